@@ -1,0 +1,57 @@
+// Imports point down this list only.
+const rooms = [
+  'apps/cli',
+  'libs/sdk',
+  'libs/history',
+  'libs/runtime',
+  'libs/handlers',
+  'libs/event-store',
+  'libs/engine',
+  'libs/flow',
+  'libs/expression',
+];
+const tests = '(\\.spec\\.ts$|/test/)';
+
+module.exports = {
+  forbidden: [
+    ...rooms.slice(1).map((room, above) => ({
+      name: 'imports-point-down',
+      severity: 'error',
+      from: { path: `^${room}/` },
+      to: { path: `^(${rooms.slice(0, above + 1).join('|')})/` },
+    })),
+    {
+      name: 'enter-through-the-index',
+      severity: 'error',
+      from: { path: '^((?:apps|libs)/[^/]+)/' },
+      to: { path: '^libs/', pathNot: ['^$1/', '^libs/[^/]+/src/index\\.ts$'] },
+    },
+    {
+      name: 'no-node-in-pure-rooms',
+      comment: 'The engine does no I/O, and the other two also run in a browser.',
+      severity: 'error',
+      from: { path: '^libs/(engine|flow|expression)/', pathNot: tests },
+      to: { dependencyTypes: ['core'] },
+    },
+    {
+      name: 'the-store-knows-no-runs',
+      severity: 'error',
+      from: { path: '^libs/event-store/' },
+      to: { path: '^libs/(engine|flow)/' },
+    },
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
+    { name: 'resolvable', severity: 'error', from: {}, to: { couldNotResolve: true } },
+  ],
+  options: {
+    doNotFollow: { path: 'node_modules' },
+    exclude: { path: '/fixtures/' },
+    tsPreCompilationDeps: true,
+    tsConfig: { fileName: 'tsconfig.json' },
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['source', 'require', 'node', 'default'] },
+  },
+};

@@ -1,0 +1,31 @@
+import type { Json, JsonObject, JsonPath } from '#libs/expression';
+
+export interface StepError {
+  code: string;
+  message: string;
+}
+
+/**
+ * Parameters that use `secret()`, `env()` or `file()`, which are rendered just before the handler runs so that what
+ * they read is never stored. Until then each stands in `params` as its template.
+ */
+export interface LateParams {
+  templates: { path: JsonPath; url?: true }[];
+  /** As much of the step's scope as they read. */
+  scope: JsonObject;
+  missing: 'error' | 'empty';
+}
+
+/** How one call to a handler ended. Fields at their default are left out, since this is stored for every step. */
+export interface AttemptResult {
+  /** Absent when the handler threw or timed out. */
+  output?: Json;
+  /** One of the handler's own. */
+  outcome?: string;
+  /** `step_error`, `step_timeout` or `step_failed`; `expression_error` when the handler was never called. */
+  error?: StepError;
+  retryable?: false;
+  retry_after_seconds?: number;
+  /** The sum of `ctx.charge`. */
+  charged?: number;
+}

@@ -1,0 +1,1 @@
+export type { AttemptResult, LateParams, StepError } from './attempt.js';

@@ -1,0 +1,85 @@
+/** Any JSON object with a `type`. Keys whose value is undefined are left out. */
+export interface StoredEvent {
+  type: string;
+}
+
+export interface Append<E extends StoredEvent = StoredEvent> {
+  stream: string;
+  /** How many events the stream must hold already: 0 for a new one. An event's revision counts from 1. */
+  expected: number;
+  /** A random UUID. Sending the same append again after it was stored succeeds and stores nothing. */
+  id: string;
+  /** The format of these events. */
+  version: number;
+  /** Never changed afterwards, at any depth, so the store may remember large values by identity. */
+  events: readonly E[];
+}
+
+/** Consecutive events of one stream, which were stored together. */
+export interface Batch<E extends StoredEvent = StoredEvent> {
+  stream: string;
+  /** How many events of the stream come before these. */
+  after: number;
+  version: number;
+  events: E[];
+}
+
+export interface PositionedBatch extends Batch {
+  /** Its place in the store's commit order. */
+  position: string;
+}
+
+export interface EventStore {
+  /**
+   * Resolves once all the events are durable; otherwise none is stored, or the outcome is unknown.
+   * Appends made close together share a commit, and one's conflict never fails the others.
+   * @throws ConflictError when the stream is not at `expected`.
+   * @throws StoreError for anything else.
+   */
+  append<E extends StoredEvent>(append: Append<E>): Promise<void>;
+
+  /** The events of a stream after its first `after`, in bounded memory. A stream that does not exist is empty. */
+  read<E extends StoredEvent>(stream: string, after?: number): AsyncIterable<Batch<E>>;
+
+  /** Everything committed after a position, or from the beginning, in commit order, up to the present. */
+  readAll(options?: { after?: string; prefix?: string }): AsyncIterable<PositionedBatch>;
+
+  /**
+   * Names each stream that is appended to from now on through another connection to the same store, at least once
+   * and soon. It does not keep the process alive. Gives the function that ends the watch.
+   */
+  watch(listener: (stream: string) => void): () => void;
+
+  /** Waits for the appends in flight. */
+  close(): Promise<void>;
+}
+
+/** Tells whether the owner of a stream is still there. */
+export interface Presence {
+  /** The id that others know this owner by. It is alive from the first call until `close` or the process's end. */
+  enter(): string;
+  isAlive(owner: string): boolean;
+  close(): void;
+}
+
+export class ConflictError extends Error {
+  constructor(
+    readonly stream: string,
+    readonly expected: number,
+    readonly actual: number,
+  ) {
+    super(`The stream ${stream} holds ${actual} events, not the expected ${expected}.`);
+  }
+}
+
+/** Its message names the cause and is fit to show to a user. */
+export class StoreError extends Error {
+  constructor(
+    message: string,
+    /** Whether the same call may succeed later, as when the store is busy or the disk is full. */
+    readonly transient: boolean,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
