@@ -1,0 +1,169 @@
+import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+
+/** Past about this many characters of JSON, a value is stored on its own. */
+const INLINE_MAX = 2048;
+const LINK_SIZE = 56;
+const SCALAR_SIZE = 5;
+/** The list of events and each event in it stay in their append, whatever their size. */
+const DEPTH_FIRST_CUT = 2;
+const CACHED_CHARACTERS_MAX = 128 * 1024 * 1024;
+const FINGERPRINT_SAMPLES = 32;
+const LOOKALIKES_MAX = 8;
+
+type Container = Record<string | number, unknown>;
+
+/** The hash of the value that belongs here, or the keys under which such values belong. */
+type Link = string | [key: string | number, link: Link][];
+
+/** A value with its large parts taken out. */
+interface Cut {
+  rest: unknown;
+  link: Link;
+  size: number;
+}
+
+interface KnownString {
+  text: string;
+  hash: string;
+}
+
+type Save = (hash: string, text: string) => void;
+type Load = (hash: string) => string | Promise<string>;
+
+/**
+ * Turns events into text and back, keeping each large value once, under its hash.
+ *
+ * A text is `[value]` or `[value, links]`. The links stand beside the data and not in it, so no data can be taken
+ * for one, and reading needs no walk.
+ */
+export class LargeValues {
+  private containerHashes = new WeakMap<object, string>();
+  private readonly stringHashes = new LRUCache<string, KnownString[]>({
+    maxSize: CACHED_CHARACTERS_MAX,
+    sizeCalculation: (known) => known.reduce((sum, { text }) => sum + text.length, 1),
+  });
+  private readonly strings = new LRUCache<string, string>({
+    maxSize: CACHED_CHARACTERS_MAX,
+    sizeCalculation: (text) => text.length + 1,
+  });
+  private readonly containers = new Map<string, WeakRef<object>>();
+  private readonly collected = new FinalizationRegistry<string>((hash) => {
+    if (!this.containers.get(hash)?.deref()) this.containers.delete(hash);
+  });
+
+  /** Gives `save` the values not yet known to be stored, parts first. If they are then lost, call `forgetSaved`. */
+  encode(events: readonly object[], save: Save): string {
+    const cut = this.cut(events, 0, save);
+    return JSON.stringify(typeof cut === 'number' ? [events] : [cut.rest, cut.link]);
+  }
+
+  /** Every use of one large value gives the same object, which must not be changed. */
+  async decode(text: string, load: Load): Promise<unknown> {
+    const [rest, link] = JSON.parse(text) as [unknown, Link?];
+    return link === undefined ? rest : this.fill(rest, link, load);
+  }
+
+  forgetSaved(): void {
+    this.containerHashes = new WeakMap();
+    this.stringHashes.clear();
+  }
+
+  /** Gives only the size of a value that stays whole, so that the usual event is measured without being copied. */
+  private cut(value: unknown, depth: number, save: Save): number | Cut {
+    if (typeof value === 'string') {
+      if (value.length <= INLINE_MAX) return value.length + 2;
+      return linkTo(this.hashOfString(value) ?? this.store(value, [value], save));
+    }
+    if (typeof value !== 'object' || value === null) return SCALAR_SIZE;
+    const known = depth < DEPTH_FIRST_CUT ? undefined : this.containerHashes.get(value);
+    if (known !== undefined) return linkTo(known);
+
+    const keys = Array.isArray(value) ? undefined : Object.keys(value);
+    const count = (keys ?? (value as unknown[])).length;
+    let size = 2 + count;
+    let rest: Container | undefined;
+    let link: Exclude<Link, string> | undefined;
+    for (let index = 0; index < count; index++) {
+      const key = keys ? keys[index]! : index;
+      if (typeof key === 'string') size += key.length + 3;
+      const part = this.cut((value as Container)[key], depth + 1, save);
+      if (typeof part === 'number') {
+        size += part;
+        continue;
+      }
+      rest ??= (keys ? { ...value } : [...(value as unknown[])]) as Container;
+      rest[key] = part.rest;
+      (link ??= []).push([key, part.link]);
+      size += part.size;
+    }
+    if (size <= INLINE_MAX || depth < DEPTH_FIRST_CUT) return link ? { rest, link, size } : size;
+    return linkTo(this.store(value, link ? [rest, link] : [value], save));
+  }
+
+  private store(value: string | object, encoded: unknown[], save: Save): string {
+    const text = JSON.stringify(encoded);
+    const hash = createHash('sha256').update(text).digest('base64url');
+    save(hash, text);
+    this.rememberHash(value, hash);
+    return hash;
+  }
+
+  private hashOfString(text: string): string | undefined {
+    const known = this.stringHashes.get(fingerprint(text))?.find((other) => other.text === text);
+    // An equal copy was compared in full. Holding it instead makes its next use a comparison of pointers.
+    if (known) known.text = text;
+    return known?.hash;
+  }
+
+  private rememberHash(value: string | object, hash: string): void {
+    if (typeof value !== 'string') {
+      this.containerHashes.set(value, hash);
+      return;
+    }
+    const key = fingerprint(value);
+    const others = this.stringHashes.get(key)?.slice(0, LOOKALIKES_MAX - 1) ?? [];
+    this.stringHashes.set(key, [{ text: value, hash }, ...others]);
+  }
+
+  private async fill(rest: unknown, link: Link, load: Load): Promise<unknown> {
+    if (typeof link === 'string') return this.cached(link) ?? this.fetch(link, load);
+    const container = rest as Container;
+    for (const [key, inner] of link) container[key] = await this.fill(container[key], inner, load);
+    return container;
+  }
+
+  private async fetch(hash: string, load: Load): Promise<unknown> {
+    const value = (await this.decode(await load(hash), load)) as string | object;
+    const fetchedMeanwhile = this.cached(hash);
+    if (fetchedMeanwhile !== undefined) return fetchedMeanwhile;
+    if (typeof value === 'string') {
+      this.strings.set(hash, value);
+    } else {
+      this.containers.set(hash, new WeakRef(value));
+      this.collected.register(value, hash);
+    }
+    this.rememberHash(value, hash);
+    return value;
+  }
+
+  private cached(hash: string): string | object | undefined {
+    return this.containers.get(hash)?.deref() ?? this.strings.get(hash);
+  }
+}
+
+function linkTo(hash: string): Cut {
+  return { rest: null, link: hash, size: LINK_SIZE };
+}
+
+/** V8 hashes a very long string by its length alone, so as keys all those of one length would collide. */
+function fingerprint(text: string): string {
+  const stride = Math.floor(text.length / FINGERPRINT_SAMPLES);
+  let mixed = 0;
+  for (let index = 0; index < FINGERPRINT_SAMPLES; index++) {
+    mixed = Math.imul(mixed, 31) + text.charCodeAt(index);
+    mixed = Math.imul(mixed, 31) + text.charCodeAt(index * stride);
+    mixed = Math.imul(mixed, 31) + text.charCodeAt(text.length - 1 - index);
+  }
+  return `${text.length}:${mixed}`;
+}

@@ -1,0 +1,65 @@
+import Database from 'better-sqlite3';
+import { isBusy, unusable } from './sqlite-errors.js';
+
+const FORMAT = 1;
+/** "Eddy" in ASCII. */
+const APPLICATION_ID = 0x45646479;
+/** How long another process may hold the database before that is an error. */
+export const BUSY_MS = 5000;
+/** How much of that is spent at a stretch with the event loop blocked. */
+const BLOCKED_MS = 50;
+
+const SCHEMA = `
+  CREATE TABLE streams (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+  CREATE TABLE appends (
+    position INTEGER PRIMARY KEY,
+    stream INTEGER NOT NULL,
+    after INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    events TEXT NOT NULL
+  );
+  CREATE TABLE revisions (stream INTEGER, revision INTEGER, position INTEGER NOT NULL, PRIMARY KEY (stream, revision))
+    WITHOUT ROWID;
+  CREATE TABLE large_values (hash TEXT PRIMARY KEY, value TEXT NOT NULL);
+  PRAGMA application_id = ${APPLICATION_ID};
+  PRAGMA user_version = ${FORMAT};
+`;
+
+/** Opens the database, and gives an empty one its tables. */
+export function openDatabase(path: string): Database.Database {
+  const database = new Database(path, { timeout: BLOCKED_MS });
+  const deadline = performance.now() + BUSY_MS;
+  for (;;) {
+    try {
+      setUp(database, path);
+      return database;
+    } catch (error) {
+      // SQLite's own timeout is not enough: of two processes that switch to WAL together, one is refused at once.
+      if (isBusy(error) && performance.now() < deadline) continue;
+      database.close();
+      throw error;
+    }
+  }
+}
+
+function setUp(database: Database.Database, path: string): void {
+  const empty = isEmpty(database, path);
+  database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL');
+  if (empty) database.transaction(() => isEmpty(database, path) && database.exec(SCHEMA)).immediate();
+}
+
+/** Refuses a database that is not ours to change. */
+function isEmpty(database: Database.Database, path: string): boolean {
+  const [application, format, tables] = database
+    .prepare('SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version')
+    .raw()
+    .get() as [number, number, number];
+  if (application === 0 && tables === 0) return true;
+  if (application !== APPLICATION_ID) throw unusable(path, 'the database belongs to another program');
+  if (format > FORMAT) {
+    throw unusable(path, `a newer Eddy wrote it in format ${format}, and this one reads ${FORMAT}. Upgrade Eddy`);
+  }
+  return false;
+}

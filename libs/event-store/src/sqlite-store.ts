@@ -1,0 +1,198 @@
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { Database } from 'better-sqlite3';
+import { makeDataFolder } from './data-folder.js';
+import type { Append, Batch, EventStore, PositionedBatch, StoredEvent } from './event-store.js';
+import { StoreError } from './event-store.js';
+import { LargeValues } from './large-values.js';
+import { codeOf, isBusy, toStoreError, unusable } from './sqlite-errors.js';
+import { BUSY_MS, openDatabase } from './sqlite-file.js';
+import { Tables } from './sqlite-tables.js';
+import { Writer } from './sqlite-writer.js';
+
+const WATCH_MS = 25;
+
+/**
+ * Opens the store in a folder. With `create: false` nothing is made: until someone else makes the store, it reads as
+ * empty and refuses appends.
+ */
+export function openSqliteStore(folder: string, { create = true }: { create?: boolean } = {}): EventStore {
+  const absolute = resolve(folder);
+  const path = join(absolute, 'events.db');
+  return new SqliteStore(path, () => {
+    if (create) makeDataFolder(absolute);
+    return create || exists(path) ? openDatabase(path) : undefined;
+  });
+}
+
+export function openMemoryStore(): EventStore {
+  return new SqliteStore(':memory:', () => openDatabase(':memory:'));
+}
+
+/** Unlike `existsSync`, it does not take a path that cannot be looked at for a missing one. */
+function exists(path: string): boolean {
+  try {
+    statSync(path);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return false;
+    throw error;
+  }
+}
+
+interface Connection {
+  tables: Tables;
+  writer: Writer;
+}
+
+interface Queued {
+  append: Append;
+  resolve: () => void;
+  reject: (error: Error) => void;
+}
+
+export class SqliteStore implements EventStore {
+  private readonly values = new LargeValues();
+  private readonly watches = new Set<Set<string>>();
+  private readonly timers = new Set<NodeJS.Timeout>();
+  private connection: Connection | undefined;
+  private queue: Queued[] = [];
+  private lastAppend: Promise<unknown> = Promise.resolve();
+  private busySince: number | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly path: string,
+    /** Gives nothing while there is no database. */
+    private readonly open: () => Database | undefined,
+  ) {
+    this.use(() => undefined);
+  }
+
+  append<E extends StoredEvent>(append: Append<E>): Promise<void> {
+    if (this.closed) return Promise.reject(unusable(this.path, 'it is closed'));
+    return (this.lastAppend = new Promise<void>((resolve, reject) => {
+      if (this.queue.push({ append, resolve, reject }) === 1) setImmediate(this.flush);
+    }));
+  }
+
+  async *read<E extends StoredEvent>(stream: string, after = 0): AsyncIterable<Batch<E>> {
+    for (;;) {
+      const page = this.use(({ tables }) => tables.transaction('beginRead', () => tables.streamPage(stream, after)));
+      for (const [, first, revision, version, , text] of page?.rows ?? []) {
+        const events = await this.decode<E>(text);
+        yield { stream, after, version, events: after > first ? events.slice(after - first) : events };
+        after = revision;
+      }
+      if (!page?.full) return;
+    }
+  }
+
+  async *readAll(options: { after?: string; prefix?: string } = {}): AsyncIterable<PositionedBatch> {
+    const { after: start = '0', prefix = '' } = options;
+    if (!/^\d+$/.test(start)) throw new StoreError(`"${start}" is not a position in the store at ${this.path}.`, false);
+    const last = this.use(({ tables }) => tables.lastPosition()) ?? 0;
+    let reached = Number(start);
+    for (;;) {
+      const page = this.use(({ tables }) => tables.allPage(reached, last, prefix));
+      for (const [position, after, , version, , text, stream] of page?.rows ?? []) {
+        yield { stream, after, version, events: await this.decode(text), position: String(position) };
+        reached = position;
+      }
+      if (!page?.full) return;
+    }
+  }
+
+  watch(listener: (stream: string) => void): () => void {
+    this.use(({ writer }) => writer.catchUp());
+    const changed = new Set<string>();
+    let seenVersion: number | undefined;
+    const timer = setInterval(() => {
+      try {
+        this.use(({ tables, writer }) => {
+          const version = tables.dataVersion();
+          if (version !== seenVersion) writer.catchUp();
+          seenVersion = version;
+        });
+      } catch {
+        // A timer has no caller to tell. The next poll tries again, and reads and appends report a lasting fault.
+      }
+      for (const stream of changed) {
+        changed.delete(stream);
+        listener(stream);
+      }
+    }, WATCH_MS).unref();
+    this.watches.add(changed);
+    this.timers.add(timer);
+    return () => {
+      clearInterval(timer);
+      changed.clear();
+      this.watches.delete(changed);
+      this.timers.delete(timer);
+    };
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    for (const timer of this.timers) clearInterval(timer);
+    await Promise.allSettled([this.lastAppend]);
+    this.connection?.tables.close();
+  }
+
+  private readonly flush = (): void => {
+    const queue = this.queue;
+    let refusals: (Error | undefined)[];
+    try {
+      const connection = this.connect();
+      if (!connection) throw unusable(this.path, 'it does not exist');
+      refusals = connection.writer.commit(queue.map(({ append }) => append));
+    } catch (error) {
+      if (isBusy(error) && performance.now() - (this.busySince ??= performance.now()) < BUSY_MS) {
+        setTimeout(this.flush, 1);
+        return;
+      }
+      refusals = new Array<Error>(queue.length).fill(toStoreError(error, this.path));
+    }
+    this.busySince = undefined;
+    this.queue = [];
+    queue.forEach(({ resolve, reject }, index) => (refusals[index] ? reject(refusals[index]) : resolve()));
+  };
+
+  private async decode<E extends StoredEvent>(text: string): Promise<E[]> {
+    try {
+      return (await this.values.decode(text, this.loadValue)) as E[];
+    } catch (error) {
+      throw error instanceof StoreError ? error : unusable(this.path, 'the file is corrupt', false, error);
+    }
+  }
+
+  private readonly loadValue = (hash: string): string => {
+    const text = this.use(({ tables }) => tables.value(hash));
+    if (text === undefined) throw unusable(this.path, `the file is corrupt, and lacks the value ${hash}`);
+    return text;
+  };
+
+  /** Gives nothing while there is no database. */
+  private use<T>(work: (connection: Connection) => T): T | undefined {
+    if (this.closed) throw unusable(this.path, 'it is closed');
+    try {
+      const connection = this.connect();
+      return connection && work(connection);
+    } catch (error) {
+      throw toStoreError(error, this.path);
+    }
+  }
+
+  private connect(): Connection | undefined {
+    if (this.connection) return this.connection;
+    const database = this.open();
+    if (!database) return undefined;
+    try {
+      const tables = new Tables(database);
+      return (this.connection = { tables, writer: new Writer(tables, this.values, this.watches) });
+    } catch (error) {
+      database.close();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,193 @@
+import { randomUUID } from 'node:crypto';
+import fc from 'fast-check';
+import { ConflictError, type EventStore, StoreError } from '#libs/event-store';
+
+export const appendOf = (stream: string, expected: number, ...values: unknown[]) => ({
+  stream,
+  expected,
+  id: randomUUID(),
+  version: 1,
+  events: values.map((value) => ({ type: 'noted', value })),
+});
+
+export async function all<T>(items: AsyncIterable<T>) {
+  const list: T[] = [];
+  for await (const item of items) list.push(item);
+  return list;
+}
+
+export async function valuesOf(store: EventStore, stream: string, after?: number) {
+  const batches = await all(store.read<{ type: string; value: any }>(stream, after));
+  return batches.flatMap(({ events }) => events.map(({ value }) => value));
+}
+
+export const range = (length: number) => Array.from({ length }, (_, index) => index);
+
+/**
+ * What every adapter must do. `create` makes an empty store and gives the function that connects to it.
+ * `shared` says that a second connection reaches the same store.
+ */
+export function eventStoreContract(create: () => () => EventStore, { shared }: { shared: boolean }) {
+  let connect: () => EventStore;
+  let store: EventStore;
+  beforeEach(() => {
+    connect = create();
+    store = connect();
+  });
+  afterEach(() => store.close());
+
+  it('reads back batches in order, from any revision', async () => {
+    await store.append(appendOf('a', 0, 1, 2, 3));
+    await store.append({ ...appendOf('a', 3, 4), version: 2 });
+    expect(await all(store.read('a', 2))).toEqual([
+      { stream: 'a', after: 2, version: 1, events: [{ type: 'noted', value: 3 }] },
+      { stream: 'a', after: 3, version: 2, events: [{ type: 'noted', value: 4 }] },
+    ]);
+    for (const after of range(6)) expect(await valuesOf(store, 'a', after)).toEqual([1, 2, 3, 4].slice(after));
+    expect(await all(store.read('missing'))).toEqual([]);
+  });
+
+  it('fails only the appends at fault in a commit', async () => {
+    const results = await Promise.allSettled(
+      [appendOf('a', 0, 1), appendOf('a', 0, 2), appendOf('b', 5, 3), appendOf('c', 0, 1n), appendOf('a', 1, 4)].map(
+        (append) => store.append(append),
+      ),
+    );
+    expect(results.map((result) => result.status === 'rejected' && result.reason)).toEqual([
+      false,
+      new ConflictError('a', 0, 1),
+      new ConflictError('b', 5, 0),
+      expect.any(StoreError),
+      false,
+    ]);
+    expect((await all(store.readAll())).map(({ stream }) => stream)).toEqual(['a', 'a']);
+  });
+
+  it('stores a repeated append once, however long ago it was stored', async () => {
+    const first = appendOf('a', 0, 'x', 'y');
+    await Promise.all([store.append(first), store.append(first)]);
+    await Promise.all(range(1500).map((index) => store.append(appendOf('a', index + 2, index))));
+    await store.append(first);
+    await expect(store.append({ ...first, expected: 1 })).rejects.toThrow(ConflictError);
+    expect(await valuesOf(store, 'a')).toEqual(['x', 'y', ...range(1500)]);
+  });
+
+  it('only checks the revision when there are no events', async () => {
+    await store.append(appendOf('a', 0));
+    await expect(store.append(appendOf('a', 1))).rejects.toThrow(ConflictError);
+    expect(await all(store.readAll())).toEqual([]);
+  });
+
+  it('reads everything in commit order, by prefix and from a position, up to the present', async () => {
+    const names = range(2500).map((index) => `${index % 2 ? 'run_' : 'runs'}${index}`);
+    await Promise.all(names.map((name) => store.append(appendOf(name, 0, name))));
+    const batches = await all(store.readAll());
+    expect(batches.map(({ stream }) => stream)).toEqual(names);
+    expect(await all(store.readAll({ after: batches[99]!.position, prefix: 'run_' }))).toEqual(
+      batches.slice(100).filter(({ stream }) => stream.startsWith('run_')),
+    );
+    let count = 0;
+    for await (const { stream } of store.readAll()) if (count++ % 500 === 0) await store.append(appendOf(stream, 1, 0));
+    expect(count).toBe(2500);
+    await expect(all(store.readAll({ after: 'soon' }))).rejects.toThrow(StoreError);
+  });
+
+  it('keeps odd stream names apart', async () => {
+    const names = ['a', 'A', 'a\0b', 'a\0c', '\ud800', '\ud801', '"\\', '1', '01', 'é😀'];
+    await Promise.all(names.map((name) => store.append(appendOf(name, 0, name))));
+    expect((await all(store.readAll())).map(({ stream }) => stream)).toEqual(names);
+    for (const name of names) expect(await valuesOf(store, name)).toEqual([name]);
+  });
+
+  it('gives back any JSON, small or large', async () => {
+    const text = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('\0', '\ud800', '__proto__', '$ref'));
+    const { json } = fc.letrec((tie) => ({
+      json: fc.oneof(
+        { maxDepth: 4, depthSize: 'max' },
+        fc.oneof(fc.jsonValue({ maxDepth: 1 }), text),
+        fc.tuple(text, fc.nat(3000)).map(([unit, count]) => unit.repeat(count)),
+        fc.array(tie('json'), { maxLength: 4 }),
+        fc.dictionary(text, tie('json'), { maxKeys: 4 }),
+      ),
+    }));
+    await fc.assert(
+      fc.asyncProperty(json, async (value) => {
+        const stream = randomUUID();
+        const values = [value, [value, [[0, 'hash']]], { kept: value, dropped: undefined }];
+        await store.append(appendOf(stream, 0, ...values));
+        expect(JSON.stringify(await valuesOf(store, stream))).toBe(JSON.stringify(values));
+      }),
+      { seed: 1, numRuns: 150 },
+    );
+  });
+
+  it('tells apart large strings that differ in one character', async () => {
+    const texts = range(20).map((index) => `${'x'.repeat(10_001)}${index + 10}${'x'.repeat(30_000)}`);
+    await store.append(appendOf('a', 0, ...texts, ...texts));
+    expect(await valuesOf(store, 'a')).toEqual([...texts, ...texts]);
+  });
+
+  it('looks into a large value once, and reads it as one object', async () => {
+    let looks = 0;
+    const large = {
+      get items() {
+        looks++;
+        return range(5000);
+      },
+    };
+    const wide = [...range(5000), large];
+    await store.append(appendOf('a', 0, wide));
+    const looksAtFirst = looks;
+    await Promise.all(range(50).map((index) => store.append(appendOf('a', index + 1, wide))));
+    expect(looks).toBe(looksAtFirst);
+    const [values, again] = await Promise.all([valuesOf(store, 'a'), valuesOf(store, 'a')]);
+    expect(new Set([...values, ...again]).size).toBe(1);
+    expect(values[0]).toEqual(wide);
+  });
+
+  it('stores a large value whose first append was refused', async () => {
+    const large = range(5000);
+    await expect(store.append(appendOf('a', 3, large))).rejects.toThrow(ConflictError);
+    await store.append(appendOf('a', 0, large));
+    expect(await valuesOf(store, 'a')).toEqual([large]);
+  });
+
+  it('finishes the appends in flight when it closes, and refuses later ones', async () => {
+    const inFlight = store.append(appendOf('a', 0, 1));
+    await store.close();
+    await expect(inFlight).resolves.toBeUndefined();
+    await expect(store.append(appendOf('a', 1, 2))).rejects.toThrow(/closed/);
+    await expect(all(store.read('a'))).rejects.toThrow(/closed/);
+  });
+
+  if (!shared) return;
+
+  describe('with a second connection', () => {
+    let other: EventStore;
+    beforeEach(() => void (other = connect()));
+    afterEach(() => other.close());
+
+    it.each([1, 1024, 1500])('sees that the other has made %i appends', async (count) => {
+      await store.append(appendOf('a', 0, 'first'));
+      await Promise.all(range(count).map((index) => other.append(appendOf('a', index + 1, index))));
+      await Promise.all(range(count).map((index) => other.append(appendOf('b', index, index))));
+      await expect(store.append(appendOf('a', 1, 'stale'))).rejects.toMatchObject({ actual: count + 1 });
+      await store.append(appendOf('a', count + 1, 'last'));
+      expect(await valuesOf(other, 'a')).toEqual(['first', ...range(count), 'last']);
+    });
+
+    it('names the streams that the other appends to, from the start of a watch to its end', async () => {
+      await other.append(appendOf('before', 0, 1));
+      const named: string[] = [];
+      const hears = (wanted: string) => new Promise((resolve) => store.watch((name) => name === wanted && resolve(0)));
+      const stop = store.watch((stream) => named.push(stream));
+      const heard = hears('theirs');
+      await other.append(appendOf('theirs', 0, 1));
+      await store.append(appendOf('own', 0, 1));
+      await heard;
+      stop();
+      await Promise.all([hears('after'), other.append(appendOf('after', 0, 1))]);
+      expect(named).toEqual(['theirs']);
+    });
+  });
+}
