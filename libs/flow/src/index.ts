@@ -1,1 +1,15 @@
+export { compileFlow, type Compilation, type CompileOptions, type FoundFlow } from './compile-flow.js';
+export { DIAGNOSTIC_CODES, formatDiagnostic, type Diagnostic, type Locate, type Place } from './diagnostic.js';
+export { checkInputs, parameterInputName, type CheckedInputs } from './inputs.js';
+export { toMermaid } from './mermaid.js';
+export { payloadProblems } from './payload.js';
 export * from './plan.js';
+export {
+  flowJsonSchema,
+  type EdgeDocument,
+  type FlowDocument,
+  type NodeDocument,
+  type PipelineDocument,
+} from './schema/documents.js';
+export { isFatalOutcome, outcomesOf, type NodeType } from './schema/node-types.js';
+export { parseData, type ParsedData } from './text/parse-data.js';

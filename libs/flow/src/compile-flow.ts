@@ -1,0 +1,132 @@
+import { isJsonObject, isTemplate, setKey, type Json } from '#libs/expression';
+import { below, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
+import { GraphUnit } from './graph/graph-unit.js';
+import type { HandlerOptions } from './handlers.js';
+import { inputProblems, withDefaults } from './inputs.js';
+import { PipelineUnit } from './pipeline/pipeline-unit.js';
+import type { Plan, PlanBundle } from './plan.js';
+import { copyJson } from './text/copy-json.js';
+import { MIB, YAML_MAX } from './text/limits.js';
+import { parseData } from './text/parse-data.js';
+import type { Child, Compiled, Unit } from './unit.js';
+
+export interface FoundFlow {
+  /** The flow's key in the bundle. One flow must always get the same key. */
+  key: string;
+  source: string | object;
+  file?: string;
+}
+
+export interface CompileOptions extends HandlerOptions {
+  /** For a flow without a `name` of its own. */
+  name?: string;
+  file?: string;
+  /** `from` is the key of the flow that names the subflow, or undefined for the entry. */
+  findFlow?: (name: string, from: string | undefined) => FoundFlow | undefined;
+}
+
+export interface Compilation {
+  ok: boolean;
+  /** The entry's by place, then each subflow's. */
+  diagnostics: Diagnostic[];
+  estimate: number;
+  /** Only for a pipeline. */
+  worst_case_steps?: number;
+  /** Only when `ok`. */
+  bundle?: PlanBundle;
+}
+
+interface FlowFile {
+  report: Report;
+  /** Undefined if the source is not YAML or JSON. */
+  unit?: Unit;
+  children: Map<string, Child>;
+  compiled?: Compiled;
+}
+
+const FLOWS_MAX = 1000;
+
+/** Validates a flow and every subflow that it can reach, and compiles them if none has an error. */
+export function compileFlow(source: string | object, options: CompileOptions = {}): Compilation {
+  const entry = readFile(source, options.name ?? 'flow', options.file, options);
+  const files = new Map<string | undefined, FlowFile>([[undefined, entry]]);
+  for (const [key, file] of files) findChildren(file, key, files, options);
+  for (const file of files.values()) file.compiled = file.unit?.compile(file.children);
+  for (const file of files.values()) checkChildInputs(file, files);
+
+  const all = [...files.values()];
+  const { plan, ...figures } = entry.compiled ?? { estimate: 0 };
+  const ok = all.every(({ report }) => !report.hasErrors);
+  const diagnostics = withoutRepeats(all.map(({ report }) => report.sorted()));
+  return ok ? { ok, diagnostics, ...figures, bundle: bundleOf(plan!, files) } : { ok, diagnostics, ...figures };
+}
+
+function readFile(source: string | object, name: string, file: string | undefined, options: HandlerOptions): FlowFile {
+  const read = readSource(source);
+  const report = new Report('locate' in read ? read.locate : undefined, file);
+  const children = new Map<string, Child>();
+  if ('problem' in read) report.error('syntax', WHOLE_FLOW, read.problem);
+  if ('diagnostics' in read) report.adopt(read.diagnostics);
+  if (!('value' in read)) return { report, children };
+  const Kind = isJsonObject(read.value) && Object.hasOwn(read.value, 'pipeline') ? PipelineUnit : GraphUnit;
+  return { report, children, unit: new Kind(read.value, name, options, report) };
+}
+
+function readSource(source: string | object): ReturnType<typeof parseData | typeof copyJson> {
+  if (typeof source !== 'string') return copyJson(source);
+  if (source.length <= YAML_MAX) return parseData(source);
+  return { problem: `A flow may be at most ${YAML_MAX / MIB} MiB. Pass data as inputs, or split it into subflows.` };
+}
+
+function findChildren(
+  { unit, report, children }: FlowFile,
+  from: string | undefined,
+  files: Map<string | undefined, FlowFile>,
+  options: CompileOptions,
+): void {
+  for (const use of unit?.subflows ?? []) {
+    if (children.has(use.name)) continue;
+    const found = options.findFlow?.(use.name, from);
+    const spot = below(use, 'flow');
+    if (found === undefined) {
+      report.error('unknown_flow', spot, `There is no flow ${quote(use.name)}. Check the name, or add that flow.`);
+    } else if (!files.has(found.key) && files.size > FLOWS_MAX) {
+      report.error('schema', spot, `A flow may reach at most ${FLOWS_MAX} subflows. Merge some of them.`);
+    } else {
+      const child = files.get(found.key) ?? readFile(found.source, use.name, found.file ?? found.key, options);
+      files.set(found.key, child);
+      children.set(use.name, { key: found.key, outcomes: child.unit?.outcomes });
+    }
+  }
+}
+
+/** A refused child only fails its node, which an edge may handle, so these are warnings. */
+function checkChildInputs({ unit, report, children }: FlowFile, files: Map<string | undefined, FlowFile>): void {
+  const isKnown = (value: Json): boolean => typeof value !== 'string' || !isTemplate(value);
+  for (const use of unit?.subflows ?? []) {
+    const child = children.get(use.name);
+    const plan = child && files.get(child.key)!.compiled?.plan;
+    if (plan === undefined || use.params === undefined) continue;
+    for (const problem of inputProblems(plan, withDefaults(plan, { ...use.params }), report, isKnown)) {
+      const message = `${quote(use.name)} will refuse these params, and this node will fail. ${problem}`;
+      report.add('warning', 'invalid_input', below(use, 'params'), message);
+    }
+  }
+}
+
+/** A flow that names itself is read twice, as the entry and as a child. */
+function withoutRepeats([own, ...others]: Diagnostic[][]): Diagnostic[] {
+  if (others.length === 0) return own!;
+  const said = new Set(own!.map((diagnostic) => JSON.stringify(diagnostic)));
+  return [...own!, ...others.flat().filter((diagnostic) => !said.has(JSON.stringify(diagnostic)))];
+}
+
+function bundleOf(entryPlan: Plan, files: Map<string | undefined, FlowFile>): PlanBundle {
+  // A subflow may have the entry's name without being the entry.
+  let entry = entryPlan.name;
+  while (files.has(entry)) entry += '#entry';
+  const plans: PlanBundle['plans'] = {};
+  for (const [key, { compiled }] of files) setKey(plans, key ?? entry, compiled!.plan!);
+  // As it will be once stored: no undefined fields, and no parts shared through aliases or defaults.
+  return JSON.parse(JSON.stringify({ entry, plans })) as PlanBundle;
+}

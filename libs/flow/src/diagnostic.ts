@@ -1,0 +1,149 @@
+import { nearest, type JsonPath } from '#libs/expression';
+
+const WARNING_CODES = ['cycle', 'budget_near', 'write_conflict', 'implicit_break'] as const;
+
+const ERROR_CODES = [
+  'syntax',
+  'schema',
+  'no_start',
+  'multiple_starts',
+  'duplicate_id',
+  'unknown_node',
+  'unknown_outcome',
+  'unknown_handler',
+  'unknown_flow',
+  'unreachable',
+  'unwired_outcome',
+  'bad_expression',
+  'banned_helper',
+  'loop_pairing',
+  'edge_to_own_head',
+  'region_conflict',
+  'non_local_return',
+  'end_in_body',
+  'no_return',
+  'empty_body',
+  'unsafe_break',
+  'out_of_scope',
+  'fork_pairing',
+  'concurrent_loop_entry',
+  'budget_exceeded',
+  'invalid_input',
+  'unbounded_cycle',
+  'type_mismatch',
+  'max_steps_exceeded',
+] as const;
+
+export const DIAGNOSTIC_CODES = [...ERROR_CODES, ...WARNING_CODES] as const;
+
+export type DiagnosticCode = (typeof DIAGNOSTIC_CODES)[number];
+
+export interface Diagnostic {
+  severity: 'error' | 'warning';
+  /** One of `DIAGNOSTIC_CODES` when it comes from this library. Refusals elsewhere share the shape. */
+  code: string;
+  node: string | null;
+  message: string;
+  /** From 1, or null when the source is not text. */
+  line: number | null;
+  column: number | null;
+  /** The line, and under it a caret. */
+  excerpt?: string;
+  file?: string;
+}
+
+export interface Place {
+  line: number;
+  column: number;
+  excerpt: string;
+}
+
+/** The place of the key at a path, or of the nearest one above it. `within` moves the caret into the key's text. */
+export type Locate = (path: JsonPath, within?: number) => Place | undefined;
+
+/** Where a problem is. Graph vertices, edges and expression sites all have this shape. */
+export interface Spot {
+  node: string | null;
+  path: JsonPath;
+  within?: number;
+}
+
+export const WHOLE_FLOW: Spot = { node: null, path: [] };
+
+/** Each suggestion reads every candidate, so a flow with thousands of wrong names gets only the first few. */
+const SUGGESTIONS_MAX = 50;
+const QUOTED_MAX = 80;
+const LISTED_MAX = 20;
+
+/** Gathers the problems of one file. */
+export class Report {
+  readonly diagnostics: Diagnostic[] = [];
+  hasErrors = false;
+  private suggestions = 0;
+
+  constructor(
+    private readonly locate?: Locate,
+    private readonly file?: string,
+  ) {}
+
+  add(severity: Diagnostic['severity'], code: DiagnosticCode, spot: Spot, message: string): void {
+    const place = this.locate?.(spot.path, spot.within);
+    this.adopt([{ severity, code, node: spot.node, message, line: null, column: null, ...place }]);
+  }
+
+  adopt(diagnostics: Diagnostic[]): void {
+    for (const diagnostic of diagnostics) {
+      this.diagnostics.push(this.file === undefined ? diagnostic : { ...diagnostic, file: this.file });
+      if (diagnostic.severity === 'error') this.hasErrors = true;
+    }
+  }
+
+  error(code: (typeof ERROR_CODES)[number], spot: Spot, message: string): void {
+    this.add('error', code, spot, message);
+  }
+
+  warn(code: (typeof WARNING_CODES)[number], spot: Spot, message: string): void {
+    this.add('warning', code, spot, message);
+  }
+
+  /** The candidate that a word was probably meant to be. */
+  guess(word: string, candidates: Iterable<string>): string | undefined {
+    if (word.length > QUOTED_MAX || ++this.suggestions > SUGGESTIONS_MAX) return undefined;
+    return nearest(word, [...candidates]);
+  }
+
+  /** A sentence that offers the nearest candidate, or else the given advice. */
+  suggest(word: string, candidates: Iterable<string>, otherwise: string): string {
+    const guess = this.guess(word, candidates);
+    return guess === undefined ? otherwise : `Did you mean ${quote(guess)}?`;
+  }
+
+  sorted(): Diagnostic[] {
+    return this.diagnostics.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
+  }
+}
+
+export function below(spot: Spot, ...keys: JsonPath): Spot {
+  return { node: spot.node, path: [...spot.path, ...keys] };
+}
+
+/** A user's text inside a message. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > QUOTED_MAX ? `${text.slice(0, QUOTED_MAX)}…` : text);
+}
+
+export function listOf(names: Iterable<string>): string {
+  const shown: string[] = [];
+  for (const name of names) {
+    if (shown.length === LISTED_MAX) return `${shown.join(', ')}, …`;
+    shown.push(name);
+  }
+  return shown.join(', ');
+}
+
+/** `FILE:LINE:COLUMN: SEVERITY CODE (NODE): MESSAGE`, and the excerpt indented below. */
+export function formatDiagnostic({ severity, code, node, message, line, column, excerpt, file }: Diagnostic): string {
+  const place = [file, line, column].filter((part) => part !== undefined && part !== null).join(':');
+  const heading = `${place && `${place}: `}${severity} ${code}${node === null ? '' : ` (${node})`}: ${message}`;
+  return excerpt === undefined ? heading : `${heading}\n${excerpt.replace(/^/gm, '    ')}`;
+}

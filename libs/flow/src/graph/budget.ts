@@ -1,0 +1,43 @@
+import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
+import { BUDGET_MAX } from '../schema/documents.js';
+import { OPEN_LOOP_ITERATIONS } from '../schema/node-types.js';
+import type { Graph, NodeDraft, Region } from './graph.js';
+import { literalItems } from './node-rules.js';
+
+type HeadDraft = NodeDraft<'loop' | 'foreach'>;
+
+const NEAR = 0.8;
+
+/** The static estimate of node executions, checked against the budget. Regions come outermost first. */
+export function checkEstimate({ settings, vertices }: Graph, regions: Region[], report: Report): number {
+  const passes = new Map<Region | undefined, number>();
+  for (const region of regions) {
+    const bound = region.head === undefined ? 1 : boundOf(region.head.fields as HeadDraft);
+    passes.set(region, Math.min((passes.get(region.parent) ?? 1) * bound, Number.MAX_SAFE_INTEGER));
+  }
+  let estimate = 0;
+  for (const { region } of vertices.values()) {
+    estimate = Math.min(estimate + (passes.get(region) ?? 1), Number.MAX_SAFE_INTEGER);
+  }
+
+  const budget = settings.max_total_node_executions;
+  if (budget === undefined || estimate <= budget * NEAR) return estimate;
+  const spot = below(WHOLE_FLOW, 'max_total_node_executions');
+  const problem = `The flow may execute ${estimate} nodes, and its budget is ${budget}.`;
+  const mend = `Raise max_total_node_executions (to at most ${BUDGET_MAX}), or lower a loop's max_iterations.`;
+  if (estimate > budget) report.error('budget_exceeded', spot, `${problem} ${mend}`);
+  else report.warn('budget_near', spot, `${problem} ${mend}`);
+  return estimate;
+}
+
+export function maxIterationsOf(head: HeadDraft): number | undefined {
+  if (head.type === 'foreach') return undefined;
+  const isOpen = head.loop_mode === 'while' || head.loop_mode === 'until';
+  return head.max_iterations ?? (isOpen ? OPEN_LOOP_ITERATIONS : undefined);
+}
+
+function boundOf(head: HeadDraft): number {
+  const count = head.type === 'loop' && /^\s*\d+\s*$/.test(head.count ?? '') ? Number(head.count) : undefined;
+  const known = [maxIterationsOf(head), count, literalItems(head.items)?.length].filter((bound) => bound !== undefined);
+  return known.length === 0 ? 1 : Math.min(...known, Number.MAX_SAFE_INTEGER);
+}

@@ -1,0 +1,40 @@
+import { listOf, type Report } from '../diagnostic.js';
+import { cyclesOf, flood } from '../walks.js';
+import { isAfter, isLane, outcomeKey, successorsOf, type Link, type Region, type Vertex } from './graph.js';
+
+/** Warns of each hand-made cycle in a region, and marks the nodes that it runs more than once. */
+export function checkCycles(region: Region, report: Report): void {
+  const sidePaths: Vertex[] = [];
+  for (const cycle of cyclesOf(region.members, successorsOf)) {
+    const members = new Set(cycle);
+    for (const vertex of cycle) vertex.repeats = true;
+    for (const first of sidePathsOf(members)) sidePaths.push(first);
+    if (cycle.some(({ rival }) => rival)) continue;
+    const names = listOf(cycle.map(({ node }) => node));
+    const mend = 'Only the budget bounds it: make sure that it ends, or use a loop.';
+    report.warn('cycle', cycle[0]!, `There is a cycle through ${names}. ${mend}`);
+  }
+  for (const vertex of flood(sidePaths, successorsOf)) vertex.repeats = true;
+}
+
+/** The first nodes of the paths that leave a cycle while another token stays on it. An exit is taken only once. */
+function sidePathsOf(cycle: ReadonlySet<Vertex>): Vertex[] {
+  const exits: Vertex[] = [];
+  const sidePaths: Vertex[] = [];
+  let multiplies = false;
+  for (const vertex of cycle) {
+    const staying = vertex.links.filter(({ to }) => cycle.has(to));
+    const stays = new Set(staying.map(({ edge }) => outcomeKey(edge)));
+    const own = vertex.type === 'branch' ? staying : [];
+    const [laneStays, afterStays] = [own.some(({ edge }) => isLane(edge)), own.some(({ edge }) => isAfter(edge))];
+    const isGathered = vertex.forkedBy !== undefined && cycle.has(vertex.forkedBy);
+    if (!isGathered && (stays.size < staying.length || (laneStays && afterStays))) multiplies = true;
+
+    const leavesATokenBehind = ({ edge }: Link): boolean =>
+      isGathered || stays.has(outcomeKey(edge)) || (laneStays && isAfter(edge)) || (afterStays && isLane(edge));
+    for (const link of vertex.links) {
+      if (!cycle.has(link.to)) (leavesATokenBehind(link) ? sidePaths : exits).push(link.to);
+    }
+  }
+  return multiplies ? [...sidePaths, ...exits] : sidePaths;
+}

@@ -1,0 +1,160 @@
+import {
+  compileExpression,
+  compileTemplate,
+  ExpressionError,
+  getKey,
+  GLOBALS,
+  templatesIn,
+  type Analysis,
+  type Reference,
+} from '#libs/expression';
+import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
+import type { Site } from '../schema/reader.js';
+import type { Graph, Region, Vertex } from './graph.js';
+
+const ROOTS = ['inputs', 'steps', 'run', 'vars', 'loop', 'loops'];
+const HELPERS = ['secret', 'env', 'file'];
+
+/** One text can repeat a fault without end, and each report reads that text again. */
+const FAULTS_IN_TEXT_MAX = 20;
+
+type Problem = [code: 'unknown_node' | 'out_of_scope' | 'banned_helper', message: string];
+
+/** Checks that each expression and template parses, and reads only what is in view where it stands. */
+export class ExpressionChecker {
+  readsPrevious = false;
+  private readonly aliases = new Map<string, Vertex>();
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly root: Region,
+    private readonly report: Report,
+  ) {}
+
+  check(): void {
+    for (const vertex of this.graph.vertices.values()) {
+      this.checkAlias(vertex);
+      this.checkWrites(vertex);
+    }
+    for (const site of this.graph.sites) {
+      if (site.holds === 'expression') this.checkText(site.value as string, site, site);
+      else for (const { path, source } of templatesIn(site.value)) this.checkText(source, below(site, ...path), site);
+    }
+  }
+
+  private checkAlias(vertex: Vertex): void {
+    const name = aliasOf(vertex);
+    if (name === undefined) return;
+    this.aliases.set(name, vertex);
+    const isBuiltIn = [...ROOTS, ...HELPERS, ...GLOBALS].includes(name);
+    if (!isBuiltIn && !this.graph.vertices.has(name)) return;
+    const message = `${quote(name)} would hide the ${isBuiltIn ? 'built-in name' : 'node'} ${name}. Choose another.`;
+    this.report.error('out_of_scope', below(vertex, 'as'), message);
+  }
+
+  private checkWrites(vertex: Vertex): void {
+    if (vertex.fields?.type !== 'set_vars') return;
+    const wide = vertex.region?.stack.find(({ head }) => widthOf(head) > 1)?.head;
+    const { state } = this.graph.settings;
+    if (wide === undefined || state === undefined) return;
+    for (const [index, assignment] of (vertex.fields.assignments ?? []).entries()) {
+      const name = assignment?.name;
+      if (name === undefined || (getKey(state, name) ?? { reducer: 'replace' }).reducer !== 'replace') continue;
+      const problem = `If two parallel iterations of ${quote(wide.node)} write ${quote(name)}, the run fails.`;
+      const mend = 'Give it a reducer such as last, add or append under "state".';
+      this.report.warn('write_conflict', below(vertex, 'assignments', index, 'name'), `${problem} ${mend}`);
+    }
+  }
+
+  private checkText(source: string, { node, path, within = 0 }: Spot, site: Site): void {
+    const at = (offset: number): Spot => ({ node, path, within: within + offset });
+    let analysis: Analysis;
+    try {
+      analysis = site.holds === 'expression' ? compileExpression(source) : compileTemplate(source);
+    } catch (error) {
+      if (!(error instanceof ExpressionError)) throw error;
+      const hasBraces = site.holds === 'expression' && source.includes('{{');
+      const mend = hasBraces ? ' This field is a bare expression: leave out {{ and }}.' : '';
+      return this.report.error('bad_expression', at(error.offset), `${sentence(error.reason)}${mend}`);
+    }
+
+    const said = new Set<string>();
+    const say = (offset: number, problem: Problem | undefined): void => {
+      if (problem === undefined || said.has(problem[1]) || said.size === FAULTS_IN_TEXT_MAX) return;
+      said.add(problem[1]);
+      this.report.error(problem[0], at(offset), problem[1]);
+    };
+    for (const { name, offset } of site.helpers ? [] : analysis.helpers) {
+      say(offset, ['banned_helper', `${name}() is allowed only in the params of a handler. Read it in a step.`]);
+    }
+    for (const reference of analysis.references) {
+      if (reference.root === 'run' && (reference.path[0] ?? 'previous') === 'previous') this.readsPrevious = true;
+      say(reference.offset, this.problemWith(reference, site));
+    }
+  }
+
+  private problemWith({ root, path: [id] }: Reference, site: Site): Problem | undefined {
+    const { vertices } = this.graph;
+    if ((root === 'steps' || root === 'loops') && id !== undefined && !vertices.has(id)) {
+      const mend = this.report.suggest(id, vertices.keys(), 'Use the id of a node.');
+      return ['unknown_node', `${quote(`${root}.${id}`)} names no node. ${mend}`];
+    }
+    if (root === 'loops' && id !== undefined) {
+      const head = vertices.get(id)!;
+      if (head.type === undefined || this.holds(site, (region) => !!head.body && region.isWithin(head.body))) return;
+      const mend = head.isHead ? `Its results are in steps.${id}.output.` : `Use steps.${id}.`;
+      return ['out_of_scope', `${quote(`loops.${id}`)} exists only in the body of a loop of that id. ${mend}`];
+    }
+    if (root === 'loop' || root === 'loops') {
+      if (this.holds(site, ({ head }) => head !== undefined)) return;
+      const mend = "Lead this node back to the loop's end, or carry the value out with collect or set_vars.";
+      return ['out_of_scope', `"${root}" exists only in a loop's body, and this is evaluated outside. ${mend}`];
+    }
+    if (ROOTS.includes(root) || vertices.has(root)) return;
+    const owner = this.aliases.get(root);
+    if (owner === undefined) {
+      const mend = this.report.suggest(root, this.names(), `Start from ${listOf(ROOTS)} or a node's id.`);
+      return ['out_of_scope', `There is nothing named ${quote(root)}. ${this.hint(root) ?? mend}`];
+    }
+    if (this.holds(site, ({ head }) => aliasOf(head) === root)) return;
+    const mend = `In a body nested in it, use loops.${owner.node}.item.`;
+    return ['out_of_scope', `${quote(root)} exists only directly in the body of ${quote(owner.node)}. ${mend}`];
+  }
+
+  /** Whether a site's region passes a test. Where other faults leave its region unsure, it gets the benefit. */
+  private holds(site: Site, test: (region: Region) => boolean): boolean {
+    if (site.path[0] === 'outputs') return test(this.root);
+    const vertex = this.graph.vertices.get(site.node ?? '');
+    if (vertex === undefined || vertex.path[1] !== site.path[1]) return true;
+    const region = site.inside ? vertex.body : vertex.region;
+    if (region === undefined || (vertex.doubtful && !vertex.isHead) || test(region)) return true;
+    return [vertex, ...region.stack.map(({ head }) => head)].some((other) => other?.rival && test(other.rival));
+  }
+
+  private *names(): Iterable<string> {
+    yield* ROOTS;
+    yield* this.aliases.keys();
+    yield* this.graph.vertices.keys();
+  }
+
+  /** For names that exist under another root. */
+  private hint(name: string): string | undefined {
+    const { inputs = {}, state = {} } = this.graph.settings;
+    if (Object.hasOwn(inputs, name)) return `Did you mean inputs.${name}?`;
+    if (Object.hasOwn(state, name)) return `Did you mean run.vars.${name}?`;
+    return name === 'item' || name === 'index' ? `Did you mean loop.${name}?` : undefined;
+  }
+}
+
+function aliasOf(head: Vertex | undefined): string | undefined {
+  return head?.fields?.type === 'foreach' ? head.fields.as : undefined;
+}
+
+function widthOf(head: Vertex | undefined): number {
+  const fields = head?.fields;
+  return fields?.type === 'loop' || fields?.type === 'foreach' ? (fields.max_parallel_iterations ?? 1) : 1;
+}
+
+function sentence(reason: string): string {
+  return `${reason.charAt(0).toUpperCase()}${reason.slice(1)}${/[.?]$/.test(reason) ? '' : '.'}`;
+}

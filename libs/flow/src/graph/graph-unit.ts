@@ -1,0 +1,119 @@
+import { getKey, setKey, type Json } from '#libs/expression';
+import { below, quote, WHOLE_FLOW, type Report } from '../diagnostic.js';
+import { UsedHandlers, type HandlerOptions } from '../handlers.js';
+import { parameterInputName, typeProblem } from '../inputs.js';
+import type { Plan, PlanNode } from '../plan.js';
+import type { Child, Compiled, SubflowUse, Unit } from '../unit.js';
+import { checkBreaks } from './breaks.js';
+import { checkEstimate } from './budget.js';
+import { checkCycles } from './cycles.js';
+import { ExpressionChecker } from './expressions.js';
+import { checkForks } from './forks.js';
+import type { Graph, Settings, Vertex } from './graph.js';
+import { findStarts, pairUp } from './pairing.js';
+import { planNode } from './plan-nodes.js';
+import { readEdges } from './read-edges.js';
+import { readNodes } from './read-nodes.js';
+import { findRegions } from './regions.js';
+
+/** A flow of nodes and edges. */
+export class GraphUnit implements Unit {
+  readonly subflows: SubflowUse[] = [];
+  readonly outcomes: string[] = [];
+  private readonly graph: Graph;
+  private readonly handlers: UsedHandlers;
+
+  constructor(
+    document: Json,
+    private readonly defaultName: string,
+    options: HandlerOptions,
+    private readonly report: Report,
+  ) {
+    this.graph = readNodes(document, report);
+    this.handlers = new UsedHandlers(options, report);
+    for (const vertex of this.graph.vertices.values()) this.noteNames(vertex);
+  }
+
+  compile(children: ReadonlyMap<string, Child>): Compiled {
+    const { graph, report } = this;
+    this.checkDefaults();
+    readEdges(graph, (vertex) => this.ownOutcomes(vertex, children), report);
+    pairUp(graph, report);
+    const starts = findStarts(graph, report);
+    const regions = findRegions(graph, starts, report);
+    for (const region of regions) {
+      checkForks(region, report);
+      checkCycles(region, report);
+    }
+    checkBreaks(regions, report);
+    const expressions = new ExpressionChecker(graph, regions[0]!, report);
+    expressions.check();
+    const estimate = checkEstimate(graph, regions, report);
+    if (report.hasErrors || this.subflows.some(({ name }) => !children.has(name))) return { estimate };
+
+    const settings = graph.settings as Settings;
+    const nodes = [...graph.vertices.values()].map((vertex) => planNode(vertex, this.handlers, children));
+    const plan: Plan = {
+      name: settings.name ?? this.defaultName,
+      description: settings.description,
+      entry: starts[0]!.node,
+      nodes,
+      inputs: settings.inputs ?? null,
+      parameter_inputs: parameterInputsOf(nodes),
+      state: settings.state,
+      outputs: settings.outputs,
+      budget: settings.max_total_node_executions,
+      max_parallelism: settings.max_parallelism,
+      max_ms: settings.max_ms,
+      max_credits: settings.max_credits,
+      missing_values: settings.missing_values,
+      reads_previous: expressions.readsPrevious,
+      handlers: this.handlers.declarations,
+    };
+    return { estimate, plan };
+  }
+
+  /** Notes what a node names outside this flow: handlers, a child, or an outcome for the parent. */
+  private noteNames(vertex: Vertex): void {
+    const { fields } = vertex;
+    if (fields?.type === 'step' && fields.handler !== undefined) {
+      this.handlers.use(fields.handler, below(vertex, 'handler'));
+    } else if (fields?.type === 'subflow' && fields.flow !== undefined) {
+      this.subflows.push({ node: vertex.node, path: vertex.path, name: fields.flow, params: fields.params });
+    } else if (fields?.type === 'end' && fields.outcome !== undefined && fields.outcome !== 'ok') {
+      this.outcomes.push(fields.outcome);
+    }
+    const [key, call] =
+      fields?.type === 'step'
+        ? ['compensate', fields.compensate]
+        : ['notify', fields?.type === 'approval' ? fields.notify : undefined];
+    if (call?.handler !== undefined) this.handlers.useWithAll(call.handler, call.params, below(vertex, key, 'handler'));
+  }
+
+  private ownOutcomes({ fields }: Vertex, children: ReadonlyMap<string, Child>): readonly string[] | undefined {
+    if (fields?.type === 'step') return this.handlers.get(fields.handler)?.outcomes;
+    return fields?.type === 'subflow' ? children.get(fields.flow ?? '')?.outcomes : [];
+  }
+
+  private checkDefaults(): void {
+    for (const [name, input] of Object.entries(this.graph.settings.inputs ?? {})) {
+      const problem = input?.type && input.default != null ? typeProblem(input.type, input.default) : undefined;
+      if (problem === undefined) continue;
+      const spot = below(WHOLE_FLOW, 'inputs', name, 'default');
+      this.report.error('schema', spot, `The default of ${quote(name)} ${problem}.`);
+    }
+  }
+}
+
+function parameterInputsOf(nodes: PlanNode[]): Plan['parameter_inputs'] {
+  const inputs: Plan['parameter_inputs'] = {};
+  for (const node of nodes) {
+    if (node.type !== 'step') continue;
+    for (const param of node.open_params) {
+      const name = parameterInputName(node.id, param);
+      const isFed = node.data_edges.some(({ input }) => input === param);
+      setKey(inputs, name, { required: !isFed || getKey(inputs, name)?.required === true });
+    }
+  }
+  return inputs;
+}

@@ -1,0 +1,135 @@
+import { getKey, isTemplate, type Json } from '#libs/expression';
+import { below, quote, type Report } from '../diagnostic.js';
+import { schemaProblem } from '../payload.js';
+import { YEAR_SECONDS } from '../schema/fields.js';
+import { parseData } from '../text/parse-data.js';
+import type { NodeDraft, Vertex } from './graph.js';
+
+const CRON = /^\s*(?:@[a-z]+|(?:[\w*?/,#+-]+\s+){4,6}[\w*?/,#+-]+)\s*$/;
+
+/** The rules that tie one field of a node to another, or that look inside a field's text. */
+export function checkNodeRules(vertex: Vertex, report: Report): void {
+  const { fields } = vertex;
+  const rules = new Rules(vertex, report);
+  if (fields?.type === 'start') checkStart(fields, rules);
+  else if (fields?.type === 'branch') checkBranch(fields, vertex, rules, report);
+  else if (fields?.type === 'loop') checkLoop(fields, rules);
+  else if (fields?.type === 'foreach') {
+    checkItems(fields.items, rules, 'A foreach');
+    if (fields.on_item_error === 'fail') rules.forbid(['max_failures'], 'with on_item_error: skip or collect');
+  } else if (fields?.type === 'wait' && typeof fields.duration === 'string' && !isTemplate(fields.duration)) {
+    if (!(/^\d+(?:\.\d+)?$/.test(fields.duration) && Number(fields.duration) <= YEAR_SECONDS)) {
+      rules.refuse(
+        'duration',
+        'must be seconds, from 0 to a year, such as 300, or a template such as "{{ inputs.s }}"',
+      );
+    }
+  } else if (fields?.type === 'approval' && fields.payload_schema !== undefined) {
+    const problem = schemaProblem(fields.payload_schema);
+    if (problem !== undefined) rules.refuse('payload_schema', `must be a valid JSON Schema, but ${problem}`);
+  } else if (fields?.type === 'end' && fields.fail !== undefined && (fields.outcome ?? 'ok') !== 'ok') {
+    rules.forbid(['outcome'], 'without "fail", since a failed run has no outcome');
+  }
+}
+
+/** The list that `items` stands for, or undefined if it is text that is not a JSON list. */
+export function literalItems(items: unknown[] | string | undefined): Json[] | undefined {
+  if (typeof items !== 'string') return items as Json[] | undefined;
+  try {
+    JSON.parse(items);
+  } catch {
+    return undefined;
+  }
+  const parsed = parseData(items);
+  return 'value' in parsed && Array.isArray(parsed.value) ? parsed.value : undefined;
+}
+
+class Rules {
+  constructor(
+    private readonly vertex: Vertex,
+    private readonly report: Report,
+  ) {}
+
+  has(key: string): boolean {
+    return (getKey(this.vertex.written, key) ?? null) !== null;
+  }
+
+  refuse(key: string, problem: string): void {
+    this.report.error('schema', below(this.vertex, key), `"${key}" ${problem}.`);
+  }
+
+  /** A node with a faulty field may hold the missing key under a wrong spelling. */
+  needOne(keys: string[], subject: string): void {
+    if (!this.vertex.sound || keys.some((key) => this.has(key))) return;
+    this.report.error('schema', this.vertex, `${subject} needs ${keys.map(quote).join(' or ')}. Add it.`);
+  }
+
+  forbid(keys: string[], use: string): void {
+    for (const key of keys) if (this.has(key)) this.refuse(key, `has no effect here. Remove it, or use it ${use}`);
+  }
+}
+
+function checkStart({ trigger, cron, timezone }: NodeDraft<'start'>, rules: Rules): void {
+  if (trigger === undefined) return;
+  if (trigger !== 'schedule') return rules.forbid(['cron', 'timezone'], 'with trigger: schedule');
+  rules.needOne(['cron'], 'A schedule');
+  if (cron !== undefined && !CRON.test(cron)) {
+    rules.refuse('cron', 'must give the minute, hour, day, month and weekday, such as "0 2 * * *"');
+  }
+  try {
+    if (timezone !== undefined) new Intl.DateTimeFormat('en', { timeZone: timezone });
+  } catch {
+    rules.refuse('timezone', 'must be an IANA time zone, such as "Europe/Zurich"');
+  }
+}
+
+function checkBranch(fields: NodeDraft<'branch'>, vertex: Vertex, rules: Rules, report: Report): void {
+  const mode = fields.branch_mode;
+  if (mode === 'value') rules.needOne(['value_expr'], 'A branch in value mode');
+  if (mode === 'rules') rules.forbid(['value_expr'], 'with branch_mode: value');
+  const [needed, other] = mode === 'value' ? (['equals', 'when'] as const) : (['when', 'equals'] as const);
+  const ids = new Set<string>();
+  for (const [index, item] of (fields.cases ?? []).entries()) {
+    const spot = below(vertex, 'cases', index);
+    if (item?.id === undefined) continue;
+    if (ids.has(item.id)) {
+      report.error('duplicate_id', below(spot, 'id'), `An earlier case is also ${quote(item.id)}. Rename one.`);
+    } else if (item.id === 'else') {
+      report.error('schema', below(spot, 'id'), 'Every branch has the outcome "else". Remove or rename this case.');
+    } else if (mode !== undefined && item[other] !== undefined) {
+      const mend = `Use "${needed}", or change branch_mode.`;
+      report.error('schema', below(spot, other), `"${other}" has no effect in ${mode} mode. ${mend}`);
+    } else if (vertex.sound && item[needed] === undefined) {
+      report.error('schema', spot, `A case in ${mode} mode needs "${needed}". Add it.`);
+    }
+    ids.add(item.id);
+  }
+}
+
+function checkLoop(fields: NodeDraft<'loop'>, rules: Rules): void {
+  const { loop_mode: mode, max_parallel_iterations: width = 1, delay_seconds: delay = 0 } = fields;
+  if (width > 1 && delay > 0) {
+    rules.refuse('delay_seconds', 'cannot go with max_parallel_iterations above 1. Remove one of them');
+  }
+  const stopsAtFirstFailure = fields.on_body_failure === 'fail' && fields.parallel_failure_policy !== 'continue';
+  if (stopsAtFirstFailure) rules.forbid(['max_failures'], 'with on_body_failure: continue');
+  if (mode === undefined) return;
+
+  const subject = `A loop in ${mode} mode`;
+  if (mode === 'while' || mode === 'until') {
+    rules.needOne(['condition'], subject);
+    if (width > 1) rules.forbid(['max_parallel_iterations'], 'with loop_mode: count or for_each');
+  } else rules.forbid(['condition'], 'with loop_mode: while or until');
+  if (mode === 'count') rules.needOne(['count'], subject);
+  else rules.forbid(['count'], 'with loop_mode: count');
+  if (mode === 'for_each') checkItems(fields.items, rules, subject);
+  else rules.forbid(['items', 'items_expr'], 'with loop_mode: for_each');
+}
+
+function checkItems(items: NodeDraft<'foreach'>['items'], rules: Rules, subject: string): void {
+  rules.needOne(['items_expr', 'items'], subject);
+  if (rules.has('items_expr')) rules.forbid(['items'], 'in place of "items_expr"');
+  else if (items !== undefined && literalItems(items) === undefined) {
+    rules.refuse('items', 'must be a list, or a JSON list in a string. For an expression, use "items_expr"');
+  }
+}

@@ -1,0 +1,141 @@
+import { isJsonObject, type Json, type JsonObject } from '#libs/expression';
+import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
+import { END } from '../plan.js';
+import { controlEdgeSchema, dataEdgeSchema } from '../schema/documents.js';
+import { outcomesOf, requiredOutcomesOf } from '../schema/node-types.js';
+import { Reader, shown } from '../schema/reader.js';
+import type { Edge, Graph, Vertex } from './graph.js';
+
+/** The outcomes that a node's handler or child adds, or undefined if they are not known. */
+export type OwnOutcomes = (vertex: Vertex) => readonly string[] | undefined;
+
+const BODY_OUTCOMES: Partial<Record<string, string>> = { loop: 'iterate', foreach: 'loop' };
+
+/** Reads the edges into the vertices, and checks each node's outcomes against them. */
+export function readEdges(graph: Graph, ownOutcomes: OwnOutcomes, report: Report): void {
+  const reader = new EdgeReader(graph.vertices, report);
+  // With a faulty list of edges, any node may have any edge.
+  if (graph.settings.edges === undefined) for (const vertex of graph.vertices.values()) excuse(vertex);
+  for (const [index, written] of (graph.settings.edges ?? []).entries()) {
+    reader.read(written!, { node: null, path: ['edges', index] });
+  }
+  for (const vertex of graph.vertices.values()) checkOutcomes(vertex, ownOutcomes(vertex), report);
+}
+
+class EdgeReader {
+  private readonly seen = new Set<string>();
+  private readonly reader: Reader;
+
+  constructor(
+    private readonly vertices: Graph['vertices'],
+    private readonly report: Report,
+  ) {
+    this.reader = new Reader(report);
+  }
+
+  read(written: Json, spot: Spot): void {
+    if (typeof written === 'string') return this.readText(written, spot);
+    if (!isJsonObject(written) || Object.keys(written).some((key) => key.includes('->'))) {
+      return this.refuse(written, spot);
+    }
+    const named = { ...spot, node: typeof written.from === 'string' ? written.from : null };
+    if ('input' in written || 'output' in written) return this.readData(written, named);
+    const { from, outcome, to } = this.reader.read(controlEdgeSchema(), written, named)!;
+    if (from === undefined || outcome === undefined || to === undefined) this.excuseNamed(written);
+    else this.connect(from, outcome, to, spot);
+  }
+
+  /** `a.outcome -> b`, or a chain of them. */
+  private readText(written: string, spot: Spot): void {
+    const parts = written.split('->').map((part) => /^([^\s.]+)(?:\.(.+))?$/.exec(part.trim()));
+    if (parts.length < 2 || parts.includes(null) || parts.at(-1)![2] !== undefined) return this.refuse(written, spot);
+    for (let index = 1; index < parts.length; index++) {
+      const [, from, outcome = 'success'] = parts[index - 1]!;
+      this.connect(from!, outcome, parts[index]![1]!, spot);
+    }
+  }
+
+  private readData(written: JsonObject, spot: Spot): void {
+    const { from, output, to, input } = this.reader.read(dataEdgeSchema(), written, spot)!;
+    if (from === undefined || to === undefined) return;
+    const source = this.find(from, { node: this.vertices.has(to) ? to : null, path: [...spot.path, 'from'] });
+    const target = this.find(to, { node: source?.node ?? null, path: [...spot.path, 'to'] });
+    if (target?.type !== undefined && target.type !== 'step') {
+      const message = `A data edge feeds a step, and ${quote(to)} is a ${target.type}. Read the value in an expression.`;
+      this.report.error('schema', { node: to, path: [...spot.path, 'to'] }, message);
+    }
+    if (output === undefined || input === undefined) return;
+    target?.dataEdges.push({ from, output: output.match(/[^.[\]]+/g) ?? [], input });
+  }
+
+  private connect(fromId: string, outcome: string, toId: string, { path }: Spot): void {
+    const from = this.find(fromId, { node: null, path: [...path, 'from'] });
+    const to = toId === END ? null : this.find(toId, { node: from?.node ?? null, path: [...path, 'to'] });
+    if (from === undefined) return this.excuseNamed(toId);
+    // A repeat means something only to a target that is allowed to run twice.
+    const key = `${fromId}\n${outcome}\n${toId}`;
+    if (this.seen.has(key) && (to?.fields?.trigger_limit ?? 1) === 1) return;
+    this.seen.add(key);
+    const entersBody = outcome === BODY_OUTCOMES[from.type ?? ''];
+    const edge: Edge = { node: from.node, path, from, outcome, to, entersBody, landing: undefined };
+    from.outgoing.push(edge);
+    to?.incoming.push(edge);
+    if (to === undefined) from.doubtful = true;
+  }
+
+  private find(id: string, spot: Spot): Vertex | undefined {
+    const vertex = this.vertices.get(id);
+    if (vertex !== undefined) return vertex;
+    const otherwise = id.toUpperCase() === END ? `Only a target can be ${END}, in capitals.` : 'Add it to "nodes".';
+    const mend = this.report.suggest(id, this.vertices.keys(), otherwise);
+    this.report.error('unknown_node', spot, `This edge names ${quote(id)}, which is not a node. ${mend}`);
+    return undefined;
+  }
+
+  private refuse(written: Json, spot: Spot): void {
+    const forms = '"a -> b", "a.outcome -> b" or {from: a, outcome: x, to: b}';
+    this.report.error('schema', spot, `An edge must be written ${forms}, but this is ${shown(written)}.`);
+    this.excuseNamed(written);
+  }
+
+  private excuseNamed(written: Json): void {
+    for (const [word] of JSON.stringify(written).matchAll(/\w+/g)) {
+      excuse(this.vertices.get(word));
+    }
+  }
+}
+
+/** Spares a node the complaints that a missing edge would bring. */
+function excuse(vertex: Vertex | undefined): void {
+  if (vertex !== undefined) vertex.named = vertex.doubtful = true;
+}
+
+function checkOutcomes(vertex: Vertex, own: readonly string[] | undefined, report: Report): void {
+  const { fields, outgoing, node } = vertex;
+  if (fields === undefined) return;
+  const known = new Set(outcomesOf(fields, own));
+  const wired = new Set(outgoing.map(({ outcome }) => outcome));
+  const casesAreLost = fields.type === 'branch' && !fields.cases?.every((item) => item?.id !== undefined);
+  let lacksBody = vertex.isHead && !outgoing.some(({ entersBody }) => entersBody);
+
+  for (const edge of own === undefined ? [] : outgoing) {
+    if (known.has(edge.outcome) || (casesAreLost && edge.outcome.startsWith('case:'))) continue;
+    const message = `${quote(node)} has no outcome ${quote(edge.outcome)}. ${mendOf(edge, known, report)}`;
+    report.error('unknown_outcome', below(edge, 'outcome'), message);
+    // Taking it for the missing way in keeps the body from being reported node by node.
+    edge.entersBody = lacksBody;
+    lacksBody = false;
+  }
+  for (const outcome of vertex.named ? [] : requiredOutcomesOf(fields)) {
+    if (wired.has(outcome)) continue;
+    const target = outcome === BODY_OUTCOMES[fields.type] ? 'the first node of its body' : `a node or to ${END}`;
+    report.error('unwired_outcome', vertex, `Add an edge from ${quote(`${node}.${outcome}`)} to ${target}.`);
+  }
+}
+
+function mendOf({ from, outcome }: Edge, known: ReadonlySet<string>, report: Report): string {
+  if (from.type === 'loop_end') return 'Nothing follows a loop_end: go on from the "done" of its loop.';
+  if (known.size === 0) return 'Nothing follows it, so remove this edge.';
+  if (known.has(`case:${outcome}`)) return `Did you mean ${quote(`case:${outcome}`)}?`;
+  return report.suggest(outcome, known, `Use one of ${listOf(known)}.`);
+}

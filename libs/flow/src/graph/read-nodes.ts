@@ -1,0 +1,57 @@
+import { isJsonObject, type Json, type JsonObject } from '#libs/expression';
+import { below, listOf, quote, Report, WHOLE_FLOW, type Spot } from '../diagnostic.js';
+import { END } from '../plan.js';
+import { flowSchema } from '../schema/documents.js';
+import { NODE_TYPE_NAMES, nodeSchema, type NodeType } from '../schema/node-types.js';
+import { Reader, shown } from '../schema/reader.js';
+import { Vertex, type Graph, type NodeDraft } from './graph.js';
+import { checkNodeRules } from './node-rules.js';
+
+/** Reads a flow's settings and nodes. Edges wait until the outcomes of its subflows are known. */
+export function readNodes(document: Json, report: Report): Graph {
+  const reader = new Reader(report);
+  const settings = reader.read(flowSchema(), document, WHOLE_FLOW) ?? {};
+  const vertices = new Map<string, Vertex>();
+  for (const [index, written] of (settings.nodes ?? []).entries()) {
+    const id = isJsonObject(written) ? written.id : undefined;
+    const spot = { node: typeof id === 'string' || typeof id === 'number' ? String(id) : null, path: ['nodes', index] };
+    if (!isJsonObject(written)) {
+      report.error('schema', spot, `A node must be a mapping with "id" and "type", but is ${shown(written!)}.`);
+      continue;
+    }
+    const faultsBefore = report.diagnostics.length;
+    const fields = readFields(written, spot, reader, report);
+    if (spot.node === null) continue;
+    const vertex = new Vertex(spot.node, spot.path, written, fields, report.diagnostics.length === faultsBefore);
+    checkNodeRules(vertex, report);
+    if (vertex.node === END) {
+      report.error('schema', below(spot, 'id'), `${END} is the target that ends a path. Give this node another id.`);
+    } else if (vertices.has(vertex.node)) {
+      report.error('duplicate_id', below(spot, 'id'), `An earlier node is also ${quote(vertex.node)}. Rename one.`);
+    } else {
+      vertices.set(vertex.node, vertex);
+    }
+  }
+  return { settings, vertices, sites: reader.sites };
+}
+
+function readFields(written: JsonObject, spot: Spot, reader: Reader, report: Report): NodeDraft | undefined {
+  const type = NODE_TYPE_NAMES.find((name) => name === written.type);
+  if (type !== undefined) return reader.read(nodeSchema(type), written, spot) as NodeDraft;
+
+  const guess = guessType(written, report);
+  const problem = written.type === undefined ? 'is missing' : `is ${shown(written.type)}, which is no type of node`;
+  const mend = guess === undefined ? `Use one of ${listOf(NODE_TYPE_NAMES)}.` : `Did you mean "${guess}"?`;
+  report.error('schema', below(spot, 'type'), `"type" ${problem}. ${mend}`);
+  if (guess === undefined) return undefined;
+  // The guess keeps the graph in shape, but is no ground for complaints about the fields.
+  return new Reader(new Report()).read(nodeSchema(guess), { ...written, type: guess }, spot) as NodeDraft;
+}
+
+function guessType(written: JsonObject, report: Report): NodeType | undefined {
+  const near = typeof written.type === 'string' ? report.guess(written.type, NODE_TYPE_NAMES) : undefined;
+  if (near !== undefined) return near as NodeType;
+  const keys = Object.keys(written);
+  const fitting = NODE_TYPE_NAMES.filter((type) => keys.every((key) => Object.hasOwn(nodeSchema(type).shape, key)));
+  return fitting.length === 1 ? fitting[0] : undefined;
+}

@@ -1,0 +1,103 @@
+import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
+import { listOf, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
+import { isEmptyParam } from './handlers.js';
+import { mismatchesOf } from './pipeline/payload-types.js';
+import type { InputType, Plan } from './plan.js';
+import { shown } from './schema/reader.js';
+import { copyJson } from './text/copy-json.js';
+
+export type CheckedInputs = { inputs: JsonObject } | { diagnostics: Diagnostic[] };
+
+const INPUT_TYPES: Record<InputType, [words: string, test: (value: Json) => boolean]> = {
+  string: ['text', (value) => typeof value === 'string'],
+  number: ['a number', (value) => typeof value === 'number'],
+  integer: ['a whole number', Number.isInteger],
+  boolean: ['true or false', (value) => typeof value === 'boolean'],
+  array: ['a list', Array.isArray],
+  object: ['a mapping', isJsonObject],
+  any: ['anything', () => true],
+};
+
+export function parameterInputName(node: string, param: string): string {
+  return `${node}_${param}`;
+}
+
+export function typeProblem(type: InputType, value: Json): string | undefined {
+  const [words, test] = INPUT_TYPES[type];
+  // Such an integer was read as text to keep it exact.
+  const isBigInteger = (type === 'integer' || type === 'number') && typeof value === 'string' && isUnsafeInteger(value);
+  return test(value) || isBigInteger ? undefined : `must be ${words} (${type}), but is ${shown(value)}`;
+}
+
+function isUnsafeInteger(text: string): boolean {
+  return /^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text));
+}
+
+/** The inputs that a run starts with: a copy of those given, with the defaults. Undefined and null are no inputs. */
+export function checkInputs(plan: Plan, given: unknown): CheckedInputs {
+  const report = new Report();
+  const copy = copyJson(given ?? {});
+  if ('problem' in copy || !isJsonObject(copy.value)) {
+    const problem = 'problem' in copy ? copy.problem : `The inputs must be a mapping, but are ${shown(copy.value)}.`;
+    report.error('invalid_input', WHOLE_FLOW, problem);
+    return { diagnostics: report.diagnostics };
+  }
+  const inputs = withDefaults(plan, copy.value);
+  for (const problem of inputProblems(plan, inputs, report)) report.error('invalid_input', WHOLE_FLOW, problem);
+  if (plan.pipeline !== undefined && !report.hasErrors) {
+    for (const { node, message } of mismatchesOf(plan, inputs.type as string)) {
+      report.error('type_mismatch', { node, path: [] }, message);
+    }
+  }
+  return report.hasErrors ? { diagnostics: report.diagnostics } : { inputs };
+}
+
+/** Changes the mapping that it is given. */
+export function withDefaults(plan: Plan, given: JsonObject): JsonObject {
+  if (plan.pipeline?.input !== undefined && Object.keys(given).length === 0) return { ...plan.pipeline.input };
+  for (const name in plan.inputs) {
+    const value = plan.inputs[name]!.default;
+    if (value !== undefined && !Object.hasOwn(given, name)) setKey(given, name, value);
+  }
+  return given;
+}
+
+const PAYLOAD_INPUTS: Plan['inputs'] = {
+  type: { type: 'string', required: true },
+  value: { type: 'any', required: true },
+};
+
+/** Why a plan refuses these inputs. `isKnown` is false for a value that is still a template. */
+export function inputProblems(
+  plan: Plan,
+  inputs: JsonObject,
+  report: Report,
+  isKnown: (value: Json) => boolean = () => true,
+): string[] {
+  const problems: string[] = [];
+  const declared = plan.pipeline === undefined ? plan.inputs : PAYLOAD_INPUTS;
+  for (const name in declared) {
+    const { type, required, default: fallback } = declared[name]!;
+    const value = getKey(inputs, name);
+    if (value === undefined) {
+      const mend = plan.pipeline ? 'A pipeline takes a payload: {"type": "text", "value": "…"}.' : 'Give it a value.';
+      if (required) problems.push(`The input ${quote(name)} is required. ${mend}`);
+    } else if (value !== fallback && isKnown(value)) {
+      const problem = typeProblem(type, value);
+      if (problem !== undefined) problems.push(`The input ${quote(name)} ${problem}.`);
+    }
+  }
+  for (const name in plan.parameter_inputs) {
+    if (!plan.parameter_inputs[name]!.required || !isEmptyParam(getKey(inputs, name))) continue;
+    problems.push(`The input ${quote(name)} is required, since it fills a step's parameter. Give it a value.`);
+  }
+  if (declared === null) return problems;
+  let accepted: string[] | undefined;
+  for (const name of Object.keys(inputs)) {
+    if (Object.hasOwn(declared, name) || Object.hasOwn(plan.parameter_inputs, name)) continue;
+    accepted ??= [...Object.keys(declared), ...Object.keys(plan.parameter_inputs)];
+    const mend = report.suggest(name, accepted, `It takes ${listOf(accepted) || 'none'}.`);
+    problems.push(`The flow has no input ${quote(name)}. ${mend}`);
+  }
+  return problems;
+}

@@ -1,0 +1,45 @@
+import type * as AjvModule from 'ajv';
+import type { Json, JsonObject } from '#libs/expression';
+
+const validators = new WeakMap<JsonObject, AjvModule.ValidateFunction>();
+
+/* eslint-disable @typescript-eslint/no-require-imports -- Few flows have a schema, and ajv is slow to load. */
+function ajvFor(draft: Json | undefined): typeof AjvModule.default {
+  const name = typeof draft === 'string' ? draft : '';
+  if (name.includes('2020-12')) return (require('ajv/dist/2020.js') as typeof AjvModule).default;
+  if (name.includes('2019-09')) return (require('ajv/dist/2019.js') as typeof AjvModule).default;
+  return (require('ajv') as typeof AjvModule).default;
+}
+/* eslint-enable @typescript-eslint/no-require-imports */
+
+function validatorOf(schema: JsonObject): AjvModule.ValidateFunction {
+  let validator = validators.get(schema);
+  if (validator === undefined) {
+    const Ajv = ajvFor(schema.$schema);
+    // An instance of its own keeps one flow's `$id` from meeting another's. `$async` would make every payload pass.
+    const ajv = new Ajv({ strict: false, allErrors: true, ownProperties: true, validateFormats: false, logger: false });
+    validator = ajv.compile({ ...schema, $async: false });
+    validators.set(schema, validator);
+  }
+  return validator;
+}
+
+/** Why a mapping is not a JSON Schema that can be used, if it is not. */
+export function schemaProblem(schema: JsonObject): string | undefined {
+  try {
+    validatorOf(schema);
+    return undefined;
+  } catch (error) {
+    return (error as Error).message.replace(/^schema is invalid: /, '').slice(0, 300);
+  }
+}
+
+/** What is wrong with an answer's payload. Empty if it fits the schema. */
+export function payloadProblems(schema: JsonObject, payload: Json): string[] {
+  const validator = validatorOf(schema);
+  if (validator(payload)) return [];
+  return validator.errors!.map(({ instancePath, message, params }) => {
+    const detail: unknown = params.additionalProperty ?? params.allowedValues;
+    return `payload${instancePath} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
+  });
+}

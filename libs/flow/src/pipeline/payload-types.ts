@@ -1,0 +1,54 @@
+import { getKey } from '#libs/expression';
+import { quote } from '../diagnostic.js';
+import type { Plan, StepNode } from '../plan.js';
+import { routesOf, type Route, type Routed } from './routes.js';
+
+export interface Mismatch {
+  index: number;
+  node: string;
+  message: string;
+}
+
+/** The steps that some path hands a payload of the wrong type. Undefined is a type that is not known. */
+export function findMismatches(
+  steps: readonly Routed[],
+  routes: Route[][],
+  handlers: Plan['handlers'],
+  firstType: string | undefined,
+): Mismatch[] {
+  const mismatches = new Map<number, Mismatch>();
+  const arrivals: { index: number; type: string | undefined; origin: string }[] = [];
+  const types = steps.map(() => new Set<string | undefined>());
+  const arrive = (index: number, type: string | undefined, origin: string): void => {
+    // Of any two types one is wrong for whichever step asks next, so a third tells nothing new.
+    const seen = types[index]!;
+    if (seen.has(type) || seen.size - Number(seen.has(undefined)) === 2) return;
+    seen.add(type);
+    arrivals.push({ index, type, origin });
+  };
+
+  arrive(0, firstType, 'the input');
+  for (const { index, type, origin } of arrivals) {
+    const { id, handler } = steps[index]!;
+    const declaration = getKey(handlers, handler);
+    const wanted = declaration?.input ?? type;
+    if (type !== undefined && type !== wanted && !mismatches.has(index)) {
+      const problem = `${quote(id)} takes ${quote(wanted!)}, but can get ${quote(type)} from ${origin}.`;
+      mismatches.set(index, { index, node: id, message: `${problem} Convert the payload first, or change the route.` });
+    }
+    const output = declaration && (declaration.output ?? wanted);
+    for (const { to } of routes[index]!) arrive(to, output, declaration?.output === undefined ? origin : quote(id));
+  }
+  return [...mismatches.values()];
+}
+
+/** The last type that each plan was found to take, since a flow's runs nearly all start with the same one. */
+const acceptedTypes = new WeakMap<Plan, string>();
+
+export function mismatchesOf(plan: Plan, firstType: string): Mismatch[] {
+  if (acceptedTypes.get(plan) === firstType) return [];
+  const steps = plan.nodes as StepNode[];
+  const mismatches = findMismatches(steps, routesOf(steps), plan.handlers, firstType);
+  if (mismatches.length === 0) acceptedTypes.set(plan, firstType);
+  return mismatches;
+}

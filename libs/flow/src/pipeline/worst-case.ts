@@ -1,0 +1,74 @@
+import { components } from '../walks.js';
+import { Network } from './network.js';
+import type { Route } from './routes.js';
+
+/** Past this much work in all, cycles get a quick bound instead, which is higher. */
+const EXACT_WORK_MAX = 4_000_000;
+
+/**
+ * The most steps that a run can execute, given that every cycle holds a bounded route. A run cannot come back to a
+ * strongly connected component, so each is solved alone and the results are chained.
+ */
+export function worstCaseSteps(routes: Route[][]): number {
+  /** The most steps before each step, on arriving from an earlier component. */
+  const before = routes.map((_, index) => (index === 0 ? 0 : -Infinity));
+  let worst = 0;
+  let workLeft = EXACT_WORK_MAX;
+  for (const steps of components([0], (index) => routes[index]!.map(({ to }) => to))) {
+    const places = new Map(steps.map((step, place) => [step, place]));
+    const inner = steps.map((step) =>
+      routes[step]!.flatMap(({ to, limit }) => (places.has(to) ? { to: places.get(to)!, limit } : [])),
+    );
+    const entries = steps.map((step) => before[step]!);
+    const all = inner.flat();
+    const work = all.length * all.filter(({ limit }) => limit < Infinity).length;
+    const isExact = work > 0 && work <= workLeft;
+    if (isExact) workLeft -= work;
+    const longest = isExact ? longestWalks(inner, entries) : quickBounds(inner, entries);
+    for (const [place, step] of steps.entries()) {
+      worst = Math.max(worst, longest[place]!);
+      for (const { to } of routes[step]!) before[to] = Math.max(before[to]!, longest[place]!);
+    }
+  }
+  return worst;
+}
+
+/**
+ * For each step, the longest walk that ends there, as a flow problem. A bounded route is cut in two: its uses are
+ * supplied at its target and must be taken back at its source, and what is unused goes straight across. Every walk is
+ * such a flow. A flow is a walk unless it has a detached cycle, which loops in sequence or nested never give.
+ */
+function longestWalks(routes: Route[][], entries: number[]): number[] {
+  const network = new Network();
+  const steps = routes.map(() => network.addNode());
+  const [source, sink, start] = [network.addNode(), network.addNode(), network.addNode()];
+  network.addArc(source, start, 1, 0);
+  for (const step of steps) {
+    if (entries[step]! >= 0) network.addArc(start, step, 1, entries[step]! + 1);
+    for (const { to, limit } of routes[step]!) {
+      if (limit === Infinity) {
+        network.addArc(step, to, Infinity, 1);
+        continue;
+      }
+      const [supply, demand] = [network.addNode(), network.addNode()];
+      network.addArc(source, supply, limit, 0);
+      network.addArc(supply, to, limit, 1);
+      network.addArc(supply, demand, limit, 0);
+      network.addArc(step, demand, limit, 0);
+      network.addArc(demand, sink, limit, 0);
+    }
+  }
+  return network.fill(source, sink);
+}
+
+/** A walk is a chain of stretches without bounded routes: one from the entry, and one after each use of such a route. */
+function quickBounds(routes: Route[][], entries: number[]): number[] {
+  const free = routes.map((list) => list.filter(({ limit }) => limit === Infinity).map(({ to }) => to));
+  const stretch = routes.map(() => 1);
+  for (const [step] of components(routes.keys(), (index) => free[index]!).reverse()) {
+    for (const to of free[step!]!) stretch[step!] = Math.max(stretch[step!]!, stretch[to]! + 1);
+  }
+  let bound = entries.reduce((most, steps, step) => Math.max(most, steps + stretch[step]!), 0);
+  for (const { to, limit } of routes.flat()) if (limit < Infinity) bound += limit * stretch[to]!;
+  return routes.map(() => bound);
+}

@@ -1,0 +1,88 @@
+import * as z from 'zod/mini';
+import { isJsonObject, type Json, type JsonObject } from '#libs/expression';
+
+export type Schema = z.core.$ZodType;
+
+/** What the text in a field is, where it is more than text. */
+export interface Role {
+  /** `template` covers the strings of a value at any depth. */
+  holds: 'expression' | 'template';
+  /** Evaluated inside the head's own body. */
+  inside?: boolean;
+  /** May call `secret`, `env` and `file`. */
+  helpers?: boolean;
+}
+
+/** What the JSON Schema says of a field beyond what zod derives. */
+export const annotations = z.registry<z.core.JSONSchema.BaseSchema>();
+export const roles = z.registry<Role>();
+
+export const NAME = /^[A-Za-z_][A-Za-z0-9_]*$/;
+export const YEAR_SECONDS = 365 * 24 * 60 * 60;
+
+function described<S extends Schema>(schema: S, description: string): S {
+  annotations.add<Schema>(schema, { ...annotations.get<Schema>(schema), description });
+  return schema;
+}
+
+export { described as required };
+
+export function optional<S extends Schema>(schema: S, description: string): z.ZodMiniOptional<S> {
+  return described(z.optional(schema), description);
+}
+
+/** The default is read like a written value, so the defaults inside it are filled in too. */
+export function defaulted<S extends Schema>(schema: S, value: z.input<S>, description: string): z.ZodMiniPrefault<S> {
+  return described(z.prefault(schema, value), description);
+}
+
+export function withRole<S extends Schema>(schema: S, role: Role): S {
+  roles.add<Schema>(schema, role);
+  return schema;
+}
+
+export function text(): z.ZodMiniString<string> {
+  return z.string().check(z.minLength(1, 'must not be empty'));
+}
+
+export function identifier(): z.ZodMiniString<string> {
+  return z.string().check(z.regex(NAME, 'must be letters, digits and "_", and not start with a digit'));
+}
+
+export function whole(least: number, most?: number): z.ZodMiniInt {
+  return most === undefined ? z.int().check(z.gte(least)) : z.int().check(z.gte(least), z.lte(most));
+}
+
+export function seconds(): z.ZodMiniNumber<number> {
+  return z.number().check(z.gte(0), z.lte(YEAR_SECONDS));
+}
+
+export function positiveSeconds(): z.ZodMiniNumber<number> {
+  return z.number().check(z.gt(0), z.lte(YEAR_SECONDS));
+}
+
+/** Text that may stand unquoted even when YAML takes it for a number or a boolean. */
+export function scalarText(): z.ZodMiniType<string, string | number | boolean> {
+  const written = z.union([z.string(), z.number(), z.boolean()], 'must be text');
+  return z.pipe(written, z.transform<string | number | boolean, string>(String));
+}
+
+export function expression(role?: Pick<Role, 'inside'>): z.ZodMiniType<string, string | number | boolean> {
+  return withRole(scalarText(), { holds: 'expression', ...role });
+}
+
+export function template(): z.ZodMiniType<string, string | number | boolean> {
+  return withRole(scalarText(), { holds: 'template' });
+}
+
+/** Sources are JSON before any schema sees them, so this has nothing to check. */
+export function json(): z.ZodMiniType<Json, unknown> {
+  return z.any();
+}
+
+/** Passed through whole, because zod's own records drop a key named `__proto__`. */
+export function mapping(): z.ZodMiniType<JsonObject, Record<string, unknown>> {
+  const schema = z.custom<JsonObject, Record<string, unknown>>(isJsonObject, 'must be a mapping');
+  annotations.add<Schema>(schema, { type: 'object' });
+  return schema;
+}

@@ -1,0 +1,153 @@
+import * as z from 'zod/mini';
+import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
+import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
+import { roles, type Role, type Schema } from './fields.js';
+
+/** What is left of a value when its faulty parts are taken out. Without errors, nothing is missing. */
+export type Draft<T> = JsonObject extends T
+  ? T
+  : T extends (infer Item)[]
+    ? (Draft<Item> | undefined)[]
+    : T extends object
+      ? { [Key in keyof T]?: Draft<T[Key]> }
+      : T;
+
+/** A field that holds an expression or templates. */
+export interface Site extends Spot, Role {
+  value: Json;
+}
+
+const EXPECTED: Partial<Record<string, string>> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+};
+
+/** Braces round a whole expression can mean only one thing. */
+const BRACED = /^\s*\{\{((?:(?!\{\{)[^])*)\}\}\s*$/;
+
+/**
+ * Reads a value by a zod schema, one part at a time. Where zod would give up on the whole, this keeps every sound
+ * part, so that one misspelt field does not hide the faults of the graph round it.
+ */
+export class Reader {
+  readonly sites: Site[] = [];
+
+  constructor(
+    private readonly report: Report,
+    /** Names the node that an item of a list is, if it is one. */
+    private readonly nodeAt?: (item: Json) => string | null,
+  ) {}
+
+  read<S extends Schema>(schema: S, value: Json | undefined, spot: Spot): Draft<z.output<S>> | undefined {
+    return this.part(schema, value, spot) as Draft<z.output<S>> | undefined;
+  }
+
+  private part(schema: Schema, value: Json | undefined, spot: Spot): unknown {
+    const { def } = (schema as z.core.$ZodTypes)._zod;
+    if (def.type === 'optional' || def.type === 'prefault') {
+      // A key with nothing after it is null in YAML.
+      const isAbsent = value === undefined || (value === null && def.innerType._zod.def.type !== 'any');
+      if (!isAbsent) return this.part(def.innerType, value, spot);
+      return def.type === 'optional' ? undefined : this.part(def.innerType, def.defaultValue as Json, spot);
+    }
+    if (value === undefined) return this.refuse(spot, `is missing. Add it${choicesOf(schema)}`);
+    if (def.type === 'object') return this.object(def.shape, value, spot);
+    if (def.type === 'record') return this.record(def.keyType, def.valueType, value, spot);
+    if (def.type === 'array') return this.list(def, value, spot);
+    return this.leaf(schema, value, spot);
+  }
+
+  private object(shape: z.core.$ZodShape, value: Json, spot: Spot): unknown {
+    const known = Object.keys(shape);
+    if (!isJsonObject(value)) return this.mistyped(spot, `a mapping (its keys are ${listOf(known)})`, value);
+    const misspelt: string[] = [];
+    for (const key of Object.keys(value)) {
+      if (Object.hasOwn(shape, key)) continue;
+      const guess = this.report.guess(key, known);
+      const mend = guess === undefined ? `Remove it, or use one of ${listOf(known)}.` : `Did you mean "${guess}"?`;
+      this.report.error('schema', below(spot, key), `Unknown key ${quote(key)}. ${mend}`);
+      if (guess !== undefined) misspelt.push(guess);
+    }
+    const draft: Record<string, unknown> = {};
+    for (const key of known) {
+      const given = getKey(value, key);
+      const field = shape[key]!;
+      if (given === undefined && (field._zod.def.type === 'optional' || misspelt.includes(key))) continue;
+      const read = this.part(field, given, below(spot, key));
+      if (read !== undefined) draft[key] = read;
+    }
+    return draft;
+  }
+
+  private record(keys: Schema, values: Schema, value: Json, spot: Spot): unknown {
+    if (!isJsonObject(value)) return this.mistyped(spot, 'a mapping', value);
+    const draft: JsonObject = {};
+    for (const [key, given] of Object.entries(value)) {
+      const entry = below(spot, key);
+      this.leaf(keys, key, entry);
+      setKey(draft, key, this.part(values, given, entry) as Json);
+    }
+    return draft;
+  }
+
+  private list(def: z.core.$ZodArrayDef, value: Json, spot: Spot): unknown {
+    if (!Array.isArray(value)) return this.mistyped(spot, 'a list', value);
+    const whole = def.checks && z.array(z.any()).check(...(def.checks as z.core.$ZodCheck<unknown[]>[]));
+    if (whole && this.leaf(whole, value, spot) === undefined) return undefined;
+    if (def.element._zod.def.type === 'any') return value;
+    return value.map((item, index) => {
+      const entry = below(spot, index);
+      return this.part(def.element, item, { ...entry, node: entry.node ?? this.nodeAt?.(item) ?? null });
+    });
+  }
+
+  private leaf(schema: Schema, value: Json, spot: Spot): unknown {
+    const result = z.safeParse(schema, value);
+    if (!result.success) return this.refuse(spot, `${demandOf(result.error.issues[0]!)}, but is ${shown(value)}`);
+    const role = roles.get(schema);
+    if (role === undefined) return result.data;
+    const braced = role.holds === 'expression' ? BRACED.exec(result.data as string) : null;
+    const read = braced ? braced[1]!.trim() : (result.data as Json);
+    const within = braced ? braced[0].indexOf(read as string, braced[0].indexOf('{{') + 2) : 0;
+    this.sites.push({ ...spot, ...role, within, value: read });
+    return read;
+  }
+
+  private mistyped(spot: Spot, expected: string, value: Json): undefined {
+    return this.refuse(spot, `must be ${expected}, but is ${shown(value)}`);
+  }
+
+  private refuse(spot: Spot, problem: string): undefined {
+    this.report.error('schema', spot, `${subjectOf(spot)} ${problem}.`);
+  }
+}
+
+function subjectOf({ path }: Spot): string {
+  const [key, above] = [path.at(-1), path.at(-2)];
+  if (key === undefined) return 'The document';
+  return typeof key === 'number' ? `Entry ${key + 1} of ${quote(String(above))}` : quote(key);
+}
+
+function choicesOf(schema: Schema): string {
+  const { values } = schema._zod;
+  return values === undefined ? '' : `, as one of ${listOf([...values].map(String))}`;
+}
+
+function demandOf(issue: z.core.$ZodIssue): string {
+  // A schema's own words come first. Zod's depend on the locale that the program has loaded.
+  if (issue.message.startsWith('must') || issue.message.startsWith('may')) return issue.message;
+  if (issue.code === 'too_small') return `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;
+  if (issue.code === 'too_big') return `must be at most ${issue.maximum}`;
+  if (issue.code === 'invalid_value') return `must be one of ${listOf(issue.values.map(String))}`;
+  return `must be ${(issue.code === 'invalid_type' && EXPECTED[issue.expected]) || 'something else'}`;
+}
+
+export function shown(value: Json): string {
+  if (typeof value === 'string') return `the text ${quote(value)}`;
+  if (value === null) return 'empty';
+  if (Array.isArray(value)) return `a list of ${value.length}`;
+  return typeof value === 'object' ? 'a mapping' : String(value);
+}

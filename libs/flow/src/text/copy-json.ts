@@ -1,0 +1,50 @@
+import { DEPTH_MAX, setKey, type Json, type JsonObject, type JsonPath } from '#libs/expression';
+import { quote } from '../diagnostic.js';
+import { MIB, VALUE_WEIGHT, WEIGHT_MAX } from './limits.js';
+
+class NotJson extends Error {}
+
+/** A copy of a caller's value that is JSON and shares nothing with it. Keys that hold undefined are left out. */
+export function copyJson(given: unknown): { value: Json } | { problem: string } {
+  const path: JsonPath = [];
+  let weight = 0;
+
+  function refuse(what: string): never {
+    const where = path.length === 0 ? 'The value' : quote(path.join('.'));
+    throw new NotJson(`${where} is ${what}, which JSON cannot hold. Use text, numbers, booleans, lists and mappings.`);
+  }
+
+  function copyAt(key: string | number, value: unknown): Json {
+    if (path.push(key) > DEPTH_MAX) {
+      throw new NotJson(`The value holds itself, or is nested more than ${DEPTH_MAX} deep. Flatten it.`);
+    }
+    const copied = copy(value);
+    path.pop();
+    return copied;
+  }
+
+  function copy(value: unknown): Json {
+    weight += VALUE_WEIGHT + (typeof value === 'string' ? value.length : 0);
+    if (weight > WEIGHT_MAX) throw new NotJson(`The value is over ${WEIGHT_MAX / MIB} MiB. Split it.`);
+    if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+    // Adding 0 turns -0 into the 0 that it would be after storage.
+    if (typeof value === 'number') return Number.isFinite(value) ? value + 0 : refuse(String(value));
+    if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+    if (Array.isArray(value)) return Array.from(value, (item, index) => copyAt(index, item));
+    const kind = Object.prototype.toString.call(value).slice('[object '.length, -1);
+    if (kind !== 'Object') refuse(value === undefined ? 'undefined' : `a ${kind}`);
+    const object: JsonObject = {};
+    for (const key of Object.keys(value as object)) {
+      const item = (value as Record<string, unknown>)[key];
+      if (item !== undefined) setKey(object, key, copyAt(key, item));
+    }
+    return object;
+  }
+
+  try {
+    return { value: copy(given) };
+  } catch (error) {
+    if (error instanceof NotJson) return { problem: error.message };
+    throw error;
+  }
+}

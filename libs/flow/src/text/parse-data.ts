@@ -1,0 +1,75 @@
+import { DEPTH_MAX, isJsonObject, parseJson, type Json } from '#libs/expression';
+import type { Diagnostic, Locate } from '../diagnostic.js';
+import { lazy } from '../lazy.js';
+import { JSON_MAX, MIB, YAML_MAX } from './limits.js';
+import { SourceText } from './source-text.js';
+import { FAULTS_MAX, YamlTree, type Fault } from './yaml-tree.js';
+import { yamlValue } from './yaml-value.js';
+
+export type ParsedData = { value: Json; locate: Locate } | { diagnostics: Diagnostic[] };
+
+/** Reads one YAML 1.2 or JSON document. An empty one is null. */
+export function parseData(written: string): ParsedData {
+  const source = new SourceText(written.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'));
+  const { length } = source.text;
+  const tree = lazy(() => new YamlTree(source));
+  const locate: Locate = (path, within) => (length > YAML_MAX ? undefined : tree().locate(path, within));
+
+  const json = length > JSON_MAX ? undefined : soundJson(source.text);
+  if (json !== undefined) return { value: json, locate };
+  if (length > YAML_MAX) {
+    const limits = `${YAML_MAX / MIB} MiB, or ${JSON_MAX / MIB} MiB of valid JSON with no key written twice`;
+    return refusal(source, [{ offset: 0, message: `This is too big: the limit is ${limits}. Split it.` }]);
+  }
+  const nul = source.text.indexOf('\0');
+  if (nul >= 0) return refusal(source, [{ offset: nul, message: 'This holds a NUL. Save it as UTF-8 text.' }]);
+  if (tree().faults.length > 0) return refusal(source, tree().faults);
+  const { value, faults } = yamlValue(tree().root);
+  return faults.length > 0 ? refusal(source, faults) : { value, locate };
+}
+
+function refusal(source: SourceText, faults: Fault[]): ParsedData {
+  const first = faults.toSorted((a, b) => a.offset - b.offset).slice(0, FAULTS_MAX);
+  return {
+    diagnostics: first.map(({ offset, message }) => ({
+      severity: 'error',
+      code: 'syntax',
+      node: null,
+      message,
+      ...source.place(offset),
+    })),
+  };
+}
+
+/** The fast way in. Whatever it does not take is read as YAML, which gives each fault its place. */
+function soundJson(text: string): Json | undefined {
+  const keys = keysWritten(text);
+  if (keys === undefined) return undefined;
+  try {
+    const value = parseJson(text);
+    return keysHeld(value) === keys ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Counts the colons outside strings, if the text opens like JSON and stays within the depth limit. */
+function keysWritten(text: string): number | undefined {
+  if (!/^\s*[[{]/.test(text)) return undefined;
+  let [keys, depth, inString] = [0, 0, false];
+  for (let index = 0; index < text.length; index++) {
+    const character = text[index];
+    if (character === '"') inString = !inString;
+    else if (character === '\\') index++;
+    else if (inString) continue;
+    else if (character === ':') keys++;
+    else if (character === ']' || character === '}') depth--;
+    else if ((character === '[' || character === '{') && ++depth > DEPTH_MAX) return undefined;
+  }
+  return keys;
+}
+
+function keysHeld(value: Json): number {
+  if (Array.isArray(value)) return value.reduce<number>((sum, item) => sum + keysHeld(item), 0);
+  return isJsonObject(value) ? Object.values(value).reduce<number>((sum, item) => sum + 1 + keysHeld(item), 0) : 0;
+}

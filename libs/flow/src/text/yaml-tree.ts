@@ -1,0 +1,96 @@
+import { Composer, isMap, isScalar, isSeq, Lexer, Parser, type CST, type Pair, type ParsedNode } from 'yaml';
+import { DEPTH_MAX, type JsonPath } from '#libs/expression';
+import type { Place } from '../diagnostic.js';
+import type { SourceText } from './source-text.js';
+
+export type YamlNode = ParsedNode | null;
+export type YamlPair = Pair<YamlNode, YamlNode>;
+
+export interface Fault {
+  offset: number;
+  message: string;
+}
+
+export const TOO_DEEP = `This is nested more than ${DEPTH_MAX} deep. Flatten it.`;
+export const QUOTE_TEMPLATE = 'YAML reads an unquoted {{ as a mapping. Put the whole value in quotes: "{{ … }}".';
+
+/** After this many, further faults are mostly echoes of the first. */
+export const FAULTS_MAX = 100;
+
+const MENDS: Partial<Record<string, string>> = {
+  TAB_AS_INDENT: 'Indent with spaces.',
+  BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put a value that holds ": " in quotes.',
+  TAG_RESOLVE_FAILED: 'Put a value that starts with "!" in quotes.',
+  BAD_DQ_ESCAPE: 'Double the backslash, or use single quotes.',
+};
+
+/** The syntax tree of a text's one document. */
+export class YamlTree {
+  readonly root: YamlNode = null;
+  readonly faults: Fault[] = [];
+  private readonly pairsByKey = new Map<ParsedNode, Map<string, YamlPair>>();
+
+  constructor(private readonly source: SourceText) {
+    // The library's check for duplicate keys is quadratic, so they are found when the tree becomes a value.
+    const composer = new Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false, merge: false });
+    for (const document of composer.compose(this.tokens(), true, source.text.length)) {
+      const tagWarnings = document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
+      for (const { pos, code, message } of [...document.errors, ...tagWarnings].slice(0, FAULTS_MAX)) {
+        this.faults.push({ offset: pos[0], message: `${message.slice(0, 200)}. ${this.mend(code, pos[0])}` });
+      }
+      const { contents } = document;
+      if (this.faults.length >= FAULTS_MAX) break;
+      if (contents === null || (isScalar(contents) && contents.range[0] === contents.range[1])) continue;
+      if (this.root !== null) {
+        this.faults.push({ offset: document.range[0], message: 'A second document starts here. Keep one in a file.' });
+        break;
+      }
+      this.root = contents;
+    }
+  }
+
+  locate(path: JsonPath, within?: number): Place {
+    let node = this.root;
+    let offset = node?.range[0] ?? 0;
+    for (const key of path) {
+      const pair = this.pairAt(node, String(key));
+      const item = isSeq(node) ? node.items[Number(key)] : undefined;
+      const marker = pair?.key ?? item;
+      if (!marker) return this.source.place(offset);
+      offset = marker.range[0];
+      node = pair?.value ?? item ?? null;
+    }
+    if (within === undefined || !isScalar(node)) return this.source.place(offset);
+    return this.source.place(offset, this.source.offsetIn(String(node.value), within, node.range[0], node.range[1]));
+  }
+
+  private pairAt(node: YamlNode, key: string): YamlPair | undefined {
+    if (!isMap(node)) return undefined;
+    let pairs = this.pairsByKey.get(node);
+    if (pairs === undefined) {
+      pairs = new Map(node.items.map((pair) => [isScalar(pair.key) ? pair.key.source : '', pair]));
+      this.pairsByKey.set(node, pairs);
+    }
+    return pairs.get(key);
+  }
+
+  /** Stops at the depth limit, before the composer, which recurses, sees any of it. */
+  private *tokens(): Generator<CST.Token> {
+    const parser = new Parser();
+    for (const lexeme of new Lexer().lex(this.source.text)) {
+      yield* parser.next(lexeme);
+      // The stack also holds the document and a scalar.
+      if (parser.stack.length > DEPTH_MAX + 2) {
+        this.faults.push({ offset: parser.offset, message: TOO_DEEP });
+        return;
+      }
+    }
+    yield* parser.end();
+  }
+
+  private mend(code: string, offset: number): string {
+    const { excerpt } = this.source.place(offset);
+    if (/^[^"']*\{[{%]/.test(excerpt)) return QUOTE_TEMPLATE;
+    return MENDS[code] ?? 'Check the indentation, brackets and quotes here.';
+  }
+}
