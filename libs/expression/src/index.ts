@@ -1,2 +1,13 @@
+export { FILTER_NAMES, GLOBALS, TEST_NAMES } from './builtins/names.js';
+export { compileExpression } from './compile/expression.js';
+export { compileTemplate } from './compile/template.js';
+export { compileValue, templatesIn } from './compile/value-template.js';
+export { ExpressionError } from './error.js';
 export * from './json.js';
+export { nearest } from './nearest.js';
+export { parseJson } from './parse-json.js';
+export { equals } from './runtime/compare.js';
+export { canonical, toText } from './runtime/text.js';
+export { describeType, isTruthy } from './runtime/values.js';
+export { isTemplate } from './syntax/template-parser.js';
 export * from './types.js';

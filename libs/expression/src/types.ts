@@ -63,5 +63,5 @@ export type JsonPath = (string | number)[];
 /** A value whose strings, at any depth, are templates. */
 export interface ValueTemplate {
   readonly references: readonly Reference[];
-  render(scope: Scope): Json | undefined;
+  render(scope: Scope, options?: RenderOptions): Json | undefined;
 }

@@ -1,0 +1,75 @@
+import { Fault } from '../error.js';
+import { looseItemsOf, member } from '../runtime/access.js';
+import { current, noteRepeats, reserveItems, spend } from '../runtime/evaluation.js';
+import { asString, holds, listOf, solid, Undefined, type Value } from '../runtime/values.js';
+import { binder, type Builtin, find, type Keywords, onAnything, onJson, table } from './builtin.js';
+import { LIST_FILTERS, reader } from './list-filters.js';
+import { NUMBER_FILTERS } from './number-filters.js';
+import { VALUE_TESTS } from './tests.js';
+import { TEXT_FILTERS } from './text-filters.js';
+
+const bindDefault = binder('default_value? boolean?');
+const bindAttribute = binder('attribute default?');
+
+function fallBack(subject: Value, args: Value[], keywords: Keywords): Value {
+  const [fallback = '', replacesFalse = false] = bindDefault(args, keywords);
+  return subject instanceof Undefined || (holds(replacesFalse) && !holds(subject)) ? fallback : subject;
+}
+
+/** Calls the filter or test that the first argument names, with the arguments after it. */
+function named(kind: 'filter' | 'test', args: Value[], keywords: Keywords): (item: Value) => Value {
+  const [name = null, ...rest] = args;
+  const builtin = find(kind === 'filter' ? FILTERS : TESTS, kind, asString(solid(name)));
+  return (item) => builtin(item, rest, keywords);
+}
+
+function passOver(subject: Value): Value[] {
+  // Jinja takes anything false, such as null, as having no items here.
+  const items = subject === null || subject === false || subject === 0 ? [] : looseItemsOf(subject);
+  spend(items.length);
+  return items;
+}
+
+function map(subject: Value, args: Value[], keywords: Keywords): Value {
+  const items = passOver(subject);
+  reserveItems(items.length);
+  if (args.length === 0) {
+    const [attribute = null, fallback = null] = bindAttribute(args, keywords);
+    return listOf(items.map(reader(solid(attribute), solid(fallback))));
+  }
+  if (args.length > 1 || keywords.size > 0) noteRepeats();
+  return listOf(items.map(named('filter', args, keywords)));
+}
+
+function selecting(keeps: boolean, byAttribute: boolean): Builtin {
+  return (subject, args, keywords) => {
+    const items = passOver(subject);
+    if (byAttribute && args.length === 0) throw new Fault('the name of the attribute is missing');
+    const read = reader(byAttribute ? solid(args[0] as Value) : null);
+    const rest = byAttribute ? args.slice(1) : args;
+    const test = rest.length === 0 ? holds : named('test', rest, keywords);
+    const kept = items.filter((item) => test(read(item)) === keeps);
+    reserveItems(kept.length);
+    return listOf(kept);
+  };
+}
+
+export const FILTERS: ReadonlyMap<string, Builtin> = table({
+  ...LIST_FILTERS,
+  ...NUMBER_FILTERS,
+  ...TEXT_FILTERS,
+  attr: onAnything('name', (subject, name) => member(subject, asString(name), current()!.site)),
+  d: fallBack,
+  default: fallBack,
+  map,
+  reject: selecting(false, false),
+  rejectattr: selecting(false, true),
+  select: selecting(true, false),
+  selectattr: selecting(true, true),
+});
+
+export const TESTS: ReadonlyMap<string, Builtin> = table({
+  ...VALUE_TESTS,
+  filter: onJson('', (name) => typeof name === 'string' && FILTERS.has(name)),
+  test: onJson('', (name) => typeof name === 'string' && TESTS.has(name)),
+});

@@ -1,0 +1,40 @@
+import { Fault } from '../error.js';
+import { isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
+import { itemsOf, walk } from '../runtime/access.js';
+import { OBJECT_BYTES, reserve, reserveItems, spend } from '../runtime/evaluation.js';
+import { asInteger, asKey, keysOf, solid, type Value } from '../runtime/values.js';
+import { type Builtin, type Keywords, onJson, table } from './builtin.js';
+
+function range(_: Json, first: Json, second?: Json, third: Json = 1): Json {
+  const [start, stop] = second === undefined ? [0, asInteger(first)] : [asInteger(first), asInteger(second)];
+  const step = asInteger(third);
+  if (step === 0) throw new Fault('the step cannot be 0');
+  const count = Math.max(0, Math.ceil((stop - start) / step));
+  reserveItems(count);
+  spend(count);
+  const numbers: number[] = [];
+  for (let index = 0; index < count; index++) numbers.push(start + index * step + 0);
+  return numbers;
+}
+
+function dict(_: Value, args: Value[], keywords: Keywords): Json {
+  if (args.length > 1) throw new Fault('too many arguments; it takes a mapping or a list of pairs');
+  const mapping: JsonObject = {};
+  const put = (key: string, value: Json): void => {
+    reserve(OBJECT_BYTES);
+    setKey(mapping, key, value);
+  };
+  const source = args.length === 0 ? [] : solid(args[0] as Value);
+  if (isJsonObject(source)) for (const key of keysOf(source)) put(key, source[key]!);
+  else {
+    for (const pair of walk(source).map(itemsOf)) {
+      if (pair.length !== 2) throw new Fault('each item must be a pair of a key and a value');
+      put(asKey(pair[0]!), pair[1]!);
+    }
+  }
+  for (const [key, value] of keywords) put(key, solid(value));
+  return mapping;
+}
+
+/** They have no subject, and are given null for one. */
+export const FUNCTIONS: ReadonlyMap<string, Builtin> = table({ range: onJson('start stop? step?', range), dict });

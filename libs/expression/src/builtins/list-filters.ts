@@ -1,0 +1,234 @@
+import { Fault } from '../error.js';
+import { isJsonObject, type Json, type JsonObject } from '../json.js';
+import { GROUPS, itemsOf, lookUp, looseItemsOf, slice, walk } from '../runtime/access.js';
+import { add, repeatList } from '../runtime/arithmetic.js';
+import { lengthOf, pointsOf } from '../runtime/code-points.js';
+import { compare, equals } from '../runtime/compare.js';
+import { ITEM_BYTES, noteRepeats, OBJECT_BYTES, reserve, reserveItems, scan, spend } from '../runtime/evaluation.js';
+import { canonical, joinText, toText } from '../runtime/text.js';
+import {
+  asInteger,
+  asMapping,
+  explainAbsence,
+  Gapped,
+  isNumeric,
+  isTruthy,
+  keysOf,
+  mismatch,
+  nothing,
+  solid,
+  Undefined,
+  type Value,
+} from '../runtime/values.js';
+import { type Builtin, onAnything, onJson } from './builtin.js';
+import { splitAt } from './strings.js';
+
+/** Sorting a million items takes twenty million comparisons, and has to fit the limit. */
+const COMPARISON_COST = 1 / 8;
+/** Past this length V8 hashes text by its length alone, which would make a Set of such keys quadratic. */
+const HASHED_MAX = 16_000;
+
+/** Reads a path such as `user.emails.0` from an item. A null path gives the item itself. */
+export function reader(attribute: Json, fallback: Json = null): (item: Value) => Value {
+  const path = typeof attribute === 'string' ? splitAt(attribute, '.', -1) : attribute === null ? [] : [attribute];
+  const keys = path.map((key) => (typeof key === 'string' && /^\d{1,15}$/.test(key) ? Number(key) : key));
+  if (fallback !== null) noteRepeats();
+  return (item) => {
+    let value = item;
+    if (keys.length > 1) spend(keys.length - 1);
+    for (const key of keys) {
+      const next = lookUp(value, key);
+      if (next === undefined) return fallback ?? (value instanceof Undefined ? value : absentFromItem(value, key));
+      value = next;
+    }
+    return value;
+  };
+}
+
+function absentFromItem(subject: Value, key: Json): Undefined {
+  return nothing(() => `in one item, ${explainAbsence(subject, key)}`);
+}
+
+/** What items are ordered and told apart by. */
+function keyReader(attribute: Json, isCaseSensitive: Json, fallback?: Json): (item: Json) => Json {
+  const read = reader(attribute, fallback);
+  const keepsCase = isTruthy(isCaseSensitive);
+  return (item) => {
+    const key = solid(read(item));
+    if (typeof key !== 'string' || keepsCase) return key;
+    scan(key.length);
+    return key.toLowerCase();
+  };
+}
+
+function sortBy<T extends Json>(items: T[], keyOf: (item: T) => Json, isReversed: Json = false): T[] {
+  reserveItems(items.length);
+  const keys = items.map(keyOf);
+  const direction = isTruthy(isReversed) ? -1 : 1;
+  // Counted ahead, since the number of comparisons that are really made depends on the engine.
+  spend(items.length * Math.log2(items.length + 1) * COMPARISON_COST);
+  const order = items.map((_, index) => index).sort((a, b) => direction * compareKeys(keys[a]!, keys[b]!));
+  return order.map((index) => items[index]!);
+}
+
+/** Equal keys need no order, so items that are all null, say, can be sorted. */
+function compareKeys(a: Json, b: Json): number {
+  return typeof a === 'object' && !Array.isArray(a) && equals(a, b) ? 0 : compare(a, b);
+}
+
+function sort(value: Json, isReversed: Json = false, isCaseSensitive: Json = false, attribute: Json = null): Json {
+  const attributes = typeof attribute === 'string' ? splitAt(attribute, ',', -1) : [attribute];
+  const readers = attributes.map((each) => keyReader(each, isCaseSensitive));
+  const items = walk(value);
+  if (readers.length === 1) return sortBy(items, readers[0]!, isReversed);
+  reserveItems(items.length * readers.length);
+  return sortBy(items, (item) => readers.map((read) => read(item)), isReversed);
+}
+
+export function pairsOf(mapping: JsonObject): [string, Json][] {
+  const keys = keysOf(mapping);
+  reserve(keys.length * OBJECT_BYTES);
+  return keys.map((key) => [key, mapping[key]!]);
+}
+
+function dictsort(value: Json, isCaseSensitive: Json = false, by: Json = 'key', isReversed: Json = false): Json {
+  if (by !== 'key' && by !== 'value') throw new Fault("by must be 'key' or 'value'");
+  return sortBy(pairsOf(asMapping(value)), keyReader(by === 'key' ? 0 : 1, isCaseSensitive), isReversed);
+}
+
+function unique(value: Json, isCaseSensitive: Json = false, attribute: Json = null): Json {
+  const keyOf = keyReader(attribute, isCaseSensitive);
+  const scalars = new Set<Json>();
+  const containers = new Set<Json>();
+  let longKeys = 0;
+  return walk(value).filter((item) => {
+    const key = keyOf(item);
+    const isContainer = typeof key === 'object' && key !== null;
+    const seen = isContainer ? containers : scalars;
+    const entry = isContainer ? canonical(key) : isNumeric(key) ? Number(key) : key;
+    if (typeof entry === 'string') scan(entry.length + (entry.length > HASHED_MAX ? longKeys * 32 : 0));
+    if (seen.has(entry)) return false;
+    if (typeof entry === 'string' && entry.length > HASHED_MAX) longKeys++;
+    reserveItems(1);
+    seen.add(entry);
+    return true;
+  });
+}
+
+function groupby(value: Json, attribute: Json, fallback: Json = null, isCaseSensitive: Json = false): Json {
+  const keyOf = keyReader(attribute, isCaseSensitive, fallback);
+  const nameOf = keyReader(attribute, true, fallback);
+  const groups: [Json, Json[]][] = [];
+  let lastKey: Json | undefined;
+  for (const item of sortBy(walk(value), keyOf)) {
+    const key = keyOf(item);
+    if (lastKey === undefined || !equals(key, lastKey)) {
+      reserve(2 * OBJECT_BYTES);
+      groups.push([nameOf(item), []]);
+      GROUPS.add(groups.at(-1)!);
+    }
+    groups.at(-1)![1].push(item);
+    lastKey = key;
+  }
+  return groups;
+}
+
+const noItems = (): Undefined => nothing(() => 'there are no items');
+
+function extreme(direction: number): Builtin {
+  return onJson('case_sensitive? attribute?', (value, isCaseSensitive = false, attribute = null) => {
+    const items = walk(value);
+    if (items.length === 0) return noItems();
+    const keys = items.map(keyReader(attribute, isCaseSensitive));
+    let best = 0;
+    for (let index = 1; index < keys.length; index++)
+      if (direction * compare(keys[index]!, keys[best]!) > 0) best = index;
+    return items[best]!;
+  });
+}
+
+function end(index: 0 | -1): Builtin {
+  return onAnything('', (value) => {
+    const item = (typeof value === 'string' ? pointsOf(value) : looseItemsOf(value)).at(index);
+    return item === undefined ? noItems() : item;
+  });
+}
+
+function sum(value: Json, attribute: Json = null, start: Json = 0): Json {
+  if (typeof start === 'string') throw new Fault('text cannot be summed; use join');
+  const read = reader(attribute);
+  const items = walk(value);
+  if (!Array.isArray(start)) return items.reduce((total, item) => add(total, solid(read(item))), start);
+  // Adding lists one at a time would copy the total for each.
+  const lists = [start, ...items.map((item) => solid(read(item)))];
+  for (const list of lists) {
+    if (!Array.isArray(list)) throw mismatch('a list to add to a list', list);
+    reserveItems(list.length);
+  }
+  return lists.flat();
+}
+
+function batch(value: Json, size: Json, fill: Json = null): Json {
+  const items = walk(value);
+  const length = positive(size);
+  reserve(items.length * ITEM_BYTES + Math.ceil(items.length / length) * OBJECT_BYTES);
+  const rows: Json[][] = [];
+  for (let start = 0; start < items.length; start += length) {
+    const row = items.slice(start, start + length);
+    rows.push(fill !== null && row.length < length ? row.concat(repeatList([fill], length - row.length)) : row);
+  }
+  return rows;
+}
+
+function columns(value: Json, slices: Json, fill: Json = null): Json {
+  const items = walk(value);
+  const count = positive(slices);
+  reserve(items.length * ITEM_BYTES + count * OBJECT_BYTES);
+  if (fill !== null) noteRepeats();
+  const longer = items.length % count;
+  const startOf = (index: number): number => index * Math.floor(items.length / count) + Math.min(index, longer);
+  return Array.from({ length: count }, (_, index) => {
+    const column = items.slice(startOf(index), startOf(index + 1));
+    if (fill !== null && index >= longer) column.push(fill);
+    return column;
+  });
+}
+
+function positive(value: Json): number {
+  const count = asInteger(value);
+  if (count < 1) throw new Fault('the count must be at least 1');
+  return count;
+}
+
+function join(value: Json, separator: Json = '', attribute: Json = null): Json {
+  const read = reader(attribute);
+  return joinText(
+    walk(value).map((item) => toText(solid(read(item)))),
+    toText(separator),
+  );
+}
+
+const length = onJson('', (value) => {
+  if (typeof value === 'string') return lengthOf(value);
+  return (isJsonObject(value) ? keysOf(value) : itemsOf(value)).length;
+});
+
+export const LIST_FILTERS: Record<string, Builtin> = {
+  batch: onJson('linecount fill_with?', batch),
+  count: length,
+  dictsort: onJson('case_sensitive? by? reverse?', dictsort),
+  first: end(0),
+  groupby: onJson('attribute default? case_sensitive?', groupby),
+  items: onJson('', (value) => pairsOf(asMapping(value))),
+  join: onJson('d? attribute?', join),
+  last: end(-1),
+  length,
+  list: onAnything('', (value) => (value instanceof Gapped ? value : itemsOf(solid(value)))),
+  max: extreme(1),
+  min: extreme(-1),
+  reverse: onJson('', (value) => slice(typeof value === 'string' ? value : itemsOf(value), null, null, -1)),
+  slice: onJson('slices fill_with?', columns),
+  sort: onJson('reverse? case_sensitive? attribute?', sort),
+  sum: onJson('attribute? start?', sum),
+  unique: onJson('case_sensitive? attribute?', unique),
+};

@@ -1,0 +1,210 @@
+import { Fault } from '../error.js';
+import type { Json } from '../json.js';
+import { slice, walk } from '../runtime/access.js';
+import { lengthOf } from '../runtime/code-points.js';
+import { scan, spend } from '../runtime/evaluation.js';
+import { substitute } from '../runtime/percent-format.js';
+import { joinText, repeatText } from '../runtime/text.js';
+import { asInteger, asString, isTruthy, show, solid } from '../runtime/values.js';
+import { type Builtin, table, taking } from './builtin.js';
+import {
+  capitalize,
+  isLower,
+  isUpper,
+  lower,
+  matches,
+  pad,
+  piece,
+  replace,
+  SPACES,
+  splitAt,
+  splitLines,
+  strip,
+  upper,
+} from './strings.js';
+
+const onString = taking((subject) => asString(solid(subject)));
+
+const WORD = new RegExp(`[^${SPACES}]+`, 'g');
+const CASED_RUN = /\p{Cased}+/gu;
+
+function separatorOf(value: Json): string {
+  if (value === '') throw new Fault('the separator cannot be empty');
+  return asString(value);
+}
+
+function wordsOf(text: string): { word: string; start: number }[] {
+  scan(text.length);
+  return Array.from(text.matchAll(WORD), ({ 0: word, index }) => ({ word: piece(word, 0), start: index }));
+}
+
+function split(text: string, separator: Json = null, maxsplit: Json = -1): Json {
+  const limit = asInteger(maxsplit);
+  if (separator !== null) return splitAt(text, separatorOf(separator), limit);
+  const words: string[] = [];
+  scan(text.length);
+  for (const { 0: word, index } of text.matchAll(WORD)) {
+    if (words.length === limit) return [...words, text.slice(index)];
+    words.push(piece(word, 0));
+  }
+  return words;
+}
+
+function rsplit(text: string, separator: Json = null, maxsplit: Json = -1): Json {
+  const limit = asInteger(maxsplit);
+  if (separator === null) {
+    const words = wordsOf(text);
+    const joined = limit < 0 ? 0 : Math.max(0, words.length - limit);
+    const last = words[joined - 1];
+    const rest = words.slice(joined).map(({ word }) => word);
+    return last ? [text.slice(0, last.start + last.word.length), ...rest] : rest;
+  }
+  const needle = separatorOf(separator);
+  const parts: string[] = [];
+  let end = text.length;
+  for (let at; parts.length !== limit && (at = lastIndexOf(text.slice(0, end), needle)) !== -1; end = at) {
+    parts.push(piece(text, at + needle.length, end));
+  }
+  return [text.slice(0, end), ...parts.reverse()];
+}
+
+/** The engine's own search from the right has no bound on its work, so this one counts each try. */
+function lastIndexOf(text: string, needle: string): number {
+  for (let at = text.length - needle.length; at >= 0; at--) {
+    const mayMatch = needle === '' || text[at] === needle[0];
+    scan(mayMatch ? needle.length : 1);
+    if (mayMatch && text.startsWith(needle, at)) return at;
+  }
+  return -1;
+}
+
+function partition(isFromRight: boolean): Builtin {
+  return onString('sep', (text, separator) => {
+    const needle = separatorOf(separator);
+    scan(text.length);
+    const at = isFromRight ? lastIndexOf(text, needle) : text.indexOf(needle);
+    if (at === -1) return isFromRight ? ['', '', text] : [text, '', ''];
+    return [text.slice(0, at), needle, text.slice(at + needle.length)];
+  });
+}
+
+/** The part of the text that a search is held to, and where it starts. There is none if it would end before that. */
+function windowOf(text: string, start: Json, end: Json): { part: string; offset: number } | undefined {
+  if (start === null && end === null) return { part: text, offset: 0 };
+  const length = lengthOf(text);
+  const resolve = (index: number): number => (index < 0 ? Math.max(0, index + length) : index);
+  const offset = resolve(asInteger(start ?? 0));
+  if (offset > Math.min(length, resolve(asInteger(end ?? length)))) return undefined;
+  return { part: asString(slice(text, start, end, null)), offset };
+}
+
+function search(isFromRight: boolean, mustFind: boolean): Builtin {
+  return onString('sub start? end?', (text, sub, start = null, end = null) => {
+    const needle = asString(sub);
+    const window = windowOf(text, start, end);
+    scan(text.length);
+    const at = !window ? -1 : isFromRight ? lastIndexOf(window.part, needle) : window.part.indexOf(needle);
+    if (window && at !== -1) return window.offset + lengthOf(window.part.slice(0, at));
+    if (mustFind) throw new Fault(`${show(needle)} is not in the text`);
+    return -1;
+  });
+}
+
+function count(text: string, sub: Json, start: Json = null, end: Json = null): Json {
+  const needle = asString(sub);
+  const part = windowOf(text, start, end)?.part;
+  if (part === undefined) return 0;
+  if (needle === '') return lengthOf(part) + 1;
+  let found = 0;
+  scan(part.length);
+  for (let at = part.indexOf(needle); at !== -1; at = part.indexOf(needle, at + needle.length), found++) spend(1);
+  return found;
+}
+
+function affixed(method: 'startsWith' | 'endsWith'): Builtin {
+  return onString('affix start? end?', (text, affix, start = null, end = null) => {
+    const part = windowOf(text, start, end)?.part;
+    return (Array.isArray(affix) ? walk(affix) : [affix]).some((each) => {
+      const needle = asString(each);
+      scan(needle.length);
+      return part?.[method](needle);
+    });
+  });
+}
+
+function zfill(text: string, width: Json): Json {
+  const sign = /^[+-]?/.exec(text)![0];
+  return sign + pad(text.slice(sign.length), asInteger(width) - sign.length, '0', '>');
+}
+
+function expandtabs(text: string, tabsize: Json = 8): Json {
+  const size = asInteger(tabsize);
+  return substitute(text, /[^\t\r\n]*[\t\r\n]?/g, ([run]) => {
+    if (!run.endsWith('\t')) return run;
+    const head = run.slice(0, -1);
+    return head + repeatText(' ', size > 0 ? size - (lengthOf(head) % size) : 0);
+  });
+}
+
+/** Whether there is a character, and none that `other` finds. */
+const madeWithout = (other: RegExp): Builtin => onString('', (text) => text !== '' && !matches(text, other));
+
+export const STRING_METHODS = table({
+  capitalize: onString('', capitalize),
+  casefold: onString('', (text) => lower(upper(lower(text))).replaceAll('ς', 'σ')),
+  center: onString('width fillchar?', (text, width, fill = ' ') => pad(text, width, fill, '^')),
+  count: onString('sub start? end?', count),
+  endswith: affixed('endsWith'),
+  expandtabs: onString('tabsize?', expandtabs),
+  find: search(false, false),
+  index: search(false, true),
+  isalnum: madeWithout(/[^\p{L}\p{N}]/u),
+  isalpha: madeWithout(/\P{L}/u),
+  isascii: onString('', (text) => !matches(text, /\P{ASCII}/u)),
+  isdecimal: madeWithout(/\P{Nd}/u),
+  isdigit: madeWithout(/[^\p{Nd}²³¹⁰⁴-⁹₀-₉①-⑨]/u),
+  isidentifier: madeWithout(/^[^\p{XID_Start}_]|\P{XID_Continue}/u),
+  islower: onString('', isLower),
+  isnumeric: madeWithout(/\P{N}/u),
+  isprintable: onString('', (text) => !matches(text, /(?! )[\p{C}\p{Z}]/u)),
+  isspace: madeWithout(new RegExp(`[^${SPACES}]`)),
+  istitle: onString(
+    '',
+    (text) => matches(text, /\p{Cased}/u) && !/\p{Cased}[\p{Uppercase}\p{Lt}]|(?<!\p{Cased})\p{Lowercase}/u.test(text),
+  ),
+  isupper: onString('', isUpper),
+  join: onString('iterable', (text, items) => joinText(walk(items).map(asString), text)),
+  ljust: onString('width fillchar?', (text, width, fill = ' ') => pad(text, width, fill, '<')),
+  lower: onString('', lower),
+  lstrip: onString('chars?', (text, characters = null) => strip(text, characters, 'left')),
+  partition: partition(false),
+  removeprefix: onString('prefix', (text, prefix) => {
+    const affix = asString(prefix);
+    scan(affix.length);
+    return text.startsWith(affix) ? text.slice(affix.length) : text;
+  }),
+  removesuffix: onString('suffix', (text, suffix) => {
+    const affix = asString(suffix);
+    scan(affix.length);
+    return text.endsWith(affix) ? text.slice(0, text.length - affix.length) : text;
+  }),
+  replace: onString('old new count?', (text, old, replacement, limit = -1) =>
+    replace(text, asString(old), asString(replacement), asInteger(limit)),
+  ),
+  rfind: search(true, false),
+  rindex: search(true, true),
+  rjust: onString('width fillchar?', (text, width, fill = ' ') => pad(text, width, fill, '>')),
+  rpartition: partition(true),
+  rsplit: onString('sep? maxsplit?', rsplit),
+  rstrip: onString('chars?', (text, characters = null) => strip(text, characters, 'right')),
+  split: onString('sep? maxsplit?', split),
+  splitlines: onString('keepends?', (text, keepsEnds = false) => splitLines(text, isTruthy(keepsEnds))),
+  startswith: affixed('startsWith'),
+  strip: onString('chars?', (text, characters = null) => strip(text, characters, 'both')),
+  swapcase: onString('', (text) =>
+    substitute(text, /(\p{Uppercase}+)|\p{Lowercase}+/gu, ([run, capitals]) => (capitals ? lower(run) : upper(run))),
+  ),
+  title: onString('', (text) => substitute(text, CASED_RUN, ([run]) => capitalize(run))),
+  upper: onString('', upper),
+  zfill: onString('width', zfill),
+});

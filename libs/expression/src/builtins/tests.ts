@@ -1,0 +1,66 @@
+import { isJsonObject, type Json } from '../json.js';
+import { ARITHMETIC } from '../runtime/arithmetic.js';
+import { COMPARISONS, equals } from '../runtime/compare.js';
+import { asNumber, isNumeric, solid, Undefined } from '../runtime/values.js';
+import { toText } from '../runtime/text.js';
+import { LazyMapping } from '../types.js';
+import { binder, type Builtin, onAnything, onJson, taking } from './builtin.js';
+import { isLower, isUpper } from './strings.js';
+
+const NO_ENTRIES = {};
+
+/** Asking what a value is does not read its entries. */
+const onType = taking((subject) => (subject instanceof LazyMapping ? NO_ENTRIES : solid(subject)));
+
+const remainder = (value: Json, divisor: Json): Json => ARITHMETIC['%'](asNumber(value), divisor);
+const isCollection = onType('', (value) => typeof value === 'string' || (typeof value === 'object' && value !== null));
+const isNone = onType('', (value) => value === null);
+
+function comparing(operator: keyof typeof COMPARISONS, parameter = 'other'): Builtin {
+  const bind = binder(parameter);
+  return (subject, args, keywords) => COMPARISONS[operator](subject, bind(args, keywords)[0]!);
+}
+
+/** All but `filter` and `test`, which need the finished tables. */
+export const VALUE_TESTS: Record<string, Builtin> = {
+  defined: onAnything('', (value) => !(value instanceof Undefined)),
+  undefined: onAnything('', (value) => value instanceof Undefined),
+  none: isNone,
+  null: isNone,
+  boolean: onType('', (value) => typeof value === 'boolean'),
+  true: onType('', (value) => value === true),
+  false: onType('', (value) => value === false),
+  number: onType('', isNumeric),
+  integer: onType('', (value) => Number.isInteger(value)),
+  float: onType('', (value) => typeof value === 'number' && !Number.isInteger(value)),
+  string: onType('', (value) => typeof value === 'string'),
+  mapping: onType('', isJsonObject),
+  sequence: isCollection,
+  iterable: isCollection,
+  // No value is a function, or is marked as HTML.
+  callable: onType('', () => false),
+  escaped: onType('', () => false),
+  odd: onJson('', (value) => remainder(value, 2) === 1),
+  even: onJson('', (value) => remainder(value, 2) === 0),
+  divisibleby: onJson('num', (value, divisor) => remainder(value, divisor) === 0),
+  lower: onJson('', (value) => isLower(toText(value))),
+  upper: onJson('', (value) => isUpper(toText(value))),
+  // Whether two lists are one object would depend on whether the run had been through a restart.
+  sameas: onJson('other', (a, b) => typeof a === typeof b && equals(a, b)),
+  in: comparing('in', 'seq'),
+  '==': comparing('=='),
+  eq: comparing('=='),
+  equalto: comparing('=='),
+  '!=': comparing('!='),
+  ne: comparing('!='),
+  '<': comparing('<'),
+  lt: comparing('<'),
+  lessthan: comparing('<'),
+  '<=': comparing('<='),
+  le: comparing('<='),
+  '>': comparing('>'),
+  gt: comparing('>'),
+  greaterthan: comparing('>'),
+  '>=': comparing('>='),
+  ge: comparing('>='),
+};

@@ -1,0 +1,32 @@
+import type { Json } from '../json.js';
+import { Evaluation, execute, weigh } from '../runtime/evaluation.js';
+import { solid, type Value } from '../runtime/values.js';
+import { parseExpression } from '../syntax/parser.js';
+import type { Expression } from '../types.js';
+import { compileNode } from './nodes.js';
+import { Unit } from './unit.js';
+
+/** With more reads than this, literals alone could repeat a large value enough times to matter. */
+const UNWEIGHED_REFERENCES_MAX = 16;
+
+export function compileExpression(source: string): Expression {
+  const unit = new Unit(source, compileNode);
+  const code = unit.build(() => unit.compile(parseExpression(source)));
+  const body = (evaluation: Evaluation): Json => resultOf(code(evaluation), evaluation, unit);
+  return {
+    source,
+    references: unit.references,
+    helpers: unit.helpers,
+    evaluate: (scope) => execute(new Evaluation(unit, scope, undefined), body),
+  };
+}
+
+/** Only a result that may repeat a value is weighed, so that passing one on stays free. */
+export function resultOf(value: Value, evaluation: Evaluation, unit: Unit): Json {
+  const result = solid(value);
+  if (evaluation.hasRepeats || unit.references.length > UNWEIGHED_REFERENCES_MAX) {
+    evaluation.site = unit;
+    weigh(result);
+  }
+  return result;
+}

@@ -1,0 +1,52 @@
+import { Fault } from '../error.js';
+import { checkSize, type Evaluation } from '../runtime/evaluation.js';
+import { substitute } from '../runtime/percent-format.js';
+import { percentEncode } from '../runtime/text.js';
+
+/** What the source of a placeholder says about encoding it. */
+export type Encoding = 'safe' | 'has urlencode' | 'plain';
+
+/** A URL parser reads `%2e` as a dot too. */
+const UNFIT_FOR_PATH = /^(?:\.|%2e){0,2}$/i;
+const ESCAPE_OR_RUN = /(%[\da-f]{2})|[^%]+|%/gi;
+
+/** The text of a template, as it is written. */
+export class Output {
+  text = '';
+
+  write(text: string): void {
+    checkSize(this.text.length + text.length);
+    this.text += text;
+  }
+
+  /** What to write for a placeholder whose value is `text`. */
+  encode(text: string, _encoding: Encoding, _evaluation: Evaluation): string {
+    return text;
+  }
+}
+
+export class UrlOutput extends Output {
+  private isAtStart = true;
+  private isPastPath = false;
+
+  override write(text: string): void {
+    super.write(text);
+    this.isAtStart = false;
+    this.isPastPath ||= /[?#]/.test(text);
+  }
+
+  override encode(text: string, encoding: Encoding, evaluation: Evaluation): string {
+    if (this.isAtStart) return text;
+    if (!this.isPastPath && encodesNoSegment(text, encoding)) {
+      throw new Fault("a placeholder in a URL's path cannot be null, empty, '.' or '..'");
+    }
+    if (encoding === 'plain') return percentEncode(text);
+    if (encoding === 'safe' || text === evaluation.lastEncoded) return text;
+    // Only some of it went through `urlencode`, so the escapes stay and the rest is encoded.
+    return substitute(text, ESCAPE_OR_RUN, ([run, escape]) => escape ?? percentEncode(run));
+  }
+}
+
+function encodesNoSegment(text: string, encoding: Encoding): boolean {
+  return UNFIT_FOR_PATH.test(text) && !(encoding === 'plain' && text.includes('%'));
+}

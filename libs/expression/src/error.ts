@@ -1,0 +1,71 @@
+/** A stretch of the source, in UTF-16 offsets. */
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+const REASON_MAX = 400;
+const EXCERPT_BEFORE = 30;
+const EXCERPT_MAX = 90;
+
+export class ExpressionError extends Error {
+  override readonly name = 'ExpressionError';
+  /** The cause, without the place. */
+  readonly reason: string;
+
+  constructor(
+    reason: string,
+    readonly source: string,
+    readonly offset: number,
+    readonly length: number,
+  ) {
+    const cause = oneLine(clip(reason, REASON_MAX));
+    super(`${cause} (at ${placeOf(source, offset)} of \`${excerpt(source, offset)}\`)`);
+    this.reason = cause;
+  }
+}
+
+/** Thrown where the source is not at hand. It becomes an ExpressionError on the way out of the library. */
+export class Fault extends Error {
+  constructor(
+    reason: string,
+    readonly span?: Span,
+  ) {
+    super(reason);
+  }
+}
+
+/** Gives what to throw for `error`. A fault that does not know its place is put at `span`. */
+export function locate(error: unknown, source: string, span: Span, label?: string): unknown {
+  // The limits keep clear of the engine's own, unless the caller had already used up most of the stack.
+  const fault = error instanceof RangeError ? new Fault('this is too large or too deeply nested') : error;
+  if (!(fault instanceof Fault)) return error;
+  const { start, end } = fault.span ?? span;
+  const reason = label && !fault.span ? `${label}: ${fault.message}` : fault.message;
+  return new ExpressionError(reason, source, start, end - start);
+}
+
+export function clip(text: string, lengthMax: number): string {
+  return text.length <= lengthMax ? text : `${text.slice(0, lengthMax)}…`;
+}
+
+export function placeOf(source: string, offset: number): string {
+  let line = 1;
+  let lineStart = 0;
+  for (let at = source.indexOf('\n'); at !== -1 && at < offset; at = source.indexOf('\n', at + 1)) {
+    line++;
+    lineStart = at + 1;
+  }
+  const column = `column ${offset - lineStart + 1}`;
+  return source.includes('\n') ? `line ${line}, ${column}` : column;
+}
+
+function excerpt(source: string, offset: number): string {
+  const start = source.length <= EXCERPT_MAX ? 0 : Math.max(0, offset - EXCERPT_BEFORE);
+  return (start > 0 ? '…' : '') + oneLine(clip(source.slice(start), EXCERPT_MAX)).trim();
+}
+
+/** Also drops halves of surrogate pairs, which clipping can leave and a database may refuse. */
+function oneLine(text: string): string {
+  return text.replace(/\s*[\p{Cc}\p{Zl}\p{Zp}]+\s*/gu, ' ').replace(/\p{Cs}/gu, '');
+}

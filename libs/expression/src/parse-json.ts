@@ -1,0 +1,111 @@
+import { placeOf } from './error.js';
+import { DEPTH_MAX, type Json } from './json.js';
+
+const TOKEN = /[{}[\],:"]|true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const NOT_SPACE = /[^ \t\r\n]|$/g;
+const NOT_PLAIN = /["\\]|[^ -\uffff]|$/g;
+const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
+
+/** Strict JSON, in which an integer that a double would round is kept as its text. Throws a SyntaxError. */
+export function parseJson(text: string): Json {
+  try {
+    const value = JSON.parse(text) as Json;
+    if (isOrdinary(value, 0)) return value;
+  } catch {
+    // The scan names the place, in words that do not depend on the version of Node.
+  }
+  return JSON.parse(new Scan(text).rewrite()) as Json;
+}
+
+function isOrdinary(value: Json, depth: number): boolean {
+  if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER && !Object.is(value, -0);
+  if (typeof value !== 'object' || value === null) return true;
+  if (depth === DEPTH_MAX) return false;
+  if (Array.isArray(value)) return value.every((item) => isOrdinary(item, depth + 1));
+  for (const key in value) if (!isOrdinary(value[key]!, depth + 1)) return false;
+  return true;
+}
+
+/** Checks a document, and puts its big integers in quotes. */
+class Scan {
+  private token = '';
+  private start = 0;
+  private end = 0;
+  private rewritten = '';
+  private copied = 0;
+
+  constructor(private readonly text: string) {}
+
+  rewrite(): string {
+    this.advance();
+    this.value(0);
+    if (this.start < this.text.length) this.fail('expected nothing after the value');
+    return this.rewritten + this.text.slice(this.copied);
+  }
+
+  private value(depth: number): void {
+    if (this.token === '[') return this.container(']', depth);
+    if (this.token === '{') return this.container('}', depth);
+    if (/^[-\d]/.test(this.token)) this.number();
+    else if (!/^["tfn]/.test(this.token)) this.fail('expected a value');
+    this.advance();
+  }
+
+  private container(closer: string, depth: number): void {
+    if (depth === DEPTH_MAX) this.fail(`nested more than ${DEPTH_MAX} deep`);
+    this.advance();
+    if (this.accept(closer)) return;
+    do {
+      if (closer === '}' && !this.accept('"')) this.fail('expected a key in double quotes');
+      if (closer === '}' && !this.accept(':')) this.fail("expected ':'");
+      this.value(depth + 1);
+    } while (this.accept(','));
+    if (!this.accept(closer)) this.fail(`expected ',' or '${closer}'`);
+  }
+
+  private number(): void {
+    const value = Number(this.token);
+    if (!/[.eE]/.test(this.token) && !Number.isSafeInteger(value)) this.replace(`"${this.token}"`);
+    else if (!Number.isFinite(value)) this.fail('the number is too large');
+    else if (value === 0) this.replace('0');
+  }
+
+  private replace(token: string): void {
+    this.rewritten += this.text.slice(this.copied, this.start) + token;
+    this.copied = this.end;
+  }
+
+  private accept(token: string): boolean {
+    if (this.token !== token) return false;
+    this.advance();
+    return true;
+  }
+
+  private advance(): void {
+    this.start = this.find(NOT_SPACE, this.end)!.index;
+    this.token = this.find(TOKEN, this.start)?.[0] ?? '';
+    this.end = this.start + this.token.length;
+    if (this.token === '"') this.skipString();
+  }
+
+  private skipString(): void {
+    for (;;) {
+      const { 0: stop, index } = this.find(NOT_PLAIN, this.end)!;
+      if (stop === '') this.fail('the string is never closed');
+      const passed = stop === '"' ? stop : this.find(ESCAPE, index)?.[0];
+      if (!passed) this.fail(stop === '\\' ? 'unknown escape' : 'a control character must be escaped', index);
+      this.end = index + passed.length;
+      if (stop === '"') return;
+    }
+  }
+
+  private find(pattern: RegExp, from: number): RegExpExecArray | null {
+    pattern.lastIndex = from;
+    return pattern.exec(this.text);
+  }
+
+  private fail(reason: string, offset = this.start): never {
+    const end = offset === this.text.length ? ', where the text ends' : '';
+    throw new SyntaxError(`${reason} at ${placeOf(this.text, offset)}${end}`);
+  }
+}

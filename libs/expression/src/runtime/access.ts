@@ -1,0 +1,92 @@
+import { Fault, type Span } from '../error.js';
+import { getKey, isJsonObject, type Json } from '../json.js';
+import { LazyMapping } from '../types.js';
+import { charactersOf, joinPoints, pointsOf } from './code-points.js';
+import { reserveItems, spend } from './evaluation.js';
+import {
+  asInteger,
+  asKey,
+  explainAbsence,
+  Gapped,
+  isNumeric,
+  keysOf,
+  mismatch,
+  solid,
+  Undefined,
+  type Value,
+} from './values.js';
+
+/** The pairs that `groupby` made, whose two items can also be read by name. */
+export const GROUPS = new WeakSet<Json[]>();
+const GROUP_FIELDS = ['grouper', 'list'];
+
+/** `subject[key]`, where `span` is the path as written. */
+export function member(subject: Value, key: Json, span: Span): Value {
+  const value = lookUp(subject, key);
+  return value === undefined ? absent(subject, key, span) : value;
+}
+
+export function absent(subject: Value, key: Json, span: Span): Undefined {
+  if (!(subject instanceof Undefined)) return new Undefined(span, () => explainAbsence(subject, key));
+  return new Undefined(span, subject.explain);
+}
+
+export function lookUp(subject: Value, key: Json): Value | undefined {
+  if (typeof subject === 'string') return itemAt(pointsOf(subject), key);
+  if (typeof subject !== 'object' || subject === null) return undefined;
+  if (Array.isArray(subject)) {
+    return typeof key === 'string' && GROUPS.has(subject) ? subject[GROUP_FIELDS.indexOf(key)] : itemAt(subject, key);
+  }
+  if (typeof key === 'object' && key !== null) return undefined;
+  if (subject instanceof LazyMapping) return subject.get(asKey(key));
+  if (subject instanceof Gapped) return itemAt(subject.items, key);
+  return subject instanceof Undefined ? undefined : getKey(subject, asKey(key));
+}
+
+function itemAt<T>(items: { at(index: number): T | undefined }, key: Json): T | undefined {
+  return isNumeric(key) && Number.isInteger(Number(key)) ? items.at(Number(key)) : undefined;
+}
+
+/** `subject[start:stop:step]`, with null for a bound that was left out. */
+export function slice(subject: Json, start: Json, stop: Json, step: Json): Json {
+  if (typeof subject !== 'string' && !Array.isArray(subject)) throw mismatch('a list or text to slice', subject);
+  const items = typeof subject === 'string' ? pointsOf(subject) : subject;
+  const stride = step === null ? 1 : asInteger(step);
+  if (stride === 0) throw new Fault("a slice's step cannot be 0");
+  const [low, high] = stride > 0 ? [0, items.length] : [-1, items.length - 1];
+  const clamp = (bound: Json, fallback: number): number => {
+    if (bound === null) return fallback;
+    const index = asInteger(bound);
+    return Math.min(high, Math.max(low, index < 0 ? index + items.length : index));
+  };
+  const from = clamp(start, stride > 0 ? low : high);
+  const count = Math.max(0, Math.ceil((clamp(stop, stride > 0 ? high : low) - from) / stride));
+  if (typeof items === 'string' && stride === 1) return items.slice(from, from + count);
+  spend(count);
+  reserveItems(count);
+  const picked: Json[] = [];
+  for (let index = 0; index < count; index++) picked.push(items[from + index * stride]!);
+  return typeof subject === 'string' ? joinPoints(picked as string[]) : picked;
+}
+
+/** What a loop over the value goes through: a list's items, a mapping's keys or the characters of text. */
+export function itemsOf(value: Json): Json[] {
+  if (Array.isArray(value)) return value;
+  if (typeof value === 'string') return charactersOf(value);
+  if (!isJsonObject(value)) throw mismatch('a list, a mapping or text', value);
+  const keys = keysOf(value);
+  reserveItems(keys.length);
+  return keys;
+}
+
+/** The same, for those who can do with undefined items. */
+export function looseItemsOf(value: Value): (Json | Undefined)[] {
+  return value instanceof Gapped ? value.items : itemsOf(solid(value));
+}
+
+/** The same as `itemsOf`, counting one pass over the items. */
+export function walk(value: Json): Json[] {
+  const items = itemsOf(value);
+  spend(items.length);
+  return items;
+}

@@ -1,0 +1,90 @@
+import { Fault } from '../error.js';
+import type { Json } from '../json.js';
+import type { ArithmeticOperator } from '../syntax/ast.js';
+import { noteRepeats, reserveItems, scan } from './evaluation.js';
+import { percentFormat } from './percent-format.js';
+import { repeatText, reserveText } from './text.js';
+import { asInteger, describeType, finite, isNumeric } from './values.js';
+
+type Operation = (a: Json, b: Json) => Json;
+
+function numeric(operator: string, compute: (a: number, b: number) => number): Operation {
+  return (a, b) => {
+    if (isNumeric(a) && isNumeric(b)) return finite(compute(Number(a), Number(b)));
+    const hint = operator === '+' && (typeof a === 'string' || typeof b === 'string') ? '; ~ joins text' : '';
+    throw new Fault(`cannot use ${operator} on ${describeType(a)} and ${describeType(b)}${hint}`);
+  };
+}
+
+function divisor(value: number): number {
+  if (value === 0) throw new Fault('division by zero');
+  return value;
+}
+
+/** The remainder has the divisor's sign, as in Python. */
+export function modulo(a: number, b: number): number {
+  const remainder = a % divisor(b);
+  return remainder !== 0 && remainder < 0 !== b < 0 ? remainder + b : remainder;
+}
+
+/** Built on the remainder, since `a / b` may round up to a whole number: `1 // 0.1` is 9. */
+function floorDivide(a: number, b: number): number {
+  const remainder = a % divisor(b);
+  return Math.round((a - remainder) / b) - (remainder !== 0 && remainder < 0 !== b < 0 ? 1 : 0);
+}
+
+/** Whole powers are worked out exactly: the engine's own are a digit out, and differently in each version of Node. */
+export function power(base: number, exponent: number): number {
+  if (exponent < 0) divisor(base);
+  const rough = base ** exponent;
+  if (!Number.isInteger(base) || !Number.isInteger(exponent) || Math.abs(base) < 2) return rough;
+  if (rough === 0 || !Number.isFinite(rough)) return rough;
+  const exact = BigInt(base) ** BigInt(Math.abs(exponent));
+  return exponent >= 0 ? Number(exact) : Number(`${10n ** 400n / exact}e-400`);
+}
+
+const addNumbers = numeric('+', (a, b) => a + b);
+const multiplyNumbers = numeric('*', (a, b) => a * b);
+const moduloNumbers = numeric('%', modulo);
+
+export function add(a: Json, b: Json): Json {
+  if (typeof a === 'string' && typeof b === 'string') {
+    reserveText(a.length + b.length);
+    return a + b;
+  }
+  if (!Array.isArray(a) || !Array.isArray(b)) return addNumbers(a, b);
+  reserveItems(a.length + b.length);
+  scan(a.length + b.length);
+  return a.concat(b);
+}
+
+function multiply(a: Json, b: Json): Json {
+  const [subject, count] = isNumeric(a) ? [b, a] : [a, b];
+  if (!isNumeric(count)) return multiplyNumbers(a, b);
+  if (typeof subject === 'string') return repeatText(subject, asInteger(count));
+  return Array.isArray(subject) ? repeatList(subject, asInteger(count)) : multiplyNumbers(a, b);
+}
+
+export function repeatList(items: Json[], count: number): Json[] {
+  const length = items.length * Math.max(0, count);
+  reserveItems(length);
+  noteRepeats();
+  const repeated = new Array<Json>(length);
+  for (let index = 0; index < length; index++) repeated[index] = items[index % items.length]!;
+  return repeated;
+}
+
+export const ARITHMETIC: Record<ArithmeticOperator, Operation> = {
+  '+': add,
+  '-': numeric('-', (a, b) => a - b),
+  '*': multiply,
+  '/': numeric('/', (a, b) => a / divisor(b)),
+  '//': numeric('//', floorDivide),
+  '%': (a, b) => (typeof a === 'string' ? percentFormat(a, b, false) : moduloNumbers(a, b)),
+  '**': numeric('**', power),
+};
+
+/** `%` with a tuple written after it, whose items are always separate arguments. */
+export function moduloTuple(a: Json, b: Json): Json {
+  return typeof a === 'string' ? percentFormat(a, b, true) : moduloNumbers(a, b);
+}

@@ -1,0 +1,69 @@
+import { Fault } from '../error.js';
+import { isJsonObject, type Json } from '../json.js';
+import { LazyMapping } from '../types.js';
+import { compareText } from './code-points.js';
+import { scan, spend } from './evaluation.js';
+import { asKey, asString, describeType, isNumeric, keysOf, mismatch, solid, type Value } from './values.js';
+
+/** Python's `==`: deep, and `true` equals 1. */
+export function equals(a: Json, b: Json): boolean {
+  if (typeof a === 'string') {
+    if (typeof b === 'string' && a.length === b.length) scan(a.length);
+    return a === b;
+  }
+  if (a === b) return true;
+  if (isNumeric(a)) return isNumeric(b) && Number(a) === Number(b);
+  if (Array.isArray(a)) {
+    return Array.isArray(b) && a.length === b.length && firstDifference(a, b) === a.length;
+  }
+  if (a === null || !isJsonObject(b)) return false;
+  const keys = keysOf(a);
+  return keys.length === keysOf(b).length && keys.every((key) => Object.hasOwn(b, key) && equals(a[key]!, b[key]!));
+}
+
+function firstDifference(a: Json[], b: Json[]): number {
+  let index = 0;
+  for (; index < a.length && index < b.length; index++) {
+    spend(1);
+    if (!equals(a[index]!, b[index]!)) break;
+  }
+  return index;
+}
+
+/** Python's order: negative if `a` comes first. Only numbers, text and lists have one, each among themselves. */
+export function compare(a: Json, b: Json): number {
+  if (isNumeric(a) && isNumeric(b)) return Number(a) - Number(b);
+  if (typeof a === 'string' && typeof b === 'string') return compareText(a, b);
+  if (!Array.isArray(a) || !Array.isArray(b)) {
+    throw new Fault(`cannot compare ${describeType(a)} with ${describeType(b)}`);
+  }
+  const index = firstDifference(a, b);
+  return index < a.length && index < b.length ? compare(a[index]!, b[index]!) : a.length - b.length;
+}
+
+export function contains(container: Value, item: Json): boolean {
+  if (container instanceof LazyMapping) return container.get(asKey(item)) !== undefined;
+  const whole = solid(container);
+  if (Array.isArray(whole)) return indexOf(whole, item) !== -1;
+  if (isJsonObject(whole)) return Object.hasOwn(whole, asKey(item));
+  if (typeof whole !== 'string') throw mismatch('a list, a mapping or text to look in', whole);
+  scan(whole.length);
+  return whole.includes(asString(item));
+}
+
+export function indexOf(list: Json[], item: Json): number {
+  const index = list.findIndex((candidate) => equals(candidate, item));
+  spend(index === -1 ? list.length : index + 1);
+  return index;
+}
+
+export const COMPARISONS = {
+  '==': (a: Value, b: Value) => equals(solid(a), solid(b)),
+  '!=': (a: Value, b: Value) => !equals(solid(a), solid(b)),
+  '<': (a: Value, b: Value) => compare(solid(a), solid(b)) < 0,
+  '<=': (a: Value, b: Value) => compare(solid(a), solid(b)) <= 0,
+  '>': (a: Value, b: Value) => compare(solid(a), solid(b)) > 0,
+  '>=': (a: Value, b: Value) => compare(solid(a), solid(b)) >= 0,
+  in: (a: Value, b: Value) => contains(b, solid(a)),
+  'not in': (a: Value, b: Value) => !contains(b, solid(a)),
+};

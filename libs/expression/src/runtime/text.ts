@@ -1,0 +1,109 @@
+import type { Json } from '../json.js';
+import { compareText } from './code-points.js';
+import { current, reserve, scan, spend } from './evaluation.js';
+import { keysOf } from './values.js';
+
+/** One way of writing nested values. */
+export interface Notation {
+  string(text: string): string;
+  /** The words for null, false and true. */
+  constants: [string, string, string];
+  comma: string;
+  colon: string;
+  sortsKeys: boolean;
+  /** Puts each item on a line of its own. */
+  indent?: string;
+}
+
+export const COMPACT: Notation = {
+  string: (text) => `"${rewrite(text, (piece) => JSON.stringify(piece).slice(1, -1))}"`,
+  constants: ['null', 'false', 'true'],
+  comma: ',',
+  colon: ':',
+  sortsKeys: false,
+};
+const CANONICAL: Notation = { ...COMPACT, sortsKeys: true };
+
+/** Writes a value as a template does: lists and mappings as compact JSON, and null as nothing. */
+export function toText(value: Json): string {
+  if (typeof value === 'string') return value;
+  if (value === null) return '';
+  if (typeof value !== 'object') return String(value);
+  return current() ? write(value, COMPACT) : JSON.stringify(value);
+}
+
+/** A key that two values share only if they are deeply the same, whatever the order of their keys. */
+export function canonical(value: Json): string {
+  return write(value, CANONICAL);
+}
+
+/** Counts as it goes, since a value that shares structure can be small in memory and huge as text. */
+export function write(value: Json, notation: Notation, margin = '\n'): string {
+  spend(1);
+  if (typeof value === 'string') return notation.string(value);
+  if (typeof value === 'number') return made(String(value));
+  if (typeof value === 'boolean' || value === null) return made(notation.constants[value === null ? 0 : value ? 2 : 1]);
+  const { indent } = notation;
+  const inner = indent === undefined ? '' : margin + indent;
+  const isList = Array.isArray(value);
+  const keys = isList ? [] : keysOf(value);
+  if (notation.sortsKeys) keys.sort(compareText);
+  const count = isList ? value.length : keys.length;
+  reserve(2 + count * (notation.comma.length + inner.length));
+  if (count === 0) return isList ? '[]' : '{}';
+  const items = isList
+    ? value.map((item) => write(item, notation, inner))
+    : keys.map((key) => write(key, notation) + notation.colon + write(value[key]!, notation, inner));
+  const body = inner + items.join(notation.comma + inner) + (indent === undefined ? '' : margin);
+  return isList ? `[${body}]` : `{${body}}`;
+}
+
+const PIECE_LENGTH = 1 << 16;
+
+/**
+ * Converts text character by character, as escaping does. The result can be many times longer, so it is made and
+ * counted in pieces.
+ */
+export function rewrite(text: string, convert: (piece: string) => string): string {
+  let result = '';
+  for (let start = 0, end; start < text.length; start = end) {
+    end = start + PIECE_LENGTH;
+    if (text.codePointAt(end - 1)! > 0xffff) end++;
+    result += made(convert(text.slice(start, end)));
+  }
+  return result;
+}
+
+/** Counts text whose size could not be much more than that of what it was made from. */
+export function made(text: string): string {
+  reserveText(text.length);
+  return text;
+}
+
+export function reserveText(length: number): void {
+  reserve(length);
+  scan(length);
+}
+
+export function repeatText(text: string, count: number): string {
+  if (count <= 0 || text === '') return '';
+  reserveText(text.length * count);
+  return text.repeat(count);
+}
+
+export function joinText(parts: string[], separator: string): string {
+  let length = separator.length * Math.max(0, parts.length - 1);
+  for (const part of parts) length += part.length;
+  reserveText(length);
+  return parts.join(separator);
+}
+
+/** Escapes everything but letters, digits and `_.-~`. Half a surrogate pair is written as U+FFFD. */
+export function percentEncode(text: string): string {
+  return rewrite(text, (piece) =>
+    encodeURIComponent(piece.replace(/\p{Cs}/gu, '\ufffd')).replace(
+      /[!'()*]/g,
+      (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`,
+    ),
+  );
+}

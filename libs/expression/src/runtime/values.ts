@@ -1,0 +1,170 @@
+import { clip, Fault, type Span } from '../error.js';
+import { isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
+import { suggestion } from '../nearest.js';
+import { LazyMapping } from '../types.js';
+import { current, OBJECT_BYTES, reserve, spend } from './evaluation.js';
+
+/** How many keys are searched for one to suggest. */
+const SUGGESTIONS_MAX = 1000;
+
+/** What an expression gives on the way. Only `Json` leaves the library, or sits inside a list or mapping. */
+export type Value = Json | LazyMapping | Undefined | Gapped;
+
+/** A value that is not there. It may be chained through, tested and replaced. Any other use throws its fault. */
+export class Undefined {
+  constructor(
+    /** The path as written. */
+    readonly span: Span,
+    /** Says why. It is called only for a message, since most undefined values end in `default`. */
+    readonly explain?: () => string,
+  ) {}
+
+  fault(): Fault {
+    const path = clip(current()!.program.source.slice(this.span.start, this.span.end), 150);
+    return new Fault(`${path} is undefined${this.explain ? `: ${this.explain()}` : ''}`, this.span);
+  }
+}
+
+/** What `a if b` gives when `b` is false. As in Jinja it is undefined, but using it is no error: it acts as null. */
+export const OMITTED = new Undefined({ start: 0, end: 0 });
+
+/** A list with undefined items, which is of use only on its way to something like `select('defined')`. */
+export class Gapped {
+  constructor(readonly items: (Json | Undefined)[]) {}
+}
+
+/** The result of the operation in progress, when it has none. */
+export function nothing(explain: () => string): Undefined {
+  return new Undefined(current()!.site, explain);
+}
+
+export function explainAbsence(subject: Value, key: Value): string {
+  const name = show(solid(key));
+  if (subject instanceof Gapped || subject instanceof Undefined) return `there is no key ${name}`;
+  if (typeof key === 'number' && (Array.isArray(subject) || typeof subject === 'string')) {
+    return `index ${name} is out of range`;
+  }
+  if (!isJsonObject(subject)) {
+    const hint = key === 'length' && !isSecretive() ? '; use the filter: | length' : '';
+    return `${describeType(subject)} has no key ${name}${hint}`;
+  }
+  if (typeof key !== 'string' || isSecretive()) return `there is no key ${name}`;
+  const keys: string[] = [];
+  for (const candidate of subject instanceof LazyMapping ? subject.keys() : Object.keys(subject)) {
+    if (keys.push(candidate) === SUGGESTIONS_MAX) break;
+  }
+  return `there is no key ${name}${suggestion(key, keys)}`;
+}
+
+/** The plain JSON of a value that is being used whole. */
+export function solid(value: Value): Json {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  if (value instanceof LazyMapping) return materialise(value);
+  if (value instanceof Gapped) return value.items.map(solid);
+  if (!(value instanceof Undefined)) return value;
+  if (value === OMITTED) return null;
+  throw value.fault();
+}
+
+function materialise(mapping: LazyMapping): JsonObject {
+  const object: JsonObject = {};
+  for (const key of mapping.keys()) {
+    spend(1);
+    reserve(OBJECT_BYTES);
+    const value = mapping.get(key);
+    if (value !== undefined) setKey(object, key, solid(value));
+  }
+  return object;
+}
+
+/** Makes a list of values that may be undefined. It takes over `items`. */
+export function listOf(items: Value[]): Json[] | Gapped {
+  let hasGaps = false;
+  for (let index = 0; index < items.length; index++) {
+    const item = items[index] as Value;
+    if (item instanceof Undefined) hasGaps = true;
+    else items[index] = solid(item);
+  }
+  return hasGaps ? new Gapped(items as (Json | Undefined)[]) : (items as Json[]);
+}
+
+export function keysOf(mapping: JsonObject): string[] {
+  const keys = Object.keys(mapping);
+  spend(keys.length);
+  return keys;
+}
+
+export function isTruthy(value: Json): boolean {
+  if (typeof value !== 'object' || value === null) return Boolean(value);
+  return (Array.isArray(value) ? value : keysOf(value)).length > 0;
+}
+
+export function holds(value: Value): boolean {
+  return typeof value === 'boolean' ? value : isTruthy(solid(value));
+}
+
+export function describeType(value: Json | LazyMapping): string {
+  if (value === null) return 'null';
+  if (typeof value === 'string') return 'text';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a mapping';
+  return `a ${typeof value}`;
+}
+
+function isSecretive(): boolean {
+  return current()?.program.usesSecret ?? false;
+}
+
+/** The only way that a value gets into a message, so that nothing made from a secret can. */
+export function show(value: Json): string {
+  if (isSecretive()) return '***';
+  if (typeof value === 'string') return `'${clip(value, 60)}'`;
+  return typeof value === 'object' ? describeType(value) : String(value);
+}
+
+/** The end of a message about an unknown name that was only known at run time. */
+export function showUnknown(name: string, candidates: Iterable<string>): string {
+  return show(name) + (isSecretive() ? '' : suggestion(name, candidates));
+}
+
+export function mismatch(wanted: string, value: Json): Fault {
+  return new Fault(`expected ${wanted}, not ${describeType(value)}`);
+}
+
+/** As in Python, a boolean counts as 0 or 1. */
+export function isNumeric(value: Value): value is number | boolean {
+  return typeof value === 'number' || typeof value === 'boolean';
+}
+
+export function asNumber(value: Json): number {
+  if (!isNumeric(value)) throw mismatch('a number', value);
+  return Number(value);
+}
+
+export function asInteger(value: Json): number {
+  if (!isNumeric(value)) throw mismatch('a whole number', value);
+  if (!Number.isInteger(Number(value))) throw new Fault(`expected a whole number, not ${show(value)}`);
+  return Number(value);
+}
+
+export function asString(value: Json): string {
+  if (typeof value !== 'string') throw mismatch('text', value);
+  return value;
+}
+
+export function asMapping(value: Json): JsonObject {
+  if (!isJsonObject(value)) throw mismatch('a mapping', value);
+  return value;
+}
+
+/** JSON has only text keys, so `{200: 'ok'}[200]` writes and reads the key `'200'`. */
+export function asKey(value: Json): string {
+  if (typeof value === 'object' && value !== null) throw new Fault(`${describeType(value)} cannot be a key`);
+  if (typeof value === 'string') spend(value.length >> 5);
+  return String(value);
+}
+
+/** Keeps what JSON cannot hold out of results. */
+export function finite(value: number): number {
+  if (Number.isFinite(value)) return value + 0;
+  throw new Fault(Number.isNaN(value) ? 'the result is not a real number' : 'the result is too large for a number');
+}
