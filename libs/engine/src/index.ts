@@ -1,1 +1,14 @@
 export type { AttemptResult, LateParams, StepError } from './attempt.js';
+export { refusalOf } from './decide/react.js';
+export type { CallEffect, ChildEffect, Effect, EventEffect } from './effects.js';
+export * from './events.js';
+export { evolve } from './fold/evolve.js';
+export type { Recall } from './precedent.js';
+export { Program } from './program.js';
+export { Replay, type Divergence } from './replay.js';
+export { RunActor } from './run-actor.js';
+export { sameJson } from './same-json.js';
+export { RunState } from './state/run-state.js';
+export { Precedents } from './views/precedents.js';
+export * from './views/run-view.js';
+export { Trace, type StepView } from './views/trace.js';

@@ -12,14 +12,11 @@ import { Writer } from './sqlite-writer.js';
 
 const WATCH_MS = 25;
 
-/**
- * Opens the store in a folder. With `create: false` nothing is made: until someone else makes the store, it reads as
- * empty and refuses appends.
- */
-export function openSqliteStore(folder: string, { create = true }: { create?: boolean } = {}): EventStore {
+/** Opens the store in a folder. Both are made by the first append, so that only looking leaves nothing behind. */
+export function openSqliteStore(folder: string): EventStore {
   const absolute = resolve(folder);
   const path = join(absolute, 'events.db');
-  return new SqliteStore(path, () => {
+  return new SqliteStore(path, (create) => {
     if (create) makeDataFolder(absolute);
     return create || exists(path) ? openDatabase(path) : undefined;
   });
@@ -64,7 +61,7 @@ export class SqliteStore implements EventStore {
   constructor(
     private readonly path: string,
     /** Gives nothing while there is no database. */
-    private readonly open: () => Database | undefined,
+    private readonly open: (create: boolean) => Database | undefined,
   ) {
     this.use(() => undefined);
   }
@@ -143,9 +140,7 @@ export class SqliteStore implements EventStore {
     const queue = this.queue;
     let refusals: (Error | undefined)[];
     try {
-      const connection = this.connect();
-      if (!connection) throw unusable(this.path, 'it does not exist');
-      refusals = connection.writer.commit(queue.map(({ append }) => append));
+      refusals = this.connect(true)!.writer.commit(queue.map(({ append }) => append));
     } catch (error) {
       if (isBusy(error) && performance.now() - (this.busySince ??= performance.now()) < BUSY_MS) {
         setTimeout(this.flush, 1);
@@ -176,16 +171,16 @@ export class SqliteStore implements EventStore {
   private use<T>(work: (connection: Connection) => T): T | undefined {
     if (this.closed) throw unusable(this.path, 'it is closed');
     try {
-      const connection = this.connect();
+      const connection = this.connect(false);
       return connection && work(connection);
     } catch (error) {
       throw toStoreError(error, this.path);
     }
   }
 
-  private connect(): Connection | undefined {
+  private connect(create: boolean): Connection | undefined {
     if (this.connection) return this.connection;
-    const database = this.open();
+    const database = this.open(create);
     if (!database) return undefined;
     try {
       const tables = new Tables(database);

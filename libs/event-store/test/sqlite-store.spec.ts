@@ -35,33 +35,34 @@ describe('the data folder', () => {
   }
 
   it('is private and ignored by Git when new, and left alone otherwise', async () => {
-    await fill([]);
+    await fill([appendOf('a', 0, 1)]);
     expect(statSync(folder).mode & 0o777).toBe(0o700);
     expect(readFileSync(join(folder, '.gitignore'), 'utf8')).toBe('*\n');
-    await openSqliteStore(join(folder, '..')).close();
+    const above = openSqliteStore(join(folder, '..'));
+    await above.append(appendOf('a', 0, 1));
+    await above.close();
     expect(existsSync(join(folder, '../.gitignore'))).toBe(false);
   });
 
-  it('is not made under create: false, and is found once it exists', async () => {
-    const store = openSqliteStore(folder, { create: false });
+  it('is not made by reading, and is found once it exists', async () => {
+    const store = openSqliteStore(folder);
     expect(await valuesOf(store, 'a')).toEqual([]);
-    await expect(store.append(appendOf('a', 0, 1))).rejects.toThrow(/does not exist/);
     expect(existsSync(folder)).toBe(false);
     await fill([appendOf('a', 0, 1)]);
     expect(await valuesOf(store, 'a')).toEqual([1]);
     await store.close();
   });
 
-  it.each([true, false])('cannot be a file (create: %s)', (create) => {
+  it('cannot be a file', () => {
     writeFileSync(folder, '');
-    expect(() => openSqliteStore(folder, { create })).toThrow(`${file}: a file stands where its folder should be`);
+    expect(() => openSqliteStore(folder)).toThrow(`${file}: a file stands where its folder should be`);
   });
 
-  (process.getuid?.() ? it : it.skip)('must be writable', () => {
+  (process.getuid?.() ? it : it.skip)('must be writable', async () => {
     mkdirSync(folder);
     chmodSync(folder, 0o500);
-    expect(() => openSqliteStore(folder)).toThrow(/can be written/);
-    expect(() => openSqliteStore(join(folder, 'inner'))).toThrow(/no permission/);
+    await expect(openSqliteStore(folder).append(appendOf('a', 0, 1))).rejects.toThrow(/can be written/);
+    await expect(openSqliteStore(join(folder, 'inner')).append(appendOf('a', 0, 1))).rejects.toThrow(/no permission/);
   });
 
   it.each([
@@ -102,6 +103,7 @@ describe('the data folder', () => {
   });
 
   it('waits for a busy database with the event loop running, but not for ever', async () => {
+    await fill([appendOf('b', 0, 1)]);
     const store = openSqliteStore(folder);
     const rival = new Database(file).exec('BEGIN IMMEDIATE');
     const append = appendOf('a', 0, 1);

@@ -1,0 +1,50 @@
+import { Activation } from '../state/activation.js';
+import { Approval, Fork } from '../state/execution.js';
+import type { Lane } from '../state/frame.js';
+import { fillSlots } from './attempts.js';
+import type { Decider } from './decider.js';
+import { closeFork, settleBranch } from './forks.js';
+import { finishIteration, finishRoot } from './frames.js';
+import { moveToken } from './tokens.js';
+import { endApproval } from './waits.js';
+
+/** Gives an activation's turn to its machine. */
+export type Attend = (activation: Activation) => void;
+
+/** Gives each lane on the agenda its turn, until none has anything to decide or it is time to yield. */
+export function advance(decider: Decider, attend: Attend): void {
+  const { state } = decider;
+  const { bytes_held } = state.start.limits;
+  for (let lane; (lane = state.agenda.first) && decider.mayGoOn;) {
+    const { revision } = state;
+    if (state.bytesHeld > bytes_held && state.phase === 'running') {
+      const message = `The run holds more than ${bytes_held} bytes of results. Collect less of each iteration.`;
+      decider.fail({ code: 'run_too_large', message, node: null, key: null });
+    } else {
+      takeTurn(decider, lane, attend);
+    }
+    if (state.revision === revision && !decider.signal)
+      throw new Error(`Lane ${lane.id} had a turn and decided nothing.`);
+  }
+  if (!decider.signal) fillSlots(decider);
+  if (!decider.signal && state.isWaiting !== state.saidWaiting) {
+    decider.emit({ type: state.isWaiting ? 'run_waiting' : 'run_woken' });
+  }
+}
+
+function takeTurn(decider: Decider, lane: Lane, attend: Attend): void {
+  const { current, frame, target } = lane;
+  if (!current) {
+    if (target !== undefined) return moveToken(decider, lane, target);
+    if (lane.fork) return settleBranch(decider, lane, lane.fork);
+    return frame.activation ? finishIteration(decider, frame, frame.activation) : finishRoot(decider, frame);
+  }
+  if (current instanceof Activation) return attend(current);
+  if (current instanceof Fork) return closeFork(decider, current);
+  if (current instanceof Approval) return endApproval(decider, current, lane.cancelled ? 'cancelled' : 'expired');
+  // What is left is a call that was cancelled, or a wait that was or is over.
+  const { key } = current;
+  decider.emit(
+    lane.cancelled ? { type: 'node_ended', key, cancelled: true } : { type: 'node_ended', key, outcome: 'success' },
+  );
+}

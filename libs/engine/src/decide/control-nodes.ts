@@ -1,0 +1,82 @@
+import { isTruthy, setKey, toText, type JsonObject } from '#libs/expression';
+import type { BranchNode, EndNode, SetVarsNode } from '#libs/flow';
+import type { StepError } from '../attempt.js';
+import type { Write } from '../events.js';
+import { measure } from '../state/measure.js';
+import { ReducerError, type Variables } from '../state/variables.js';
+import { expressionError, type Decider, type Site } from './decider.js';
+import { failAtOnce } from './outcomes.js';
+
+const VARS_BYTES_MAX = 1024 * 1024;
+
+export function runBranch(decider: Decider, site: Site<BranchNode>): void {
+  const { lane, node, key } = site;
+  const evaluated: JsonObject = {};
+  const output: JsonObject = { chosen: 'else', evaluated };
+  let outcome = 'else';
+  let where = 'value_expr';
+  try {
+    const text = node.value_expr && toText((output.value = decider.evaluate(node.value_expr, lane.frame)));
+    for (const { id, when, equals = null } of node.cases) {
+      if (outcome !== 'else') {
+        setKey(evaluated, id, null);
+        continue;
+      }
+      where = `case ${id}`;
+      const holds = when === undefined ? text === toText(equals) : isTruthy(decider.peek(when, lane.frame));
+      setKey(evaluated, id, holds);
+      if (holds) outcome = `case:${(output.chosen = id)}`;
+    }
+  } catch (thrown) {
+    return failAtOnce(decider, site, expressionError(thrown, where), 'error');
+  }
+  decider.emit({ type: 'node_ran', lane: lane.id, key, outcome, output });
+}
+
+export function runSetVars(decider: Decider, site: Site<SetVarsNode>): void {
+  const { lane, node, key } = site;
+  const { activation, index, steps } = lane.frame;
+  const trial = { activation, index, steps, vars: lane.frame.vars.branch() };
+  const writes: Write[] = [];
+  for (const { name, expr } of node.assignments) {
+    let error: StepError | undefined;
+    try {
+      writes.push([name, decider.evaluate(expr, trial)]);
+      error = tryWrite(trial.vars, writes.at(-1)!);
+    } catch (thrown) {
+      error = expressionError(thrown, `the value for ${name}`);
+    }
+    if (error) return failAtOnce(decider, site, error, 'error');
+  }
+  decider.emit({ type: 'node_ran', lane: lane.id, key, outcome: 'success', writes });
+}
+
+/** Writes to a trial view of the variables, and says what is wrong with doing so. */
+export function tryWrite(trial: Variables, write: Write): StepError | undefined {
+  try {
+    // Measured first, so that a huge value is refused without being written out. A union may add none of it.
+    if (trial.reducerOf(write[0]) === 'union' || measure(write[1]) <= 4 * VARS_BYTES_MAX) {
+      trial.write(write);
+      if (trial.size <= VARS_BYTES_MAX) return undefined;
+    }
+  } catch (thrown) {
+    if (thrown instanceof ReducerError) return { code: 'expression_error', message: thrown.message };
+    throw thrown;
+  }
+  const message = `Writing ${write[0]} would take run.vars past 1 MiB. Gather large results with a loop's collect instead.`;
+  return { code: 'vars_too_large', message };
+}
+
+export function runEnd(decider: Decider, site: Site<EndNode>): void {
+  const { lane, node, key } = site;
+  if (node.fail === undefined) return decider.emit({ type: 'node_ran', lane: lane.id, key });
+  let message: string;
+  try {
+    message = toText(decider.render(node.fail, lane.frame));
+  } catch (thrown) {
+    return failAtOnce(decider, site, expressionError(thrown, 'fail'));
+  }
+  const error = { code: 'ended_with_failure', message };
+  failAtOnce(decider, site, error);
+  decider.fail({ ...error, node: node.id, key });
+}

@@ -1,0 +1,98 @@
+import { DEPTH_MAX, ExpressionError, type Json, type JsonObject } from '#libs/expression';
+import type { PlanNode } from '#libs/flow';
+import type { StepError } from '../attempt.js';
+import type { Decision, Failure, RunEvent, Stop } from '../events.js';
+import { evolve } from '../fold/evolve.js';
+import type { Recall } from '../precedent.js';
+import { RunScope } from '../scope.js';
+import type { Lane, Viewpoint } from '../state/frame.js';
+import { measure } from '../state/measure.js';
+import type { RunState } from '../state/run-state.js';
+
+/** What the run's machine must hear of before anything else is decided. */
+export type Signal =
+  /** With `drain`, the attempts in flight finish first. */
+  { type: 'stop'; stop: Stop; drain: boolean } | { type: 'completed'; outputs: JsonObject } | { type: 'unwound' };
+
+/** Where a node is about to run, and the key that it will get. */
+export interface Site<Node extends PlanNode = PlanNode> {
+  lane: Lane;
+  node: Node;
+  key: string;
+}
+
+/** A value that an expression gave but the node cannot use. */
+export class ValueError extends Error {}
+
+/** Makes one run's decisions. Each is applied as it is made, so the next one sees it. */
+export class Decider {
+  events: RunEvent[] = [];
+  signal: Signal | undefined = undefined;
+  #turnEvents = 0;
+  #turnBytes = 0;
+
+  constructor(
+    readonly state: RunState,
+    readonly recall: Recall | undefined,
+  ) {}
+
+  beginTurn(): void {
+    this.#turnEvents = this.#turnBytes = 0;
+  }
+
+  /** Whether to go on deciding, rather than yield or wait for the machine. */
+  get mayGoOn(): boolean {
+    const { turn_events, turn_bytes } = this.state.start.limits;
+    return !this.signal && this.#turnEvents < turn_events && this.#turnBytes < turn_bytes;
+  }
+
+  emit(decision: Decision): void {
+    this.#turnEvents += 1;
+    this.events.push(decision);
+    evolve(this.state, decision);
+  }
+
+  /** The first reason to stop is the one that stands. */
+  stop(stop: Stop, drain = false): void {
+    if (this.state.phase === 'running') this.signal ??= { type: 'stop', stop, drain };
+  }
+
+  /** Fails the run, past every edge and policy. */
+  fail(error: Failure, drain = false): void {
+    this.stop({ status: 'failed', error }, drain);
+  }
+
+  scope(view: Viewpoint): RunScope {
+    return new RunScope(this.state, view);
+  }
+
+  /** For a value that is only looked at. */
+  peek(source: string, view: Viewpoint): Json {
+    return this.state.program.expression(source).evaluate(this.scope(view));
+  }
+
+  evaluate(source: string, view: Viewpoint): Json {
+    return this.keep(this.peek(source, view));
+  }
+
+  render(template: Json, view: Viewpoint): Json {
+    return this.keep(this.state.program.value(template).render(this.scope(view)) ?? null);
+  }
+
+  /** Every value that goes into a decision comes through here. */
+  keep<Value extends Json>(value: Value): Value {
+    const bytes = measure(value);
+    if (bytes === Infinity) throw new ValueError(`The value nests more than ${DEPTH_MAX} levels deep.`);
+    const { bytes_held } = this.state.start.limits;
+    if (bytes > bytes_held)
+      throw new ValueError(`The value is larger than the ${bytes_held} bytes that a run may hold.`);
+    this.#turnBytes += bytes;
+    return value;
+  }
+}
+
+/** The step's error for what evaluating threw. Anything else is a fault of the engine, and is thrown on. */
+export function expressionError(thrown: unknown, where?: string): StepError {
+  if (!(thrown instanceof ExpressionError || thrown instanceof ValueError)) throw thrown;
+  return { code: 'expression_error', message: where ? `In ${where}: ${thrown.message}` : thrown.message };
+}

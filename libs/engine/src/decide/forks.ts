@@ -1,0 +1,43 @@
+import type { JoinNode } from '#libs/flow';
+import type { Call, Fork } from '../state/execution.js';
+import { branchOf, type Lane } from '../state/frame.js';
+import type { Decider, Site } from './decider.js';
+
+/** A token reaches a join: as the one that fires it, or as a branch's arrival. */
+export function arrive(decider: Decider, lane: Lane, join: JoinNode): void {
+  // What was left of the first branch at a join of any runs after its fork has closed.
+  const fork = branchOf(lane, join.id)?.fork;
+  decider.emit({ type: 'token_ended', lane: lane.id, target: join.id, how: fork ? 'arrived' : 'dropped' });
+  if (fork && join.mode === 'any') decider.emit({ type: 'fork_cancelling', key: fork.key, winner: lane.id });
+}
+
+export function settleBranch(decider: Decider, branch: Lane, fork: Fork): void {
+  const error = branch.cancelled ? undefined : branch.error;
+  decider.emit({ type: 'branch_settled', lane: branch.id });
+  if (!error) return;
+  if (fork.node.join === null) return decider.fail(error);
+  const join = decider.state.program.node(fork.node.join) as JoinNode;
+  if (join.on_failure === 'fail_fast') decider.emit({ type: 'fork_cancelling', key: fork.key });
+}
+
+export function closeFork(decider: Decider, fork: Fork): void {
+  endMonitors(decider, fork.monitors, fork.lane);
+  decider.emit({ type: 'fork_closed', key: fork.key });
+}
+
+export function runJoin(decider: Decider, { lane, node, key }: Site<JoinNode>, fork: Fork): void {
+  const { arrived, failed, firstFailed } = fork;
+  const tolerant = node.mode === 'any' ? arrived > 0 : node.on_failure === 'ignore_failures';
+  const conclusion =
+    firstFailed && !tolerant ? { outcome: 'failure', error: firstFailed.error } : { outcome: 'success' };
+  decider.emit({ type: 'node_ran', lane: lane.id, key, output: { arrived, failed }, ...conclusion });
+}
+
+export function endMonitors(decider: Decider, monitors: readonly Call[] | undefined, owner: Lane): void {
+  for (const { key, ended } of monitors ?? []) {
+    if (ended) continue;
+    decider.emit(
+      owner.cancelled ? { type: 'node_ended', key, cancelled: true } : { type: 'node_ended', key, outcome: 'success' },
+    );
+  }
+}

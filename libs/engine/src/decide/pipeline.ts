@@ -1,0 +1,37 @@
+import { describeType, isJsonObject, type Json } from '#libs/expression';
+import type { Stage, StageCondition, StepNode } from '#libs/flow';
+import type { Conclusion, HaltReason } from '../events.js';
+import { sameJson } from '../same-json.js';
+import type { Decider } from './decider.js';
+import { follow } from './follow.js';
+
+/** Where a pipeline goes after a step's result. */
+export function routeStage(decider: Decider, node: StepNode, stage: Stage, result: Json): Conclusion {
+  const payload = follow(result, ['payload']) ?? null;
+  if (payload !== null && !(isJsonObject(payload) && 'value' in payload)) {
+    const message = `${node.handler} returned a payload that is ${describeType(payload)}, not {type, value}.`;
+    return { outcome: 'failure', error: { code: 'step_error', message } };
+  }
+
+  const halt = (reason: HaltReason): Conclusion => {
+    decider.stop({ status: 'halted', reason });
+    return { outcome: 'success' };
+  };
+  if (stage.stop_if && holds(stage.stop_if, result)) return halt('stop_if');
+  const taken = decider.state.pipeline!.taken.get(node.id) ?? [];
+  for (const [edge, { when, max_iterations = Infinity, on_max }] of stage.next.entries()) {
+    if (when && !holds(when, result)) continue;
+    if ((taken[edge] ?? 0) < max_iterations) return { outcome: 'success', edge };
+    if (on_max === 'halt') return halt('max_iterations');
+  }
+  return { outcome: 'success', edge: 'sequential' };
+}
+
+function holds({ verdict, score_gte, score_lte, path, equals = null }: StageCondition, result: Json): boolean {
+  const score = follow(result, ['score']);
+  if (verdict !== undefined && follow(result, ['verdict']) !== verdict) return false;
+  if (score_gte !== undefined && !(typeof score === 'number' && score >= score_gte)) return false;
+  if (score_lte !== undefined && !(typeof score === 'number' && score <= score_lte)) return false;
+  if (path === undefined) return true;
+  return sameJson(follow(result, path.split('.')), equals);
+}

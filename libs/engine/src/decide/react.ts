@@ -1,0 +1,79 @@
+import { payloadProblems } from '#libs/flow';
+import type { StepError } from '../attempt.js';
+import type { Command, Fact, News } from '../events.js';
+import { Approval, Call, EventWait, Subflow } from '../state/execution.js';
+import type { RunState } from '../state/run-state.js';
+import { judgeAttempt, judgeInterrupted } from './attempts.js';
+import type { Decider } from './decider.js';
+import { fire } from './outcomes.js';
+import { endSubflow } from './subflows.js';
+import { endApproval } from './waits.js';
+
+/** Whether news still concerns the run. That of a closed execution or a superseded attempt does not. */
+export function concerns(state: RunState, news: News): boolean {
+  if (state.ending) return false;
+  if (!('key' in news)) return news.type !== 'run_started';
+  const execution = state.open.get(news.key);
+  switch (news.type) {
+    case 'attempt_ended':
+      return (
+        execution instanceof Call && execution.calling && execution.attempt === news.attempt && !execution.cancelled
+      );
+    case 'approval_answered':
+      return execution instanceof Approval && !execution.lane.cancelled;
+    case 'event_awaited':
+      return execution instanceof EventWait && !execution.registered;
+    case 'event_received':
+      return execution instanceof EventWait && !execution.lane.cancelled;
+    case 'event_withdrawn':
+      return execution instanceof EventWait;
+    case 'child_reported':
+    case 'child_ended':
+      return execution instanceof Subflow;
+  }
+}
+
+/** Why the run cannot obey a command at this time, if it cannot. */
+export function refusalOf(state: RunState, command: Command, at: number): StepError | undefined {
+  if (command.type === 'cancel_requested') return undefined;
+  const { key, decision, payload } = command;
+  const approval = state.open.get(key);
+  const now = Math.max(at, state.now);
+  const isOpen = approval instanceof Approval && state.phase === 'running' && !approval.needsTurn;
+  if (!isOpen || now >= Math.min(approval.due ?? Infinity, state.deadline)) {
+    return {
+      code: 'not_waiting',
+      message: `Run ${state.start.id} has no approval ${key} that is waiting for an answer.`,
+    };
+  }
+  const schema = approval.node.payload_schema;
+  const problems = schema && (decision === 'approved' || payload !== null) ? payloadProblems(schema, payload) : [];
+  if (problems.length === 0) return undefined;
+  return { code: 'invalid_payload', message: `The payload for ${key} does not fit its schema: ${problems.join('; ')}` };
+}
+
+/** Decides what a fact means for the execution that it is about. */
+export function react(decider: Decider, fact: Fact): void {
+  const { state } = decider;
+  switch (fact.type) {
+    case 'attempt_ended':
+      return judgeAttempt(decider, fact.key, fact);
+    case 'run_claimed':
+      return judgeInterrupted(decider);
+    case 'approval_answered':
+      return endApproval(decider, state.execution(fact.key, Approval), fact.decision);
+    case 'event_received':
+      return decider.emit({ type: 'node_ended', key: fact.key, outcome: 'received' });
+    case 'event_withdrawn': {
+      const { key, node, lane } = state.execution(fact.key, EventWait);
+      const conclusion = lane.cancelled
+        ? { cancelled: true as const }
+        : fire(node, 'expired', `No ${node.event} event came in time`);
+      return decider.emit({ type: 'node_ended', key, ...conclusion });
+    }
+    case 'child_ended':
+      return endSubflow(decider, state.execution(fact.key, Subflow), fact.ending);
+    default:
+      return;
+  }
+}

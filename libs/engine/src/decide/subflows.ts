@@ -1,0 +1,69 @@
+import type { Json } from '#libs/expression';
+import { checkInputs, type SubflowNode } from '#libs/flow';
+import type { StepError } from '../attempt.js';
+import type { Conclusion, Ending } from '../events.js';
+import { planOf } from '../program.js';
+import type { Subflow } from '../state/execution.js';
+import { expressionError, type Decider, type Site } from './decider.js';
+import { failAtOnce, recall, reuse } from './outcomes.js';
+import { haltsForCredits } from './steps.js';
+
+const NESTING_MAX = 32;
+
+export function startSubflow(decider: Decider, site: Site<SubflowNode>): void {
+  const { lane, node, key } = site;
+  const { start, program } = decider.state;
+  let params: Json;
+  try {
+    params = decider.render(node.params, lane.frame);
+  } catch (thrown) {
+    return failAtOnce(decider, site, expressionError(thrown), 'failure');
+  }
+
+  const plan = planOf(program.bundle, node.flow);
+  if ((start.parent?.depth ?? 0) >= NESTING_MAX) {
+    return failAtOnce(decider, site, failure(`Subflows may nest only ${NESTING_MAX} deep.`), 'failure');
+  }
+  const checked = checkInputs(plan, params);
+  if ('diagnostics' in checked) {
+    const problems = checked.diagnostics.map(({ message }) => message).join(' ');
+    return failAtOnce(decider, site, failure(`${plan.name} refused its inputs. ${problems}`), 'failure');
+  }
+
+  const { inputs } = checked;
+  const { reuse: earlier, retry_of, from } = recall(decider, site, [plan.name, inputs]) ?? {};
+  if (earlier) return reuse(decider, site, earlier.output, { outcome: earlier.outcome });
+  if (haltsForCredits(decider)) return;
+  // No id that a user gives may hold `~`, so this one is free.
+  const child = `${start.id}~${key.replace('#', '~')}`;
+  decider.emit({ type: 'subflow_started', lane: lane.id, key, child, inputs, retry_of, from });
+}
+
+export function endSubflow(decider: Decider, subflow: Subflow, ending: Ending): void {
+  const { key, lane, started } = subflow;
+  if (lane.cancelled) decider.emit({ type: 'node_ended', key, cancelled: true });
+  else decider.emit({ type: 'node_ended', key, ...conclusionOf(started.child, ending) });
+}
+
+function conclusionOf(child: string, ending: Ending): Conclusion {
+  const failed = (how: string): Conclusion => ({ outcome: 'failure', error: failure(`The child run ${child} ${how}`) });
+  switch (ending.status) {
+    case 'completed':
+      if (ending.outcome === 'failure') return failed('ended with the outcome failure.');
+      return { outcome: ending.outcome === 'ok' ? 'success' : ending.outcome };
+    case 'failed': {
+      const { key, code, message } = ending.error;
+      // A deeper child's message already names the run and step that matter.
+      if (code === 'subflow_failed') return { outcome: 'failure', error: failure(message) };
+      return failed(`failed${key === null ? '' : ` at ${key}`} (${code}): ${message}`);
+    }
+    case 'halted':
+      return failed(`halted (${ending.reason}).`);
+    case 'cancelled':
+      return failed('was cancelled.');
+  }
+}
+
+function failure(message: string): StepError {
+  return { code: 'subflow_failed', message };
+}

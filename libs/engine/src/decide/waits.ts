@@ -1,0 +1,83 @@
+import { describeType, isJsonObject, toText, type Json } from '#libs/expression';
+import { YEAR_SECONDS, type ApprovalNode, type WaitEventNode, type WaitNode } from '#libs/flow';
+import type { Conclusion } from '../events.js';
+import type { Approval } from '../state/execution.js';
+import type { Viewpoint } from '../state/frame.js';
+import { expressionError, ValueError, type Decider, type Site } from './decider.js';
+import { failAtOnce, fire, recall, reuse } from './outcomes.js';
+import { renderParams } from './steps.js';
+
+export function startWait(decider: Decider, site: Site<WaitNode>): void {
+  const { lane, node, key } = site;
+  let wait_ms: number;
+  let data: Json;
+  try {
+    wait_ms = Math.ceil(secondsOf(decider.render(node.duration, lane.frame)) * 1000);
+    data = decider.render(node.data, lane.frame);
+  } catch (thrown) {
+    return failAtOnce(decider, site, expressionError(thrown));
+  }
+  const earlier = recall(decider, site, null)?.reuse?.output;
+  if (isJsonObject(earlier)) reuse(decider, site, { ...earlier, data }, { outcome: 'success' });
+  else decider.emit({ type: 'wait_started', lane: lane.id, key, wait_ms, data });
+}
+
+function secondsOf(duration: Json): number {
+  // A template with more than a placeholder in it can only give text.
+  const seconds = typeof duration === 'string' && /^\s*\d+(\.\d+)?\s*$/.test(duration) ? Number(duration) : duration;
+  if (typeof seconds === 'number' && seconds >= 0 && seconds <= YEAR_SECONDS) return seconds;
+  const given = typeof seconds === 'number' ? seconds : describeType(seconds);
+  throw new ValueError(`duration must be a number of seconds from 0 to ${YEAR_SECONDS} (a year), not ${given}.`);
+}
+
+export function requestApproval(decider: Decider, site: Site<ApprovalNode>): void {
+  const { lane, node, key } = site;
+  const prompt = textOf(decider, site, node.prompt, 'prompt');
+  if (prompt === undefined) return;
+  const earlier = recall(decider, site, prompt)?.reuse;
+  if (earlier) return reuse(decider, site, earlier.output, { outcome: earlier.outcome });
+  decider.emit({ type: 'approval_requested', lane: lane.id, key, prompt });
+  if (node.notify) notify(decider, site, lane.frame);
+}
+
+function notify(decider: Decider, { node, key }: Site<ApprovalNode>, view: Viewpoint): void {
+  let params;
+  try {
+    params = renderParams(decider, node.notify!, view);
+  } catch (thrown) {
+    return decider.emit({ type: 'notice_failed', approval: key, error: expressionError(thrown, 'notify') });
+  }
+  decider.emit({ type: 'notice_started', key: `${key}:notify`, approval: key, ...params });
+}
+
+export function endApproval(
+  decider: Decider,
+  approval: Approval,
+  how: 'approved' | 'rejected' | 'expired' | 'cancelled',
+): void {
+  const { key, node, notice } = approval;
+  if (notice && !notice.ended) decider.emit({ type: 'node_ended', key: notice.key, cancelled: true });
+  const what = how === 'expired' ? `Nobody answered ${key} in time` : `${key} was ${how}`;
+  const conclusion: Conclusion | { cancelled: true } =
+    how === 'cancelled' ? { cancelled: true } : fire(node, how, what);
+  decider.emit({ type: 'node_ended', key, ...conclusion });
+}
+
+export function startEventWait(decider: Decider, site: Site<WaitEventNode>): void {
+  const { lane, node, key } = site;
+  const correlation = textOf(decider, site, node.correlation, 'correlation');
+  if (correlation === undefined) return;
+  const earlier = recall(decider, site, [node.event, correlation])?.reuse;
+  if (earlier) reuse(decider, site, earlier.output, { outcome: earlier.outcome });
+  else decider.emit({ type: 'event_wait_started', lane: lane.id, key, correlation });
+}
+
+/** A template's value as text; or undefined, with the node failed. */
+function textOf(decider: Decider, site: Site, template: string, field: string): string | undefined {
+  try {
+    return toText(decider.render(template, site.lane.frame));
+  } catch (thrown) {
+    failAtOnce(decider, site, expressionError(thrown, field));
+    return undefined;
+  }
+}

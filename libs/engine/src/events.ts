@@ -1,0 +1,147 @@
+import type { Json, JsonObject } from '#libs/expression';
+import type { AttemptResult, LateParams, StepError } from './attempt.js';
+
+/** The format of every event below, and of the plans that they refer to. */
+export const EVENT_VERSION = 1;
+
+/** Pinned when a run starts, so that a replay yields and refuses where the run did. */
+export interface RunLimits {
+  /** After this many decisions on one fact, or this many bytes of values in them, the engine yields. */
+  turn_events: number;
+  turn_bytes: number;
+  open_iterations: number;
+  bytes_held: number;
+}
+
+/** An error on its way up through frames. `node` and `key` stay the innermost. */
+export interface Failure extends StepError {
+  node: string | null;
+  key: string | null;
+  failed_iterations?: number[];
+}
+
+export type HaltReason = 'stop_if' | 'max_steps' | 'max_ms' | 'max_iterations' | 'max_credits';
+
+/** Why a run stops short of completing. */
+export type Stop =
+  { status: 'failed'; error: Failure } | { status: 'halted'; reason: HaltReason } | { status: 'cancelled' };
+
+export type Ending = Stop | { status: 'completed'; outcome: string; outputs: JsonObject };
+
+export type WaitingEntry = { key: string; node: string } & (
+  { prompt: string } | { event: string; correlation: string }
+);
+
+export interface RunStarted {
+  type: 'run_started';
+  id: string;
+  flow: string;
+  /** The hash of the pinned bundle, and which of its plans this run follows. */
+  bundle: string;
+  plan: string;
+  /** Random, so that idempotency keys differ between runs that were given the same id. */
+  seed: string;
+  owner: string;
+  inputs: JsonObject;
+  vars: JsonObject;
+  limits: RunLimits;
+  previous?: JsonObject;
+  retry_of?: string;
+  /** The key from which nothing of `retry_of` is reused; null for nothing at all. */
+  from?: string | null;
+  parent?: { id: string; key: string; depth: number };
+}
+
+export type Command =
+  | { type: 'cancel_requested' }
+  | { type: 'approval_answered'; key: string; decision: 'approved' | 'rejected'; payload: Json; by: string };
+
+/** What happened outside the engine, before it is given its time. */
+export type News =
+  | RunStarted
+  | { type: 'run_claimed'; owner: string }
+  /** `uncalled` are the keys of attempts that were stored as started, but whose handlers were never called. */
+  | { type: 'run_released'; uncalled?: string[] }
+  | { type: 'run_continued' }
+  | { type: 'timer_fired' }
+  /** `draw`, from 0 up to 1, comes with an error and sets the jitter. */
+  | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number } & AttemptResult)
+  | { type: 'event_awaited'; key: string }
+  | { type: 'event_received'; key: string; data: Json }
+  | { type: 'event_withdrawn'; key: string }
+  | { type: 'child_reported'; key: string; idle: boolean; added: WaitingEntry[]; removed: string[]; credits: number }
+  | { type: 'child_ended'; key: string; ending: Ending; credits: number }
+  /** `inbox` is the revision in the run's inbox that this answers. */
+  | (Command & { inbox?: number })
+  | ({ type: 'command_refused'; inbox: number } & StepError);
+
+/** `at` is in milliseconds since 1970. Only facts have it. */
+export type Fact = News & { at: number };
+
+export type Write = [name: string, value: Json];
+
+export interface Params {
+  params: JsonObject;
+  late?: LateParams;
+}
+
+/** How a node's execution ended. With an `error` and no edge to take it, it fails its lane. */
+export interface Conclusion {
+  outcome?: string;
+  error?: StepError | Failure;
+  /** The compensation's parameters, evaluated while what the step saw is still at hand. */
+  undo?: (Params | { error: StepError }) & { idempotency_key?: string };
+  /** In a pipeline: the index in `next` of the edge taken. */
+  edge?: number | 'sequential';
+}
+
+export type ExitReason = 'condition' | 'exhausted' | 'break' | 'max_iterations';
+
+export type IterationEnd =
+  { status: 'returned'; value?: Json } | { status: 'failed'; error: Failure } | { status: 'broke' | 'cancelled' };
+
+/** A decision that starts an execution takes the next token of its lane. */
+type Start<Type extends string> = { type: Type; lane: number; key: string };
+
+export type Decision =
+  /** An execution that ended as it started. */
+  | (Start<'node_ran'> & Conclusion & { output?: Json; writes?: Write[]; reused?: true })
+  | (Start<'step_started'> & Params & { idempotency_key?: string })
+  | (Start<'wait_started'> & { wait_ms: number; data: Json })
+  | (Start<'approval_requested'> & { prompt: string })
+  | (Start<'event_wait_started'> & { correlation: string })
+  | (Start<'subflow_started'> & { child: string; inputs: JsonObject; retry_of?: string; from?: string | null })
+  | Start<'fork_opened'>
+  | (Start<'loop_opened'> & { items?: Json[]; count?: number })
+  | ({ type: 'node_ended'; key: string; cancelled?: true } & Conclusion)
+  | { type: 'token_ended'; lane: number; target: string; how: 'ended' | 'returned' | 'arrived' | 'dropped' }
+  | { type: 'lane_failed'; lane: number; error: Failure }
+  | { type: 'attempt_started'; key: string; attempt: number }
+  | { type: 'attempt_isolated'; key: string }
+  | { type: 'retry_scheduled' | 'sample_scheduled'; key: string; delay_ms: number }
+  | ({ type: 'notice_started'; key: string; approval: string } & Params)
+  | { type: 'notice_failed'; approval: string; error: StepError }
+  | { type: 'undo_started'; lane: number; key: string }
+  | { type: 'branch_settled'; lane: number }
+  /** `winner` is the lane that arrived first at a join of any. */
+  | { type: 'fork_cancelling'; key: string; winner?: number }
+  | { type: 'fork_closed'; key: string }
+  | { type: 'iteration_started'; key: string; index: number; lane: number }
+  | ({ type: 'iteration_ended'; key: string; index: number } & IterationEnd)
+  | { type: 'loop_delayed' | 'loop_cancelling'; key: string }
+  | { type: 'loop_draining'; key: string; reason?: ExitReason; error?: StepError }
+  /** `merged` is false when the barrier refused the iterations' writes. */
+  | { type: 'loop_closed'; key: string; merged: boolean }
+  | { type: 'run_draining' | 'run_unwinding'; stop: Stop }
+  /** Nothing is left but approvals and outside events; and that this no longer holds. */
+  | { type: 'run_waiting' | 'run_woken' }
+  | { type: 'run_ended'; ending: Ending };
+
+export type RunEvent = Fact | Decision;
+
+/** The events of one type, or of several that share a shape. */
+export type EventOf<Type extends RunEvent['type']> = RunEvent & { type: Type };
+
+export function isFact(event: RunEvent): event is Fact {
+  return 'at' in event;
+}

@@ -1,0 +1,153 @@
+import { isFact, type EventOf, type RunEvent } from '../events.js';
+import { Call, Execution } from '../state/execution.js';
+import { branchOf } from '../state/frame.js';
+import type { RunState } from '../state/run-state.js';
+import { Change } from '../state/step-result.js';
+import * as calls from './calls.js';
+import { begin, cancelLanes, conclude, release, report } from './executions.js';
+import * as forks from './forks.js';
+import * as loops from './loops.js';
+import * as waits from './waits.js';
+
+/** Applies one event. It decides nothing and checks no rule, so stored runs outlive changes to the rules. */
+export function evolve(state: RunState, event: RunEvent): void {
+  state.revision += 1;
+  if (isFact(event)) waits.passTime(state, event.at);
+  switch (event.type) {
+    case 'step_started':
+      return calls.stepStarted(state, event);
+    case 'attempt_started':
+      return calls.attemptStarted(state, event);
+    case 'attempt_ended':
+      return calls.attemptEnded(state, event);
+    case 'node_ended':
+      return nodeEnded(state, event);
+    case 'node_ran':
+      return nodeRan(state, event);
+    case 'token_ended':
+      return tokenEnded(state, event);
+    case 'iteration_started':
+      return loops.iterationStarted(state, event);
+    case 'iteration_ended':
+      return loops.iterationEnded(state, event);
+    case 'loop_opened':
+      return loops.loopOpened(state, event);
+    case 'loop_delayed':
+      return loops.loopDelayed(state, event);
+    case 'loop_draining':
+      return loops.loopDraining(state, event);
+    case 'loop_cancelling':
+      return loops.loopCancelling(state, event);
+    case 'loop_closed':
+      return loops.loopClosed(state, event);
+    case 'fork_opened':
+      return forks.forkOpened(state, event);
+    case 'branch_settled':
+      return forks.branchSettled(state, event);
+    case 'fork_cancelling':
+      return forks.forkCancelling(state, event);
+    case 'fork_closed':
+      return forks.forkClosed(state, event);
+    case 'attempt_isolated':
+      return calls.attemptIsolated(state, event);
+    case 'retry_scheduled':
+    case 'sample_scheduled':
+      return calls.callDelayed(state, event);
+    case 'notice_started':
+      return calls.noticeStarted(state, event);
+    case 'undo_started':
+      return calls.undoStarted(state, event);
+    case 'wait_started':
+      return waits.waitStarted(state, event);
+    case 'approval_requested':
+      return waits.approvalRequested(state, event);
+    case 'event_wait_started':
+      return waits.eventWaitStarted(state, event);
+    case 'event_awaited':
+      return waits.eventAwaited(state, event);
+    case 'event_received':
+      return waits.eventReceived(state, event);
+    case 'subflow_started':
+      return waits.subflowStarted(state, event);
+    case 'child_reported':
+    case 'child_ended':
+      return waits.childHeard(state, event);
+    case 'approval_answered':
+    case 'cancel_requested':
+    case 'command_refused':
+      state.inboxRead = event.inbox ?? state.inboxRead;
+      if (event.type === 'approval_answered') waits.approvalAnswered(state, event);
+      return;
+    case 'lane_failed':
+      return laneFailed(state, event);
+    case 'run_claimed':
+      return calls.runClaimed(state, event);
+    case 'run_released':
+      return calls.runReleased(state, event);
+    case 'run_waiting':
+    case 'run_woken':
+      state.saidWaiting = event.type === 'run_waiting';
+      return;
+    case 'run_draining':
+    case 'run_unwinding':
+      return runStopping(state, event);
+    case 'run_ended':
+      state.phase = 'ended';
+      state.ending = event.ending;
+      return;
+    case 'run_continued':
+    case 'timer_fired':
+    case 'event_withdrawn':
+    case 'notice_failed':
+      return;
+    default:
+      throw new Error(`Run ${state.start.id} holds an unexpected ${event.type} at event ${state.revision}.`);
+  }
+}
+
+function nodeRan(state: RunState, event: EventOf<'node_ran'>): void {
+  const execution = begin(state, event, Execution);
+  const { node, lane } = execution;
+  execution.output = event.output ?? null;
+  execution.reused = event.reused ?? false;
+  if (event.writes) {
+    const { vars } = lane.frame;
+    const cells = (): ConstructorParameters<typeof Change>[0] => event.writes!.map(([name]) => [name, vars.cell(name)]);
+    const before = cells();
+    for (const write of event.writes) vars.write(write);
+    execution.output = new Change(before, cells());
+  }
+  if (node.type === 'end' && !event.error && state.outcome === 'ok') state.outcome = node.outcome;
+  if (node.type === 'loop_end') lane.frame.returned = true;
+  conclude(state, execution, event);
+}
+
+function nodeEnded(state: RunState, event: EventOf<'node_ended'>): void {
+  const execution = state.execution(event.key, Execution);
+  release(state, execution);
+  const call = execution instanceof Call ? execution : undefined;
+  if (call?.undoes && event.error) state.uncompensated.push(call.undoes.key);
+  if (call?.role === 'notice') return;
+  if (event.cancelled || (call && call.role !== 'step')) report(state, execution, event, event.cancelled);
+  else conclude(state, execution, event);
+}
+
+function tokenEnded(state: RunState, { lane: id, target, how }: EventOf<'token_ended'>): void {
+  const lane = state.lane(id);
+  lane.takeToken();
+  if (how === 'returned') lane.frame.returned = true;
+  if (how === 'arrived') branchOf(lane, target)!.arrived = true;
+}
+
+function laneFailed(state: RunState, { lane: id, error }: EventOf<'lane_failed'>): void {
+  const lane = state.lane(id);
+  lane.error = error;
+  lane.stack = [];
+}
+
+function runStopping(state: RunState, { type, stop }: EventOf<'run_draining' | 'run_unwinding'>): void {
+  state.stop = stop;
+  state.saidWaiting = false;
+  state.phase = type === 'run_draining' ? 'draining' : 'unwinding';
+  if (state.phase === 'unwinding') cancelLanes(state, [state.root.lane]);
+}

@@ -1,0 +1,151 @@
+import { getKey } from '#libs/expression';
+import type { PlanNode } from '#libs/flow';
+import type { Conclusion } from '../events.js';
+import { Call, Fork, type Execution } from '../state/execution.js';
+import { Activation } from '../state/activation.js';
+import type { Frame, Lane } from '../state/frame.js';
+import { measure } from '../state/measure.js';
+import type { ExecutionStatus, RunState } from '../state/run-state.js';
+import { Change, StepResult } from '../state/step-result.js';
+import { advancePipeline } from './pipeline.js';
+
+type Kind<Node extends PlanNode, Made> = new (key: string, node: Node, lane: Lane) => Made;
+
+/** Takes a lane's next token and starts its node. */
+export function begin<Node extends PlanNode, Made extends Execution<Node>>(
+  state: RunState,
+  event: { lane: number; key: string },
+  kind: Kind<Node, Made>,
+): Made {
+  const lane = state.lane(event.lane);
+  const node = state.program.node(lane.takeToken()) as Node;
+  const execution = new kind(event.key, node, lane);
+  execution.visit = (lane.frame.visits.get(node.id) ?? 0) + 1;
+  lane.frame.visits.set(node.id, execution.visit);
+  state.starts.set(node.id, (state.starts.get(node.id) ?? 0) + 1);
+  state.executions += 1;
+  state.agenda.remove(lane);
+  state.observer.started?.(execution);
+  return execution;
+}
+
+/** Keeps an execution that takes time. */
+export function keepOpen(state: RunState, execution: Execution): void {
+  state.open.set(execution.key, execution);
+  touch(state, execution);
+}
+
+/** Keeps an execution that holds up its lane. */
+export function hold(state: RunState, execution: Execution): void {
+  execution.lane.current = execution;
+  keepOpen(state, execution);
+}
+
+/** Brings the run's counts and its agenda into line after a change to an execution. */
+export function touch(state: RunState, execution: Execution): void {
+  const busy = !execution.ended && execution.busy;
+  if (busy !== execution.counted) state.busy += busy ? 1 : -1;
+  execution.counted = busy;
+  if (execution.lane.current === execution) refresh(state, execution.lane);
+  state.observer.changed?.(execution);
+}
+
+export function refresh(state: RunState, lane: Lane): void {
+  if (!lane.current || lane.current.needsTurn) state.agenda.add(lane);
+  else state.agenda.remove(lane);
+}
+
+/** Forgets an open execution, and frees its lane and its slot. */
+export function release(state: RunState, execution: Execution): void {
+  execution.ended = true;
+  execution.line?.remove(execution);
+  state.open.delete(execution.key);
+  state.asking.delete(execution);
+  if (execution instanceof Call) state.calling.delete(execution);
+  if (execution.lane.current === execution) {
+    execution.lane.current = undefined;
+    state.agenda.add(execution.lane);
+  }
+  touch(state, execution);
+}
+
+/** Tells the observer how an execution ended. */
+export function report(state: RunState, execution: Execution, conclusion: Conclusion, cancelled = false): StepResult {
+  const { output } = execution;
+  const error = conclusion.error && { code: conclusion.error.code, message: conclusion.error.message };
+  const bytes = execution instanceof Activation ? execution.bytes : output instanceof Change ? 0 : measure(output);
+  const result = new StepResult(output, conclusion.outcome ?? null, error, bytes);
+  const status: ExecutionStatus = cancelled ? 'cancelled' : error ? 'failed' : 'succeeded';
+  state.observer.ended?.(execution, status, result, conclusion);
+  return result;
+}
+
+/** Makes an execution's result visible and moves its token on. */
+export function conclude(state: RunState, execution: Execution, conclusion: Conclusion): void {
+  const { node, lane, key } = execution;
+  const { outcome, error, undo } = conclusion;
+  const result = report(state, execution, conclusion);
+  show(state, lane.frame, node.id, result);
+  lane.lastKey = key;
+  lane.lastOutcome = outcome;
+  state.agenda.add(lane);
+
+  const targets = outcome === undefined ? undefined : getKey(node.edges, outcome);
+  if (error && !targets && outcome !== 'success') {
+    lane.error = { node: node.id, key, ...error };
+    lane.stack = [];
+    return;
+  }
+  if (node.type === 'step' && undo) {
+    const idempotencyKey = execution instanceof Call ? execution.idempotencyKey : undo.idempotency_key;
+    lane.frame.owe({
+      key,
+      node,
+      path: lane.frame.path,
+      within: lane.frame.activation?.key ?? null,
+      order: state.revision,
+      idempotencyKey: state.idempotencyKey({ key, idempotencyKey }),
+      call: undo,
+    });
+  }
+  if (node.type === 'branch' && !error) lane.push(node.edges.after);
+  if (node.type === 'step' && node.stage) lane.push(advancePipeline(state, node, key, result.output, conclusion.edge));
+  else lane.push(targets);
+}
+
+/** Sets `steps.ID` in a frame. */
+export function show(state: RunState, frame: Frame, id: string, result: StepResult): void {
+  const growth = result.bytes - (frame.steps.get(id)?.bytes ?? 0);
+  frame.steps.set(id, result);
+  frame.bytes += growth;
+  state.bytesHeld += growth;
+}
+
+/**
+ * Marks lanes, and all that runs beneath them, as cancelled at once, so that nothing there starts. Each then ends on a
+ * turn of its own, from the leaves up.
+ */
+export function cancelLanes(state: RunState, lanes: Iterable<Lane>): void {
+  const pending = [...lanes];
+  for (const lane of pending) {
+    if (lane.cancelled || lane.frame.compensating) continue;
+    lane.cancelled = true;
+    lane.stack = [];
+    const { current } = lane;
+    if (current instanceof Fork) for (const branch of current.branches) pending.push(branch);
+    if (current instanceof Activation) for (const frame of current.open.values()) pending.push(frame.lane);
+    if (current) touch(state, current);
+  }
+}
+
+export function openLane(state: RunState, lane: Lane, targets: readonly string[]): void {
+  lane.push(targets);
+  state.lanes.set(lane.id, lane);
+  state.lanesMade = lane.id + 1;
+  state.agenda.add(lane);
+}
+
+export function closeLane(state: RunState, lane: Lane): void {
+  state.lanes.delete(lane.id);
+  state.agenda.remove(lane);
+}

@@ -1,0 +1,77 @@
+import type { EventOf } from '../events.js';
+import { Approval, Call, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';
+import type { RunState } from '../state/run-state.js';
+import { charge } from './calls.js';
+import { begin, hold, touch } from './executions.js';
+
+export function waitStarted(state: RunState, event: EventOf<'wait_started'>): void {
+  const wait = begin(state, event, Wait);
+  wait.since = state.now;
+  wait.data = event.data;
+  state.timers.set(wait, state.now + event.wait_ms);
+  hold(state, wait);
+}
+
+export function approvalRequested(state: RunState, event: EventOf<'approval_requested'>): void {
+  const approval = begin(state, event, Approval);
+  approval.prompt = event.prompt;
+  ask(state, approval, approval.node.timeout_seconds);
+}
+
+export function approvalAnswered(state: RunState, { key, decision, payload, by }: EventOf<'approval_answered'>): void {
+  state.execution(key, Approval).output = { decision, payload, decided_by: by };
+}
+
+export function eventWaitStarted(state: RunState, event: EventOf<'event_wait_started'>): void {
+  const wait = begin(state, event, EventWait);
+  wait.correlation = event.correlation;
+  ask(state, wait, wait.node.timeout_seconds);
+  wait.deadline = wait.due;
+}
+
+export function eventAwaited(state: RunState, { key }: EventOf<'event_awaited'>): void {
+  const wait = state.execution(key, EventWait);
+  wait.registered = true;
+  touch(state, wait);
+}
+
+export function eventReceived(state: RunState, { key, data }: EventOf<'event_received'>): void {
+  state.execution(key, EventWait).output = { data };
+}
+
+export function subflowStarted(state: RunState, event: EventOf<'subflow_started'>): void {
+  const subflow = begin(state, event, Subflow);
+  subflow.started = event;
+  ask(state, subflow, undefined);
+}
+
+export function childHeard(state: RunState, fact: EventOf<'child_reported' | 'child_ended'>): void {
+  const subflow = state.execution(fact.key, Subflow);
+  charge(state, fact.credits - subflow.credits);
+  subflow.credits = fact.credits;
+  if (fact.type === 'child_ended') {
+    if (fact.ending.status === 'completed') subflow.output = fact.ending.outputs;
+    return;
+  }
+  subflow.idle = fact.idle;
+  for (const key of fact.removed) subflow.waiting.delete(key);
+  for (const entry of fact.added) subflow.waiting.set(entry.key, entry);
+  touch(state, subflow);
+}
+
+function ask(state: RunState, execution: Execution, timeoutSeconds: number | undefined): void {
+  if (timeoutSeconds !== undefined) state.timers.set(execution, state.now + Math.ceil(timeoutSeconds * 1000));
+  state.asking.add(execution);
+  hold(state, execution);
+}
+
+/** Every fact tells the time, so deadlines are applied before whatever else it says. */
+export function passTime(state: RunState, at: number): void {
+  if (at > state.now) state.now = at;
+  for (let execution; (execution = state.timers.takeDue(state.now));) {
+    if (execution instanceof Call) state.queued.add(execution);
+    if (execution instanceof Wait) execution.output = { data: execution.data, wait_ms: state.now - execution.since };
+    if (execution instanceof Approval) execution.output = { decision: 'expired', payload: null, decided_by: null };
+    touch(state, execution);
+  }
+}

@@ -1,0 +1,84 @@
+import { createActor, type Actor } from 'xstate';
+import { Decider } from './decide/decider.js';
+import { concerns } from './decide/react.js';
+import { effectOf, hasEffects, type Effect } from './effects.js';
+import type { EventOf, Fact, RunEvent } from './events.js';
+import { evolve } from './fold/evolve.js';
+import { send } from './machines/nursery.js';
+import { runMachine } from './machines/run-machine.js';
+import type { Recall } from './precedent.js';
+import type { Program } from './program.js';
+import type { Execution } from './state/execution.js';
+import { RunState } from './state/run-state.js';
+
+/** One run: facts go in, and out come the events to store and, once they are stored, the effects to bring about. */
+export class RunActor {
+  readonly #decider: Decider;
+  readonly #actor: Actor<typeof runMachine>;
+  #changed: Set<Execution>;
+
+  /** Spawns the machines from a fold, which is the actor's to change from here on. It decides nothing yet. */
+  constructor(
+    readonly state: RunState,
+    recall?: Recall,
+  ) {
+    this.#changed = new Set([...state.open.values()].filter(hasEffects));
+    state.observer = {
+      changed: (execution) => {
+        if (hasEffects(execution)) this.#changed.add(execution);
+      },
+    };
+    this.#decider = new Decider(state, recall);
+    this.#actor = createActor(runMachine, { input: this.#decider });
+    // Without a listener XState also throws the error from a timer, which would end the process.
+    this.#actor.subscribe({ error: () => {} });
+    this.#actor.start();
+  }
+
+  static start(program: Program, fact: EventOf<'run_started'>, recall?: Recall): RunActor {
+    const actor = new RunActor(new RunState(program, fact), recall);
+    actor.#decideOn(fact);
+    return actor;
+  }
+
+  /**
+   * Records a fact and decides what follows from it, unless it no longer concerns the run.
+   * If this throws, the state is half changed: drop the actor with its events, and fold again.
+   */
+  feed(fact: Fact): void {
+    if (!concerns(this.state, fact)) return;
+    evolve(this.state, fact);
+    this.#decideOn(fact);
+  }
+
+  /** How many events are waiting to be taken. */
+  get pending(): number {
+    return this.#decider.events.length;
+  }
+
+  takeEvents(): RunEvent[] {
+    const { events } = this.#decider;
+    this.#decider.events = [];
+    return events;
+  }
+
+  /** The effect of each execution that has changed since the last call, or at first of each that is open. */
+  takeEffects(): Effect[] {
+    const changed = this.#changed;
+    this.#changed = new Set();
+    return Array.from(changed, (execution) => effectOf(this.state, execution));
+  }
+
+  /** The actor's own view of the run's life, as XState's inspection tools see it. */
+  get actor(): Pick<Actor<typeof runMachine>, 'getSnapshot'> {
+    return this.#actor;
+  }
+
+  #decideOn(fact: Fact): void {
+    this.#decider.events.push(fact);
+    // Whoever releases a run will bring about no effect, so nothing more may be started.
+    if (fact.type === 'run_released') return;
+    this.#decider.beginTurn();
+    send(this.#actor, fact.type === 'cancel_requested' ? { type: 'cancel' } : { type: 'fact', fact });
+  }
+}

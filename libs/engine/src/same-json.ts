@@ -1,0 +1,33 @@
+/** Large containers that were found equal, so that a value which every iteration uses is compared once. */
+const twins = new WeakMap<object, object>();
+const REMEMBER_FROM = 32;
+
+/** Whether two values are the same once stored: key order does not count, and an undefined key is no key. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return false;
+  if (twins.get(a) === b) return true;
+
+  const before = compared++;
+  const same = Array.isArray(a)
+    ? Array.isArray(b) && a.length === b.length && a.every((item, index) => sameJson(item, b[index]))
+    : !Array.isArray(b) && sameEntries(a as Record<string, unknown>, b as Record<string, unknown>);
+  if (Array.isArray(a)) compared += a.length;
+  if (same && compared - before >= REMEMBER_FROM) twins.set(a, b);
+  return same;
+}
+
+/** Only ever subtracted from itself, to tell how much work one comparison took. */
+let compared = 0;
+
+function sameEntries(a: Record<string, unknown>, b: Record<string, unknown>): boolean {
+  let unmatched = 0;
+  for (const key in b) if (b[key] !== undefined) unmatched += 1;
+  compared += unmatched;
+  for (const key in a) {
+    if (a[key] === undefined) continue;
+    if (!Object.hasOwn(b, key) || !sameJson(a[key], b[key])) return false;
+    unmatched -= 1;
+  }
+  return unmatched === 0;
+}

@@ -1,0 +1,60 @@
+import { DEPTH_MAX, type Json } from '#libs/expression';
+
+/** Below this, walking a value again is cheaper than remembering it. */
+const REMEMBER_FROM = 512;
+
+const remembered = new WeakMap<object, { size: number; depth: number }>();
+
+/**
+ * The containers that a variable may still change in place. Every value that the engine keeps is measured first, and
+ * measuring one takes it out of here, so the variable copies it before its next write.
+ */
+export const growing = new WeakSet<object>();
+
+/** The depth of the value that `walk` last gave the size of. */
+let depth = 0;
+
+/** About the length of a value as JSON, at constant cost for a large one seen before. Infinite if it nests too deeply. */
+export function measure(value: Json): number {
+  const size = walk(value, 0);
+  return depth > DEPTH_MAX ? Infinity : size;
+}
+
+function walk(value: Json, level: number): number {
+  depth = 0;
+  if (typeof value === 'string') return value.length + 2;
+  if (typeof value !== 'object' || value === null) return 4;
+  if (level > DEPTH_MAX) return Infinity;
+  const known = remembered.get(value);
+  if (known) {
+    depth = known.depth;
+    return known.size;
+  }
+
+  growing.delete(value);
+  let size = 2;
+  let deepest = 0;
+  if (Array.isArray(value)) {
+    for (const item of value) {
+      size += walk(item, level + 1) + 1;
+      if (depth > deepest) deepest = depth;
+    }
+  } else {
+    for (const key in value) {
+      size += walk(value[key]!, level + 1) + key.length + 4;
+      if (depth > deepest) deepest = depth;
+    }
+  }
+  depth = deepest + 1;
+  if (size >= REMEMBER_FROM && size < Infinity) remembered.set(value, { size, depth });
+  return size;
+}
+
+/** The exact size of a value as compact JSON in UTF-8. */
+export function jsonBytes(value: Json): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
+export function codePoints(text: string): number {
+  return text.length - (text.match(/[\uD800-\uDBFF][\uDC00-\uDFFF]/g)?.length ?? 0);
+}

@@ -1,0 +1,43 @@
+import { LazyMapping, type Json } from '#libs/expression';
+import type { StepError } from '../attempt.js';
+import type { Cell } from './cells.js';
+import { readCells } from './variables.js';
+
+/** `steps.ID`. */
+export class StepResult extends LazyMapping {
+  constructor(
+    private readonly value: Json | Change,
+    readonly outcome: string | null,
+    readonly error: StepError | undefined,
+    /** What holding it counts against the run's ceiling. */
+    readonly bytes: number,
+  ) {
+    super();
+  }
+
+  get output(): Json {
+    return this.value instanceof Change ? this.value.toJson() : this.value;
+  }
+
+  get(key: string): Json | undefined {
+    if (key === 'output') return this.output;
+    if (key === 'outcome') return this.outcome;
+    return key === 'error' ? this.error?.message : undefined;
+  }
+
+  keys(): string[] {
+    return this.error ? ['output', 'outcome', 'error'] : ['output', 'outcome'];
+  }
+}
+
+/** The output of `set_vars`, which is built only when read, since it is as large as the variables. */
+export class Change {
+  constructor(
+    private readonly before: [string, Cell | undefined][],
+    private readonly after: [string, Cell | undefined][],
+  ) {}
+
+  toJson(): Json {
+    return { before: readCells(this.before), after: readCells(this.after) };
+  }
+}

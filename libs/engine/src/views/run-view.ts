@@ -1,0 +1,97 @@
+import type { JsonObject } from '#libs/expression';
+import type { Failure, HaltReason, WaitingEntry } from '../events.js';
+import { Activation } from '../state/activation.js';
+import { Approval, EventWait, Subflow } from '../state/execution.js';
+import type { RunState } from '../state/run-state.js';
+import type { StepView } from './trace.js';
+
+export type RunStatus = 'running' | 'waiting' | 'completed' | 'failed' | 'halted' | 'cancelled';
+
+/** A run, as every interface shows it. */
+export interface RunView {
+  id: string;
+  flow: string;
+  status: RunStatus;
+  outcome: string | null;
+  outputs: JsonObject | null;
+  vars: JsonObject;
+  error: Failure | null;
+  halted_reason: HaltReason | null;
+  halted_at: string | null;
+  usage: { node_executions: number; credits: number; billed?: Record<string, number> };
+  waiting: WaitingEntry[];
+  /** The keys of the steps whose compensation failed. */
+  uncompensated: string[];
+  retry_of: string | null;
+  parent: { id: string; key: string } | null;
+  started_at: string;
+  ended_at: string | null;
+  steps?: StepView[];
+}
+
+/** How far an open activation has got. `total` is unknown for `while` and `until`. */
+export interface LoopProgress {
+  key: string;
+  done: number;
+  failed: number;
+  total: number | null;
+}
+
+export function statusOf(state: RunState): RunStatus {
+  return state.ending?.status ?? (state.isWaiting ? 'waiting' : 'running');
+}
+
+/** Its values are shared with the state, so they must not be changed. */
+export function viewOf(state: RunState): RunView {
+  const { start, ending, pipeline } = state;
+  const completed = ending?.status === 'completed' ? ending : undefined;
+  const halted = ending?.status === 'halted' ? ending : undefined;
+  return {
+    id: start.id,
+    flow: start.flow,
+    status: statusOf(state),
+    outcome: completed?.outcome ?? null,
+    outputs: completed?.outputs ?? (halted && state.pipelineOutputs) ?? null,
+    vars: state.root.vars.toJson(),
+    error: ending?.status === 'failed' ? ending.error : null,
+    halted_reason: halted?.reason ?? null,
+    halted_at: halted ? state.lastStep : null,
+    usage: { node_executions: state.executions, credits: state.credits, ...(pipeline && { billed: pipeline.billed }) },
+    waiting: waitingOf(state),
+    uncompensated: state.uncompensated,
+    retry_of: start.retry_of ?? null,
+    parent: start.parent ? { id: start.parent.id, key: start.parent.key } : null,
+    started_at: new Date(start.at).toISOString(),
+    ended_at: ending ? new Date(state.now).toISOString() : null,
+  };
+}
+
+export function waitingOf(state: RunState): WaitingEntry[] {
+  return [...state.asking].flatMap((execution): WaitingEntry[] => {
+    const { key, node, lane } = execution;
+    if (lane.cancelled) return [];
+    if (execution instanceof Approval) return [{ key, node: node.id, prompt: execution.prompt }];
+    if (execution instanceof EventWait) {
+      return [{ key, node: node.id, event: execution.node.event, correlation: execution.correlation }];
+    }
+    return [...(execution as Subflow).waiting.values()].map((entry) => ({ ...entry, key: `${key}/${entry.key}` }));
+  });
+}
+
+/** The id of the child run that an open subflow execution started. */
+export function childOf(state: RunState, key: string): string | undefined {
+  const execution = state.open.get(key);
+  return execution instanceof Subflow ? execution.started.child : undefined;
+}
+
+/** The oldest open activations, at most `most` of them, so the outermost come first. */
+export function progressOf(state: RunState, most: number): LoopProgress[] {
+  const loops: LoopProgress[] = [];
+  for (const execution of state.open.values()) {
+    if (!(execution instanceof Activation)) continue;
+    const { key, started, open, failed, count, limit } = execution;
+    const total = count === undefined ? null : limit;
+    if (loops.push({ key, done: started - open.size, failed: failed.length, total }) === most) break;
+  }
+  return loops;
+}

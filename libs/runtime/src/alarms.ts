@@ -1,0 +1,74 @@
+import TinyQueue from 'tinyqueue';
+import type { Clock } from './clock.js';
+
+interface Alarm {
+  id: string;
+  due: number;
+  holds: boolean;
+}
+
+const earliest = (a: Alarm, b: Alarm): number => a.due - b.due;
+
+/** When each run is next due, on one timer, so that a run needs no timer of its own and need not be in memory. */
+export class Alarms {
+  readonly #alarms = new Map<string, Alarm>();
+  /** Also holds alarms that have since been replaced. */
+  #heap = new TinyQueue<Alarm>([], earliest);
+  #holding = 0;
+  #timer: { due: number; holds: boolean; cancel: () => void } | undefined;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly ring: (id: string) => void,
+  ) {}
+
+  /** An infinite `due` clears it. With `holds`, the process stays alive for it. */
+  set(id: string, due: number, holds = false): void {
+    const old = this.#alarms.get(id);
+    if (old ? old.due === due && old.holds === holds : due === Infinity) return;
+    if (old) this.#remove(old);
+    if (due < Infinity) {
+      const alarm = { id, due, holds };
+      this.#alarms.set(id, alarm);
+      this.#heap.push(alarm);
+      this.#holding += Number(holds);
+    }
+    if (this.#heap.length > 2 * this.#alarms.size + 64)
+      this.#heap = new TinyQueue([...this.#alarms.values()], earliest);
+    this.#arm();
+  }
+
+  close(): void {
+    this.#alarms.clear();
+    this.#holding = 0;
+    this.#arm();
+  }
+
+  #remove(alarm: Alarm): void {
+    this.#alarms.delete(alarm.id);
+    this.#holding -= Number(alarm.holds);
+  }
+
+  #next(): Alarm | undefined {
+    for (let top; (top = this.#heap.peek()); this.#heap.pop()) if (this.#alarms.get(top.id) === top) return top;
+    return undefined;
+  }
+
+  #arm(): void {
+    const due = this.#next()?.due;
+    const holds = this.#holding > 0;
+    if (this.#timer?.due === due && this.#timer?.holds === holds) return;
+    this.#timer?.cancel();
+    this.#timer = due === undefined ? undefined : { due, holds, cancel: this.clock.setAlarm(due, holds, this.#fire) };
+  }
+
+  readonly #fire = (): void => {
+    this.#timer = undefined;
+    const now = this.clock.now();
+    for (let alarm; (alarm = this.#next()) && alarm.due <= now;) {
+      this.#remove(alarm);
+      this.ring(alarm.id);
+    }
+    this.#arm();
+  };
+}

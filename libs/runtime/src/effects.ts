@@ -1,0 +1,87 @@
+import type { CallEffect, ChildEffect, Effect, EventEffect } from '#libs/engine';
+import { ChildLink } from './child-link.js';
+import { EventLink } from './event-link.js';
+import type { Host, Link, Surroundings } from './surroundings.js';
+
+/** Brings about what a run's stored state asks for. Asking twice for the same thing does it once. */
+export class Effects {
+  /** Without `abort`, the handler was not called. */
+  readonly #calls = new Map<string, { attempt: number; abort?: () => void }>();
+  readonly #links = new Map<string, Link<ChildEffect | EventEffect>>();
+  #stopped = false;
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly host: Host,
+  ) {}
+
+  get quiet(): boolean {
+    for (const link of this.#links.values()) if (!link.quiet) return false;
+    return true;
+  }
+
+  get hasCalls(): boolean {
+    return this.#calls.size > 0;
+  }
+
+  /** The keys of the attempts that were asked for and never begun. */
+  get uncalled(): string[] {
+    return [...this.#calls].filter(([, { abort }]) => !abort).map(([key]) => key);
+  }
+
+  apply(effect: Effect): void {
+    const { key } = effect;
+    if (effect.type === 'call') return this.#call(effect);
+    const link = this.#links.get(key);
+    if (effect.type === 'none') {
+      this.#calls.get(key)?.abort?.();
+      this.#calls.delete(key);
+      link?.stop(true);
+      this.#links.delete(key);
+    } else if (link) {
+      link.update(effect);
+    } else if (!this.#stopped) {
+      const { around, host } = this;
+      this.#links.set(
+        key,
+        effect.type === 'child' ? new ChildLink(around, host, effect) : new EventLink(around, host, effect),
+      );
+    }
+  }
+
+  /** Aborts what is in flight, and begins nothing more. */
+  stop(): void {
+    this.#stopped = true;
+    for (const { abort } of this.#calls.values()) abort?.();
+    for (const link of this.#links.values()) link.stop(false);
+    this.#links.clear();
+  }
+
+  #call({ key, shownKey, attempt, idempotencyKey, handler, params, late, timeoutSeconds }: CallEffect): void {
+    if (this.#calls.get(key)?.attempt === attempt) return;
+    const { host } = this;
+    if (this.#stopped || host.passive) return void this.#calls.set(key, { attempt });
+
+    const call = {
+      runId: host.state.start.id,
+      key: shownKey,
+      attempt,
+      idempotencyKey,
+      handler,
+      params,
+      late,
+      timeoutSeconds,
+    };
+    const entry = {
+      attempt,
+      abort: this.around.handlers.start(call, (result) => {
+        entry.abort = finished;
+        const news = { type: 'attempt_ended', key, attempt, ...result } as const;
+        host.submit(result.error ? { ...news, draw: Math.round(Math.random() * 999) / 1000 } : news);
+      }),
+    };
+    this.#calls.set(key, entry);
+  }
+}
+
+function finished(): void {}

@@ -1,0 +1,76 @@
+import { HostedRun } from './hosted-run.js';
+import type { Surroundings } from './surroundings.js';
+
+/** The runs in memory. Idle ones leave it, least recently used first. */
+export class HostedRuns {
+  readonly #runs = new Map<string, HostedRun>();
+  /** In order of last change. */
+  readonly #idle = new Set<HostedRun>();
+  readonly #leaving = new Map<string, Promise<void>>();
+  #sweep: NodeJS.Immediate | undefined;
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly idleMax: number,
+  ) {}
+
+  get(id: string): HostedRun | undefined {
+    return this.#runs.get(id);
+  }
+
+  /** The run with this id, which `begin` sets going if it is not in memory yet. */
+  async open(id: string, passive: boolean, begin: (run: HostedRun) => void): Promise<HostedRun> {
+    for (;;) {
+      const present = this.#runs.get(id);
+      if (present?.passive && !passive) this.#release(present);
+      else if (present) return present;
+      const leaving = this.#leaving.get(id);
+      if (!leaving) break;
+      await leaving;
+    }
+    const run = new HostedRun(this.around, id, passive);
+    this.#runs.set(id, run);
+    begin(run);
+    return run;
+  }
+
+  changed(run: HostedRun): void {
+    if (this.#runs.get(run.id) !== run) return;
+    if (this.#idle.size > 0) this.#idle.delete(run);
+    if (run.gone || (run.isStored && run.state.ending)) return void this.#runs.delete(run.id);
+    if (run.isWatched || !run.isIdle) return;
+    this.#idle.add(run);
+    // Later, so that whoever has just opened a run gets to watch it first.
+    if (run.passive) setImmediate(() => this.#evict(run));
+    else if (this.#idle.size > this.idleMax) this.#sweep ??= setImmediate(() => this.#evictOldest());
+  }
+
+  async releaseAll(): Promise<void> {
+    for (const run of [...this.#runs.values()]) this.#release(run);
+    await Promise.all(this.#leaving.values());
+  }
+
+  #evictOldest(): void {
+    this.#sweep = undefined;
+    for (const oldest of this.#idle) {
+      if (this.#idle.size <= this.idleMax) break;
+      this.#evict(oldest);
+    }
+  }
+
+  /** One that has woken in the meantime will be back when it next changes. */
+  #evict(run: HostedRun): void {
+    this.#idle.delete(run);
+    if (!run.isWatched && run.isIdle) this.#release(run);
+  }
+
+  #release(run: HostedRun): void {
+    if (this.#runs.get(run.id) !== run) return;
+    this.#runs.delete(run.id);
+    this.#idle.delete(run);
+    this.#leaving.set(
+      run.id,
+      run.release().finally(() => this.#leaving.delete(run.id)),
+    );
+  }
+}

@@ -1,0 +1,155 @@
+import {
+  refusalOf,
+  type Command,
+  type Fact,
+  type News,
+  type RunActor,
+  type RunEvent,
+  type RunState,
+} from '#libs/engine';
+import type { StoreError } from '#libs/event-store';
+import { Effects } from './effects.js';
+import { appendTo, RUN_PREFIX } from './streams.js';
+import type { Host, Surroundings } from './surroundings.js';
+
+/** Past this many events, the facts that are still queued go into the next append. */
+const APPEND_EVENTS_MAX = 4000;
+
+export interface OwnerListener {
+  /** Called with no events when only the effects have changed. */
+  stored(events: RunEvent[]): void;
+  /** An append keeps failing. The owner goes on trying. */
+  troubled(error: StoreError): void;
+  /** The owner is finished, and its state may hold what was never stored. */
+  lost(error: unknown): void;
+}
+
+/**
+ * Drives a run that this process owns: facts into the actor, its events into the store, and only then its effects into
+ * the world. One append is in flight at a time, and the facts that come meanwhile share the next.
+ */
+export class RunOwner implements Host {
+  readonly state: RunState;
+  readonly #effects: Effects;
+  readonly #stream: string;
+  #queue: News[] = [];
+  #revision: number;
+  /** The writing that is scheduled or under way. */
+  #writing: Promise<void> | undefined;
+  #leaving = false;
+  #gone = false;
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly actor: RunActor,
+    readonly passive: boolean,
+    private readonly listener: OwnerListener,
+  ) {
+    this.state = actor.state;
+    this.#effects = new Effects(around, this);
+    this.#stream = RUN_PREFIX + this.state.start.id;
+    this.#revision = this.state.revision - actor.pending;
+  }
+
+  /** Whether all that the state holds is durable, so that it may be shown. */
+  get isStored(): boolean {
+    return this.state.revision === this.#revision;
+  }
+
+  /** Whether it has nothing to store and no effect under way but calls. */
+  get isQuiet(): boolean {
+    return !this.#writing && this.#effects.quiet;
+  }
+
+  get hasCalls(): boolean {
+    return this.#effects.hasCalls;
+  }
+
+  /** Stores what the actor has decided so far together with this news, without waiting for more. */
+  begin(news: News[]): void {
+    this.#queue = news;
+    this.#writing = this.#write();
+  }
+
+  submit(news: News): void {
+    if (this.#gone || this.#leaving) return;
+    this.#queue.push(news);
+    this.#schedule();
+  }
+
+  nudge(): void {
+    if (!this.#writing && !this.#gone) this.listener.stored([]);
+  }
+
+  fail(error: unknown): void {
+    if (this.#gone) return;
+    this.#gone = true;
+    this.#effects.stop();
+    this.listener.lost(error);
+  }
+
+  /** Aborts what is in flight, stores the results that are in, and leaves the run for another owner. */
+  async release(): Promise<void> {
+    this.#leaving = true;
+    this.#effects.stop();
+    while (this.#writing) await this.#writing;
+    if (this.#gone || this.state.ending) return;
+    const { uncalled } = this.#effects;
+    this.begin([uncalled.length > 0 ? { type: 'run_released', uncalled } : { type: 'run_released' }]);
+    await this.#writing;
+    this.#gone = true;
+  }
+
+  /** A turn of the event loop gathers the results of all the handlers that finish together. */
+  #schedule(): void {
+    this.#writing ??= new Promise((resolve) => setImmediate(() => resolve(this.#write())));
+  }
+
+  async #write(): Promise<void> {
+    let events: RunEvent[];
+    try {
+      if (!this.#gone) this.#feed();
+      events = this.actor.takeEvents();
+      await (events.length > 0
+        ? appendTo(this.around.store, this.#stream, this.#revision, events, this.#persists)
+        : undefined);
+      this.#revision += events.length;
+      if (!this.#gone) for (const effect of this.actor.takeEffects()) this.#effects.apply(effect);
+    } catch (error) {
+      // Let `begin` finish first, since it is about to note this promise as the writing under way.
+      await Promise.resolve();
+      this.#writing = undefined;
+      return this.fail(error);
+    }
+    this.#writing = undefined;
+    if (this.#gone) return;
+    if (this.#queue.length > 0 || (this.state.hasYielded && !this.#leaving)) this.#schedule();
+    this.listener.stored(events);
+  }
+
+  #feed(): void {
+    const { actor, state } = this;
+    const at = this.around.clock.now();
+    let fed = 0;
+    while (fed < this.#queue.length && actor.pending < APPEND_EVENTS_MAX) {
+      const news = this.#queue[fed++]!;
+      const fact = ('inbox' in news ? verdictOn(state, news as Command & { inbox: number }, at) : news) as Fact;
+      fact.at = at;
+      actor.feed(fact);
+    }
+    this.#queue = fed === this.#queue.length ? [] : this.#queue.slice(fed);
+    if (actor.pending === 0 && state.hasYielded && !this.#leaving) actor.feed({ type: 'run_continued', at });
+  }
+
+  readonly #persists = (error: StoreError): boolean => {
+    // Nobody has been told of a run whose first append failed, so it need not be kept.
+    if (this.#leaving || this.#gone || this.#revision === 0) return false;
+    this.listener.troubled(error);
+    return true;
+  };
+}
+
+function verdictOn(state: RunState, command: Command & { inbox: number }, at: number): News {
+  const refusal = refusalOf(state, command, at);
+  return refusal ? { type: 'command_refused', inbox: command.inbox, ...refusal } : command;
+}

@@ -1,0 +1,77 @@
+import { ConflictError, type EventStore, type StoredEvent } from '#libs/event-store';
+import { appendTo, eventsOf } from './streams.js';
+
+interface Request<E> {
+  event: E | undefined;
+  resolve: (revision: number) => void;
+  reject: (error: unknown) => void;
+}
+
+/**
+ * A stream that anyone may append to, with its fold. What an event achieved follows from its place in the stream, so a
+ * writer that loses a race only has to catch up and append the same event again.
+ */
+export abstract class SharedStream<E extends StoredEvent> {
+  #revision = 0;
+  #requests: Request<E>[] = [];
+  #working = false;
+
+  constructor(
+    private readonly store: EventStore,
+    readonly name: string,
+  ) {}
+
+  protected abstract apply(event: E, revision: number): void;
+
+  /** Folds all that was stored before this call. */
+  async sync(): Promise<void> {
+    await this.#request(undefined);
+  }
+
+  /** Gives the event's revision, once it is stored and folded. */
+  append(event: E): Promise<number> {
+    return this.#request(event);
+  }
+
+  #request(event: E | undefined): Promise<number> {
+    return new Promise((resolve, reject) => {
+      this.#requests.push({ event, resolve, reject });
+      if (!this.#working) void this.#work();
+    });
+  }
+
+  async #work(): Promise<void> {
+    this.#working = true;
+    while (this.#requests.length > 0) {
+      const requests = this.#requests;
+      this.#requests = [];
+      try {
+        let revision = await this.#store(requests.flatMap(({ event }) => (event ? [event] : [])));
+        for (const { event, resolve } of requests) resolve(event ? ++revision : revision);
+      } catch (error) {
+        for (const { reject } of requests) reject(error);
+      }
+    }
+    this.#working = false;
+  }
+
+  /** Gives the revision that the events were stored after. */
+  async #store(events: E[]): Promise<number> {
+    for (;;) {
+      for await (const batch of this.store.read<E>(this.name, this.#revision)) this.#fold(eventsOf(batch));
+      const expected = this.#revision;
+      try {
+        if (events.length > 0) await appendTo(this.store, this.name, expected, events);
+      } catch (error) {
+        if (error instanceof ConflictError) continue;
+        throw error;
+      }
+      this.#fold(events);
+      return expected;
+    }
+  }
+
+  #fold(events: E[]): void {
+    for (const event of events) this.apply(event, ++this.#revision);
+  }
+}

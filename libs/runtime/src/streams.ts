@@ -1,0 +1,47 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EVENT_VERSION } from '#libs/engine';
+import { StoreError, type Batch, type EventStore, type StoredEvent } from '#libs/event-store';
+
+export const RUN_PREFIX = 'run-';
+export const INBOX_PREFIX = 'inbox-';
+
+/** After this many failures of one append, its caller is told. */
+const PATIENCE = 5;
+const PAUSE_MS_FIRST = 20;
+const PAUSE_MS_MAX = 2000;
+
+/** A short name, safe in any store, for any text. */
+export function digest(text: string): string {
+  return createHash('sha256').update(text).digest('base64url').slice(0, 27);
+}
+
+/**
+ * Appends, and after a failure that may pass sends the same append again, so that one with an unknown outcome is stored
+ * once. `persists` is told once the trouble lasts, and says whether to go on trying.
+ */
+export async function appendTo<E extends StoredEvent>(
+  store: EventStore,
+  stream: string,
+  expected: number,
+  events: readonly E[],
+  persists?: (error: StoreError) => boolean,
+): Promise<void> {
+  const append = { stream, expected, id: randomUUID(), version: EVENT_VERSION, events };
+  for (let failures = 1; ; failures++) {
+    try {
+      return await store.append(append);
+    } catch (error) {
+      if (!(error instanceof StoreError && error.transient)) throw error;
+      if (failures >= PATIENCE && !persists?.(error)) throw error;
+      await sleep(Math.min(PAUSE_MS_FIRST * 2 ** failures, PAUSE_MS_MAX));
+    }
+  }
+}
+
+/** The batch's events, if this release can read them. */
+export function eventsOf<E extends StoredEvent>({ stream, version, events }: Batch<E>): E[] {
+  if (version <= EVENT_VERSION) return events;
+  const message = `The stream ${stream} is in format ${version}, and this Eddy reads up to ${EVENT_VERSION}. Upgrade Eddy.`;
+  throw new StoreError(message, false);
+}

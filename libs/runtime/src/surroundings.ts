@@ -1,0 +1,50 @@
+import type { ChildEffect, News, RunState } from '#libs/engine';
+import type { EventStore, Presence } from '#libs/event-store';
+import type { StartAttempt } from '#libs/handlers';
+import type { Alarms } from './alarms.js';
+import type { Clock } from './clock.js';
+import type { HostedRun } from './hosted-run.js';
+import type { Mailboxes } from './mailboxes.js';
+import type { RunReader } from './run-reader.js';
+
+export interface Handlers {
+  has(name: string): boolean;
+  start: StartAttempt;
+}
+
+/** What the runs of one runtime share. */
+export interface Surroundings {
+  readonly store: EventStore;
+  readonly presence: Presence;
+  readonly clock: Clock;
+  readonly handlers: Handlers;
+  readonly reader: RunReader;
+  readonly alarms: Alarms;
+  readonly mailboxes: Mailboxes;
+  /** Starts the child that a subflow asks for, or carries it on. */
+  child(parent: RunState, effect: ChildEffect, passive: boolean): Promise<HostedRun>;
+  /** Carries on a run that was left to sleep. */
+  wake(id: string): void;
+  /** A run has stored events, come to rest, or gone. */
+  changed(run: HostedRun): void;
+}
+
+/** What an effect needs of the run that it works for. */
+export interface Host {
+  readonly state: RunState;
+  /** Whether the run is only being cancelled, with its compensations left for an owner that has the handlers. */
+  readonly passive: boolean;
+  submit(news: News): void;
+  /** An effect has become quiet without anything to tell. */
+  nudge(): void;
+  fail(error: unknown): void;
+}
+
+/** One execution's work outside the engine. */
+export interface Link<Wanted> {
+  /** Whether it has nothing in hand that could change the run by itself. */
+  readonly quiet: boolean;
+  update(effect: Wanted): void;
+  /** `ended` tells an execution that is over from a run that is leaving memory. */
+  stop(ended: boolean): void;
+}

@@ -1,0 +1,271 @@
+import { userInfo } from 'node:os';
+import { progressOf, type LoopProgress, type RunLimits, type RunView } from '#libs/engine';
+import { folderPresence, localPresence, openMemoryStore, openSqliteStore, type EventStore } from '#libs/event-store';
+import { cloneJson, toText, type Json, type JsonObject } from '#libs/expression';
+import { copyJson, type Compilation, type PlanBundle } from '#libs/flow';
+import { HandlerRegistry, type Handlers } from '#libs/handlers';
+import type { History, RunFilter, RunSummary } from '#libs/history';
+import { copyOf, Refusal, Runtime, type HostedRun, type NumberedEvent, type ShowOptions } from '#libs/runtime';
+import { FlowLoader, type FlowSource } from './flow-loader.js';
+
+export interface EngineOptions {
+  /** The folder that holds the runs. Default `.eddy`. It is made when the first thing is stored. */
+  data?: string;
+  /** Keeps everything in memory instead, so nothing outlives the engine. */
+  memory?: boolean;
+  handlers?: Handlers;
+  /** Subflows by name. A flow in a file also finds those in files beside it. */
+  flows?: Record<string, FlowSource>;
+  /** The environment variables that `env()` may read. */
+  allowEnv?: string[];
+  /** The folders that `file()` may read. */
+  allowRead?: string[];
+  /** Where `secret()` and `env()` look. Default `process.env`. */
+  environment?: Record<string, string | undefined>;
+  /** Ceilings on one run: 250,000 open iterations and 1 GiB held. */
+  limits?: Partial<Pick<RunLimits, 'open_iterations' | 'bytes_held'>>;
+  /** Takes the lines of the `log` handler. Default: standard error. */
+  log?: (line: string) => void;
+  /** Told when a run that nobody awaits cannot go on, as when the disk is full. Default: a process warning. */
+  onError?: (error: Error, runId: string) => void;
+}
+
+export interface FollowOptions {
+  /** Adds `steps` to the run. */
+  steps?: boolean;
+  /** Called once the run is stored and under way. */
+  onStart?: (runId: string) => void;
+}
+
+export interface StartOptions {
+  inputs?: unknown;
+  /** With an id that exists, that run is carried on instead. */
+  runId?: string;
+}
+
+export interface AnswerOptions extends FollowOptions {
+  payload?: unknown;
+  /** Who decided. Default: the user of this process. */
+  by?: string;
+}
+
+export interface RetryOptions extends FollowOptions {
+  /** A mended flow. Default: the version that the run had. */
+  flow?: FlowSource;
+  runId?: string;
+  /** The key of an execution: nothing that started at or after it is reused. */
+  from?: string;
+}
+
+export interface EmitOptions {
+  correlation: string | number;
+  data?: unknown;
+  /** An event whose id was seen before is ignored. */
+  id?: string;
+}
+
+const PROGRESS_LOOPS_MAX = 8;
+
+/**
+ * Runs flows inside this process. The calls that carry a run on resolve when it has ended, or has only approvals and
+ * outside events left. A run that fails is a result; a call that is turned down throws a `Refusal`.
+ */
+export class Engine {
+  readonly #handlers: HandlerRegistry;
+  readonly #flows: FlowLoader;
+  #open: { store: EventStore; runtime: Runtime } | undefined;
+  #history: Promise<History> | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(private readonly options: EngineOptions = {}) {
+    const { handlers, flows = {}, allowEnv = [], allowRead = [], environment = process.env, log } = options;
+    this.#handlers = new HandlerRegistry(handlers, { access: { environment, allowEnv, allowRead }, log });
+    this.#flows = new FlowLoader(this.#handlers.declarations, flows);
+  }
+
+  /** Reports every problem of a flow, and runs nothing. */
+  validate(flow: FlowSource, options: { unknownHandlers?: 'error' | 'warning' } = {}): Compilation {
+    return structuredClone(this.#flows.load(flow, options.unknownHandlers));
+  }
+
+  async run(flow: FlowSource, options: StartOptions & FollowOptions = {}): Promise<RunView> {
+    return this.#follow(await this.#start(flow, options), options);
+  }
+
+  /** Resolves as soon as the run is stored. It goes on in the background. */
+  async start(flow: FlowSource, options: StartOptions = {}): Promise<RunView> {
+    return (await this.#start(flow, options)).when(() => true, copyOf);
+  }
+
+  async resume(runId: string, options: FollowOptions = {}): Promise<RunView> {
+    return this.#follow(await this.#runtime.resume(runId), options);
+  }
+
+  /** Carries a run on until it has ended, through any wait for an approval or event; or until `signal` aborts. */
+  async wait(runId: string, options: { signal?: AbortSignal } = {}): Promise<RunView> {
+    const run = await this.#runtime.resume(runId);
+    // The answer may come from another process, and nothing else would keep this one alive for it.
+    const alive = setInterval(() => {}, 2 ** 30);
+    return run.when(() => run.state.ending !== undefined, copyOf, options.signal).finally(() => clearInterval(alive));
+  }
+
+  approve(runId: string, key: string, options: AnswerOptions = {}): Promise<RunView> {
+    return this.#answer(runId, key, 'approved', options);
+  }
+
+  reject(runId: string, key: string, options: AnswerOptions = {}): Promise<RunView> {
+    return this.#answer(runId, key, 'rejected', options);
+  }
+
+  /** With `compensate: false`, or without their handlers, compensations wait until the run is resumed. */
+  async cancel(runId: string, options: FollowOptions & { compensate?: boolean } = {}): Promise<RunView> {
+    return this.#follow(await this.#runtime.cancel(runId, options.compensate), options);
+  }
+
+  /** Redoes an ended run as a new one, calling only the handlers whose results cannot be reused. */
+  async retry(runId: string, options: RetryOptions = {}): Promise<RunView> {
+    const { flow, runId: id, from } = options;
+    const bundle = flow === undefined ? undefined : this.#bundleOf(flow);
+    return this.#follow(await this.#runtime.retry(runId, { id, bundle, from }), options);
+  }
+
+  /** Stores an event for the oldest `wait_event` that wants it, now or within seven days. */
+  async emit(event: string, { correlation, data, id }: EmitOptions): Promise<{ id: string; repeated: boolean }> {
+    if (!event) throw Refusal.of('usage', 'An event needs a name.');
+    const text = toText(jsonOf(correlation ?? missing('An event needs a correlation.'), 'usage'));
+    return this.#runtime.mailboxes.emit({ event, correlation: text, data: jsonOf(data, 'invalid_payload'), id });
+  }
+
+  /** The run as it is stored, or as it was after its first `to` events. Nothing is carried on. */
+  async show(runId: string, options: ShowOptions = {}): Promise<RunView> {
+    return this.#runtime.reader.show(runId, options);
+  }
+
+  /** The same, but decided again from the run's facts. Refuses with `replay_diverged` if a decision differs. */
+  async replay(runId: string, options: ShowOptions = {}): Promise<RunView> {
+    return this.#runtime.reader.replay(runId, options);
+  }
+
+  /** Large values are shared between the events, so treat them as read-only. */
+  events(runId: string, options: { after?: number } = {}): AsyncIterable<NumberedEvent> {
+    return this.#runtime.reader.events(runId, options.after);
+  }
+
+  /** Newest first. */
+  async runs(filter: RunFilter = {}): Promise<RunSummary[]> {
+    return (await this.#readModels()).runs(filter);
+  }
+
+  /** How far the open loops of a run that this engine is carrying on have got, outermost first. */
+  progress(runId: string): LoopProgress[] {
+    const state = this.#open?.runtime.hosted(runId)?.state;
+    return state ? progressOf(state, PROGRESS_LOOPS_MAX) : [];
+  }
+
+  /** The variables that all flows share, as `vars`. */
+  readonly vars = {
+    all: async (): Promise<JsonObject> => cloneJson(await this.#runtime.vars.all()),
+    set: async (name: string, value: unknown): Promise<void> => this.#runtime.vars.set(name, jsonOf(value, 'usage')),
+    /** Says whether there was one. */
+    delete: async (name: string): Promise<boolean> => this.#runtime.vars.delete(name),
+  };
+
+  /** Aborts the handlers in flight and leaves every unfinished run ready to resume. Calls under way give it as it is. */
+  close(): Promise<void> {
+    return (this.#closing ??= (async () => {
+      await this.#open?.runtime.close();
+      await this.#history?.then(
+        (history) => history.close(),
+        () => {},
+      );
+      await this.#open?.store.close();
+    })());
+  }
+
+  get #runtime(): Runtime {
+    return (this.#open ?? this.#openStore()).runtime;
+  }
+
+  get #folder(): string | undefined {
+    return this.options.memory ? undefined : (this.options.data ?? '.eddy');
+  }
+
+  #openStore(): { store: EventStore; runtime: Runtime } {
+    if (this.#closing) throw Refusal.of('usage', 'The engine was closed.');
+    const folder = this.#folder;
+    const store = folder === undefined ? openMemoryStore() : openSqliteStore(folder);
+    const runtime = new Runtime({
+      store,
+      presence: folder === undefined ? localPresence() : folderPresence(folder),
+      handlers: this.#handlers,
+      limits: this.options.limits,
+      previousOutputs: async (flow) => (await this.#readModels()).previousOutputs(flow),
+      onError: this.options.onError ?? ((error, id) => process.emitWarning(`Run ${id} cannot go on: ${error.message}`)),
+    });
+    return (this.#open = { store, runtime });
+  }
+
+  /** Loaded on first use, since most runs never need them. */
+  #readModels(): Promise<History> {
+    const { store } = this.#runtime;
+    return (this.#history ??= import('#libs/history').then(({ openSqliteHistory }) =>
+      openSqliteHistory(this.#folder, store),
+    ));
+  }
+
+  #bundleOf(flow: FlowSource): PlanBundle {
+    const { bundle, diagnostics } = this.#flows.load(flow);
+    if (!bundle) throw new Refusal(diagnostics);
+    return bundle;
+  }
+
+  #start(flow: FlowSource, { runId: id, inputs }: StartOptions): Promise<HostedRun> {
+    return this.#runtime.start(() => this.#bundleOf(flow), { id, inputs });
+  }
+
+  async #answer(
+    runId: string,
+    key: string,
+    decision: 'approved' | 'rejected',
+    options: AnswerOptions,
+  ): Promise<RunView> {
+    const { payload, by = userName() } = options;
+    const answer = {
+      type: 'approval_answered',
+      key,
+      decision,
+      payload: jsonOf(payload, 'invalid_payload'),
+      by,
+    } as const;
+    return this.#follow(await this.#runtime.answer(runId, answer), options);
+  }
+
+  async #follow(run: HostedRun, { steps, onStart }: FollowOptions): Promise<RunView> {
+    onStart?.(run.id);
+    const { view, to } = await this.#runtime.settle(run, (state) => ({ view: copyOf(state), to: state.revision }));
+    return steps && !this.#closing ? this.show(run.id, { steps, to }) : view;
+  }
+}
+
+export function createEngine(options?: EngineOptions): Engine {
+  return new Engine(options);
+}
+
+function jsonOf(given: unknown, code: string): Json {
+  const copy = copyJson(given ?? null);
+  if ('problem' in copy) throw Refusal.of(code, copy.problem);
+  return copy.value;
+}
+
+function missing(message: string): never {
+  throw Refusal.of('usage', message);
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user often has no entry in the password file.
+    return `uid ${process.getuid?.()}`;
+  }
+}

@@ -1,0 +1,92 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, extname, join, relative, resolve } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { getKey } from '#libs/expression';
+import {
+  compileFlow,
+  type Compilation,
+  type FlowDocument,
+  type FoundFlow,
+  type HandlerDeclaration,
+  type PipelineDocument,
+} from '#libs/flow';
+import { Refusal } from '#libs/runtime';
+import { readText } from './read-text.js';
+
+/** The path of a YAML or JSON file, a flow as an object, or a builder of one. */
+export type FlowSource = string | FlowDocument | PipelineDocument | { build(): FlowDocument };
+
+interface Loaded {
+  compilation: Compilation;
+  /** Each source that went into it, as text. */
+  parts: [source: FlowSource, text: string][];
+}
+
+const ENDINGS = ['.yaml', '.yml', '.json'];
+const FLOWS_KEPT = 100;
+
+/** Reads flows with their subflows and compiles them, again only when one of them has changed. */
+export class FlowLoader {
+  readonly #loaded = new LRUCache<string, Loaded>({ max: FLOWS_KEPT });
+
+  constructor(
+    private readonly handlers: ReadonlyMap<string, HandlerDeclaration>,
+    /** Subflows by name, which come before files. */
+    private readonly flows: Readonly<Record<string, FlowSource>>,
+  ) {}
+
+  load(flow: FlowSource, unknownHandlers: 'error' | 'warning' = 'error'): Compilation {
+    const text = textOf(flow);
+    const key = JSON.stringify([unknownHandlers, typeof flow === 'string' ? resolve(flow) : text]);
+    const known = this.#loaded.get(key);
+    if (known?.parts.every(([part, was], index) => (index === 0 ? text : textOf(part)) === was))
+      return known.compilation;
+
+    const parts: Loaded['parts'] = [[flow, text]];
+    const file = typeof flow === 'string' ? flow : undefined;
+    const folders = new Map<string | undefined, string>([[undefined, dirname(file ?? '.')]]);
+    const findFlow = (name: string, from: string | undefined): FoundFlow | undefined => {
+      const named = getKey(this.flows, name);
+      const child = named ?? (file === undefined && from === undefined ? undefined : findFile(folders.get(from), name));
+      if (child === undefined) return undefined;
+      const childText = textOf(child);
+      parts.push([child, childText]);
+      if (typeof child !== 'string') return { key: name, source: documentOf(child) };
+      // Relative, so that the same files make the same bundle wherever they lie.
+      const childKey = named ? name : relative(folders.get(undefined)!, child);
+      folders.set(childKey, dirname(child));
+      return { key: childKey, source: childText, file: child };
+    };
+    const options = {
+      name: file && basename(file, extname(file)),
+      file,
+      handlers: this.handlers,
+      unknownHandlers,
+      findFlow,
+    };
+    const compilation = compileFlow(typeof flow === 'string' ? text : documentOf(flow), options);
+    if (compilation.ok) this.#loaded.set(key, { compilation, parts });
+    return compilation;
+  }
+}
+
+function findFile(folder: string | undefined, name: string): string | undefined {
+  return folder && ENDINGS.map((ending) => join(folder, name + ending)).find((path) => existsSync(path));
+}
+
+function documentOf(flow: Exclude<FlowSource, string>): object {
+  return 'build' in flow ? flow.build() : flow;
+}
+
+function textOf(flow: FlowSource): string {
+  if (typeof flow === 'string') return readText(flow);
+  try {
+    return JSON.stringify(documentOf(flow));
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+    throw Refusal.of(
+      'syntax',
+      `A flow is a file's path, a JSON object or a builder. ${error.message.split('\n', 1)[0]}`,
+    );
+  }
+}

@@ -1,0 +1,18 @@
+export type { Failure, LoopProgress, RunEvent, RunStatus, RunView, StepView, WaitingEntry } from '#libs/engine';
+export { StoreError } from '#libs/event-store';
+export type { Json, JsonObject } from '#libs/expression';
+export type { Compilation, Diagnostic, FlowDocument, NodeDocument, PipelineDocument } from '#libs/flow';
+export {
+  defineHandler,
+  HandlerError,
+  loadHandlers,
+  type Handler,
+  type HandlerContext,
+  type HandlerDefinition,
+  type Handlers,
+} from '#libs/handlers';
+export type { RunFilter, RunSummary } from '#libs/history';
+export { Refusal, type NumberedEvent, type ShowOptions } from '#libs/runtime';
+export * from './engine.js';
+export type { FlowSource } from './flow-loader.js';
+export { readText } from './read-text.js';
