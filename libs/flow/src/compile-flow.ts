@@ -1,4 +1,4 @@
-import { isJsonObject, isTemplate, setKey, type Json } from '#libs/expression';
+import { isJsonObject, isTemplate, nearest, setKey, type Json } from '#libs/expression';
 import { below, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { GraphUnit } from './graph/graph-unit.js';
 import type { HandlerOptions } from './handlers.js';
@@ -68,8 +68,14 @@ function readFile(source: string | object, name: string, file: string | undefine
   if ('problem' in read) report.error('syntax', WHOLE_FLOW, read.problem);
   if ('diagnostics' in read) report.adopt(read.diagnostics);
   if (!('value' in read)) return { report, children };
-  const Kind = isJsonObject(read.value) && Object.hasOwn(read.value, 'pipeline') ? PipelineUnit : GraphUnit;
+  const Kind = isPipeline(read.value) ? PipelineUnit : GraphUnit;
   return { report, children, unit: new Kind(read.value, name, options, report) };
+}
+
+/** A misspelt key counts too, so that it is reported as one. */
+function isPipeline(document: Json): boolean {
+  if (!isJsonObject(document)) return false;
+  return 'pipeline' in document || (!('nodes' in document) && nearest('pipeline', Object.keys(document)) !== undefined);
 }
 
 function readSource(source: string | object): ReturnType<typeof parseData | typeof copyJson> {

@@ -108,8 +108,8 @@ export class Report {
 
   /** The candidate that a word was probably meant to be. */
   guess(word: string, candidates: Iterable<string>): string | undefined {
-    if (word.length > QUOTED_MAX || ++this.suggestions > SUGGESTIONS_MAX) return undefined;
-    return nearest(word, [...candidates]);
+    if (++this.suggestions > SUGGESTIONS_MAX) return undefined;
+    return nearest(word, candidates);
   }
 
   /** A sentence that offers the nearest candidate, or else the given advice. */

@@ -13,3 +13,5 @@ export {
 } from './schema/documents.js';
 export { isFatalOutcome, outcomesOf, type NodeType } from './schema/node-types.js';
 export { parseData, type ParsedData } from './text/parse-data.js';
+export { YEAR_SECONDS } from './schema/fields.js';
+export { copyJson } from './text/copy-json.js';

@@ -1,7 +1,11 @@
 import type * as AjvModule from 'ajv';
 import type { Json, JsonObject } from '#libs/expression';
 
+const OPTIONS = { strict: false, allErrors: true, ownProperties: true, validateFormats: false, logger: false } as const;
+
 const validators = new WeakMap<JsonObject, AjvModule.ValidateFunction>();
+/** By draft. They are shared because compiling a draft's own schema takes milliseconds. */
+const schemaCheckers = new Map<unknown, AjvModule.default>();
 
 /* eslint-disable @typescript-eslint/no-require-imports -- Few flows have a schema, and ajv is slow to load. */
 function ajvFor(draft: Json | undefined): typeof AjvModule.default {
@@ -17,8 +21,7 @@ function validatorOf(schema: JsonObject): AjvModule.ValidateFunction {
   if (validator === undefined) {
     const Ajv = ajvFor(schema.$schema);
     // An instance of its own keeps one flow's `$id` from meeting another's. `$async` would make every payload pass.
-    const ajv = new Ajv({ strict: false, allErrors: true, ownProperties: true, validateFormats: false, logger: false });
-    validator = ajv.compile({ ...schema, $async: false });
+    validator = new Ajv({ ...OPTIONS, validateSchema: false }).compile({ ...schema, $async: false });
     validators.set(schema, validator);
   }
   return validator;
@@ -26,11 +29,15 @@ function validatorOf(schema: JsonObject): AjvModule.ValidateFunction {
 
 /** Why a mapping is not a JSON Schema that can be used, if it is not. */
 export function schemaProblem(schema: JsonObject): string | undefined {
+  const Ajv = ajvFor(schema.$schema);
+  const checker = schemaCheckers.get(Ajv) ?? new Ajv(OPTIONS);
+  schemaCheckers.set(Ajv, checker);
   try {
+    if (!checker.validateSchema(schema)) return checker.errorsText(checker.errors!.slice(0, 1), { dataVar: 'schema' });
     validatorOf(schema);
     return undefined;
   } catch (error) {
-    return (error as Error).message.replace(/^schema is invalid: /, '').slice(0, 300);
+    return (error as Error).message.slice(0, 300);
   }
 }
 

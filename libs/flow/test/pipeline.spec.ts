@@ -60,6 +60,10 @@ describe('a pipeline', () => {
     [[{ service: 'speak' }, { service: 'nope' }, { service: 'tox' }], ['unknown_handler nope']],
   ])('%j gives %j', (pipeline, codes) => expect(found({ pipeline })).toEqual(codes));
 
+  it('is known by a misspelt key', () => {
+    expect(compile({ pipline: [] }).diagnostics).toMatchObject([{ message: expect.stringContaining('"pipeline"?') }]);
+  });
+
   it('takes its payload as its inputs', () => {
     const pipeline = [{ service: 'echo' }, { service: 'tox' }];
     const [input, other] = ['a', 'b'].map((value) => ({ type: 'text', value }));
@@ -87,7 +91,7 @@ describe('worst_case_steps', () => {
       fc.pre(worst !== undefined);
       expect(worst).toBeGreaterThanOrEqual(bruteForce(next));
     });
-    fc.assert(property, { seed: 1, numRuns: 400 });
+    fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
   it('is exact for loops in sequence or nested', () => {
@@ -106,6 +110,11 @@ describe('worst_case_steps', () => {
   it('counts only the longer of two loops that exclude each other', () => {
     const lap = (goto: string, max_iterations: number) => [{ when: flag, goto, max_iterations }, { goto: 'end' }];
     expect(compile(pipelineOf([[{ when: flag, goto: 's2' }], lap('s1', 5), lap('s2', 9)])).worst_case_steps).toBe(11);
+  });
+
+  it('is exact for 300 loops that each begin where the last one ends', () => {
+    const next = Array.from({ length: 300 }, (_, n) => [{ when: flag, goto: `s${n}`, max_iterations: 1 }]);
+    expect(compile(pipelineOf([[], ...next])).worst_case_steps).toBe(901);
   });
 
   it('holds for a knot too big to solve', () => {

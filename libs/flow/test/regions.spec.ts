@@ -18,7 +18,7 @@ describe('foreach ownership', () => {
     ['entry from outside', 'start -> a, a.yes -> f, a.no -> b, f.loop -> b -> f', ['region_conflict b']],
     ['an escape', 'start -> f, f.loop -> b -> after, f.done -> after', ['region_conflict after']],
     ['a nested return', 'start -> f1, f1.loop -> f2, f2.loop -> w -> f2, f2.done -> t -> f1, f1.done -> z', []],
-    ['skipping an inner owner', 'start -> f1, f1.loop -> f2, f2.loop -> w -> f1, f2.done -> f1', ['non_local_return w']],
+    ['skipping an inner owner', 'start -> f1, f1.loop -> f2, f2.loop -> w -> f1', ['non_local_return w']],
     ['a sibling body', 'start -> f1, f1.loop -> b1 -> b2 -> f1, f1.done -> f2, f2.loop -> b2', ['region_conflict b2']],
     ['an empty body', 'start -> f, f.loop -> f', ['empty_body f']],
     ['conditional returns', 'start -> f, f.loop -> c, c.yes -> w -> f, c.no -> f', []],
@@ -110,6 +110,8 @@ describe('forks', () => {
     ['a loop after an inner join', `start -> split -> split2, split -> b, ${INNER}, meet2 -> l, ${BODY}`, []],
     ['two ways to a loop in one branch', `start -> split, ${BRANCHES}, a -> l, a.no -> l, ${BODY}`, []],
     ['two branches meet before a loop', `start -> split, ${BRANCHES}, a -> c, b -> c -> l, ${BODY}`, ['concurrent_loop_entry l']],
+    ['they meet inside an inner pair', `start -> split, ${BRANCHES}, a -> split2, b -> split2, ${INNER}, split2 -> l, l.done -> meet2, ${BODY}`, ['concurrent_loop_entry l']],
+    ['they meet by a way out of an inner pair', `start -> split -> split2, split -> l, ${INNER}, meet2 -> meet, c.no -> l, ${BODY}`, ['concurrent_loop_entry l']],
     ['they meet past an inner pair', `start -> split -> split2, split -> l, ${INNER}, meet2 -> l, ${BODY}`, ['concurrent_loop_entry l']],
   ]);
 });

@@ -70,11 +70,14 @@ describe('what people type', () => {
     expect(start.edges.success).toEqual(['a', 'a']);
   });
 
-  it.each(['a => b', 'a b', { from: 'a', target: 'b' }, ['a', 'b']])('the edge %j is refused alone', (edge) => {
-    expect(new Set(compile(withEdges('start -> a', edge)).diagnostics.map(({ code }) => code))).toEqual(
-      new Set(['schema']),
-    );
-  });
+  it.each(['a => b', 'a b', { from: 'a', target: 'b' }, { 'a.case': 'y -> b' }, ['a', 'b']])(
+    'the edge %j is refused alone',
+    (edge) => {
+      expect(new Set(compile(withEdges('start -> a', edge)).diagnostics.map(({ code }) => code))).toEqual(
+        new Set(['schema']),
+      );
+    },
+  );
 
   it('a wrong name for the way into a body', () => {
     const flow = sketch('start -> f, f.iterate -> a -> f', { a: reads('loop.item') });

@@ -127,7 +127,9 @@ export class ExpressionChecker {
     const vertex = this.graph.vertices.get(site.node ?? '');
     if (vertex === undefined || vertex.path[1] !== site.path[1]) return true;
     const region = site.inside ? vertex.body : vertex.region;
-    if (region === undefined || (vertex.doubtful && !vertex.isHead) || test(region)) return true;
+    if (region === undefined || test(region)) return true;
+    // A slip in its own edge to the loop_end makes a node look like the target of a break.
+    if (vertex.doubtful && vertex.incoming.some(({ from }) => from.region !== region)) return true;
     return [vertex, ...region.stack.map(({ head }) => head)].some((other) => other?.rival && test(other.rival));
   }
 

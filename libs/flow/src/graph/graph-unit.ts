@@ -10,6 +10,7 @@ import { checkCycles } from './cycles.js';
 import { ExpressionChecker } from './expressions.js';
 import { checkForks } from './forks.js';
 import type { Graph, Settings, Vertex } from './graph.js';
+import { checkLoopEntries } from './loop-entries.js';
 import { findStarts, pairUp } from './pairing.js';
 import { planNode } from './plan-nodes.js';
 import { readEdges } from './read-edges.js';
@@ -43,13 +44,14 @@ export class GraphUnit implements Unit {
     const regions = findRegions(graph, starts, report);
     for (const region of regions) {
       checkForks(region, report);
+      checkLoopEntries(region, report);
       checkCycles(region, report);
     }
     checkBreaks(regions, report);
     const expressions = new ExpressionChecker(graph, regions[0]!, report);
     expressions.check();
     const estimate = checkEstimate(graph, regions, report);
-    if (report.hasErrors || this.subflows.some(({ name }) => !children.has(name))) return { estimate };
+    if (report.hasErrors) return { estimate };
 
     const settings = graph.settings as Settings;
     const nodes = [...graph.vertices.values()].map((vertex) => planNode(vertex, this.handlers, children));

@@ -1,8 +1,7 @@
-import { getKey, isTemplate, type Json } from '#libs/expression';
+import { getKey, isTemplate, parseJson, type Json } from '#libs/expression';
 import { below, quote, type Report } from '../diagnostic.js';
 import { schemaProblem } from '../payload.js';
 import { YEAR_SECONDS } from '../schema/fields.js';
-import { parseData } from '../text/parse-data.js';
 import type { NodeDraft, Vertex } from './graph.js';
 
 const CRON = /^\s*(?:@[a-z]+|(?:[\w*?/,#+-]+\s+){4,6}[\w*?/,#+-]+)\s*$/;
@@ -36,12 +35,11 @@ export function checkNodeRules(vertex: Vertex, report: Report): void {
 export function literalItems(items: unknown[] | string | undefined): Json[] | undefined {
   if (typeof items !== 'string') return items as Json[] | undefined;
   try {
-    JSON.parse(items);
+    const value = parseJson(items);
+    return Array.isArray(value) ? value : undefined;
   } catch {
     return undefined;
   }
-  const parsed = parseData(items);
-  return 'value' in parsed && Array.isArray(parsed.value) ? parsed.value : undefined;
 }
 
 class Rules {

@@ -35,7 +35,7 @@ class EdgeReader {
 
   read(written: Json, spot: Spot): void {
     if (typeof written === 'string') return this.readText(written, spot);
-    if (!isJsonObject(written) || Object.keys(written).some((key) => key.includes('->'))) {
+    if (!isJsonObject(written) || !('from' in written || 'to' in written)) {
       return this.refuse(written, spot);
     }
     const named = { ...spot, node: typeof written.from === 'string' ? written.from : null };
@@ -86,15 +86,18 @@ class EdgeReader {
   private find(id: string, spot: Spot): Vertex | undefined {
     const vertex = this.vertices.get(id);
     if (vertex !== undefined) return vertex;
-    const otherwise = id.toUpperCase() === END ? `Only a target can be ${END}, in capitals.` : 'Add it to "nodes".';
-    const mend = this.report.suggest(id, this.vertices.keys(), otherwise);
+    const mend =
+      id.toUpperCase() === END
+        ? `To end a path, write ${END} in capitals, as the target.`
+        : this.report.suggest(id, this.vertices.keys(), 'Add it to "nodes".');
     this.report.error('unknown_node', spot, `This edge names ${quote(id)}, which is not a node. ${mend}`);
     return undefined;
   }
 
   private refuse(written: Json, spot: Spot): void {
     const forms = '"a -> b", "a.outcome -> b" or {from: a, outcome: x, to: b}';
-    this.report.error('schema', spot, `An edge must be written ${forms}, but this is ${shown(written)}.`);
+    const mend = isJsonObject(written) ? ' In the short form, put no space after a colon.' : '';
+    this.report.error('schema', spot, `An edge must be written ${forms}, but this is ${shown(written)}.${mend}`);
     this.excuseNamed(written);
   }
 

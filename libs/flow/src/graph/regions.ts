@@ -137,6 +137,7 @@ class RegionFinder {
       const mend = 'Lead it to the loop_end, which starts the next iteration.';
       this.refuse('edge_to_own_head', edge, `A node in the body of ${name} may not go back to it. ${mend}`);
     } else if (head.body !== region) {
+      for (const skipped of region.stack.slice(0, region.depth - head.body!.depth)) skipped.head!.doubtful = true;
       const inner = quote(region.head!.node);
       const mend = `Finish the iteration of ${inner}, and return from its "done" or from a node outside it.`;
       this.refuse('non_local_return', edge, `This returns to ${name} from inside ${inner}. ${mend}`);

@@ -1,3 +1,6 @@
+import TinyQueue from 'tinyqueue';
+import { components } from '../walks.js';
+
 interface Arc {
   to: number;
   room: number;
@@ -20,14 +23,16 @@ export class Network {
     this.arcs[to]!.push(arc.reverse);
   }
 
-  /** Sends all that fits to the sink at the highest gain. Gives, by node, the total gain with one more unit sent there. */
+  /** Sends all that fits to the sink at the highest gain. Gives, by node, the total with one more unit sent there. */
   fill(source: number, sink: number): number[] {
     let total = 0;
+    let gains = this.firstGains(source);
     for (;;) {
-      const { gains, via } = this.bestPaths(source);
+      const via = new Array<Arc | undefined>(gains.length);
+      gains = this.bestPaths(source, gains, via);
       if (via[sink] === undefined) return gains.map((gain) => total + gain);
       const path: Arc[] = [];
-      for (let arc = via[sink]; arc !== undefined; arc = via[arc.reverse.to]!) path.push(arc);
+      for (let arc: Arc | undefined = via[sink]; arc !== undefined; arc = via[arc.reverse.to]) path.push(arc);
       const units = path.reduce((least, { room }) => Math.min(least, room), Infinity);
       for (const arc of path) {
         arc.room -= units;
@@ -37,24 +42,30 @@ export class Network {
     }
   }
 
-  /** Bellman-Ford with a queue. Always filling the best path first keeps cycles of positive gain from arising. */
-  private bestPaths(source: number): { gains: number[]; via: (Arc | undefined)[] } {
-    const gains = this.arcs.map(() => -Infinity);
-    const via = this.arcs.map((): Arc | undefined => undefined);
-    const isQueued = this.arcs.map(() => false);
-    const queue = [source];
-    gains[source] = 0;
-    for (const from of queue) {
-      isQueued[from] = false;
-      for (const arc of this.arcs[from]!) {
-        const gain = gains[from]! + arc.gain;
+  private firstGains(source: number): number[] {
+    const open = (node: number): Arc[] => this.arcs[node]!.filter(({ room }) => room > 0);
+    const gains = this.arcs.map((_, node) => (node === source ? 0 : -Infinity));
+    for (const from of components([source], (node) => open(node).map(({ to }) => to)).flat()) {
+      for (const { to, gain } of open(from)) gains[to] = Math.max(gains[to]!, gains[from]! + gain);
+    }
+    return gains;
+  }
+
+  /** Dijkstra's search. Gains only fall as the network fills, so the loss since the last search is never negative. */
+  private bestPaths(source: number, lastGains: number[], via: (Arc | undefined)[]): number[] {
+    const gains = lastGains.map((_, node) => (node === source ? 0 : -Infinity));
+    const queue = new TinyQueue([{ node: source, loss: 0 }], (a, b) => a.loss - b.loss);
+    for (let next = queue.pop(); next !== undefined; next = queue.pop()) {
+      const { node, loss } = next;
+      if (loss > lastGains[node]! - gains[node]!) continue;
+      for (const arc of this.arcs[node]!) {
+        const gain = gains[node]! + arc.gain;
         if (arc.room === 0 || gain <= gains[arc.to]!) continue;
         gains[arc.to] = gain;
         via[arc.to] = arc;
-        if (!isQueued[arc.to]) queue.push(arc.to);
-        isQueued[arc.to] = true;
+        queue.push({ node: arc.to, loss: lastGains[arc.to]! - gain });
       }
     }
-    return { gains, via };
+    return gains;
   }
 }

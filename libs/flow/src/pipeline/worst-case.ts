@@ -3,7 +3,7 @@ import { Network } from './network.js';
 import type { Route } from './routes.js';
 
 /** Past this much work in all, cycles get a quick bound instead, which is higher. */
-const EXACT_WORK_MAX = 4_000_000;
+const EXACT_WORK_MAX = 1_000_000;
 
 /**
  * The most steps that a run can execute, given that every cycle holds a bounded route. A run cannot come back to a

@@ -25,9 +25,6 @@ const EXPECTED: Partial<Record<string, string>> = {
   array: 'a list',
 };
 
-/** Braces round a whole expression can mean only one thing. */
-const BRACED = /^\s*\{\{((?:(?!\{\{)[^])*)\}\}\s*$/;
-
 /**
  * Reads a value by a zod schema, one part at a time. Where zod would give up on the whole, this keeps every sound
  * part, so that one misspelt field does not hide the faults of the graph round it.
@@ -109,9 +106,7 @@ export class Reader {
     if (!result.success) return this.refuse(spot, `${demandOf(result.error.issues[0]!)}, but is ${shown(value)}`);
     const role = roles.get(schema);
     if (role === undefined) return result.data;
-    const braced = role.holds === 'expression' ? BRACED.exec(result.data as string) : null;
-    const read = braced ? braced[1]!.trim() : (result.data as Json);
-    const within = braced ? braced[0].indexOf(read as string, braced[0].indexOf('{{') + 2) : 0;
+    const [read, within] = role.holds === 'expression' ? unbraced(result.data as string) : [result.data as Json, 0];
     this.sites.push({ ...spot, ...role, within, value: read });
     return read;
   }
@@ -123,6 +118,14 @@ export class Reader {
   private refuse(spot: Spot, problem: string): undefined {
     this.report.error('schema', spot, `${subjectOf(spot)} ${problem}.`);
   }
+}
+
+/** Braces round a whole expression can mean only one thing. Gives the expression and where it starts. */
+function unbraced(written: string): [source: string, offset: number] {
+  const text = written.trim();
+  if (text.lastIndexOf('{{') !== 0 || !text.endsWith('}}')) return [written, 0];
+  const source = text.slice(2, -2).trim();
+  return [source, written.indexOf(source, written.indexOf('{{') + 2)];
 }
 
 function subjectOf({ path }: Spot): string {

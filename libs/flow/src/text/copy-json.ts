@@ -18,6 +18,7 @@ export function copyJson(given: unknown): { value: Json } | { problem: string } 
     if (path.push(key) > DEPTH_MAX) {
       throw new NotJson(`The value holds itself, or is nested more than ${DEPTH_MAX} deep. Flatten it.`);
     }
+    if (typeof key === 'string') weight += key.length;
     const copied = copy(value);
     path.pop();
     return copied;

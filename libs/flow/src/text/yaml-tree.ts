@@ -91,6 +91,7 @@ export class YamlTree {
   private mend(code: string, offset: number): string {
     const { excerpt } = this.source.place(offset);
     if (/^[^"']*\{[{%]/.test(excerpt)) return QUOTE_TEMPLATE;
+    if (this.source.text[offset] === '*') return 'Put a value that starts with "*" in quotes.';
     return MENDS[code] ?? 'Check the indentation, brackets and quotes here.';
   }
 }
