@@ -77,7 +77,7 @@ export class Effects {
       abort: this.around.handlers.start(call, (result) => {
         entry.abort = finished;
         const news = { type: 'attempt_ended', key, attempt, ...result } as const;
-        host.submit(result.error ? { ...news, draw: Math.round(Math.random() * 999) / 1000 } : news);
+        host.submit(result.error ? { ...news, draw: Math.round(this.around.random() * 999) / 1000 } : news);
       }),
     };
     this.#calls.set(key, entry);

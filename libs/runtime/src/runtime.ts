@@ -44,6 +44,8 @@ export interface RuntimeOptions {
   presence: Presence;
   handlers: Handlers;
   clock?: Clock;
+  /** From 0 to 1, for the jitter of retries. */
+  random?: () => number;
   limits?: Partial<RunLimits>;
   /** How many idle runs stay in memory. */
   idleRuns?: number;
@@ -75,6 +77,7 @@ export class Runtime implements Surroundings {
   readonly presence: Presence;
   readonly handlers: Handlers;
   readonly clock: Clock;
+  readonly random: () => number;
   readonly reader: RunReader;
   readonly alarms: Alarms;
   readonly mailboxes: Mailboxes;
@@ -91,6 +94,7 @@ export class Runtime implements Surroundings {
       presence: this.presence,
       handlers: this.handlers,
       clock: this.clock = systemClock,
+      random: this.random = Math.random,
     } = options);
     this.#limits = { ...DEFAULT_LIMITS, ...options.limits };
     this.#programs = new Programs(this.store);

@@ -17,6 +17,7 @@ export interface Surroundings {
   readonly store: EventStore;
   readonly presence: Presence;
   readonly clock: Clock;
+  readonly random: () => number;
   readonly handlers: Handlers;
   readonly reader: RunReader;
   readonly alarms: Alarms;
