@@ -16,3 +16,4 @@ export { Refusal, type NumberedEvent, type ShowOptions } from '#libs/runtime';
 export * from './engine.js';
 export type { FlowSource } from './flow-loader.js';
 export { readText } from './read-text.js';
+export * from './testing/index.js';

@@ -1,0 +1,28 @@
+import { getKey, isJsonObject, type Json, type JsonPath } from '#libs/expression';
+
+const SHOWN_MAX = 300;
+
+/** Where `got` departs from `expected`: mappings on the keys given, lists item by item, and null also for nothing. */
+export function differencesOf(expected: Json, got: Json | undefined, path: JsonPath): string[] {
+  if (isJsonObject(expected) && isJsonObject(got)) {
+    return Object.entries(expected).flatMap(([key, part]) => differencesOf(part, getKey(got, key), [...path, key]));
+  }
+  if (Array.isArray(expected) && Array.isArray(got)) {
+    if (expected.length === got.length) {
+      return expected.flatMap((item, index) => differencesOf(item, got[index], [...path, index]));
+    }
+    const [wanted, came] = [expected, got].map((list) => `a list of ${list.length}, ${valueText(list)}`);
+    return [`${pathText(path)}: expected ${wanted}, got ${came}`];
+  }
+  if (expected === (got ?? null)) return [];
+  return [`${pathText(path)}: expected ${valueText(expected)}, got ${got === undefined ? 'nothing' : valueText(got)}`];
+}
+
+export function pathText(path: JsonPath): string {
+  return path.map((key, index) => (typeof key === 'number' ? `[${key}]` : index === 0 ? key : `.${key}`)).join('');
+}
+
+export function valueText(value: Json): string {
+  const text = JSON.stringify(value);
+  return text.length > SHOWN_MAX ? `${text.slice(0, SHOWN_MAX)}…` : text;
+}

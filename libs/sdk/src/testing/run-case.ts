@@ -1,0 +1,191 @@
+import { childOf, waitingOf, type RunState, type RunView, type StepView, type WaitingEntry } from '#libs/engine';
+import { localPresence, openMemoryStore } from '#libs/event-store';
+import { isJsonObject, type Json } from '#libs/expression';
+import type { PlanBundle } from '#libs/flow';
+import type { HandlerRegistry } from '#libs/handlers';
+import { Refusal, Runtime, type HostedRun, type OutsideEvent } from '#libs/runtime';
+import { Activity } from './activity.js';
+import type { CheckedCase } from './check-case.js';
+import { differencesOf, valueText } from './differences.js';
+import { MockedHandlers } from './mocked-handlers.js';
+import { nameOfKey, type NodeNames } from './node-names.js';
+import type { FlowTestResult } from './types.js';
+import { VirtualClock } from './virtual-clock.js';
+
+/** A flow that is ready to be tested. */
+export interface Subject {
+  bundle: PlanBundle;
+  registry: HandlerRegistry;
+  names: NodeNames;
+}
+
+/** It has no `result` when the case could not be run to its end. */
+interface Verdict {
+  result?: FlowTestResult;
+  differences: string[];
+}
+
+const RUN_ID = 'test';
+/** Monitors and retries are outside a flow's budget, so only this bounds them. */
+const ALARMS_MAX = 250_000;
+
+export async function runCase(subject: Subject, testCase: CheckedCase): Promise<Verdict> {
+  const trial = new Trial(subject, testCase);
+  try {
+    return await trial.run();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { differences: error.diagnostics.map(({ code, message }) => `${code}: ${message}`) };
+  } finally {
+    await trial.close();
+  }
+}
+
+/** One case on a runtime of its own. Whatever can happen at an instant does, before the clock moves. */
+class Trial {
+  readonly #activity = new Activity();
+  readonly #clock: VirtualClock;
+  readonly #handlers: MockedHandlers;
+  readonly #runtime: Runtime;
+  /** The events still to come, by name and correlation. */
+  readonly #events = new Map<string, OutsideEvent[]>();
+
+  constructor(
+    private readonly subject: Subject,
+    private readonly testCase: CheckedCase,
+  ) {
+    this.#clock = new VirtualClock(testCase.startedAt);
+    this.#handlers = new MockedHandlers(subject, testCase, this.#clock, this.#activity);
+    this.#runtime = new Runtime({
+      store: this.#activity.watching(openMemoryStore()),
+      presence: localPresence(),
+      handlers: this.#handlers,
+      clock: this.#clock,
+      random: () => 0,
+      idleRuns: Infinity,
+      previousOutputs: (flow) => Promise.resolve(flow === subject.names.entry.name ? testCase.previous : undefined),
+    });
+    for (const event of testCase.events.toReversed()) {
+      const queue = this.#events.get(addressOf(event)) ?? [];
+      queue.push(event);
+      this.#events.set(addressOf(event), queue);
+    }
+  }
+
+  async run(): Promise<Verdict> {
+    const { vars, inputs } = this.testCase;
+    for (const [name, value] of Object.entries(vars)) await this.#runtime.vars.set(name, value);
+    const run = await this.#runtime.start(() => this.subject.bundle, { id: RUN_ID, inputs });
+    const obstacles = await this.#drive(run);
+    if (obstacles.length > 0) return { differences: obstacles };
+    const result = { run: await this.#show(RUN_ID), calls: this.#handlers.calls };
+    return { result, differences: await this.#compare(result.run) };
+  }
+
+  async close(): Promise<void> {
+    await this.#runtime.close();
+    await this.#runtime.store.close();
+  }
+
+  /** Takes the run as far as it will ever get, or says what is in the way. */
+  async #drive(run: HostedRun): Promise<string[]> {
+    const { unmocked } = this.#handlers;
+    for (let alarms = 0; alarms <= ALARMS_MAX; alarms++) {
+      do await this.#settle();
+      while (unmocked.size === 0 && (await this.#answerAll(run.state)));
+      if (run.error) throw run.error;
+      if (unmocked.size > 0) {
+        return [...unmocked].map(
+          ([node, handler]) =>
+            `${node}: called "${handler}" with no mock. Add one to "mocks", or list it under "real".`,
+        );
+      }
+      if (run.state.ending || this.#waitsForEver(run.state) || !this.#clock.advance()) return [];
+    }
+    return [`The run was still going after ${ALARMS_MAX} timers. Make its monitors or retries less frequent.`];
+  }
+
+  async #settle(): Promise<void> {
+    do await this.#activity.still();
+    while (this.#clock.advance(this.#clock.now()));
+  }
+
+  /** Says whether the case had anything for what the run waits for. */
+  async #answerAll(state: RunState): Promise<boolean> {
+    let answered = false;
+    for (const entry of waitingOf(state)) {
+      if (this.#handlers.unmocked.size > 0 || !this.#isOpen(state, entry.key) || !(await this.#answer(entry))) continue;
+      answered = true;
+      await this.#settle();
+    }
+    return answered;
+  }
+
+  /** An earlier answer may have cancelled this wait. */
+  #isOpen(state: RunState | undefined, key: string): boolean {
+    const [first, ...rest] = key.split('/');
+    if (!state || state.ending || state.open.get(first!)?.lane.cancelled !== false) return false;
+    return rest.length === 0 || this.#isOpen(this.#child(state, first!), rest.join('/'));
+  }
+
+  async #answer(entry: WaitingEntry): Promise<boolean> {
+    if ('event' in entry) {
+      const event = this.#events.get(addressOf(entry))?.pop();
+      if (event) await this.#runtime.mailboxes.emit(event);
+      return event !== undefined;
+    }
+    const { key } = entry;
+    const { approvals } = this.testCase;
+    // A first execution's key is also its node's name, so it is singled out as `ask#1`.
+    const names = [key.replace(/(?<!#\d+)$/, '#1'), key, ...this.subject.names.covering(nameOfKey(key))];
+    const answer = names.map((name) => approvals.get(name)).find(Boolean);
+    if (answer) await this.#runtime.answer(RUN_ID, { type: 'approval_answered', key, ...answer });
+    return answer !== undefined;
+  }
+
+  /** A monitor keeps setting alarms, but none of them gets a waiting run any further. */
+  #waitsForEver(state: RunState | undefined): boolean {
+    if (!state) return true;
+    if (!state.isWaiting || state.deadline < Infinity) return false;
+    return [...state.asking].every(({ key, due }) => due === undefined && this.#waitsForEver(this.#child(state, key)));
+  }
+
+  #child(state: RunState, key: string): RunState | undefined {
+    const id = childOf(state, key);
+    return id === undefined ? undefined : this.#runtime.hosted(id)?.state;
+  }
+
+  async #show(id: string): Promise<FlowTestResult['run']> {
+    return (await this.#runtime.reader.show(id, { steps: true })) as FlowTestResult['run'];
+  }
+
+  async #compare(run: FlowTestResult['run']): Promise<string[]> {
+    const { expect } = this.testCase;
+    const { status, ...rest } = expect;
+    const names = Object.keys(expect.calls ?? {});
+    const calls = Object.fromEntries(names.map((name) => [name, this.#handlers.counts.get(name) ?? 0]));
+    const steps = isJsonObject(expect.steps) ? Object.fromEntries(await this.#stepsByKey(run.steps)) : run.steps;
+    return [...statusDifference(status, run), ...differencesOf(rest, { ...run, calls, steps } as unknown as Json, [])];
+  }
+
+  async #stepsByKey(steps: StepView[], above = ''): Promise<[string, Json][]> {
+    const entries: [string, Json][][] = [];
+    for (const step of steps) {
+      entries.push([[above + step.key, step as unknown as Json]]);
+      if (step.child)
+        entries.push(await this.#stepsByKey((await this.#show(step.child)).steps, `${above}${step.key}/`));
+    }
+    return entries.flat();
+  }
+}
+
+/** A failure is a difference unless it is asked for, and comes with its cause. */
+function statusDifference(expected: Json | undefined, { status, error }: RunView): string[] {
+  if (expected === status || (expected === undefined && !error)) return [];
+  const cause = error ? `${error.key === null ? '' : ` at ${error.key}`} (${error.code}): ${error.message}` : '';
+  return [`status: expected ${expected === undefined ? 'no failure' : valueText(expected)}, got "${status}"${cause}`];
+}
+
+function addressOf({ event, correlation }: { event: string; correlation: string }): string {
+  return JSON.stringify([event, correlation]);
+}
