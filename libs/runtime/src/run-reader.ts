@@ -9,6 +9,7 @@ import {
   type EventOf,
   type RunEvent,
   type RunView,
+  type StepView,
 } from '#libs/engine';
 import { StoreError, type EventStore } from '#libs/event-store';
 import { cloneJson } from '#libs/expression';
@@ -21,6 +22,8 @@ export type NumberedEvent = { revision: number; version: number } & RunEvent;
 
 export interface ShowOptions {
   steps?: boolean;
+  /** Takes each step as it starts, in place of `steps`. The step is updated as the run is read on. */
+  onStep?: (step: StepView) => void;
   /** Only the run's first so many events. */
   to?: number;
 }
@@ -66,11 +69,11 @@ export class RunReader {
     return this.catchUp(await this.begin(id));
   }
 
-  async show(id: string, { steps, to }: ShowOptions = {}): Promise<RunView> {
+  async show(id: string, { steps, onStep, to }: ShowOptions = {}): Promise<RunView> {
     const state = await this.begin(id);
-    const trace = steps ? (state.observer = new Trace(cloneJson)) : undefined;
+    const trace = steps || onStep ? (state.observer = new Trace(cloneJson, onStep)) : undefined;
     const view = copyOf(await this.catchUp(state, to));
-    return trace ? { ...view, steps: trace.steps } : view;
+    return trace && !onStep ? { ...view, steps: trace.steps } : view;
   }
 
   async *events(id: string, after = 0): AsyncGenerator<NumberedEvent> {

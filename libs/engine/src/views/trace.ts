@@ -35,8 +35,11 @@ export class Trace implements Observer {
   readonly steps: StepView[] = [];
   readonly #open = new Map<Execution, Entry>();
 
-  /** `copy` is applied to each output as it is read. */
-  constructor(private readonly copy: (output: Json) => Json = (output) => output) {}
+  /** `copy` is applied to each output as it is read. `take` gets the steps instead of `steps`. */
+  constructor(
+    private readonly copy: (output: Json) => Json = (output) => output,
+    private readonly take = (step: StepView): void => void this.steps.push(step),
+  ) {}
 
   started(execution: Execution): void {
     const { key, node, lane } = execution;
@@ -61,7 +64,7 @@ export class Trace implements Observer {
     };
     if (node.type === 'step' && node.stage) Object.assign(entry.view, { iteration: execution.visit, edge_taken: null });
     this.#open.set(execution, entry);
-    this.steps.push(entry.view);
+    this.take(entry.view);
   }
 
   changed(execution: Execution): void {

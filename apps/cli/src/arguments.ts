@@ -1,0 +1,26 @@
+import { parseJson, type Json } from '#libs/expression';
+import { parseData } from '#libs/flow';
+import { readText, Refusal } from '#libs/sdk';
+import type { Io } from './io.js';
+import type { Options } from './options.js';
+
+/** A JSON argument, with its 64-bit integers kept. Undefined if it was not given. */
+export function jsonArgument(name: string, text: string | undefined): Json | undefined {
+  if (text === undefined) return undefined;
+  try {
+    return parseJson(text);
+  } catch (error) {
+    const advice = `Text needs double quotes, inside the shell's own: '"eu"' or '{"region": "eu"}'.`;
+    throw Refusal.of('usage', `${name} is not JSON: ${(error as Error).message}\n${advice}`);
+  }
+}
+
+export function inputsOf({ input, inputFile }: Options, io: Io): Json | undefined {
+  if (inputFile === undefined) return jsonArgument('--input', input);
+  const file = inputFile === '-' ? 'standard input' : inputFile;
+  const parsed = parseData(readText(inputFile === '-' ? io.stdin : inputFile));
+  if ('diagnostics' in parsed) throw new Refusal(parsed.diagnostics.map((diagnostic) => ({ ...diagnostic, file })));
+  // Most often the command before it in a pipe has failed, and the defaults are not what was meant.
+  if (parsed.value === null) throw Refusal.of('invalid_input', `There is nothing in ${file}. For no inputs, write {}.`);
+  return parsed.value;
+}

@@ -1,0 +1,44 @@
+import { createEngine, loadHandlers, type Engine, type Handlers } from '#libs/sdk';
+import type { Io } from './io.js';
+import type { Options } from './options.js';
+
+/** All that the commands ask of wherever the runs are. */
+export type Client = Pick<
+  Engine,
+  | 'run'
+  | 'resume'
+  | 'approve'
+  | 'reject'
+  | 'retry'
+  | 'cancel'
+  | 'emit'
+  | 'show'
+  | 'replay'
+  | 'events'
+  | 'runs'
+  | 'progress'
+  | 'vars'
+  | 'close'
+>;
+
+export async function handlersOf({ handlers }: Options): Promise<Handlers | undefined> {
+  return handlers === undefined ? undefined : loadHandlers(handlers);
+}
+
+/** An engine in this process. It touches the data folder only when it is first asked about runs. */
+export async function openEngine(options: Options, io: Io, log: (line: string) => void): Promise<Engine> {
+  const { data, allowEnv, allowRead, maxOpenIterations, maxBytesHeld } = options;
+  return createEngine({
+    data,
+    handlers: await handlersOf(options),
+    allowEnv,
+    allowRead,
+    environment: io.env,
+    limits: {
+      ...(maxOpenIterations && { open_iterations: maxOpenIterations }),
+      ...(maxBytesHeld && { bytes_held: maxBytesHeld }),
+    },
+    log,
+    onError: (error, runId) => log(`Run ${runId} cannot go on: ${error.message}`),
+  });
+}

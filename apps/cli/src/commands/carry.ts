@@ -1,0 +1,100 @@
+import { Refusal, type FollowOptions, type RunView } from '#libs/sdk';
+import { inputsOf, jsonArgument } from '../arguments.js';
+import { EXIT_BY_SIGNAL, EXIT_BY_STATUS } from '../exit-codes.js';
+import type { StopSignal } from '../io.js';
+import { showProgress } from '../print/progress.js';
+import { runLines } from '../print/run.js';
+import { styled } from '../print/text.js';
+import type { Session } from '../session.js';
+import { printStored } from './inspect.js';
+
+/** The tree means reading the whole run again, which past this many steps is left to `show`. */
+const TREE_STEPS_MAX = 100_000;
+
+export function run(session: Session, file: string): Promise<number> {
+  const { client, options, io } = session;
+  const inputs = inputsOf(options, io);
+  return carry(session, (follow) => client.run(file, { ...follow, inputs, runId: options.runId }));
+}
+
+export function resume(session: Session, id: string): Promise<number> {
+  const { client, options } = session;
+  const { approve, reject } = options;
+  const payload = jsonArgument('--payload', options.payload);
+  if (approve !== undefined) return carry(session, (follow) => client.approve(id, approve, { ...follow, payload }));
+  if (reject !== undefined) return carry(session, (follow) => client.reject(id, reject, { ...follow, payload }));
+  if (payload !== undefined) throw Refusal.of('usage', '--payload goes with --approve KEY or --reject KEY.');
+  return carry(session, (follow) => client.resume(id, follow));
+}
+
+export function retry(session: Session, id: string): Promise<number> {
+  const { flow, runId, from } = session.options;
+  return carry(session, (follow) => session.client.retry(id, { ...follow, flow, runId, from }));
+}
+
+export function cancel(session: Session, id: string): Promise<number> {
+  const { client, options, output, hints } = session;
+  const compensate = options.handlers !== undefined;
+  return carry(
+    session,
+    (follow) => client.cancel(id, { ...follow, compensate }),
+    ({ status, ended_at }) => {
+      if (ended_at === null) {
+        const command = hints.command('resume', id, '--handlers', 'MODULE');
+        output.note(`The run is being cancelled. Unless another process has it, compensations are left: ${command}`);
+      } else if (status !== 'cancelled') output.note(`Nothing was cancelled: the run had already ended.`);
+      return 0;
+    },
+  );
+}
+
+export async function emit({ client, options, output }: Session, event: string): Promise<void> {
+  const data = jsonArgument('--payload', options.payload);
+  const { id, repeated } = await client.emit(event, { correlation: options.correlation!, data, id: options.id });
+  await output.result({ ok: true, id, repeated }, () => [
+    repeated
+      ? `Ignored: an event with the id ${id} came before.`
+      : `Stored ${event}. Resume the run that waits for it.`,
+  ]);
+}
+
+/** Follows a run until it comes to rest or a signal stops it, then prints it. */
+async function carry(
+  session: Session,
+  start: (follow: FollowOptions) => Promise<RunView>,
+  conclude = (run: RunView): number => EXIT_BY_STATUS[run.status],
+): Promise<number> {
+  const { client, options, io, output, hints } = session;
+  let signal: StopSignal | undefined;
+  const cleanUps: ((() => void) | undefined)[] = [];
+  const stop = (caught: StopSignal): void => {
+    signal = caught;
+    // Said first, since a second signal leaves no time for it.
+    output.note(`Interrupted. Carry the run on with: ${hints.resume(session.runId!)}`);
+    // The same promise is awaited, and its failure told, when the command is over.
+    client.close().catch(() => {});
+  };
+  const onStart = (id: string): void => {
+    session.runId = id;
+    cleanUps.push(io.trapSignals?.(stop));
+    if (!output.json) cleanUps.push(showProgress(output, () => client.progress(id)));
+  };
+
+  let run: RunView;
+  try {
+    run = await start({ steps: output.json && options.steps, onStart });
+  } finally {
+    for (const cleanUp of cleanUps) cleanUp?.();
+  }
+  if (signal) {
+    await output.result(run, () => []);
+    return EXIT_BY_SIGNAL[signal];
+  }
+  if (!output.json && (options.steps || run.usage.node_executions <= TREE_STEPS_MAX)) {
+    await printStored(session, run.id, client.show.bind(client));
+  } else {
+    const skipped = styled('dim', `This run is long. For its tree: ${hints.command('show', run.id)}`);
+    await output.result(run, () => [[skipped], '', ...runLines(run, hints, false)]);
+  }
+  return conclude(run);
+}

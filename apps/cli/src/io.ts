@@ -1,0 +1,22 @@
+export interface Stream {
+  write(text: string, done?: (error?: Error | null) => void): unknown;
+  isTTY?: boolean;
+  columns?: number;
+}
+
+export type StopSignal = 'SIGINT' | 'SIGTERM';
+
+/** All that a command sees of its process. The hooks are for a process that the command has to itself. */
+export interface Io {
+  env: Record<string, string | undefined>;
+  /** A descriptor or a path. */
+  stdin: number | string;
+  stdout: Stream;
+  stderr: Stream;
+  /** Calls `before` ahead of whatever handlers print. With `divert`, all of that goes to standard error. */
+  watchWrites?(before: () => void, divert: boolean): void;
+  /** Hands over the first signal, until the function returned is called. */
+  trapSignals?(stop: (signal: StopSignal) => void): () => void;
+  /** Hands over what is thrown or rejected with nothing to catch it. */
+  trapStrays?(stop: (thrown: unknown) => void): void;
+}

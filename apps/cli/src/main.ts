@@ -1,0 +1,56 @@
+#!/usr/bin/env node
+import type { Io, StopSignal, Stream } from './io.js';
+import { runCli } from './run-cli.js';
+
+const SIGNALS: StopSignal[] = ['SIGINT', 'SIGTERM'];
+
+/** A way to the stream that `watchWrites` leaves alone. */
+function direct(stream: NodeJS.WriteStream): Stream {
+  // A failed write is told to its callback too.
+  stream.on('error', () => {});
+  return {
+    write: stream.write.bind(stream),
+    isTTY: stream.isTTY,
+    get columns() {
+      return stream.columns;
+    },
+  };
+}
+
+const io: Io = {
+  env: process.env,
+  stdin: 0,
+  stdout: direct(process.stdout),
+  stderr: direct(process.stderr),
+
+  watchWrites(before, divert) {
+    for (const name of ['stdout', 'stderr'] as const) {
+      const target = io[divert ? 'stderr' : name];
+      process[name].write = (...parts: unknown[]): boolean => {
+        before();
+        target.write(...(parts as [string]));
+        // Whoever was told to wait would listen for `drain` on the wrong stream.
+        return true;
+      };
+    }
+  },
+
+  trapSignals(stop) {
+    const release = (): void => SIGNALS.forEach((signal) => process.off(signal, caught));
+    function caught(signal: StopSignal): void {
+      // With no listener left, a second signal ends the process at once.
+      release();
+      stop(signal);
+    }
+    for (const signal of SIGNALS) process.on(signal, caught);
+    return release;
+  },
+
+  trapStrays(stop) {
+    process.on('uncaughtException', stop).on('unhandledRejection', stop);
+    process.once('beforeExit', () => stop('it awaits a promise that nothing can settle'));
+  },
+};
+
+// An explicit exit, since a handler may have left a timer or a socket behind. All output has been written by then.
+void runCli(process.argv.slice(2), io).then((code) => process.exit(code));

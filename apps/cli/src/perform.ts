@@ -1,0 +1,85 @@
+import { inspect } from 'node:util';
+import { HandlerError, Refusal, StoreError } from '#libs/sdk';
+import { openEngine } from './client.js';
+import { graph, schema, test, validate } from './commands/authoring.js';
+import { cancel, emit, resume, retry, run } from './commands/carry.js';
+import { init } from './commands/init.js';
+import { events, replay, runs, show } from './commands/inspect.js';
+import { deleteVar, getVar, listVars, setVar } from './commands/vars.js';
+import { EXIT_REFUSED } from './exit-codes.js';
+import type { Io } from './io.js';
+import { diagnosticLines } from './print/diagnostics.js';
+import { Hints } from './print/hints.js';
+import type { Output } from './print/output.js';
+import type { Invocation } from './program.js';
+import type { Command, Session } from './session.js';
+import type { CommandName } from './usage.js';
+
+const COMMANDS: Record<CommandName, Command> = {
+  init,
+  validate,
+  run,
+  resume,
+  retry,
+  cancel,
+  emit,
+  runs,
+  show,
+  events,
+  replay,
+  'vars list': listVars,
+  'vars get': getVar,
+  'vars set': setVar,
+  'vars delete': deleteVar,
+  test,
+  graph,
+  schema,
+};
+
+/** Runs a command, and turns whatever stops it into a short message. */
+export async function perform({ name, args, options }: Invocation, io: Io, output: Output): Promise<number> {
+  const hints = new Hints(options, io.env);
+  let session: Session | undefined;
+  const stray = new Promise<never>((_, reject) => {
+    io.trapStrays?.((thrown) => {
+      const message = `Code in the handlers failed outside any step: ${describe(thrown)}`;
+      // Once the answer is on its way, the error can no longer matter to the run.
+      if (output.answering) output.note(message);
+      else reject(Refusal.of('handler_crashed', message));
+    });
+  });
+  io.watchWrites?.(() => output.status(''), output.json);
+
+  try {
+    const engine = await Promise.race([openEngine(options, io, (line) => output.note(line)), stray]);
+    session = { client: engine, validate: engine.validate.bind(engine), options, io, output, hints };
+    try {
+      return (await Promise.race([COMMANDS[name](session, ...args), stray])) ?? 0;
+    } finally {
+      // A command that was overtaken by a stray error must not answer as well.
+      output.seal();
+      await engine.close();
+    }
+  } catch (error) {
+    const { diagnostics } = refusalOf(error);
+    const id = session?.runId;
+    await output.failure({ ok: false, diagnostics, ...(id !== undefined && { id }) }, diagnosticLines(diagnostics));
+    if (id !== undefined) output.note(`Run ${id} is kept as it stood. Carry it on with: ${hints.resume(id)}`);
+    return EXIT_REFUSED;
+  }
+}
+
+function refusalOf(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error instanceof HandlerError) return Refusal.of('bad_handlers', error.message);
+  if (error instanceof StoreError) return Refusal.of('store_error', error.message);
+  return Refusal.of('internal', `Eddy met an error that it does not know: ${describe(error)}`);
+}
+
+/** The message, and the one line of the stack that says where. */
+function describe(thrown: unknown): string {
+  const { message, stack } = Object(thrown) as Partial<Error>;
+  const place = /^\s+at (?:.*\()?((?!node:)[^()\n]+:\d+):\d+\)?$/m.exec(String(stack))?.[1];
+  const text = typeof thrown === 'string' ? thrown : String(message ?? inspect(thrown));
+  return `${text.slice(0, 1000)}${place ? ` (${place})` : ''}`;
+}

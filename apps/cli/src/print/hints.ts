@@ -1,0 +1,42 @@
+import type { Io } from '../io.js';
+import type { Options } from '../options.js';
+
+/** Commands to suggest, ready to paste into a POSIX shell, with the flags that this one was given. */
+export class Hints {
+  readonly #program: string;
+
+  constructor(
+    private readonly options: Options,
+    env: Io['env'],
+  ) {
+    // In a clone of Eddy itself, `eddy` is not on the path.
+    const inClone = env.npm_package_name === 'eddyflow' && /^(eddy|example)$/.test(env.npm_lifecycle_event ?? '');
+    this.#program = inClone ? 'npm run eddy --' : 'eddy';
+  }
+
+  /** A command on the same data folder. */
+  command(name: string, subject: string, ...flags: string[]): string {
+    const all = [...flags, ...each('--data', this.options.data)];
+    const words = subject.startsWith('-') ? [...all, '--', subject] : [subject, ...all];
+    return [this.#program, name, ...words.map(quote)].join(' ');
+  }
+
+  /** The same, for one that calls handlers. */
+  carry(name: string, id: string, ...flags: string[]): string {
+    const { handlers, allowEnv, allowRead } = this.options;
+    const access = [...each('--allow-env', allowEnv), ...each('--allow-read', allowRead)];
+    return this.command(name, id, ...flags, ...each('--handlers', handlers), ...access);
+  }
+
+  resume(id: string, ...flags: string[]): string {
+    return this.carry('resume', id, ...flags);
+  }
+}
+
+function each(flag: string, values: string | string[] = []): string[] {
+  return [values].flat().flatMap((value) => [flag, value]);
+}
+
+function quote(word: string): string {
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,0 +1,93 @@
+import type { StepView } from '#libs/sdk';
+
+/** A step, whose children are iterations if it is a head; or a frame, whose children are steps. */
+export interface Entry {
+  step?: StepView;
+  /** By position. A gap is what was folded away. */
+  children?: Map<number, Entry>;
+  /** How many children it ever had. */
+  count: number;
+  /** How many of those folded away held a failure. */
+  failuresFolded: number;
+  /** How many steps had been added when it last got one. */
+  touched: number;
+}
+
+const FIRST_ITERATIONS = 2;
+const FIRST_STEPS = 40;
+const NOTABLE_MAX = 5;
+const FOLD_EVERY = 8192;
+
+/** The steps of a run as a tree. It folds as it grows, so it stays small however long the run is. */
+export class Outline {
+  readonly root = entry();
+  /** Compensations, in the order in which they ran. */
+  readonly undone = entry();
+  readonly #heads = new Map<string, Entry>();
+  #added = 0;
+  #foldedAt = 0;
+  #kept = 0;
+
+  constructor(private readonly whole: boolean) {}
+
+  readonly add = (step: StepView): void => {
+    const frame = this.#frameOf(step);
+    const child = entry(step);
+    (frame.children ??= new Map()).set(frame.count++, child);
+    frame.touched = ++this.#added;
+    if (step.type === 'loop' || step.type === 'foreach') this.#heads.set(step.key, child);
+    if (this.#added - this.#foldedAt > FOLD_EVERY + this.#kept) this.fold(false);
+  };
+
+  /** Keeps the first children, the last, and a few that failed or are open. Until `final`, also all that may change. */
+  fold(final: boolean): void {
+    if (this.whole) return;
+    this.#kept = 0;
+    for (const top of [this.root, this.undone]) this.#foldBelow(top, final);
+    this.#foldedAt = this.#added;
+  }
+
+  #frameOf({ key, within, iteration_path }: StepView): Entry {
+    if (key.endsWith(':undo')) return this.undone;
+    const head = within === null ? undefined : this.#heads.get(within);
+    if (!head) return this.root;
+    const index = iteration_path.at(-1)!;
+    const frames = (head.children ??= new Map<number, Entry>());
+    head.count = Math.max(head.count, index + 1);
+    return frames.get(index) ?? frames.set(index, entry()).get(index)!;
+  }
+
+  #foldBelow(parent: Entry, final: boolean): { failed: boolean; open: boolean } {
+    const status = parent.step?.status;
+    const found = { failed: status === 'failed' || parent.failuresFolded > 0, open: isOpen(status) };
+    if (parent.step && !found.open) this.#heads.delete(parent.step.key);
+    const first = parent.step ? FIRST_ITERATIONS : FIRST_STEPS;
+    const room = { failed: NOTABLE_MAX, open: NOTABLE_MAX };
+    for (const [index, child] of childrenOf(parent)) {
+      const { failed, open } = this.#foldBelow(child, final);
+      found.failed ||= failed;
+      found.open ||= open;
+      // An iteration whose steps have all ended may only be between two of them.
+      const mayChange = !final && (open || child.touched > this.#foldedAt);
+      const notable = (failed && room.failed-- > 0) || (open && room.open-- > 0);
+      if (index < first || index === parent.count - 1 || mayChange || notable) this.#kept += 1;
+      else {
+        parent.children!.delete(index);
+        if (failed) parent.failuresFolded += 1;
+      }
+    }
+    return found;
+  }
+}
+
+export function childrenOf({ children }: Entry): [number, Entry][] {
+  return children ? [...children].sort(([a], [b]) => a - b) : [];
+}
+
+function isOpen(status: StepView['status'] | undefined): boolean {
+  return status === 'running' || status === 'waiting';
+}
+
+function entry(step?: StepView): Entry {
+  return { step, count: 0, failuresFolded: 0, touched: 0 };
+}

@@ -1,0 +1,103 @@
+import type { Failure, Json, RunStatus, RunView } from '#libs/sdk';
+import type { Hints } from './hints.js';
+import { cut, figure, plural, styled, type Line, type Style } from './text.js';
+
+export const STATUS_STYLES: Record<RunStatus, Style> = {
+  completed: 'green',
+  failed: 'red',
+  cancelled: 'red',
+  halted: 'yellow',
+  waiting: 'yellow',
+  running: 'cyan',
+};
+
+const LISTED_MAX = 10;
+const MESSAGE_MAX = 2000;
+const ONE_LINE_MAX = 100;
+const OUTPUT_LINES_MAX = 200;
+
+/** How a run stands, what to do about it, and its outputs. With `whole`, no list is cut short. */
+export function* runLines(run: RunView, hints: Hints, whole: boolean): Generator<Line> {
+  const { id, status, error, uncompensated, outputs } = run;
+  yield heading(run);
+  if (error) yield* errorLines(error);
+  if (uncompensated.length > 0) yield [styled('red', `Compensation failed for: ${listOf(uncompensated)}`)];
+  if (status === 'failed') yield `Redo what failed: ${hints.carry('retry', id)}`;
+  if (status === 'running') yield `If no process is carrying it on: ${hints.resume(id)}`;
+  yield* waitingLines(run, hints, whole ? Infinity : LISTED_MAX);
+
+  const named = Object.entries(outputs ?? {});
+  if (named.length > 0) yield* ['', [styled('bold', 'Outputs')]];
+  for (const [name, value] of named) {
+    const lines = valueLines(value);
+    if (lines.length === 1 && lines[0]!.length <= MESSAGE_MAX) {
+      yield `  ${name}: ${lines[0]}`;
+      continue;
+    }
+    yield `  ${name}:`;
+    const shown = whole ? lines : lines.slice(0, OUTPUT_LINES_MAX).map((line) => cut(line, MESSAGE_MAX));
+    for (const line of shown) yield line && `    ${line}`;
+    if (lines.some((line, index) => line !== shown[index]))
+      yield [styled('dim', `    … cut short. All of it: ${hints.command('show', id, '--json')}`)];
+  }
+}
+
+function heading({ id, flow, status, outcome, halted_reason, halted_at, usage, retry_of, ...run }: RunView): Line {
+  const how = [
+    outcome !== null && outcome !== 'ok' && ` with the outcome ${outcome}`,
+    halted_reason && ` by ${halted_reason}`,
+    halted_at && ` at ${halted_at}`,
+  ];
+  const facts = [
+    plural(usage.node_executions, 'step'),
+    run.ended_at && `${((Date.parse(run.ended_at) - Date.parse(run.started_at)) / 1000).toFixed(2)} s`,
+    usage.credits > 0 && `${usage.credits} ${usage.credits === 1 ? 'credit' : 'credits'}`,
+    retry_of && `a retry of ${retry_of}`,
+  ];
+  return [
+    `Run ${id} of ${flow}: `,
+    styled(STATUS_STYLES[status], status + how.filter(Boolean).join('')),
+    styled('dim', ` (${facts.filter(Boolean).join(', ')})`),
+  ];
+}
+
+function* errorLines({ code, key, message, failed_iterations }: Failure): Generator<Line> {
+  const [first, ...rest] = cut(message, MESSAGE_MAX).split(/\r?\n/);
+  yield [styled('red', `${code}${key === null ? '' : ` at ${key}`}: `), first!];
+  for (const line of rest) yield `  ${line}`;
+  if (failed_iterations) yield `Failed iterations: ${listOf(failed_iterations)}`;
+}
+
+function* waitingLines({ id, waiting }: RunView, hints: Hints, most: number): Generator<Line> {
+  for (const entry of waiting.slice(0, most)) {
+    yield '';
+    if ('prompt' in entry) {
+      const [first, ...rest] = entry.prompt.trimEnd().split(/\r?\n/);
+      yield [styled('yellow', `${entry.key} asks: `), first!];
+      for (const line of rest) yield `  | ${line}`;
+      yield `  ${hints.resume(id, '--approve', entry.key)}`;
+      yield `  ${hints.resume(id, '--reject', entry.key)}`;
+    } else {
+      yield [styled('yellow', `${entry.key} waits for: `), `${entry.event}, correlation ${entry.correlation}`];
+      yield `  ${hints.command('emit', entry.event, '--correlation', entry.correlation)}`;
+      yield `  ${hints.resume(id)}`;
+    }
+  }
+  if (waiting.length > most)
+    yield* ['', `… and ${figure(waiting.length - most)} more: ${hints.command('show', id, '--steps')}`];
+}
+
+/** Text of several lines is shown as it is; anything else as JSON, a long list or mapping one entry to a line. */
+function valueLines(value: Json): string[] {
+  if (typeof value === 'string' && value.includes('\n')) return value.trimEnd().split(/\r?\n/);
+  const text = JSON.stringify(value);
+  if (text.length <= ONE_LINE_MAX || typeof value !== 'object' || value === null) return [text];
+  const entries = Object.entries(value);
+  if (entries.length === 1) return [text];
+  return entries.map(([key, item]) => `${Array.isArray(value) ? '-' : `${key}:`} ${JSON.stringify(item)}`);
+}
+
+function listOf(items: (string | number)[]): string {
+  const more = items.length > LISTED_MAX ? ` and ${figure(items.length - LISTED_MAX)} more` : '';
+  return items.slice(0, LISTED_MAX).join(', ') + more;
+}

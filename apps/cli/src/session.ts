@@ -1,0 +1,22 @@
+import type { Engine } from '#libs/sdk';
+import type { Client } from './client.js';
+import type { Io } from './io.js';
+import type { Options } from './options.js';
+import type { Hints } from './print/hints.js';
+import type { Output } from './print/output.js';
+
+/** What a command works with. */
+export interface Session {
+  client: Client;
+  /** Flows are checked here, wherever they run. */
+  validate: Engine['validate'];
+  options: Options;
+  io: Io;
+  output: Output;
+  hints: Hints;
+  /** The run being carried on, once it is stored. */
+  runId?: string;
+}
+
+/** Gives the exit code, or nothing for 0. */
+export type Command = (session: Session, ...args: string[]) => Promise<number | void>;

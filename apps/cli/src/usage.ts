@@ -1,0 +1,119 @@
+import type { Option } from 'commander';
+import { carryFlags, countFlag, flag, handlersFlag, pathFlag, statusFlag, stepsFlag } from './options.js';
+
+export interface Usage {
+  arguments?: string;
+  summary: string;
+  flags?: Option[];
+  examples: string[];
+  isDefault?: boolean;
+}
+
+/** Every command, in the order of the help. A name of two words is a subcommand. */
+export const USAGE = {
+  init: {
+    arguments: '[folder]',
+    summary: 'Write a first flow, its handlers and a test',
+    examples: ['init', 'init my-flows'],
+  },
+  validate: {
+    arguments: '<file>',
+    summary: 'Report every problem in a flow, running nothing',
+    flags: [handlersFlag],
+    examples: ['validate flow.yaml --handlers handlers.mjs'],
+  },
+  run: {
+    arguments: '<file>',
+    summary: 'Run a flow until it ends or waits for an answer',
+    flags: [
+      flag('--input <json>', 'the inputs').conflicts('inputFile'),
+      pathFlag('--input-file <file>', 'the inputs as a JSON or YAML file; - is standard input'),
+      flag('--run-id <id>', 'name the run; if it exists, carry it on'),
+      ...carryFlags,
+    ],
+    examples: [
+      `run flow.yaml --handlers handlers.mjs --input '{"names": ["Ada"]}'`,
+      'run flow.yaml --input-file inputs.yaml --run-id nightly-42 --json',
+    ],
+  },
+  resume: {
+    arguments: '<id>',
+    summary: 'Carry a run on, or answer one of its approvals',
+    flags: [
+      flag('--approve <key>', 'approve what waits under this key').conflicts('reject'),
+      flag('--reject <key>', 'reject what waits under this key'),
+      flag('--payload <json>', 'data that goes with the answer'),
+      ...carryFlags,
+    ],
+    examples: ['resume r1 --handlers handlers.mjs', `resume r1 --approve 'ask#2' --payload '{"amount": 20}'`],
+  },
+  retry: {
+    arguments: '<id>',
+    summary: 'Redo an ended run, reusing what succeeded',
+    flags: [
+      pathFlag('--flow <file>', 'a mended flow to use'),
+      flag('--run-id <id>', 'name the new run'),
+      flag('--from <key>', 'reuse nothing from this execution on'),
+      ...carryFlags,
+    ],
+    examples: ['retry r1 --handlers handlers.mjs', `retry r1 --flow mended.yaml --from 'apply#7'`],
+  },
+  cancel: {
+    arguments: '<id>',
+    summary: 'Cancel a run; with --handlers, also compensate',
+    flags: carryFlags,
+    examples: ['cancel r1', 'cancel r1 --handlers handlers.mjs'],
+  },
+  emit: {
+    arguments: '<event>',
+    summary: 'Store an event for a run that waits for it',
+    flags: [
+      flag('--correlation <text>', 'which waiter it is for').makeOptionMandatory(),
+      flag('--payload <json>', "the event's data"),
+      flag('--id <id>', 'ignore the event if this id was seen before'),
+    ],
+    examples: [`emit paid --correlation 42 --payload '{"eur": 20}'`],
+  },
+  runs: {
+    summary: 'List runs, newest first',
+    flags: [
+      flag('--flow <name>', 'only runs of this flow'),
+      statusFlag,
+      flag('--children', 'include the runs of subflows'),
+      countFlag('--limit <n>', 'at most this many'),
+    ],
+    examples: ['runs', 'runs --status failed --limit 10'],
+  },
+  show: {
+    arguments: '<id>',
+    summary: 'Show a run as it is stored',
+    flags: [stepsFlag],
+    examples: ['show r1', 'show r1 --steps --json'],
+  },
+  events: {
+    arguments: '<id>',
+    summary: "List a run's events",
+    flags: [countFlag('--after <n>', 'skip the first n', 0)],
+    examples: ['events r1', 'events r1 --after 100 --json'],
+  },
+  replay: {
+    arguments: '<id>',
+    summary: 'Decide a run again from its events, calling no handler',
+    flags: [countFlag('--to <n>', 'use only the first n events'), stepsFlag],
+    examples: ['replay r1', 'replay r1 --to 40 --steps'],
+  },
+  'vars list': { summary: 'List the shared variables', examples: ['vars list'], isDefault: true },
+  'vars get': { arguments: '<name>', summary: 'Print one as JSON', examples: ['vars get region'] },
+  'vars set': { arguments: '<name> <json>', summary: 'Set one', examples: [`vars set region '"eu-west"'`] },
+  'vars delete': { arguments: '<name>', summary: 'Delete one', examples: ['vars delete region'] },
+  test: {
+    arguments: '<files...>',
+    summary: 'Run flow tests, with mocks and a virtual clock',
+    flags: [handlersFlag],
+    examples: ['test flow.test.yaml --handlers handlers.mjs'],
+  },
+  graph: { arguments: '<file>', summary: 'Draw a flow in Mermaid', examples: ['graph flow.yaml > flow.mmd'] },
+  schema: { summary: 'Print the JSON Schema of flows', examples: ['schema > flow.schema.json'] },
+} satisfies Record<string, Usage>;
+
+export type CommandName = keyof typeof USAGE;
