@@ -17,3 +17,7 @@ export * from './engine.js';
 export type { FlowSource } from './flow-loader.js';
 export { readText } from './read-text.js';
 export * from './testing/index.js';
+export { END } from '#libs/flow';
+export type { Block, Body } from './builder/block.js';
+export type { NodeRef } from './builder/types.js';
+export { WorkflowBuilder, type BuilderOptions } from './builder/workflow-builder.js';

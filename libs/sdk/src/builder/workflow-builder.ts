@@ -1,0 +1,98 @@
+import { END, type FlowDocument, type NodeType } from '#libs/flow';
+import type { Handlers } from '#libs/handlers';
+import { Block } from './block.js';
+import { Drawing } from './drawing.js';
+import type { Expression, Fields, HandlerRef, NodeRef, OutcomeOf, ParamsOf, StepFields } from './types.js';
+
+type Section = 'inputs' | 'state' | 'outputs';
+type Entry<S extends Section> = NonNullable<FlowDocument[S]>[string];
+
+/** The keys at the top of a flow file, other than its nodes and edges. */
+export interface BuilderOptions<H extends Handlers> extends Omit<FlowDocument, 'nodes' | 'edges'> {
+  /** They give steps their types and outcomes. The engine that runs the flow needs them too. */
+  handlers?: H;
+  start?: Fields<'start'>;
+}
+
+/**
+ * Builds a flow in code. The structured forms of `Block` draw their own edges, from the start node on. `use`, `foreach`
+ * and `node` only add a node, for `connect` to wire. Either way, the engine validates the result as it does a file.
+ */
+export class WorkflowBuilder<H extends Handlers = Handlers> extends Block<H, 'root'> {
+  readonly start: NodeRef<'success'>;
+  readonly #settings: Omit<FlowDocument, 'nodes' | 'edges'>;
+
+  constructor({ handlers, start = {}, ...settings }: BuilderOptions<H> = {}) {
+    const drawing = new Drawing(handlers ?? {});
+    const { id } = drawing.add('start', start);
+    super(drawing, [{ from: id, outcome: 'success' }], 'root');
+    this.start = { id };
+    this.#settings = settings;
+  }
+
+  input(name: string, declaration: Entry<'inputs'> = {}): this {
+    return this.#declare('inputs', name, declaration);
+  }
+
+  state(name: string, declaration: Entry<'state'> = {}): this {
+    return this.#declare('state', name, declaration);
+  }
+
+  output(name: string, expression: Expression): this {
+    return this.#declare('outputs', name, expression);
+  }
+
+  /** Adds a step. Any parameter may be left to a data edge or a run input. */
+  use<const Ref extends HandlerRef<H>>(
+    handler: Ref,
+    fields?: StepFields<H, Partial<ParamsOf<H, Ref>>>,
+  ): NodeRef<OutcomeOf<H, Ref>, keyof ParamsOf<H, Ref> & string> {
+    return { id: this.drawing.addStep(handler, fields ?? {}).id };
+  }
+
+  foreach(fields: Fields<'foreach'>): NodeRef {
+    return this.node('foreach', fields);
+  }
+
+  /** Adds a node of any type but `start`. */
+  node<T extends Exclude<NodeType, 'start'>>(type: T, fields: Fields<T>): NodeRef {
+    return { id: this.drawing.add(type, fields).id };
+  }
+
+  /** A node is what adding it gave, or its id. `to` may be `END`. */
+  connect<Outcome extends string>(
+    from: NodeRef<Outcome> | string,
+    outcome: NoInfer<Outcome>,
+    to: NodeRef | string,
+  ): this {
+    this.drawing.join([{ from: idOf(from), outcome }], idOf(to));
+    return this;
+  }
+
+  /** Adds a data edge, from a path in one node's output (`''` for all of it) to a step's parameter. */
+  pass<Param extends string>(
+    from: NodeRef | string,
+    output: string,
+    to: NodeRef<string, Param> | string,
+    input: NoInfer<Param>,
+  ): this {
+    this.drawing.edges.push({ from: idOf(from), output, to: idOf(to), input });
+    return this;
+  }
+
+  /** The flow as it stands. Building more afterwards does not change it. */
+  build(): FlowDocument {
+    const { nodes, edges } = this.drawing;
+    const last = this.ends.filter(({ from }) => from !== this.start.id).map((end) => ({ ...end, to: END }));
+    return { ...this.#settings, nodes: [...nodes], edges: [...edges, ...last] };
+  }
+
+  #declare<S extends Section>(section: S, name: string, entry: Entry<S>): this {
+    this.#settings[section] = { ...this.#settings[section], [name]: entry };
+    return this;
+  }
+}
+
+function idOf(node: NodeRef | string): string {
+  return typeof node === 'string' ? node : node.id;
+}
