@@ -1,4 +1,4 @@
-export { FILTER_NAMES, GLOBALS, TEST_NAMES } from './builtins/names.js';
+export { FILTER_NAMES, GLOBALS, METHOD_NAMES, TEST_NAMES } from './builtins/names.js';
 export { compileExpression } from './compile/expression.js';
 export { compileTemplate } from './compile/template.js';
 export { compileValue, templatesIn } from './compile/value-template.js';

@@ -5,8 +5,10 @@ import { lengthOf } from '../runtime/code-points.js';
 import { scan, spend } from '../runtime/evaluation.js';
 import { substitute } from '../runtime/percent-format.js';
 import { joinText, repeatText } from '../runtime/text.js';
-import { asInteger, asString, isTruthy, show, solid } from '../runtime/values.js';
+import { asInteger, asMapping, asString, isTruthy, show, solid } from '../runtime/values.js';
+import { braceFormat } from './brace-format.js';
 import { type Builtin, table, taking } from './builtin.js';
+import { pairsOf } from './list-filters.js';
 import {
   capitalize,
   isLower,
@@ -157,6 +159,8 @@ export const STRING_METHODS = table({
   endswith: affixed('endsWith'),
   expandtabs: onString('tabsize?', expandtabs),
   find: search(false, false),
+  format: (subject, args, keywords) => braceFormat(asString(solid(subject)), args, keywords),
+  format_map: onString('mapping', (text, mapping) => braceFormat(text, [], new Map(pairsOf(asMapping(mapping))))),
   index: search(false, true),
   isalnum: madeWithout(/[^\p{L}\p{N}]/u),
   isalpha: madeWithout(/\P{L}/u),

@@ -4,12 +4,15 @@ import { itemsOf, walk } from '../runtime/access.js';
 import { lengthOf, substring } from '../runtime/code-points.js';
 import { current, scan, spend } from '../runtime/evaluation.js';
 import { percentFormat, substitute } from '../runtime/percent-format.js';
+import { repr } from '../runtime/repr.js';
 import { COMPACT, joinText, made, percentEncode, repeatText, rewrite, toText, write } from '../runtime/text.js';
 import { asInteger, asString, isTruthy, solid, type Value } from '../runtime/values.js';
 import { type Builtin, type Keywords, onJson, taking } from './builtin.js';
 import { FUNCTIONS } from './functions.js';
+import { escapeHtml, stripTags } from './html.js';
 import { pairsOf } from './list-filters.js';
 import { capitalize, lower, pad, replace, SPACES, splitLines, strip, upper } from './strings.js';
+import { wordWrap } from './word-wrap.js';
 
 /** As in Jinja, most of these write a value that is not text as text first. */
 const onText = taking((subject) => toText(solid(subject)));
@@ -93,14 +96,19 @@ function urlencode(value: Json): Json {
 export const TEXT_FILTERS: Record<string, Builtin> = {
   capitalize: onText('', capitalize),
   center: onText('width?', (text, width = 80) => pad(text, width, ' ', '^')),
+  e: onText('', escapeHtml),
+  escape: onText('', escapeHtml),
+  forceescape: onText('', escapeHtml),
   format,
   indent: onString('width? first? blank?', indent),
   lower: onText('', lower),
+  pprint: onJson('', (value) => repr(value, true)),
   replace: onText('old new count?', (text, old, replacement, count = null) =>
     replace(text, toText(old), toText(replacement), asInteger(count ?? -1)),
   ),
   safe: onText('', (text) => text),
   string: onText('', (text) => text),
+  striptags: onText('', stripTags),
   title: onText('', (text) => substitute(text, TITLE_WORD, ([word]) => lower(word).replace(/^./u, upper))),
   tojson: onJson('indent?', tojson),
   trim: onText('chars?', (text, characters = null) => strip(text, characters, 'both')),
@@ -108,4 +116,5 @@ export const TEXT_FILTERS: Record<string, Builtin> = {
   upper: onText('', upper),
   urlencode: onJson('', urlencode),
   wordcount: onText('', wordcount),
+  wordwrap: onString('width? break_long_words? wrapstring? break_on_hyphens?', wordWrap),
 };

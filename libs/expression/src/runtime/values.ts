@@ -21,7 +21,7 @@ export class Undefined {
 
   fault(): Fault {
     const path = clip(current()!.program.source.slice(this.span.start, this.span.end), 150);
-    return new Fault(`${path} is undefined${this.explain ? `: ${this.explain()}` : ''}`, this.span);
+    return new Fault(`${path} is undefined${this.explain && !isSecretive() ? `: ${this.explain()}` : ''}`, this.span);
   }
 }
 
