@@ -24,7 +24,7 @@ module.exports = {
       name: 'enter-through-the-index',
       severity: 'error',
       from: { path: '^((?:apps|libs)/[^/]+)/' },
-      to: { path: '^libs/', pathNot: ['^$1/', '^libs/[^/]+/src/index\\.ts$'] },
+      to: { path: '^libs/', pathNot: ['^$1/', '/test/', '^libs/[^/]+/src/index\\.ts$'] },
     },
     {
       name: 'no-node-in-pure-rooms',

@@ -12,26 +12,21 @@ export class ChildLink implements Link<ChildEffect> {
   #waiting: Set<string>;
 
   constructor(
-    around: Surroundings,
+    private readonly around: Surroundings,
     private readonly host: Host,
     private effect: ChildEffect,
   ) {
     this.#idle = effect.idle;
     this.#waiting = new Set(effect.waiting.keys());
-    around
-      .child(host.state, effect, host.passive)
-      .then((child) => {
-        if (this.#stopped) return;
-        this.#child = child;
-        this.#unlisten = child.listen(() => this.#report(child));
-        this.update(this.effect);
-        this.#report(child);
-      })
-      .catch((error) => this.#fail(error));
+    this.#attach();
   }
 
   get quiet(): boolean {
     return this.#child?.atRest ?? false;
+  }
+
+  get idle(): boolean {
+    return this.#child !== undefined && this.#child.isIdle && this.#child.watchers === 1;
   }
 
   update(effect: ChildEffect): void {
@@ -44,6 +39,24 @@ export class ChildLink implements Link<ChildEffect> {
   stop(): void {
     this.#stopped = true;
     this.#unlisten?.();
+    // A child is never left running without the parent that must hear of it.
+    if (this.#child) this.around.release(this.#child);
+  }
+
+  #attach(): void {
+    this.#unlisten?.();
+    this.#child = undefined;
+    this.#cancelled = false;
+    this.around
+      .child(this.host.state, this.effect, this.host.passive)
+      .then((child) => {
+        if (this.#stopped) return this.around.release(child);
+        this.#child = child;
+        this.#unlisten = child.listen(() => this.#report(child));
+        this.update(this.effect);
+        this.#report(child);
+      })
+      .catch((error) => this.#fail(error));
   }
 
   #fail(error: unknown): void {
@@ -56,6 +69,7 @@ export class ChildLink implements Link<ChildEffect> {
     const { key } = this.effect;
     const { ending, credits, isWaiting: idle } = child.state;
     if (ending) return this.host.submit({ type: 'child_ended', key, ending, credits });
+    if (child.gone) return this.#attach();
 
     const waiting = waitingOf(child.state);
     const keys = new Set(waiting.map((entry) => entry.key));

@@ -20,8 +20,10 @@ export class Effects {
     return true;
   }
 
-  get hasCalls(): boolean {
-    return this.#calls.size > 0;
+  get idle(): boolean {
+    if (this.#calls.size > 0) return false;
+    for (const link of this.#links.values()) if (!link.idle) return false;
+    return true;
   }
 
   /** The keys of the attempts that were asked for and never begun. */

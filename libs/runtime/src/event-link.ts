@@ -19,6 +19,10 @@ export class EventLink implements Link<EventEffect> {
     return this.#visits === 0;
   }
 
+  get idle(): boolean {
+    return this.quiet;
+  }
+
   update(effect: EventEffect): void {
     const changed = effect.withdraw !== this.effect.withdraw;
     this.effect = effect;

@@ -8,7 +8,7 @@ import {
   type RunState,
   type StepError,
 } from '#libs/engine';
-import { ConflictError } from '#libs/event-store';
+import { ConflictError, StoreError } from '#libs/event-store';
 import { demandHandlers } from './demand-handlers.js';
 import { Inbox } from './inbox.js';
 import { Refusal } from './refusal.js';
@@ -61,15 +61,15 @@ export class HostedRun implements OwnerListener {
   get isIdle(): boolean {
     if (this.passive) return this.atRest;
     if (!this.isStored || this.#errands > 0) return false;
-    return this.#owner ? !this.#owner.hasCalls && this.#owner.isQuiet : this.#following;
+    return this.#owner ? this.#owner.isIdle : this.#following;
   }
 
   get isOwned(): boolean {
     return this.#owner !== undefined;
   }
 
-  get isWatched(): boolean {
-    return this.#listeners.size > 0;
+  get watchers(): number {
+    return this.#listeners.size;
   }
 
   /** Stores a new run. If the id turns out to be taken, it carries on the run that has it. */
@@ -111,10 +111,15 @@ export class HostedRun implements OwnerListener {
   async command(command: Command): Promise<StepError | undefined> {
     if (this.state?.ending) return undefined;
     const revision = await this.#errand(async (inbox) => inbox.append(command));
-    return this.when(
+    const { inboxRead, ending } = await this.when(
       () => this.state.inboxRead >= revision || this.state.ending !== undefined,
-      ({ inboxRead }) => this.#refusals.get(revision) ?? (inboxRead < revision ? tooLate(this.id, command) : undefined),
+      (state) => state,
     );
+    if (inboxRead >= revision) return this.#refusals.get(revision);
+    if (command.type === 'cancel_requested') return undefined;
+    if (ending)
+      return { code: 'not_waiting', message: `Run ${this.id} ended before it took the answer to ${command.key}.` };
+    throw new StoreError(`The answer is stored, and run ${this.id} will take it when it is next carried on.`, true);
   }
 
   /** Another process has left a command. */
@@ -224,9 +229,4 @@ export class HostedRun implements OwnerListener {
 
 function isRefusal(event: RunEvent): boolean {
   return event.type === 'command_refused';
-}
-
-function tooLate(id: string, command: Command): StepError | undefined {
-  if (command.type === 'cancel_requested') return undefined;
-  return { code: 'not_waiting', message: `Run ${id} ended before it took the answer to ${command.key}.` };
 }

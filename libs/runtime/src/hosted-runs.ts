@@ -22,7 +22,7 @@ export class HostedRuns {
   async open(id: string, passive: boolean, begin: (run: HostedRun) => void): Promise<HostedRun> {
     for (;;) {
       const present = this.#runs.get(id);
-      if (present?.passive && !passive) this.#release(present);
+      if (present?.passive && !passive) this.release(present);
       else if (present) return present;
       const leaving = this.#leaving.get(id);
       if (!leaving) break;
@@ -38,7 +38,7 @@ export class HostedRuns {
     if (this.#runs.get(run.id) !== run) return;
     if (this.#idle.size > 0) this.#idle.delete(run);
     if (run.gone || (run.isStored && run.state.ending)) return void this.#runs.delete(run.id);
-    if (run.isWatched || !run.isIdle) return;
+    if (run.watchers > 0 || !run.isIdle) return;
     this.#idle.add(run);
     // Later, so that whoever has just opened a run gets to watch it first.
     if (run.passive) setImmediate(() => this.#evict(run));
@@ -46,7 +46,7 @@ export class HostedRuns {
   }
 
   async releaseAll(): Promise<void> {
-    for (const run of [...this.#runs.values()]) this.#release(run);
+    for (const run of [...this.#runs.values()]) this.release(run);
     await Promise.all(this.#leaving.values());
   }
 
@@ -61,10 +61,10 @@ export class HostedRuns {
   /** One that has woken in the meantime will be back when it next changes. */
   #evict(run: HostedRun): void {
     this.#idle.delete(run);
-    if (!run.isWatched && run.isIdle) this.#release(run);
+    if (run.watchers === 0 && run.isIdle) this.release(run);
   }
 
-  #release(run: HostedRun): void {
+  release(run: HostedRun): void {
     if (this.#runs.get(run.id) !== run) return;
     this.#runs.delete(run.id);
     this.#idle.delete(run);

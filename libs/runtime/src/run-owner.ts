@@ -61,8 +61,8 @@ export class RunOwner implements Host {
     return !this.#writing && this.#effects.quiet;
   }
 
-  get hasCalls(): boolean {
-    return this.#effects.hasCalls;
+  get isIdle(): boolean {
+    return !this.#writing && this.#effects.idle;
   }
 
   /** Stores what the actor has decided so far together with this news, without waiting for more. */

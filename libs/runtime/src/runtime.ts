@@ -156,9 +156,9 @@ export class Runtime implements Surroundings {
 
   /** Carries a run on, and with it the run that it is a child of. */
   async resume(id: string): Promise<HostedRun> {
+    if (rootOf(id) !== id) await this.resume(rootOf(id));
     const run = await this.#open(id, false, (opened) => opened.carryOn());
     await run.when(always, always);
-    if (rootOf(id) !== id) await this.resume(rootOf(id));
     return run;
   }
 
@@ -191,7 +191,7 @@ export class Runtime implements Surroundings {
     }
     // Left before the run is claimed, so that it is cancelled before any step is called again.
     const revision = state.ending ? 0 : await new Inbox(this.store, id).append(command);
-    const run = await this.#open(id, passive, (opened) => opened.carryOn());
+    const run = passive ? await this.#open(id, true, (opened) => opened.carryOn()) : await this.resume(id);
     run.readInbox();
     await run.when(() => run.state.inboxRead >= revision || run.state.ending !== undefined, always);
     return run;
@@ -200,8 +200,14 @@ export class Runtime implements Surroundings {
   /** Waits until a run has ended or only waits for the outside, and so does the run that it is a child of. */
   async settle<Result>(run: HostedRun, read: (state: RunState) => Result): Promise<Result> {
     const root = this.#runs.get(rootOf(run.id));
-    if (root && root !== run) await root.when(() => root.atRest, always);
-    return run.when(() => run.atRest, read);
+    // The run is watched first, which keeps it in memory while its root settles.
+    const unlisten = run.listen(always);
+    try {
+      if (root && root !== run) await root.when(() => root.atRest, always);
+      return await run.when(() => run.atRest, read);
+    } finally {
+      unlisten();
+    }
   }
 
   async child(parent: RunState, { key, plan, started, cancel }: ChildEffect, passive: boolean): Promise<HostedRun> {
@@ -225,13 +231,17 @@ export class Runtime implements Surroundings {
     return this.#open(id, passive, (run) => run.start(actor, cancel ? [{ type: 'cancel_requested' }] : []));
   }
 
+  release(run: HostedRun): void {
+    this.#runs.release(run);
+  }
+
   wake(id: string): void {
     if (this.#closed) return;
     this.#open(rootOf(id), false, (run) => run.carryOn()).catch((error: Error) => this.options.onError?.(error, id));
   }
 
   changed(run: HostedRun): void {
-    if (run.error && !run.isWatched && this.#runs.get(run.id) === run) this.options.onError?.(run.error, run.id);
+    if (run.error && run.watchers === 0 && this.#runs.get(run.id) === run) this.options.onError?.(run.error, run.id);
     this.#runs.changed(run);
   }
 

@@ -24,6 +24,8 @@ export interface Surroundings {
   readonly mailboxes: Mailboxes;
   /** Starts the child that a subflow asks for, or carries it on. */
   child(parent: RunState, effect: ChildEffect, passive: boolean): Promise<HostedRun>;
+  /** Takes a run out of memory, and leaves it for any owner. */
+  release(run: HostedRun): void;
   /** Carries on a run that was left to sleep. */
   wake(id: string): void;
   /** A run has stored events, come to rest, or gone. */
@@ -45,6 +47,8 @@ export interface Host {
 export interface Link<Wanted> {
   /** Whether it has nothing in hand that could change the run by itself. */
   readonly quiet: boolean;
+  /** Whether it could be stopped now and made again later, with nothing lost. */
+  readonly idle: boolean;
   update(effect: Wanted): void;
   /** `ended` tells an execution that is over from a run that is leaving memory. */
   stop(ended: boolean): void;

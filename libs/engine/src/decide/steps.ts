@@ -1,5 +1,5 @@
 import { getKey, setKey, type Json, type JsonObject } from '#libs/expression';
-import type { PlanCall, StepNode } from '#libs/flow';
+import { parameterInputName, type PlanCall, type StepNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Params } from '../events.js';
 import { askedOfHandler } from '../precedent.js';
@@ -49,7 +49,7 @@ function paramsOf(decider: Decider, node: StepNode, view: Viewpoint): Params {
 
   const given: JsonObject = {};
   for (const name of node.open_params) {
-    const value = getKey(state.start.inputs, `${node.id}_${name}`);
+    const value = getKey(state.start.inputs, parameterInputName(node.id, name));
     if (value !== undefined) setKey(given, name, value);
   }
   for (const { from, output, input } of node.data_edges) {

@@ -1,0 +1,23 @@
+import { cpus } from 'node:os';
+import { language } from './language.js';
+import { loops } from './loops.js';
+import type { Suite } from './measure.js';
+import { redo } from './redo.js';
+
+const SUITES: Record<string, Suite> = { loops, language, redo };
+
+async function main(names: string[]): Promise<void> {
+  const unknown = names.find((name) => !Object.hasOwn(SUITES, name));
+  if (unknown) throw new Error(`There is no suite ${unknown}. Choose from ${Object.keys(SUITES).join(', ')}.`);
+  console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`);
+  for (const name of names.length > 0 ? names : Object.keys(SUITES)) {
+    console.log(`\n${name}`);
+    for await (const { measurement, figure, target } of SUITES[name]!()) {
+      const verdict = target ? `  ${target[1] ? 'meets ' : 'MISSES'} ${target[0]}` : '';
+      console.log(`  ${measurement.padEnd(64)}${figure.padStart(12)}${verdict}`);
+      if (target?.[1] === false) process.exitCode = 1;
+    }
+  }
+}
+
+void main(process.argv.slice(2));

@@ -1,0 +1,148 @@
+import {
+  evolve,
+  Program,
+  Replay,
+  RunActor,
+  RunState,
+  Trace,
+  viewOf,
+  type AttemptResult,
+  type CallEffect,
+  type Effect,
+  type News,
+  type RunEvent,
+  type RunLimits,
+} from '#libs/engine';
+import { checkInputs, compileFlow, type PlanBundle } from '#libs/flow';
+
+const handlers = new Map([
+  ['work', { outcomes: ['again', 'other'], required: [] }],
+  ['paid', { outcomes: [], required: [], price: { per_call: 0.1 } }],
+  ['wordy', { outcomes: [], required: [], price: { per_character: 1 } }],
+]);
+
+export const start = { id: 'start', type: 'start' };
+export const step = (id: string, params = {}, more = {}) => ({ id, type: 'step', handler: 'work', params, ...more });
+export const set = (id: string, values: Record<string, string>) => ({
+  id,
+  type: 'set_vars',
+  assignments: Object.entries(values).map(([name, expr]) => ({ name, expr })),
+});
+export const when = (id: string, condition: string) => ({ id, type: 'branch', cases: [{ id: 'y', when: condition }] });
+export const loop = (id: string, fields: object) => [
+  { id, type: 'loop', ...fields },
+  { id: `${id}_end`, type: 'loop_end', loop_ref: id },
+];
+export const thrown = (message = 'boom'): AttemptResult => ({ error: { code: 'step_error', message } });
+
+/** `work` gives back its parameters, and throws when `throws` is among them. */
+export const work = ({ params }: CallEffect): AttemptResult => (params.throws ? thrown() : { output: params });
+
+export function compile(flow: object): PlanBundle {
+  const { bundle, diagnostics } = compileFlow(flow, { handlers });
+  if (!bundle) throw new Error(diagnostics.map(({ code, message }) => `${code}: ${message}`).join('\n'));
+  return bundle;
+}
+
+/** Drives the engine with no store and no clock: facts go in, and its decisions and effects are there to look at. */
+export class Rig {
+  /** As they would come back from a store. */
+  readonly appends: RunEvent[][] = [];
+  readonly effects = new Map<string, Effect>();
+  readonly program: Program;
+  actor: RunActor;
+  now = 1000;
+
+  constructor(flow: object, options: { inputs?: object; limits?: Partial<RunLimits>; bundle?: PlanBundle } = {}) {
+    this.program = new Program(options.bundle ?? compile(flow));
+    const { inputs } = checkInputs(this.program.plan, options.inputs) as any;
+    const limits = { turn_events: 1000, turn_bytes: 1e9, open_iterations: 1e6, bytes_held: 1e9, ...options.limits };
+    const ids = { id: 'r', flow: 'flow', bundle: 'b', plan: 'p', seed: 'seed', owner: 'first' };
+    this.actor = RunActor.start(this.program, { type: 'run_started', ...ids, inputs, vars: {}, limits, at: this.now });
+    this.#store();
+  }
+
+  get events(): RunEvent[] {
+    return this.appends.flat();
+  }
+
+  get calls(): CallEffect[] {
+    return [...this.effects.values()].filter((effect) => effect.type === 'call');
+  }
+
+  get calling(): string[] {
+    return this.calls.map(({ key }) => key);
+  }
+
+  /** Gives the types of the events that it led to. */
+  feed(news: News): string[] {
+    this.actor.feed({ ...news, at: this.now });
+    return this.#store().map(({ type }) => type);
+  }
+
+  finish(key: string, result?: AttemptResult): string[] {
+    const call = this.effects.get(key) as CallEffect;
+    if (call?.type !== 'call') throw new Error(`${key} is not among ${this.calling}`);
+    return this.feed({ type: 'attempt_ended', key, attempt: call.attempt, ...(result ?? work(call)) });
+  }
+
+  tick(ms: number): string[] {
+    this.now += ms;
+    return this.feed({ type: 'timer_fired' });
+  }
+
+  answer(key: string, decision: 'approved' | 'rejected' = 'approved'): string[] {
+    return this.feed({ type: 'approval_answered', key, decision, payload: null, by: 'tester' });
+  }
+
+  /** Throws the actor away and spawns another from the stored events. */
+  crash(): this {
+    this.effects.clear();
+    this.actor = new RunActor(this.fold());
+    this.feed({ type: 'run_claimed', owner: 'next' });
+    return this;
+  }
+
+  /** Does the next thing that the run is waiting for, and says whether there was one. */
+  proceed(pick = (calls: CallEffect[]) => calls[0]!): boolean {
+    const { state } = this.actor;
+    if (state.hasYielded) this.feed({ type: 'run_continued' });
+    else if (this.calls.length > 0) this.finish(pick(this.calls).key);
+    else if (state.nextDue < Infinity) this.tick(state.nextDue - this.now);
+    else return false;
+    return true;
+  }
+
+  run() {
+    while (this.proceed());
+    return this.view();
+  }
+
+  fold(observer = {}): RunState {
+    const [first, ...rest] = this.events;
+    const state = new RunState(this.program, first as any, observer);
+    for (const event of rest) evolve(state, event);
+    return state;
+  }
+
+  /** The run as its stored events give it, having checked that the live actor and a replay agree with that. */
+  view() {
+    const replay = new Replay(this.program);
+    for (const events of this.appends) expect(replay.check(events)).toBeUndefined();
+    const trace = new Trace();
+    const view = viewOf(this.fold(trace));
+    expect(viewOf(this.actor.state)).toEqual(view);
+    const by = Object.fromEntries(trace.steps.map((entry) => [entry.key, entry]));
+    return { ...view, steps: trace.steps, by, order: trace.steps.map(({ key }) => key) };
+  }
+
+  #store(): RunEvent[] {
+    const events = JSON.parse(JSON.stringify(this.actor.takeEvents()));
+    if (events.length > 0) this.appends.push(events);
+    for (const effect of this.actor.takeEffects()) {
+      if (effect.type === 'none') this.effects.delete(effect.key);
+      else this.effects.set(effect.key, effect);
+    }
+    return events;
+  }
+}
