@@ -1,0 +1,136 @@
+import type { AttemptResult } from '#libs/engine';
+import type { Helpers, JsonObject } from '#libs/expression';
+import { Context, Report } from './context.js';
+import type { HandlerCall } from './contract.js';
+import { isCredits } from './declaration.js';
+import type { HandlerContext } from './handler.js';
+import { describeThrown, shorten } from './messages.js';
+import { toOutput } from './output.js';
+import { copyJson, renderLate } from './params.js';
+import type { Secrets } from './secrets.js';
+
+/** Node fires a longer timer at once. */
+const TIMER_MS_MAX = 2 ** 31 - 1;
+const RESOLVED = Promise.resolve();
+
+/** A handler as the registry holds it. Only the built-ins are shown the secrets. */
+export type Run = (params: JsonObject, ctx: HandlerContext, secrets: Secrets) => unknown;
+
+/** One call to a handler, from its parameters to its result. */
+export class Attempt {
+  /** Set once the result is decided, after which nothing that the handler does counts. */
+  private ended = false;
+  private cancelled = false;
+  private charged = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private controller: AbortController | undefined;
+
+  constructor(
+    private readonly call: HandlerCall,
+    private readonly outcomes: readonly string[],
+    private readonly secrets: Secrets,
+    private readonly done: (result: AttemptResult) => void,
+  ) {}
+
+  start(run: Run, helpers: Helpers): void {
+    const { call, secrets } = this;
+    const params = copyJson(call.params);
+    try {
+      if (call.late) renderLate(params, call.late, helpers, secrets);
+    } catch (error) {
+      this.end({ ...this.error('expression_error', (error as Error).message), retryable: false });
+      return;
+    }
+
+    const deadline = performance.now() + call.timeoutSeconds * 1000;
+    try {
+      const returned = run(params, new Context(call, this), secrets);
+      const pending = typeof (returned as PromiseLike<unknown> | undefined)?.then === 'function';
+      if (pending) Promise.resolve(returned).then(this.onReturn.bind(this), this.onThrow.bind(this));
+      // No timer can fire while a handler holds the thread.
+      const remaining = deadline - performance.now();
+      if (remaining < 0) this.timeOut();
+      else if (pending) this.wait(remaining);
+      else this.onReturn(returned);
+    } catch (thrown) {
+      this.onThrow(thrown);
+    }
+  }
+
+  cancel(): void {
+    this.cancelled = true;
+    if (this.ended) return;
+    this.ended = true;
+    clearTimeout(this.timer);
+    this.abort(new DOMException('The step was cancelled.', 'AbortError'));
+  }
+
+  /** Made on demand, because it costs more than all the rest of an attempt. */
+  signal(): AbortSignal {
+    return (this.controller ??= new AbortController()).signal;
+  }
+
+  charge(credits: number): void {
+    if (!isCredits(credits) || !isCredits(this.charged + credits)) {
+      throw new TypeError(`ctx.charge takes a number from 0 up, not ${String(credits)}.`);
+    }
+    this.charged += credits;
+  }
+
+  private wait(ms: number): void {
+    const next = ms > TIMER_MS_MAX ? () => this.wait(ms - TIMER_MS_MAX) : () => this.timeOut();
+    // Whole milliseconds, so that Node keeps attempts with the same timeout in one list.
+    this.timer = setTimeout(next, Math.min(Math.ceil(ms), TIMER_MS_MAX));
+  }
+
+  private timeOut(): void {
+    const message = `The handler "${this.call.handler}" timed out after ${this.call.timeoutSeconds} s.`;
+    this.end(this.error('step_timeout', message));
+    this.abort(new DOMException(message, 'TimeoutError'));
+  }
+
+  private abort(reason: DOMException): void {
+    (this.controller ??= new AbortController()).abort(reason);
+  }
+
+  private onReturn(returned: unknown): void {
+    if (this.ended) return;
+    try {
+      this.end(Report.is(returned) ? this.reported(returned) : { output: this.secrets.mask(toOutput(returned)) });
+    } catch (error) {
+      this.end(this.error('step_error', describeThrown(error)));
+    }
+  }
+
+  private onThrow(thrown: unknown): void {
+    if (this.ended) return;
+    if (Report.is(thrown)) this.onReturn(thrown);
+    else this.end(this.error('step_error', describeThrown(thrown)));
+  }
+
+  private reported({ outcome, output: value, failure }: Report): AttemptResult {
+    if (!failure && outcome !== 'success' && !this.outcomes.includes(outcome)) {
+      throw new Error(
+        `The handler "${this.call.handler}" took the outcome "${outcome}", which is not in its "outcomes".`,
+      );
+    }
+    const output = this.secrets.mask(toOutput(value));
+    if (!failure) return outcome === 'success' ? { output } : { output, outcome };
+    const { message, ...retry } = failure;
+    return { output, ...this.error('step_failed', message), ...retry };
+  }
+
+  private error(code: string, message: string): AttemptResult {
+    return { error: { code, message: shorten(this.secrets.maskText(message)) } };
+  }
+
+  private end(result: AttemptResult): void {
+    if (this.ended) return;
+    this.ended = true;
+    clearTimeout(this.timer);
+    if (this.charged > 0) result.charged = this.charged;
+    void RESOLVED.then(() => {
+      if (!this.cancelled) this.done(result);
+    });
+  }
+}

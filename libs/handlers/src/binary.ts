@@ -1,0 +1,18 @@
+import { isJsonObject, type Json } from '#libs/expression';
+
+/** How bytes stand in JSON. */
+export type Binary = { base64: string; content_type: string };
+
+export function toBinary(bytes: Uint8Array, contentType = 'application/octet-stream'): Binary {
+  const base64 = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString('base64');
+  return { base64, content_type: contentType };
+}
+
+export function isBinary(value: Json): value is Binary {
+  return (
+    isJsonObject(value) &&
+    typeof value.base64 === 'string' &&
+    typeof value.content_type === 'string' &&
+    Object.keys(value).length === 2
+  );
+}

@@ -1,0 +1,83 @@
+import { promisify } from 'node:util';
+import { brotliDecompress, gunzip, inflate } from 'node:zlib';
+import type { Dispatcher } from 'undici';
+import { type Json, parseJson } from '#libs/expression';
+import { toBinary } from '../binary.js';
+
+const BODY_BYTES_MAX = 5 * 1024 * 1024;
+/** Compressing what does not compress adds a little. */
+const COMPRESSED_BYTES_MAX = BODY_BYTES_MAX + 64 * 1024;
+const TOO_LARGE = 'the response is over the size limit of 5 MiB';
+const CODINGS_MAX = 3;
+const DECOMPRESSORS = new Map([
+  ['gzip', gunzip],
+  ['x-gzip', gunzip],
+  ['deflate', inflate],
+  ['br', brotliDecompress],
+]);
+const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
+const TEXT_TYPE = /^text\/|^[^;]*[/+-](xml|yaml|javascript|ndjson|urlencoded)\s*(;|$)|;\s*charset=/i;
+
+export type HttpResponse = { status: number; headers: Record<string, string | string[]>; body: Json };
+
+export async function readResponse({ statusCode, headers: raw, body }: Dispatcher.ResponseData): Promise<HttpResponse> {
+  const headers = Object.fromEntries(
+    Object.entries(raw).map(([name, value = '']) => {
+      const values = [value].flat();
+      // Cookies hold commas of their own, so they cannot be joined.
+      return [name, name === 'set-cookie' ? values : values.join(', ')];
+    }),
+  );
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > COMPRESSED_BYTES_MAX) throw new Error(TOO_LARGE);
+    chunks.push(chunk);
+  }
+  if (size === 0) return { status: statusCode, headers, body: null };
+
+  const bytes = await decompress(Buffer.concat(chunks), String(headers['content-encoding'] ?? ''));
+  if (bytes.length > BODY_BYTES_MAX) throw new Error(TOO_LARGE);
+  return { status: statusCode, headers, body: decode(bytes, headers['content-type'] as string | undefined) };
+}
+
+async function decompress(bytes: Buffer, contentEncoding: string): Promise<Buffer> {
+  const codings = contentEncoding.toLowerCase().split(',').reverse();
+  if (codings.length > CODINGS_MAX) throw new Error(`the response is compressed more than ${CODINGS_MAX} times over`);
+  for (const coding of codings) {
+    const decompressor = DECOMPRESSORS.get(coding.trim());
+    if (!decompressor) continue;
+    try {
+      bytes = await promisify<Buffer, object, Buffer>(decompressor)(bytes, { maxOutputLength: BODY_BYTES_MAX });
+    } catch (cause) {
+      const tooLarge = (cause as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
+      throw new Error(tooLarge ? TOO_LARGE : `the response is not valid ${coding.trim()}`, { cause });
+    }
+  }
+  return bytes;
+}
+
+/** Nothing is lost: what is not the JSON that it claims to be stays text, and what is not text stays bytes. */
+function decode(bytes: Buffer, contentType: string | undefined): Json {
+  const isJson = JSON_TYPE.test(contentType ?? '');
+  let value: Json = null;
+  if (!contentType || isJson || TEXT_TYPE.test(contentType)) {
+    try {
+      const charset = /;\s*charset="?([^\s";]+)/i.exec(contentType ?? '')?.[1];
+      value = new TextDecoder(charset, { fatal: true }).decode(bytes);
+      return isJson ? parseJson(value) : value;
+    } catch {
+      // `value` holds as much as could be made of it.
+    }
+  }
+  return value ?? toBinary(bytes, contentType);
+}
+
+/** `Retry-After` is a number of seconds or a date. */
+export function retryAfterSeconds({ headers }: HttpResponse): number | undefined {
+  const value = String(headers['retry-after'] ?? '').trim();
+  if (/^\d+(\.\d+)?$/.test(value)) return Number(value);
+  // Date.parse finds a date in nearly anything, and takes one without a zone for local time.
+  if (!/\d\d:\d\d:\d\d/.test(value)) return undefined;
+  return (Date.parse(/:\d\d \d{4}$/.test(value) ? `${value} GMT` : value) - Date.now()) / 1000;
+}

@@ -1,0 +1,58 @@
+import { STATUS_CODES } from 'node:http';
+import { Agent, type Dispatcher } from 'undici';
+import type { JsonObject } from '#libs/expression';
+import type { HandlerContext } from '../handler.js';
+import type { Secrets } from '../secrets.js';
+import { buildRequest, type HttpRequest, redirect } from './http-request.js';
+import { type HttpResponse, readResponse, retryAfterSeconds } from './http-response.js';
+
+const REDIRECTS_MAX = 20;
+const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
+
+/** Not undici's global one, which is shared with the `fetch` of whatever version Node has. */
+const agent = new Agent();
+
+export async function http(
+  params: JsonObject,
+  ctx: HandlerContext,
+  secrets: Secrets,
+  dispatcher: Dispatcher = agent,
+): Promise<unknown> {
+  const request = buildRequest(params, ctx.idempotencyKey, secrets);
+  // Paths and queries often hold tokens, so messages name only the origin.
+  const subject = `${request.method} ${request.url.origin}`;
+  let response: HttpResponse;
+  try {
+    response = await send(request, dispatcher, ctx.signal, secrets);
+  } catch (cause) {
+    const refused = (cause as NodeJS.ErrnoException).code === 'ECONNREFUSED';
+    throw new Error(`${subject} failed${refused ? ': the connection was refused' : ''}`, { cause });
+  }
+  const { status } = response;
+  if (status < 400) return response;
+  return ctx.fail(`${subject} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim(), response, {
+    retryable: status === 408 || status === 429 || (status >= 500 && status < 600),
+    retryAfterSeconds: retryAfterSeconds(response),
+  });
+}
+
+async function send(
+  request: HttpRequest,
+  via: Dispatcher,
+  signal: AbortSignal,
+  secrets: Secrets,
+): Promise<HttpResponse> {
+  for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
+    const { method, url, headers, body } = request;
+    const path = url.pathname + url.search;
+    // The step's timeout is the only one.
+    const options = { origin: url.origin, path, method, headers, body, signal, headersTimeout: 0, bodyTimeout: 0 };
+    const response = await via.request(options);
+    const { location } = response.headers;
+    if (!REDIRECT_STATUSES.has(response.statusCode) || typeof location !== 'string') return readResponse(response);
+    // Its body is of no use and may never end. Dropping it raises an error that means nothing here.
+    response.body.on('error', () => undefined).destroy();
+    request = redirect(request, response.statusCode, location, secrets);
+  }
+  throw new Error(`there were more than ${REDIRECTS_MAX} redirects`);
+}

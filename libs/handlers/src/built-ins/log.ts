@@ -1,0 +1,23 @@
+import { toText } from '#libs/expression';
+import type { Run } from '../attempt.js';
+
+/** What could start another line, drive a terminal, or reverse the text that is shown. */
+const CONTROLS = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+export function logHandler(write = (line: string): void => void process.stderr.write(`${line}\n`)): Run {
+  return (params, ctx, secrets) => {
+    const { message = null, ...rest } = params;
+    const parts = [
+      `[${ctx.key}]`,
+      toText(secrets.mask(message)),
+      Object.keys(rest).length > 0 ? toText(secrets.mask(rest)) : '',
+    ];
+    write(parts.filter(Boolean).join(' ').replace(CONTROLS, escape));
+    return params;
+  };
+}
+
+function escape(character: string): string {
+  return SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}

@@ -1,0 +1,63 @@
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { join, resolve, sep } from 'node:path';
+import { getKey, type Helpers } from '#libs/expression';
+import type { Access } from './contract.js';
+
+const FILE_BYTES_MAX = 8 * 1024 * 1024;
+
+/** `secret()`, `env()` and `file()`, held to what the operator allows. */
+export function helpersFor({ environment, allowEnv, allowRead }: Access): Helpers {
+  function variable(name: string, subject: string): string {
+    const value = getKey(environment, name);
+    if (value === undefined) throw new Error(`${subject} has no value: set the environment variable ${name}.`);
+    return value;
+  }
+
+  return {
+    secret: (name) => variable(`EDDY_SECRET_${name}`, `secret('${name}')`),
+    env(name): string {
+      if (!allowEnv.includes(name)) throw new Error(`env('${name}') is not allowed: pass --allow-env ${name}.`);
+      return variable(name, `env('${name}')`);
+    },
+    file(path): string {
+      try {
+        return readText(allowedPath(path, allowRead));
+      } catch (error) {
+        const { code, message } = error as NodeJS.ErrnoException;
+        const reason = code === 'ENOENT' ? 'there is no such file' : message;
+        throw new Error(`file('${path}') cannot be read: ${reason}.`, { cause: error });
+      }
+    },
+  };
+}
+
+/** Judged before the file is looked for, so that a refusal does not tell whether it exists. */
+function allowedPath(path: string, folders: readonly string[]): string {
+  const real = followLinks(resolve(path));
+  const isInside = (folder: string): boolean => (real + sep).startsWith(join(followLinks(resolve(folder)), sep));
+  if (!folders.some(isInside)) throw new Error('it is not in a folder allowed by --allow-read');
+  return real;
+}
+
+/** Follows them as far as the path exists. */
+function followLinks(path: string): string {
+  const parts = path.split(sep);
+  let real = parts[0] + sep;
+  for (let index = 1; index < parts.length; index++) {
+    try {
+      real = realpathSync.native(join(real, parts[index]!));
+    } catch {
+      return join(real, parts.slice(index).join(sep));
+    }
+  }
+  return real;
+}
+
+function readText(path: string): string {
+  // Strict, so that a path whose links could not all be followed above is never read.
+  if (realpathSync.native(path) !== path) throw new Error('it was moved while it was being read');
+  const file = statSync(path);
+  if (!file.isFile()) throw new Error('it is not a regular file');
+  if (file.size > FILE_BYTES_MAX) throw new Error('it is over the size limit of 8 MiB');
+  return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+}

@@ -1,0 +1,56 @@
+import { realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { checkHandlers, HandlerError } from './declaration.js';
+import type { Handlers } from './handler.js';
+import { describeThrown, shorten } from './messages.js';
+
+/** Loads the default export of a JavaScript or TypeScript module. */
+export async function loadHandlers(file: string): Promise<Handlers> {
+  const path = locate(file);
+  let handlers: unknown;
+  try {
+    handlers = await importFile(path);
+    // CommonJS that was compiled from an ES module comes wrapped twice.
+    while (isModule(handlers)) handlers = await handlers.default;
+  } catch (cause) {
+    const reason = describeThrown(cause).split('\nRequire stack:')[0]!.replace(/\s+/g, ' ').trim();
+    throw new HandlerError(`Cannot load the handlers in ${file}${lineOf(cause, path)}: ${shorten(reason)}`, { cause });
+  }
+  if (handlers === undefined) {
+    throw new HandlerError(`${file} has no default export. Write: export default { name: (params, ctx) => … }`);
+  }
+  checkHandlers(handlers, ` in ${file}`);
+  return handlers as Handlers;
+}
+
+function locate(file: string): string {
+  let reason = 'it is not a file';
+  try {
+    if (statSync(file).isFile()) return realpathSync(file);
+  } catch (error) {
+    reason = (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'there is no such file' : describeThrown(error);
+  }
+  throw new HandlerError(`Cannot load the handlers in ${file}: ${reason}.`);
+}
+
+function importFile(path: string): Promise<unknown> {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- Loaded on demand, and import() fails under jest.
+  const { createJiti } = require('jiti') as typeof import('jiti');
+  // By default jiti may keep compiled code in the temporary folder, where other users could replace it.
+  const fsCache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'eddy', 'handlers');
+  return createJiti(path, { interopDefault: false, fsCache }).import(path);
+}
+
+function isModule(value: unknown): value is { default?: unknown } {
+  const marks = value as { __esModule?: unknown; [Symbol.toStringTag]?: unknown } | undefined;
+  return marks?.__esModule === true || marks?.[Symbol.toStringTag] === 'Module';
+}
+
+function lineOf(error: unknown, path: string): string {
+  const stack = String((error as Error | undefined)?.stack);
+  const after = stack.split(`${path}:`)[1] ?? stack.split(`${pathToFileURL(path).href}:`)[1];
+  const line = /^\d+/.exec(after ?? '');
+  return line ? `, line ${line[0]}` : '';
+}

@@ -1,0 +1,39 @@
+import type { JsonPath } from '#libs/expression';
+
+const MESSAGE_MAX = 8000;
+const CAUSES_MAX = 5;
+
+/** Puts anything that can be thrown into words, with its causes. It never throws. */
+export function describeThrown(thrown: unknown): string {
+  let message = '';
+  try {
+    for (let depth = 0; depth < CAUSES_MAX; depth++) {
+      const text = describe(thrown);
+      if (!message.includes(text)) message += message ? `: ${text}` : text;
+      thrown = (thrown as Error | undefined)?.cause;
+      if (thrown === undefined) break;
+    }
+  } catch {
+    // A getter threw or the value has no text, so what was gathered is all that can be said.
+  }
+  return message || 'The handler threw something that has no message.';
+}
+
+function describe(thrown: unknown): string {
+  if (typeof thrown !== 'object' || thrown === null) return String(thrown);
+  const { message, errors, name, stack } = thrown as Partial<AggregateError>;
+  if (typeof message === 'string' && message !== '') return message;
+  // A connection that failed on every address of a host has a message only in its parts.
+  if (Array.isArray(errors) && errors.length > 0) return describe(errors[0]);
+  return stack === undefined ? JSON.stringify(thrown) : String(name);
+}
+
+/** Mask first: half a secret can no longer be recognised. */
+export function shorten(message: string): string {
+  if (message.length <= MESSAGE_MAX) return message;
+  return `${message.slice(0, MESSAGE_MAX).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+export function formatPath(root: string, path: JsonPath): string {
+  return root + path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
+}

@@ -1,0 +1,61 @@
+import { LRUCache } from 'lru-cache';
+import type { LateParams } from '#libs/engine';
+import { compileTemplate, getKey, setKey } from '#libs/expression';
+import type { Helpers, Json, JsonObject, Scope, Template, TemplateOptions } from '#libs/expression';
+import { formatPath } from './messages.js';
+import type { Secrets } from './secrets.js';
+
+const templates = new LRUCache<string, Template>({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length + 500 });
+
+export function copyJson<T extends Json>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyJson) as T;
+  const copy: JsonObject = {};
+  for (const key of Object.keys(value)) setKey(copy, key, copyJson(value[key]!));
+  return copy as T;
+}
+
+/** Replaces the late templates in `params` by their values, and tells `secrets` what must not come back. */
+export function renderLate(params: JsonObject, late: LateParams, helpers: Helpers, secrets: Secrets): void {
+  const scope: Scope = { get: (name) => getKey(late.scope, name) };
+  for (const { path, url } of late.templates) {
+    const holder = path.slice(0, -1).reduce((parent, key) => parent[key] as JsonObject, params);
+    const key = String(path.at(-1));
+    let value: Json | undefined;
+    try {
+      value = render(compiled(holder[key] as string, { missing: late.missing, url }), scope, helpers, secrets);
+    } catch (cause) {
+      throw new Error(`${formatPath('params', path)}: ${(cause as Error).message}`, { cause });
+    }
+    if (value === undefined && !Array.isArray(holder)) delete holder[key];
+    else setKey(holder, key, copyJson(value ?? null));
+  }
+}
+
+function compiled(source: string, options: TemplateOptions): Template {
+  const key = `${options.missing} ${options.url} ${source}`;
+  let template = templates.get(key);
+  if (!template) templates.set(key, (template = compileTemplate(source, options)));
+  return template;
+}
+
+function render(template: Template, scope: Scope, helpers: Helpers, secrets: Secrets): Json | undefined {
+  const read = new Set<string>();
+  const secret = (name: string): string => {
+    const value = helpers.secret(name);
+    read.add(name);
+    secrets.addSecret(value);
+    return value;
+  };
+  try {
+    return template.render(scope, {
+      helpers: { ...helpers, secret },
+      onSecretValue: (value) => secrets.addDerived(value, template.source),
+    });
+  } catch (error) {
+    if (read.size === 0) throw error;
+  }
+  // That error may quote a piece of a secret that no mask would know, so the one to show is got with a stand-in.
+  template.render(scope, { helpers: { ...helpers, secret: (name) => helpers.secret(name) && '***' } });
+  throw new Error(`It fails on the value of the secret ${[...read].join(' or ')}, so the details are not shown.`);
+}

@@ -1,0 +1,71 @@
+import type { Dispatcher } from 'undici';
+import type { Helpers } from '#libs/expression';
+import type { HandlerDeclaration } from '#libs/flow';
+import { Attempt, type Run } from './attempt.js';
+import { logHandler } from './built-ins/log.js';
+import { merge } from './built-ins/merge.js';
+import type { Access, StartAttempt } from './contract.js';
+import { checkHandlers, declarationOf } from './declaration.js';
+import type { HandlerDefinition, Handlers } from './handler.js';
+import { helpersFor } from './helpers.js';
+import { Secrets } from './secrets.js';
+
+export interface RegistryOptions {
+  /** By default secrets come from the process's environment, and `env()` and `file()` may read nothing. */
+  access?: Access;
+  /** Takes each line of the `log` handler, without a line ending. By default they go to standard error. */
+  log?: (line: string) => void;
+  /** Makes the connections of the `http` handler. */
+  dispatcher?: Dispatcher;
+}
+
+/** The built-in handlers and a user's own, and the way to call them. */
+export class HandlerRegistry {
+  private readonly declared = new Map<string, HandlerDeclaration>();
+  private readonly runs = new Map<string, Run>();
+  private readonly knownSecrets = new Map<string, string[]>();
+  private readonly helpers: Helpers;
+  readonly declarations: ReadonlyMap<string, HandlerDeclaration> = this.declared;
+
+  /** @throws HandlerError when a handler is malformed. */
+  constructor(handlers: Handlers = {}, { access, log, dispatcher }: RegistryOptions = {}) {
+    this.helpers = helpersFor(access ?? { environment: process.env, allowEnv: [], allowRead: [] });
+    this.add('echo', (params) => params);
+    this.add('log', logHandler(log));
+    this.add('merge', merge);
+    this.add('http', httpHandler(dispatcher), { required: ['url'] });
+    for (const [name, definition] of checkHandlers(handlers)) {
+      this.add(name, (params, ctx) => definition.run(params, ctx), definition);
+    }
+  }
+
+  has(name: string): boolean {
+    return this.runs.has(name);
+  }
+
+  readonly start: StartAttempt = (call, done) => {
+    const outcomes = this.declared.get(call.handler)?.outcomes ?? [];
+    const attempt = new Attempt(call, outcomes, new Secrets(this.knownSecrets), done);
+    attempt.start(this.runs.get(call.handler) ?? missing(call.handler), this.helpers);
+    return () => attempt.cancel();
+  };
+
+  private add(name: string, run: Run, definition: Omit<HandlerDefinition, 'run'> = {}): void {
+    this.runs.set(name, run);
+    this.declared.set(name, declarationOf(definition));
+  }
+}
+
+function httpHandler(dispatcher: Dispatcher | undefined): Run {
+  return (params, ctx, secrets) => {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- Slow to load, and import() fails under jest.
+    const { http } = require('./built-ins/http.js') as typeof import('./built-ins/http.js');
+    return http(params, ctx, secrets, dispatcher);
+  };
+}
+
+function missing(name: string): Run {
+  return () => {
+    throw new Error(`There is no handler named "${name}".`);
+  };
+}
