@@ -25,7 +25,7 @@ export interface Batch<E extends StoredEvent = StoredEvent> {
 }
 
 export interface PositionedBatch extends Batch {
-  /** Its place in the store's commit order. */
+  /** Its place in the store's commit order. Compare two with `hasReached`. */
   position: string;
 }
 
@@ -43,6 +43,18 @@ export interface EventStore {
 
   /** Everything committed after a position, or from the beginning, in commit order, up to the present. */
   readAll(options?: { after?: string; prefix?: string }): AsyncIterable<PositionedBatch>;
+
+  /** The position of the last batch that `readAll` would give now, or '' when there is none. */
+  head(): Promise<string>;
+
+  /**
+   * The streams then read as empty and are gone from `readAll`. A name that is used again starts a new stream, at
+   * `expected` 0. Positions are never reused. Each stream goes whole, and after a failure the call can be repeated.
+   */
+  delete(streams: string[]): Promise<void>;
+
+  /** Removes the large values that nothing refers to, and gives their number. Others may append meanwhile. */
+  sweep(): Promise<number>;
 
   /**
    * Names each stream that is appended to from now on through another connection to the same store, at least once

@@ -1,3 +1,4 @@
 export * from './event-store.js';
+export { hasReached } from './positions.js';
 export { folderPresence, localPresence } from './presence.js';
 export { openMemoryStore, openSqliteStore } from './sqlite-store.js';

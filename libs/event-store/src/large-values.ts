@@ -38,6 +38,7 @@ type Load = (hash: string) => string | Promise<string>;
  * for one, and reading needs no walk.
  */
 export class LargeValues {
+  private timesForgotten = 0;
   private containerHashes = new WeakMap<object, string>();
   private readonly stringHashes = new LRUCache<string, KnownString[]>({
     maxSize: CACHED_CHARACTERS_MAX,
@@ -65,6 +66,7 @@ export class LargeValues {
   }
 
   forgetSaved(): void {
+    this.timesForgotten++;
     this.containerHashes = new WeakMap();
     this.stringHashes.clear();
   }
@@ -134,6 +136,7 @@ export class LargeValues {
   }
 
   private async fetch(hash: string, load: Load): Promise<unknown> {
+    const { timesForgotten } = this;
     const value = (await this.decode(await load(hash), load)) as string | object;
     const fetchedMeanwhile = this.cached(hash);
     if (fetchedMeanwhile !== undefined) return fetchedMeanwhile;
@@ -143,13 +146,23 @@ export class LargeValues {
       this.containers.set(hash, new WeakRef(value));
       this.collected.register(value, hash);
     }
-    this.rememberHash(value, hash);
+    // Otherwise a sweep may have removed it since it was loaded.
+    if (timesForgotten === this.timesForgotten) this.rememberHash(value, hash);
     return value;
   }
 
   private cached(hash: string): string | object | undefined {
     return this.containers.get(hash)?.deref() ?? this.strings.get(hash);
   }
+}
+
+/** The values that an encoded text refers to directly. */
+export function linkedHashes(text: string): string[] {
+  return hashesIn((JSON.parse(text) as [unknown, Link?])[1]);
+}
+
+function hashesIn(link: Link = []): string[] {
+  return typeof link === 'string' ? [link] : link.flatMap(([, inner]) => hashesIn(inner));
 }
 
 function linkTo(hash: string): Cut {

@@ -1,12 +1,15 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import { makeDataFolder } from './data-folder.js';
 import type { Append, Batch, EventStore, PositionedBatch, StoredEvent } from './event-store.js';
 import { StoreError } from './event-store.js';
 import { LargeValues } from './large-values.js';
+import { parsePosition } from './positions.js';
 import { codeOf, isBusy, toStoreError, unusable } from './sqlite-errors.js';
 import { BUSY_MS, openDatabase } from './sqlite-file.js';
+import { Sweep } from './sqlite-sweep.js';
 import { Tables } from './sqlite-tables.js';
 import { Writer } from './sqlite-writer.js';
 
@@ -76,8 +79,9 @@ export class SqliteStore implements EventStore {
   async *read<E extends StoredEvent>(stream: string, after = 0): AsyncIterable<Batch<E>> {
     for (;;) {
       const page = this.use(({ tables }) => tables.transaction('beginRead', () => tables.streamPage(stream, after)));
-      for (const [, first, revision, version, , text] of page?.rows ?? []) {
-        const events = await this.decode<E>(text);
+      for (const [position, first, revision, version, , text] of page?.rows ?? []) {
+        const events = await this.decode<E>(text, position);
+        if (!events) return;
         yield { stream, after, version, events: after > first ? events.slice(after - first) : events };
         after = revision;
       }
@@ -86,18 +90,35 @@ export class SqliteStore implements EventStore {
   }
 
   async *readAll(options: { after?: string; prefix?: string } = {}): AsyncIterable<PositionedBatch> {
-    const { after: start = '0', prefix = '' } = options;
-    if (!/^\d+$/.test(start)) throw new StoreError(`"${start}" is not a position in the store at ${this.path}.`, false);
+    const { after: start = '', prefix = '' } = options;
+    let reached = Number(parsePosition(start, this.path));
     const last = this.use(({ tables }) => tables.lastPosition()) ?? 0;
-    let reached = Number(start);
     for (;;) {
       const page = this.use(({ tables }) => tables.allPage(reached, last, prefix));
       for (const [position, after, , version, , text, stream] of page?.rows ?? []) {
-        yield { stream, after, version, events: await this.decode(text), position: String(position) };
+        const events = await this.decode(text, position);
+        if (events) yield { stream, after, version, events, position: String(position) };
         reached = position;
       }
       if (!page?.full) return;
     }
+  }
+
+  async head(): Promise<string> {
+    return String((await this.whenFree((tables) => tables.lastBatch())) ?? '');
+  }
+
+  async delete(streams: string[]): Promise<void> {
+    await this.remove((tables) => tables.deleteStreams(streams));
+  }
+
+  async sweep(): Promise<number> {
+    const sweep = this.use(({ tables }) => new Sweep(tables));
+    if (!sweep) return 0;
+    while (this.use(() => sweep.markPage())) await turn();
+    const removed = await this.remove(() => sweep.finish());
+    await this.whenFree((tables) => tables.shrink());
+    return removed!;
   }
 
   watch(listener: (stream: string) => void): () => void {
@@ -153,10 +174,31 @@ export class SqliteStore implements EventStore {
     queue.forEach(({ resolve, reject }, index) => (refusals[index] ? reject(refusals[index]) : resolve()));
   };
 
-  private async decode<E extends StoredEvent>(text: string): Promise<E[]> {
+  private remove<T>(work: (tables: Tables) => T): Promise<T | undefined> {
+    return this.whenFree((tables) =>
+      tables.transaction('beginWrite', () => {
+        tables.addRemoval();
+        return work(tables);
+      }),
+    );
+  }
+
+  private async whenFree<T>(work: (tables: Tables) => T): Promise<T | undefined> {
+    for (const deadline = performance.now() + BUSY_MS; ; await sleep(1)) {
+      try {
+        return this.use(({ tables }) => work(tables));
+      } catch (error) {
+        if (!isBusy((error as Error).cause ?? error) || performance.now() > deadline) throw error;
+      }
+    }
+  }
+
+  /** Gives nothing for an append that was deleted, and its values swept, after its page was read. */
+  private async decode<E extends StoredEvent>(text: string, position: number): Promise<E[] | undefined> {
     try {
       return (await this.values.decode(text, this.loadValue)) as E[];
     } catch (error) {
+      if (!this.use(({ tables }) => tables.hasAppend(position))) return undefined;
       throw error instanceof StoreError ? error : unusable(this.path, 'the file is corrupt', false, error);
     }
   }

@@ -7,6 +7,11 @@ import type { Database, Statement } from 'better-sqlite3';
 export const TAIL_MAX = 1024;
 const PAGE_ROWS = 256;
 const PAGE_CHARACTERS = 1024 * 1024;
+/**
+ * A row of this stream, which has no name, records that something was removed. It tells other connections to forget
+ * what they remember, and keeps the positions before it from being used again.
+ */
+const REMOVALS = 0;
 
 const IN_TAIL = `position > (SELECT max(position) FROM appends) / ${TAIL_MAX} * ${TAIL_MAX}`;
 const ROW = 'appends.position, after, appends.revision, version, appends.id, events';
@@ -40,6 +45,9 @@ export class Tables {
       commit: run('COMMIT'),
       dataVersion: value('PRAGMA data_version'),
       lastPosition: value('SELECT coalesce(max(position), 0) FROM appends'),
+      lastBatch: value(`SELECT position FROM appends WHERE stream != ${REMOVALS} ORDER BY position DESC LIMIT 1`),
+      hasAppend: value('SELECT 1 FROM appends WHERE position = ?'),
+      removalAfter: value(`SELECT 1 FROM appends WHERE position > ? AND stream = ${REMOVALS}`),
       streamId: value('SELECT id FROM streams WHERE name = ?'),
       addStream: run('INSERT INTO streams (name) VALUES (?)'),
       addAppend: run('INSERT INTO appends VALUES (?, ?, ?, ?, ?, ?, ?)'),
@@ -60,6 +68,8 @@ export class Tables {
       streamsBetween: value(
         'SELECT name FROM streams WHERE id IN (SELECT stream FROM appends WHERE position > ? AND position <= ?)',
       ),
+      hashes: value('SELECT hash FROM large_values'),
+      deleteValue: run('DELETE FROM large_values WHERE hash = ?'),
       addValue: run('INSERT OR IGNORE INTO large_values VALUES (?, ?)'),
       value: value('SELECT value FROM large_values WHERE hash = ?'),
     };
@@ -84,6 +94,37 @@ export class Tables {
 
   lastPosition(): number {
     return this.sql.lastPosition.get() as number;
+  }
+
+  lastBatch(): number | undefined {
+    return this.sql.lastBatch.get() as number | undefined;
+  }
+
+  hasAppend(position: number): boolean {
+    return this.sql.hasAppend.get(position) !== undefined;
+  }
+
+  hasRemovalAfter(position: number): boolean {
+    return this.sql.removalAfter.get(position) !== undefined;
+  }
+
+  /** Comes before the removal, in its transaction. */
+  addRemoval(): void {
+    const position = this.lastPosition() + 1;
+    this.addAppend(REMOVALS, [position, 0, position, 0, '', '']);
+  }
+
+  deleteStreams(streams: string[]): void {
+    const ids = JSON.stringify(streams.flatMap((stream) => this.sql.streamId.get(escapeName(stream)) ?? []));
+    const listed = 'IN (SELECT value FROM json_each(?))';
+    for (const rows of [
+      `appends WHERE position IN (SELECT position FROM revisions WHERE stream ${listed})`,
+      `appends WHERE ${IN_TAIL} AND stream ${listed}`,
+      `revisions WHERE stream ${listed}`,
+      `streams WHERE id ${listed}`,
+    ]) {
+      this.database.prepare(`DELETE FROM ${rows}`).run(ids);
+    }
   }
 
   head(stream: string): Head | undefined {
@@ -130,6 +171,20 @@ export class Tables {
 
   value(hash: string): string | undefined {
     return this.sql.value.get(hash) as string | undefined;
+  }
+
+  hashes(): string[] {
+    return this.sql.hashes.all() as string[];
+  }
+
+  deleteValue(hash: string): void {
+    this.sql.deleteValue.run(hash);
+  }
+
+  /** Gives free pages back to the file system. */
+  shrink(): void {
+    if (this.database.pragma('freelist_count', { simple: true }) === 0) return;
+    this.database.exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
   }
 
   close(): void {

@@ -31,8 +31,7 @@ export class Writer {
     } catch (error) {
       if (position !== undefined) {
         this.position = position;
-        this.heads.clear();
-        this.values.forgetSaved();
+        this.forget();
       }
       throw error;
     }
@@ -43,14 +42,20 @@ export class Writer {
     const last = this.tables.lastPosition();
     if (last === this.position) return;
     if (this.watches.size === 0 && last - this.position > TAIL_MAX) {
-      this.heads.clear();
+      this.forget();
     } else {
+      if (this.tables.hasRemovalAfter(this.position)) this.forget();
       for (const stream of this.tables.streamsBetween(this.position, last)) {
         this.heads.delete(stream);
         for (const watch of this.watches) watch.add(stream);
       }
     }
     this.position = last;
+  }
+
+  private forget(): void {
+    this.heads.clear();
+    this.values.forgetSaved();
   }
 
   private write(append: Append): Error | undefined {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
-import { ConflictError, type EventStore, StoreError } from '#libs/event-store';
+import { ConflictError, type EventStore, hasReached, StoreError } from '#libs/event-store';
 
 export const appendOf = (stream: string, expected: number, ...values: unknown[]) => ({
   stream,
@@ -152,6 +152,35 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
     expect(await valuesOf(store, 'a')).toEqual([large]);
   });
 
+  it('has the last batch as its head', async () => {
+    expect(await store.head()).toBe('');
+    for (const index of range(12)) await store.append(appendOf('a', index * 2, index, index));
+    const positions = ['', ...(await all(store.readAll({ after: '' }))).map(({ position }) => position)];
+    expect(await store.head()).toBe(positions[12]);
+    for (const [i, one] of positions.entries()) {
+      expect(positions.map((other) => hasReached(one, other))).toEqual(range(13).map((j) => i >= j));
+    }
+  });
+
+  it.each([2, 1023, 1100])('deletes a stream of %i appends, and starts its name afresh', async (count) => {
+    await store.append(appendOf('kept', 0, 1));
+    const kept = await store.head();
+    await Promise.all(range(count).map((index) => store.append(appendOf('a', index, index))));
+    const before = await store.head();
+    await store.delete(['a', 'missing']);
+    await store.delete(['a']);
+    expect(await valuesOf(store, 'a')).toEqual([]);
+    expect((await all(store.readAll())).map(({ stream }) => stream)).toEqual(['kept']);
+    expect(await store.head()).toBe(kept);
+    await expect(store.append(appendOf('a', count, 'stale'))).rejects.toMatchObject({ actual: 0 });
+
+    const again = appendOf('a', 0, 'x', 'y');
+    for (const append of [again, again, appendOf('a', 2, 'z')]) await store.append(append);
+    for (const after of range(4)) expect(await valuesOf(store, 'a', after)).toEqual(['x', 'y', 'z'].slice(after));
+    expect((await all(store.readAll({ after: before }))).map(({ after }) => after)).toEqual([0, 2]);
+    expect(await valuesOf(store, 'kept')).toEqual([1]);
+  });
+
   it('finishes the appends in flight when it closes, and refuses later ones', async () => {
     const inFlight = store.append(appendOf('a', 0, 1));
     await store.close();
@@ -174,6 +203,34 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
       await expect(store.append(appendOf('a', 1, 'stale'))).rejects.toMatchObject({ actual: count + 1 });
       await store.append(appendOf('a', count + 1, 'last'));
       expect(await valuesOf(other, 'a')).toEqual(['first', ...range(count), 'last']);
+    });
+
+    it('sweeps only unused values, and stores one again that it remembers from before', async () => {
+      const shared = 's'.repeat(5000);
+      const [gone, kept] = [
+        [shared, 'g'.repeat(5000), ...range(1000)],
+        [shared, ...range(1000)],
+      ];
+      await store.append(appendOf('gone', 0, gone));
+      await store.append(appendOf('kept', 0, kept));
+      await other.delete(['gone']);
+      expect(await other.sweep()).toBe(2);
+      expect(await other.sweep()).toBe(0);
+      await store.append(appendOf('gone', 0, gone));
+      await store.append(appendOf('gone', 1, 'more'));
+      expect(await valuesOf(other, 'gone')).toEqual([gone, 'more']);
+      expect(await valuesOf(other, 'kept')).toEqual([kept]);
+    });
+
+    it('reads on past a stream that is deleted and swept meanwhile', async () => {
+      for (const name of ['a', 'b', 'c']) await other.append(appendOf(name, 0, name.repeat(5000)));
+      const streams: string[] = [];
+      for await (const { stream } of store.readAll()) {
+        if (streams.push(stream) > 1) continue;
+        await other.delete(['b']);
+        await other.sweep();
+      }
+      expect(streams).toEqual(['a', 'c']);
     });
 
     it('names the streams that the other appends to, from the start of a watch to its end', async () => {

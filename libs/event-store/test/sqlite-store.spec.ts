@@ -131,6 +131,15 @@ describe('the data folder', () => {
     expect(statSync(file).size).toBeLessThan(1.2 * JSON.stringify(value).length);
   });
 
+  it('shrinks when swept', async () => {
+    await fill([appendOf('a', 0, 'x'.repeat(1e6)), ...range(2000).map((index) => appendOf('b', index, range(100)))]);
+    const store = openSqliteStore(folder);
+    await store.delete(['a', 'b']);
+    await store.sweep();
+    expect(statSync(file).size + statSync(`${file}-wal`).size).toBeLessThan(50_000);
+    await store.close();
+  });
+
   it('lets processes open it together, and gives each revision to one of them', async () => {
     const children = await Promise.all(range(3).map(() => startChild('append', folder)));
     const won: number[] = [];
