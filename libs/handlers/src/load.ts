@@ -2,6 +2,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { isJsonObject } from '#libs/expression';
 import { checkHandlers, HandlerError } from './declaration.js';
 import type { Handlers } from './handler.js';
 import { describeThrown, shorten } from './messages.js';
@@ -12,6 +13,8 @@ export async function loadHandlers(file: string): Promise<Handlers> {
   let handlers: unknown;
   try {
     handlers = await importFile(path);
+    // A file that exports nothing at all is taken for CommonJS.
+    if (isJsonObject(handlers) && Reflect.ownKeys(handlers).length === 0) handlers = undefined;
     // CommonJS that was compiled from an ES module comes wrapped twice.
     while (isModule(handlers)) handlers = await handlers.default;
   } catch (cause) {

@@ -28,7 +28,7 @@ describe('loadHandlers', () => {
     ['h.mjs', '\nexport default { a: ( };', /Unexpected token.*h\.mjs:2/],
     ['h.ts', '\n\nthrow new Error("no database");', /h\.ts, line 3: no database/],
     ['h.mjs', 'throw null;', /h\.mjs/],
-    ['h.mjs', 'import "./absent.js"; export default {};', /Cannot find module.*absent/],
+    ['h.mjs', 'import "./absent.mjs"; export default {};', /Cannot find module.*absent/],
     ['h.mjs', 'export const a = () => 1;', /h\.mjs has no default export/],
     ['h.mjs', '', /h\.mjs has no default export/],
     ['h.mjs', 'export default () => 1;', /must be an object that maps/],

@@ -64,7 +64,9 @@ function decode(bytes: Buffer, contentType: string | undefined): Json {
   if (!contentType || isJson || TEXT_TYPE.test(contentType)) {
     try {
       const charset = /;\s*charset="?([^\s";]+)/i.exec(contentType ?? '')?.[1];
-      value = new TextDecoder(charset, { fatal: true }).decode(bytes);
+      const decoder = new TextDecoder(charset, { fatal: true });
+      // As a stream, because in one call Node 20 reads windows-1252 as Latin-1.
+      value = decoder.decode(bytes, { stream: true }) + decoder.decode();
       return isJson ? parseJson(value) : value;
     } catch {
       // `value` holds as much as could be made of it.
