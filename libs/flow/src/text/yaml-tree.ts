@@ -90,6 +90,9 @@ export class YamlTree {
 
   private mend(code: string, offset: number): string {
     const { excerpt } = this.source.place(offset);
+    if (/^\s*```/.test(excerpt)) return 'Remove the Markdown fences (```).';
+    if (/^\s*\/[/*]/.test(excerpt)) return 'Remove this comment, or start it with #.';
+    if (/[:-]\u00a0/.test(excerpt)) return 'This line has a no-break space. Type an ordinary one.';
     if (/^[^"']*\{[{%]/.test(excerpt)) return QUOTE_TEMPLATE;
     if (this.source.text[offset] === '*') return 'Put a value that starts with "*" in quotes.';
     return MENDS[code] ?? 'Check the indentation, brackets and quotes here.';
