@@ -10,6 +10,8 @@ export const EXIT_BY_STATUS: Record<RunStatus, number> = {
   cancelled: EXIT_FAILED,
   halted: 3,
   waiting: 4,
+  queued: 4,
+  paused: 4,
   // At rest without having ended: it waits for a process that has its handlers.
   running: 4,
 };

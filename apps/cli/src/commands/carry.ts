@@ -1,7 +1,9 @@
+import { statSync } from 'node:fs';
 import { Refusal, type FollowOptions, type RunView } from '#libs/sdk';
 import { inputsOf, jsonArgument } from '../arguments.js';
 import { EXIT_BY_SIGNAL, EXIT_BY_STATUS } from '../exit-codes.js';
 import type { StopSignal } from '../io.js';
+import { diagnosticLines } from '../print/diagnostics.js';
 import { showProgress } from '../print/progress.js';
 import { runLines } from '../print/run.js';
 import { styled } from '../print/text.js';
@@ -14,7 +16,20 @@ const TREE_STEPS_MAX = 100_000;
 export function run(session: Session, file: string): Promise<number> {
   const { client, options, io } = session;
   const inputs = inputsOf(options, io);
-  return carry(session, (follow) => client.run(file, { ...follow, inputs, runId: options.runId }));
+  return carry(session, (follow) => {
+    const onStart = (id: string): void => {
+      follow.onStart?.(id);
+      noteWarnings(session, file);
+    };
+    return client.run(file, { ...follow, onStart, inputs, runId: options.runId });
+  });
+}
+
+function noteWarnings({ validate, output }: Session, file: string): void {
+  // A pipe cannot be read twice, and a run that exists needs no file.
+  if (output.json || !statSync(file, { throwIfNoEntry: false })?.isFile()) return;
+  const { ok, diagnostics } = validate(file);
+  if (ok) for (const line of diagnosticLines(diagnostics)) output.note(line);
 }
 
 export function resume(session: Session, id: string): Promise<number> {
@@ -66,25 +81,31 @@ async function carry(
 ): Promise<number> {
   const { client, options, io, output, hints } = session;
   let signal: StopSignal | undefined;
-  const cleanUps: ((() => void) | undefined)[] = [];
-  const stop = (caught: StopSignal): void => {
-    signal = caught;
+  let endProgress: (() => void) | undefined;
+  const stopIfAsked = (): void => {
+    if (signal === undefined || session.runId === undefined) return;
     // Said first, since a second signal leaves no time for it.
-    output.note(`Interrupted. Carry the run on with: ${hints.resume(session.runId!)}`);
+    output.note(`Interrupted. Carry the run on with: ${hints.resume(session.runId)}`);
     // The same promise is awaited, and its failure told, when the command is over.
     client.close().catch(() => {});
   };
+  // Set before the start, since the first handler can be called before `onStart` is.
+  const releaseSignals = io.trapSignals?.((caught) => {
+    signal = caught;
+    stopIfAsked();
+  });
   const onStart = (id: string): void => {
     session.runId = id;
-    cleanUps.push(io.trapSignals?.(stop));
-    if (!output.json) cleanUps.push(showProgress(output, () => client.progress(id)));
+    if (!output.json) endProgress = showProgress(output, () => client.progress(id));
+    stopIfAsked();
   };
 
   let run: RunView;
   try {
     run = await start({ steps: output.json && options.steps, onStart });
   } finally {
-    for (const cleanUp of cleanUps) cleanUp?.();
+    releaseSignals?.();
+    endProgress?.();
   }
   if (signal) {
     await output.result(run, () => []);

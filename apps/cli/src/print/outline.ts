@@ -26,6 +26,7 @@ export class Outline {
   readonly #heads = new Map<string, Entry>();
   #added = 0;
   #foldedAt = 0;
+  /** What the last fold could not hope to drop. Waiting as long again keeps the cost of folding linear. */
   #kept = 0;
 
   constructor(private readonly whole: boolean) {}
@@ -64,17 +65,21 @@ export class Outline {
     const first = parent.step ? FIRST_ITERATIONS : FIRST_STEPS;
     const room = { failed: NOTABLE_MAX, open: NOTABLE_MAX };
     for (const [index, child] of childrenOf(parent)) {
+      const keptBefore = this.#kept;
       const { failed, open } = this.#foldBelow(child, final);
       found.failed ||= failed;
       found.open ||= open;
       // An iteration whose steps have all ended may only be between two of them.
-      const mayChange = !final && (open || child.touched > this.#foldedAt);
+      const mayChange = !final && child.touched > this.#foldedAt;
       const notable = (failed && room.failed-- > 0) || (open && room.open-- > 0);
-      if (index < first || index === parent.count - 1 || mayChange || notable) this.#kept += 1;
-      else {
-        parent.children!.delete(index);
-        if (failed) parent.failuresFolded += 1;
+      if (index < first || index === parent.count - 1 || notable || (open && !final)) {
+        this.#kept += 1;
+        continue;
       }
+      this.#kept = keptBefore;
+      if (mayChange) continue;
+      parent.children!.delete(index);
+      if (failed) parent.failuresFolded += 1;
     }
     return found;
   }

@@ -8,6 +8,8 @@ export const STATUS_STYLES: Record<RunStatus, Style> = {
   cancelled: 'red',
   halted: 'yellow',
   waiting: 'yellow',
+  queued: 'yellow',
+  paused: 'yellow',
   running: 'cyan',
 };
 

@@ -42,6 +42,11 @@ async function* entryLines(parent: Entry, drawing: Drawing, indent: string): Asy
     const { step } = child;
     if (index > next) yield [indent, styled('dim', `… ${plural(index - next, step ? 'more step' : 'more iteration')}`)];
     next = index + 1;
+    const only = step || child.count > 1 ? undefined : child.children?.get(0);
+    if (only?.step && !only.children && only.step.child === undefined) {
+      yield [indent, styled('dim', `[${index}] `), ...stepSpans(only.step)];
+      continue;
+    }
     yield step ? [indent, ...stepSpans(step)] : [indent, styled('dim', `[${index}]`)];
     if (child.children) yield* entryLines(child, drawing, `${indent}  `);
     if (step?.child !== undefined && drawing.readChild) {
