@@ -23,6 +23,7 @@ export interface ChildEffect {
   plan: string;
   started: EventOf<'subflow_started'>;
   cancel: boolean;
+  pause: boolean;
   /** What the run has been told of the child so far. */
   idle: boolean;
   waiting: ReadonlyMap<string, WaitingEntry>;
@@ -40,11 +41,23 @@ export interface EventEffect {
   withdraw: 'expired' | 'cancelled' | undefined;
 }
 
+/** The run's own dealings with its gates and its organisation's balance. */
+export interface AdmissionEffect {
+  type: 'admission';
+  key: typeof ADMISSION;
+  stage: 'entering' | 'inside' | 'leaving';
+  /** The allowance that it is waiting to be granted. */
+  requested: number | undefined;
+}
+
+/** No execution can have this key. */
+export const ADMISSION = ':admission';
+
 /**
  * What should now be going on outside the engine for one execution. It follows from the state alone, so carrying on
  * after a crash is no different from carrying on after an append.
  */
-export type Effect = CallEffect | ChildEffect | EventEffect | { type: 'none'; key: string };
+export type Effect = CallEffect | ChildEffect | EventEffect | AdmissionEffect | { type: 'none'; key: string };
 
 export function hasEffects(execution: Execution): boolean {
   return execution instanceof Call || execution instanceof Subflow || execution instanceof EventWait;
@@ -69,7 +82,16 @@ export function effectOf(state: RunState, execution: Execution): Effect {
   }
   if (execution instanceof Subflow) {
     const { node, started, idle, waiting } = execution;
-    return { type: 'child', key, plan: node.flow, started, cancel: lane.cancelled, idle, waiting };
+    return {
+      type: 'child',
+      key,
+      plan: node.flow,
+      started,
+      cancel: lane.cancelled,
+      pause: state.phase === 'paused' && !state.pause?.before,
+      idle,
+      waiting,
+    };
   }
   if (execution instanceof EventWait) {
     const { node, correlation, deadline, overdue } = execution;
@@ -85,4 +107,10 @@ export function effectOf(state: RunState, execution: Execution): Effect {
     };
   }
   return { type: 'none', key };
+}
+
+export function admissionOf({ phase, requested }: RunState): Effect {
+  if (phase === 'ended') return { type: 'none', key: ADMISSION };
+  const stage = phase === 'queued' ? 'entering' : phase === 'settling' ? 'leaving' : 'inside';
+  return { type: 'admission', key: ADMISSION, stage, requested };
 }

@@ -20,11 +20,15 @@ export interface Failure extends StepError {
   failed_iterations?: number[];
 }
 
-export type HaltReason = 'stop_if' | 'max_steps' | 'max_ms' | 'max_iterations' | 'max_credits';
+export type HaltReason = 'stop_if' | 'max_steps' | 'max_ms' | 'max_iterations' | 'max_credits' | 'no_credits';
 
 /** Why a run stops short of completing. */
 export type Stop =
-  { status: 'failed'; error: Failure } | { status: 'halted'; reason: HaltReason } | { status: 'cancelled' };
+  | { status: 'failed'; error: Failure }
+  | { status: 'halted'; reason: HaltReason }
+  | { status: 'cancelled' }
+  /** A gate turned it away, so to its caller it never was. */
+  | { status: 'refused'; error: StepError };
 
 export type Ending = Stop | { status: 'completed'; outcome: string; outputs: JsonObject };
 
@@ -32,7 +36,22 @@ export type WaitingEntry = { key: string; node: string } & (
   { prompt: string } | { event: string; correlation: string }
 );
 
-export interface RunStarted {
+/** What a run must pass before it begins, in this order, and leave when it is over. */
+export interface Gates {
+  /** Credits to set aside from the organisation's balance. */
+  reserve?: number;
+  key?: { value: string; limit: number; on_limit: 'queue' | 'skip' };
+  /** The organisation's limit on active runs. */
+  active?: true;
+}
+
+/** What a run reads once, when it begins. */
+export interface Readings {
+  vars: JsonObject;
+  previous?: JsonObject;
+}
+
+export interface RunStarted extends Readings {
   type: 'run_started';
   id: string;
   flow: string;
@@ -43,9 +62,16 @@ export interface RunStarted {
   seed: string;
   owner: string;
   inputs: JsonObject;
-  vars: JsonObject;
   limits: RunLimits;
-  previous?: JsonObject;
+  /** Of the flow, on a server. */
+  version?: number;
+  /** The start node's output. */
+  request?: JsonObject;
+  scheduled_at?: number;
+  breakpoints?: string[];
+  gates?: Gates;
+  /** Whether its credits are drawn from a balance. */
+  metered?: true;
   retry_of?: string;
   /** The key from which nothing of `retry_of` is reused; null for nothing at all. */
   from?: string | null;
@@ -54,14 +80,27 @@ export interface RunStarted {
 
 export type Command =
   | { type: 'cancel_requested' }
+  | { type: 'pause_requested'; by_parent?: true }
+  /** With `step`, it pauses again after starting one execution. */
+  | { type: 'resume_requested'; step?: true }
+  /** Something that the effect with this key waits for has happened in another stream. */
+  | { type: 'run_poked'; effect: string }
   | { type: 'approval_answered'; key: string; decision: 'approved' | 'rejected'; payload: Json; by: string };
+
+/** A released run that needs no owner until a command comes, or until `due` if it has one. */
+export type Sleep = { due?: number };
 
 /** What happened outside the engine, before it is given its time. */
 export type News =
   | RunStarted
   | { type: 'run_claimed'; owner: string }
   /** `uncalled` are the keys of attempts that were stored as started, but whose handlers were never called. */
-  | { type: 'run_released'; uncalled?: string[] }
+  | { type: 'run_released'; uncalled?: string[]; sleep?: Sleep }
+  | { type: 'run_queued' | 'run_settled' }
+  | ({ type: 'run_admitted'; allowance?: number } & Readings)
+  | ({ type: 'run_refused' } & StepError)
+  /** How many credits of its own the run may now have spent. */
+  | { type: 'credits_granted'; allowance: number }
   | { type: 'run_continued' }
   | { type: 'timer_fired' }
   /** `draw`, from 0 up to 1, comes with an error and sets the jitter. */
@@ -135,7 +174,12 @@ export type Decision =
   | { type: 'run_draining' | 'run_unwinding'; stop: Stop }
   /** Nothing is left but approvals and outside events; and that this no longer holds. */
   | { type: 'run_waiting' | 'run_woken' }
-  | { type: 'run_ended'; ending: Ending };
+  /** `before` is the node that a breakpoint or a step has stopped at. */
+  | { type: 'run_paused'; before?: string; by_parent?: true }
+  | { type: 'run_resumed'; step?: true }
+  | { type: 'credits_requested'; allowance: number }
+  /** A run with gates is settling until it has left them. */
+  | { type: 'run_settling' | 'run_ended'; ending: Ending };
 
 export type RunEvent = Fact | Decision;
 

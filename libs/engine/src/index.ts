@@ -1,6 +1,14 @@
 export type { AttemptResult, LateParams, StepError } from './attempt.js';
 export { refusalOf } from './decide/react.js';
-export type { CallEffect, ChildEffect, Effect, EventEffect } from './effects.js';
+export {
+  ADMISSION,
+  type AdmissionEffect,
+  type CallEffect,
+  type ChildEffect,
+  type Effect,
+  type EventEffect,
+} from './effects.js';
+export { roundCredits } from './fold/calls.js';
 export * from './events.js';
 export { evolve } from './fold/evolve.js';
 export type { Recall } from './precedent.js';
@@ -12,3 +20,5 @@ export { RunState } from './state/run-state.js';
 export { Precedents } from './views/precedents.js';
 export * from './views/run-view.js';
 export { Trace, type StepView } from './views/trace.js';
+export { restoreSnapshot, takeSnapshot, type Snapshot } from './snapshot.js';
+export * from './views/inspection.js';

@@ -1,11 +1,11 @@
 import { createActor, type Actor } from 'xstate';
 import { Decider } from './decide/decider.js';
 import { concerns } from './decide/react.js';
-import { effectOf, hasEffects, type Effect } from './effects.js';
+import { admissionOf, effectOf, hasEffects, type Effect } from './effects.js';
 import type { EventOf, Fact, RunEvent } from './events.js';
 import { evolve } from './fold/evolve.js';
 import { send } from './machines/nursery.js';
-import { runMachine } from './machines/run-machine.js';
+import { MACHINE_EVENTS, runMachine } from './machines/run-machine.js';
 import type { Recall } from './precedent.js';
 import type { Program } from './program.js';
 import type { Execution } from './state/execution.js';
@@ -66,7 +66,10 @@ export class RunActor {
   takeEffects(): Effect[] {
     const changed = this.#changed;
     this.#changed = new Set();
-    return Array.from(changed, (execution) => effectOf(this.state, execution));
+    const effects = Array.from(changed, (execution) => effectOf(this.state, execution));
+    const { gates, metered } = this.state.start;
+    if (gates || metered) effects.push(admissionOf(this.state));
+    return effects;
   }
 
   /** The actor's own view of the run's life, as XState's inspection tools see it. */
@@ -79,6 +82,8 @@ export class RunActor {
     // Whoever releases a run will bring about no effect, so nothing more may be started.
     if (fact.type === 'run_released') return;
     this.#decider.beginTurn();
-    send(this.#actor, fact.type === 'cancel_requested' ? { type: 'cancel' } : { type: 'fact', fact });
+    // A command that changes nothing in this state still tells the time, like any other fact.
+    const type = MACHINE_EVENTS[fact.type];
+    send(this.#actor, type && this.#actor.getSnapshot().can({ type, fact }) ? { type, fact } : { type: 'fact', fact });
   }
 }

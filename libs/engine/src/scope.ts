@@ -20,7 +20,7 @@ export class RunScope implements Scope {
       case 'run':
         return new Run(state, view);
       case 'vars':
-        return state.start.vars;
+        return state.begun.vars;
       case 'loop':
         return iterationOf(view);
       case 'loops':
@@ -100,7 +100,7 @@ class Steps extends Root {
 
 class Run extends Root {
   get(key: string): Json | LazyMapping | undefined {
-    const { start, credits } = this.state;
+    const { start, begun, credits } = this.state;
     switch (key) {
       case 'vars':
         return this.view.vars;
@@ -109,11 +109,12 @@ class Run extends Root {
       case 'credits':
         return credits;
       case 'previous':
-        return start.previous;
+        return begun.previous;
       // A run that no schedule started was due when it was asked for.
       case 'scheduled_at':
+        return new Date(start.scheduled_at ?? start.at).toISOString();
       case 'started_at':
-        return new Date(start.at).toISOString();
+        return new Date(begun.at).toISOString();
       default:
         return undefined;
     }

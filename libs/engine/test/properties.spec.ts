@@ -16,7 +16,7 @@ const picker = (order: number) => (calls: CallEffect[]) => {
 
 function drive(rig: Rig, order: number, crashAfter = Infinity): Rig {
   for (let crashed = false; ;) {
-    if (!crashed && rig.appends.length >= crashAfter) crashed = Boolean(rig.crash());
+    if (!crashed && rig.appends.length >= crashAfter) crashed = Boolean(rig.crash({ snapshot: crashAfter % 2 === 0 }));
     if (rig.proceed(picker(order))) continue;
     const [waiting] = viewOf(rig.actor.state).waiting;
     if (!waiting) return rig;
@@ -46,7 +46,7 @@ it('gives what a plain interpreter gives, in any order of parallel completions',
   );
 });
 
-it('makes the same decisions after a stop at any append, even with races, and replays them', () => {
+it('makes the same decisions after a stop at any append, from the events or a snapshot, even with races, and replays them', () => {
   fc.assert(
     fc.property(
       blocks({ races: true, subflows: false }),

@@ -2,6 +2,8 @@ import {
   evolve,
   Program,
   Replay,
+  restoreSnapshot,
+  takeSnapshot,
   RunActor,
   RunState,
   Trace,
@@ -53,11 +55,14 @@ export class Rig {
   actor: RunActor;
   now = 1000;
 
-  constructor(flow: object, options: { inputs?: object; limits?: Partial<RunLimits>; bundle?: PlanBundle } = {}) {
+  constructor(
+    flow: object,
+    options: { inputs?: object; limits?: Partial<RunLimits>; bundle?: PlanBundle; start?: object } = {},
+  ) {
     this.program = new Program(options.bundle ?? compile(flow));
     const { inputs } = checkInputs(this.program.plan, options.inputs) as any;
     const limits = { turn_events: 1000, turn_bytes: 1e9, open_iterations: 1e6, bytes_held: 1e9, ...options.limits };
-    const ids = { id: 'r', flow: 'flow', bundle: 'b', plan: 'p', seed: 'seed', owner: 'first' };
+    const ids = { id: 'r', flow: 'flow', bundle: 'b', plan: 'p', seed: 'seed', owner: 'first', ...options.start };
     this.actor = RunActor.start(this.program, { type: 'run_started', ...ids, inputs, vars: {}, limits, at: this.now });
     this.#store();
   }
@@ -95,10 +100,12 @@ export class Rig {
     return this.feed({ type: 'approval_answered', key, decision, payload: null, by: 'tester' });
   }
 
-  /** Throws the actor away and spawns another from the stored events. */
-  crash(): this {
+  /** Throws the actor away and spawns another from the stored events, or from a snapshot. */
+  crash({ snapshot = false } = {}): this {
+    const { state } = this.actor;
+    const stored = snapshot && JSON.parse(JSON.stringify(takeSnapshot(state, Infinity)));
     this.effects.clear();
-    this.actor = new RunActor(this.fold());
+    this.actor = new RunActor(stored ? restoreSnapshot(this.program, state.start, stored)! : this.fold());
     this.feed({ type: 'run_claimed', owner: 'next' });
     return this;
   }
@@ -118,9 +125,10 @@ export class Rig {
     return this.view();
   }
 
-  fold(observer = {}): RunState {
+  fold(watch?: (state: RunState) => void): RunState {
     const [first, ...rest] = this.events;
-    const state = new RunState(this.program, first as any, observer);
+    const state = new RunState(this.program, first as any);
+    watch?.(state);
     for (const event of rest) evolve(state, event);
     return state;
   }
@@ -129,8 +137,8 @@ export class Rig {
   view() {
     const replay = new Replay(this.program);
     for (const events of this.appends) expect(replay.check(events)).toBeUndefined();
-    const trace = new Trace();
-    const view = viewOf(this.fold(trace));
+    let trace!: Trace;
+    const view = viewOf(this.fold((state) => (trace = new Trace(state))));
     expect(viewOf(this.actor.state)).toEqual(view);
     const by = Object.fromEntries(trace.steps.map((entry) => [entry.key, entry]));
     return { ...view, steps: trace.steps, by, order: trace.steps.map(({ key }) => key) };

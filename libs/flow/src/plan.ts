@@ -21,6 +21,10 @@ export interface Plan {
   max_parallelism: number;
   max_ms?: number;
   max_credits?: number;
+  /** Each step's estimated executions times its handler's `per_call`. Absent is 0. */
+  estimated_credits?: number;
+  /** `key` is a template over `inputs`, `vars` and the start node. */
+  concurrency?: { key: string; limit: number; on_limit: 'queue' | 'skip' };
   missing_values: 'error' | 'empty';
   /** Whether an expression may read `run.previous`. */
   reads_previous: boolean;

@@ -1,113 +1,173 @@
-import type { Kysely } from 'kysely';
-import type { EventOf, RunEvent, RunStatus } from '#libs/engine';
-import type { Batch, EventStore } from '#libs/event-store';
+import { timeOf, type EventOf, type RunStatus } from '#libs/engine';
+import type { EventStore } from '#libs/event-store';
 import type { JsonObject } from '#libs/expression';
-import { eventsOf, RUN_PREFIX } from '#libs/runtime';
-import { RunChanges } from './run-changes.js';
-import { prepareTables, type RunRow, type Tables } from './tables.js';
+import { eventsOf, RUN_PREFIX, streamIn } from '#libs/runtime';
+import { storable } from './changes.js';
+import { PAGE_SIZE, pageOf, placeOf, type Page, type PageOptions } from './page.js';
+import type { Projection } from './projection.js';
+import type { Feed } from './store-feed.js';
+import type { RunRow } from './tables.js';
 
-export type RunSummary = Omit<RunRow, 'started_at' | 'ended_at' | 'end_order' | 'revision'> & {
+export interface RunSummary extends Pick<
+  RunRow,
+  'id' | 'flow' | 'version' | 'outcome' | 'error_code' | 'parent_id' | 'retry_of'
+> {
+  status: RunStatus;
   started_at: string;
   ended_at: string | null;
-};
-
-export interface RunFilter {
-  flow?: string;
-  status?: RunStatus;
-  /** Whether to list the runs of subflows too. */
-  children?: boolean;
-  limit?: number;
 }
 
-const BATCHES_PER_SAVE = 5000;
+export interface RunFilter extends PageOptions {
+  flow?: string;
+  status?: RunStatus;
+  /** The children of this run. */
+  parent?: string;
+  /** Whether to list the runs of subflows among the rest. */
+  children?: boolean;
+  /** Bounds on `started_at` in milliseconds, the first included and the second not. */
+  since?: number;
+  until?: number;
+}
 
-/** The read models. They lag behind the event store, so every query here catches up first. */
+export interface WaitingApproval {
+  run_id: string;
+  flow: string;
+  key: string;
+  /** Its first 2,000 characters. */
+  prompt: string;
+  since: string;
+}
+
+export interface Skip {
+  key: string;
+  at: string;
+  scheduled_at: string | null;
+}
+
+/** Queries on the read models. Those lag behind the store, so each query waits for them to catch up first. */
 export class History {
-  /** Catching up goes one at a time. */
-  #latest: Promise<unknown> = Promise.resolve();
-  #prepared = false;
-
   constructor(
-    private readonly database: Kysely<Tables>,
+    readonly projection: Projection,
+    readonly feed: Feed,
     private readonly store: EventStore,
   ) {}
 
   /** Newest first. */
-  async runs({ flow, status, children = false, limit }: RunFilter = {}): Promise<RunSummary[]> {
-    await this.catchUp();
-    const rows = await this.database
-      .selectFrom('runs')
-      .selectAll()
-      .$if(flow !== undefined, (query) => query.where('flow', '=', flow!))
-      .$if(status !== undefined, (query) => query.where('status', '=', status!))
-      .$if(!children, (query) => query.where('parent_id', 'is', null))
-      .$if(limit !== undefined, (query) => query.limit(limit!))
+  async runs(organisation: string, filter: RunFilter = {}): Promise<Page<RunSummary>> {
+    const { flow, status, parent, children, since, until, cursor, limit = PAGE_SIZE } = filter;
+    const place = placeOf(cursor, 1);
+    await this.feed.catchUp();
+    let query = this.projection.database.selectFrom('runs').selectAll().where('organisation', '=', organisation);
+    query = status ? query.where('status', '=', status) : query.where('status', 'not in', ['entering', 'refused']);
+    if (flow !== undefined) query = query.where('flow', '=', storable(flow));
+    if (parent !== undefined) query = query.where('parent_id', '=', storable(parent));
+    else if (!children) query = query.where('parent_id', 'is', null);
+    if (since !== undefined) query = query.where('started_at', '>=', since);
+    if (until !== undefined) query = query.where('started_at', '<', until);
+    if (place)
+      query = query.where(({ eb, refTuple, tuple }) =>
+        eb(refTuple('started_at', 'id'), '<', tuple(place[0], place[1]!)),
+      );
+    const rows = await query
       .orderBy('started_at', 'desc')
       .orderBy('id', 'desc')
+      .limit(limit + 1)
       .execute();
-    return rows.map(({ started_at, ended_at, end_order, revision, ...row }) => ({
-      ...row,
-      started_at: new Date(started_at).toISOString(),
-      ended_at: ended_at === null ? null : new Date(ended_at).toISOString(),
-    }));
+    return pageOf(rows, limit, (row) => [row.started_at, row.id], summaryOf);
+  }
+
+  /** Every approval that waits, in child runs too, oldest first. */
+  async approvals(
+    organisation: string,
+    { cursor, limit = PAGE_SIZE }: PageOptions = {},
+  ): Promise<Page<WaitingApproval>> {
+    const place = placeOf(cursor, 2);
+    await this.feed.catchUp();
+    let query = this.projection.database
+      .selectFrom('approvals')
+      .innerJoin('runs', (join) =>
+        join.onRef('runs.organisation', '=', 'approvals.organisation').onRef('runs.id', '=', 'run_id'),
+      )
+      .select(['run_id', 'flow', 'key', 'prompt', 'since'])
+      .where('approvals.organisation', '=', organisation);
+    if (place)
+      query = query.where(({ eb, refTuple, tuple }) =>
+        eb(refTuple('since', 'run_id', 'key'), '>', tuple(place[0], place[1]!, place[2]!)),
+      );
+    const rows = await query
+      .orderBy('since')
+      .orderBy('run_id')
+      .orderBy('key')
+      .limit(limit + 1)
+      .execute();
+    return pageOf(
+      rows,
+      limit,
+      (row) => [row.since, row.run_id, row.key],
+      (row) => ({ ...row, since: timeOf(row.since) }),
+    );
+  }
+
+  /** The runs that a flow's concurrency key turned away, newest first. */
+  async skips(
+    organisation: string,
+    flow: string,
+    { cursor, limit = PAGE_SIZE }: PageOptions = {},
+  ): Promise<Page<Skip>> {
+    const place = placeOf(cursor, 1);
+    await this.feed.catchUp();
+    let query = this.projection.database
+      .selectFrom('skips')
+      .selectAll()
+      .where('organisation', '=', organisation)
+      .where('flow', '=', storable(flow));
+    if (place)
+      query = query.where(({ eb, refTuple, tuple }) => eb(refTuple('at', 'run_id'), '<', tuple(place[0], place[1]!)));
+    const rows = await query
+      .orderBy('at', 'desc')
+      .orderBy('run_id', 'desc')
+      .limit(limit + 1)
+      .execute();
+    return pageOf(
+      rows,
+      limit,
+      (row) => [row.at, row.run_id],
+      ({ key, at, scheduled_at }) => ({ key, at: timeOf(at), scheduled_at: timeOrNull(scheduled_at) }),
+    );
   }
 
   /** The outputs of the flow's latest completed run. */
-  async previousOutputs(flow: string): Promise<JsonObject | undefined> {
-    await this.catchUp();
-    const latest = await this.database
+  async previousOutputs(organisation: string, flow: string): Promise<JsonObject | undefined> {
+    await this.feed.catchUp();
+    const latest = await this.projection.database
       .selectFrom('runs')
-      .select(['id', 'revision'])
-      .where('flow', '=', flow)
-      .where('status', '=', 'completed')
-      .orderBy('end_order', 'desc')
+      .select(['id', 'completed_revision'])
+      .where('organisation', '=', organisation)
+      .where('flow', '=', storable(flow))
+      .where('completed_position', 'is not', null)
+      .orderBy('completed_position', 'desc')
       .limit(1)
       .executeTakeFirst();
     if (!latest) return undefined;
-    for await (const batch of this.store.read<EventOf<'run_ended'>>(RUN_PREFIX + latest.id, latest.revision - 1)) {
+    const stream = streamIn(organisation, RUN_PREFIX + latest.id);
+    for await (const batch of this.store.read<EventOf<'run_ended'>>(stream, latest.completed_revision! - 1)) {
       const { ending } = eventsOf(batch)[0]!;
       if (ending.status === 'completed') return ending.outputs;
     }
     return undefined;
   }
 
-  /** Resolves once the tables hold all that was stored before this call. */
-  catchUp(): Promise<void> {
-    const done = this.#latest.then(() => this.#project());
-    this.#latest = done.catch(() => {});
-    return done;
+  close(): Promise<void> {
+    return this.projection.database.destroy();
   }
+}
 
-  async close(): Promise<void> {
-    await this.#latest;
-    await this.database.destroy();
-  }
+function summaryOf(row: RunRow): RunSummary {
+  const { id, flow, version, outcome, error_code, parent_id, retry_of } = row;
+  const times = { started_at: timeOf(row.started_at), ended_at: timeOrNull(row.ended_at) };
+  return { id, flow, version, status: row.status as RunStatus, outcome, error_code, parent_id, retry_of, ...times };
+}
 
-  async #project(): Promise<void> {
-    if (!this.#prepared) await prepareTables(this.database);
-    this.#prepared = true;
-    while (await this.#projectSome());
-  }
-
-  /** Says whether there may be more. */
-  async #projectSome(): Promise<boolean> {
-    const { position: from, ends } = await this.database.selectFrom('progress').selectAll().executeTakeFirstOrThrow();
-    const changes = new RunChanges(ends);
-    let position = from;
-    let batches = 0;
-    for await (const batch of this.store.readAll({ after: from || undefined, prefix: RUN_PREFIX })) {
-      changes.add(batch as Batch as Batch<RunEvent>);
-      ({ position } = batch);
-      if (++batches === BATCHES_PER_SAVE) break;
-    }
-    if (batches === 0) return false;
-
-    return this.database.transaction().execute(async (tables) => {
-      const progress = { position, ends: changes.ends };
-      const moved = await tables.updateTable('progress').set(progress).where('position', '=', from).executeTakeFirst();
-      // Otherwise another process has projected some of the same events in the meantime.
-      if (moved.numUpdatedRows > 0) await changes.save(tables);
-      return moved.numUpdatedRows === 0n || batches === BATCHES_PER_SAVE;
-    });
-  }
+function timeOrNull(at: number | null): string | null {
+  return at === null ? null : timeOf(at);
 }

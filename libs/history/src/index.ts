@@ -1,2 +1,10 @@
-export type { History, RunFilter, RunSummary } from './history.js';
+export { Changes } from './changes.js';
+export { Dispatcher } from './dispatcher.js';
+export { History, type RunFilter, type RunSummary, type Skip, type WaitingApproval } from './history.js';
+export { Moments, type Moment, type Target } from './moments.js';
+export { cursorOf, PAGE_SIZE, placeOf, type Page, type PageOptions } from './page.js';
+export { Projection } from './projection.js';
 export { openSqliteHistory } from './sqlite-history.js';
+export { Steps, type StepDetail, type StepFilter } from './steps.js';
+export { StoreFeed, type Feed } from './store-feed.js';
+export type { Tables } from './tables.js';

@@ -1,66 +1,149 @@
-import type { Kysely } from 'kysely';
+import { sql, type CreateTableBuilder, type Kysely } from 'kysely';
 import type { RunStatus } from '#libs/engine';
 
 /** Read models are thrown away and made again when this changes, so they need no migrations. */
-export const TABLES_VERSION = 1;
+const TABLES_VERSION = 1;
 
 export interface RunRow {
+  organisation: string;
   id: string;
   flow: string;
-  status: RunStatus;
+  version: number | null;
+  /** A run that has not got past its gates, or never did, is in no list. */
+  status: RunStatus | 'entering' | 'refused';
   outcome: string | null;
   error_code: string | null;
   parent_id: string | null;
   retry_of: string | null;
   started_at: number;
   ended_at: number | null;
-  /** Its place among the runs that have ended, which a clock cannot be trusted to give. */
-  end_order: number | null;
-  /** That of the run's last change here, which for an ended run is its last event. */
+  /** For a completed run: its place in the commit order, padded to sort, and the event that has its outputs. */
+  completed_position: string | null;
+  completed_revision: number | null;
+  /** The last event that changed this row, so that one which is delivered again changes nothing. */
   revision: number;
+  owner: string | null;
+  /** When it next needs an owner: 0 for now, null for never unless a command comes. */
+  due: number | null;
+  /** What `due` would be if its inbox had all been read. */
+  due_by_itself: number | null;
+  inbox_length: number;
+  inbox_read: number;
+}
+
+export interface ApprovalRow {
+  organisation: string;
+  run_id: string;
+  key: string;
+  prompt: string;
+  since: number;
+}
+
+export interface SkipRow {
+  organisation: string;
+  run_id: string;
+  flow: string;
+  key: string;
+  at: number;
+  scheduled_at: number | null;
 }
 
 export interface Tables {
   runs: RunRow;
-  /** One row: how far into the event store's commit order the other tables reach. */
-  progress: { version: number; position: string; ends: number };
+  /** Those that wait for an answer. */
+  approvals: ApprovalRow;
+  skips: SkipRow;
+  /** Streams in which a wait may have ended at `stirred`, and how far the waiters are known to have been told. */
+  stirs: { stream: string; stirred: number; told: number };
+  /** How far the tables reach into each source of events: the store, or one partition of a topic. */
+  positions: { source: string; position: string };
+  tables_version: { version: number };
 }
 
-/** Makes the tables anew unless they are of this version. */
-export async function prepareTables(database: Kysely<Tables>): Promise<void> {
-  const { schema } = database;
-  await schema
-    .createTable('progress')
+type Column = 'text' | 'integer' | 'bigint';
+
+/** Each table's primary key, then its columns. */
+const LAYOUT: { [Name in Exclude<keyof Tables, 'tables_version'>]: [string[], Record<keyof Tables[Name], Column>] } = {
+  runs: [
+    ['organisation', 'id'],
+    {
+      organisation: 'text',
+      id: 'text',
+      flow: 'text',
+      version: 'integer',
+      status: 'text',
+      outcome: 'text',
+      error_code: 'text',
+      parent_id: 'text',
+      retry_of: 'text',
+      started_at: 'bigint',
+      ended_at: 'bigint',
+      completed_position: 'text',
+      completed_revision: 'integer',
+      revision: 'integer',
+      owner: 'text',
+      due: 'bigint',
+      due_by_itself: 'bigint',
+      inbox_length: 'integer',
+      inbox_read: 'integer',
+    },
+  ],
+  approvals: [
+    ['organisation', 'run_id', 'key'],
+    { organisation: 'text', run_id: 'text', key: 'text', prompt: 'text', since: 'bigint' },
+  ],
+  skips: [
+    ['organisation', 'run_id'],
+    { organisation: 'text', run_id: 'text', flow: 'text', key: 'text', at: 'bigint', scheduled_at: 'bigint' },
+  ],
+  stirs: [['stream'], { stream: 'text', stirred: 'integer', told: 'integer' }],
+  positions: [['source'], { source: 'text', position: 'text' }],
+};
+
+/** Each index's table and columns, and the column that a row must have a value in to be in it. */
+const INDEXES: [name: string, table: keyof Tables, columns: string[], only?: string][] = [
+  ['runs_by_start', 'runs', ['organisation', 'started_at', 'id']],
+  ['runs_by_flow', 'runs', ['organisation', 'flow', 'started_at', 'id']],
+  ['runs_by_status', 'runs', ['organisation', 'status', 'started_at', 'id']],
+  ['runs_by_completion', 'runs', ['organisation', 'flow', 'completed_position'], 'completed_position'],
+  ['runs_by_parent', 'runs', ['organisation', 'parent_id', 'started_at', 'id'], 'parent_id'],
+  ['runs_by_due', 'runs', ['due'], 'due'],
+  ['approvals_by_age', 'approvals', ['organisation', 'since', 'run_id', 'key']],
+  ['skips_by_flow', 'skips', ['organisation', 'flow', 'at', 'run_id']],
+];
+
+/** Makes the tables anew, empty, if they are of another version or `anew` says so. */
+export async function prepareTables(database: Kysely<Tables>, anew = false): Promise<void> {
+  await database.schema
+    .createTable('tables_version')
     .ifNotExists()
-    .addColumn('version', 'integer', (column) => column.notNull())
-    .addColumn('position', 'text', (column) => column.notNull())
-    .addColumn('ends', 'bigint', (column) => column.notNull())
+    .addColumn('version', 'integer', (column) => column.primaryKey())
     .execute();
-  const isCurrent = async (tables: Kysely<Tables>): Promise<boolean> =>
-    (await tables.selectFrom('progress').select('version').executeTakeFirst())?.version === TABLES_VERSION;
-  if (await isCurrent(database)) return;
+  if (!anew && (await database.selectFrom('tables_version').selectAll().executeTakeFirst())?.version === TABLES_VERSION)
+    return;
 
   await database.transaction().execute(async (tables) => {
-    // Writing first takes the lock, so of two processes that got here only one goes on.
-    await tables.deleteFrom('progress').where('version', '!=', TABLES_VERSION).execute();
-    if (await isCurrent(tables)) return;
-    await tables.schema.dropTable('runs').ifExists().execute();
-    await tables.schema
-      .createTable('runs')
-      .addColumn('id', 'text', (column) => column.primaryKey())
-      .addColumn('flow', 'text', (column) => column.notNull())
-      .addColumn('status', 'text', (column) => column.notNull())
-      .addColumn('outcome', 'text')
-      .addColumn('error_code', 'text')
-      .addColumn('parent_id', 'text')
-      .addColumn('retry_of', 'text')
-      .addColumn('started_at', 'bigint', (column) => column.notNull())
-      .addColumn('ended_at', 'bigint')
-      .addColumn('end_order', 'bigint')
-      .addColumn('revision', 'integer', (column) => column.notNull())
+    await tables
+      .deleteFrom('tables_version')
+      .$if(!anew, (query) => query.where('version', '!=', TABLES_VERSION))
       .execute();
-    await tables.schema.createIndex('runs_by_start').on('runs').columns(['started_at', 'id']).execute();
-    await tables.schema.createIndex('runs_by_end').on('runs').columns(['flow', 'status', 'end_order']).execute();
-    await tables.insertInto('progress').values({ version: TABLES_VERSION, position: '', ends: 0 }).execute();
+    // Of two processes that get here together, one waits at this row and then finds the work done.
+    const mine = await tables
+      .insertInto('tables_version')
+      .values({ version: TABLES_VERSION })
+      .onConflict((conflict) => conflict.doNothing())
+      .executeTakeFirst();
+    if (!mine.numInsertedOrUpdatedRows) return;
+
+    for (const [name, [key, columns]] of Object.entries(LAYOUT)) {
+      await tables.schema.dropTable(name).ifExists().execute();
+      let table: CreateTableBuilder<string, string> = tables.schema.createTable(name);
+      for (const [column, type] of Object.entries(columns)) table = table.addColumn(column, type);
+      await table.addPrimaryKeyConstraint(`${name}_key`, key).execute();
+    }
+    for (const [name, table, columns, only] of INDEXES) {
+      const index = tables.schema.createIndex(name).on(table).columns(columns);
+      await (only ? index.where(sql.ref(only), 'is not', null) : index).execute();
+    }
   });
 }

@@ -1,18 +1,20 @@
-import type { CallEffect, ChildEffect, Effect, EventEffect } from '#libs/engine';
+import type { CallEffect, Effect } from '#libs/engine';
 import { ChildLink } from './child-link.js';
-import { EventLink } from './event-link.js';
-import type { Host, Link, Surroundings } from './surroundings.js';
+import type { Client, Link, Surroundings } from './surroundings.js';
+import { VisitingLink } from './visiting-link.js';
+
+type Linked = Exclude<Effect, { type: 'call' | 'none' }>;
 
 /** Brings about what a run's stored state asks for. Asking twice for the same thing does it once. */
 export class Effects {
   /** Without `abort`, the handler was not called. */
   readonly #calls = new Map<string, { attempt: number; abort?: () => void }>();
-  readonly #links = new Map<string, Link<ChildEffect | EventEffect>>();
+  readonly #links = new Map<string, Link<Linked>>();
   #stopped = false;
 
   constructor(
     private readonly around: Surroundings,
-    private readonly host: Host,
+    private readonly client: Client,
   ) {}
 
   get quiet(): boolean {
@@ -38,34 +40,43 @@ export class Effects {
     if (effect.type === 'none') {
       this.#calls.get(key)?.abort?.();
       this.#calls.delete(key);
-      link?.stop(true);
+      link?.stop();
       this.#links.delete(key);
     } else if (link) {
       link.update(effect);
     } else if (!this.#stopped) {
-      const { around, host } = this;
-      this.#links.set(
-        key,
-        effect.type === 'child' ? new ChildLink(around, host, effect) : new EventLink(around, host, effect),
-      );
+      this.#links.set(key, this.#link(effect));
     }
+  }
+
+  poke(key: string): void {
+    this.#links.get(key)?.poke?.();
   }
 
   /** Aborts what is in flight, and begins nothing more. */
   stop(): void {
     this.#stopped = true;
     for (const { abort } of this.#calls.values()) abort?.();
-    for (const link of this.#links.values()) link.stop(false);
+    for (const link of this.#links.values()) link.stop();
     this.#links.clear();
+  }
+
+  #link(effect: Linked): Link<Linked> {
+    const { around, client } = this;
+    const { state } = client;
+    if (effect.type === 'child') return new ChildLink(around, client, effect);
+    if (effect.type === 'event')
+      return new VisitingLink(client, effect, (wanted) => around.mailboxes.visit(state.start.id, wanted));
+    return new VisitingLink(client, effect, (wanted) => around.admission.visit(state, wanted));
   }
 
   #call({ key, shownKey, attempt, idempotencyKey, handler, params, late, timeoutSeconds }: CallEffect): void {
     if (this.#calls.get(key)?.attempt === attempt) return;
-    const { host } = this;
-    if (this.#stopped || host.passive) return void this.#calls.set(key, { attempt });
+    const { client } = this;
+    if (this.#stopped || client.passive) return void this.#calls.set(key, { attempt });
 
     const call = {
-      runId: host.state.start.id,
+      runId: client.state.start.id,
       key: shownKey,
       attempt,
       idempotencyKey,
@@ -79,7 +90,7 @@ export class Effects {
       abort: this.around.handlers.start(call, (result) => {
         entry.abort = finished;
         const news = { type: 'attempt_ended', key, attempt, ...result } as const;
-        host.submit(result.error ? { ...news, draw: Math.round(this.around.random() * 999) / 1000 } : news);
+        client.submit(result.error ? { ...news, draw: Math.round(this.around.random() * 999) / 1000 } : news);
       }),
     };
     this.#calls.set(key, entry);

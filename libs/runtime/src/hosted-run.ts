@@ -1,21 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  RunActor,
-  type Command,
-  type News,
-  type Recall,
-  type RunEvent,
-  type RunState,
-  type StepError,
-} from '#libs/engine';
+import { RunActor, type Command, type News, type RunState, type StepError } from '#libs/engine';
 import { ConflictError, StoreError } from '#libs/event-store';
 import { demandHandlers } from './demand-handlers.js';
 import { Inbox } from './inbox.js';
-import { Refusal } from './refusal.js';
 import { RunOwner, type OwnerListener } from './run-owner.js';
 import type { Surroundings } from './surroundings.js';
 
-const FOLLOW_MS = 100;
+/** How often a follower looks whether the owner has gone. It hears of appends as they come. */
+const FOLLOW_MS = 200;
 
 /**
  * A run that this process is carrying on. It owns the run when it can. While another process does, it follows the
@@ -27,15 +18,15 @@ export class HostedRun implements OwnerListener {
   error: Error | undefined;
   /** Whether it has left memory, or is leaving. */
   gone = false;
+  isFollowing = false;
   #owner: RunOwner | undefined;
-  #following = false;
-  /** Whether the state has been stored or read at least once. */
+  /** Whether the state has been stored or read. */
   #known = false;
   #inbox: Inbox | undefined;
   #inboxFed = 0;
   /** Commands on their way, and reads of the inbox. */
   #errands = 0;
-  readonly #refusals = new Map<number, StepError>();
+  #heard = (): void => {};
   readonly #listeners = new Set<() => void>();
 
   constructor(
@@ -52,20 +43,17 @@ export class HostedRun implements OwnerListener {
   get atRest(): boolean {
     if (!this.isStored) return false;
     if (this.state.ending) return true;
-    if (this.#errands > 0) return false;
-    if (this.#owner) return (this.state.isWaiting || this.passive) && this.#owner.isQuiet;
-    return this.#following && (this.state.isWaiting || this.passive);
+    return this.#errands === 0 && (this.state.isHeld || this.passive) && (this.#owner?.isQuiet ?? this.isFollowing);
   }
 
   /** Whether it has only timers and outside answers to wait for. */
   get isIdle(): boolean {
     if (this.passive) return this.atRest;
-    if (!this.isStored || this.#errands > 0) return false;
-    return this.#owner ? this.#owner.isIdle : this.#following;
+    return this.isStored && this.#errands === 0 && (this.#owner?.isIdle ?? this.isFollowing);
   }
 
   get isOwned(): boolean {
-    return this.#owner !== undefined;
+    return this.#owner !== undefined && !this.gone;
   }
 
   get watchers(): number {
@@ -74,7 +62,9 @@ export class HostedRun implements OwnerListener {
 
   /** Stores a new run. If the id turns out to be taken, it carries on the run that has it. */
   start(actor: RunActor, news: News[]): void {
-    this.#own(actor, news);
+    this.state = actor.state;
+    this.#owner = new RunOwner(this.around, actor, this.passive, this);
+    this.#owner.begin(news);
   }
 
   /** Carries on a stored run. */
@@ -82,6 +72,7 @@ export class HostedRun implements OwnerListener {
     this.#acquire().catch((error) => this.#abandon(error));
   }
 
+  /** The listener is called after each append, and whenever the run may have come to rest. */
   listen(listener: () => void): () => void {
     this.#listeners.add(listener);
     return () => {
@@ -90,11 +81,15 @@ export class HostedRun implements OwnerListener {
     };
   }
 
-  /** Resolves at the first moment when the state is durable and `holds`, with what `read` then gives. */
-  when<Result>(holds: () => boolean, read: (state: RunState) => Result, signal?: AbortSignal): Promise<Result> {
+  /** Resolves, with what `read` then gives, once the state is durable and `holds`, or the run has gone from here. */
+  when<Result>(
+    holds: (state: RunState) => boolean,
+    read: (state: RunState) => Result,
+    signal?: AbortSignal,
+  ): Promise<Result> {
     return new Promise((resolve, reject) => {
       const check = (): void => {
-        const over = this.isStored && (holds() || this.gone || signal?.aborted);
+        const over = this.isStored && (holds(this.state) || this.gone || signal?.aborted);
         if (!over && !this.error) return;
         signal?.removeEventListener('abort', check);
         if (this.error) reject(this.error);
@@ -109,22 +104,37 @@ export class HostedRun implements OwnerListener {
 
   /** Leaves a command in the run's inbox, and gives the reason if the run's owner, whoever that is, refuses it. */
   async command(command: Command): Promise<StepError | undefined> {
-    if (this.state?.ending) return undefined;
-    const revision = await this.#errand(async (inbox) => inbox.append(command));
-    const { inboxRead, ending } = await this.when(
-      () => this.state.inboxRead >= revision || this.state.ending !== undefined,
-      (state) => state,
-    );
-    if (inboxRead >= revision) return this.#refusals.get(revision);
-    if (command.type === 'cancel_requested') return undefined;
-    if (ending)
-      return { code: 'not_waiting', message: `Run ${this.id} ended before it took the answer to ${command.key}.` };
-    throw new StoreError(`The answer is stored, and run ${this.id} will take it when it is next carried on.`, true);
+    const revision = this.state?.ending ? Infinity : await this.#errand((inbox) => inbox.append(command));
+    const { inboxRead, ending, refusals } = await this.verdict(revision);
+    if (inboxRead >= revision || command.type === 'cancel_requested') return refusals.get(revision);
+    if (!ending)
+      throw new StoreError(`The command is stored, and run ${this.id} will take it when it is next carried on.`, true);
+    return {
+      code: command.type === 'approval_answered' ? 'not_waiting' : 'conflict',
+      message: `Run ${this.id} has ended.`,
+    };
   }
 
-  /** Another process has left a command. */
+  /** Waits until the run has taken the command at a revision of its inbox, or never will here. */
+  verdict(revision: number): Promise<RunState> {
+    return this.when(
+      ({ inboxRead, ending }) => inboxRead >= revision || ending !== undefined,
+      (state) => state,
+    );
+  }
+
+  /** Someone else has left a command. */
   readInbox(): void {
     this.#errand((inbox) => inbox.sync()).catch((error) => this.#owner?.fail(error));
+  }
+
+  /** Someone else has appended to the run. */
+  readStream(): void {
+    this.#heard();
+  }
+
+  poke(effect: string): void {
+    this.#owner?.poke(effect);
   }
 
   tellTime(): void {
@@ -133,20 +143,19 @@ export class HostedRun implements OwnerListener {
 
   /** Leaves the run as it stands, for this process or another to carry on later. */
   async release(): Promise<void> {
+    const asleep = !this.passive && this.isIdle;
     this.gone = true;
-    await this.#owner?.release();
-    if (!this.isStored) this.error ??= Refusal.of('usage', 'The engine was closed.');
+    this.#heard();
+    await this.#owner?.release(asleep);
+    if (!this.isStored) this.error ??= new StoreError(`Run ${this.id} was let go before it could be carried on.`, true);
     this.#notify();
   }
 
-  stored(events: RunEvent[]): void {
+  stored(): void {
     const { state } = this;
     this.#known = true;
     this.error = undefined;
-    if (this.#inbox) {
-      for (const event of events) if (event.type === 'command_refused') this.#refusals.set(event.inbox, event);
-    }
-    if (this.#owner) this.around.alarms.set(this.id, this.passive ? Infinity : state.nextDue, !state.isWaiting);
+    if (this.#owner) this.around.alarms.set(this.id, this.passive ? Infinity : state.nextDue, !state.isHeld);
     this.#notify();
   }
 
@@ -163,38 +172,36 @@ export class HostedRun implements OwnerListener {
   }
 
   async #acquire(): Promise<void> {
-    const { reader, presence } = this.around;
-    const state = (this.state = await reader.begin(this.id));
-    for (const events: RunEvent[] = []; !this.gone; await sleep(FOLLOW_MS)) {
-      await reader.catchUp(state, Infinity, this.#inbox && ((read) => events.push(...read.filter(isRefusal))));
-      const { owner, ending } = state;
-      if (!ending && (owner === null || owner === presence.enter() || !presence.isAlive(owner)))
-        return this.#claim(state);
-      this.#following = true;
-      this.stored(events.splice(0));
-      if (ending) return;
+    const { reader } = this.around;
+    const state = (this.state = await reader.load(this.id));
+    while (!this.gone) {
+      if (!state.ending && this.around.mayClaim(this.id, state.owner)) return this.#claim(state);
+      this.isFollowing = true;
+      this.stored();
+      if (state.ending) return;
+      await this.#pause();
+      if (!this.gone) await reader.fold(state);
     }
   }
 
+  #pause(): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, FOLLOW_MS);
+      this.#heard = () => resolve(clearTimeout(timer));
+    });
+  }
+
   async #claim(state: RunState): Promise<void> {
-    const { reader, presence, handlers } = this.around;
-    const { retry_of, from } = state.start;
-    this.#following = false;
+    const { reader, presence, handlers, store } = this.around;
+    this.isFollowing = false;
     if (!this.passive) demandHandlers(state.program.bundle, handlers);
-    const recall: Recall | undefined =
-      retry_of === undefined ? undefined : (await reader.precedents(retry_of, from)).recall;
-    const inbox = (this.#inbox ??= new Inbox(this.around.store, this.id));
+    const recall = await reader.recallFor(state.start);
+    const inbox = (this.#inbox ??= new Inbox(store, this.id));
     await inbox.sync();
     if (this.gone) return;
     const commands = inbox.after(state.inboxRead);
     this.#inboxFed = state.inboxRead + commands.length;
-    this.#own(new RunActor(state, recall), [{ type: 'run_claimed', owner: presence.enter() }, ...commands]);
-  }
-
-  #own(actor: RunActor, news: News[]): void {
-    this.state = actor.state;
-    this.#owner = new RunOwner(this.around, actor, this.passive, this);
-    this.#owner.begin(news);
+    this.start(new RunActor(state, recall), [{ type: 'run_claimed', owner: presence.enter() }, ...commands]);
   }
 
   /** Does something with the inbox, and hands the owner whatever is new in it. */
@@ -205,12 +212,14 @@ export class HostedRun implements OwnerListener {
       const result = await work(inbox);
       for (const command of this.#owner ? inbox.after(this.#inboxFed) : []) {
         this.#inboxFed = command.inbox;
+        if (command.type === 'run_poked') this.poke(command.effect);
         this.#owner?.submit(command);
       }
       return result;
     } finally {
       this.#errands -= 1;
-      this.#owner?.nudge();
+      if (this.#owner) this.#owner.nudge();
+      else this.#notify();
     }
   }
 
@@ -225,8 +234,4 @@ export class HostedRun implements OwnerListener {
     for (const listener of this.#listeners) listener();
     this.around.changed(this);
   }
-}
-
-function isRefusal(event: RunEvent): boolean {
-  return event.type === 'command_refused';
 }

@@ -12,6 +12,7 @@ export class HostedRuns {
   constructor(
     private readonly around: Surroundings,
     private readonly idleMax: number,
+    private readonly onSleep: (id: string) => void,
   ) {}
 
   get(id: string): HostedRun | undefined {
@@ -41,12 +42,17 @@ export class HostedRuns {
     if (run.watchers > 0 || !run.isIdle) return;
     this.#idle.add(run);
     // Later, so that whoever has just opened a run gets to watch it first.
-    if (run.passive) setImmediate(() => this.#evict(run));
+    if (run.passive || run.isFollowing) setImmediate(() => this.#evict(run));
     else if (this.#idle.size > this.idleMax) this.#sweep ??= setImmediate(() => this.#evictOldest());
   }
 
-  async releaseAll(): Promise<void> {
-    for (const run of [...this.#runs.values()]) this.release(run);
+  get size(): number {
+    return this.#runs.size;
+  }
+
+  /** Aborts and releases the runs that `which` picks. */
+  async releaseAll(which: (run: HostedRun) => boolean = () => true): Promise<void> {
+    for (const run of [...this.#runs.values()]) if (which(run)) this.release(run);
     await Promise.all(this.#leaving.values());
   }
 
@@ -61,7 +67,9 @@ export class HostedRuns {
   /** One that has woken in the meantime will be back when it next changes. */
   #evict(run: HostedRun): void {
     this.#idle.delete(run);
-    if (run.watchers === 0 && run.isIdle) this.release(run);
+    if (run.watchers > 0 || !run.isIdle) return;
+    if (run.isOwned && !run.passive) this.onSleep(run.id);
+    this.release(run);
   }
 
   release(run: HostedRun): void {

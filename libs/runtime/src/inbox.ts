@@ -1,13 +1,13 @@
 import type { Command } from '#libs/engine';
-import type { EventStore } from '#libs/event-store';
 import { SharedStream } from './shared-stream.js';
 import { INBOX_PREFIX } from './streams.js';
+import type { Streams } from './organisation-store.js';
 
 /** The commands for one run. Anyone may leave one, and the run's owner answers each in the run's own stream. */
 export class Inbox extends SharedStream<Command> {
   readonly #commands: Command[] = [];
 
-  constructor(store: EventStore, runId: string) {
+  constructor(store: Streams, runId: string) {
     super(store, INBOX_PREFIX + runId);
   }
 

@@ -1,8 +1,15 @@
 export { systemClock, type Clock } from './clock.js';
+export type { Skipped } from './gate.js';
+export type { RuntimeOptions } from './host.js';
 export type { HostedRun } from './hosted-run.js';
 export type { OutsideEvent } from './mailboxes.js';
+export { DEFAULT_ORGANISATION, organisationStore, parseStream, streamIn, type Streams } from './organisation-store.js';
 export { Refusal } from './refusal.js';
-export { copyOf, type NumberedEvent, type ShowOptions } from './run-reader.js';
-export { Runtime, type RuntimeOptions } from './runtime.js';
-export { eventsOf, RUN_PREFIX } from './streams.js';
+export { rootOf } from './run-id.js';
+export { copyOf, type NumberedEvent, type RunReader, type ShowOptions } from './run-reader.js';
+export { Runtime, type Answer, type RetryOptions, type StartOptions } from './runtime.js';
+export { SharedStream } from './shared-stream.js';
+export { SNAPSHOT_EVENTS, Snapshots } from './snapshots.js';
+export { appendTo, digest, eventsOf, INBOX_PREFIX, RUN_PREFIX } from './streams.js';
 export type { Handlers as HandlerSource } from './surroundings.js';
+export type { StirMarker } from './waiting-room.js';

@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { Program } from '#libs/engine';
-import { ConflictError, StoreError, type EventStore } from '#libs/event-store';
+import { ConflictError, StoreError } from '#libs/event-store';
 import type { PlanBundle } from '#libs/flow';
 import { appendTo, digest, eventsOf } from './streams.js';
+import type { Streams } from './organisation-store.js';
 
 type BundleStored = { type: 'bundle_stored'; bundle: PlanBundle };
 
@@ -18,7 +19,7 @@ export class Programs {
   readonly #hashes = new WeakMap<PlanBundle, string>();
   readonly #stored = new LRUCache<string, Stored>({ max: BUNDLES_KEPT });
 
-  constructor(private readonly store: EventStore) {}
+  constructor(private readonly store: Streams) {}
 
   /** Stores a bundle unless it is stored already, and gives its hash. */
   async pin(bundle: PlanBundle): Promise<string> {

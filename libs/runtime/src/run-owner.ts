@@ -1,23 +1,16 @@
-import {
-  refusalOf,
-  type Command,
-  type Fact,
-  type News,
-  type RunActor,
-  type RunEvent,
-  type RunState,
-} from '#libs/engine';
+import { refusalOf, type Command, type Fact, type News, type RunActor, type RunState } from '#libs/engine';
 import type { StoreError } from '#libs/event-store';
 import { Effects } from './effects.js';
+import { Snapshotter } from './snapshots.js';
 import { appendTo, RUN_PREFIX } from './streams.js';
-import type { Host, Surroundings } from './surroundings.js';
+import type { Client, Surroundings } from './surroundings.js';
 
 /** Past this many events, the facts that are still queued go into the next append. */
 const APPEND_EVENTS_MAX = 4000;
 
 export interface OwnerListener {
-  /** Called with no events when only the effects have changed. */
-  stored(events: RunEvent[]): void;
+  /** Also called when only the effects have changed. */
+  stored(): void;
   /** An append keeps failing. The owner goes on trying. */
   troubled(error: StoreError): void;
   /** The owner is finished, and its state may hold what was never stored. */
@@ -28,9 +21,10 @@ export interface OwnerListener {
  * Drives a run that this process owns: facts into the actor, its events into the store, and only then its effects into
  * the world. One append is in flight at a time, and the facts that come meanwhile share the next.
  */
-export class RunOwner implements Host {
+export class RunOwner implements Client {
   readonly state: RunState;
   readonly #effects: Effects;
+  readonly #snapshotter: Snapshotter;
   readonly #stream: string;
   #queue: News[] = [];
   #revision: number;
@@ -47,6 +41,7 @@ export class RunOwner implements Host {
   ) {
     this.state = actor.state;
     this.#effects = new Effects(around, this);
+    this.#snapshotter = new Snapshotter(around.store, this.state);
     this.#stream = RUN_PREFIX + this.state.start.id;
     this.#revision = this.state.revision - actor.pending;
   }
@@ -77,8 +72,12 @@ export class RunOwner implements Host {
     this.#schedule();
   }
 
+  poke(effect: string): void {
+    this.#effects.poke(effect);
+  }
+
   nudge(): void {
-    if (!this.#writing && !this.#gone) this.listener.stored([]);
+    if (!this.#writing && !this.#gone) this.listener.stored();
   }
 
   fail(error: unknown): void {
@@ -89,13 +88,15 @@ export class RunOwner implements Host {
   }
 
   /** Aborts what is in flight, stores the results that are in, and leaves the run for another owner. */
-  async release(): Promise<void> {
+  async release(asleep: boolean): Promise<void> {
     this.#leaving = true;
     this.#effects.stop();
     while (this.#writing) await this.#writing;
     if (this.#gone || this.state.ending) return;
     const { uncalled } = this.#effects;
-    this.begin([uncalled.length > 0 ? { type: 'run_released', uncalled } : { type: 'run_released' }]);
+    const { nextDue } = this.state;
+    const sleep = asleep ? { due: nextDue < Infinity ? nextDue : undefined } : undefined;
+    this.begin([{ type: 'run_released', uncalled: uncalled.length > 0 ? uncalled : undefined, sleep }]);
     await this.#writing;
     this.#gone = true;
   }
@@ -106,14 +107,14 @@ export class RunOwner implements Host {
   }
 
   async #write(): Promise<void> {
-    let events: RunEvent[];
     try {
       if (!this.#gone) this.#feed();
-      events = this.actor.takeEvents();
+      const events = this.actor.takeEvents();
       await (events.length > 0
         ? appendTo(this.around.store, this.#stream, this.#revision, events, this.#persists)
         : undefined);
       this.#revision += events.length;
+      this.#snapshotter.consider();
       if (!this.#gone) for (const effect of this.actor.takeEffects()) this.#effects.apply(effect);
     } catch (error) {
       // Let `begin` finish first, since it is about to note this promise as the writing under way.
@@ -124,7 +125,7 @@ export class RunOwner implements Host {
     this.#writing = undefined;
     if (this.#gone) return;
     if (this.#queue.length > 0 || (this.state.hasYielded && !this.#leaving)) this.#schedule();
-    this.listener.stored(events);
+    this.listener.stored();
   }
 
   #feed(): void {

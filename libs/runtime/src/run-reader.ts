@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import {
   evolve,
   Precedents,
@@ -7,15 +8,19 @@ import {
   viewOf,
   type Divergence,
   type EventOf,
+  type Recall,
   type RunEvent,
+  type RunStarted,
   type RunView,
   type StepView,
 } from '#libs/engine';
-import { StoreError, type EventStore } from '#libs/event-store';
+import { StoreError } from '#libs/event-store';
 import { cloneJson } from '#libs/expression';
 import type { Programs } from './programs.js';
 import { Refusal } from './refusal.js';
+import { Snapshots } from './snapshots.js';
 import { eventsOf, RUN_PREFIX } from './streams.js';
+import type { Streams } from './organisation-store.js';
 
 /** An event with its place in its stream, from 1, and its format. */
 export type NumberedEvent = { revision: number; version: number } & RunEvent;
@@ -28,10 +33,19 @@ export interface ShowOptions {
   to?: number;
 }
 
+export interface FoldOptions {
+  to?: number;
+  before?: (event: RunEvent) => void;
+  after?: (event: RunEvent) => boolean | void;
+}
+
+/** A store that reads without waiting would otherwise keep a long fold from ever letting other runs in. */
+const BREATH_EVENTS = 2000;
+
 /** Everything that is learnt from a run's stream without owning it. */
 export class RunReader {
   constructor(
-    private readonly store: EventStore,
+    private readonly store: Streams,
     private readonly programs: Programs,
   ) {}
 
@@ -48,32 +62,48 @@ export class RunReader {
     return new RunState(await this.programs.load(start.bundle, start.plan), start);
   }
 
-  /** Folds what has been stored since the state's revision. */
-  async catchUp(state: RunState, to = Infinity, onEvents?: (events: RunEvent[]) => void): Promise<RunState> {
+  /** Applies what has been stored since the state's revision, up to `to`, or until `after` says that it has seen enough. */
+  async fold(state: RunState, { to = Infinity, before, after }: FoldOptions = {}): Promise<RunState> {
     const { id } = state.start;
+    let breathed = state.revision;
+    if (state.revision >= to) return state;
     for await (const batch of this.store.read<RunEvent>(RUN_PREFIX + id, state.revision)) {
-      const events = eventsOf(batch);
-      try {
-        for (const event of events) if (state.revision < to) evolve(state, event);
-      } catch (cause) {
-        const message = `Event ${state.revision} of run ${id} does not follow from those before it: ${(cause as Error).message}`;
-        throw new StoreError(message, false, { cause });
+      for (const event of eventsOf(batch)) {
+        before?.(event);
+        apply(state, event);
+        if (after?.(event) || state.revision >= to) return state;
       }
-      onEvents?.(events);
-      if (state.revision >= to) break;
+      if (state.revision - breathed < BREATH_EVENTS) continue;
+      breathed = state.revision;
+      await setImmediate();
     }
     return state;
   }
 
-  async load(id: string): Promise<RunState> {
-    return this.catchUp(await this.begin(id));
+  async snapshots(id: string): Promise<Snapshots> {
+    const snapshots = new Snapshots(this.store, id);
+    await snapshots.sync();
+    return snapshots;
+  }
+
+  /** The run after its first `to` events, from the nearest snapshot before that. */
+  async load(id: string, to = Infinity): Promise<RunState> {
+    const [first, snapshots] = await Promise.all([this.begin(id), this.snapshots(id)]);
+    const nearest = snapshots.revisions.findLast((revision) => revision <= to);
+    return this.fold((nearest && (await snapshots.restore(first, nearest))) || first, { to });
+  }
+
+  /** The same, but a run that a gate turned away is none. */
+  async find(id: string, to?: number): Promise<RunState> {
+    return found(await this.load(id, to));
   }
 
   async show(id: string, { steps, onStep, to }: ShowOptions = {}): Promise<RunView> {
+    if (!steps && !onStep) return copyOf(await this.find(id, to));
     const state = await this.begin(id);
-    const trace = steps || onStep ? (state.observer = new Trace(cloneJson, onStep)) : undefined;
-    const view = copyOf(await this.catchUp(state, to));
-    return trace && !onStep ? { ...view, steps: trace.steps } : view;
+    const trace = new Trace(state);
+    const after = onStep && ((): void => trace.steps.splice(0).forEach((step) => onStep(step)));
+    return { ...copyOf(found(await this.fold(state, { to, after }))), steps: trace.steps };
   }
 
   async *events(id: string, after = 0): AsyncGenerator<NumberedEvent> {
@@ -94,8 +124,13 @@ export class RunReader {
       const divergence = replay.check(eventsOf(batch), count);
       if (divergence) throw Refusal.of('replay_diverged', describe(id, divergence));
       checked += count;
+      if (count >= BREATH_EVENTS / 10) await setImmediate();
     }
     return this.show(id, { ...options, to: checked });
+  }
+
+  async recallFor({ retry_of, from }: Pick<RunStarted, 'retry_of' | 'from'>): Promise<Recall | undefined> {
+    return retry_of === undefined ? undefined : (await this.precedents(retry_of, from)).recall;
   }
 
   /** What a run can take from the ones that it redoes. Refuses a `from` that names no execution. */
@@ -109,11 +144,25 @@ export class RunReader {
     for (const { id, from } of line) {
       const state = await this.begin(id);
       precedents.observe(state, from);
-      await this.catchUp(state);
+      await this.fold(state);
       if (!precedents.cut() && from) throw Refusal.of('usage', `Run ${id} has no execution with the key ${from}.`);
     }
     return precedents;
   }
+}
+
+function apply(state: RunState, event: RunEvent): void {
+  try {
+    evolve(state, event);
+  } catch (cause) {
+    const message = `Event ${state.revision} of run ${state.start.id} does not follow from those before it: ${(cause as Error).message}`;
+    throw new StoreError(message, false, { cause });
+  }
+}
+
+function found(state: RunState): RunState {
+  if (state.stop?.status === 'refused') throw unknownRun(state.start.id);
+  return state;
 }
 
 /** The run's view, sharing nothing with the state. */

@@ -1,5 +1,6 @@
-import { ConflictError, type EventStore, type StoredEvent } from '#libs/event-store';
+import { ConflictError, type StoredEvent } from '#libs/event-store';
 import { appendTo, eventsOf } from './streams.js';
+import type { Streams } from './organisation-store.js';
 
 interface Request<E> {
   event: E | undefined;
@@ -12,16 +13,22 @@ interface Request<E> {
  * writer that loses a race only has to catch up and append the same event again.
  */
 export abstract class SharedStream<E extends StoredEvent> {
-  #revision = 0;
+  /** That of the event being applied, or of the last. */
+  protected revision = 0;
   #requests: Request<E>[] = [];
   #working = false;
 
   constructor(
-    private readonly store: EventStore,
+    protected readonly store: Streams,
     readonly name: string,
   ) {}
 
-  protected abstract apply(event: E, revision: number): void;
+  protected abstract apply(event: E): void;
+
+  /** Events to store after these in the same append, given all that is stored before them. */
+  protected trailer(_events: E[]): E[] {
+    return [];
+  }
 
   /** Folds all that was stored before this call. */
   async sync(): Promise<void> {
@@ -56,10 +63,11 @@ export abstract class SharedStream<E extends StoredEvent> {
   }
 
   /** Gives the revision that the events were stored after. */
-  async #store(events: E[]): Promise<number> {
+  async #store(given: E[]): Promise<number> {
     for (;;) {
-      for await (const batch of this.store.read<E>(this.name, this.#revision)) this.#fold(eventsOf(batch));
-      const expected = this.#revision;
+      for await (const batch of this.store.read<E>(this.name, this.revision)) this.#fold(eventsOf(batch));
+      const expected = this.revision;
+      const events = [...given, ...this.trailer(given)];
       try {
         if (events.length > 0) await appendTo(this.store, this.name, expected, events);
       } catch (error) {
@@ -72,6 +80,9 @@ export abstract class SharedStream<E extends StoredEvent> {
   }
 
   #fold(events: E[]): void {
-    for (const event of events) this.apply(event, ++this.#revision);
+    for (const event of events) {
+      this.revision += 1;
+      this.apply(event);
+    }
   }
 }

@@ -1,7 +1,7 @@
-import type { EventStore } from '#libs/event-store';
 import type { Json, JsonObject } from '#libs/expression';
 import { Refusal } from './refusal.js';
 import { SharedStream } from './shared-stream.js';
+import type { Streams } from './organisation-store.js';
 
 type VarEvent = { type: 'var_set'; name: string; value: Json } | { type: 'var_deleted'; name: string };
 
@@ -13,7 +13,7 @@ export class SharedVars extends SharedStream<VarEvent> {
   /** The same object until something changes, so that the store knows a large one by identity. */
   #object: JsonObject | undefined;
 
-  constructor(store: EventStore) {
+  constructor(store: Streams) {
     super(store, 'vars');
   }
 

@@ -1,7 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EVENT_VERSION } from '#libs/engine';
-import { StoreError, type Batch, type EventStore, type StoredEvent } from '#libs/event-store';
+import { StoreError, type Batch, type StoredEvent } from '#libs/event-store';
+import type { Streams } from './organisation-store.js';
 
 export const RUN_PREFIX = 'run-';
 export const INBOX_PREFIX = 'inbox-';
@@ -21,7 +22,7 @@ export function digest(text: string): string {
  * once. `persists` is told once the trouble lasts, and says whether to go on trying.
  */
 export async function appendTo<E extends StoredEvent>(
-  store: EventStore,
+  store: Streams,
   stream: string,
   expected: number,
   events: readonly E[],

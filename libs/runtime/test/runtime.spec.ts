@@ -166,7 +166,7 @@ describe('two processes', () => {
     const flow = { ...chain(step('a', {}, { handler: 'slow' }), step('b')), outputs: { a: 'a' } };
     const first = ousted.settle(await ousted.start('r', flow));
     const second = heir.settle(await heir.runtime.resume('r'));
-    ousted.runtime.presence.close();
+    ousted.runtime.host.presence.close();
     await second;
     finish('ousted');
     expect([(await first).outputs, keys(world)]).toEqual([{ a: 'heir' }, ['b']]);

@@ -103,12 +103,7 @@ export class Process {
       store: {
         append,
         read: (stream, after) => store.read(stream, after),
-        readAll: (from) => store.readAll(from),
-        head: () => store.head(),
-        delete: (streams) => store.delete(streams),
-        sweep: () => store.sweep(),
         watch: (listener) => world.watch(this, listener),
-        close: async () => {},
       },
       presence: this.#presence,
       clock: {

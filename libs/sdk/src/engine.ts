@@ -5,7 +5,16 @@ import { cloneJson, toText, type Json, type JsonObject } from '#libs/expression'
 import { copyJson, type Compilation, type PlanBundle } from '#libs/flow';
 import { HandlerRegistry, type Handlers } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';
-import { copyOf, Refusal, Runtime, type HostedRun, type NumberedEvent, type ShowOptions } from '#libs/runtime';
+import {
+  copyOf,
+  DEFAULT_ORGANISATION,
+  organisationStore,
+  Refusal,
+  Runtime,
+  type HostedRun,
+  type NumberedEvent,
+  type ShowOptions,
+} from '#libs/runtime';
 import { FlowLoader, type FlowSource } from './flow-loader.js';
 
 export interface EngineOptions {
@@ -98,7 +107,8 @@ export class Engine {
   }
 
   async resume(runId: string, options: FollowOptions = {}): Promise<RunView> {
-    return this.#follow(await this.#runtime.resume(runId), options);
+    const run = await this.#runtime.resume(runId);
+    return this.#follow(run.state.phase === 'paused' ? await this.#runtime.steer(runId, 'resume') : run, options);
   }
 
   /** Carries a run on until it has ended, through any wait for an approval or event; or until `signal` aborts. */
@@ -106,7 +116,7 @@ export class Engine {
     const run = await this.#runtime.resume(runId);
     // The answer may come from another process, and nothing else would keep this one alive for it.
     const alive = setInterval(() => {}, 2 ** 30);
-    return run.when(() => run.state.ending !== undefined, copyOf, options.signal).finally(() => clearInterval(alive));
+    return this.#runtime.wait(run, copyOf, options.signal).finally(() => clearInterval(alive));
   }
 
   approve(runId: string, key: string, options: AnswerOptions = {}): Promise<RunView> {
@@ -152,8 +162,9 @@ export class Engine {
   }
 
   /** Newest first. */
-  async runs(filter: RunFilter = {}): Promise<RunSummary[]> {
-    return (await this.#readModels()).runs(filter);
+  async runs(filter: Omit<RunFilter, 'cursor'> = {}): Promise<RunSummary[]> {
+    return (await (await this.#readModels()).runs(DEFAULT_ORGANISATION, { ...filter, limit: filter.limit ?? 2 ** 31 }))
+      .items;
   }
 
   /** How far the open loops of a run that this engine is carrying on have got, outermost first. */
@@ -174,6 +185,7 @@ export class Engine {
   close(): Promise<void> {
     return (this.#closing ??= (async () => {
       await this.#open?.runtime.close();
+      this.#open?.runtime.host.presence.close();
       await this.#history?.then(
         (history) => history.close(),
         () => {},
@@ -195,11 +207,11 @@ export class Engine {
     const folder = this.#folder;
     const store = folder === undefined ? openMemoryStore() : openSqliteStore(folder);
     const runtime = new Runtime({
-      store,
+      store: organisationStore(store, DEFAULT_ORGANISATION),
       presence: folder === undefined ? localPresence() : folderPresence(folder),
       handlers: this.#handlers,
       limits: this.options.limits,
-      previousOutputs: async (flow) => (await this.#readModels()).previousOutputs(flow),
+      previousOutputs: async (flow) => (await this.#readModels()).previousOutputs(DEFAULT_ORGANISATION, flow),
       onError: this.options.onError ?? ((error, id) => process.emitWarning(`Run ${id} cannot go on: ${error.message}`)),
     });
     return (this.#open = { store, runtime });
@@ -207,7 +219,7 @@ export class Engine {
 
   /** Loaded on first use, since most runs never need them. */
   #readModels(): Promise<History> {
-    const { store } = this.#runtime;
+    const { store } = this.#open ?? this.#openStore();
     return (this.#history ??= import('#libs/history').then(({ openSqliteHistory }) =>
       openSqliteHistory(this.#folder, store),
     ));

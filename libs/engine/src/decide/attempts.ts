@@ -1,8 +1,9 @@
 import { YEAR_SECONDS, type PlanRetry, type StepNode } from '#libs/flow';
 import type { AttemptResult, StepError } from '../attempt.js';
 import { Call } from '../state/execution.js';
+import { canPayFor } from './credits.js';
 import type { Decider } from './decider.js';
-import { giveUp, haltsForCredits, succeed } from './steps.js';
+import { giveUp, succeed } from './steps.js';
 
 /** Unclean exits at which one attempt was in flight. */
 const INTERRUPTIONS_TO_RUN_ALONE = 2;
@@ -14,7 +15,7 @@ export function fillSlots(decider: Decider): void {
   for (let call; (call = nextToCall(decider));) {
     const again = call.line === state.suspects;
     if (call.cancelled) decider.emit({ type: 'node_ended', key: call.key, cancelled: true });
-    else if (!again && call.role !== 'undo' && haltsForCredits(decider)) return;
+    else if (!again && call.role !== 'undo' && !canPayFor(decider, call)) return;
     else decider.emit({ type: 'attempt_started', key: call.key, attempt: again ? call.attempt : call.attempt + 1 });
   }
 }

@@ -12,7 +12,10 @@ import type { RunState } from '../state/run-state.js';
 /** What the run's machine must hear of before anything else is decided. */
 export type Signal =
   /** With `drain`, the attempts in flight finish first. */
-  { type: 'stop'; stop: Stop; drain: boolean } | { type: 'completed'; outputs: JsonObject } | { type: 'unwound' };
+  | { type: 'stop'; stop: Stop; drain: boolean }
+  | { type: 'completed'; outputs: JsonObject }
+  | { type: 'break'; before: string }
+  | { type: 'unwound' };
 
 /** Where a node is about to run, and the key that it will get. */
 export interface Site<Node extends PlanNode = PlanNode> {
@@ -54,7 +57,7 @@ export class Decider {
 
   /** The first reason to stop is the one that stands. */
   stop(stop: Stop, drain = false): void {
-    if (this.state.phase === 'running') this.signal ??= { type: 'stop', stop, drain };
+    if (this.state.isLive) this.signal ??= { type: 'stop', stop, drain };
   }
 
   /** Fails the run, past every edge and policy. */

@@ -12,7 +12,12 @@ import { endApproval } from './waits.js';
 /** Whether news still concerns the run. That of a closed execution or a superseded attempt does not. */
 export function concerns(state: RunState, news: News): boolean {
   if (state.ending) return false;
-  if (!('key' in news)) return news.type !== 'run_started';
+  if (!('key' in news)) {
+    if (news.type === 'run_queued') return !state.accepted && state.phase === 'queued';
+    if (news.type === 'run_admitted' || news.type === 'run_refused') return state.phase === 'queued';
+    if (news.type === 'run_settled') return state.phase === 'settling';
+    return news.type === 'credits_granted' ? state.requested !== undefined : news.type !== 'run_started';
+  }
   const execution = state.open.get(news.key);
   switch (news.type) {
     case 'attempt_ended':
@@ -35,11 +40,17 @@ export function concerns(state: RunState, news: News): boolean {
 
 /** Why the run cannot obey a command at this time, if it cannot. */
 export function refusalOf(state: RunState, command: Command, at: number): StepError | undefined {
-  if (command.type === 'cancel_requested') return undefined;
+  if (command.type === 'cancel_requested' || command.type === 'run_poked') return undefined;
+  if (command.type !== 'approval_answered') {
+    const needs = command.type === 'resume_requested' && command.step ? 'paused' : 'running or paused';
+    if (needs === 'paused' ? state.phase === 'paused' : state.isLive) return undefined;
+    const is = state.ending?.status ?? (state.isLive || state.phase === 'queued' ? state.phase : 'coming to an end');
+    return { code: 'conflict', message: `Run ${state.start.id} must be ${needs} for that, and it is ${is}.` };
+  }
   const { key, decision, payload } = command;
   const approval = state.open.get(key);
   const now = Math.max(at, state.now);
-  const isOpen = approval instanceof Approval && state.phase === 'running' && !approval.needsTurn;
+  const isOpen = approval instanceof Approval && state.isLive && !approval.needsTurn;
   if (!isOpen || now >= Math.min(approval.due ?? Infinity, state.deadline)) {
     return {
       code: 'not_waiting',

@@ -6,6 +6,7 @@ import { askedOfHandler } from '../precedent.js';
 import { pin, resultOf } from '../scope.js';
 import type { Viewpoint } from '../state/frame.js';
 import { StepResult } from '../state/step-result.js';
+import { haltsForCredits } from './credits.js';
 import { expressionError, type Decider, type Site } from './decider.js';
 import { follow } from './follow.js';
 import { failAtOnce, recall, reuse } from './outcomes.js';
@@ -32,14 +33,6 @@ export function startStep(decider: Decider, site: Site<StepNode>): void {
   if (haltsForCredits(decider)) return;
   const started = { type: 'step_started', lane: lane.id, key, ...params } as const;
   decider.emit(idempotency_key ? { ...started, idempotency_key } : started);
-}
-
-/** Halts the run if it is at its limit, and says whether it did. */
-export function haltsForCredits(decider: Decider): boolean {
-  const { credits, plan, phase } = decider.state;
-  if (plan.max_credits === undefined || credits < plan.max_credits || phase !== 'running') return false;
-  decider.stop({ status: 'halted', reason: 'max_credits' }, true);
-  return true;
 }
 
 function paramsOf(decider: Decider, node: StepNode, view: Viewpoint): Params {
@@ -73,7 +66,7 @@ export function succeed(decider: Decider, node: StepNode, saw: Viewpoint, outcom
 
   const { references } = decider.state.program.params(node.compensate);
   const view = pin(decider.state, saw, references);
-  view.steps.set(node.id, new StepResult(output, outcome, undefined, 0));
+  view.steps.set(node.id, new StepResult(node.id, output, outcome, undefined, 0));
   try {
     return { outcome, undo: renderParams(decider, node.compensate, view) };
   } catch (thrown) {

@@ -4,9 +4,9 @@ import type { StepError } from '../attempt.js';
 import type { Conclusion, Ending } from '../events.js';
 import { planOf } from '../program.js';
 import type { Subflow } from '../state/execution.js';
+import { haltsForCredits } from './credits.js';
 import { expressionError, type Decider, type Site } from './decider.js';
 import { failAtOnce, recall, reuse } from './outcomes.js';
-import { haltsForCredits } from './steps.js';
 
 const NESTING_MAX = 32;
 
@@ -59,6 +59,8 @@ function conclusionOf(child: string, ending: Ending): Conclusion {
     }
     case 'halted':
       return failed(`halted (${ending.reason}).`);
+    case 'refused':
+      return failed(`was refused: ${ending.error.message}`);
     case 'cancelled':
       return failed('was cancelled.');
   }

@@ -1,5 +1,6 @@
 import { END, type PlanNode } from '#libs/flow';
 import type { Lane } from '../state/frame.js';
+import type { RunState } from '../state/run-state.js';
 import { runBranch, runEnd, runSetVars } from './control-nodes.js';
 import type { Decider, Site } from './decider.js';
 import { arrive, runJoin } from './forks.js';
@@ -24,7 +25,12 @@ export function moveToken(decider: Decider, lane: Lane, target: string): void {
   if (node.type === 'join' && !lane.joined) return arrive(decider, lane, node);
   if (node.trigger_limit > 0 && (frame.visits.get(target) ?? 0) >= node.trigger_limit) return end('dropped');
   if (state.executions >= state.plan.budget) return exhaust(decider, node);
+  if (pausesBefore(state, node)) return void (decider.signal = { type: 'break', before: node.id });
   startNode(decider, { lane, node, key: state.nextKey(target) });
+}
+
+function pausesBefore({ executions, pauseAt, passAt, start }: RunState, node: PlanNode): boolean {
+  return executions === pauseAt || (executions !== passAt && start.breakpoints?.includes(node.id) === true);
 }
 
 /** A token leaves its frame's region. */
@@ -59,7 +65,7 @@ function startNode(decider: Decider, site: Site): void {
     case 'set_vars':
       return runSetVars(decider, as(node));
     case 'start':
-      return decider.emit({ type: 'node_ran', lane: lane.id, key, outcome: 'success', output: {} });
+      return decider.emit({ type: 'node_ran', lane: lane.id, key, outcome: 'success' });
     case 'loop':
     case 'foreach':
       return openLoop(decider, as(node));

@@ -7,7 +7,7 @@ import { branchOf } from '../state/frame.js';
 import { codePoints, measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
 import { StepResult } from '../state/step-result.js';
-import { begin, hold, keepOpen, show, touch } from './executions.js';
+import { announce, begin, hold, keepOpen, show, touch } from './executions.js';
 import { charactersOf } from './pipeline.js';
 
 export function stepStarted(state: RunState, event: EventOf<'step_started'>): void {
@@ -47,7 +47,7 @@ export function undoStarted(state: RunState, event: EventOf<'undo_started'>): vo
   call.undoes = undo;
   call.idempotencyKey = `${undo.idempotencyKey}:undo`;
   if ('params' in undo.call) enqueue(state, call, undo.node.compensate!, undo.call);
-  state.observer.started?.(call);
+  announce(state, call);
   hold(state, call);
 }
 
@@ -83,7 +83,7 @@ export function attemptEnded(state: RunState, fact: EventOf<'attempt_ended'>): v
   charge(state, fact.charged ?? 0);
   if (call.role !== 'monitor' || !error) call.output = output;
   if (call.role === 'monitor' && !error) {
-    call.sample = new StepResult(output, 'success', undefined, measure(output));
+    call.sample = new StepResult(call.key, output, 'success', undefined, measure(output));
     show(state, call.lane.frame, call.node.id, call.sample);
   }
   leaveSlot(state, call);
@@ -123,7 +123,7 @@ function leaveSlot(state: RunState, call: Call): void {
   touch(state, call);
 }
 
-function priceOf(state: RunState, call: Call): number {
+export function priceOf(state: RunState, call: Call): number {
   const price = getKey(state.plan.handlers, call.spec.handler)?.price;
   if (!price) return 0;
   const { per_call = 0, per_character = 0 } = price;
@@ -133,6 +133,10 @@ function priceOf(state: RunState, call: Call): number {
 }
 
 export function charge(state: RunState, credits: number): void {
-  // Rounded, so that ten charges of 0.1 reach a limit of 1.
-  if (credits !== 0) state.credits = Number((state.credits + credits).toPrecision(15));
+  if (credits !== 0) state.credits = roundCredits(state.credits + credits);
+}
+
+/** So that ten charges of 0.1 reach a limit of 1. */
+export function roundCredits(credits: number): number {
+  return Math.round(credits * 1e9) / 1e9;
 }

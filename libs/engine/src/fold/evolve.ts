@@ -4,15 +4,20 @@ import { branchOf } from '../state/frame.js';
 import type { RunState } from '../state/run-state.js';
 import { Change } from '../state/step-result.js';
 import * as calls from './calls.js';
-import { begin, cancelLanes, conclude, release, report } from './executions.js';
+import { begin, conclude, release, report } from './executions.js';
 import * as forks from './forks.js';
+import { evolveLife } from './life.js';
 import * as loops from './loops.js';
 import * as waits from './waits.js';
 
 /** Applies one event. It decides nothing and checks no rule, so stored runs outlive changes to the rules. */
 export function evolve(state: RunState, event: RunEvent): void {
   state.revision += 1;
-  if (isFact(event)) waits.passTime(state, event.at);
+  if (isFact(event)) {
+    waits.passTime(state, event.at);
+    state.starved = false;
+    if ('inbox' in event) state.inboxRead = event.inbox!;
+  }
   switch (event.type) {
     case 'step_started':
       return calls.stepStarted(state, event);
@@ -73,42 +78,25 @@ export function evolve(state: RunState, event: RunEvent): void {
     case 'child_ended':
       return waits.childHeard(state, event);
     case 'approval_answered':
-    case 'cancel_requested':
-    case 'command_refused':
-      state.inboxRead = event.inbox ?? state.inboxRead;
-      if (event.type === 'approval_answered') waits.approvalAnswered(state, event);
-      return;
+      return waits.approvalAnswered(state, event);
     case 'lane_failed':
       return laneFailed(state, event);
     case 'run_claimed':
       return calls.runClaimed(state, event);
     case 'run_released':
       return calls.runReleased(state, event);
-    case 'run_waiting':
-    case 'run_woken':
-      state.saidWaiting = event.type === 'run_waiting';
-      return;
-    case 'run_draining':
-    case 'run_unwinding':
-      return runStopping(state, event);
-    case 'run_ended':
-      state.phase = 'ended';
-      state.ending = event.ending;
-      return;
-    case 'run_continued':
-    case 'timer_fired':
     case 'event_withdrawn':
     case 'notice_failed':
       return;
     default:
-      throw new Error(`Run ${state.start.id} holds an unexpected ${event.type} at event ${state.revision}.`);
+      return evolveLife(state, event);
   }
 }
 
 function nodeRan(state: RunState, event: EventOf<'node_ran'>): void {
   const execution = begin(state, event, Execution);
   const { node, lane } = execution;
-  execution.output = event.output ?? null;
+  execution.output = node.type === 'start' ? (state.start.request ?? {}) : (event.output ?? null);
   execution.reused = event.reused ?? false;
   if (event.writes) {
     const { vars } = lane.frame;
@@ -143,11 +131,4 @@ function laneFailed(state: RunState, { lane: id, error }: EventOf<'lane_failed'>
   const lane = state.lane(id);
   lane.error = error;
   lane.stack = [];
-}
-
-function runStopping(state: RunState, { type, stop }: EventOf<'run_draining' | 'run_unwinding'>): void {
-  state.stop = stop;
-  state.saidWaiting = false;
-  state.phase = type === 'run_draining' ? 'draining' : 'unwinding';
-  if (state.phase === 'unwinding') cancelLanes(state, [state.root.lane]);
 }

@@ -25,8 +25,14 @@ export function begin<Node extends PlanNode, Made extends Execution<Node>>(
   state.starts.set(node.id, (state.starts.get(node.id) ?? 0) + 1);
   state.executions += 1;
   state.agenda.remove(lane);
-  state.observer.started?.(execution);
+  announce(state, execution);
   return execution;
+}
+
+export function announce(state: RunState, execution: Execution): void {
+  execution.revision = state.revision;
+  execution.since = state.now;
+  state.observer.started?.(execution);
 }
 
 /** Keeps an execution that takes time. */
@@ -74,7 +80,7 @@ export function report(state: RunState, execution: Execution, conclusion: Conclu
   const { output } = execution;
   const error = conclusion.error && { code: conclusion.error.code, message: conclusion.error.message };
   const bytes = execution instanceof Activation ? execution.bytes : output instanceof Change ? 0 : measure(output);
-  const result = new StepResult(output, conclusion.outcome ?? null, error, bytes);
+  const result = new StepResult(execution.key, output, conclusion.outcome ?? null, error, bytes);
   const status: ExecutionStatus = cancelled ? 'cancelled' : error ? 'failed' : 'succeeded';
   state.observer.ended?.(execution, status, result, conclusion);
   return result;

@@ -51,6 +51,7 @@ export function iterationEnded(state: RunState, event: EventOf<'iteration_ended'
     activation.collected[index] = event.value;
     retain(state, activation, event.value);
   }
+  if (event.status === 'broke' || event.status === 'cancelled') activation.cutShort.set(index, event.status);
   if (event.status === 'broke') keepBreak(activation, { index, tokens: frame.lane.stack.at(-1), steps: frame.steps });
   touch(state, activation);
 }

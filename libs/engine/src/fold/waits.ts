@@ -6,8 +6,7 @@ import { begin, hold, touch } from './executions.js';
 
 export function waitStarted(state: RunState, event: EventOf<'wait_started'>): void {
   const wait = begin(state, event, Wait);
-  wait.since = state.now;
-  wait.data = event.data;
+  wait.passed = event.data;
   state.timers.set(wait, state.now + event.wait_ms);
   hold(state, wait);
 }
@@ -48,6 +47,7 @@ export function subflowStarted(state: RunState, event: EventOf<'subflow_started'
 export function childHeard(state: RunState, fact: EventOf<'child_reported' | 'child_ended'>): void {
   const subflow = state.execution(fact.key, Subflow);
   charge(state, fact.credits - subflow.credits);
+  state.childCredits += fact.credits - subflow.credits;
   subflow.credits = fact.credits;
   if (fact.type === 'child_ended') {
     if (fact.ending.status === 'completed') subflow.output = fact.ending.outputs;
@@ -70,7 +70,7 @@ export function passTime(state: RunState, at: number): void {
   if (at > state.now) state.now = at;
   for (let execution; (execution = state.timers.takeDue(state.now));) {
     if (execution instanceof Call) state.queued.add(execution);
-    if (execution instanceof Wait) execution.output = { data: execution.data, wait_ms: state.now - execution.since };
+    if (execution instanceof Wait) execution.output = { data: execution.passed, wait_ms: state.now - execution.since };
     if (execution instanceof Approval) execution.output = { decision: 'expired', payload: null, decided_by: null };
     touch(state, execution);
   }

@@ -1,8 +1,9 @@
-import { assertEvent, enqueueActions, setup, type AnyActorRef } from 'xstate';
+import { enqueueActions, setup, type AnyActorRef } from 'xstate';
 import { advance } from '../decide/advance.js';
+import { fillSlots } from '../decide/attempts.js';
 import type { Decider, Signal } from '../decide/decider.js';
 import { react } from '../decide/react.js';
-import type { Fact, Stop } from '../events.js';
+import type { Ending, Fact, Stop } from '../events.js';
 import type { RunPhase } from '../state/run-state.js';
 import { childActor, holderMachine, Nursery } from './nursery.js';
 
@@ -12,11 +13,23 @@ interface RunContext {
   nursery?: Nursery;
 }
 
+type Turning = 'admit' | 'refuse' | 'cancel' | 'pause' | 'resume' | 'settled';
+
+/** The facts that can move the run to another state. Any other comes as `fact`. */
+export const MACHINE_EVENTS: Partial<Record<Fact['type'], Turning>> = {
+  run_admitted: 'admit',
+  run_refused: 'refuse',
+  cancel_requested: 'cancel',
+  pause_requested: 'pause',
+  resume_requested: 'resume',
+  run_settled: 'settled',
+};
+
 /** Each fact has been applied to the state by the time that it gets here. */
-type RunMachineEvent = { type: 'fact'; fact: Fact } | { type: 'cancel' } | Signal;
+type RunMachineEvent = { type: 'fact' | Turning; fact: Fact } | Signal;
 
 const HOLDER = 'holder 0';
-const RESTORED: RunPhase[] = ['draining', 'unwinding', 'ended'];
+const RESTORED: RunPhase[] = ['queued', 'paused', 'draining', 'unwinding', 'settling', 'ended'];
 
 function proceed(context: RunContext, self: AnyActorRef): void {
   const { decider } = context;
@@ -29,8 +42,24 @@ function proceed(context: RunContext, self: AnyActorRef): void {
 function stopOf({ decider: { state } }: RunContext, event: RunMachineEvent): Stop {
   if (state.stop) return state.stop;
   if (event.type === 'stop') return event.stop;
+  if ('fact' in event && event.fact.type === 'run_refused') {
+    return { status: 'refused', error: { code: event.fact.code, message: event.fact.message } };
+  }
   return event.type === 'cancel' ? { status: 'cancelled' } : { status: 'halted', reason: 'max_ms' };
 }
+
+function endingOf({ decider: { state } }: RunContext, event: RunMachineEvent): Ending {
+  if (event.type === 'completed') return { status: 'completed', outcome: state.outcome, outputs: event.outputs };
+  return state.over?.ending ?? state.stop!;
+}
+
+const UNWIND = { target: 'unwinding', actions: 'unwind' } as const;
+const DEADLINE = { guard: 'isPastDeadline', target: 'unwinding', actions: ['react', 'unwind'] } as const;
+const STOP = [{ guard: 'drainsFirst', target: 'draining', actions: 'drain' }, UNWIND] as const;
+const END = [
+  { guard: 'hasGates', target: 'settling', actions: 'settle' },
+  { target: 'ended', actions: 'end' },
+] as const;
 
 /** The life of a run. It owns the root frame, and the activations' machines are spawned beneath it. */
 export const runMachine = setup({
@@ -41,18 +70,34 @@ export const runMachine = setup({
     isPastDeadline: ({ context: { decider } }) => decider.state.now >= decider.state.deadline,
     drainsFirst: ({ event }) => event.type === 'stop' && event.drain,
     hasDrained: ({ context }) => context.decider.state.calling.size === 0,
+    hasGates: ({ context }) => context.decider.state.start.gates !== undefined,
   },
   actions: {
     spawnHolder: enqueueActions(({ context, enqueue }) => {
       if (context.decider.state.program.hasLoops) enqueue.spawnChild('holder', { id: HOLDER });
     }),
     react: ({ context, event }) => {
-      assertEvent(event, 'fact');
-      react(context.decider, event.fact);
+      if ('fact' in event) react(context.decider, event.fact);
     },
     reactAndProceed: ({ context, event, self }) => {
-      if (event.type === 'fact') react(context.decider, event.fact);
+      if ('fact' in event) react(context.decider, event.fact);
       proceed(context, self);
+    },
+    passSignal: ({ context: { decider }, self }) => {
+      if (decider.signal) self.send(decider.signal);
+    },
+    pause: ({ context: { decider }, event }) => {
+      const by_parent = 'fact' in event && event.fact.type === 'pause_requested' ? event.fact.by_parent : undefined;
+      decider.signal = undefined;
+      // What was started before a breakpoint is called. A pause that is asked for starts nothing at all.
+      if (event.type === 'break') fillSlots(decider);
+      decider.emit({ type: 'run_paused', before: event.type === 'break' ? event.before : undefined, by_parent });
+    },
+    resume: ({ context: { decider }, event }) => {
+      decider.emit({
+        type: 'run_resumed',
+        step: 'fact' in event && event.fact.type === 'resume_requested' ? event.fact.step : undefined,
+      });
     },
     drain: ({ context, event }) => {
       context.decider.signal = undefined;
@@ -63,12 +108,8 @@ export const runMachine = setup({
       context.decider.emit({ type: 'run_unwinding', stop: stopOf(context, event) });
       proceed(context, self);
     },
-    end: ({ context: { decider }, event }) => {
-      const { outcome, stop } = decider.state;
-      const ending =
-        event.type === 'completed' ? ({ status: 'completed', outcome, outputs: event.outputs } as const) : stop!;
-      decider.emit({ type: 'run_ended', ending });
-    },
+    settle: ({ context, event }) => context.decider.emit({ type: 'run_settling', ending: endingOf(context, event) }),
+    end: ({ context, event }) => context.decider.emit({ type: 'run_ended', ending: endingOf(context, event) }),
   },
 }).createMachine({
   id: 'run',
@@ -83,36 +124,34 @@ export const runMachine = setup({
         { target: 'running' },
       ],
     },
+    queued: { on: { admit: { target: 'running', actions: 'reactAndProceed' }, refuse: UNWIND, cancel: UNWIND } },
     running: {
       on: {
-        fact: [
-          { guard: 'isPastDeadline', target: 'unwinding', actions: ['react', 'unwind'] },
-          { actions: 'reactAndProceed' },
-        ],
-        stop: [
-          { guard: 'drainsFirst', target: 'draining', actions: 'drain' },
-          { target: 'unwinding', actions: 'unwind' },
-        ],
-        cancel: { target: 'unwinding', actions: 'unwind' },
-        completed: { target: 'ended', actions: 'end' },
+        fact: [DEADLINE, { actions: 'reactAndProceed' }],
+        pause: { target: 'paused', actions: 'pause' },
+        break: { target: 'paused', actions: ['pause', 'passSignal'] },
+        stop: STOP,
+        cancel: UNWIND,
+        completed: END,
       },
     },
-    /** Nothing starts, and the attempts in flight finish. */
-    draining: {
-      always: { guard: 'hasDrained', target: 'unwinding', actions: 'unwind' },
+    /** Nothing starts, the attempts in flight finish, and answers are taken. */
+    paused: {
       on: {
-        fact: [{ guard: 'isPastDeadline', target: 'unwinding', actions: ['react', 'unwind'] }, { actions: 'react' }],
-        cancel: { target: 'unwinding', actions: 'unwind' },
+        fact: [DEADLINE, { actions: ['react', 'passSignal'] }],
+        resume: [DEADLINE, { target: 'running', actions: ['resume', 'reactAndProceed'] }],
+        stop: STOP,
+        cancel: UNWIND,
       },
+    },
+    /** Nothing starts, and it stops once the attempts in flight have finished. */
+    draining: {
+      always: { guard: 'hasDrained', ...UNWIND },
+      on: { fact: [DEADLINE, { actions: 'react' }], cancel: UNWIND },
     },
     /** What is open is cancelled, and then what had succeeded is compensated. */
-    unwinding: {
-      on: {
-        fact: { actions: 'reactAndProceed' },
-        cancel: { actions: 'reactAndProceed' },
-        unwound: { target: 'ended', actions: 'end' },
-      },
-    },
+    unwinding: { on: { fact: { actions: 'reactAndProceed' }, unwound: END } },
+    settling: { on: { settled: { target: 'ended', actions: 'end' } } },
     ended: { type: 'final' },
   },
 });

@@ -26,6 +26,8 @@ export class Activation extends Execution<HeadNode> {
   /** In order of failing. */
   readonly failed: number[] = [];
   readonly errors: (JsonObject & { index: number })[] = [];
+  /** The iterations that ended neither by returning nor by failing. */
+  readonly cutShort = new Map<number, 'broke' | 'cancelled'>();
   lowestFailure: { index: number; error: Failure } | undefined = undefined;
   /** The lowest iteration that broke. It has no tokens if it did so by failing. */
   broke: { index: number; tokens?: Tokens; steps?: ReadonlyMap<string, StepResult> } | undefined = undefined;

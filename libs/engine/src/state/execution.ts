@@ -19,6 +19,9 @@ import type { Change, StepResult } from './step-result.js';
 export class Execution<Node extends PlanNode = PlanNode> extends Queued {
   /** Which visit to its node this is in its frame, from 1. */
   visit = 0;
+  /** The revision and time at which it started. */
+  revision = 0;
+  since = 0;
   output: Json | Change = null;
   reused = false;
   ended = false;
@@ -85,8 +88,8 @@ export class Call extends Execution<StepNode | ApprovalNode> {
 }
 
 export class Wait extends Execution<WaitNode> {
-  since = 0;
-  data: Json = null;
+  /** Its `data`. */
+  passed: Json = null;
 }
 
 export class Approval extends Execution<ApprovalNode> {

@@ -28,6 +28,13 @@ export interface Undo {
   call: NonNullable<Conclusion['undo']>;
 }
 
+/** Latest first. Iterations hand theirs over as they end, which is not the order of their steps. */
+export class Undos extends TinyQueue<Undo> {
+  constructor() {
+    super([], (a, b) => b.order - a.order);
+  }
+}
+
 /** The run's root, or one iteration. */
 export class Frame implements Viewpoint {
   readonly lane: Lane;
@@ -35,8 +42,7 @@ export class Frame implements Viewpoint {
   readonly visits = new Map<string, number>();
   returned = false;
   bytes = 0;
-  /** Latest first. Iterations hand theirs over as they end, which is not the order of their steps. */
-  undos: TinyQueue<Undo> | undefined = undefined;
+  undos: Undos | undefined = undefined;
   /** Once it has begun to compensate, cancelling leaves it to finish. */
   compensating = false;
   monitors: Call[] | undefined = undefined;
@@ -51,7 +57,7 @@ export class Frame implements Viewpoint {
   }
 
   owe(undo: Undo): void {
-    (this.undos ??= new TinyQueue<Undo>([], (a, b) => b.order - a.order)).push(undo);
+    (this.undos ??= new Undos()).push(undo);
   }
 
   /** The indexes of the iterations round it, outermost first. */

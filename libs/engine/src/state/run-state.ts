@@ -1,6 +1,7 @@
 import type { JsonObject } from '#libs/expression';
 import type { Payload, Plan } from '#libs/flow';
-import type { Conclusion, Ending, EventOf, Stop } from '../events.js';
+import type { StepError } from '../attempt.js';
+import type { Conclusion, Ending, EventOf, Readings, Stop } from '../events.js';
 import type { Program } from '../program.js';
 import type { Call, Execution } from './execution.js';
 import { Frame, type Lane } from './frame.js';
@@ -9,7 +10,7 @@ import type { StepResult } from './step-result.js';
 import { Timers } from './timers.js';
 import { Variables } from './variables.js';
 
-export type RunPhase = 'running' | 'draining' | 'unwinding' | 'ended';
+export type RunPhase = 'queued' | 'running' | 'paused' | 'draining' | 'unwinding' | 'settling' | 'ended';
 
 export type ExecutionStatus = 'succeeded' | 'failed' | 'cancelled';
 
@@ -31,17 +32,30 @@ export interface PipelineState {
 /** The fold of a run's events. It holds what is open, never the history, and only `evolve` changes it. */
 export class RunState {
   readonly plan: Plan;
+  observer: Observer = {};
   /** How many events it is the fold of. */
   revision = 1;
   /** The latest time of any fact, so it never goes back. */
   now: number;
   owner: string | null;
   inboxRead = 0;
-  phase: RunPhase = 'running';
+  /** The latest commands that were refused, by their revision in the inbox. */
+  readonly refusals = new Map<number, StepError>();
+  phase: RunPhase;
+  /** Whether it is past being refused. */
+  accepted: boolean;
+  /** When it began to run, and what it read then. */
+  begun: Readings & { at: number };
+  pause: { before?: string; by_parent?: true } | undefined = undefined;
+  /** The count of executions at which a breakpoint is passed, and at which a step pauses. */
+  passAt: number | undefined = undefined;
+  pauseAt: number | undefined = undefined;
   /** What the stream last said of `isWaiting`, for readers that do not fold it. */
   saidWaiting = false;
   stop: Stop | undefined = undefined;
   ending: Ending | undefined = undefined;
+  /** How and when it came to an end, which it does before it has settled. */
+  over: { ending: Ending; at: number } | undefined = undefined;
 
   readonly root: Frame;
   readonly lanes = new Map<number, Lane>();
@@ -64,6 +78,11 @@ export class RunState {
   readonly starts = new Map<string, number>();
   executions = 0;
   credits = 0;
+  childCredits = 0;
+  /** For a metered run: what it may spend itself, what it has asked for, and whether it has just been given less. */
+  allowance = 0;
+  requested: number | undefined = undefined;
+  starved = false;
   openIterations = 0;
   bytesHeld = 0;
   outcome = 'ok';
@@ -74,10 +93,12 @@ export class RunState {
   constructor(
     readonly program: Program,
     readonly start: EventOf<'run_started'>,
-    public observer: Observer = {},
   ) {
     this.plan = program.plan;
     this.now = start.at;
+    this.accepted = !start.gates;
+    this.phase = start.gates ? 'queued' : 'running';
+    this.begun = start;
     this.owner = start.owner;
     this.root = new Frame(0, undefined, 0, Variables.initial(this.plan.state));
     this.root.lane.push([this.plan.entry]);
@@ -91,10 +112,15 @@ export class RunState {
     };
   }
 
+  /** Whether it has begun, and nothing has yet made it stop. */
+  get isLive(): boolean {
+    return this.phase === 'running' || this.phase === 'paused';
+  }
+
   /** When `max_ms` runs out, while that can still halt it. */
   get deadline(): number {
-    const applies = this.phase === 'running' || this.phase === 'draining';
-    return applies ? this.start.at + (this.plan.max_ms ?? Infinity) : Infinity;
+    const applies = this.isLive || this.phase === 'draining';
+    return applies ? this.begun.at + (this.plan.max_ms ?? Infinity) : Infinity;
   }
 
   /** When it next needs to be told the time; infinite for never. */
@@ -110,6 +136,15 @@ export class RunState {
   /** Whether nothing is left but approvals and outside events. */
   get isWaiting(): boolean {
     return this.phase === 'running' && this.busy === 0 && this.agenda.first === undefined;
+  }
+
+  /** Whether it will do nothing more until it is told something. */
+  get isHeld(): boolean {
+    return (
+      this.isWaiting ||
+      (this.phase === 'queued' && this.accepted) ||
+      (this.phase === 'paused' && this.calling.size === 0)
+    );
   }
 
   get pipelineOutputs(): JsonObject | undefined {

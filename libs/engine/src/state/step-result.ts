@@ -6,6 +6,7 @@ import { readCells } from './variables.js';
 /** `steps.ID`. */
 export class StepResult extends LazyMapping {
   constructor(
+    readonly key: string,
     private readonly value: Json | Change,
     readonly outcome: string | null,
     readonly error: StepError | undefined,

@@ -5,13 +5,17 @@ import { Approval, EventWait, Subflow } from '../state/execution.js';
 import type { RunState } from '../state/run-state.js';
 import type { StepView } from './trace.js';
 
-export type RunStatus = 'running' | 'waiting' | 'completed' | 'failed' | 'halted' | 'cancelled';
+export type RunStatus = 'queued' | 'running' | 'waiting' | 'paused' | 'completed' | 'failed' | 'halted' | 'cancelled';
 
 /** A run, as every interface shows it. */
 export interface RunView {
   id: string;
   flow: string;
+  /** Of the flow, on a server. */
+  version: number | null;
   status: RunStatus;
+  /** The node that a breakpoint or a step has paused it before. */
+  paused_before: string | null;
   outcome: string | null;
   outputs: JsonObject | null;
   vars: JsonObject;
@@ -25,20 +29,27 @@ export interface RunView {
   retry_of: string | null;
   parent: { id: string; key: string } | null;
   started_at: string;
+  scheduled_at: string | null;
   ended_at: string | null;
+  /** How many events it has. */
+  revision: number;
   steps?: StepView[];
 }
 
 /** How far an open activation has got. `total` is unknown for `while` and `until`. */
 export interface LoopProgress {
   key: string;
+  node: string;
+  started: number;
   done: number;
   failed: number;
   total: number | null;
 }
 
 export function statusOf(state: RunState): RunStatus {
-  return state.ending?.status ?? (state.isWaiting ? 'waiting' : 'running');
+  const { ending, phase } = state;
+  if (ending) return ending.status === 'refused' ? 'cancelled' : ending.status;
+  return phase === 'queued' || phase === 'paused' ? phase : state.isWaiting ? 'waiting' : 'running';
 }
 
 /** Its values are shared with the state, so they must not be changed. */
@@ -49,7 +60,9 @@ export function viewOf(state: RunState): RunView {
   return {
     id: start.id,
     flow: start.flow,
+    version: start.version ?? null,
     status: statusOf(state),
+    paused_before: state.pause?.before ?? null,
     outcome: completed?.outcome ?? null,
     outputs: completed?.outputs ?? (halted && state.pipelineOutputs) ?? null,
     vars: state.root.vars.toJson(),
@@ -61,9 +74,15 @@ export function viewOf(state: RunState): RunView {
     uncompensated: state.uncompensated,
     retry_of: start.retry_of ?? null,
     parent: start.parent ? { id: start.parent.id, key: start.parent.key } : null,
-    started_at: new Date(start.at).toISOString(),
-    ended_at: ending ? new Date(state.now).toISOString() : null,
+    started_at: timeOf(state.begun.at),
+    scheduled_at: start.scheduled_at === undefined ? null : timeOf(start.scheduled_at),
+    ended_at: ending ? timeOf(state.over!.at) : null,
+    revision: state.revision,
   };
+}
+
+export function timeOf(at: number): string {
+  return new Date(at).toISOString();
 }
 
 export function waitingOf(state: RunState): WaitingEntry[] {
@@ -89,9 +108,10 @@ export function progressOf(state: RunState, most: number): LoopProgress[] {
   const loops: LoopProgress[] = [];
   for (const execution of state.open.values()) {
     if (!(execution instanceof Activation)) continue;
-    const { key, started, open, failed, count, limit } = execution;
+    const { key, node, started, open, failed, count, limit } = execution;
     const total = count === undefined ? null : limit;
-    if (loops.push({ key, done: started - open.size, failed: failed.length, total }) === most) break;
+    if (loops.push({ key, node: node.id, started, done: started - open.size, failed: failed.length, total }) === most)
+      break;
   }
   return loops;
 }

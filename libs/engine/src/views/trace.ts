@@ -1,10 +1,11 @@
-import type { Json } from '#libs/expression';
+import { cloneJson, type Json } from '#libs/expression';
 import type { PlanNode, StageCondition } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
-import { Approval, Call, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';
-import type { ExecutionStatus, Observer } from '../state/run-state.js';
+import { Approval, Call, EventWait, Fork, Subflow, Wait, type Execution } from '../state/execution.js';
+import type { ExecutionStatus, Observer, RunState } from '../state/run-state.js';
 import type { StepResult } from '../state/step-result.js';
+import { timeOf } from './run-view.js';
 
 /** One execution, as `steps` shows it. */
 export interface StepView {
@@ -13,7 +14,7 @@ export interface StepView {
   type: PlanNode['type'];
   status: 'running' | 'waiting' | ExecutionStatus;
   outcome: string | null;
-  /** Built each time that it is read, since that of `set_vars` is as large as the variables. */
+  /** A fresh copy each time that it is read, since that of `set_vars` is as large as the variables. */
   readonly output: Json;
   error: StepError | null;
   attempts: number;
@@ -21,6 +22,11 @@ export interface StepView {
   /** The key of the activation that it ran in. */
   within: string | null;
   reused: boolean;
+  started_at: string;
+  ended_at: string | null;
+  /** The events that started and ended it. */
+  started_revision: number;
+  ended_revision: number | null;
   /** A subflow's run. */
   child?: string;
   /** In a pipeline: which time this is for its node, from 1, and where it went. */
@@ -30,21 +36,43 @@ export interface StepView {
 
 type Entry = { view: StepView; result?: StepResult };
 
-/** Gathers every execution of a fold, in order of starting. */
+/** Watches a fold, and gathers the executions that it `wants` in order of starting, with any that are open already. */
 export class Trace implements Observer {
-  readonly steps: StepView[] = [];
+  /** Asked of each as it ends: whether to keep it after all. */
+  keeps: (view: StepView) => boolean = () => true;
+  readonly #steps = new Set<StepView>();
   readonly #open = new Map<Execution, Entry>();
+  #time = { at: NaN, text: '' };
 
-  /** `copy` is applied to each output as it is read. `take` gets the steps instead of `steps`. */
   constructor(
-    private readonly copy: (output: Json) => Json = (output) => output,
-    private readonly take = (step: StepView): void => void this.steps.push(step),
-  ) {}
+    private readonly state: RunState,
+    private readonly wants: (execution: Execution) => boolean = () => true,
+  ) {
+    state.observer = this;
+    for (const execution of state.open.values()) {
+      if (execution instanceof Fork || (execution instanceof Call && execution.role === 'notice')) continue;
+      this.started(execution);
+      this.changed(execution);
+    }
+  }
+
+  get steps(): StepView[] {
+    return [...this.#steps];
+  }
+
+  /** Those of `steps` that have not ended. */
+  get unended(): StepView[] {
+    return Array.from(this.#open.values(), ({ view }) => view);
+  }
+
+  get isComplete(): boolean {
+    return this.#open.size === 0;
+  }
 
   started(execution: Execution): void {
+    if (!this.wants(execution)) return;
     const { key, node, lane } = execution;
     const undoes = execution instanceof Call ? execution.undoes : undefined;
-    const { copy } = this;
     const entry: Entry = {
       view: {
         key,
@@ -53,18 +81,22 @@ export class Trace implements Observer {
         status: 'running',
         outcome: null,
         get output() {
-          return copy(entry.result?.output ?? null);
+          return cloneJson(entry.result?.output ?? null);
         },
         error: null,
         attempts: 0,
         iteration_path: undoes?.path ?? lane.frame.path,
         within: undoes ? undoes.within : (lane.frame.activation?.key ?? null),
         reused: false,
+        started_at: this.#timeOf(execution.since),
+        ended_at: null,
+        started_revision: execution.revision,
+        ended_revision: null,
       },
     };
     if (node.type === 'step' && node.stage) Object.assign(entry.view, { iteration: execution.visit, edge_taken: null });
     this.#open.set(execution, entry);
-    this.take(entry.view);
+    this.#steps.add(entry.view);
   }
 
   changed(execution: Execution): void {
@@ -83,15 +115,29 @@ export class Trace implements Observer {
   }
 
   ended(execution: Execution, status: ExecutionStatus, result: StepResult, { edge }: Conclusion): void {
-    const entry = this.#open.get(execution)!;
-    const { node, reused } = execution;
+    const entry = this.#open.get(execution);
+    if (!entry) return;
+    const { view } = entry;
+    const { node } = execution;
     this.#open.delete(execution);
     entry.result = result;
-    Object.assign(entry.view, { status, outcome: result.outcome, error: result.error ?? null, reused });
-    if (edge === 'sequential') entry.view.edge_taken = edge;
+    view.status = status;
+    view.outcome = result.outcome;
+    view.error = result.error ?? null;
+    view.reused = execution.reused;
+    view.ended_at = this.#timeOf(this.state.now);
+    view.ended_revision = this.state.revision;
+    if (!this.keeps(view)) this.#steps.delete(view);
+    if (edge === 'sequential') view.edge_taken = edge;
     if (typeof edge === 'number' && node.type === 'step') {
       const { when, goto } = node.stage!.next[edge]!;
-      entry.view.edge_taken = { when, goto };
+      view.edge_taken = { when, goto };
     }
+  }
+
+  /** Many executions in a row share a time, and writing one out costs more than the rest of an entry. */
+  #timeOf(at: number): string {
+    if (at !== this.#time.at) this.#time = { at, text: timeOf(at) };
+    return this.#time.text;
   }
 }

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { EventStore } from '#libs/event-store';
+import type { Streams } from '#libs/runtime';
 
 /** Between two uses of its store, a runtime lets one turn of the event loop pass, to gather news. This leaves a margin. */
 const QUIET_TURNS = 3;
@@ -29,7 +29,7 @@ export class Activity {
   }
 
   /** The same store, with its appends and reads counted as work. */
-  watching(store: EventStore): EventStore {
+  watching(store: Streams): Streams {
     const begin = (): (() => void) => this.begin();
     return {
       append: (append) => store.append(append).finally(begin()),
@@ -41,10 +41,8 @@ export class Activity {
           end();
         }
       },
-      readAll: (options) => store.readAll(options),
       // Nobody else can append to a store in memory.
       watch: () => () => {},
-      close: () => store.close(),
     };
   }
 }

@@ -46,6 +46,7 @@ class Trial {
   readonly #activity = new Activity();
   readonly #clock: VirtualClock;
   readonly #handlers: MockedHandlers;
+  readonly #store = openMemoryStore();
   readonly #runtime: Runtime;
   /** The events still to come, by name and correlation. */
   readonly #events = new Map<string, OutsideEvent[]>();
@@ -57,7 +58,7 @@ class Trial {
     this.#clock = new VirtualClock(testCase.startedAt);
     this.#handlers = new MockedHandlers(subject, testCase, this.#clock, this.#activity);
     this.#runtime = new Runtime({
-      store: this.#activity.watching(openMemoryStore()),
+      store: this.#activity.watching(this.#store),
       presence: localPresence(),
       handlers: this.#handlers,
       clock: this.#clock,
@@ -84,7 +85,8 @@ class Trial {
 
   async close(): Promise<void> {
     await this.#runtime.close();
-    await this.#runtime.store.close();
+    this.#runtime.host.presence.close();
+    await this.#store.close();
   }
 
   /** Takes the run as far as it will ever get, or says what is in the way. */

@@ -1,0 +1,74 @@
+import type { RunEvent } from '../events.js';
+import type { RunPhase, RunState } from '../state/run-state.js';
+import { cancelLanes, touch } from './executions.js';
+
+const REFUSALS_KEPT = 100;
+
+/** Applies an event that is about the run as a whole. */
+export function evolveLife(state: RunState, event: RunEvent): void {
+  switch (event.type) {
+    case 'run_queued':
+      state.accepted = true;
+      return;
+    case 'run_admitted':
+      state.accepted = true;
+      state.begun = event;
+      state.allowance = event.allowance ?? 0;
+      return enter(state, 'running');
+    case 'run_waiting':
+    case 'run_woken':
+      state.saidWaiting = event.type === 'run_waiting';
+      return;
+    case 'run_paused':
+      enter(state, 'paused');
+      state.pause = event;
+      return;
+    case 'run_resumed':
+      state.passAt = event.step || state.pause?.before ? state.executions : undefined;
+      state.pauseAt = event.step && state.executions + 1;
+      return enter(state, 'running');
+    case 'credits_requested':
+      state.requested = event.allowance;
+      return;
+    case 'credits_granted':
+      state.starved = event.allowance < state.requested!;
+      state.allowance = event.allowance;
+      state.requested = undefined;
+      return;
+    case 'run_draining':
+      state.stop = event.stop;
+      return enter(state, 'draining');
+    case 'run_unwinding':
+      state.stop = event.stop;
+      enter(state, 'unwinding');
+      return cancelLanes(state, [state.root.lane]);
+    case 'run_settling':
+    case 'run_ended':
+      state.over ??= { ending: event.ending, at: state.now };
+      if (event.type === 'run_ended') state.ending = event.ending;
+      return enter(state, state.ending ? 'ended' : 'settling');
+    case 'command_refused':
+      state.refusals.set(event.inbox, { code: event.code, message: event.message });
+      if (state.refusals.size > REFUSALS_KEPT) state.refusals.delete(state.refusals.keys().next().value!);
+      return;
+    case 'run_continued':
+    case 'timer_fired':
+    case 'run_refused':
+    case 'run_settled':
+    case 'run_poked':
+    case 'cancel_requested':
+    case 'pause_requested':
+    case 'resume_requested':
+      return;
+    default:
+      throw new Error(`Run ${state.start.id} holds an unexpected ${event.type} at event ${state.revision}.`);
+  }
+}
+
+function enter(state: RunState, phase: RunPhase): void {
+  // Children pause and go on with their parent.
+  if (phase === 'paused' || state.phase === 'paused') for (const execution of state.asking) touch(state, execution);
+  state.phase = phase;
+  state.pause = undefined;
+  state.saidWaiting = false;
+}

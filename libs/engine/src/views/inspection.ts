@@ -1,0 +1,130 @@
+import type { Expression, Json, JsonObject } from '#libs/expression';
+import type { StepError } from '../attempt.js';
+import type { RunEvent } from '../events.js';
+import { resultOf, RunScope } from '../scope.js';
+import { Activation } from '../state/activation.js';
+import { Call, Fork, Subflow, type Execution } from '../state/execution.js';
+import type { Frame } from '../state/frame.js';
+import { measure } from '../state/measure.js';
+import type { RunState } from '../state/run-state.js';
+import type { StepView } from './trace.js';
+
+export type { Activation, Execution, Frame };
+
+/** One node, as seen from a frame at one moment. */
+export interface NodeMoment {
+  key: string;
+  status: StepView['status'];
+  outcome: string | null;
+  error: StepError | null;
+  /** How often it has started in the whole run so far. */
+  executions: number;
+}
+
+export type IterationStatus = 'running' | 'returned' | 'failed' | 'broke' | 'cancelled';
+
+export interface IterationView {
+  index: number;
+  status: IterationStatus;
+  item?: Json;
+  /** What `collect` gave. */
+  value?: Json;
+  error?: Json;
+}
+
+export function nodeOf(key: string): string {
+  return key.replace(/(#\d+)?(:undo|:notify)?$/, '');
+}
+
+/** Whether an execution has started by now. Once true it stays true, so it can be searched for by halving. */
+export function hasStarted(state: RunState, key: string): boolean {
+  return (state.starts.get(nodeOf(key)) ?? 0) >= Number(/#(\d+)/.exec(key)?.[1] ?? 1);
+}
+
+/** The same for having ended. A fork's own execution ends as it starts. */
+export function hasEnded(state: RunState, key: string): boolean {
+  const open = state.open.get(key);
+  return hasStarted(state, key) && (!open || open instanceof Fork);
+}
+
+/** The same for one iteration of an activation. */
+export function hasIterationEnded(state: RunState, key: string, index: number): boolean {
+  const open = state.open.get(key);
+  return open instanceof Activation ? open.started > index && !open.open.has(index) : hasStarted(state, key);
+}
+
+/** The frame that an event is about, if it is open. Ask both before and after the event is applied. */
+export function frameOf(state: RunState, event: RunEvent): Frame | undefined {
+  if ('index' in event) return (state.open.get(event.key) as Activation | undefined)?.open.get(event.index);
+  if ('lane' in event) return state.lanes.get(event.lane)?.frame;
+  return 'key' in event
+    ? state.open.get(event.key)?.lane.frame
+    : event.type.startsWith('run_')
+      ? state.root
+      : undefined;
+}
+
+/** The iterations round a frame, outermost first. */
+export function focusOf(frame: Frame): { key: string; node: string; index: number; item?: Json }[] {
+  const { activation, index } = frame;
+  if (!activation) return [];
+  return [
+    ...focusOf(activation.lane.frame),
+    { key: activation.key, node: activation.node.id, index, item: activation.items?.[index] },
+  ];
+}
+
+/** Each node's execution in view from a frame; or failing that, one that is open anywhere. */
+export function nodesAt(state: RunState, frame: Frame): Record<string, NodeMoment> {
+  const inView = new Set<Frame>();
+  for (let at: Frame | undefined = frame; at; at = at.activation?.lane.frame) inView.add(at);
+  const nodes = new Map<string, Omit<NodeMoment, 'executions'>>();
+  for (const id of state.starts.keys()) {
+    const result = resultOf(state, frame, id);
+    if (!result) continue;
+    const { key, outcome, error = null } = result;
+    nodes.set(id, { key, status: error ? 'failed' : 'succeeded', outcome, error });
+  }
+  const heads = new Set([...inView].map(({ activation }) => activation?.node.id));
+  for (const execution of state.open.values()) {
+    const { key, node, lane } = execution;
+    if (execution instanceof Fork || (execution instanceof Call && execution.role === 'notice')) continue;
+    if (!inView.has(lane.frame) && (nodes.has(node.id) || heads.has(node.owner ?? undefined))) continue;
+    const waits =
+      execution instanceof Subflow ? execution.idle : !(execution instanceof Call || execution instanceof Activation);
+    nodes.set(node.id, { key, status: waits ? 'waiting' : 'running', outcome: null, error: null });
+  }
+  return Object.fromEntries([...nodes].map(([id, node]) => [id, { ...node, executions: state.starts.get(id) ?? 0 }]));
+}
+
+/** @throws ExpressionError */
+export function evaluateAt(state: RunState, frame: Frame, expression: Expression): Json {
+  const value = expression.evaluate(new RunScope(state, frame));
+  measure(value);
+  return value;
+}
+
+export function paramsOf(execution: Execution): JsonObject | null {
+  return execution instanceof Call
+    ? (execution.params ?? null)
+    : execution instanceof Subflow
+      ? execution.started.inputs
+      : null;
+}
+
+export function isActivation(execution: Execution | undefined): execution is Activation {
+  return execution instanceof Activation;
+}
+
+/** The iterations from an index on. */
+export function* iterationsOf(activation: Activation, from: number, only?: IterationStatus): Generator<IterationView> {
+  const { open, cutShort, items, collected, lowestFailure } = activation;
+  const failed = new Set(activation.failed);
+  const errors = new Map(activation.errors.map(({ index, item, ...error }) => [index, error]));
+  for (let index = from; index < activation.started; index++) {
+    const status = open.has(index) ? 'running' : failed.has(index) ? 'failed' : (cutShort.get(index) ?? 'returned');
+    if (only && status !== only) continue;
+    const error = errors.get(index) ?? (lowestFailure?.index === index ? { ...lowestFailure.error } : undefined);
+    yield { index, status, item: items?.[index], value: collected[index], error };
+  }
+}

@@ -1,0 +1,152 @@
+import { isFact, type Ending, type EventOf, type RunEvent } from '#libs/engine';
+import type { PositionedBatch } from '#libs/event-store';
+import { eventsOf, parseStream, type Skipped, type StirMarker } from '#libs/runtime';
+import type { ApprovalRow, RunRow, SkipRow, Tables } from './tables.js';
+
+/** What one event does to its run's row and approvals. */
+export interface Note {
+  revision: number;
+  row?: Partial<RunRow>;
+  asked?: Pick<ApprovalRow, 'key' | 'prompt' | 'since'>;
+  answered?: string;
+}
+
+export interface RunChange {
+  organisation: string;
+  id: string;
+  notes: Note[];
+  inboxLength: number;
+}
+
+const TEXT_MAX = 2000;
+const POSITION_DIGITS = 24;
+/** Only an execution that ended in one of these ways can have been an approval. */
+const ANSWERS = new Set(['approved', 'rejected', 'expired']);
+
+/** What a stretch of events means for the read models. It needs no run's state, so it can begin anywhere. */
+export class Changes {
+  readonly runs = new Map<string, RunChange>();
+  readonly skips: SkipRow[] = [];
+  readonly stirs = new Map<string, Tables['stirs']>();
+
+  add(batch: PositionedBatch): void {
+    const { kind, organisation, name } = parseStream(batch.stream);
+    if (kind === 'run') this.#addRun(organisation, name, batch);
+    else if (kind === 'inbox') this.#changeOf(organisation, name).inboxLength = batch.after + batch.events.length;
+    else if (kind === 'gate' || kind === 'event') this.#addWaitingRoom(organisation, batch);
+  }
+
+  #addRun(organisation: string, id: string, batch: PositionedBatch): void {
+    let revision = batch.after;
+    let at = 0;
+    for (const event of eventsOf(batch) as RunEvent[]) {
+      revision += 1;
+      if (isFact(event)) at = event.at;
+      const note = noteOf(event, at, batch.position, revision);
+      if (note) this.#changeOf(organisation, id).notes.push({ revision, ...note });
+    }
+  }
+
+  #addWaitingRoom(organisation: string, batch: PositionedBatch): void {
+    const { stream, after } = batch;
+    for (const [index, event] of (eventsOf(batch) as (Skipped | StirMarker)[]).entries()) {
+      if (event.type === 'run_skipped') {
+        const { run, flow, key, at, scheduled_at = null } = event;
+        this.skips.push({ organisation, run_id: run, flow: storable(flow), key: storable(key), at, scheduled_at });
+      } else if (event.type === 'waiters_stirred' || event.type === 'waiters_told') {
+        const stir = this.stirs.get(stream) ?? { stream, stirred: 0, told: 0 };
+        if (event.type === 'waiters_told') stir.told = Math.max(stir.told, event.upto);
+        else stir.stirred = Math.max(stir.stirred, after + index + 1);
+        this.stirs.set(stream, stir);
+      }
+    }
+  }
+
+  #changeOf(organisation: string, id: string): RunChange {
+    const key = `${organisation}/${id}`;
+    const change = this.runs.get(key) ?? { organisation, id, notes: [], inboxLength: 0 };
+    this.runs.set(key, change);
+    return change;
+  }
+}
+
+function noteOf(event: RunEvent, at: number, position: string, revision: number): Omit<Note, 'revision'> | undefined {
+  switch (event.type) {
+    case 'node_ended':
+      return event.cancelled || ANSWERS.has(event.outcome!) ? { answered: event.key } : undefined;
+    case 'approval_requested':
+      return { asked: { key: event.key, prompt: storable(event.prompt), since: at } };
+    case 'run_started':
+      return { row: rowOf(event) };
+    case 'run_queued':
+      return { row: { status: 'queued' } };
+    case 'run_admitted':
+      return { row: { status: 'running', started_at: at } };
+    case 'run_waiting':
+      return { row: { status: 'waiting' } };
+    case 'run_paused':
+      return { row: { status: 'paused' } };
+    case 'run_woken':
+    case 'run_resumed':
+      return { row: { status: 'running' } };
+    case 'run_draining':
+    case 'run_unwinding':
+      return { row: { status: event.stop.status === 'refused' ? 'refused' : 'running' } };
+    case 'run_claimed':
+      return { row: { owner: event.owner, due_by_itself: 0 } };
+    case 'run_released':
+      return { row: { owner: null, due_by_itself: event.sleep ? (event.sleep.due ?? null) : 0 } };
+    // The next run at its gate may begin before this one has settled, and must find its outputs.
+    case 'run_settling':
+      return { row: completionOf(event.ending, position, revision) };
+    case 'run_ended':
+      return { row: { ...endOf(event.ending, at), ...completionOf(event.ending, position, revision) } };
+    default:
+      return 'inbox' in event ? { row: { inbox_read: event.inbox } } : undefined;
+  }
+}
+
+function rowOf({
+  flow,
+  version,
+  parent,
+  retry_of,
+  gates,
+  owner,
+  at,
+}: EventOf<'run_started'>): Omit<RunRow, 'organisation' | 'id' | 'revision' | 'due'> {
+  return {
+    flow: storable(flow),
+    version: version ?? null,
+    status: gates ? 'entering' : 'running',
+    outcome: null,
+    error_code: null,
+    parent_id: parent?.id ?? null,
+    retry_of: retry_of ?? null,
+    started_at: at,
+    ended_at: null,
+    completed_position: null,
+    completed_revision: null,
+    owner,
+    due_by_itself: 0,
+    inbox_length: 0,
+    inbox_read: 0,
+  };
+}
+
+function endOf(ending: Ending, ended_at: number): Partial<RunRow> {
+  const outcome = ending.status === 'completed' ? storable(ending.outcome) : null;
+  const error_code = ending.status === 'failed' ? ending.error.code : null;
+  return { status: ending.status, outcome, error_code, ended_at, owner: null, due_by_itself: null };
+}
+
+function completionOf({ status }: Ending, position: string, completed_revision: number): Partial<RunRow> {
+  return status === 'completed'
+    ? { completed_position: position.padStart(POSITION_DIGITS, '0'), completed_revision }
+    : {};
+}
+
+/** PostgreSQL takes no NUL in text, and neither database needs more than the beginning. */
+export function storable(text: string): string {
+  return text.slice(0, TEXT_MAX).replaceAll('\0', '\uFFFD');
+}

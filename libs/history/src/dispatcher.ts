@@ -1,0 +1,97 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseStream, rootOf, systemClock, type Clock, type Runtime } from '#libs/runtime';
+import type { History } from './history.js';
+
+export interface DispatcherOptions {
+  runtimeOf(organisation: string): Runtime;
+  /** `subject` is a run's id or a stream, if the error is about one. */
+  onError(error: Error, subject?: string): void;
+  clock?: Clock;
+}
+
+const TICK_MS = 250;
+/** A sleeping run that is due within this time gets its alarm now. */
+const HORIZON_MS = 5000;
+const WAKES_AT_ONCE = 200;
+const RETRY_MS_MAX = 60_000;
+
+/**
+ * Finds work in the work index: runs whose owner has gone, sleeping runs that fall due or have been sent a command, and
+ * waiters that nobody told. The index may be stale, which only wakes a run for nothing, or a little late.
+ */
+export class Dispatcher {
+  /** Runs that could not be carried on, as for want of a handler. */
+  #failures = new Map<string, { count: number; retryAt: number }>();
+  #stirs = new Set<string>();
+  readonly #closing = new AbortController();
+  #running: Promise<void> | undefined;
+
+  constructor(
+    private readonly history: History,
+    private readonly options: DispatcherOptions,
+  ) {}
+
+  start(): void {
+    this.#running ??= (async () => {
+      const { signal } = this.#closing;
+      while (!signal.aborted) {
+        await this.tick().catch((error: Error) => signal.aborted || this.options.onError(error));
+        await sleep(TICK_MS, undefined, { signal }).catch(() => {});
+      }
+    })();
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#running;
+  }
+
+  async tick(): Promise<void> {
+    await this.history.feed.catchUp();
+    await this.#wakeRuns();
+    await this.#tellWaiters();
+  }
+
+  async #wakeRuns(): Promise<void> {
+    const now = (this.options.clock ?? systemClock).now();
+    const { database } = this.history.projection;
+    const rows = await database
+      .selectFrom('runs')
+      .select(['organisation', 'id', 'owner', 'due'])
+      .where('due', '<=', now + HORIZON_MS)
+      .orderBy('due')
+      .execute();
+
+    const failed = this.#failures;
+    this.#failures = new Map();
+    const wake = async ({ organisation, id, owner, due }: (typeof rows)[number]): Promise<void> => {
+      const runtime = this.options.runtimeOf(organisation);
+      if (runtime.hosted(id) || !runtime.host.mayClaim(id, owner) || this.#closing.signal.aborted) return;
+      if (due! > now) return runtime.host.alarms.set(id, due!);
+      const key = `${organisation}/${rootOf(id)}`;
+      const { count = 0, retryAt = 0 } = failed.get(key) ?? {};
+      if (retryAt > now) return void this.#failures.set(key, { count, retryAt });
+      await runtime.resume(rootOf(id)).catch((error: Error) => {
+        this.#failures.set(key, { count: count + 1, retryAt: now + Math.min(TICK_MS * 4 ** count, RETRY_MS_MAX) });
+        this.options.onError(error, id);
+      });
+    };
+    for (let from = 0; from < rows.length; from += WAKES_AT_ONCE)
+      await Promise.all(rows.slice(from, from + WAKES_AT_ONCE).map(wake));
+  }
+
+  /** A stir that is still there a tick later has most likely lost its writer. Telling twice does no harm. */
+  async #tellWaiters(): Promise<void> {
+    const rows = await this.history.projection.database.selectFrom('stirs').selectAll().execute();
+    const seen = this.#stirs;
+    this.#stirs = new Set(rows.map(({ stream, stirred }) => `${stirred} ${stream}`));
+    for (const { stream, stirred } of rows) {
+      if (!seen.has(`${stirred} ${stream}`)) continue;
+      const { kind, organisation, name } = parseStream(stream);
+      const { mailboxes, admission } = this.options.runtimeOf(organisation);
+      const room =
+        kind === 'event' ? mailboxes.mailbox(`event-${name}`) : admission.gate(name ? `gate-${name}` : 'gate');
+      await room.recover().catch((error: Error) => this.options.onError(error, stream));
+    }
+  }
+}

@@ -1,0 +1,146 @@
+import type { Kysely, Transaction } from 'kysely';
+import type { Changes, RunChange } from './changes.js';
+import { prepareTables, type ApprovalRow, type RunRow, type Tables } from './tables.js';
+
+const ROWS_PER_STATEMENT = 500;
+
+/** Writes the read models. Any source of events may feed it, and may deliver an event more than once. */
+export class Projection {
+  #prepared: Promise<void> | undefined;
+
+  constructor(readonly database: Kysely<Tables>) {}
+
+  ready(): Promise<void> {
+    return (this.#prepared ??= prepareTables(this.database).catch((error) => {
+      this.#prepared = undefined;
+      throw error;
+    }));
+  }
+
+  /** Empties the tables, positions and all, so that every source begins again. */
+  reset(): Promise<void> {
+    return prepareTables(this.database, true);
+  }
+
+  /** '' before anything has come from that source. */
+  async position(source: string): Promise<string> {
+    await this.ready();
+    const row = await this.database
+      .selectFrom('positions')
+      .select('position')
+      .where('source', '=', source)
+      .executeTakeFirst();
+    return row?.position ?? '';
+  }
+
+  /** Saves changes with the source's new position. Says no, and saves nothing, if the source is no longer at `from`. */
+  save(source: string, from: string, to: string, changes: Changes): Promise<boolean> {
+    return this.database.transaction().execute(async (tables) => {
+      if (!(await movePosition(tables, source, from, to))) return false;
+      for (const some of inChunks([...changes.runs.values()])) await saveRuns(tables, some);
+      for (const some of inChunks(changes.skips)) {
+        await tables
+          .insertInto('skips')
+          .values(some)
+          .onConflict((conflict) => conflict.doNothing())
+          .execute();
+      }
+      for (const some of inChunks([...changes.stirs.values()])) await saveStirs(tables, some);
+      return true;
+    });
+  }
+}
+
+function* inChunks<Item>(items: Item[]): Generator<Item[]> {
+  for (let from = 0; from < items.length; from += ROWS_PER_STATEMENT)
+    yield items.slice(from, from + ROWS_PER_STATEMENT);
+}
+
+async function movePosition(
+  tables: Transaction<Tables>,
+  source: string,
+  from: string,
+  position: string,
+): Promise<boolean> {
+  if (from === '') {
+    const insert = tables
+      .insertInto('positions')
+      .values({ source, position })
+      .onConflict((conflict) => conflict.doNothing());
+    return Boolean((await insert.executeTakeFirst()).numInsertedOrUpdatedRows);
+  }
+  const update = tables
+    .updateTable('positions')
+    .set({ position })
+    .where('source', '=', source)
+    .where('position', '=', from);
+  return (await update.executeTakeFirst()).numUpdatedRows > 0;
+}
+
+async function saveRuns(tables: Transaction<Tables>, changes: RunChange[]): Promise<void> {
+  const stored = new Map<string, RunRow>();
+  for (const organisation of new Set(changes.map((change) => change.organisation))) {
+    const ids = changes.filter((change) => change.organisation === organisation).map(({ id }) => id);
+    const query = tables.selectFrom('runs').selectAll().where('organisation', '=', organisation).where('id', 'in', ids);
+    for (const row of await query.execute()) stored.set(`${organisation}/${row.id}`, row);
+  }
+
+  const rows: RunRow[] = [];
+  for (const change of changes) {
+    const { organisation, id, notes, inboxLength } = change;
+    // Without its first event, these are the remains of a run that has been pruned.
+    const row =
+      stored.get(`${organisation}/${id}`) ??
+      (notes[0]?.revision === 1 && ({ organisation, id, revision: 0 } as RunRow));
+    if (!row) continue;
+    const asked = new Map<string, ApprovalRow>();
+    const answered: string[] = [];
+    for (const note of notes) {
+      if (note.revision <= row.revision) continue;
+      Object.assign(row, note.row).revision = note.revision;
+      if (note.asked) asked.set(note.asked.key, { organisation, run_id: id, ...note.asked });
+      if (note.answered && !asked.delete(note.answered) && stored.has(`${organisation}/${id}`))
+        answered.push(note.answered);
+    }
+    row.inbox_length = Math.max(row.inbox_length, inboxLength);
+    row.due = row.ended_at === null && row.inbox_length > row.inbox_read ? 0 : row.due_by_itself;
+    rows.push(row);
+    for (const some of inChunks([...asked.values()])) await tables.insertInto('approvals').values(some).execute();
+    for (const keys of inChunks(answered)) {
+      await tables
+        .deleteFrom('approvals')
+        .where('organisation', '=', organisation)
+        .where('run_id', '=', id)
+        .where('key', 'in', keys)
+        .execute();
+    }
+  }
+
+  if (rows.length === 0) return;
+  const columns = (Object.keys(rows[0]!) as (keyof RunRow)[]).filter(
+    (column) => column !== 'organisation' && column !== 'id',
+  );
+  await tables
+    .insertInto('runs')
+    .values(rows)
+    .onConflict((conflict) =>
+      conflict
+        .columns(['organisation', 'id'])
+        .doUpdateSet((eb) => Object.fromEntries(columns.map((column) => [column, eb.ref(`excluded.${column}`)]))),
+    )
+    .execute();
+}
+
+/** A row is kept only while its waiters may be untold. An old marker that comes again is acknowledged again. */
+async function saveStirs(tables: Transaction<Tables>, stirs: Tables['stirs'][]): Promise<void> {
+  const streams = stirs.map(({ stream }) => stream);
+  const stored = await tables.deleteFrom('stirs').where('stream', 'in', streams).returningAll().execute();
+  const before = new Map(stored.map((row) => [row.stream, row]));
+  const untold = stirs
+    .map(({ stream, stirred, told }) => {
+      const old = before.get(stream);
+      return { stream, stirred: Math.max(stirred, old?.stirred ?? 0), told: Math.max(told, old?.told ?? 0) };
+    })
+    .filter(({ stirred, told }) => stirred > told);
+  if (untold.length > 0) await tables.insertInto('stirs').values(untold).execute();
+}

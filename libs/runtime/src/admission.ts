@@ -1,0 +1,165 @@
+import { LRUCache } from 'lru-cache';
+import type { AdmissionEffect, Gates, News, Program, Readings, RunStarted, RunState, StepError } from '#libs/engine';
+import { ExpressionError, toText, type Json, type JsonObject } from '#libs/expression';
+import type { Plan } from '#libs/flow';
+import type { Clock } from './clock.js';
+import { Gate } from './gate.js';
+import { Ledger } from './ledger.js';
+import type { Streams } from './organisation-store.js';
+import { Refusal } from './refusal.js';
+import { rootOf } from './run-id.js';
+import { SharedVars } from './shared-vars.js';
+import { digest } from './streams.js';
+import type { Poke } from './waiting-room.js';
+
+type Applicant = Pick<RunStarted, 'id' | 'inputs' | 'request' | 'scheduled_at' | 'parent'>;
+
+const GATES_KEPT = 1000;
+
+/** What stands between a run and its beginning: the organisation's credits and limit, and the flow's concurrency key. */
+export class Admission {
+  readonly ledger: Ledger;
+  /** The organisation's active runs. */
+  readonly active: Gate;
+  readonly vars: SharedVars;
+  readonly #gates = new LRUCache<string, Gate>({ max: GATES_KEPT });
+
+  constructor(
+    private readonly store: Streams,
+    private readonly clock: Clock,
+    private readonly poke: Poke,
+    private readonly previousOutputs?: (flow: string) => Promise<JsonObject | undefined>,
+  ) {
+    this.ledger = new Ledger(store);
+    this.active = new Gate(store, 'gate', poke);
+    this.vars = new SharedVars(store);
+  }
+
+  /** What a new run reads and which gates it must pass. One that would be turned away is refused here, with no run made. */
+  async prepare(program: Program, applicant: Applicant, alwaysQueue = false): Promise<Readings & { gates?: Gates }> {
+    const { plan } = program;
+    const isRoot = !applicant.parent;
+    const [readings] = await Promise.all([
+      this.#read(plan),
+      isRoot && this.ledger.sync(),
+      isRoot && this.active.sync(),
+    ]);
+    const gates: Gates = {};
+    if (isRoot && this.ledger.balance !== null) gates.reserve = plan.max_credits ?? plan.estimated_credits ?? 0;
+    if (isRoot && this.active.limit !== null) gates.active = true;
+    if (plan.concurrency) {
+      const { limit, on_limit } = plan.concurrency;
+      gates.key = {
+        value: keyOf(program, applicant, readings.vars),
+        limit,
+        on_limit: alwaysQueue ? 'queue' : on_limit,
+      };
+    }
+    // A child is refused in its own stream, which is where its parent looks.
+    if (isRoot) await this.#refuseEarly(plan, applicant, gates);
+    return Object.keys(gates).length > 0 ? { ...readings, gates } : readings;
+  }
+
+  /** Does what the run's stage asks for, any number of times to the same effect, and gives what the run should hear. */
+  async visit({ start, plan, credits }: RunState, { stage, requested }: AdmissionEffect): Promise<News | undefined> {
+    const { id, gates = {} } = start;
+    if (stage === 'entering') return this.#enter(plan, start, gates);
+    if (stage === 'inside') {
+      if (requested === undefined) return undefined;
+      return { type: 'credits_granted', allowance: await this.ledger.draw(rootOf(id), id, requested) };
+    }
+    // The credits first, so that whoever is let in next finds them settled.
+    if (gates.reserve !== undefined) await this.ledger.append({ type: 'credits_settled', run: id, credits });
+    const left = { type: 'gate_left', run: id } as const;
+    await Promise.all([
+      gates.key && this.#gateOf(plan, gates.key.value).record(left),
+      gates.active && this.active.record(left),
+    ]);
+    return { type: 'run_settled' };
+  }
+
+  gate(stream: string): Gate {
+    if (stream === this.active.name) return this.active;
+    const gate = this.#gates.get(stream) ?? new Gate(this.store, stream, this.poke);
+    this.#gates.set(stream, gate);
+    return gate;
+  }
+
+  async #enter(plan: Plan, start: RunStarted, { reserve, key, active }: Gates): Promise<News> {
+    const { id } = start;
+    if (reserve !== undefined && !(await this.ledger.reserve(id, reserve)))
+      return { type: 'run_refused', ...this.#noCredits(reserve) };
+    const atKey = key && (await this.#gateOf(plan, key.value).enter(id, key.on_limit === 'queue', key.limit));
+    if (atKey === 'refused') return { type: 'run_refused', ...(await this.#skip(plan, start, key!)) };
+    if (atKey === 'queued' || (active && (await this.active.enter(id, true)) === 'queued'))
+      return { type: 'run_queued' };
+    // With subflows the reserve is shared, so each run draws what it needs.
+    const allowance = plan.nodes.some(({ type }) => type === 'subflow') ? undefined : reserve;
+    return { type: 'run_admitted', allowance, ...(await this.#read(plan)) };
+  }
+
+  async #refuseEarly(plan: Plan, applicant: Applicant, { reserve, key }: Gates): Promise<void> {
+    let refusal = reserve !== undefined && reserve > this.ledger.available ? this.#noCredits(reserve) : undefined;
+    if (!refusal && key?.on_limit === 'skip') {
+      const gate = this.#gateOf(plan, key.value);
+      await gate.sync();
+      // One that is inside under this very id is this run, started by someone else just now.
+      if (gate.isFull(key.limit) && !gate.inside.has(applicant.id)) refusal = await this.#skip(plan, applicant, key);
+    }
+    if (refusal) throw Refusal.of(refusal.code, refusal.message);
+  }
+
+  #noCredits(reserve: number): StepError {
+    return {
+      code: 'no_credits',
+      message: `The run needs ${reserve} credits, and the organisation has ${this.ledger.available} available.`,
+    };
+  }
+
+  async #skip(
+    plan: Plan,
+    { id, scheduled_at }: Applicant,
+    { value, limit }: NonNullable<Gates['key']>,
+  ): Promise<StepError> {
+    const gate = this.#gateOf(plan, value);
+    await gate.append({
+      type: 'run_skipped',
+      run: id,
+      flow: plan.name,
+      key: value,
+      at: this.clock.now(),
+      scheduled_at,
+    });
+    const [holder] = gate.inside;
+    const which = `${value === '' ? '' : ` for the key ${JSON.stringify(value.slice(0, 200))}`}${holder ? `, such as ${holder}` : ''}`;
+    return {
+      code: 'skipped',
+      message: `The run was skipped: ${plan.name} is at its limit of ${limit} unfinished${which}.`,
+    };
+  }
+
+  #gateOf(plan: Plan, key: string): Gate {
+    return this.gate(`gate-${digest(JSON.stringify([plan.name, key]))}`);
+  }
+
+  async #read({ name, reads_previous }: Plan): Promise<Readings> {
+    const vars = await this.vars.all();
+    return reads_previous ? { vars, previous: await this.previousOutputs?.(name) } : { vars };
+  }
+}
+
+function keyOf(program: Program, { inputs, request = {} }: Applicant, vars: JsonObject): string {
+  const { concurrency, entry } = program.plan;
+  const roots = new Map<string, Json>([
+    [entry, request],
+    ['steps', { [entry]: { output: request } }],
+    ['inputs', inputs],
+    ['vars', vars],
+  ]);
+  try {
+    return toText(program.template(concurrency!.key).render(roots) ?? null);
+  } catch (error) {
+    if (error instanceof ExpressionError) throw Refusal.of('invalid_input', `In the concurrency key: ${error.message}`);
+    throw error;
+  }
+}

@@ -1,0 +1,64 @@
+import { ADMISSION } from '#libs/engine';
+import { RecentIds } from './recent-ids.js';
+import { WaitingRoom } from './waiting-room.js';
+
+export type Skipped = {
+  type: 'run_skipped';
+  run: string;
+  flow: string;
+  key: string;
+  at: number;
+  scheduled_at?: number;
+};
+
+type GateEvent =
+  /** Without `queues`, a run that finds the gate full is turned away. */
+  | { type: 'gate_entered'; run: string; limit?: number; queues: boolean }
+  | { type: 'gate_left'; run: string }
+  | { type: 'limit_set'; limit: number | null }
+  | Skipped;
+
+/** Lets so many runs in at once, and the rest in order as those leave: one value of a concurrency key, or an organisation. */
+export class Gate extends WaitingRoom<GateEvent> {
+  limit: number | null = null;
+  readonly inside = new Set<string>();
+  readonly queue = new Set<string>();
+  readonly #left = new RecentIds();
+
+  /** As of the last sync. */
+  isFull(limit = this.limit): boolean {
+    return this.queue.size + this.inside.size >= (limit ?? Infinity);
+  }
+
+  /** Entering again changes nothing. */
+  async enter(run: string, queues: boolean, limit?: number): Promise<'inside' | 'queued' | 'refused'> {
+    await this.sync();
+    if (!this.inside.has(run) && !this.queue.has(run)) await this.record({ type: 'gate_entered', run, limit, queues });
+    return this.inside.has(run) ? 'inside' : this.queue.has(run) ? 'queued' : 'refused';
+  }
+
+  protected mayStir({ type }: GateEvent): boolean {
+    return this.queue.size > 0 && (type === 'gate_left' || type === 'limit_set');
+  }
+
+  protected change(event: GateEvent): void {
+    if (event.type === 'limit_set') this.limit = event.limit;
+    if (event.type === 'gate_left') {
+      this.inside.delete(event.run);
+      this.queue.delete(event.run);
+      this.#left.add(event.run);
+    }
+    if (event.type === 'gate_entered' && !this.#left.has(event.run) && !this.inside.has(event.run)) {
+      this.limit = event.limit ?? this.limit;
+      if (!this.isFull()) return void this.inside.add(event.run);
+      if (event.queues) this.queue.add(event.run);
+      return;
+    }
+    for (const run of this.queue) {
+      if (this.inside.size >= (this.limit ?? Infinity)) break;
+      this.queue.delete(run);
+      this.inside.add(run);
+      this.stir(run, ADMISSION);
+    }
+  }
+}

@@ -1,0 +1,234 @@
+import { randomUUID } from 'node:crypto';
+import {
+  RunActor,
+  type ChildEffect,
+  type Program,
+  type Recall,
+  type RunLimits,
+  type RunStarted,
+  type RunState,
+} from '#libs/engine';
+import { ConflictError, type Presence } from '#libs/event-store';
+import type { JsonObject } from '#libs/expression';
+import { Admission } from './admission.js';
+import { Alarms } from './alarms.js';
+import { systemClock, type Clock } from './clock.js';
+import type { HostedRun } from './hosted-run.js';
+import { HostedRuns } from './hosted-runs.js';
+import { Inbox } from './inbox.js';
+import { Mailboxes } from './mailboxes.js';
+import { parseStream, type Streams } from './organisation-store.js';
+import { Programs } from './programs.js';
+import { Refusal } from './refusal.js';
+import { rootOf } from './run-id.js';
+import { RunReader } from './run-reader.js';
+import { appendTo, RUN_PREFIX } from './streams.js';
+import type { Handlers, Surroundings } from './surroundings.js';
+
+export const DEFAULT_LIMITS: RunLimits = {
+  turn_events: 1000,
+  turn_bytes: 16 * 1024 * 1024,
+  open_iterations: 250_000,
+  bytes_held: 1024 * 1024 * 1024,
+};
+
+const IDLE_RUNS_MAX = 1000;
+
+export interface RuntimeOptions {
+  store: Streams;
+  presence: Presence;
+  handlers: Handlers;
+  clock?: Clock;
+  /** From 0 to 1, for the jitter of retries. */
+  random?: () => number;
+  limits?: Partial<RunLimits>;
+  /** How many idle runs stay in memory. */
+  idleRuns?: number;
+  /** Takes on any run that is sent a command. Otherwise it wakes only those that it put to sleep itself. */
+  serves?: boolean;
+  /** In a cluster: whether the run with this root id is this server's now. Presence then says nothing. */
+  isAssigned?: (rootId: string) => boolean;
+  /** The outputs of a flow's latest completed run. */
+  previousOutputs?: (flow: string) => Promise<JsonObject | undefined>;
+  /** Told when a run that nobody is waiting on cannot go on. It stays as it was stored. */
+  onError?: (error: Error, runId: string) => void;
+}
+
+export type Birth = Omit<RunStarted, 'type' | 'flow' | 'seed' | 'owner' | 'limits' | 'vars' | 'previous' | 'gates'>;
+
+/** Brings runs into memory, new or stored, and decides which this process may own. */
+export class Host implements Surroundings {
+  readonly store: Streams;
+  readonly presence: Presence;
+  readonly handlers: Handlers;
+  readonly clock: Clock;
+  readonly random: () => number;
+  readonly programs: Programs;
+  readonly reader: RunReader;
+  readonly alarms: Alarms;
+  readonly mailboxes: Mailboxes;
+  readonly admission: Admission;
+  readonly runs: HostedRuns;
+  closed = false;
+  readonly #limits: RunLimits;
+  /** The roots that it has put to sleep, unless it serves all. */
+  readonly #asleep = new Set<string>();
+  #unwatch: (() => void) | undefined;
+
+  constructor(private readonly options: RuntimeOptions) {
+    ({ store: this.store, presence: this.presence, handlers: this.handlers } = options);
+    ({ clock: this.clock = systemClock, random: this.random = Math.random } = options);
+    this.#limits = { ...DEFAULT_LIMITS, ...options.limits };
+    this.programs = new Programs(this.store);
+    this.reader = new RunReader(this.store, this.programs);
+    this.runs = new HostedRuns(
+      this,
+      options.idleRuns ?? IDLE_RUNS_MAX,
+      (id) => options.serves || this.#asleep.add(rootOf(id)),
+    );
+    this.mailboxes = new Mailboxes(this.store, this.clock, this.poke);
+    this.admission = new Admission(this.store, this.clock, this.poke, options.previousOutputs);
+    this.alarms = new Alarms(this.clock, (id) => {
+      const run = this.runs.get(id);
+      if (run) run.tellTime();
+      else this.wake(id);
+    });
+    if (options.serves) this.#watch();
+  }
+
+  get serves(): boolean {
+    return this.options.serves ?? false;
+  }
+
+  isAssigned(id: string): boolean {
+    return this.options.isAssigned?.(rootOf(id)) ?? true;
+  }
+
+  mayClaim(id: string, owner: string | null): boolean {
+    if (this.options.isAssigned) return this.isAssigned(id);
+    return owner === null || owner === this.presence.enter() || !this.presence.isAlive(owner);
+  }
+
+  /** The stored run with this id, which may still be loading. */
+  open(id: string, passive = false): Promise<HostedRun> {
+    return this.#open(id, passive, (run) => run.carryOn());
+  }
+
+  /** A new run, which may not be stored yet. If its id is taken, the run that has it. */
+  async create(
+    program: Program,
+    birth: Birth,
+    options: { recall?: Recall; alwaysQueue?: boolean; cancel?: boolean; passive?: boolean },
+  ): Promise<HostedRun> {
+    const { id } = birth;
+    const prepared = await this.admission.prepare(program, birth, options.alwaysQueue);
+    const fact: RunStarted & { at: number } = {
+      type: 'run_started',
+      flow: program.plan.name,
+      ...birth,
+      ...prepared,
+      seed: randomUUID(),
+      owner: this.presence.enter(),
+      limits: this.#limits,
+      at: this.clock.now(),
+    };
+    if (prepared.gates?.reserve !== undefined) fact.metered = true;
+    const actor = RunActor.start(program, fact, options.recall);
+    if (this.isAssigned(id)) {
+      return this.#open(id, options.passive ?? false, (run) =>
+        run.start(actor, options.cancel ? [{ type: 'cancel_requested' }] : []),
+      );
+    }
+    await this.#handOver(actor);
+    return this.open(id);
+  }
+
+  async child(parent: RunState, { key, plan, started, cancel }: ChildEffect, passive: boolean): Promise<HostedRun> {
+    const { child: id, inputs, retry_of, from } = started;
+    if (this.runs.get(id) || (await this.reader.startOf(id))) {
+      // Left before the child is claimed, so that it is cancelled before any step is called again.
+      if (cancel && !this.runs.get(id)) await new Inbox(this.store, id).append({ type: 'cancel_requested' });
+      return this.open(id, passive);
+    }
+    const { bundle, id: parentId, parent: above, metered } = parent.start;
+    const birth = {
+      id,
+      bundle,
+      plan,
+      inputs,
+      retry_of,
+      from,
+      metered,
+      parent: { id: parentId, key, depth: (above?.depth ?? 0) + 1 },
+    };
+    return this.create(await this.programs.load(bundle, plan), birth, {
+      recall: await this.reader.recallFor(birth),
+      cancel,
+      passive,
+    });
+  }
+
+  readonly poke = async (id: string, effect: string): Promise<void> => {
+    const run = this.runs.get(id);
+    if (run?.isOwned) return run.poke(effect);
+    await new Inbox(this.store, id).append({ type: 'run_poked', effect });
+    this.#commanded(id);
+  };
+
+  release(run: HostedRun): void {
+    this.runs.release(run);
+  }
+
+  /** Carries on, in the background, the run that this one is or is a child of. */
+  wake(id: string): void {
+    if (!this.closed && this.isAssigned(id))
+      this.open(rootOf(id)).catch((error: Error) => this.options.onError?.(error, id));
+  }
+
+  changed(run: HostedRun): void {
+    if (run.error && run.watchers === 0 && this.runs.get(run.id) === run) this.options.onError?.(run.error, run.id);
+    this.runs.changed(run);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    this.#unwatch?.();
+    await this.runs.releaseAll();
+    this.alarms.close();
+  }
+
+  /** Stores a new run that another server is to own, as started and at once released. */
+  async #handOver(actor: RunActor): Promise<void> {
+    const { id } = actor.state.start;
+    const uncalled = actor.takeEffects().flatMap(({ type, key }) => (type === 'call' ? [key] : []));
+    actor.feed({ type: 'run_released', uncalled, at: this.clock.now() });
+    try {
+      await appendTo(this.store, RUN_PREFIX + id, 0, actor.takeEvents());
+    } catch (error) {
+      if (error instanceof ConflictError) return;
+      throw error;
+    }
+    if (!actor.state.ending) await this.poke(id, '');
+  }
+
+  #commanded(id: string): void {
+    const run = this.runs.get(id);
+    if (run) run.readInbox();
+    else if (this.serves || this.#asleep.has(rootOf(id))) this.wake(id);
+  }
+
+  #watch(): void {
+    this.#unwatch ??= this.store.watch((stream) => {
+      const { kind, name } = parseStream(stream);
+      if (kind === 'inbox') this.#commanded(name);
+      if (kind === 'run') this.runs.get(name)?.readStream();
+    });
+  }
+
+  async #open(id: string, passive: boolean, begin: (run: HostedRun) => void): Promise<HostedRun> {
+    if (this.closed) throw Refusal.of('usage', 'The engine was closed.');
+    this.#watch();
+    if (this.#asleep.size > 0) this.#asleep.delete(id);
+    return this.runs.open(id, passive, begin);
+  }
+}
