@@ -1,7 +1,11 @@
 // Imports point down this list only.
 const rooms = [
   'apps/cli',
+  'apps/server',
+  'apps/console',
   'libs/sdk',
+  'libs/client',
+  'libs/kafka',
   'libs/history',
   'libs/runtime',
   'libs/handlers',
@@ -28,9 +32,9 @@ module.exports = {
     },
     {
       name: 'no-node-in-pure-rooms',
-      comment: 'The engine does no I/O, and the other two also run in a browser.',
+      comment: 'The engine does no I/O, and the others also run in a browser.',
       severity: 'error',
-      from: { path: '^libs/(engine|flow|expression)/', pathNot: tests },
+      from: { path: '^libs/(engine|client|flow|expression)/', pathNot: tests },
       to: { dependencyTypes: ['core'] },
     },
     {

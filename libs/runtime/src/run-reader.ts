@@ -102,7 +102,7 @@ export class RunReader {
     if (!steps && !onStep) return copyOf(await this.find(id, to));
     const state = await this.begin(id);
     const trace = new Trace(state);
-    const after = onStep && ((): void => trace.steps.splice(0).forEach((step) => onStep(step)));
+    const after = onStep && ((): void => trace.take().forEach((step) => onStep(step)));
     return { ...copyOf(found(await this.fold(state, { to, after }))), steps: trace.steps };
   }
 

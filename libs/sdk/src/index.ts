@@ -21,3 +21,5 @@ export { END } from '#libs/flow';
 export type { Block, Body } from './builder/block.js';
 export type { NodeRef } from './builder/types.js';
 export { WorkflowBuilder, type BuilderOptions } from './builder/workflow-builder.js';
+export { ApiError, createClient, EddyClient, type ClientOptions } from '#libs/client';
+export type * as Api from '#libs/client';

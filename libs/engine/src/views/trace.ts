@@ -60,6 +60,13 @@ export class Trace implements Observer {
     return [...this.#steps];
   }
 
+  /** Hands over the steps so far, which are still updated until they end. */
+  take(): StepView[] {
+    const { steps } = this;
+    if (steps.length > 0) this.#steps.clear();
+    return steps;
+  }
+
   /** Those of `steps` that have not ended. */
   get unended(): StepView[] {
     return Array.from(this.#open.values(), ({ view }) => view);

@@ -1,0 +1,4 @@
+export { createClient, EddyClient, type WaitOptions } from './client.js';
+export type { LiveOptions } from './live.js';
+export type * from './resources.js';
+export { ApiError, type ClientOptions } from './transport.js';
