@@ -109,6 +109,9 @@ function formatNumber(value: number | boolean, specification: Specification): [s
   const isWhole = Number.isSafeInteger(number) && precision === undefined;
   const type = specification.type === 'n' ? (isWhole ? 'd' : 'g') : (specification.type ?? (isWhole ? 'd' : ''));
   if (type === 's') throw new Fault("the format 's' is for text, not a number");
+  if (grouping && /[cn]|[boxX],/.test(`${specification.type ?? ''}${grouping}`)) {
+    throw new Fault('this kind of format cannot be grouped');
+  }
   if (type === 'c') return ['', character(number)];
   let prefix = '';
   let body: string;
@@ -122,7 +125,6 @@ function formatNumber(value: number | boolean, specification: Specification): [s
   const sign = isNegative ? '-' : specification.sign === '-' ? '' : (specification.sign ?? '');
   const lead = sign + (isAlternate ? prefix : '');
   if (!grouping) return [lead, body];
-  if (prefix && grouping === ',') throw new Fault("only decimal digits can be grouped with ','");
   const whole = prefix ? body : /^\d*/.exec(body)![0];
   const rest = body.slice(whole.length);
   const room = fill === '0' && align === '=' ? width - lead.length - rest.length : 0;

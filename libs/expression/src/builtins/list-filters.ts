@@ -3,7 +3,7 @@ import { isJsonObject, type Json, type JsonObject } from '../json.js';
 import { GROUPS, itemsOf, lookUp, looseItemsOf, slice, walk } from '../runtime/access.js';
 import { add, repeatList } from '../runtime/arithmetic.js';
 import { lengthOf, pointsOf } from '../runtime/code-points.js';
-import { compare, equals } from '../runtime/compare.js';
+import { compare, COMPARISON_COST, equals } from '../runtime/compare.js';
 import { ITEM_BYTES, noteRepeats, OBJECT_BYTES, reserve, reserveItems, scan, spend } from '../runtime/evaluation.js';
 import { canonical, joinText, toText } from '../runtime/text.js';
 import {
@@ -23,8 +23,6 @@ import {
 import { type Builtin, onAnything, onJson } from './builtin.js';
 import { splitAt } from './strings.js';
 
-/** Sorting a million items takes twenty million comparisons, and has to fit the limit. */
-const COMPARISON_COST = 1 / 8;
 /** Past this length V8 hashes text by its length alone, which would make a Set of such keys quadratic. */
 const HASHED_MAX = 16_000;
 

@@ -4,6 +4,7 @@ import { slice, walk } from '../runtime/access.js';
 import { lengthOf } from '../runtime/code-points.js';
 import { scan, spend } from '../runtime/evaluation.js';
 import { substitute } from '../runtime/percent-format.js';
+import { findLastText, findText } from '../runtime/search.js';
 import { joinText, repeatText } from '../runtime/text.js';
 import { asInteger, asMapping, asString, isTruthy, show, solid } from '../runtime/values.js';
 import { braceFormat } from './brace-format.js';
@@ -64,27 +65,16 @@ function rsplit(text: string, separator: Json = null, maxsplit: Json = -1): Json
   const needle = separatorOf(separator);
   const parts: string[] = [];
   let end = text.length;
-  for (let at; parts.length !== limit && (at = lastIndexOf(text.slice(0, end), needle)) !== -1; end = at) {
+  for (let at; parts.length !== limit && (at = findLastText(text.slice(0, end), needle)) !== -1; end = at) {
     parts.push(piece(text, at + needle.length, end));
   }
   return [text.slice(0, end), ...parts.reverse()];
 }
 
-/** The engine's own search from the right has no bound on its work, so this one counts each try. */
-function lastIndexOf(text: string, needle: string): number {
-  for (let at = text.length - needle.length; at >= 0; at--) {
-    const mayMatch = needle === '' || text[at] === needle[0];
-    scan(mayMatch ? needle.length : 1);
-    if (mayMatch && text.startsWith(needle, at)) return at;
-  }
-  return -1;
-}
-
 function partition(isFromRight: boolean): Builtin {
   return onString('sep', (text, separator) => {
     const needle = separatorOf(separator);
-    scan(text.length);
-    const at = isFromRight ? lastIndexOf(text, needle) : text.indexOf(needle);
+    const at = isFromRight ? findLastText(text, needle) : findText(text, needle);
     if (at === -1) return isFromRight ? ['', '', text] : [text, '', ''];
     return [text.slice(0, at), needle, text.slice(at + needle.length)];
   });
@@ -104,8 +94,7 @@ function search(isFromRight: boolean, mustFind: boolean): Builtin {
   return onString('sub start? end?', (text, sub, start = null, end = null) => {
     const needle = asString(sub);
     const window = windowOf(text, start, end);
-    scan(text.length);
-    const at = !window ? -1 : isFromRight ? lastIndexOf(window.part, needle) : window.part.indexOf(needle);
+    const at = !window ? -1 : isFromRight ? findLastText(window.part, needle) : findText(window.part, needle);
     if (window && at !== -1) return window.offset + lengthOf(window.part.slice(0, at));
     if (mustFind) throw new Fault(`${show(needle)} is not in the text`);
     return -1;
@@ -118,8 +107,7 @@ function count(text: string, sub: Json, start: Json = null, end: Json = null): J
   if (part === undefined) return 0;
   if (needle === '') return lengthOf(part) + 1;
   let found = 0;
-  scan(part.length);
-  for (let at = part.indexOf(needle); at !== -1; at = part.indexOf(needle, at + needle.length), found++) spend(1);
+  for (let at = findText(part, needle); at !== -1; at = findText(part, needle, at + needle.length), found++) spend(1);
   return found;
 }
 

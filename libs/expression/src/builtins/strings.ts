@@ -2,6 +2,7 @@ import { Fault } from '../error.js';
 import type { Json } from '../json.js';
 import { lengthOf } from '../runtime/code-points.js';
 import { OBJECT_BYTES, reserve, scan, spend } from '../runtime/evaluation.js';
+import { findText } from '../runtime/search.js';
 import { made, repeatText, reserveText } from '../runtime/text.js';
 import { asInteger, asString } from '../runtime/values.js';
 
@@ -92,8 +93,11 @@ export function splitLines(text: string, keepsEnds = false): string[] {
 export function splitAt(text: string, separator: string, limit: number): string[] {
   const parts: string[] = [];
   let start = 0;
-  scan(text.length);
-  for (let at; parts.length !== limit && (at = text.indexOf(separator, start)) !== -1; start = at + separator.length) {
+  for (
+    let at;
+    parts.length !== limit && (at = findText(text, separator, start)) !== -1;
+    start = at + separator.length
+  ) {
     parts.push(piece(text, start, at));
   }
   parts.push(piece(text, start));

@@ -3,7 +3,11 @@ import { isJsonObject, type Json } from '../json.js';
 import { LazyMapping } from '../types.js';
 import { compareText } from './code-points.js';
 import { scan, spend } from './evaluation.js';
+import { findText } from './search.js';
 import { asKey, asString, describeType, isNumeric, keysOf, mismatch, solid, type Value } from './values.js';
+
+/** Sorting a million items takes twenty million comparisons, and has to fit the limit. */
+export const COMPARISON_COST = 1 / 8;
 
 /** Python's `==`: deep, and `true` equals 1. */
 export function equals(a: Json, b: Json): boolean {
@@ -24,7 +28,7 @@ export function equals(a: Json, b: Json): boolean {
 function firstDifference(a: Json[], b: Json[]): number {
   let index = 0;
   for (; index < a.length && index < b.length; index++) {
-    spend(1);
+    spend(COMPARISON_COST);
     if (!equals(a[index]!, b[index]!)) break;
   }
   return index;
@@ -47,8 +51,7 @@ export function contains(container: Value, item: Json): boolean {
   if (Array.isArray(whole)) return indexOf(whole, item) !== -1;
   if (isJsonObject(whole)) return Object.hasOwn(whole, asKey(item));
   if (typeof whole !== 'string') throw mismatch('a list, a mapping or text to look in', whole);
-  scan(whole.length);
-  return whole.includes(asString(item));
+  return findText(whole, asString(item)) !== -1;
 }
 
 export function indexOf(list: Json[], item: Json): number {

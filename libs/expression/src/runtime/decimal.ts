@@ -1,5 +1,6 @@
 import { Fault } from '../error.js';
 import { spend } from './evaluation.js';
+import { finite } from './values.js';
 
 /** A double has no digit further out than this. */
 const PRECISION_MAX = 1100;
@@ -7,7 +8,7 @@ const PRECISION_MAX = 1100;
 /** `|value| * 10^shift`, rounded exactly, with a tie going to the even number as in Python. */
 function scaled(value: number, shift: number): bigint {
   if (shift > PRECISION_MAX) throw new Fault(`the precision cannot be more than ${PRECISION_MAX}`);
-  let whole = Math.abs(value);
+  let whole = Math.abs(finite(value));
   let doublings = 0;
   for (; !Number.isInteger(whole); doublings++) whole *= 2;
   spend((doublings + Math.abs(shift)) >> 4);

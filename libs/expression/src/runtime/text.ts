@@ -53,7 +53,7 @@ export function write(value: Json, notation: Notation, margin = '\n'): string {
   if (count === 0) return isList ? '[]' : '{}';
   const items = isList
     ? value.map((item) => write(item, notation, inner))
-    : keys.map((key) => write(key, notation) + notation.colon + write(value[key]!, notation, inner));
+    : keys.map((key) => notation.string(key) + notation.colon + write(value[key]!, notation, inner));
   const body = inner + items.join(notation.comma + inner) + (indent === undefined ? '' : margin);
   return isList ? `[${body}]` : `{${body}}`;
 }

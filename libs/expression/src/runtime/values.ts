@@ -2,7 +2,7 @@ import { clip, Fault, type Span } from '../error.js';
 import { isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
 import { suggestion } from '../nearest.js';
 import { LazyMapping } from '../types.js';
-import { current, OBJECT_BYTES, reserve, spend } from './evaluation.js';
+import { current, OBJECT_BYTES, reserve, scan, spend } from './evaluation.js';
 
 /** How many keys are searched for one to suggest. */
 const SUGGESTIONS_MAX = 1000;
@@ -159,7 +159,7 @@ export function asMapping(value: Json): JsonObject {
 /** JSON has only text keys, so `{200: 'ok'}[200]` writes and reads the key `'200'`. */
 export function asKey(value: Json): string {
   if (typeof value === 'object' && value !== null) throw new Fault(`${describeType(value)} cannot be a key`);
-  if (typeof value === 'string') spend(value.length >> 5);
+  if (typeof value === 'string') scan(value.length);
   return String(value);
 }
 
