@@ -56,6 +56,6 @@ module.exports = {
     exclude: { path: '/fixtures/' },
     tsPreCompilationDeps: true,
     tsConfig: { fileName: 'tsconfig.json' },
-    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['source', 'require', 'node', 'default'] },
+    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['eddy-source', 'require', 'node', 'default'] },
   },
 };
