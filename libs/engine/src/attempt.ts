@@ -26,6 +26,4 @@ export interface AttemptResult {
   error?: StepError;
   retryable?: false;
   retry_after_seconds?: number;
-  /** The sum of `ctx.charge`. */
-  charged?: number;
 }

@@ -105,6 +105,7 @@ export type News =
   | { type: 'timer_fired' }
   /** `draw`, from 0 up to 1, comes with an error and sets the jitter. */
   | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number } & AttemptResult)
+  | { type: 'credits_charged'; key: string; credits: number }
   | { type: 'event_awaited'; key: string }
   | { type: 'event_received'; key: string; data: Json }
   | { type: 'event_withdrawn'; key: string }

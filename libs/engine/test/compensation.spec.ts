@@ -31,7 +31,7 @@ it('compensates nothing when an edge takes the failure, or the run halts for cre
   const caught = atC(chain({}, ['c.failure -> END']));
   caught.finish('c', thrown());
   const poor = chain({ max_credits: 1 });
-  poor.finish('a', { charged: 1 });
+  poor.feed({ type: 'credits_charged', key: 'a', credits: 1 });
   expect([undone(caught), undone(poor), poor.view().status]).toEqual([[], [], 'halted']);
 });
 

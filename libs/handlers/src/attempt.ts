@@ -75,6 +75,7 @@ export class Attempt {
       throw new TypeError(`ctx.charge takes a number from 0 up, not ${String(credits)}.`);
     }
     this.charged += credits;
+    if (!this.ended && credits > 0) this.call.onCharge(credits);
   }
 
   private wait(ms: number): void {
@@ -128,7 +129,6 @@ export class Attempt {
     if (this.ended) return;
     this.ended = true;
     clearTimeout(this.timer);
-    if (this.charged > 0) result.charged = this.charged;
     void RESOLVED.then(() => {
       if (!this.cancelled) this.done(result);
     });

@@ -1,17 +1,10 @@
-import type { AttemptResult, LateParams } from '#libs/engine';
-import type { JsonObject } from '#libs/expression';
+import type { AttemptResult, CallEffect } from '#libs/engine';
 
-/** One attempt, as the runtime asks for it. */
-export interface HandlerCall {
+/** One attempt, as the runtime asks for it. Its `params` are the run's own, so the handler gets a copy. */
+export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey'> {
   runId: string;
-  key: string;
-  attempt: number;
-  idempotencyKey: string;
-  handler: string;
-  /** Shared with the run's state, so never changed and never handed to the handler itself. */
-  params: JsonObject;
-  late: LateParams | undefined;
-  timeoutSeconds: number;
+  /** Told of each `ctx.charge` at once, so that it counts even if the attempt never ends. */
+  onCharge(credits: number): void;
 }
 
 /** What the operator lets `secret()`, `env()` and `file()` read. */

@@ -11,17 +11,22 @@ const raise = (thrown: unknown) => {
 
 describe('an attempt', () => {
   it('gives a context that can be destructured and spread', async () => {
-    const result = await run((_, ctx) => {
-      const { fail, charge, signal, outcome, ...rest } = { ...ctx };
-      charge(1);
-      charge(0.5);
-      return signal === ctx.signal ? fail('declined', rest, { retryAfterSeconds: 3 }) : outcome('success');
-    });
+    const charges: number[] = [];
+    const result = await run(
+      (_, ctx) => {
+        const { fail, charge, signal, outcome, ...rest } = { ...ctx };
+        charge(1);
+        charge(0.5);
+        return signal === ctx.signal ? fail('declined', rest, { retryAfterSeconds: 3 }) : outcome('success');
+      },
+      {},
+      { onCharge: (credits) => charges.push(credits) },
+    );
+    expect(charges).toEqual([1, 0.5]);
     expect(result).toStrictEqual({
       output: { runId: 'r1', key: 'a', attempt: 1, idempotencyKey: 'r1-a' },
       error: { code: 'step_failed', message: 'declined' },
       retry_after_seconds: 3,
-      charged: 1.5,
     });
   });
 
@@ -37,7 +42,6 @@ describe('an attempt', () => {
     [(ctx) => ({ ...ctx.fail('no') }), { output: { outcome: 'failure', failure: { message: 'no' } } }],
     [(ctx) => ({ a: ctx.fail('no') }), failure('step_error', 'must be the whole result')],
     [(ctx) => ctx.charge(-1), failure('step_error', 'ctx.charge takes a number from 0 up')],
-    [(ctx) => (ctx.charge(2), raise('late')), { charged: 2, ...failure('step_error', 'late') }],
   ])('ends as its handler says (%#)', async (handler, expected) => {
     expect(await run((_, ctx) => handler(ctx))).toEqual(expected);
     expect(await run(async (_, ctx) => handler(ctx))).toEqual(expected);

@@ -13,6 +13,7 @@ export const callOf = (handler: string, params: any = {}, more: Partial<HandlerC
   params,
   late: undefined,
   timeoutSeconds: 30,
+  onCharge: () => {},
   ...more,
 });
 

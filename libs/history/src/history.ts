@@ -64,10 +64,7 @@ export class History {
     else if (!children) query = query.where('parent_id', 'is', null);
     if (since !== undefined) query = query.where('started_at', '>=', since);
     if (until !== undefined) query = query.where('started_at', '<', until);
-    if (place)
-      query = query.where(({ eb, refTuple, tuple }) =>
-        eb(refTuple('started_at', 'id'), '<', tuple(place[0], place[1]!)),
-      );
+    if (place) query = query.where((eb) => eb(eb.refTuple('started_at', 'id'), '<', eb.tuple(place[0], place[1]!)));
     const rows = await query
       .orderBy('started_at', 'desc')
       .orderBy('id', 'desc')
@@ -91,8 +88,8 @@ export class History {
       .select(['run_id', 'flow', 'key', 'prompt', 'since'])
       .where('approvals.organisation', '=', organisation);
     if (place)
-      query = query.where(({ eb, refTuple, tuple }) =>
-        eb(refTuple('since', 'run_id', 'key'), '>', tuple(place[0], place[1]!, place[2]!)),
+      query = query.where((eb) =>
+        eb(eb.refTuple('since', 'run_id', 'key'), '>', eb.tuple(place[0], place[1]!, place[2]!)),
       );
     const rows = await query
       .orderBy('since')
@@ -121,8 +118,7 @@ export class History {
       .selectAll()
       .where('organisation', '=', organisation)
       .where('flow', '=', storable(flow));
-    if (place)
-      query = query.where(({ eb, refTuple, tuple }) => eb(refTuple('at', 'run_id'), '<', tuple(place[0], place[1]!)));
+    if (place) query = query.where((eb) => eb(eb.refTuple('at', 'run_id'), '<', eb.tuple(place[0], place[1]!)));
     const rows = await query
       .orderBy('at', 'desc')
       .orderBy('run_id', 'desc')

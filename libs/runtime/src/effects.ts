@@ -1,4 +1,4 @@
-import type { CallEffect, Effect } from '#libs/engine';
+import type { CallEffect, Effect, News } from '#libs/engine';
 import { ChildLink } from './child-link.js';
 import type { Client, Link, Surroundings } from './surroundings.js';
 import { VisitingLink } from './visiting-link.js';
@@ -75,6 +75,12 @@ export class Effects {
     const { client } = this;
     if (this.#stopped || client.passive) return void this.#calls.set(key, { attempt });
 
+    let charge: (News & { type: 'credits_charged' }) | undefined;
+    const onCharge = (credits: number): void => {
+      // One that has not been given its time is still in the queue, and can take more.
+      if (charge && !('at' in charge)) charge.credits += credits;
+      else client.submit((charge = { type: 'credits_charged', key, credits }));
+    };
     const call = {
       runId: client.state.start.id,
       key: shownKey,
@@ -84,6 +90,7 @@ export class Effects {
       params,
       late,
       timeoutSeconds,
+      onCharge,
     };
     const entry = {
       attempt,

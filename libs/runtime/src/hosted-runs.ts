@@ -7,7 +7,7 @@ export class HostedRuns {
   /** In order of last change. */
   readonly #idle = new Set<HostedRun>();
   readonly #leaving = new Map<string, Promise<void>>();
-  #sweep: NodeJS.Immediate | undefined;
+  #sweeping = false;
 
   constructor(
     private readonly around: Surroundings,
@@ -43,7 +43,10 @@ export class HostedRuns {
     this.#idle.add(run);
     // Later, so that whoever has just opened a run gets to watch it first.
     if (run.passive || run.isFollowing) setImmediate(() => this.#evict(run));
-    else if (this.#idle.size > this.idleMax) this.#sweep ??= setImmediate(() => this.#evictOldest());
+    else if (this.#idle.size > this.idleMax && !this.#sweeping) {
+      this.#sweeping = true;
+      setImmediate(() => this.#evictOldest());
+    }
   }
 
   get size(): number {
@@ -57,7 +60,7 @@ export class HostedRuns {
   }
 
   #evictOldest(): void {
-    this.#sweep = undefined;
+    this.#sweeping = false;
     for (const oldest of this.#idle) {
       if (this.#idle.size <= this.idleMax) break;
       this.#evict(oldest);

@@ -96,8 +96,8 @@ export class RunOwner implements Client {
     const { uncalled } = this.#effects;
     const { nextDue } = this.state;
     const sleep = asleep ? { due: nextDue < Infinity ? nextDue : undefined } : undefined;
-    this.begin([{ type: 'run_released', uncalled: uncalled.length > 0 ? uncalled : undefined, sleep }]);
-    await this.#writing;
+    this.#queue = [{ type: 'run_released', uncalled: uncalled.length > 0 ? uncalled : undefined, sleep }];
+    await (this.#writing = this.#write());
     this.#gone = true;
   }
 

@@ -24,6 +24,8 @@ export function concerns(state: RunState, news: News): boolean {
       return (
         execution instanceof Call && execution.calling && execution.attempt === news.attempt && !execution.cancelled
       );
+    case 'credits_charged':
+      return !state.over;
     case 'approval_answered':
       return execution instanceof Approval && !execution.lane.cancelled;
     case 'event_awaited':

@@ -80,7 +80,6 @@ export function attemptEnded(state: RunState, fact: EventOf<'attempt_ended'>): v
     call.uncalled += 1;
     charge(state, -priceOf(state, call));
   }
-  charge(state, fact.charged ?? 0);
   if (call.role !== 'monitor' || !error) call.output = output;
   if (call.role === 'monitor' && !error) {
     call.sample = new StepResult(call.key, output, 'success', undefined, measure(output));

@@ -53,6 +53,8 @@ export function evolve(state: RunState, event: RunEvent): void {
       return forks.forkCancelling(state, event);
     case 'fork_closed':
       return forks.forkClosed(state, event);
+    case 'credits_charged':
+      return calls.charge(state, event.credits);
     case 'attempt_isolated':
       return calls.attemptIsolated(state, event);
     case 'retry_scheduled':

@@ -45,13 +45,12 @@ abstract class SharedCell<Edit, Shared extends Store<Edit>> implements Cell {
   }
 
   protected take(): Shared {
-    const way: [SharedCell<Edit, Shared>, SharedCell<Edit, Shared>, Edit][] = [];
+    const way: SharedCell<Edit, Shared>[] = [this];
     let place = this.#place;
-    for (let from: SharedCell<Edit, Shared> = this; 'neighbour' in place; place = from.#place) {
-      way.push([from, place.neighbour, place.edit]);
-      from = place.neighbour;
+    for (; 'neighbour' in place; place = place.neighbour.#place) way.push(place.neighbour);
+    for (let holder = way.pop()!, next; (next = way.pop()); holder = next) {
+      holder.handOver(next, place.store, (next.#place as { edit: Edit }).edit);
     }
-    for (const [to, from, edit] of way.reverse()) from.handOver(to, place.store, edit);
     return place.store;
   }
 
