@@ -58,7 +58,8 @@ export interface EventStore {
 
   /**
    * Names each stream that is appended to from now on through another connection to the same store, at least once
-   * and soon. It does not keep the process alive. Gives the function that ends the watch.
+   * and soon. A store on a server may also name streams from before, back to its opening or its latest `head`.
+   * Only on EventStoreDB does it keep the process alive. Gives the function that ends the watch.
    */
   watch(listener: (stream: string) => void): () => void;
 

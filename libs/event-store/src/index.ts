@@ -1,4 +1,5 @@
 export * from './event-store.js';
+export { openStore } from './open-store.js';
 export { hasReached } from './positions.js';
 export { folderPresence, localPresence } from './presence.js';
 export { openMemoryStore, openSqliteStore } from './sqlite-store.js';

@@ -14,7 +14,7 @@ const LOOKALIKES_MAX = 8;
 type Container = Record<string | number, unknown>;
 
 /** The hash of the value that belongs here, or the keys under which such values belong. */
-type Link = string | [key: string | number, link: Link][];
+export type Link = string | [key: string | number, link: Link][];
 
 /** A value with its large parts taken out. */
 interface Cut {
@@ -61,8 +61,12 @@ export class LargeValues {
 
   /** Every use of one large value gives the same object, which must not be changed. */
   async decode(text: string, load: Load): Promise<unknown> {
-    const [rest, link] = JSON.parse(text) as [unknown, Link?];
-    return link === undefined ? rest : this.fill(rest, link, load);
+    return this.restore(JSON.parse(text) as [unknown, Link?], load);
+  }
+
+  /** The same, for a text that is already parsed. */
+  restore([rest, link]: [unknown, Link?], load: Load): Promise<unknown> {
+    return link === undefined ? Promise.resolve(rest) : this.fill(rest, link, load);
   }
 
   forgetSaved(): void {
@@ -161,7 +165,7 @@ export function linkedHashes(text: string): string[] {
   return hashesIn((JSON.parse(text) as [unknown, Link?])[1]);
 }
 
-function hashesIn(link: Link = []): string[] {
+export function hashesIn(link: Link = []): string[] {
   return typeof link === 'string' ? [link] : link.flatMap(([, inner]) => hashesIn(inner));
 }
 

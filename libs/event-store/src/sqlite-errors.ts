@@ -1,4 +1,5 @@
 import { StoreError } from './event-store.js';
+import { unusable } from './store-errors.js';
 
 const CAUSES: [code: RegExp, cause: string, transient: boolean][] = [
   [/^SQLITE_(BUSY|LOCKED|PROTOCOL)/, 'it is busy, locked by another process', true],
@@ -18,10 +19,6 @@ export function codeOf(error: unknown): string {
 
 export function isBusy(error: unknown): boolean {
   return codeOf(error).startsWith('SQLITE_BUSY');
-}
-
-export function unusable(path: string, reason: string, transient = false, cause?: unknown): StoreError {
-  return new StoreError(`Cannot use the store at ${path}: ${reason}.`, transient, { cause });
 }
 
 export function toStoreError(error: unknown, path: string): StoreError {

@@ -1,5 +1,6 @@
 import Database from 'better-sqlite3';
-import { isBusy, unusable } from './sqlite-errors.js';
+import { isBusy } from './sqlite-errors.js';
+import { newerFormat, unusable } from './store-errors.js';
 
 const FORMAT = 1;
 /** "Eddy" in ASCII. */
@@ -58,8 +59,6 @@ function isEmpty(database: Database.Database, path: string): boolean {
     .get() as [number, number, number];
   if (application === 0 && tables === 0) return true;
   if (application !== APPLICATION_ID) throw unusable(path, 'the database belongs to another program');
-  if (format > FORMAT) {
-    throw unusable(path, `a newer Eddy wrote it in format ${format}, and this one reads ${FORMAT}. Upgrade Eddy`);
-  }
+  if (format > FORMAT) throw newerFormat(path, format, FORMAT);
   return false;
 }

@@ -7,11 +7,12 @@ import type { Append, Batch, EventStore, PositionedBatch, StoredEvent } from './
 import { StoreError } from './event-store.js';
 import { LargeValues } from './large-values.js';
 import { parsePosition } from './positions.js';
-import { codeOf, isBusy, toStoreError, unusable } from './sqlite-errors.js';
+import { codeOf, isBusy, toStoreError } from './sqlite-errors.js';
 import { BUSY_MS, openDatabase } from './sqlite-file.js';
 import { Sweep } from './sqlite-sweep.js';
 import { Tables } from './sqlite-tables.js';
 import { Writer } from './sqlite-writer.js';
+import { unusable } from './store-errors.js';
 
 const WATCH_MS = 25;
 

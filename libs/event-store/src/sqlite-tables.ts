@@ -1,4 +1,5 @@
 import type { Database, Statement } from 'better-sqlite3';
+import { escapeName, unescapeName } from './stream-names.js';
 
 /**
  * An index on stream and revision would dirty a page for every stream in a commit. So `revisions` is filled in bulk,
@@ -199,13 +200,4 @@ function fill<R extends [...Row, ...unknown[]]>(page: Page<R>, rows: Iterable<un
     page.full = page.rows.push(row) >= rowsMax || characters >= PAGE_CHARACTERS;
     if (page.full) return;
   }
-}
-
-/** SQLite's text holds neither NUL nor a lone surrogate safely. An ordinary name is stored as it is. */
-function escapeName(stream: string): string {
-  return JSON.stringify(stream).slice(1, -1);
-}
-
-function unescapeName(name: string): string {
-  return JSON.parse(`"${name}"`) as string;
 }

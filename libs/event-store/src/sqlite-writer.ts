@@ -1,7 +1,8 @@
-import { type Append, ConflictError, StoreError } from './event-store.js';
+import { type Append, ConflictError } from './event-store.js';
 import type { LargeValues } from './large-values.js';
 import { codeOf } from './sqlite-errors.js';
 import { type Head, type Tables, TAIL_MAX } from './sqlite-tables.js';
+import { notJson } from './store-errors.js';
 
 const HEADS_MAX = 50_000;
 
@@ -71,7 +72,7 @@ export class Writer {
       text = this.values.encode(events, this.saveValue);
     } catch (cause) {
       if (codeOf(cause).startsWith('SQLITE_')) throw cause;
-      return new StoreError(`The events for ${stream} are not JSON: ${(cause as Error).message}.`, false, { cause });
+      return notJson(stream, cause);
     }
     head ??= this.tables.addStream(stream);
     head.revision += events.length;

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
-import { ConflictError, type EventStore, hasReached, StoreError } from '#libs/event-store';
+import { type Batch, ConflictError, type EventStore, hasReached, StoreError } from '#libs/event-store';
 
 export const appendOf = (stream: string, expected: number, ...values: unknown[]) => ({
   stream,
@@ -23,18 +23,38 @@ export async function valuesOf(store: EventStore, stream: string, after?: number
 
 export const range = (length: number) => Array.from({ length }, (_, index) => index);
 
+/** EventStoreDB's adapter sweeps only what is a day old. */
+export const passTwoDays = () => {
+  const { now } = Date;
+  jest.spyOn(Date, 'now').mockImplementation(() => now() + 48 * 3_600_000);
+};
+
+/** About 4 MiB in events that each stay in their append. */
+export const wideValues = () => range(4000).map((index) => `${index}`.padEnd(1000, 'x'));
+
+/** Resolves once a watch has named all these streams. */
+export function hears(store: EventStore, ...streams: string[]) {
+  const unheard = new Set(streams);
+  return new Promise<void>((resolve) => store.watch((name) => unheard.delete(name) && !unheard.size && resolve()));
+}
+
+type Connect = () => EventStore | Promise<EventStore>;
+
 /**
  * What every adapter must do. `create` makes an empty store and gives the function that connects to it.
  * `shared` says that a second connection reaches the same store.
  */
-export function eventStoreContract(create: () => () => EventStore, { shared }: { shared: boolean }) {
-  let connect: () => EventStore;
+export function eventStoreContract(create: () => Connect, { shared }: { shared: boolean }) {
+  let connect: Connect;
   let store: EventStore;
-  beforeEach(() => {
+  beforeEach(async () => {
     connect = create();
-    store = connect();
+    store = await connect();
   });
-  afterEach(() => store.close());
+  afterEach(() => {
+    jest.restoreAllMocks();
+    return store.close();
+  });
 
   it('reads back batches in order, from any revision', async () => {
     await store.append(appendOf('a', 0, 1, 2, 3));
@@ -82,7 +102,10 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
     const names = range(2500).map((index) => `${index % 2 ? 'run_' : 'runs'}${index}`);
     await Promise.all(names.map((name) => store.append(appendOf(name, 0, name))));
     const batches = await all(store.readAll());
-    expect(batches.map(({ stream }) => stream)).toEqual(names);
+    expect(batches.map(({ stream }) => stream).sort()).toEqual(names.sort());
+    expect(batches.slice(1).filter(({ position }, index) => hasReached(batches[index]!.position, position))).toEqual(
+      [],
+    );
     expect(await all(store.readAll({ after: batches[99]!.position, prefix: 'run_' }))).toEqual(
       batches.slice(100).filter(({ stream }) => stream.startsWith('run_')),
     );
@@ -93,8 +116,11 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
   });
 
   it('keeps odd stream names apart', async () => {
-    const names = ['a', 'A', 'a\0b', 'a\0c', '\ud800', '\ud801', '"\\', '1', '01', 'é😀'];
-    await Promise.all(names.map((name) => store.append(appendOf(name, 0, name))));
+    const long = range(200)
+      .map(() => randomUUID())
+      .join();
+    const names = ['a', 'A', 'a\0b', 'a\0c', '\ud800', '\ud801', '"\\', '1', '01', 'é😀', '$all', long];
+    for (const name of names) await store.append(appendOf(name, 0, name));
     expect((await all(store.readAll())).map(({ stream }) => stream)).toEqual(names);
     for (const name of names) expect(await valuesOf(store, name)).toEqual([name]);
   });
@@ -152,6 +178,26 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
     expect(await valuesOf(store, 'a')).toEqual([large]);
   });
 
+  it('keeps an append of several MiB as one batch, also when repeated or read from inside', async () => {
+    const values = wideValues();
+    const wide = appendOf('a', 1, ...values);
+    for (const append of [appendOf('a', 0, 'first'), wide, appendOf('a', 4001, 'last'), wide])
+      await store.append(append);
+    const shapes = async (batches: AsyncIterable<Batch>) =>
+      (await all(batches)).map(({ after, events }) => `${after}+${events.length}`);
+    expect(await shapes(store.readAll())).toEqual(['0+1', '1+4000', '4001+1']);
+    expect(await shapes(store.read('a', 3001))).toEqual(['3001+1000', '4001+1']);
+    expect(await valuesOf(store, 'a')).toEqual(['first', ...values, 'last']);
+  });
+
+  it('takes a value of 5 MiB, and an event of 2 MiB that has no large part', async () => {
+    const value = 'é😀'.repeat(900_000);
+    const event = { type: 'wide', ...Object.fromEntries(wideValues().slice(0, 2000).entries()) };
+    await store.append(appendOf('a', 0, value));
+    await store.append({ ...appendOf('a', 1), events: [event] });
+    expect((await all(store.read('a'))).flatMap(({ events }) => events)).toEqual([{ type: 'noted', value }, event]);
+  });
+
   it('has the last batch as its head', async () => {
     expect(await store.head()).toBe('');
     for (const index of range(12)) await store.append(appendOf('a', index * 2, index, index));
@@ -193,7 +239,7 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
 
   describe('with a second connection', () => {
     let other: EventStore;
-    beforeEach(() => void (other = connect()));
+    beforeEach(async () => void (other = await connect()));
     afterEach(() => other.close());
 
     it.each([1, 1024, 1500])('sees that the other has made %i appends', async (count) => {
@@ -205,6 +251,25 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
       expect(await valuesOf(other, 'a')).toEqual(['first', ...range(count), 'last']);
     });
 
+    it('gives each revision to one of two rivals', async () => {
+      for (const index of range(20)) {
+        const results = await Promise.allSettled([store, other].map((one) => one.append(appendOf('a', index, index))));
+        expect(results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []))).toEqual([
+          new ConflictError('a', index, index + 1),
+        ]);
+      }
+      expect(await valuesOf(store, 'a')).toEqual(range(20));
+    });
+
+    it('goes on with a stream that the other has deleted and started again', async () => {
+      await store.append(appendOf('a', 0, 1, 2, 3));
+      await other.delete(['a']);
+      await other.append(appendOf('a', 0, 'x'));
+      await expect(store.append(appendOf('a', 3, 'stale'))).rejects.toMatchObject({ actual: 1 });
+      await store.append(appendOf('a', 1, 'y'));
+      expect(await valuesOf(other, 'a', 1)).toEqual(['y']);
+    });
+
     it('sweeps only unused values, and stores one again that it remembers from before', async () => {
       const shared = 's'.repeat(5000);
       const [gone, kept] = [
@@ -214,6 +279,7 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
       await store.append(appendOf('gone', 0, gone));
       await store.append(appendOf('kept', 0, kept));
       await other.delete(['gone']);
+      passTwoDays();
       expect(await other.sweep()).toBe(2);
       expect(await other.sweep()).toBe(0);
       await store.append(appendOf('gone', 0, gone));
@@ -228,6 +294,7 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
       for await (const { stream } of store.readAll()) {
         if (streams.push(stream) > 1) continue;
         await other.delete(['b']);
+        passTwoDays();
         await other.sweep();
       }
       expect(streams).toEqual(['a', 'c']);
@@ -235,15 +302,15 @@ export function eventStoreContract(create: () => () => EventStore, { shared }: {
 
     it('names the streams that the other appends to, from the start of a watch to its end', async () => {
       await other.append(appendOf('before', 0, 1));
+      await store.head();
       const named: string[] = [];
-      const hears = (wanted: string) => new Promise((resolve) => store.watch((name) => name === wanted && resolve(0)));
       const stop = store.watch((stream) => named.push(stream));
-      const heard = hears('theirs');
+      const heard = hears(store, 'theirs');
       await other.append(appendOf('theirs', 0, 1));
       await store.append(appendOf('own', 0, 1));
       await heard;
       stop();
-      await Promise.all([hears('after'), other.append(appendOf('after', 0, 1))]);
+      await Promise.all([hears(store, 'after'), other.append(appendOf('after', 0, 1))]);
       expect(named).toEqual(['theirs']);
     });
   });

@@ -1,0 +1,112 @@
+import { randomUUID } from 'node:crypto';
+import { jsonEvent } from '@eventstore/db-client';
+import { type Append, ConflictError } from '../event-store.js';
+import { unusable } from '../store-errors.js';
+import type { Connection, Recorded } from './connection.js';
+import { type Header, type Layout, nextWrite, propose, type Proposed } from './layout.js';
+import type { ValueStreams } from './value-streams.js';
+
+const DELETED = 'stream_deleted';
+/** How often a stream may refuse a write at the very revision that it is read to have. */
+const ROUNDS_MAX = 5;
+
+/** The data of an event in the stream of deletions. */
+export type Deletion = { streamId: string; before: number };
+
+/**
+ * An append too large for one write, and a deletion, each take several. The first write decides it and says enough
+ * for the rest, so whoever finds one half done finishes it.
+ */
+export class Writer {
+  readonly id = randomUUID();
+  /** The last change asked of each stream that has any under way. */
+  private readonly turns = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly layout: Layout,
+    private readonly values: ValueStreams,
+  ) {}
+
+  append(append: Append): Promise<void> {
+    return this.inTurn(append.stream, async (streamId) => this.write(streamId, append, await this.prepare(append)));
+  }
+
+  delete(stream: string): Promise<void> {
+    return this.inTurn(stream, async (streamId) => {
+      // The server would let a writer that knew the last revision carry on a deleted stream. This event stops it.
+      for (let last; (last = await this.settle(streamId));) {
+        if (!(await this.connection.append(streamId, last.revision, [jsonEvent({ type: DELETED, data: {} })])))
+          continue;
+        await this.settle(streamId);
+        return;
+      }
+    });
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.turns.values());
+  }
+
+  private inTurn(stream: string, work: (streamId: string) => Promise<void>): Promise<void> {
+    const result = Promise.resolve(this.turns.get(stream)).then(() => work(this.layout.streamId(stream)));
+    const leave = (): unknown => this.turns.get(stream) === turn && this.turns.delete(stream);
+    const turn = result.then(leave, leave);
+    this.turns.set(stream, turn);
+    return result;
+  }
+
+  private async prepare({ stream, expected, id, version, events }: Append): Promise<Proposed[]> {
+    const text = await this.values.encode(stream, events);
+    const header: Header = { append: id, writer: this.id, version, after: expected, count: events.length };
+    const proposed = propose(header, text);
+    if (nextWrite(proposed).length === proposed.length) return proposed;
+    return propose({ ...header, whole: await this.values.saveWhole(text) }, text);
+  }
+
+  private async write(streamId: string, { stream, expected }: Append, proposed: Proposed[]): Promise<void> {
+    const { connection, layout } = this;
+    const first = nextWrite(proposed);
+    for (let round = 0; round < ROUNDS_MAX; round++) {
+      const revision = expected === 0 ? 'no_stream' : layout.revision(streamId, expected - 1);
+      if (first.length > 0 && (await connection.append(streamId, revision, first))) {
+        if (first.length < proposed.length) await this.settle(streamId, proposed);
+        return;
+      }
+      const last = await this.settle(streamId);
+      const metadata = last && layout.metadataOf(last);
+      if (last && !metadata) throw unusable(connection.place, `another program has written to ${streamId}`);
+      const actual = metadata ? metadata.after + metadata.count : 0;
+      if (actual === expected) {
+        if (first.length === 0) return;
+        continue;
+      }
+      // The server does not know a repeat that was sent for the wrong revision, as in a stream that was once deleted.
+      const found = actual > expected && (await connection.at(streamId, layout.revision(streamId, expected)));
+      if (found && found.id === first[0]?.id) return;
+      throw new ConflictError(stream, expected, actual);
+    }
+    throw unusable(connection.place, `${streamId} has lost events, as it would to $maxAge or $maxCount`);
+  }
+
+  /** Finishes what is half done, and gives the stream's last event. `known` saves loading an append that is at hand. */
+  private async settle(streamId: string, known: Proposed[] = []): Promise<Recorded | undefined> {
+    const { connection, layout } = this;
+    for (;;) {
+      const last = await connection.last(streamId);
+      if (!last) return undefined;
+      const metadata = layout.metadataOf(last);
+      if (metadata?.whole !== undefined && metadata.index + 1 < metadata.count) {
+        if (known[metadata.index]?.event.id !== last.id)
+          known = propose(metadata, await this.values.load(metadata.whole));
+        await connection.append(streamId, last.revision, nextWrite(known.slice(metadata.index + 1)));
+      } else if (!metadata && last.type === DELETED) {
+        const data: Deletion = { streamId, before: Number(last.revision) };
+        await connection.append(layout.deletions, 'any', [jsonEvent({ type: DELETED, data })]);
+        if (await connection.delete(streamId, last.revision)) return undefined;
+      } else {
+        return last;
+      }
+    }
+  }
+}

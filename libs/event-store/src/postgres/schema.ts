@@ -1,0 +1,112 @@
+export const FORMAT = 1;
+
+/** The first key of Eddy's advisory locks: "Eddy" in ASCII. */
+const LOCK_CLASS = 0x45646479;
+
+/** The same for every name's length, which an index on the name itself would limit. */
+export function keyOf(name: string): string {
+  return `sha256(convert_to(${name}, 'UTF8'))`;
+}
+
+/**
+ * One statement that makes whatever is missing, safely when several servers send it at once.
+ *
+ * Events are `text`, as `jsonb` refuses NUL and lone surrogates, and reorders keys. Every change is a single call, so
+ * a client that freezes does not sit on the lock between statements.
+ */
+export function setUpSql(namespace: string): string {
+  const s = `"${namespace}"`;
+  const lock = `pg_advisory_xact_lock(${LOCK_CLASS}, hashtext('${namespace}'))`;
+  return `DO $setup$ BEGIN
+    PERFORM ${lock};
+    IF EXISTS (SELECT FROM pg_tables WHERE schemaname = '${namespace}' AND tablename = 'store_format') THEN RETURN; END IF;
+    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '${namespace}') THEN CREATE SCHEMA ${s}; END IF;
+
+    CREATE TABLE ${s}.store_format AS SELECT ${FORMAT} AS format;
+    CREATE TABLE ${s}.appends (
+      position bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+      stream_key bytea NOT NULL,
+      stream text NOT NULL,
+      after bigint NOT NULL,
+      revision bigint NOT NULL,
+      version integer NOT NULL,
+      id text NOT NULL,
+      writer uuid NOT NULL,
+      events text NOT NULL,
+      links text[],
+      UNIQUE (stream_key, revision)
+    );
+    CREATE TABLE ${s}.large_values (
+      hash text PRIMARY KEY,
+      serial bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+      value text NOT NULL,
+      links text[]
+    );
+
+    -- Gives, for each append, null or the revision that it conflicts with. Gives null if a needed value was swept.
+    CREATE FUNCTION ${s}.commit_appends(
+      by uuid, streams text[], afters bigint[], counts integer[], versions integer[], ids text[], texts text[],
+      text_links text[], hashes text[], value_texts text[], value_links text[], needed text[]
+    ) RETURNS bigint[] LANGUAGE plpgsql SET lock_timeout = '10s' SET enable_seqscan = off AS $$
+    DECLARE
+      a record;
+      actual bigint;
+      conflicts bigint[] := '{}';
+    BEGIN
+      IF current_setting('synchronous_commit') = 'off' THEN PERFORM set_config('synchronous_commit', 'on', true); END IF;
+      -- Held until the commit is visible, so that positions become visible in order.
+      PERFORM ${lock};
+      IF (SELECT count(*) FROM ${s}.large_values WHERE hash = ANY (needed)) < cardinality(needed) THEN RETURN NULL; END IF;
+      INSERT INTO ${s}.large_values (hash, value, links)
+        SELECT h, v, l::text[] FROM unnest(hashes, value_texts, value_links) AS given (h, v, l) ON CONFLICT DO NOTHING;
+      FOR a IN
+        SELECT *, ${keyOf('stream')} AS key FROM unnest(streams, afters, counts, versions, ids, texts, text_links)
+          AS given (stream, after, count, version, id, events, links)
+      LOOP
+        actual := coalesce((SELECT revision FROM ${s}.appends WHERE stream_key = a.key ORDER BY revision DESC LIMIT 1), 0);
+        IF actual = a.after THEN
+          actual := NULL;
+          IF a.count > 0 THEN
+            INSERT INTO ${s}.appends VALUES
+              (DEFAULT, a.key, a.stream, a.after, a.after + a.count, a.version, a.id, by, a.events, a.links::text[]);
+          END IF;
+        ELSIF EXISTS (
+          SELECT FROM ${s}.appends WHERE stream_key = a.key AND revision = a.after + a.count AND after = a.after AND id = a.id
+        ) THEN
+          actual := NULL;
+        END IF;
+        conflicts := array_append(conflicts, actual);
+      END LOOP;
+      RETURN conflicts;
+    END $$;
+
+    CREATE FUNCTION ${s}.delete_streams(streams text[]) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+      PERFORM ${lock};
+      DELETE FROM ${s}.appends WHERE stream_key = ANY (ARRAY(SELECT ${keyOf('name')} FROM unnest(streams) AS name));
+    END $$;
+
+    -- The values that later appends and later values need, at any depth.
+    CREATE FUNCTION ${s}.used_values(after_position bigint, after_serial bigint) RETURNS SETOF text LANGUAGE sql AS $$
+      WITH RECURSIVE used (hash) AS (
+        SELECT unnest(links) FROM ${s}.appends WHERE position > after_position
+        UNION SELECT hash FROM ${s}.large_values WHERE serial > after_serial
+        UNION SELECT unnest(links) FROM used JOIN ${s}.large_values USING (hash)
+      ) SELECT hash FROM used
+    $$;
+
+    -- Searches without the lock, which it then takes to spare what has come into use meanwhile.
+    CREATE FUNCTION ${s}.sweep_values() RETURNS integer LANGUAGE plpgsql AS $$
+    DECLARE
+      last_position bigint := (SELECT coalesce(max(position), 0) FROM ${s}.appends);
+      last_serial bigint := (SELECT coalesce(max(serial), 0) FROM ${s}.large_values);
+      unused text[] := ARRAY(SELECT hash FROM ${s}.large_values EXCEPT SELECT ${s}.used_values(0, last_serial));
+      removed integer;
+    BEGIN
+      PERFORM ${lock};
+      DELETE FROM ${s}.large_values
+        WHERE hash IN (SELECT unnest(unused) EXCEPT SELECT ${s}.used_values(last_position, last_serial));
+      GET DIAGNOSTICS removed = ROW_COUNT;
+      RETURN removed;
+    END $$;
+  END $setup$`;
+}

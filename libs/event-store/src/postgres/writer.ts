@@ -1,0 +1,118 @@
+import { randomUUID } from 'node:crypto';
+import { setImmediate as turn } from 'node:timers/promises';
+import { type Append, ConflictError } from '../event-store.js';
+import { type LargeValues, linkedHashes } from '../large-values.js';
+import { notJson } from '../store-errors.js';
+import { escapeName } from '../stream-names.js';
+import type { Database } from './database.js';
+
+/** A commit takes no further appends past either of these, so that it ends well within its deadline. */
+const APPENDS_MAX = 2000;
+const CHARACTERS_MAX = 16 * 1024 * 1024;
+
+interface Queued {
+  append: Append;
+  resolve: () => void;
+  reject: (error: unknown) => void;
+}
+
+interface Group {
+  members: Queued[];
+  texts: string[];
+  /** The large values that are not known to be stored, by hash. */
+  values: Map<string, string>;
+}
+
+/** Has one commit in flight. The appends that arrive meanwhile share the next. */
+export class Writer {
+  readonly id = randomUUID();
+  private queue: Queued[] = [];
+  /** Ends when the queue is empty. */
+  draining: Promise<void> | undefined;
+
+  constructor(
+    private readonly database: Database,
+    private readonly values: LargeValues,
+  ) {}
+
+  append(append: Append): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.queue.push({ append, resolve, reject });
+      this.draining ??= this.drain();
+    });
+  }
+
+  private async drain(): Promise<void> {
+    do {
+      await turn();
+      const group = this.takeGroup();
+      try {
+        await this.commit(group);
+      } catch (error) {
+        // Those that are waiting fail too, or each group in turn would wait out a deadline of its own.
+        for (const { reject } of [...group.members, ...this.queue.splice(0)]) reject(error);
+      }
+    } while (this.queue.length > 0);
+    this.draining = undefined;
+  }
+
+  private takeGroup(): Group {
+    const group: Group = { members: [], texts: [], values: new Map() };
+    let characters = 0;
+    let taken = 0;
+    const save = (hash: string, text: string): void => {
+      group.values.set(hash, text);
+      characters += text.length;
+    };
+    while (taken < Math.min(this.queue.length, APPENDS_MAX) && characters < CHARACTERS_MAX) {
+      const queued = this.queue[taken++]!;
+      try {
+        const text = this.values.encode(queued.append.events, save);
+        characters += text.length;
+        group.texts.push(text);
+        group.members.push(queued);
+      } catch (cause) {
+        queued.reject(notJson(queued.append.stream, cause));
+      }
+    }
+    this.queue = this.queue.slice(taken);
+    return group;
+  }
+
+  private async commit({ members, texts, values }: Group): Promise<void> {
+    const needed = new Set<string>();
+    const linksOf = (text: string): string | null => {
+      const hashes = linkedHashes(text);
+      for (const hash of hashes) if (!values.has(hash)) needed.add(hash);
+      return hashes.length > 0 ? `{${hashes.join()}}` : null;
+    };
+    const appends = members.map(({ append }) => append);
+    const conflicts = await this.database.value<(string | null)[] | null>(
+      `SELECT ${this.database.schema}.commit_appends($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS value`,
+      [
+        this.id,
+        appends.map(({ stream }) => escapeName(stream)),
+        appends.map(({ expected }) => expected),
+        appends.map(({ events }) => events.length),
+        appends.map(({ version }) => version),
+        appends.map(({ id }) => id),
+        texts,
+        texts.map(linksOf),
+        [...values.keys()],
+        [...values.values()],
+        [...values.values()].map(linksOf),
+        [...needed],
+      ],
+    );
+    if (!conflicts) {
+      // A value that was taken for stored has been swept, or was lost with an earlier commit.
+      this.values.forgetSaved();
+      this.queue = [...members, ...this.queue];
+      return;
+    }
+    members.forEach(({ append: { stream, expected }, resolve, reject }, index) => {
+      if (conflicts[index] === null) resolve();
+      else reject(new ConflictError(stream, expected, Number(conflicts[index])));
+    });
+  }
+}
