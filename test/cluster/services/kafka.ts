@@ -1,0 +1,91 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Admin, Kafka, logLevel } from 'kafkajs';
+import { cached, run } from './cache.js';
+import { freePort, newFolder, Service } from './service.js';
+
+const POM = join(__dirname, 'pom.xml');
+const LEADERS_MS = 30_000;
+
+export type KafkaBroker = Awaited<ReturnType<typeof startKafka>>;
+
+/** One broker that is its own controller. `settings` add to its server.properties, or replace what is there. */
+export async function startKafka(settings: Record<string, string | number | boolean> = {}) {
+  const [jars, port, controllerPort] = await Promise.all([fetchJars(), freePort(), freePort()]);
+  const folder = newFolder('kafka');
+  const brokers = [`127.0.0.1:${port}`];
+  const listeners = `PLAINTEXT://${brokers[0]},CONTROLLER://127.0.0.1:${controllerPort}`;
+  const properties = Object.entries({
+    'process.roles': 'broker,controller',
+    'node.id': 1,
+    'controller.quorum.bootstrap.servers': `127.0.0.1:${controllerPort}`,
+    'controller.listener.names': 'CONTROLLER',
+    listeners,
+    'advertised.listeners': listeners,
+    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT',
+    'log.dirs': 'data',
+    'log.cleaner.dedupe.buffer.size': 4 * 1024 * 1024,
+    'auto.create.topics.enable': false,
+    'offsets.topic.replication.factor': 1,
+    'offsets.topic.num.partitions': 1,
+    'transaction.state.log.replication.factor': 1,
+    'transaction.state.log.min.isr': 1,
+    'group.initial.rebalance.delay.ms': 0,
+    'group.min.session.timeout.ms': 1000,
+    // A killed broker cannot register again until its session is over.
+    'broker.session.timeout.ms': 6000,
+    'broker.heartbeat.interval.ms': 500,
+    ...settings,
+  });
+  writeFileSync(join(folder, 'server.properties'), properties.map(([key, value]) => `${key}=${value}\n`).join(''));
+
+  const java = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-cp', join(jars, '*')];
+  const format = ['format', '--standalone', '-t', `A${randomBytes(15).toString('base64url')}A`];
+  await run('java', [...java, 'kafka.tools.StorageTool', ...format, '-c', 'server.properties'], { cwd: folder });
+
+  const client = new Kafka({ brokers, logLevel: logLevel.NOTHING, retry: { retries: 0 } });
+  async function withAdmin(work: (admin: Admin) => Promise<unknown>) {
+    const admin = client.admin();
+    try {
+      await admin.connect();
+      await work(admin);
+    } finally {
+      await admin.disconnect();
+    }
+  }
+  const service = new Service({
+    folder,
+    command: ['java', ...java, 'kafka.Kafka', 'server.properties'],
+    signals: { stop: 'SIGTERM', kill: 'SIGKILL' },
+    probe: () =>
+      withAdmin(async (admin) => {
+        if ((await admin.describeCluster()).brokers.length === 0) throw new Error('The broker has not registered.');
+      }),
+  });
+  await service.start();
+  return Object.assign(service, {
+    port,
+    brokers,
+    /** Resolves once every partition has its leader. */
+    createTopic: (topic: string, numPartitions = 1) =>
+      withAdmin(async (admin) => {
+        // A new topic is unknown for a moment, which `waitForLeaders` takes for a failure.
+        await admin.createTopics({ topics: [{ topic, numPartitions }], waitForLeaders: false });
+        for (const deadline = Date.now() + LEADERS_MS; ; await sleep(50)) {
+          try {
+            return await admin.fetchTopicOffsets(topic);
+          } catch (error) {
+            if (Date.now() > deadline) throw error;
+          }
+        }
+      }),
+  });
+}
+
+function fetchJars() {
+  const name = `kafka-${createHash('sha256').update(readFileSync(POM)).digest('hex').slice(0, 8)}`;
+  const copy = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
+  return cached(name, (folder) => ['mvn', '-B', '-q', '-f', POM, copy, `-DoutputDirectory=${folder}`]);
+}
