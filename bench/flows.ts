@@ -21,6 +21,15 @@ export const addOne = (id: string, from: string): NodeDocument => ({
 
 export const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
 
+export function chainFlow(steps: number): FlowDocument {
+  const ids = range(steps).map((n) => `s${n}`);
+  return {
+    nodes: [START, ...ids.map((id, n) => addOne(id, ids[n - 1] ?? 'inputs.n'))],
+    edges: ids.map((id, n) => `${ids[n - 1] ?? 'start'} -> ${id}`),
+    outputs: { n: ids.at(-1)! },
+  };
+}
+
 /** One `body` node for each of `inputs.items`, whose outputs are summed. */
 export function eachFlow(width: number, body = addOne('work', 'loop.item'), collect = 'work'): FlowDocument {
   return {

@@ -1,7 +1,6 @@
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { eachFlow, range, timeItems, withEngine } from './flows.js';
+import { eachFlow, range, timeItems } from './flows.js';
 import { atLeast, atMost, figure, inFolder, medians, timed, type Row } from './measure.js';
 
 const ITEMS = 10_000;
@@ -34,11 +33,4 @@ export async function* loops(): AsyncGenerator<Row> {
   yield atLeast('  against in sequence', ms.sequential / ms.wide, 6);
   yield atMost('time per item at 100,000 against 10,000, 100 in flight', ms.long / 10 / ms.wide, 1.3);
   yield atMost('the same, in sequence', (await timeItems(eachFlow(1), 10 * ITEMS)) / 10 / ms.sequential, 1.3);
-
-  const bytes = await withEngine({}, async (engine, data) => {
-    await engine.run(eachFlow(100), { inputs: { items: range(ITEMS) } });
-    await engine.close();
-    return statSync(join(data, 'events.db')).size;
-  });
-  yield { measurement: 'on disk for an iteration with one step', figure: figure(bytes / ITEMS, ' bytes') };
 }

@@ -3,8 +3,9 @@ import { language } from './language.js';
 import { loops } from './loops.js';
 import type { Suite } from './measure.js';
 import { redo } from './redo.js';
+import { scale } from './scale.js';
 
-const SUITES: Record<string, Suite> = { loops, language, redo };
+const SUITES: Record<string, Suite> = { loops, language, redo, scale };
 
 async function main(names: string[]): Promise<void> {
   const unknown = names.find((name) => !Object.hasOwn(SUITES, name));
