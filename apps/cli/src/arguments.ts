@@ -18,7 +18,7 @@ export function jsonArgument(name: string, text: string | undefined): Json | und
 export function inputsOf({ input, inputFile }: Options, io: Io): Json | undefined {
   if (inputFile === undefined) return jsonArgument('--input', input);
   const file = inputFile === '-' ? 'standard input' : inputFile;
-  const parsed = parseData(readText(inputFile === '-' ? io.stdin : inputFile));
+  const parsed = parseData(readText(inputFile === '-' ? io.stdin : inputFile), file);
   if ('diagnostics' in parsed) throw new Refusal(parsed.diagnostics.map((diagnostic) => ({ ...diagnostic, file })));
   // Most often the command before it in a pipe has failed, and the defaults are not what was meant.
   if (parsed.value === null) throw Refusal.of('invalid_input', `There is nothing in ${file}. For no inputs, write {}.`);

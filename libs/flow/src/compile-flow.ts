@@ -62,7 +62,7 @@ export function compileFlow(source: string | object, options: CompileOptions = {
 }
 
 function readFile(source: string | object, name: string, file: string | undefined, options: HandlerOptions): FlowFile {
-  const read = readSource(source);
+  const read = readSource(source, file);
   const report = new Report('locate' in read ? read.locate : undefined, file);
   const children = new Map<string, Child>();
   if ('problem' in read) report.error('syntax', WHOLE_FLOW, read.problem);
@@ -78,9 +78,9 @@ function isPipeline(document: Json): boolean {
   return 'pipeline' in document || (!('nodes' in document) && nearest('pipeline', Object.keys(document)) !== undefined);
 }
 
-function readSource(source: string | object): ReturnType<typeof parseData | typeof copyJson> {
+function readSource(source: string | object, file: string | undefined): ReturnType<typeof parseData | typeof copyJson> {
   if (typeof source !== 'string') return copyJson(source);
-  if (source.length <= YAML_MAX) return parseData(source);
+  if (source.length <= YAML_MAX) return parseData(source, file);
   return { problem: `A flow may be at most ${YAML_MAX / MIB} MiB. Pass data as inputs, or split it into subflows.` };
 }
 

@@ -34,6 +34,10 @@ export class UsedHandlers {
     return name === undefined ? undefined : getKey(this.declarations, name);
   }
 
+  pricePerCall(name: string | undefined): number {
+    return this.get(name)?.price?.per_call ?? 0;
+  }
+
   /** For calls whose parameters have no other source than the flow's text. */
   useWithAll(name: string, params: JsonObject | undefined, spot: Spot): void {
     const declaration = this.use(name, spot);

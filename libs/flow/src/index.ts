@@ -1,6 +1,9 @@
 export { compileFlow, type Compilation, type CompileOptions, type FoundFlow } from './compile-flow.js';
 export { DIAGNOSTIC_CODES, formatDiagnostic, type Diagnostic, type Locate, type Place } from './diagnostic.js';
-export { checkInputs, parameterInputName, type CheckedInputs } from './inputs.js';
+export { checkInputs, inputsSchema, parameterInputName, type CheckedInputs } from './inputs.js';
+export { lintExpression, type ExpressionDiagnostic } from './lint.js';
+export { Schedule } from './schedule.js';
+export { variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
 export { payloadProblems } from './payload.js';
 export * from './plan.js';

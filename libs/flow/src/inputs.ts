@@ -63,9 +63,25 @@ export function withDefaults(plan: Plan, given: JsonObject): JsonObject {
 }
 
 const PAYLOAD_INPUTS: Plan['inputs'] = {
-  type: { type: 'string', required: true },
-  value: { type: 'any', required: true },
+  type: { type: 'string', required: true, description: 'The kind of payload, such as text.' },
+  value: { type: 'any', required: true, description: 'The payload.' },
 };
+
+/** A JSON Schema of the inputs that a plan accepts. */
+export function inputsSchema(plan: Plan): JsonObject {
+  const declared = plan.pipeline === undefined ? plan.inputs : PAYLOAD_INPUTS;
+  const properties: JsonObject = {};
+  const required = new Set<string>();
+  for (const [name, { type, required: isRequired, ...notes }] of Object.entries(declared ?? {})) {
+    setKey(properties, name, type === 'any' ? notes : { type, ...notes });
+    if (isRequired && notes.default === undefined && plan.pipeline?.input === undefined) required.add(name);
+  }
+  for (const [name, input] of Object.entries(plan.parameter_inputs)) {
+    if (!Object.hasOwn(properties, name)) setKey(properties, name, { description: "Fills a step's parameter." });
+    if (input.required && getKey(declared ?? {}, name)?.default === undefined) required.add(name);
+  }
+  return { type: 'object', properties, required: [...required], additionalProperties: declared === null };
+}
 
 /** Why a plan refuses these inputs. `isKnown` is false for a value that is still a template. */
 export function inputProblems(

@@ -57,6 +57,7 @@ export interface PlanInput {
   type: InputType;
   required: boolean;
   default?: Json;
+  description?: string;
 }
 
 export type Reducer = 'replace' | 'last' | 'add' | 'max' | 'min' | 'append' | 'union' | 'merge';
@@ -122,8 +123,13 @@ export interface Stage {
 export interface StartNode extends NodeBase {
   type: 'start';
   trigger: 'manual' | 'schedule' | 'subflow';
+  /** These three are there exactly when the trigger is `schedule`. */
   cron?: string;
   timezone?: string;
+  catch_up?: 'none' | 'last' | 'all';
+  /** `secret` is a secret's name. `dedupe_expr` reads the request as `start`, whatever this node's id. */
+  webhook?: { secret: string; signature_header: string; dedupe_expr?: string };
+  kafka?: { topic: string };
 }
 
 export interface StepNode extends NodeBase, PlanCall {

@@ -1,26 +1,31 @@
 import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
 import { BUDGET_MAX } from '../schema/documents.js';
 import { OPEN_LOOP_ITERATIONS } from '../schema/node-types.js';
-import type { Graph, NodeDraft, Region } from './graph.js';
+import type { Graph, NodeDraft, Region, Vertex } from './graph.js';
 import { literalItems } from './node-rules.js';
 
 type HeadDraft = NodeDraft<'loop' | 'foreach'>;
 
 const NEAR = 0.8;
 
-/** The static estimate of node executions, checked against the budget. Regions come outermost first. */
-export function checkEstimate({ settings, vertices }: Graph, regions: Region[], report: Report): number {
+/** The sum over nodes of a weight times how often the node may execute. Regions come outermost first. */
+export function estimateOf({ vertices }: Graph, regions: Region[], weightOf: (vertex: Vertex) => number): number {
   const passes = new Map<Region | undefined, number>();
   for (const region of regions) {
     const bound = region.head === undefined ? 1 : boundOf(region.head.fields as HeadDraft);
     passes.set(region, Math.min((passes.get(region.parent) ?? 1) * bound, Number.MAX_SAFE_INTEGER));
   }
   let estimate = 0;
-  for (const { region } of vertices.values()) {
-    estimate = Math.min(estimate + (passes.get(region) ?? 1), Number.MAX_SAFE_INTEGER);
+  for (const vertex of vertices.values()) {
+    estimate = Math.min(estimate + (passes.get(vertex.region) ?? 1) * weightOf(vertex), Number.MAX_SAFE_INTEGER);
   }
+  return estimate;
+}
 
-  const budget = settings.max_total_node_executions;
+/** The static estimate of node executions, checked against the budget. */
+export function checkEstimate(graph: Graph, regions: Region[], report: Report): number {
+  const estimate = estimateOf(graph, regions, () => 1);
+  const budget = graph.settings.max_total_node_executions;
   if (budget === undefined || estimate <= budget * NEAR) return estimate;
   const spot = below(WHOLE_FLOW, 'max_total_node_executions');
   const problem = `The flow may execute ${estimate} nodes, and its budget is ${budget}.`;

@@ -1,29 +1,19 @@
-import {
-  compileExpression,
-  compileTemplate,
-  ExpressionError,
-  getKey,
-  GLOBALS,
-  templatesIn,
-  type Analysis,
-  type Reference,
-} from '#libs/expression';
+import { getKey, GLOBALS, templatesIn, type Reference } from '#libs/expression';
 import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
+import { analyse, FAULTS_IN_TEXT_MAX } from '../lint.js';
+import { iterationNames, ROOTS } from '../scope.js';
 import type { Site } from '../schema/reader.js';
 import type { Graph, Region, Vertex } from './graph.js';
 
-const ROOTS = ['inputs', 'steps', 'run', 'vars', 'loop', 'loops'];
 const HELPERS = ['secret', 'env', 'file'];
 
-/** One text can repeat a fault without end, and each report reads that text again. */
-const FAULTS_IN_TEXT_MAX = 20;
-
-type Problem = [code: 'unknown_node' | 'out_of_scope' | 'banned_helper', message: string];
+type Problem = [code: 'unknown_node' | 'out_of_scope' | 'banned_helper' | 'bad_expression', message: string];
 
 /** Checks that each expression and template parses, and reads only what is in view where it stands. */
 export class ExpressionChecker {
   readsPrevious = false;
   private readonly aliases = new Map<string, Vertex>();
+  private readonly iterationNames = new Map<Region, ReadonlyMap<string, unknown>>();
 
   constructor(
     private readonly graph: Graph,
@@ -68,29 +58,30 @@ export class ExpressionChecker {
 
   private checkText(source: string, { node, path, within = 0 }: Spot, site: Site): void {
     const at = (offset: number): Spot => ({ node, path, within: within + offset });
-    let analysis: Analysis;
-    try {
-      analysis = site.holds === 'expression' ? compileExpression(source) : compileTemplate(source);
-    } catch (error) {
-      if (!(error instanceof ExpressionError)) throw error;
-      const hasBraces = site.holds === 'expression' && source.includes('{{');
-      const mend = hasBraces ? ' This field is a bare expression: leave out {{ and }}.' : '';
-      return this.report.error('bad_expression', at(error.offset), `${sentence(error.reason)}${mend}`);
-    }
-
+    const { faults, analysis } = analyse(source, site);
     const said = new Set<string>();
     const say = (offset: number, problem: Problem | undefined): void => {
       if (problem === undefined || said.has(problem[1]) || said.size === FAULTS_IN_TEXT_MAX) return;
       said.add(problem[1]);
       this.report.error(problem[0], at(offset), problem[1]);
     };
-    for (const { name, offset } of site.helpers ? [] : analysis.helpers) {
-      say(offset, ['banned_helper', `${name}() is allowed only in the params of a handler. Read it in a step.`]);
-    }
-    for (const reference of analysis.references) {
+    for (const { code, message, offset } of faults) say(offset, [code, message]);
+    for (const reference of analysis?.references ?? []) {
       if (reference.root === 'run' && (reference.path[0] ?? 'previous') === 'previous') this.readsPrevious = true;
-      say(reference.offset, this.problemWith(reference, site));
+      say(reference.offset, site.before ? this.earlyProblemWith(reference, site) : this.problemWith(reference, site));
     }
+  }
+
+  /** For what is evaluated before there is a run. */
+  private earlyProblemWith({ root, path: [id] }: Reference, { before }: Site): Problem | undefined {
+    if (before === 'delivery') {
+      if (root === 'start') return;
+      return ['out_of_scope', `"dedupe_expr" reads only the request, as in start.body.id, and not ${quote(root)}.`];
+    }
+    const node = root === 'steps' ? id : ROOTS.includes(root) ? undefined : root;
+    if (root === 'inputs' || root === 'vars' || this.graph.vertices.get(node ?? '')?.type === 'start') return;
+    const problem = `The concurrency key is worked out before the run begins, so it cannot read ${quote(node ?? root)}.`;
+    return ['out_of_scope', `${problem} ${this.hint(root) ?? 'Use inputs, vars or the start node.'}`];
   }
 
   private problemWith({ root, path: [id] }: Reference, site: Site): Problem | undefined {
@@ -101,12 +92,12 @@ export class ExpressionChecker {
     }
     if (root === 'loops' && id !== undefined) {
       const head = vertices.get(id)!;
-      if (head.type === undefined || this.holds(site, (region) => !!head.body && region.isWithin(head.body))) return;
+      if (head.type === undefined || this.sees(site, `loops.${id}`)) return;
       const mend = head.isHead ? `Its results are in steps.${id}.output.` : `Use steps.${id}.`;
       return ['out_of_scope', `${quote(`loops.${id}`)} exists only in the body of a loop of that id. ${mend}`];
     }
     if (root === 'loop' || root === 'loops') {
-      if (this.holds(site, ({ head }) => head !== undefined)) return;
+      if (this.sees(site, 'loop')) return;
       const mend = "Lead this node back to the loop's end, or carry the value out with collect or set_vars.";
       return ['out_of_scope', `"${root}" exists only in a loop's body, and this is evaluated outside. ${mend}`];
     }
@@ -116,13 +107,14 @@ export class ExpressionChecker {
       const mend = this.report.suggest(root, this.names(), `Start from ${listOf(ROOTS)} or a node's id.`);
       return ['out_of_scope', `There is nothing named ${quote(root)}. ${this.hint(root) ?? mend}`];
     }
-    if (this.holds(site, ({ head }) => aliasOf(head) === root)) return;
+    if (this.sees(site, root)) return;
     const mend = `In a body nested in it, use loops.${owner.node}.item.`;
     return ['out_of_scope', `${quote(root)} exists only directly in the body of ${quote(owner.node)}. ${mend}`];
   }
 
-  /** Whether a site's region passes a test. Where other faults leave its region unsure, it gets the benefit. */
-  private holds(site: Site, test: (region: Region) => boolean): boolean {
+  /** Whether a site has one of an iteration's names. Where other faults leave its region unsure, it gets the benefit. */
+  private sees(site: Site, name: string): boolean {
+    const test = (region: Region): boolean => this.namesIn(region).has(name);
     if (site.path[0] === 'outputs') return test(this.root);
     const vertex = this.graph.vertices.get(site.node ?? '');
     if (vertex === undefined || vertex.path[1] !== site.path[1]) return true;
@@ -131,6 +123,15 @@ export class ExpressionChecker {
     // A slip in its own edge to the loop_end makes a node look like the target of a break.
     if (vertex.doubtful && vertex.incoming.some(({ from }) => from.region !== region)) return true;
     return [vertex, ...region.stack.map(({ head }) => head)].some((other) => other?.rival && test(other.rival));
+  }
+
+  private namesIn(region: Region): ReadonlyMap<string, unknown> {
+    let names = this.iterationNames.get(region);
+    if (names === undefined) {
+      const heads = region.stack.flatMap(({ head }) => (head ? [{ id: head.node, as: aliasOf(head) }] : []));
+      this.iterationNames.set(region, (names = iterationNames(heads.reverse())));
+    }
+    return names;
   }
 
   private *names(): Iterable<string> {
@@ -155,8 +156,4 @@ function aliasOf(head: Vertex | undefined): string | undefined {
 function widthOf(head: Vertex | undefined): number {
   const fields = head?.fields;
   return fields?.type === 'loop' || fields?.type === 'foreach' ? (fields.max_parallel_iterations ?? 1) : 1;
-}
-
-function sentence(reason: string): string {
-  return `${reason.charAt(0).toUpperCase()}${reason.slice(1)}${/[.?]$/.test(reason) ? '' : '.'}`;
 }

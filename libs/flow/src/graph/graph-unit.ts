@@ -5,7 +5,7 @@ import { parameterInputName, typeProblem } from '../inputs.js';
 import type { Plan, PlanNode } from '../plan.js';
 import type { Child, Compiled, SubflowUse, Unit } from '../unit.js';
 import { checkBreaks } from './breaks.js';
-import { checkEstimate } from './budget.js';
+import { checkEstimate, estimateOf } from './budget.js';
 import { checkCycles } from './cycles.js';
 import { ExpressionChecker } from './expressions.js';
 import { checkForks } from './forks.js';
@@ -55,6 +55,10 @@ export class GraphUnit implements Unit {
 
     const settings = graph.settings as Settings;
     const nodes = [...graph.vertices.values()].map((vertex) => planNode(vertex, this.handlers, children));
+    const isScheduled = nodes.some((node) => node.type === 'start' && node.trigger === 'schedule');
+    const credits = estimateOf(graph, regions, ({ fields }) =>
+      fields?.type === 'step' ? this.handlers.pricePerCall(fields.handler) : 0,
+    );
     const plan: Plan = {
       name: settings.name ?? this.defaultName,
       description: settings.description,
@@ -68,6 +72,8 @@ export class GraphUnit implements Unit {
       max_parallelism: settings.max_parallelism,
       max_ms: settings.max_ms,
       max_credits: settings.max_credits,
+      estimated_credits: credits || undefined,
+      concurrency: settings.concurrency ?? (isScheduled ? { key: '', limit: 1, on_limit: 'skip' } : undefined),
       missing_values: settings.missing_values,
       reads_previous: expressions.readsPrevious,
       handlers: this.handlers.declarations,

@@ -1,10 +1,9 @@
 import { getKey, isTemplate, parseJson, type Json } from '#libs/expression';
 import { below, quote, type Report } from '../diagnostic.js';
 import { schemaProblem } from '../payload.js';
+import { Schedule } from '../schedule.js';
 import { YEAR_SECONDS } from '../schema/fields.js';
 import type { NodeDraft, Vertex } from './graph.js';
-
-const CRON = /^\s*(?:@[a-z]+|(?:[\w*?/,#+-]+\s+){4,6}[\w*?/,#+-]+)\s*$/;
 
 /** The rules that tie one field of a node to another, or that look inside a field's text. */
 export function checkNodeRules(vertex: Vertex, report: Report): void {
@@ -69,10 +68,14 @@ class Rules {
 
 function checkStart({ trigger, cron, timezone }: NodeDraft<'start'>, rules: Rules): void {
   if (trigger === undefined) return;
-  if (trigger !== 'schedule') return rules.forbid(['cron', 'timezone'], 'with trigger: schedule');
+  if (trigger !== 'schedule') return rules.forbid(['cron', 'timezone', 'catch_up'], 'with trigger: schedule');
   rules.needOne(['cron'], 'A schedule');
-  if (cron !== undefined && !CRON.test(cron)) {
-    rules.refuse('cron', 'must give the minute, hour, day, month and weekday, such as "0 2 * * *"');
+  try {
+    if (cron !== undefined && new Schedule(cron).after(0) === undefined)
+      rules.refuse('cron', 'names no day that exists');
+  } catch (error) {
+    const reason = (error as Error).message.replace(/^CronPattern: |\.$/g, '').slice(0, 200);
+    rules.refuse('cron', `must give the minute, hour, day, month and weekday, such as "0 2 * * *" (${reason})`);
   }
   try {
     if (timezone !== undefined) new Intl.DateTimeFormat('en', { timeZone: timezone });

@@ -18,6 +18,8 @@ export function planNode(vertex: Vertex, handlers: UsedHandlers, children: Reado
     edges: edgesOf(vertex),
   };
   switch (node.type) {
+    case 'start':
+      return { ...base, ...(node.trigger === 'schedule' && { timezone: 'UTC', catch_up: 'last' }), ...node };
     case 'step': {
       const open_params = emptyParams(handlers.get(node.handler), node.params);
       return { ...base, ...node, open_params, data_edges: vertex.dataEdges };

@@ -10,7 +10,7 @@ import type { Compiled, Unit } from '../unit.js';
 import { cyclesOf } from '../walks.js';
 import { findMismatches } from './payload-types.js';
 import { routesOf, type Route, type Routed } from './routes.js';
-import { worstCaseSteps } from './worst-case.js';
+import { executionsOf, worstCaseSteps } from './worst-case.js';
 
 type Pipeline = z.output<ReturnType<typeof pipelineSchema>>;
 type StageDraft = Draft<Pipeline['pipeline'][number]>;
@@ -60,7 +60,7 @@ export class PipelineUnit implements Unit {
       const message = `A run could take ${worst} steps, and max_steps is ${maxSteps}. ${mend}`;
       report.error('max_steps_exceeded', below(WHOLE_FLOW, 'options', 'max_steps'), message);
     }
-    const plan = report.hasErrors ? undefined : this.plan(draft as Pipeline, steps);
+    const plan = report.hasErrors ? undefined : this.plan(draft as Pipeline, steps, routes);
     return { estimate: worst, worst_case_steps: worst, plan };
   }
 
@@ -107,7 +107,7 @@ export class PipelineUnit implements Unit {
     this.report.error('schema', spot, '"path" and "equals" go together. Give both or neither.');
   }
 
-  private plan(pipeline: Pipeline, steps: Routed[]): Plan {
+  private plan(pipeline: Pipeline, steps: Routed[], routes: Route[][]): Plan {
     // Whatever a pipeline cannot say is as a graph flow has it by default.
     const defaults = new Reader(this.report);
     const flow = defaults.read(flowSchema(), { nodes: [] }, WHOLE_FLOW)!;
@@ -122,6 +122,9 @@ export class PipelineUnit implements Unit {
       open_params: [],
       data_edges: [],
     }));
+    let credits = 0;
+    for (const [index, times] of executionsOf(routes))
+      credits += times * this.handlers.pricePerCall(steps[index]!.handler);
     return {
       name: pipeline.name ?? this.defaultName,
       description: pipeline.description,
@@ -135,6 +138,7 @@ export class PipelineUnit implements Unit {
       max_parallelism: flow.max_parallelism!,
       max_ms: pipeline.options.max_ms,
       max_credits: pipeline.max_credits,
+      estimated_credits: credits || undefined,
       missing_values: flow.missing_values!,
       reads_previous: false,
       handlers: this.handlers.declarations,

@@ -33,6 +33,20 @@ export function worstCaseSteps(routes: Route[][]): number {
   return worst;
 }
 
+/** By step, how often it may execute: once, and again after each use of a bounded route on a cycle that holds it. */
+export function executionsOf(routes: Route[][]): Map<number, number> {
+  const executions = new Map<number, number>();
+  for (const steps of components([0], (index) => routes[index]!.map(({ to }) => to))) {
+    const members = new Set(steps);
+    const bounded = steps
+      .flatMap((step) => routes[step]!)
+      .filter(({ to, limit }) => members.has(to) && limit < Infinity);
+    const laps = bounded.reduce((sum, { limit }) => sum + limit, 1);
+    for (const step of steps) executions.set(step, laps);
+  }
+  return executions;
+}
+
 /**
  * For each step, the longest walk that ends there, as a flow problem. A bounded route is cut in two: its uses are
  * supplied at its target and must be taken back at its source, and what is unused goes straight across. Every walk is

@@ -10,6 +10,7 @@ import {
   optional,
   required,
   scalarText,
+  template,
   text,
   whole,
 } from './fields.js';
@@ -92,6 +93,14 @@ export const flowSchema = lazy(() =>
     max_total_node_executions: defaulted(whole(1, BUDGET_MAX), 750, 'The budget: node executions in one run.'),
     max_parallelism: defaulted(whole(1, 1000), 20, 'Handlers in flight at once in one run.'),
     max_ms: optional(whole(1), 'The run halts after this many milliseconds.'),
+    concurrency: optional(
+      z.strictObject({
+        key: defaulted(template({ before: 'admission' }), '', 'A template. Runs with the same value share the limit.'),
+        limit: defaulted(whole(1), 1, 'How many of them may be unfinished at once.'),
+        on_limit: defaulted(z.enum(['queue', 'skip']), 'queue', 'What happens to one more.'),
+      }),
+      'Bounds the unfinished runs of this flow. Without it a scheduled flow runs one at a time, and skips.',
+    ),
     missing_values: defaulted(z.enum(['error', 'empty']), 'error', 'What an undefined placeholder gives.'),
   }),
 );

@@ -11,6 +11,8 @@ export interface Role {
   inside?: boolean;
   /** May call `secret`, `env` and `file`. */
   helpers?: boolean;
+  /** Evaluated before there is a run: on a webhook's delivery, or at admission. */
+  before?: 'delivery' | 'admission';
 }
 
 /** What the JSON Schema says of a field beyond what zod derives. */
@@ -46,7 +48,11 @@ export function text(): z.ZodMiniString<string> {
 }
 
 export function identifier(): z.ZodMiniString<string> {
-  return z.string().check(z.regex(NAME, 'must be letters, digits and "_", and not start with a digit'));
+  return matching(NAME, 'must be letters, digits and "_", and not start with a digit');
+}
+
+export function matching(pattern: RegExp, demand: string): z.ZodMiniString<string> {
+  return z.string().check(z.regex(pattern, demand));
 }
 
 export function whole(least: number, most?: number): z.ZodMiniInt {
@@ -67,12 +73,12 @@ export function scalarText(): z.ZodMiniType<string, string | number | boolean> {
   return z.pipe(written, z.transform<string | number | boolean, string>(String));
 }
 
-export function expression(role?: Pick<Role, 'inside'>): z.ZodMiniType<string, string | number | boolean> {
+export function expression(role?: Pick<Role, 'inside' | 'before'>): z.ZodMiniType<string, string | number | boolean> {
   return withRole(scalarText(), { holds: 'expression', ...role });
 }
 
-export function template(): z.ZodMiniType<string, string | number | boolean> {
-  return withRole(scalarText(), { holds: 'template' });
+export function template(role?: Pick<Role, 'before'>): z.ZodMiniType<string, string | number | boolean> {
+  return withRole(scalarText(), { holds: 'template', ...role });
 }
 
 /** Sources are JSON before any schema sees them, so this has nothing to check. */

@@ -8,8 +8,8 @@ import { yamlValue } from './yaml-value.js';
 
 export type ParsedData = { value: Json; locate: Locate } | { diagnostics: Diagnostic[] };
 
-/** Reads one YAML 1.2 or JSON document. An empty one is null. */
-export function parseData(written: string): ParsedData {
+/** Reads one YAML 1.2 or JSON document. An empty one is null. `file` is its name, if it has one. */
+export function parseData(written: string, file = ''): ParsedData {
   const source = new SourceText(written.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'));
   const { length } = source.text;
   const tree = lazy(() => new YamlTree(source));
@@ -24,8 +24,12 @@ export function parseData(written: string): ParsedData {
   const nul = source.text.indexOf('\0');
   if (nul >= 0) return refusal(source, [{ offset: nul, message: 'This holds a NUL. Save it as UTF-8 text.' }]);
   if (tree().faults.length > 0) return refusal(source, tree().faults);
-  const { value, faults } = yamlValue(tree().root);
+  const { value, faults } = yamlValue(tree().root, isMeantAsJson(source.text, file));
   return faults.length > 0 ? refusal(source, faults) : { value, locate };
+}
+
+function isMeantAsJson(text: string, file: string): boolean {
+  return /\.json$/i.test(file) || (!/\.ya?ml$/i.test(file) && /^\s*\{\s*"/.test(text));
 }
 
 function refusal(source: SourceText, faults: Fault[]): ParsedData {

@@ -4,6 +4,8 @@ import { quote } from '../diagnostic.js';
 import { ALIASED_WEIGHT_MAX, MIB, VALUE_WEIGHT } from './limits.js';
 import { QUOTE_TEMPLATE, TOO_DEEP, type Fault, type YamlNode, type YamlPair } from './yaml-tree.js';
 
+const JSON_WORD = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+
 interface Anchored {
   value: Json;
   weight: number;
@@ -11,7 +13,7 @@ interface Anchored {
 }
 
 /** The JSON that a tree stands for. An alias shares its anchor's value, and is weighed without being expanded. */
-export function yamlValue(root: YamlNode): { value: Json; faults: Fault[] } {
+export function yamlValue(root: YamlNode, isJson: boolean): { value: Json; faults: Fault[] } {
   const faults: Fault[] = [];
   const anchors = new Map<string, Anchored>();
   let weight = 0;
@@ -61,11 +63,17 @@ export function yamlValue(root: YamlNode): { value: Json; faults: Fault[] } {
 
   function scalar(node: Scalar.Parsed): Json {
     weight += node.source.length;
+    if (isJson && node.type === 'PLAIN' && !JSON_WORD.test(node.source)) return refuseBare(node);
     const value = node.value as Json;
     if (typeof value !== 'number') return value;
     if (!Number.isSafeInteger(value) && /^(?:[-+]?\d+|0x[\da-f]+|0o\d+)$/i.test(node.source)) return node.source;
     if (Number.isFinite(value)) return value + 0;
     return refuse(node, `${quote(node.source)} is not a finite number. Write one, or put it in quotes for text.`);
+  }
+
+  function refuseBare(node: Scalar.Parsed): null {
+    const problem = node.source === '' ? 'A value is missing here' : `${quote(node.source)} is not JSON`;
+    return refuse(node, `${problem}. Write text in double quotes, a finite number, true, false or null.`);
   }
 
   function mapping(pairs: YamlPair[], depth: number): JsonObject {
@@ -77,6 +85,8 @@ export function yamlValue(root: YamlNode): { value: Json; faults: Fault[] } {
         continue;
       }
       const name = key?.source ?? '';
+      if (isJson && key?.type === 'PLAIN' && !/^\w+$/.test(name)) refuseBare(key);
+      else if (isJson && key !== null && node === null) refuse(key, `The key ${quote(name)} has no value. Add one.`);
       if (key !== null && written.has(name)) refuse(key, `The key ${quote(name)} is written twice. Keep one.`);
       written.add(name);
       weight += name.length;

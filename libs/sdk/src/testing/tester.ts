@@ -12,7 +12,7 @@ import { runCase, type Subject } from './run-case.js';
 import type { FlowCase, FlowTestOptions, FlowTestResult, TestFileReport } from './types.js';
 
 export async function testFile(file: string, options: FlowTestOptions): Promise<TestFileReport> {
-  const parsed = parseData(readText(file));
+  const parsed = parseData(readText(file), file);
   if ('diagnostics' in parsed) throw new Refusal(parsed.diagnostics.map((diagnostic) => ({ ...diagnostic, file })));
 
   const checker = new Checker(parsed.locate, file);

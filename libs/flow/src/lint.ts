@@ -1,0 +1,46 @@
+import { compileExpression, compileTemplate, ExpressionError, type Analysis } from '#libs/expression';
+import type { Diagnostic } from './diagnostic.js';
+import type { Role } from './schema/fields.js';
+import { SourceText } from './text/source-text.js';
+
+export type ExpressionDiagnostic = Diagnostic & { offset: number; length: number };
+
+interface Fault {
+  code: 'bad_expression' | 'banned_helper';
+  message: string;
+  offset: number;
+  length: number;
+}
+
+/** What is wrong with a text wherever it stands, and what it reads if it parses. */
+export function analyse(source: string, { holds, helpers }: Role): { faults: Fault[]; analysis?: Analysis } {
+  try {
+    const analysis = holds === 'expression' ? compileExpression(source) : compileTemplate(source);
+    const faults = (helpers ? [] : analysis.helpers).map(({ name, offset }): Fault => {
+      const message = `${name}() is allowed only in the params of a handler. Read it in a step.`;
+      return { code: 'banned_helper', message, offset, length: name.length };
+    });
+    return { faults, analysis };
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    const { reason, offset, length } = error;
+    const hasBraces = holds === 'expression' && source.includes('{{');
+    const mend = hasBraces ? ' This field is a bare expression: leave out {{ and }}.' : '';
+    return { faults: [{ code: 'bad_expression', message: `${sentence(reason)}${mend}`, offset, length }] };
+  }
+}
+
+/** One text can repeat a fault without end, and each report reads that text again. */
+export const FAULTS_IN_TEXT_MAX = 20;
+
+/** Checks an expression on its own, so not the names that it reads. Offsets are UTF-16, from 0. */
+export function lintExpression(source: string, role: Role = { holds: 'expression' }): ExpressionDiagnostic[] {
+  const text = new SourceText(source);
+  return analyse(source, role)
+    .faults.slice(0, FAULTS_IN_TEXT_MAX)
+    .map((fault) => ({ severity: 'error', node: null, ...fault, ...text.place(fault.offset) }));
+}
+
+function sentence(reason: string): string {
+  return `${reason.charAt(0).toUpperCase()}${reason.slice(1)}${/[.?]$/.test(reason) ? '' : '.'}`;
+}

@@ -1,0 +1,79 @@
+import type { HeadNode, Plan } from './plan.js';
+import { NAME } from './schema/fields.js';
+
+export interface Variable {
+  path: string;
+  description: string;
+}
+
+export const ROOTS = ['inputs', 'steps', 'run', 'vars', 'loop', 'loops'];
+
+const RUN = {
+  id: "The run's id.",
+  vars: "The run's variables.",
+  credits: 'The credits spent so far.',
+  started_at: 'When the run began, in ISO 8601.',
+  scheduled_at: 'When the run was due, in ISO 8601.',
+  previous: "The outputs of the flow's latest completed run, if there is one.",
+};
+
+/** The names that a body has on top of the flow's, each with its head. `heads` are those round it, outermost first. */
+export function iterationNames<Head extends { id: string; as?: string }>(heads: readonly Head[]): Map<string, Head> {
+  const names = new Map(heads.map((head) => [`loops.${head.id}`, head]));
+  const innermost = heads.at(-1);
+  if (innermost) names.set('loop', innermost);
+  if (innermost?.as !== undefined) names.set(innermost.as, innermost);
+  return names;
+}
+
+/**
+ * What an expression at a node may read, nearest first. `inside` asks for a head's `condition` and `collect`, which
+ * see its iteration. A node that the plan lacks sees what `outputs` see.
+ */
+export function variablesInScope(plan: Plan, nodeId: string, inside = false): Variable[] {
+  if (plan.pipeline) return [];
+  const nodes = new Map(plan.nodes.map((node) => [node.id, node]));
+  const here = nodes.get(nodeId);
+  const heads: HeadNode[] = [];
+  let owner = inside && here && 'body' in here ? nodeId : here?.owner;
+  for (; owner; owner = heads[0]!.owner) heads.unshift(nodes.get(owner) as HeadNode);
+
+  const variables: Variable[] = [];
+  const add = (path: string, description: string): void => void variables.push({ path, description });
+  for (const [name, head] of [...iterationNames(heads)].reverse()) {
+    if (name === head.as) add(name, `The item of ${head.id}.`);
+    else for (const [key, description] of iterationFields(head)) add(`${name}.${key}`, description);
+  }
+  add('inputs', "The run's inputs.");
+  for (const [name, { type, description }] of Object.entries(plan.inputs ?? {})) {
+    add(pathOf('inputs', name), description ?? `An input (${type}).`);
+  }
+  for (const name in plan.parameter_inputs) add(pathOf('inputs', name), "An input that fills a step's parameter.");
+  for (const [key, description] of Object.entries(RUN)) add(`run.${key}`, description);
+  const assigned = plan.nodes.flatMap((node) => (node.type === 'set_vars' ? node.assignments : []));
+  for (const name of new Set([...Object.keys(plan.state), ...assigned.map(({ name }) => name)])) {
+    add(`run.vars.${name}`, 'A run variable.');
+  }
+  add('vars', 'The variables that all flows share.');
+  for (const { id, type } of plan.nodes) {
+    if (type === 'loop_end' || type === 'end') continue;
+    add(`steps.${id}.output`, `The output of ${id}, once it has run.`);
+    add(`steps.${id}.outcome`, `The outcome that ${id} took.`);
+    if (type === 'step' || type === 'subflow') add(`steps.${id}.error`, `Why ${id} failed, if it did.`);
+  }
+  return variables;
+}
+
+function iterationFields({ id, mode }: HeadNode): [key: string, description: string][] {
+  const fields: [string, string][] = [
+    ['index', `The iteration of ${id}, from 0.`],
+    ['is_first', `Whether this is the first iteration of ${id}.`],
+  ];
+  if (mode === 'while' || mode === 'until') return fields;
+  fields.push(['count', `How many iterations ${id} has.`], ['is_last', `Whether this is the last iteration of ${id}.`]);
+  return mode === 'for_each' ? [['item', `The item of ${id}.`], ...fields] : fields;
+}
+
+function pathOf(root: string, key: string): string {
+  return NAME.test(key) ? `${root}.${key}` : `${root}[${JSON.stringify(key)}]`;
+}
