@@ -6,11 +6,6 @@ import { stringify } from 'yaml';
 import type { Io } from '../../apps/cli/src/io.js';
 import { runCli } from '../../apps/cli/src/run-cli.js';
 
-// Jest allows no import(), so in this process a module of handlers is loaded by jiti's require instead.
-jest.mock('jiti', () => ({
-  createJiti: (...args: unknown[]) => ({ import: jest.requireActual('jiti').createJiti(...args) }),
-}));
-
 export const ROOT = join(__dirname, '../..');
 export const BUILT_COMMAND = join(ROOT, 'dist/apps/cli/src/main.js');
 

@@ -1,3 +1,5 @@
+export { AddressPolicy } from './built-ins/address-policy.js';
+export { guardedDispatcher } from './built-ins/http-guard.js';
 export type { Access, HandlerCall, StartAttempt } from './contract.js';
 export { HandlerError } from './declaration.js';
 export { defineHandler } from './handler.js';

@@ -38,12 +38,19 @@ function locate(file: string): string {
   throw new HandlerError(`Cannot load the handlers in ${file}: ${reason}.`);
 }
 
-function importFile(path: string): Promise<unknown> {
+async function importFile(path: string): Promise<unknown> {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- Loaded on demand, and import() fails under jest.
   const { createJiti } = require('jiti') as typeof import('jiti');
   // By default jiti may keep compiled code in the temporary folder, where other users could replace it.
   const fsCache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'eddy', 'handlers');
-  return createJiti(path, { interopDefault: false, fsCache }).import(path);
+  const options = { interopDefault: false, fsCache };
+  try {
+    return await createJiti(path, options).import(path);
+  } catch (error) {
+    // Jest allows no import(), so there the module's own imports go through require.
+    if (!String((error as NodeJS.ErrnoException | null)?.code).startsWith('ERR_VM_DYNAMIC_IMPORT')) throw error;
+    return createJiti(path, options)(path);
+  }
 }
 
 function isModule(value: unknown): value is { default?: unknown } {

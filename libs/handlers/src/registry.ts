@@ -1,4 +1,3 @@
-import type { Dispatcher } from 'undici';
 import type { Helpers } from '#libs/expression';
 import type { HandlerDeclaration } from '#libs/flow';
 import { Attempt, type Run } from './attempt.js';
@@ -6,6 +5,7 @@ import { logHandler } from './built-ins/log.js';
 import { merge } from './built-ins/merge.js';
 import type { Access, StartAttempt } from './contract.js';
 import { checkHandlers, declarationOf } from './declaration.js';
+import type { HttpDispatcher } from './built-ins/http.js';
 import type { HandlerDefinition, Handlers } from './handler.js';
 import { helpersFor } from './helpers.js';
 import { Secrets } from './secrets.js';
@@ -16,7 +16,7 @@ export interface RegistryOptions {
   /** Takes each line of the `log` handler, without a line ending. By default they go to standard error. */
   log?: (line: string) => void;
   /** Makes the connections of the `http` handler. */
-  dispatcher?: Dispatcher;
+  dispatcher?: HttpDispatcher;
 }
 
 /** The built-in handlers and a user's own, and the way to call them. */
@@ -56,7 +56,7 @@ export class HandlerRegistry {
   }
 }
 
-function httpHandler(dispatcher: Dispatcher | undefined): Run {
+function httpHandler(dispatcher: HttpDispatcher | undefined): Run {
   return (params, ctx, secrets) => {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- Slow to load, and import() fails under jest.
     const { http } = require('./built-ins/http.js') as typeof import('./built-ins/http.js');

@@ -1,23 +1,9 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { Agent } from 'undici';
 import { type HandlerCall, HandlerRegistry } from '#libs/handlers';
-import { attempt, callOf, failure, late, withSecret } from './support.js';
-
-const servers: Server[] = [];
-afterEach(() => {
-  for (const server of servers.splice(0)) server.close().closeAllConnections();
-});
-
-async function serve(listener: RequestListener) {
-  const server = createServer(listener).listen(0, '127.0.0.1');
-  servers.push(server);
-  await once(server, 'listening');
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-}
+import { attempt, callOf, failure, late, serve, servers, withSecret } from './support.js';
 
 /** Keeps the requests that it gets, and sends `/STATUS?to=URL` on there. */
 async function recorder() {

@@ -16,6 +16,8 @@ describe('loadHandlers', () => {
     ['h.cjs', 'exports.__esModule = true; exports.default = { double: ({ n }) => n * 2 };'],
     ['h.ts', 'import { two } from "./two.js"; export default { double: ({ n }: { n: number }) => n * two };'],
     ['h #1.mts', 'enum N { Two = 2 } export default { double: { run: ({ n }: any) => n * N.Two } };'],
+    ['h.mjs', 'import { EOL } from "node:os"; export default { double: ({ n }) => EOL && n * 2 };'],
+    ['h.ts', 'import { ok } from "assert"; export default { double: ({ n }: any) => ok(n) ?? n * 2 };'],
     ['h.cts', 'module.exports = { double: ({ n }: any) => n * 2 };'],
   ])('loads %s: %s', async (name, source) => {
     const handlers = await load(name, source);

@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createJiti } from 'jiti';
-import { createEngine, testFlowFile, type Engine } from '#libs/sdk';
+import { createEngine, loadHandlers, testFlowFile, type Engine } from '#libs/sdk';
 
 const EXAMPLES = join(__dirname, '../../../examples');
 const names = readdirSync(EXAMPLES, { withFileTypes: true })
@@ -21,9 +20,8 @@ describe('with its real handlers', () => {
   let engine: Engine;
   afterEach(() => engine.close());
 
-  function open(name: string, file = 'flow.yaml') {
-    // `loadHandlers` would import() what a module imports, which jest does not allow.
-    const handlers = createJiti(__filename, { fsCache: false })(join(EXAMPLES, name, 'handlers.mjs')).default;
+  async function open(name: string, file = 'flow.yaml') {
+    const handlers = await loadHandlers(join(EXAMPLES, name, 'handlers.mjs'));
     engine = createEngine({ memory: true, handlers });
     const flow = join(EXAMPLES, name, file);
     expect(engine.validate(flow).diagnostics).toEqual([]);
@@ -31,7 +29,7 @@ describe('with its real handlers', () => {
   }
 
   it('paged-api reads every page, through a rate limit', async () => {
-    const flow = open('paged-api');
+    const flow = await open('paged-api');
     const run = await engine.run(flow, { steps: true });
     expect(run.outputs).toEqual({
       pages: 3,
@@ -41,7 +39,7 @@ describe('with its real handlers', () => {
   });
 
   it('fleet-upgrade asks twice', async () => {
-    const flow = open('fleet-upgrade');
+    const flow = await open('fleet-upgrade');
     const { id, waiting } = await engine.run(flow, { inputs: { soak_seconds: 0 } });
     expect(waiting).toMatchObject([{ prompt: 'edge-1 is healthy on 2.4.0. Upgrade 3 more?' }]);
     expect((await engine.approve(id, 'rollout')).waiting).toMatchObject([{ key: 'confirm' }]);
@@ -50,7 +48,7 @@ describe('with its real handlers', () => {
   });
 
   it('moderation softens twice and routes', async () => {
-    const flow = open('moderation');
+    const flow = await open('moderation');
     expect(engine.validate(flow).worst_case_steps).toBe(10);
     const { outputs, steps } = await engine.run(flow, { steps: true });
     expect(steps!.map(({ key }) => key).join(' ')).toBe('shield redact tox soften tox#2 soften#2 tox#3 intent');
@@ -61,7 +59,7 @@ describe('with its real handlers', () => {
   });
 
   it('nested-foreach totals what it can', async () => {
-    const flow = open('nested-foreach');
+    const flow = await open('nested-foreach');
     expect(await engine.run(flow)).toMatchObject({
       outcome: 'partial',
       outputs: {
@@ -78,7 +76,7 @@ describe('with its real handlers', () => {
     [4200, 'completed', [{ tracking: 'parcel/A-1001' }]],
     [100, 'failed', [{ refunded: 'receipt/A-1001' }, { released: 'stock/A-1001' }]],
   ])('order-saga, paid %d cents, has %s', async (cents, status, last) => {
-    const flow = open('order-saga');
+    const flow = await open('order-saga');
     const { id, waiting } = await engine.run(flow);
     expect(waiting).toMatchObject([{ event: 'paid', correlation: 'A-1001' }]);
     await engine.emit('paid', { correlation: 'A-1001', data: { cents } });
@@ -88,7 +86,7 @@ describe('with its real handlers', () => {
   });
 
   it("licence-audit gives each package of this project's lock file a verdict", async () => {
-    const flow = open('licence-audit', 'audit.yaml');
+    const flow = await open('licence-audit', 'audit.yaml');
     const lockfile = join(EXAMPLES, '../package-lock.json');
     const { outputs } = await engine.run(flow, { inputs: { lockfile } });
     const verdicts = Object.values(outputs!.counts as Record<string, number>).reduce((sum, count) => sum + count);
@@ -96,7 +94,7 @@ describe('with its real handlers', () => {
   });
 
   it('nightly-sync goes on from its watermark', async () => {
-    const flow = open('nightly-sync');
+    const flow = await open('nightly-sync');
     expect((await engine.run(flow)).outputs).toEqual({ watermark: 103, copied: ['ada', 'bo', 'cy'] });
     expect((await engine.run(flow)).outputs).toEqual({ watermark: 105, copied: ['di', 'ed'] });
     expect((await engine.run(flow)).outputs).toEqual({ watermark: 105, copied: [] });

@@ -3,8 +3,13 @@ import { Agent, type Dispatcher } from 'undici';
 import type { JsonObject } from '#libs/expression';
 import type { HandlerContext } from '../handler.js';
 import type { Secrets } from '../secrets.js';
+import { AddressRefused } from './http-guard.js';
 import { buildRequest, type HttpRequest, redirect } from './http-request.js';
 import { type HttpResponse, readResponse, retryAfterSeconds } from './http-response.js';
+
+export interface HttpDispatcher {
+  request(options: Dispatcher.RequestOptions): Promise<Dispatcher.ResponseData>;
+}
 
 const REDIRECTS_MAX = 20;
 const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
@@ -16,7 +21,7 @@ export async function http(
   params: JsonObject,
   ctx: HandlerContext,
   secrets: Secrets,
-  dispatcher: Dispatcher = agent,
+  dispatcher: HttpDispatcher = agent,
 ): Promise<unknown> {
   const request = buildRequest(params, ctx.idempotencyKey, secrets);
   // Paths and queries often hold tokens, so messages name only the origin.
@@ -25,6 +30,8 @@ export async function http(
   try {
     response = await send(request, dispatcher, ctx.signal, secrets);
   } catch (cause) {
+    if (cause instanceof AddressRefused)
+      return ctx.fail(`${subject} was refused: ${cause.message}`, null, { retryable: false });
     const refused = (cause as NodeJS.ErrnoException).code === 'ECONNREFUSED';
     throw new Error(`${subject} failed${refused ? ': the connection was refused' : ''}`, { cause });
   }
@@ -38,7 +45,7 @@ export async function http(
 
 async function send(
   request: HttpRequest,
-  via: Dispatcher,
+  via: HttpDispatcher,
   signal: AbortSignal,
   secrets: Secrets,
 ): Promise<HttpResponse> {
