@@ -57,6 +57,21 @@ describe('reducers', () => {
     expect(rig.run()).toMatchObject({ outputs: { lengths: [1, 2, 3] }, vars: { log: [[], [[]], [[], [[]]]] } });
   });
 
+  it('knows how many keys a growing mapping has in each view of it', () => {
+    const rig = new Rig({
+      state: { seen: { reducer: 'merge' } },
+      nodes: [
+        start,
+        ...loop('l', { loop_mode: 'count', count: 80, collect: '[f.results, run.vars.seen | length]' }),
+        { id: 'f', type: 'foreach', items: ['a', 'b'], max_parallel_iterations: 2, collect: 'run.vars.seen | length' },
+        set('put', { seen: '{loop.item ~ loops.l.index: 1}' }),
+      ],
+      edges: ['start -> l', 'l.iterate -> f', 'f.loop -> put', 'put -> f', 'f.done -> l_end'],
+      outputs: { last: 'l.results[-1]' },
+    });
+    expect(rig.run().outputs).toEqual({ last: [[159, 159], 160] });
+  });
+
   it('stores only what each write adds', () => {
     const rig = new Rig({
       max_total_node_executions: 5000,

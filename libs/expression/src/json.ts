@@ -30,3 +30,18 @@ export function cloneJson<T extends Json>(value: T): T {
   for (const key of Object.keys(value)) setKey(copy, key, cloneJson(value[key]!));
   return copy as T;
 }
+
+/** Counting keys means listing them, so the count of a large mapping is kept. */
+const keyCounts = new WeakMap<JsonObject, number>();
+const KEY_COUNT_KEPT_FROM = 64;
+
+export function keyCount(mapping: JsonObject): number {
+  return keyCounts.get(mapping) ?? noteKeyCount(mapping, Object.keys(mapping).length);
+}
+
+/** Whoever changes a mapping that an expression may have seen must say how many keys it now has. */
+export function noteKeyCount(mapping: JsonObject, count: number): number {
+  if (count >= KEY_COUNT_KEPT_FROM) keyCounts.set(mapping, count);
+  else keyCounts.delete(mapping);
+  return count;
+}

@@ -1,4 +1,4 @@
-import { canonical, getKey, setKey, type Json, type JsonObject } from '#libs/expression';
+import { canonical, getKey, keyCount, noteKeyCount, setKey, type Json, type JsonObject } from '#libs/expression';
 import { growing, jsonBytes } from './measure.js';
 
 /** One value of a variable, which never changes. `size` is in bytes of JSON. */
@@ -116,11 +116,15 @@ class MappingStore implements Store<MappingEdit> {
   apply(edit: MappingEdit): MappingEdit {
     if (!growing.has(this.value)) growing.add((this.value = { ...this.value }));
     const undo: MappingEdit = [];
+    let count = keyCount(this.value);
     for (const [key, item] of edit) {
-      undo.push([key, getKey(this.value, key)]);
+      const old = getKey(this.value, key);
+      undo.push([key, old]);
+      count += Number(item !== undefined) - Number(old !== undefined);
       if (item === undefined) delete this.value[key];
       else setKey(this.value, key, item);
     }
+    noteKeyCount(this.value, count);
     return undo.reverse();
   }
 }

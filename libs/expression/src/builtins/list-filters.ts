@@ -1,5 +1,5 @@
 import { Fault } from '../error.js';
-import { isJsonObject, type Json, type JsonObject } from '../json.js';
+import { keyCount, isJsonObject, type Json, type JsonObject } from '../json.js';
 import { GROUPS, itemsOf, lookUp, looseItemsOf, slice, walk } from '../runtime/access.js';
 import { add, repeatList } from '../runtime/arithmetic.js';
 import { lengthOf, pointsOf } from '../runtime/code-points.js';
@@ -208,7 +208,7 @@ function join(value: Json, separator: Json = '', attribute: Json = null): Json {
 
 const length = onJson('', (value) => {
   if (typeof value === 'string') return lengthOf(value);
-  return (isJsonObject(value) ? keysOf(value) : itemsOf(value)).length;
+  return isJsonObject(value) ? keyCount(value) : itemsOf(value).length;
 });
 
 export const LIST_FILTERS: Record<string, Builtin> = {

@@ -1,5 +1,5 @@
 import { clip, Fault, type Span } from '../error.js';
-import { isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
+import { keyCount, isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
 import { suggestion } from '../nearest.js';
 import { LazyMapping } from '../types.js';
 import { current, OBJECT_BYTES, reserve, scan, spend } from './evaluation.js';
@@ -96,7 +96,7 @@ export function keysOf(mapping: JsonObject): string[] {
 
 export function isTruthy(value: Json): boolean {
   if (typeof value !== 'object' || value === null) return Boolean(value);
-  return (Array.isArray(value) ? value : keysOf(value)).length > 0;
+  return (Array.isArray(value) ? value.length : keyCount(value)) > 0;
 }
 
 export function holds(value: Value): boolean {
