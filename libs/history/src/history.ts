@@ -58,7 +58,9 @@ export class History {
     const place = placeOf(cursor, 1);
     await this.feed.catchUp();
     let query = this.projection.database.selectFrom('runs').selectAll().where('organisation', '=', organisation);
-    query = status ? query.where('status', '=', status) : query.where('status', 'not in', ['entering', 'refused']);
+    query = status
+      ? query.where('status', '=', status)
+      : query.where('status', 'not in', ['entering', 'refused', 'pruned']);
     if (flow !== undefined) query = query.where('flow', '=', storable(flow));
     if (parent !== undefined) query = query.where('parent_id', '=', storable(parent));
     else if (!children) query = query.where('parent_id', 'is', null);

@@ -4,7 +4,8 @@ export { History, type RunFilter, type RunSummary, type Skip, type WaitingApprov
 export { Moments, type Moment, type Target } from './moments.js';
 export { cursorOf, PAGE_SIZE, placeOf, type Page, type PageOptions } from './page.js';
 export { Projection } from './projection.js';
-export { openSqliteHistory } from './sqlite-history.js';
+export { prune, type Pruned, type PruneOptions } from './prune.js';
+export { openSqliteHistory, rebuildSqliteHistory } from './sqlite-history.js';
 export { Steps, type StepDetail, type StepFilter } from './steps.js';
 export { StoreFeed, type Feed } from './store-feed.js';
 export type { Tables } from './tables.js';

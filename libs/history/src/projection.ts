@@ -51,7 +51,7 @@ export class Projection {
   }
 }
 
-function* inChunks<Item>(items: Item[]): Generator<Item[]> {
+export function* inChunks<Item>(items: Item[]): Generator<Item[]> {
   for (let from = 0; from < items.length; from += ROWS_PER_STATEMENT)
     yield items.slice(from, from + ROWS_PER_STATEMENT);
 }

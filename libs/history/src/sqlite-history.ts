@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
@@ -8,12 +8,33 @@ import { Projection } from './projection.js';
 import { StoreFeed } from './store-feed.js';
 import type { Tables } from './tables.js';
 
+const FILE = 'history.db';
+
 /** The read models in a folder, or in memory while there is none, fed straight from the store. */
 export function openSqliteHistory(folder: string | undefined, store: EventStore): History {
-  const database = new Database(folder !== undefined && existsSync(folder) ? join(folder, 'history.db') : ':memory:');
+  const database = new Database(folder !== undefined && existsSync(folder) ? join(folder, FILE) : ':memory:');
   database.pragma('journal_mode = WAL');
   // A commit that is lost to a power cut is only projected again.
   database.pragma('synchronous = NORMAL');
   const projection = new Projection(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }));
   return new History(projection, new StoreFeed(store, projection), store);
+}
+
+/** Makes a folder's read models again from the store. */
+export async function rebuildSqliteHistory(folder: string, store: EventStore): Promise<void> {
+  const rebuild = async (): Promise<void> => {
+    const history = openSqliteHistory(folder, store);
+    try {
+      await history.projection.reset();
+      await history.feed.catchUp();
+    } finally {
+      await history.close();
+    }
+  };
+  // In place if it can be, so that a server which has the file open sees the result.
+  await rebuild().catch((error: NodeJS.ErrnoException) => {
+    if (!/^SQLITE_(CORRUPT|NOTADB)/.test(error.code ?? '')) throw error;
+    for (const ending of ['-wal', '-shm', '']) rmSync(join(folder, FILE + ending), { force: true });
+    return rebuild();
+  });
 }

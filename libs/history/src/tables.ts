@@ -9,8 +9,8 @@ export interface RunRow {
   id: string;
   flow: string;
   version: number | null;
-  /** A run that has not got past its gates, or never did, is in no list. */
-  status: RunStatus | 'entering' | 'refused';
+  /** A run that has not got past its gates, or never did, is in no list. Nor is one that is being pruned. */
+  status: RunStatus | 'entering' | 'refused' | 'pruned';
   outcome: string | null;
   error_code: string | null;
   parent_id: string | null;

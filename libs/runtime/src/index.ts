@@ -12,4 +12,5 @@ export { SharedStream } from './shared-stream.js';
 export { SNAPSHOT_EVENTS, Snapshots } from './snapshots.js';
 export { appendTo, digest, eventsOf, INBOX_PREFIX, RUN_PREFIX } from './streams.js';
 export type { Handlers as HandlerSource } from './surroundings.js';
+export { isKeyed, leaveTombstone } from './tombstones.js';
 export type { StirMarker } from './waiting-room.js';

@@ -11,7 +11,7 @@ import { Refusal } from './refusal.js';
 import { checkRunId, newRunId, rootOf } from './run-id.js';
 import { unknownRun, type RunReader } from './run-reader.js';
 import type { SharedVars } from './shared-vars.js';
-import { digest } from './streams.js';
+import { keyedId, refuseIfPruned } from './tombstones.js';
 
 export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | 'scheduled_at' | 'breakpoints'> {
   id?: string;
@@ -53,7 +53,7 @@ export class Runtime {
 
   /**
    * With an id that exists, it carries that run on instead, and never calls `flow`.
-   * @throws Refusal `invalid_input`, `unknown_handler`, `conflict`, `no_credits` or `skipped`.
+   * @throws Refusal `invalid_input`, `unknown_handler`, `conflict`, `no_credits`, `skipped` or `pruned`.
    */
   async start(flow: () => PlanBundle, { id, inputs, alwaysQueue, ...given }: StartOptions = {}): Promise<HostedRun> {
     const existing = id === undefined ? undefined : await this.reader.startOf(checkRunId(id));
@@ -61,6 +61,7 @@ export class Runtime {
       demandSameInputs(existing, (await this.host.programs.load(existing.bundle, existing.plan)).plan, inputs);
       return accepted(await this.resume(existing.id));
     }
+    if (id !== undefined) await refuseIfPruned(this.host.store, id);
     const bundle = flow();
     const birth = {
       id: id ?? this.#newId(),
@@ -78,7 +79,7 @@ export class Runtime {
   async startOnce(key: string, flow: () => PlanBundle, options: Omit<StartOptions, 'id'> = {}): Promise<HostedRun> {
     // A run that a gate turned away keeps its id, so the next try takes the next.
     for (let tries = 0; ; tries++) {
-      const id = `k-${digest(`${tries}:${key}`)}`;
+      const id = keyedId(key, tries);
       const state = (await this.reader.startOf(id))?.gates && (await this.peek(id));
       if (state?.stop?.status !== 'refused') return this.start(flow, { ...options, id });
     }

@@ -1,0 +1,31 @@
+import { ConflictError } from '#libs/event-store';
+import type { Streams } from './organisation-store.js';
+import { Refusal } from './refusal.js';
+import { appendTo, digest } from './streams.js';
+
+const PREFIX = 'pruned-';
+
+/** The id of the run for a key, after so many that a gate turned away. */
+export function keyedId(key: string, tries: number): string {
+  return `k-${digest(`${tries}:${key}`)}`;
+}
+
+export function isKeyed(id: string): boolean {
+  return /^k-[\w-]{27}$/.test(id);
+}
+
+/** A keyed run is its key's only record, so one event stays in its place when it is deleted. */
+export async function leaveTombstone(store: Streams, id: string): Promise<void> {
+  try {
+    if (isKeyed(id)) await appendTo(store, PREFIX + id, 0, [{ type: 'run_pruned' }]);
+  } catch (error) {
+    if (!(error instanceof ConflictError)) throw error;
+  }
+}
+
+export async function refuseIfPruned(store: Streams, id: string): Promise<void> {
+  if (!isKeyed(id)) return;
+  for await (const { events } of store.read(PREFIX + id)) {
+    if (events.length > 0) throw Refusal.of('pruned', `This was done before, as the run ${id}, which has been pruned.`);
+  }
+}
