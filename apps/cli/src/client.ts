@@ -25,12 +25,23 @@ export async function handlersOf({ handlers }: Options): Promise<Handlers | unde
   return handlers === undefined ? undefined : loadHandlers(handlers);
 }
 
+/** The server that `--server` names, if it names one. */
+export async function openServer(options: Options, io: Io, log: (line: string) => void): Promise<Client | undefined> {
+  const { server, handlers, allowEnv, allowRead, maxOpenIterations, maxBytesHeld } = options;
+  if (server === undefined) return undefined;
+  if (handlers ?? allowEnv ?? allowRead ?? maxOpenIterations ?? maxBytesHeld) {
+    log('The server has its own handlers, access and ceilings, so the flags for those are ignored.');
+  }
+  const { RemoteClient } = await import('./remote/remote-client.js');
+  return new RemoteClient(server, io.env.EDDY_API_KEY);
+}
+
 /** An engine in this process. It touches the data folder only when it is first asked about runs. */
 export async function openEngine(options: Options, io: Io, log: (line: string) => void): Promise<Engine> {
   const { data, allowEnv, allowRead, maxOpenIterations, maxBytesHeld } = options;
   return createEngine({
     data,
-    handlers: await handlersOf(options),
+    handlers: options.server === undefined ? await handlersOf(options) : undefined,
     allowEnv,
     allowRead,
     environment: io.env,

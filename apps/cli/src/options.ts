@@ -5,6 +5,7 @@ import { EXIT_BY_STATUS } from './exit-codes.js';
 /** What the flags of all commands come to. */
 export interface Options {
   data?: string;
+  server?: string;
   handlers?: string;
   allowEnv?: string[];
   allowRead?: string[];
@@ -25,6 +26,9 @@ export interface Options {
   children?: boolean;
   limit?: number;
   correlation?: string;
+  /** In milliseconds. */
+  olderThan?: number;
+  dryRun?: boolean;
   id?: string;
 }
 
@@ -51,6 +55,21 @@ function repeatable(option: Option): Option {
   const { parseArg } = option;
   return option.argParser((text, before: string[] = []) => [...before, parseArg?.(text, '') ?? text]);
 }
+
+const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+export const olderThanFlag = flag('--older-than <age>', 'how long ago a run must have ended, such as 30d')
+  .makeOptionMandatory()
+  .argParser((text) => {
+    const [, count, unit] = /^(\d{1,6})([smhdw])$/.exec(text) ?? [];
+    if (unit) return Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS];
+    throw new InvalidArgumentError('Give a whole number and s, m (minutes), h, d or w, such as 30d.');
+  });
+
+export const serverFlag = flag('--server <url>', 'use this server, with the key in EDDY_API_KEY').argParser((url) => {
+  if (/^https?:\/\/[^?#@]+$/i.test(url) && URL.canParse(url)) return url;
+  throw new InvalidArgumentError('Give its address, such as http://127.0.0.1:4700.');
+});
 
 export const handlersFlag = pathFlag('--handlers <module>', 'a JavaScript or TypeScript module of handlers');
 export const stepsFlag = flag('--steps', 'show every step, with no loop folded');

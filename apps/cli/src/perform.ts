@@ -1,10 +1,11 @@
 import { inspect } from 'node:util';
-import { HandlerError, Refusal, StoreError } from '#libs/sdk';
-import { openEngine } from './client.js';
+import { ApiError, HandlerError, Refusal, StoreError } from '#libs/sdk';
+import { openEngine, openServer } from './client.js';
 import { graph, schema, test, validate } from './commands/authoring.js';
 import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
 import { events, replay, runs, show } from './commands/inspect.js';
+import { prune, rebuild } from './commands/upkeep.js';
 import { deleteVar, getVar, listVars, setVar } from './commands/vars.js';
 import { EXIT_REFUSED } from './exit-codes.js';
 import type { Io } from './io.js';
@@ -31,6 +32,8 @@ const COMMANDS: Record<CommandName, Command> = {
   'vars get': getVar,
   'vars set': setVar,
   'vars delete': deleteVar,
+  prune,
+  rebuild,
   test,
   graph,
   schema,
@@ -51,14 +54,16 @@ export async function perform({ name, args, options }: Invocation, io: Io, outpu
   io.watchWrites?.(() => output.status(''), output.json);
 
   try {
-    const engine = await Promise.race([openEngine(options, io, (line) => output.note(line)), stray]);
-    session = { client: engine, validate: engine.validate.bind(engine), options, io, output, hints };
+    const log = (line: string): void => output.note(line);
+    const engine = await Promise.race([openEngine(options, io, log), stray]);
+    const client = (await openServer(options, io, log)) ?? engine;
+    session = { client, validate: engine.validate.bind(engine), options, io, output, hints };
     try {
       return (await Promise.race([COMMANDS[name](session, ...args), stray])) ?? 0;
     } finally {
       // A command that was overtaken by a stray error must not answer as well.
       output.seal();
-      await engine.close();
+      await client.close();
     }
   } catch (error) {
     const { diagnostics } = refusalOf(error);
@@ -73,6 +78,14 @@ function refusalOf(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   if (error instanceof HandlerError) return Refusal.of('bad_handlers', error.message);
   if (error instanceof StoreError) return Refusal.of('store_error', error.message);
+  if (error instanceof ApiError) {
+    const { diagnostics, code, detail } = error.problem;
+    return diagnostics ? new Refusal(diagnostics) : Refusal.of(code, detail);
+  }
+  // The event store words its own errors, so this is the file of the read models.
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(String((error as NodeJS.ErrnoException | null)?.code))) {
+    return Refusal.of('store_error', 'history.db in the data folder is damaged. Make it again with: eddy rebuild');
+  }
   return Refusal.of('internal', `Eddy met an error that it does not know: ${describe(error)}`);
 }
 

@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { pathFlag, type Options } from './options.js';
+import { pathFlag, serverFlag, type Options } from './options.js';
 import { USAGE, type CommandName, type Usage } from './usage.js';
 
 export interface Invocation {
@@ -9,6 +9,8 @@ export interface Invocation {
 }
 
 type Parsed = Invocation | { help: string } | { version: string } | { misuse: string };
+
+const ON_A_SERVER = new Set('run resume retry cancel emit runs show events replay vars'.split(' '));
 
 const EXIT_CODES =
   '\nExit codes: 0 done, 1 failed or cancelled, 2 refused, 3 halted, 4 waiting, 130 or 143 interrupted.';
@@ -21,6 +23,7 @@ export function parseArguments(argv: string[], columns = 100): Parsed {
   const program = new Command('eddy')
     .description('A durable workflow engine for flows that loop.')
     .addOption(pathFlag('--data <folder>', 'where runs are kept (default: .eddy)'))
+    .addOption(serverFlag)
     .option('--json', 'print one JSON document and nothing else')
     .version(version())
     .exitOverride()
@@ -44,7 +47,9 @@ export function parseArguments(argv: string[], columns = 100): Parsed {
 
   try {
     program.parse(argv, { from: 'user' });
-    return parsed!;
+    const { name, options } = parsed as Invocation;
+    if (options.server === undefined || ON_A_SERVER.has(name.split(' ')[0]!)) return parsed!;
+    return { misuse: `eddy ${name} works on this machine's files, and takes no --server.` };
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.code === 'commander.version') return { version: error.message };

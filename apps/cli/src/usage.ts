@@ -1,5 +1,14 @@
 import type { Option } from 'commander';
-import { carryFlags, countFlag, flag, handlersFlag, pathFlag, statusFlag, stepsFlag } from './options.js';
+import {
+  carryFlags,
+  countFlag,
+  flag,
+  handlersFlag,
+  olderThanFlag,
+  pathFlag,
+  statusFlag,
+  stepsFlag,
+} from './options.js';
 
 export interface Usage {
   arguments?: string;
@@ -106,6 +115,12 @@ export const USAGE = {
   'vars get': { arguments: '<name>', summary: 'Print one as JSON', examples: ['vars get region'] },
   'vars set': { arguments: '<name> <json>', summary: 'Set one', examples: [`vars set region '"eu-west"'`] },
   'vars delete': { arguments: '<name>', summary: 'Delete one', examples: ['vars delete region'] },
+  prune: {
+    summary: 'Delete old runs that have ended',
+    flags: [olderThanFlag, flag('--flow <name>', 'only runs of this flow'), flag('--dry-run', 'only count them')],
+    examples: ['prune --older-than 30d --dry-run', 'prune --older-than 12h --flow poll'],
+  },
+  rebuild: { summary: 'Make the lists of runs again from the events', examples: ['rebuild'] },
   test: {
     arguments: '<files...>',
     summary: 'Run flow tests, with mocks and a virtual clock',

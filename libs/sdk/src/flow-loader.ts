@@ -47,7 +47,8 @@ export class FlowLoader {
     const folders = new Map<string | undefined, string>([[undefined, dirname(file ?? '.')]]);
     const findFlow = (name: string, from: string | undefined): FoundFlow | undefined => {
       const named = getKey(this.flows, name);
-      const child = named ?? (file === undefined && from === undefined ? undefined : findFile(folders.get(from), name));
+      const child =
+        named ?? (file === undefined && from === undefined ? undefined : findFlowFile(folders.get(from), name));
       if (child === undefined) return undefined;
       const childText = textOf(child);
       parts.push([child, childText]);
@@ -70,7 +71,8 @@ export class FlowLoader {
   }
 }
 
-function findFile(folder: string | undefined, name: string): string | undefined {
+/** The file in a folder that a subflow's name stands for. */
+export function findFlowFile(folder: string | undefined, name: string): string | undefined {
   return folder && ENDINGS.map((ending) => join(folder, name + ending)).find((path) => existsSync(path));
 }
 

@@ -25,11 +25,13 @@ export function run(session: Session, file: string): Promise<number> {
   });
 }
 
-function noteWarnings({ validate, output }: Session, file: string): void {
+function noteWarnings({ validate, output, options }: Session, file: string): void {
   // A pipe cannot be read twice, and a run that exists needs no file.
   if (output.json || !statSync(file, { throwIfNoEntry: false })?.isFile()) return;
-  const { ok, diagnostics } = validate(file);
-  if (ok) for (const line of diagnosticLines(diagnostics)) output.note(line);
+  // A server's handlers are not known here.
+  const { ok, diagnostics } = validate(file, { unknownHandlers: options.server ? 'warning' : 'error' });
+  const warnings = diagnostics.filter(({ code }) => code !== 'unknown_handler');
+  if (ok) for (const line of diagnosticLines(warnings)) output.note(line);
 }
 
 export function resume(session: Session, id: string): Promise<number> {
@@ -69,7 +71,7 @@ export async function emit({ client, options, output }: Session, event: string):
   await output.result({ ok: true, id, repeated }, () => [
     repeated
       ? `Ignored: an event with the id ${id} came before.`
-      : `Stored ${event}. Resume the run that waits for it.`,
+      : `Stored ${event}.${options.server ? '' : ' Resume the run that waits for it.'}`,
   ]);
 }
 
@@ -85,7 +87,8 @@ async function carry(
   const stopIfAsked = (): void => {
     if (signal === undefined || session.runId === undefined) return;
     // Said first, since a second signal leaves no time for it.
-    output.note(`Interrupted. Carry the run on with: ${hints.resume(session.runId)}`);
+    const advice = options.server ? 'The run goes on. Follow it' : 'Carry the run on';
+    output.note(`Interrupted. ${advice} with: ${hints.resume(session.runId)}`);
     // The same promise is awaited, and its failure told, when the command is over.
     client.close().catch(() => {});
   };

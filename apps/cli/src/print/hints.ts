@@ -14,9 +14,10 @@ export class Hints {
     this.#program = inClone ? 'npm run eddy --' : 'eddy';
   }
 
-  /** A command on the same data folder. */
+  /** A command on the same data folder or server. */
   command(name: string, subject: string, ...flags: string[]): string {
-    const all = [...flags, ...each('--data', this.options.data)];
+    const { server, data } = this.options;
+    const all = [...flags, ...(server === undefined ? each('--data', data) : ['--server', server])];
     const words = subject.startsWith('-') ? [...all, '--', subject] : [subject, ...all];
     return [this.#program, name, ...words.map(quote)].join(' ');
   }
