@@ -98,9 +98,9 @@ class Pruner {
     const unfinished = await this.#runs.select('id').where('ended_at', 'is', null).execute();
     const latest = await this.#runs
       .select('id')
-      .where(({ eb, refTuple }) =>
+      .where((eb) =>
         eb(
-          refTuple('flow', 'completed_position'),
+          eb.refTuple('flow', 'completed_position'),
           'in',
           this.#runs
             .select(({ fn }) => ['flow', fn.max('completed_position').as('last')])
