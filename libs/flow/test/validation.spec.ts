@@ -114,7 +114,7 @@ describe('scope', () => {
     [{ f1: { type: 'foreach', items_expr: 'loop.item' } }, ['out_of_scope f1']],
     [{ f2: { collect: 'team' } }, ['out_of_scope f2']],
     [{ f2: { as: 'inputs' } }, ['out_of_scope f2']],
-    [{ f2: { as: 'c' } }, ['out_of_scope f2']],
+    [{ f2: { as: 'c' } }, []],
     [{ c: { ...reads("env('A')"), compensate: { handler: 'work', ...reads("secret('A')") } } }, []],
     [{ c: { type: 'approval', notify: { handler: 'work', ...reads("secret('A')") } } }, []],
     [{ c: { type: 'approval', prompt: "{{ secret('A') }}" } }, ['banned_helper c']],

@@ -1,11 +1,9 @@
-import { getKey, GLOBALS, templatesIn, type Reference } from '#libs/expression';
+import { getKey, templatesIn, type Reference } from '#libs/expression';
 import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
 import { analyse, FAULTS_IN_TEXT_MAX } from '../lint.js';
 import { iterationNames, ROOTS } from '../scope.js';
 import type { Site } from '../schema/reader.js';
 import type { Graph, Region, Vertex } from './graph.js';
-
-const HELPERS = ['secret', 'env', 'file'];
 
 type Problem = [code: 'unknown_node' | 'out_of_scope' | 'banned_helper' | 'bad_expression', message: string];
 
@@ -36,9 +34,9 @@ export class ExpressionChecker {
     const name = aliasOf(vertex);
     if (name === undefined) return;
     this.aliases.set(name, vertex);
-    const isBuiltIn = [...ROOTS, ...HELPERS, ...GLOBALS].includes(name);
-    if (!isBuiltIn && !this.graph.vertices.has(name)) return;
-    const message = `${quote(name)} would hide the ${isBuiltIn ? 'built-in name' : 'node'} ${name}. Choose another.`;
+    // Nothing else is lost to it: a node is still `steps.ID`, and a function is found by being called.
+    if (!ROOTS.includes(name)) return;
+    const message = `${quote(name)} would hide the built-in name ${name}. Choose another.`;
     this.report.error('out_of_scope', below(vertex, 'as'), message);
   }
 
