@@ -3,3 +3,4 @@ export { openStore } from './open-store.js';
 export { hasReached } from './positions.js';
 export { folderPresence, localPresence } from './presence.js';
 export { openMemoryStore, openSqliteStore } from './sqlite-store.js';
+export { parseAddress } from './store-address.js';

@@ -6,6 +6,8 @@ export { cursorOf, PAGE_SIZE, placeOf, type Page, type PageOptions } from './pag
 export { Projection } from './projection.js';
 export { prune, type Pruned, type PruneOptions } from './prune.js';
 export { openSqliteHistory, rebuildSqliteHistory } from './sqlite-history.js';
+export { RelayedFeed } from './relayed-feed.js';
+export { openSharedProjection, type SharedProjection } from './shared-projection.js';
 export { Steps, type StepDetail, type StepFilter } from './steps.js';
 export { StoreFeed, type Feed } from './store-feed.js';
 export type { Tables } from './tables.js';

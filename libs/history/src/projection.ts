@@ -4,14 +4,27 @@ import { prepareTables, type ApprovalRow, type RunRow, type Tables } from './tab
 
 const ROWS_PER_STATEMENT = 500;
 
+export interface Move {
+  source: string;
+  from: string;
+  to: string;
+}
+
+type Enter = (tables: Transaction<Tables>) => Promise<void>;
+
+/** Undoes the moves that were made before the one that failed. */
+class Overtaken extends Error {}
+
 /** Writes the read models. Any source of events may feed it, and may deliver an event more than once. */
 export class Projection {
+  /** What a transaction does first, where the database does not keep writers apart by itself. */
+  protected readonly enter: Enter | undefined;
   #prepared: Promise<void> | undefined;
 
   constructor(readonly database: Kysely<Tables>) {}
 
   ready(): Promise<void> {
-    return (this.#prepared ??= prepareTables(this.database).catch((error) => {
+    return (this.#prepared ??= this.prepare(false).catch((error) => {
       this.#prepared = undefined;
       throw error;
     }));
@@ -19,7 +32,7 @@ export class Projection {
 
   /** Empties the tables, positions and all, so that every source begins again. */
   reset(): Promise<void> {
-    return prepareTables(this.database, true);
+    return this.prepare(true);
   }
 
   /** '' before anything has come from that source. */
@@ -35,8 +48,17 @@ export class Projection {
 
   /** Saves changes with the source's new position. Says no, and saves nothing, if the source is no longer at `from`. */
   save(source: string, from: string, to: string, changes: Changes): Promise<boolean> {
-    return this.database.transaction().execute(async (tables) => {
-      if (!(await movePosition(tables, source, from, to))) return false;
+    return this.saveMoves([{ source, from, to }], changes, this.enter);
+  }
+
+  protected prepare(anew: boolean): Promise<void> {
+    return prepareTables(this.database, anew);
+  }
+
+  protected saveMoves(moves: Move[], changes: Changes, enter: Enter | undefined): Promise<boolean> {
+    const saved = this.database.transaction().execute(async (tables) => {
+      await enter?.(tables);
+      if (!(await movePositions(tables, moves))) throw new Overtaken();
       for (const some of inChunks([...changes.runs.values()])) await saveRuns(tables, some);
       for (const some of inChunks(changes.skips)) {
         await tables
@@ -48,6 +70,7 @@ export class Projection {
       for (const some of inChunks([...changes.stirs.values()])) await saveStirs(tables, some);
       return true;
     });
+    return saved.catch((error: Error) => (error instanceof Overtaken ? false : Promise.reject(error)));
   }
 }
 
@@ -56,25 +79,18 @@ export function* inChunks<Item>(items: Item[]): Generator<Item[]> {
     yield items.slice(from, from + ROWS_PER_STATEMENT);
 }
 
-async function movePosition(
-  tables: Transaction<Tables>,
-  source: string,
-  from: string,
-  position: string,
-): Promise<boolean> {
-  if (from === '') {
-    const insert = tables
-      .insertInto('positions')
-      .values({ source, position })
-      .onConflict((conflict) => conflict.doNothing());
-    return Boolean((await insert.executeTakeFirst()).numInsertedOrUpdatedRows);
-  }
-  const update = tables
-    .updateTable('positions')
-    .set({ position })
-    .where('source', '=', source)
-    .where('position', '=', from);
-  return (await update.executeTakeFirst()).numUpdatedRows > 0;
+/** Says whether every source was where its move begins. */
+async function movePositions(tables: Transaction<Tables>, moves: Move[]): Promise<boolean> {
+  const sources = moves.map(({ source }) => source);
+  // Deleting takes the rows' locks and reads them at once. Whoever waited for those finds nothing, and is overtaken.
+  const old = await tables.deleteFrom('positions').where('source', 'in', sources).returningAll().execute();
+  const positions = new Map(old.map(({ source, position }) => [source, position]));
+  if (moves.some(({ source, from }) => (positions.get(source) ?? '') !== from)) return false;
+  const insert = tables
+    .insertInto('positions')
+    .values(moves.map(({ source, to }) => ({ source, position: to })))
+    .onConflict((conflict) => conflict.doNothing());
+  return Number((await insert.executeTakeFirst()).numInsertedOrUpdatedRows) === moves.length;
 }
 
 async function saveRuns(tables: Transaction<Tables>, changes: RunChange[]): Promise<void> {

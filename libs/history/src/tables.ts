@@ -60,7 +60,8 @@ export interface Tables {
   tables_version: { version: number };
 }
 
-type Column = 'text' | 'integer' | 'bigint';
+/** Times are doubles, as they are in JavaScript. PostgreSQL would give a `bigint` as text, and refuse a fraction. */
+type Column = 'text' | 'integer' | 'double precision';
 
 /** Each table's primary key, then its columns. */
 const LAYOUT: { [Name in Exclude<keyof Tables, 'tables_version'>]: [string[], Record<keyof Tables[Name], Column>] } = {
@@ -76,25 +77,32 @@ const LAYOUT: { [Name in Exclude<keyof Tables, 'tables_version'>]: [string[], Re
       error_code: 'text',
       parent_id: 'text',
       retry_of: 'text',
-      started_at: 'bigint',
-      ended_at: 'bigint',
+      started_at: 'double precision',
+      ended_at: 'double precision',
       completed_position: 'text',
       completed_revision: 'integer',
       revision: 'integer',
       owner: 'text',
-      due: 'bigint',
-      due_by_itself: 'bigint',
+      due: 'double precision',
+      due_by_itself: 'double precision',
       inbox_length: 'integer',
       inbox_read: 'integer',
     },
   ],
   approvals: [
     ['organisation', 'run_id', 'key'],
-    { organisation: 'text', run_id: 'text', key: 'text', prompt: 'text', since: 'bigint' },
+    { organisation: 'text', run_id: 'text', key: 'text', prompt: 'text', since: 'double precision' },
   ],
   skips: [
     ['organisation', 'run_id'],
-    { organisation: 'text', run_id: 'text', flow: 'text', key: 'text', at: 'bigint', scheduled_at: 'bigint' },
+    {
+      organisation: 'text',
+      run_id: 'text',
+      flow: 'text',
+      key: 'text',
+      at: 'double precision',
+      scheduled_at: 'double precision',
+    },
   ],
   stirs: [['stream'], { stream: 'text', stirred: 'integer', told: 'integer' }],
   positions: [['source'], { source: 'text', position: 'text' }],
@@ -122,7 +130,7 @@ export async function prepareTables(database: Kysely<Tables>, anew = false): Pro
   if (!anew && (await database.selectFrom('tables_version').selectAll().executeTakeFirst())?.version === TABLES_VERSION)
     return;
 
-  await database.transaction().execute(async (tables) => {
+  const remake = async (tables: Kysely<Tables>): Promise<void> => {
     await tables
       .deleteFrom('tables_version')
       .$if(!anew, (query) => query.where('version', '!=', TABLES_VERSION))
@@ -145,5 +153,6 @@ export async function prepareTables(database: Kysely<Tables>, anew = false): Pro
       const index = tables.schema.createIndex(name).on(table).columns(columns);
       await (only ? index.where(sql.ref(only), 'is not', null) : index).execute();
     }
-  });
+  };
+  await (database.isTransaction ? remake(database) : database.transaction().execute(remake));
 }

@@ -1,0 +1,51 @@
+import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from 'kysely';
+import { parseAddress, StoreError } from '#libs/event-store';
+import type { Tables } from './tables.js';
+
+const CONNECTIONS_MAX = 4;
+const CONNECT_MS = 10_000;
+const QUERY_MS = 30_000;
+/** A server that is frozen in a transaction loses it, and its locks, well before its partitions. */
+const IDLE_TRANSACTION_MS = 5000;
+/** Leaves room for the ending within the 63 characters of a name. */
+const NAMESPACE_MAX = 55;
+
+/** Connections that see only the read models' schema, and fail with a `StoreError`. */
+export async function connectPostgres(url: string): Promise<{ database: Kysely<Tables>; schema: string }> {
+  const address = parseAddress(url);
+  if (!/^postgres(ql)?$/.test(address.scheme))
+    throw new StoreError(`The read models' URL starts with postgres://, not ${address.scheme}://.`, false);
+  if (address.namespace.length > NAMESPACE_MAX)
+    throw new StoreError(`The read models' namespace has at most ${NAMESPACE_MAX} characters.`, false);
+  const schema = `${address.namespace}_history`;
+  const { Pool } = await import('pg');
+  const pool = new Pool({
+    connectionString: address.url,
+    application_name: 'eddy',
+    options: String.raw`-c search_path=${schema} -c default_transaction_isolation=read\ committed`,
+    idle_in_transaction_session_timeout: IDLE_TRANSACTION_MS,
+    query_timeout: QUERY_MS,
+    connectionTimeoutMillis: CONNECT_MS,
+    max: CONNECTIONS_MAX,
+    keepAlive: true,
+  });
+  // A connection that is lost between queries says so in an event, and again to its next query.
+  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+
+  function fail({ message, code }: NodeJS.ErrnoException): never {
+    // It is not kept as the cause, since the client's errors can hold the URL.
+    throw new StoreError(`Cannot use the read models at ${address.place}: ${message || code}.`, true);
+  }
+  const wrapped: PostgresPool = {
+    end: () => pool.end(),
+    async connect() {
+      const client = await pool.connect().catch(fail);
+      let failed = false;
+      const query = (text: string, values: unknown[]): Promise<unknown> =>
+        client.query(text, values).catch((error: Error) => ((failed = true), fail(error)));
+      // After a failure it may still be in a transaction, or waiting for an answer.
+      return { query, release: () => client.release(failed) } as PostgresPoolClient;
+    },
+  };
+  return { database: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: wrapped }) }), schema };
+}

@@ -1,0 +1,117 @@
+import { sql, type Kysely, type Transaction } from 'kysely';
+import { StoreError } from '#libs/event-store';
+import { Changes } from './changes.js';
+import { connectPostgres } from './postgres-database.js';
+import { Projection, type Move } from './projection.js';
+import { STORE_SOURCE } from './store-feed.js';
+import { prepareTables, type Tables } from './tables.js';
+
+type Offsets = Map<number, string>;
+
+const PARTITION_SOURCE = 'partition-';
+/** The first key of the advisory lock: "Edhi" in ASCII. */
+const LOCK_CLASS = 0x45646869;
+
+/**
+ * Read models in PostgreSQL, which many servers write. Each partition of the topic has rows of its own, so those go in
+ * side by side. What comes straight from the store may touch any row, and goes in alone.
+ */
+export class SharedProjection extends Projection {
+  constructor(
+    database: Kysely<Tables>,
+    private readonly schema: string,
+  ) {
+    super(database);
+  }
+
+  /** The read models hold everything in the store up to `reach`, and in each partition before its offset. */
+  async progress(): Promise<{ reach: string; offsets: Offsets }> {
+    const rows = await this.database.selectFrom('positions').selectAll().execute();
+    const partitions = rows.filter(({ source }) => source.startsWith(PARTITION_SOURCE));
+    return {
+      reach: rows.find(({ source }) => source === STORE_SOURCE)?.position ?? '',
+      offsets: new Map(partitions.map((row) => [Number(row.source.slice(PARTITION_SOURCE.length)), row.position])),
+    };
+  }
+
+  /** Like `save`, for the partitions in `to`. */
+  saveTopic(from: Offsets, to: Offsets, changes: Changes): Promise<boolean> {
+    return this.saveMoves(movesOf(from, to), changes, (tables) => this.#lock(tables, 'shared'));
+  }
+
+  /** Passes over messages whose events have come straight from the store, unless the tables were emptied since. */
+  async skip(from: Offsets, to: Offsets, reach: string): Promise<boolean> {
+    // Position 0 is the start, like '', and gives later moves a row to find missing.
+    const guard = { source: STORE_SOURCE, from: reach, to: reach || '0' };
+    return this.saveMoves([guard, ...movesOf(from, to)], new Changes(), this.enter);
+  }
+
+  /** Notes that the topic has brought everything up to a position in the store. */
+  extendReach(from: string, to: string): Promise<boolean> {
+    return this.saveMoves([{ source: STORE_SOURCE, from, to }], new Changes(), (tables) =>
+      this.#lock(tables, 'shared'),
+    );
+  }
+
+  /** How far into the store the relay has published. A rebuild keeps this. */
+  async relayed(): Promise<string> {
+    return (await sql<{ position: string }>`SELECT position FROM relay`.execute(this.database)).rows[0]?.position ?? '';
+  }
+
+  async noteRelayed(position: string): Promise<void> {
+    await sql`UPDATE relay SET position = ${position}`.execute(this.database);
+  }
+
+  /** Records the topic's number of partitions the first time, and from then on refuses any other. */
+  async fixPartitions(count: number): Promise<void> {
+    const fix = sql<{ partitions: number }>`UPDATE relay SET partitions = coalesce(partitions, ${count}) RETURNING *`;
+    const { partitions } = (await fix.execute(this.database)).rows[0]!;
+    if (partitions === count) return;
+    const remedy = `Stop every server, drop the schema ${this.schema}, and start them again.`;
+    throw new StoreError(
+      `The events topic has ${count} partitions, and the cluster began with ${partitions}. ${remedy}`,
+      false,
+    );
+  }
+
+  protected override async prepare(anew: boolean): Promise<void> {
+    await this.database.transaction().execute(async (tables) => {
+      await this.enter(tables);
+      // Asked first, so that a user who may not make schemas can use one that was made for it.
+      const found = await sql`SELECT FROM pg_namespace WHERE nspname = ${this.schema}`.execute(tables);
+      if (found.rows.length === 0) await tables.schema.createSchema(this.schema).execute();
+      await sql`CREATE TABLE IF NOT EXISTS relay (partitions integer, position text NOT NULL)`.execute(tables);
+      await sql`INSERT INTO relay SELECT NULL, '' WHERE NOT EXISTS (SELECT FROM relay)`.execute(tables);
+      await prepareTables(tables, anew);
+    });
+  }
+
+  protected override readonly enter = (tables: Transaction<Tables>): Promise<void> => this.#lock(tables, 'alone');
+
+  async #lock(tables: Transaction<Tables>, how: 'shared' | 'alone'): Promise<void> {
+    const lock = sql.raw(how === 'shared' ? 'pg_advisory_xact_lock_shared' : 'pg_advisory_xact_lock');
+    await sql`SELECT ${lock}(${LOCK_CLASS}, hashtext(${this.schema}))`.execute(tables);
+  }
+}
+
+/** Connects, and makes the tables if they are missing. */
+export async function openSharedProjection(url: string): Promise<SharedProjection> {
+  const { database, schema } = await connectPostgres(url);
+  const projection = new SharedProjection(database, schema);
+  await projection.ready().catch(async (error: Error) => {
+    await database.destroy();
+    throw error;
+  });
+  return projection;
+}
+
+/** In order, so that two writers of the same partitions cannot deadlock. */
+function movesOf(from: Offsets, to: Offsets): Move[] {
+  return [...to]
+    .sort(([a], [b]) => a - b)
+    .map(([partition, offset]) => ({
+      source: PARTITION_SOURCE + partition,
+      from: from.get(partition) ?? '',
+      to: offset,
+    }));
+}

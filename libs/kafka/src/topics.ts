@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Partitioners, type Admin, type PartitionMetadata } from 'kafkajs';
+import { Refusal } from '#libs/runtime';
+import { createKafka, hangUp } from './client.js';
+import { deadLetterTopic, eventsTopic, PARTITIONS_MAX, type KafkaSettings } from './settings.js';
+
+const LEADERS_MS = 30_000;
+
+/** Gives the function that finds a key's partition, as Java's producer would. */
+export function partitioner(count: number): (key: string) => number {
+  const choose = Partitioners.DefaultPartitioner();
+  const partitionMetadata = Array.from({ length: count }, (_, partitionId) => ({ partitionId }) as PartitionMetadata);
+  return (key) => choose({ topic: '', partitionMetadata, message: { key, value: null } });
+}
+
+/** Makes those of Eddy's topics that are missing, and gives the number of partitions that the events topic has. */
+export async function prepareTopics(settings: KafkaSettings): Promise<number> {
+  const admin = createKafka(settings).admin();
+  try {
+    await admin.connect();
+    await prepare(admin, deadLetterTopic(settings), 1);
+    const count = await prepare(admin, eventsTopic(settings), settings.partitions);
+    if (count > PARTITIONS_MAX) throw new Error(`${eventsTopic(settings)} has over ${PARTITIONS_MAX} partitions`);
+    return count;
+  } catch (error) {
+    const { message, errors = [] } = error as Error & { errors?: Error[] };
+    throw Refusal.of(
+      'kafka_error',
+      `Cannot use Kafka at ${settings.brokers.join(',')}: ${errors[0]?.message ?? message}`,
+    );
+  } finally {
+    await hangUp(admin);
+  }
+}
+
+async function prepare(admin: Admin, topic: string, numPartitions: number): Promise<number> {
+  // Asked first, so that a user who may not make topics can use those that were made for it.
+  if (!(await admin.listTopics()).includes(topic))
+    await admin.createTopics({ topics: [{ topic, numPartitions }], waitForLeaders: false });
+  // A new topic is unknown for a moment, which `waitForLeaders` takes for a failure.
+  for (const deadline = Date.now() + LEADERS_MS; ; await sleep(100)) {
+    try {
+      return (await admin.fetchTopicOffsets(topic)).length;
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
