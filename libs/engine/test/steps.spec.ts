@@ -118,6 +118,7 @@ describe('credits', () => {
   it('count every attempt and what the handler charges, and add up exactly', () => {
     const rig = single({ handler: 'paid', retry: { attempts: 20, delay_seconds: 0 } }, { max_credits: 1.5 });
     rig.feed({ type: 'credits_charged', key: 'a', credits: 0.5 });
+    rig.finish('a', thrown());
     while (rig.proceed()) if (rig.calls.length > 0) rig.finish('a', thrown());
     expect(rig.view()).toMatchObject({
       status: 'halted',
