@@ -20,6 +20,7 @@ describe('fields', () => {
     [{ type: 'end', outcome: 'x', fail: 'y' }, 'has no effect here'],
     [{ type: 'approval', payload_schema: { type: 'objekt' } }, 'valid JSON Schema'],
     [{ type: 'set_vars', assignments: [{ name: 'a-b', expr: 1 }] }, 'letters, digits'],
+    [{ type: 'set_vars', assignments: [{ name: 'a', expr: [] }] }, 'an expression in quotes'],
   ])('%j is one schema error', (a, says) => {
     const flow = sketch('start -> a', { a });
     expect(found(flow)).toEqual(['schema a']);

@@ -68,13 +68,13 @@ export function positiveSeconds(): z.ZodMiniNumber<number> {
 }
 
 /** Text that may stand unquoted even when YAML takes it for a number or a boolean. */
-export function scalarText(): z.ZodMiniType<string, string | number | boolean> {
-  const written = z.union([z.string(), z.number(), z.boolean()], 'must be text');
+export function scalarText(demand = 'must be text'): z.ZodMiniType<string, string | number | boolean> {
+  const written = z.union([z.string(), z.number(), z.boolean()], demand);
   return z.pipe(written, z.transform<string | number | boolean, string>(String));
 }
 
 export function expression(role?: Pick<Role, 'inside' | 'before'>): z.ZodMiniType<string, string | number | boolean> {
-  return withRole(scalarText(), { holds: 'expression', ...role });
+  return withRole(scalarText('must be an expression in quotes, such as "[]" or "null"'), { holds: 'expression', ...role });
 }
 
 export function template(role?: Pick<Role, 'before'>): z.ZodMiniType<string, string | number | boolean> {
