@@ -81,7 +81,7 @@ function documentOf(flow: Exclude<FlowSource, string>): object {
 }
 
 function textOf(flow: FlowSource): string {
-  if (typeof flow === 'string') return readText(flow);
+  if (typeof flow === 'string') return readText(flow, 'unknown_flow');
   try {
     return JSON.stringify(documentOf(flow));
   } catch (error) {
