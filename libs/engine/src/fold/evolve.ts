@@ -107,6 +107,7 @@ function nodeRan(state: RunState, event: EventOf<'node_ran'>): void {
     for (const write of event.writes) vars.write(write);
     execution.output = new Change(before, cells());
   }
+  if (node.type === 'step') state.lastStep = event.key;
   if (node.type === 'end' && !event.error && state.outcome === 'ok') state.outcome = node.outcome;
   if (node.type === 'loop_end') lane.frame.returned = true;
   conclude(state, execution, event);
