@@ -4,7 +4,7 @@ import { branchOf } from '../state/frame.js';
 import type { RunState } from '../state/run-state.js';
 import { Change } from '../state/step-result.js';
 import * as calls from './calls.js';
-import { begin, conclude, release, report } from './executions.js';
+import { begin, conclude, release, report, show } from './executions.js';
 import * as forks from './forks.js';
 import { evolveLife } from './life.js';
 import * as loops from './loops.js';
@@ -119,7 +119,9 @@ function nodeEnded(state: RunState, event: EventOf<'node_ended'>): void {
   const call = execution instanceof Call ? execution : undefined;
   if (call?.undoes && event.error) state.uncompensated.push(call.undoes.key);
   if (call?.role === 'notice') return;
-  if (event.cancelled || (call && call.role !== 'step')) report(state, execution, event, event.cancelled);
+  if (event.cancelled || call?.role === 'undo') report(state, execution, event, event.cancelled);
+  // Its token went on long ago. It is shown even if no sample was good, so that reading it fails nothing.
+  else if (call?.role === 'monitor') show(state, call.lane.frame, call.node.id, report(state, call, event));
   else conclude(state, execution, event);
 }
 
