@@ -73,7 +73,7 @@ function readFile(source: string | object, name: string, file: string | undefine
 }
 
 /** A misspelt key counts too, so that it is reported as one. */
-function isPipeline(document: Json): boolean {
+export function isPipeline(document: Json): boolean {
   if (!isJsonObject(document)) return false;
   return 'pipeline' in document || (!('nodes' in document) && nearest('pipeline', Object.keys(document)) !== undefined);
 }

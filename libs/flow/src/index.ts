@@ -5,16 +5,19 @@ export { lintExpression, type ExpressionDiagnostic } from './lint.js';
 export { Schedule } from './schedule.js';
 export { variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
+export { BODY_OUTCOMES, hopsOf, type Hop } from './graph/read-edges.js';
+export { outlineFlow, outlinePlan, type Outline, type OutlineEdge, type OutlineNode } from './outline.js';
 export { payloadProblems } from './payload.js';
 export * from './plan.js';
 export {
   flowJsonSchema,
+  formSchema,
   type EdgeDocument,
   type FlowDocument,
   type NodeDocument,
   type PipelineDocument,
 } from './schema/documents.js';
-export { isFatalOutcome, outcomesOf, type NodeType } from './schema/node-types.js';
+export { isFatalOutcome, NODE_TYPE_NAMES, NODE_TYPES, outcomesOf, type NodeType } from './schema/node-types.js';
 export { parseData, type ParsedData } from './text/parse-data.js';
-export { YEAR_SECONDS } from './schema/fields.js';
+export { NAME, YEAR_SECONDS, type Role } from './schema/fields.js';
 export { copyJson } from './text/copy-json.js';

@@ -1,9 +1,28 @@
-import type { HeadNode, Plan } from './plan.js';
+import type { PlanInput } from './plan.js';
 import { NAME } from './schema/fields.js';
 
 export interface Variable {
   path: string;
   description: string;
+}
+
+interface ScopeNode {
+  id: string;
+  type: string | undefined;
+  owner: string | null;
+  /** Only for a head. */
+  mode?: string;
+  as?: string;
+  assignments?: { name: string }[];
+}
+
+/** What decides the names in scope. A plan has it, and so has the outline of a flow with errors. */
+export interface ScopeSource {
+  nodes: ScopeNode[];
+  inputs: Record<string, Partial<Pick<PlanInput, 'type' | 'description'>> | undefined> | null;
+  parameter_inputs: object;
+  state: object;
+  pipeline?: object;
 }
 
 export const ROOTS = ['inputs', 'steps', 'run', 'vars', 'loop', 'loops'];
@@ -30,13 +49,13 @@ export function iterationNames<Head extends { id: string; as?: string }>(heads: 
  * What an expression at a node may read, nearest first. `inside` asks for a head's `condition` and `collect`, which
  * see its iteration. A node that the plan lacks sees what `outputs` see.
  */
-export function variablesInScope(plan: Plan, nodeId: string, inside = false): Variable[] {
+export function variablesInScope(plan: ScopeSource, nodeId: string, inside = false): Variable[] {
   if (plan.pipeline) return [];
   const nodes = new Map(plan.nodes.map((node) => [node.id, node]));
   const here = nodes.get(nodeId);
-  const heads: HeadNode[] = [];
-  let owner = inside && here && 'body' in here ? nodeId : here?.owner;
-  for (; owner; owner = heads[0]!.owner) heads.unshift(nodes.get(owner) as HeadNode);
+  const heads: ScopeNode[] = [];
+  let owner = inside && (here?.type === 'loop' || here?.type === 'foreach') ? nodeId : here?.owner;
+  for (; owner; owner = heads[0]!.owner) heads.unshift(nodes.get(owner)!);
 
   const variables: Variable[] = [];
   const add = (path: string, description: string): void => void variables.push({ path, description });
@@ -45,12 +64,12 @@ export function variablesInScope(plan: Plan, nodeId: string, inside = false): Va
     else for (const [key, description] of iterationFields(head)) add(`${name}.${key}`, description);
   }
   add('inputs', "The run's inputs.");
-  for (const [name, { type, description }] of Object.entries(plan.inputs ?? {})) {
+  for (const [name, { type = 'any', description } = {}] of Object.entries(plan.inputs ?? {})) {
     add(pathOf('inputs', name), description ?? `An input (${type}).`);
   }
   for (const name in plan.parameter_inputs) add(pathOf('inputs', name), "An input that fills a step's parameter.");
   for (const [key, description] of Object.entries(RUN)) add(`run.${key}`, description);
-  const assigned = plan.nodes.flatMap((node) => (node.type === 'set_vars' ? node.assignments : []));
+  const assigned = plan.nodes.flatMap((node) => node.assignments ?? []);
   for (const name of new Set([...Object.keys(plan.state), ...assigned.map(({ name }) => name)])) {
     add(`run.vars.${name}`, 'A run variable.');
   }
@@ -64,7 +83,7 @@ export function variablesInScope(plan: Plan, nodeId: string, inside = false): Va
   return variables;
 }
 
-function iterationFields({ id, mode }: HeadNode): [key: string, description: string][] {
+function iterationFields({ id, mode }: ScopeNode): [key: string, description: string][] {
   const fields: [string, string][] = [
     ['index', `The iteration of ${id}, from 0.`],
     ['is_first', `Whether this is the first iteration of ${id}.`],

@@ -31,6 +31,10 @@ export class Vertex implements Spot {
   /** An edge that could not be read names this node. */
   named = false;
 
+  /** The optional fields that its mode calls for, and those that its mode leaves without effect. */
+  readonly neededFields: string[] = [];
+  readonly idleFields: string[] = [];
+
   /** A loop_end's loop, a join's fork, or a fork's join. */
   partner: Vertex | undefined;
   /** Undefined if the node cannot be reached. */

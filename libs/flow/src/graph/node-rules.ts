@@ -57,11 +57,18 @@ class Rules {
 
   /** A node with a faulty field may hold the missing key under a wrong spelling. */
   needOne(keys: string[], subject: string): void {
+    this.vertex.neededFields.push(keys.find((key) => this.has(key)) ?? keys[0]!);
     if (!this.vertex.sound || keys.some((key) => this.has(key))) return;
     this.report.error('schema', this.vertex, `${subject} needs ${keys.map(quote).join(' or ')}. Add it.`);
   }
 
+  /** For fields that do nothing here, but no harm either. */
+  idle(...keys: string[]): void {
+    this.vertex.idleFields.push(...keys);
+  }
+
   forbid(keys: string[], use: string): void {
+    this.idle(...keys);
     for (const key of keys) if (this.has(key)) this.refuse(key, `has no effect here. Remove it, or use it ${use}`);
   }
 }
@@ -89,6 +96,8 @@ function checkBranch(fields: NodeDraft<'branch'>, vertex: Vertex, rules: Rules, 
   if (mode === 'value') rules.needOne(['value_expr'], 'A branch in value mode');
   if (mode === 'rules') rules.forbid(['value_expr'], 'with branch_mode: value');
   const [needed, other] = mode === 'value' ? (['equals', 'when'] as const) : (['when', 'equals'] as const);
+  vertex.neededFields.push(needed);
+  rules.idle(other);
   const ids = new Set<string>();
   for (const [index, item] of (fields.cases ?? []).entries()) {
     const spot = below(vertex, 'cases', index);
@@ -112,6 +121,8 @@ function checkLoop(fields: NodeDraft<'loop'>, rules: Rules): void {
   if (width > 1 && delay > 0) {
     rules.refuse('delay_seconds', 'cannot go with max_parallel_iterations above 1. Remove one of them');
   }
+  if (width > 1) rules.idle('delay_seconds');
+  if (width === 1 || fields.on_body_failure !== 'fail') rules.idle('parallel_failure_policy');
   const stopsAtFirstFailure = fields.on_body_failure === 'fail' && fields.parallel_failure_policy !== 'continue';
   if (stopsAtFirstFailure) rules.forbid(['max_failures'], 'with on_body_failure: continue');
   if (mode === undefined) return;
@@ -120,6 +131,7 @@ function checkLoop(fields: NodeDraft<'loop'>, rules: Rules): void {
   if (mode === 'while' || mode === 'until') {
     rules.needOne(['condition'], subject);
     if (width > 1) rules.forbid(['max_parallel_iterations'], 'with loop_mode: count or for_each');
+    else rules.idle('max_parallel_iterations');
   } else rules.forbid(['condition'], 'with loop_mode: while or until');
   if (mode === 'count') rules.needOne(['count'], subject);
   else rules.forbid(['count'], 'with loop_mode: count');

@@ -9,7 +9,7 @@ import type { Edge, Graph, Vertex } from './graph.js';
 /** The outcomes that a node's handler or child adds, or undefined if they are not known. */
 export type OwnOutcomes = (vertex: Vertex) => readonly string[] | undefined;
 
-const BODY_OUTCOMES: Partial<Record<string, string>> = { loop: 'iterate', foreach: 'loop' };
+export const BODY_OUTCOMES: Partial<Record<string, string>> = { loop: 'iterate', foreach: 'loop' };
 
 /** Reads the edges into the vertices, and checks each node's outcomes against them. */
 export function readEdges(graph: Graph, ownOutcomes: OwnOutcomes, report: Report): void {
@@ -20,6 +20,22 @@ export function readEdges(graph: Graph, ownOutcomes: OwnOutcomes, report: Report
     reader.read(written!, { node: null, path: ['edges', index] });
   }
   for (const vertex of graph.vertices.values()) checkOutcomes(vertex, ownOutcomes(vertex), report);
+}
+
+export interface Hop {
+  from: string;
+  outcome: string;
+  to: string;
+}
+
+/** The edges in `a.outcome -> b` or in a chain of them, or undefined if the text is not of that form. */
+export function hopsOf(written: string): Hop[] | undefined {
+  const parts = written.split('->').map((part) => /^([^\s.]+)(?:\.(.+))?$/.exec(part.trim()));
+  if (parts.length < 2 || parts.includes(null) || parts.at(-1)![2] !== undefined) return undefined;
+  return parts.slice(1).map((target, index) => {
+    const [, from, outcome = 'success'] = parts[index]!;
+    return { from: from!, outcome, to: target![1]! };
+  });
 }
 
 class EdgeReader {
@@ -45,14 +61,10 @@ class EdgeReader {
     else this.connect(from, outcome, to, spot);
   }
 
-  /** `a.outcome -> b`, or a chain of them. */
   private readText(written: string, spot: Spot): void {
-    const parts = written.split('->').map((part) => /^([^\s.]+)(?:\.(.+))?$/.exec(part.trim()));
-    if (parts.length < 2 || parts.includes(null) || parts.at(-1)![2] !== undefined) return this.refuse(written, spot);
-    for (let index = 1; index < parts.length; index++) {
-      const [, from, outcome = 'success'] = parts[index - 1]!;
-      this.connect(from!, outcome, parts[index]![1]!, spot);
-    }
+    const hops = hopsOf(written);
+    if (hops === undefined) return this.refuse(written, spot);
+    for (const { from, outcome, to } of hops) this.connect(from, outcome, to, spot);
   }
 
   private readData(written: JsonObject, spot: Spot): void {

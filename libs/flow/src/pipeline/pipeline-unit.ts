@@ -147,7 +147,7 @@ export class PipelineUnit implements Unit {
   }
 }
 
-function idOf(stage: Json): string | null {
+export function idOf(stage: Json): string | null {
   const id = isJsonObject(stage) ? (stage.id ?? stage.service) : undefined;
   return typeof id === 'string' ? id : null;
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import type { JsonObject } from '#libs/expression';
 import { lazy } from '../lazy.js';
 import {
   annotations,
@@ -9,6 +10,7 @@ import {
   mapping,
   optional,
   required,
+  roles,
   scalarText,
   template,
   text,
@@ -172,6 +174,8 @@ export type FlowDocument = Omit<z.input<ReturnType<typeof flowSchema>>, 'nodes' 
 
 export type PipelineDocument = z.input<ReturnType<typeof pipelineSchema>>;
 
+const AS_WRITTEN = { target: 'draft-7', io: 'input', unrepresentable: 'any', metadata: annotations } as const;
+
 /** The JSON Schema (draft 7) of a file that holds a graph flow or a pipeline. */
 export function flowJsonSchema(): Record<string, unknown> {
   const { nodes, edges } = flowSchema().shape;
@@ -181,11 +185,15 @@ export function flowJsonSchema(): Record<string, unknown> {
     nodes: required(z.array(node).check(nodeCount()), annotations.get(nodes)!.description!),
     edges: optional(z.array(edge), annotations.get(edges)!.description!),
   });
-  const schema = z.toJSONSchema(z.union([graph, pipelineSchema()]), {
-    target: 'draft-7',
-    io: 'input',
-    unrepresentable: 'any',
-    metadata: annotations,
-  });
-  return { title: 'Eddy flow', ...schema };
+  return { title: 'Eddy flow', ...z.toJSONSchema(z.union([graph, pipelineSchema()]), AS_WRITTEN) };
+}
+
+/** The JSON Schema of one type of node, or of a flow's own keys. An expression or template has its `role` in it. */
+export function formSchema(of: NodeType | 'flow'): JsonObject {
+  return z.toJSONSchema(of === 'flow' ? flowSchema() : nodeSchema(of), {
+    ...AS_WRITTEN,
+    override: ({ zodSchema, jsonSchema }) => {
+      if (roles.has(zodSchema)) jsonSchema.role = roles.get(zodSchema);
+    },
+  }) as JsonObject;
 }

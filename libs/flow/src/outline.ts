@@ -1,0 +1,155 @@
+import { isJsonObject, toText, type Json, type JsonObject, type JsonPath } from '#libs/expression';
+import { isPipeline } from './compile-flow.js';
+import { Report, WHOLE_FLOW } from './diagnostic.js';
+import type { Edge, Graph, Vertex } from './graph/graph.js';
+import { findStarts, pairUp } from './graph/pairing.js';
+import { BODY_OUTCOMES, readEdges, type Hop } from './graph/read-edges.js';
+import { readNodes } from './graph/read-nodes.js';
+import { findRegions } from './graph/regions.js';
+import { idOf } from './pipeline/pipeline-unit.js';
+import { isAlwaysTaken } from './pipeline/routes.js';
+import { END, type Plan, type StageEdge } from './plan.js';
+import { pipelineSchema } from './schema/documents.js';
+import { outcomesOf, type NodeType } from './schema/node-types.js';
+import { Reader, type Site } from './schema/reader.js';
+import type { ScopeSource } from './scope.js';
+
+/** As much of a flow's shape as can be made out, whatever errors it has. It is what an editor draws. */
+export interface Outline {
+  kind: 'graph' | 'pipeline';
+  nodes: OutlineNode[];
+  edges: OutlineEdge[];
+  /** The fields that hold expressions and templates. */
+  sites: Site[];
+  /** For `variablesInScope`. */
+  scope: ScopeSource;
+}
+
+export interface OutlineNode {
+  id: string;
+  /** Undefined if it is none that exists. */
+  type: NodeType | undefined;
+  path: JsonPath;
+  written: JsonObject;
+  /** The head whose body holds it. */
+  owner: string | null;
+  /** Those that it has, then any others that an edge names. In a pipeline, one for each way on. */
+  outcomes: string[];
+  /** The optional fields that its mode calls for, and those that its mode leaves without effect. */
+  needed: string[];
+  idle: string[];
+}
+
+export interface OutlineEdge extends Hop {
+  /** `return` finishes an iteration. The `outcome` of a `data` edge is the parameter that it feeds. */
+  kind: 'next' | 'return' | 'break' | 'data';
+}
+
+/** The outcomes that a step's handler or a subflow's child adds. */
+type OwnOutcomes = (node: JsonObject) => readonly string[] | undefined;
+
+export function outlineFlow(document: Json, ownOutcomes: OwnOutcomes = () => []): Outline {
+  if (isPipeline(document)) return outlinePipeline(document as JsonObject);
+  const ignored = new Report();
+  const graph = readNodes(document, ignored);
+  readEdges(graph, () => undefined, ignored);
+  pairUp(graph, ignored);
+  findRegions(graph, findStarts(graph, ignored), ignored);
+  const vertices = [...graph.vertices.values()];
+  const nodes = vertices.map((vertex): OutlineNode => {
+    const { node: id, type, path, written, fields, outgoing, neededFields: needed, idleFields: idle } = vertex;
+    const known = fields ? outcomesOf(fields, ownOutcomes(written)) : [];
+    const outcomes = [...new Set([...known, ...outgoing.map(({ outcome }) => outcome)])];
+    return { id, type, path, written, owner: ownerOf(vertex), outcomes, needed, idle };
+  });
+  const edges = vertices.flatMap(({ node, outgoing, dataEdges }): OutlineEdge[] => [
+    ...outgoing.flatMap((edge) => (edge.to === undefined ? [] : outlineEdge(edge))),
+    ...dataEdges
+      .filter(({ from }) => graph.vertices.has(from))
+      .map(({ from, input }) => ({ from, outcome: input, to: node, kind: 'data' as const })),
+  ]);
+  return { kind: 'graph', nodes, edges, sites: graph.sites, scope: scopeOf(graph) };
+}
+
+/** For a run whose source is not at hand. */
+export function outlinePlan({ nodes, pipeline }: Plan): Outline {
+  const document = pipeline
+    ? { pipeline: nodes.map((node) => node.type === 'step' && { id: node.id, service: node.handler, ...node.stage }) }
+    : {
+        nodes: nodes.map((node) => ({
+          ...node,
+          ...(node.type === 'loop' && { loop_mode: node.mode }),
+          ...(node.type === 'loop_end' && { loop_ref: node.owner }),
+        })),
+        edges: nodes.flatMap((node) => [
+          ...Object.entries(
+            'body' in node ? { [BODY_OUTCOMES[node.type]!]: node.body, ...node.edges } : node.edges,
+          ).flatMap(([outcome, targets]) => targets.map((to) => ({ from: node.id, outcome, to }))),
+          ...(node.type === 'step' ? node.data_edges : []).map(({ from, input }) => ({ from, to: node.id, input })),
+        ]),
+      };
+  return outlineFlow(document as Json);
+}
+
+function ownerOf({ region }: Vertex): string | null {
+  return region?.head?.node ?? null;
+}
+
+function outlineEdge({ from, outcome, to, entersBody, landing }: Edge): OutlineEdge {
+  const region = entersBody ? from.body : from.region;
+  const returns =
+    to?.type === 'loop_end' || (to?.type === 'foreach' && to.body !== undefined && region?.isWithin(to.body));
+  const kind = landing !== undefined && landing !== region ? 'break' : returns ? 'return' : 'next';
+  return { from: from.node, outcome, to: to?.node ?? END, kind };
+}
+
+function scopeOf({ settings, vertices }: Graph): ScopeSource {
+  const nodes = [...vertices.values()].map((vertex) => {
+    const { node: id, type, fields } = vertex;
+    const assignments = fields?.type === 'set_vars' ? (fields.assignments ?? []) : [];
+    return {
+      id,
+      type,
+      owner: ownerOf(vertex),
+      ...(fields?.type === 'loop' && { mode: fields.loop_mode }),
+      ...(fields?.type === 'foreach' && { mode: 'for_each', as: fields.as }),
+      assignments: assignments.flatMap((assignment) => (assignment?.name ? { name: assignment.name } : [])),
+    };
+  });
+  return { nodes, inputs: settings.inputs ?? null, parameter_inputs: {}, state: settings.state ?? {} };
+}
+
+function outlinePipeline(document: JsonObject): Outline {
+  const stages = new Reader(new Report()).read(pipelineSchema(), document, WHOLE_FLOW)?.pipeline ?? [];
+  const written = document.pipeline as Json[];
+  const ids = stages.map((_, index) => idOf(written[index]!));
+  const known = new Set<string | null>([...ids, END]);
+  const nodes = new Map<string, OutlineNode>();
+  const edges: OutlineEdge[] = [];
+  for (const [index, stage] of stages.entries()) {
+    const id = ids[index];
+    if (!id || nodes.has(id)) continue;
+    const next = (stage?.next ?? []).filter((edge) => edge?.goto !== undefined) as StageEdge[];
+    const ways = next.map((edge): [string, string] => [captionOf(edge), edge.goto === 'end' ? END : edge.goto]);
+    if (stage?.stop_if) ways.unshift([`stop if ${wordsOf(stage.stop_if)}`, END]);
+    if (!next.some(isAlwaysTaken)) ways.push(['success', ids[index + 1] ?? END]);
+    for (const [outcome, to] of ways) if (known.has(to)) edges.push({ from: id, outcome, to, kind: 'next' });
+    const outcomes = [...new Set(ways.map(([outcome]) => outcome))];
+    const fields = isJsonObject(written[index]) ? written[index] : {};
+    const path = ['pipeline', index];
+    nodes.set(id, { id, type: 'step', path, written: fields, owner: null, outcomes, needed: [], idle: [] });
+  }
+  const scope = { nodes: [], inputs: null, parameter_inputs: {}, state: {}, pipeline: {} };
+  return { kind: 'pipeline', nodes: [...nodes.values()], edges, sites: [], scope };
+}
+
+function captionOf({ when, max_iterations }: StageEdge): string {
+  const parts = [when && wordsOf(when), max_iterations && `at most ${max_iterations}`].filter(Boolean);
+  return parts.join(', ') || 'success';
+}
+
+function wordsOf(condition: object): string {
+  return Object.entries(condition as JsonObject)
+    .map(([key, value]) => `${key} ${toText(value)}`)
+    .join(', ');
+}
