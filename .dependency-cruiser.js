@@ -38,6 +38,13 @@ module.exports = {
       to: { dependencyTypes: ['core'] },
     },
     {
+      name: 'the-console-runs-in-a-browser',
+      comment: 'It reaches the server only through libs/client. From the other rooms it may take types.',
+      severity: 'error',
+      from: { path: '^apps/console/src/' },
+      to: { path: '^libs/', pathNot: '^libs/(client|flow|expression)/', dependencyTypesNot: ['type-only'] },
+    },
+    {
       name: 'the-store-knows-no-runs',
       severity: 'error',
       from: { path: '^libs/event-store/' },
@@ -56,6 +63,9 @@ module.exports = {
     exclude: { path: '/fixtures/' },
     tsPreCompilationDeps: true,
     tsConfig: { fileName: 'tsconfig.json' },
-    enhancedResolveOptions: { exportsFields: ['exports'], conditionNames: ['eddy-source', 'require', 'node', 'default'] },
+    enhancedResolveOptions: {
+      exportsFields: ['exports'],
+      conditionNames: ['eddy-source', 'require', 'node', 'import', 'default'],
+    },
   },
 };

@@ -1,0 +1,170 @@
+import { Graph, layout, type NodeLabel } from '@dagrejs/dagre';
+import {
+  cardSize,
+  FRAME,
+  GAP,
+  isWithin,
+  overhangOf,
+  portY,
+  type Box,
+  type Shape,
+  type Shapes,
+  type Size,
+} from './shapes.js';
+
+/** A chain longer than this goes on in a new row, so that it can be read on a laptop without zooming far out. */
+const ROW_WIDTH = 1120;
+const ROW_GAP = 64;
+
+/** An edge between two shapes of one level. A break has no outcome there, since it starts inside a frame. */
+interface Link {
+  from: Shape;
+  outcome?: string;
+  to: Shape;
+}
+
+/** Lays out each body on its own, innermost first, and then treats its frame as one big node. */
+export function autoLayout(shapes: Shapes): Map<string, Box> {
+  const links = Map.groupBy(linksOf(shapes), ({ to }) => to);
+  const boxes = new Map<string, Box>();
+
+  function arrange(level: Shape[], rowWidth: number): Size {
+    for (const shape of level) boxes.set(shape.id, { x: 0, y: 0, ...sizeOf(shape) });
+    return new Level(level, links, boxes).arrange(rowWidth);
+  }
+  function sizeOf(shape: Shape): Size {
+    if (!shape.children) return cardSize(shape);
+    const body = arrange(shape.children, ROW_WIDTH);
+    return {
+      width: Math.max(FRAME.width, FRAME.left + body.width + FRAME.right),
+      height: Math.max(FRAME.height, FRAME.top + body.height + FRAME.bottom),
+    };
+  }
+  arrange(shapes.roots, Math.max(ROW_WIDTH, Math.sqrt(shapes.all.size) * 240));
+
+  for (const { id, parent } of shapes.all.values()) {
+    const [box, frame] = [boxes.get(id)!, parent && boxes.get(parent.id)];
+    box.x = Math.round(box.x + (frame ? frame.x + FRAME.left : 0));
+    box.y = Math.round(box.y + (frame ? frame.y + FRAME.top : 0));
+  }
+  return boxes;
+}
+
+function linksOf({ edges, of }: Shapes): Link[] {
+  return edges.flatMap(({ from: fromId, outcome, to: toId, kind }): Link[] => {
+    const [source, target] = [of(fromId)!, of(toId)!];
+    if (kind === 'data' || isWithin(source, target)) return [];
+    let from = source;
+    while (from.parent && !isWithin(target, from.parent)) from = from.parent;
+    let to = target;
+    while (to.parent && to.parent !== from.parent) to = to.parent;
+    return from === to ? [] : [{ from, outcome: from === source ? outcome : undefined, to }];
+  });
+}
+
+/** The shapes directly in one frame, or outside all. */
+class Level {
+  constructor(
+    private readonly shapes: Shape[],
+    private readonly incoming: Map<Shape, Link[]>,
+    private readonly boxes: Map<string, Box>,
+  ) {}
+
+  arrange(rowWidth: number): Size {
+    const size = { width: 0, height: -ROW_GAP };
+    for (const row of this.rowsOf(this.columns(), rowWidth)) {
+      const placed = new Set<Shape>();
+      let x = 0;
+      for (const column of row) {
+        this.stack(column, x, placed);
+        x += this.widthOf(column);
+      }
+      const boxes = [...placed].map((shape) => this.box(shape));
+      const shift = size.height + ROW_GAP - Math.min(...boxes.map(({ y }) => y));
+      for (const box of boxes) {
+        box.y += shift;
+        size.height = Math.max(size.height, box.y + box.height);
+      }
+      size.width = Math.max(size.width, x - GAP.x);
+    }
+    return size;
+  }
+
+  /** Dagre breaks the cycles, and orders each column for few crossings. It knows nothing of ports, so `stack` places. */
+  private columns(): Shape[][] {
+    const graph = new Graph().setGraph({ rankdir: 'LR' });
+    // Its graphs keep nodes in plain objects, where an id such as `constructor` would not be safe.
+    const keyOf = ({ id }: Shape): string => `node ${id}`;
+    for (const shape of this.shapes) graph.setNode(keyOf(shape), { width: 1, height: 1 });
+    for (const { from, to } of this.shapes.flatMap((shape) => this.linksTo(shape)))
+      graph.setEdge(keyOf(from), keyOf(to), {});
+    if (this.shapes.length > 0) layout(graph);
+    const at = (shape: Shape): Required<NodeLabel> => graph.node(keyOf(shape)) as Required<NodeLabel>;
+    const sorted = this.shapes.toSorted((a, b) => at(a).x - at(b).x || at(a).y - at(b).y);
+    return [...Map.groupBy(sorted, (shape) => at(shape).x).values()];
+  }
+
+  /** A row ends only where all that crosses over goes to one node. */
+  private rowsOf(columns: Shape[][], rowWidth: number): Shape[][][] {
+    const indexOf = new Map(columns.flatMap((column, index) => column.map((shape) => [shape, index] as const)));
+    const joined = new Set<number>();
+    for (const { from, to } of this.shapes.flatMap((shape) => this.linksTo(shape))) {
+      const [start, end] = [indexOf.get(from)!, indexOf.get(to)!];
+      for (let index = Math.min(start, end) + 1; index < Math.max(end, start + 1); index++) joined.add(index);
+    }
+    const blocks: Shape[][][] = [];
+    for (const [index, column] of columns.entries()) {
+      if (index > 0 && (joined.has(index) || column.length > 1)) blocks.at(-1)!.push(column);
+      else blocks.push([column]);
+    }
+    const rows: Shape[][][] = [];
+    let left = 0;
+    for (const block of blocks) {
+      const width = block.reduce((sum, column) => sum + this.widthOf(column), 0);
+      if (width - GAP.x > left) {
+        rows.push([]);
+        left = rowWidth;
+      }
+      rows.at(-1)!.push(...block);
+      left -= width;
+    }
+    return rows;
+  }
+
+  /** Puts each shape level with the port that leads to it, as nearly as its neighbours allow. */
+  private stack(column: Shape[], x: number, placed: Set<Shape>): void {
+    const wishes = column.map((shape) => {
+      const sources = this.linksTo(shape).filter(({ from }) => placed.has(from));
+      const levels = sources.map(({ from, outcome }) => {
+        const { y, height } = this.box(from);
+        return y + (outcome === undefined ? height : portY(from, height, outcome));
+      });
+      const box = this.box(shape);
+      const level = levels.length > 0 ? Math.min(...levels) : 0;
+      return { box, level, y: level - portY(shape, box.height) };
+    });
+    let bottom = -Infinity;
+    let pushed = 0;
+    for (const { box, y } of wishes.sort((a, b) => a.level - b.level)) {
+      box.x = x;
+      box.y = Math.max(y, bottom + GAP.y);
+      bottom = box.y + box.height;
+      pushed += box.y - y;
+    }
+    for (const { box } of wishes) box.y -= pushed / wishes.length;
+    for (const shape of column) placed.add(shape);
+  }
+
+  private widthOf(column: Shape[]): number {
+    const fanning = Math.min(column.length - 1, 3) * 8;
+    return Math.max(...column.map((shape) => this.box(shape).width + overhangOf(shape))) + GAP.x + fanning;
+  }
+
+  private linksTo(shape: Shape): Link[] {
+    return this.incoming.get(shape) ?? [];
+  }
+
+  private box({ id }: Shape): Box {
+    return this.boxes.get(id)!;
+  }
+}

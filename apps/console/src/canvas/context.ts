@@ -1,0 +1,16 @@
+import { createContext } from 'react';
+import type { OutlineEdge } from '#libs/flow';
+import type { Picture } from './picture.js';
+import type { Box } from './shapes.js';
+
+export const PictureContext = createContext<Picture>(undefined!);
+
+/** What the controls on nodes and edges do. A canvas without these is read-only. */
+export interface CanvasActions {
+  resize: (id: string, box: Box) => void;
+  addAfter: (from: string, outcome: string) => void;
+  insertOn: (edge: OutlineEdge) => void;
+  remove: (edge: OutlineEdge) => void;
+}
+
+export const ActionsContext = createContext<CanvasActions | undefined>(undefined);

@@ -1,0 +1,123 @@
+import '@xyflow/react/dist/base.css';
+import '../styles/canvas.css';
+import {
+  Background,
+  Panel,
+  ReactFlow,
+  ReactFlowProvider,
+  useReactFlow,
+  type OnEdgesChange,
+  type OnNodesChange,
+  type ReactFlowProps,
+} from '@xyflow/react';
+import { Maximize, ZoomIn, ZoomOut } from 'lucide-react';
+import { useCallback, useLayoutEffect, useMemo, useState, type ReactNode } from 'react';
+import type { RunSource } from '#libs/client';
+import { outlineFlow, outlinePlan, parseData, type Outline } from '#libs/flow';
+import { IconButton } from '../ui/button.js';
+import { PictureContext } from './context.js';
+import { edgesOf, nodesOf, reconcile, type CanvasEdge, type CanvasNode, type Decorations } from './elements.js';
+import { Card, Frame } from './nodes.js';
+import { usePicture, type Picture } from './picture.js';
+import { Wire } from './wire.js';
+
+export type { Decoration, Decorations } from './elements.js';
+
+const NODE_TYPES = { card: Card, frame: Frame };
+const EDGE_TYPES = { wire: Wire };
+export const FIT = { padding: '56px', maxZoom: 1 } as const;
+
+interface FlowCanvasProps {
+  outline: Outline;
+  /** By node id. Only the nodes whose decoration has changed are drawn again. */
+  decorations: Decorations;
+  selected?: string;
+  onSelect?: (id: string | undefined) => void;
+  /** Drawn over the canvas, such as a React Flow `Panel`. */
+  children?: ReactNode;
+}
+
+/** Draws a flow read-only. It fills its parent, which must have a height. */
+export function FlowCanvas({ outline, selected, onSelect, ...rest }: FlowCanvasProps): ReactNode {
+  const selection = useMemo(() => (selected === undefined ? [] : [selected]), [selected]);
+  return (
+    <ReactFlowProvider>
+      <Canvas
+        picture={usePicture(outline)}
+        selection={selection}
+        onSelection={(ids) => onSelect?.(ids.at(-1))}
+        {...rest}
+      />
+    </ReactFlowProvider>
+  );
+}
+
+/** The outline of the flow that a run was started on, with its positions and labels if its text is known. */
+export function outlineOfRun({ plan, source }: RunSource): Outline {
+  const parsed = source === null ? undefined : parseData(source);
+  if (!parsed || !('value' in parsed)) return outlinePlan(plan);
+  return outlineFlow(parsed.value, ({ handler }) => plan.handlers[handler as string]?.outcomes);
+}
+
+interface CanvasProps extends ReactFlowProps<CanvasNode, CanvasEdge> {
+  picture: Picture;
+  decorations: Decorations;
+  selection: readonly string[];
+  onSelection: (ids: string[]) => void;
+}
+
+/** Holds what changes during a gesture, so that nothing above it renders until the gesture is over. */
+export function Canvas({ picture, decorations, selection, onSelection, children, ...options }: CanvasProps): ReactNode {
+  const [nodes, setNodes] = useState<CanvasNode[]>([]);
+  const [edges, setEdges] = useState<CanvasEdge[]>([]);
+  const flow = useReactFlow();
+
+  useLayoutEffect(() => {
+    const chosen = new Set(selection.map((id) => picture.of(id)?.id));
+    const wanted = nodesOf(picture, decorations).map((node) => ({ ...node, selected: chosen.has(node.id) }));
+    setNodes((current) => reconcile(current, wanted));
+    setEdges((current) => reconcile(current, edgesOf(picture, decorations)));
+  }, [picture, decorations, selection]);
+
+  const onNodesChange: OnNodesChange<CanvasNode> = (changes) => {
+    setNodes((current) => changes.applyTo(current));
+    if (changes.getByType('select').length === 0) return;
+    onSelection(changes.applyTo(nodes).flatMap(({ id, selected }) => (selected ? id : [])));
+  };
+  const onEdgesChange = useCallback<OnEdgesChange<CanvasEdge>>(
+    (changes) => setEdges((current) => changes.applyTo(current)),
+    [],
+  );
+
+  return (
+    <PictureContext value={picture}>
+      <ReactFlow
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={NODE_TYPES}
+        edgeTypes={EDGE_TYPES}
+        onNodesChange={onNodesChange}
+        onEdgesChange={onEdgesChange}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        edgesFocusable={false}
+        deleteKeyCode={null}
+        zIndexMode="manual"
+        minZoom={0.1}
+        zoomOnDoubleClick={false}
+        panOnScroll
+        fitView
+        fitViewOptions={FIT}
+        {...options}
+      >
+        <Background gap={20} />
+        <Panel position="bottom-left" className="floating">
+          <IconButton icon={ZoomOut} label="Zoom out" onClick={() => void flow.zoomOut()} />
+          <IconButton icon={ZoomIn} label="Zoom in" onClick={() => void flow.zoomIn()} />
+          <IconButton icon={Maximize} label="Fit to the window" onClick={() => void flow.fitView(FIT)} />
+        </Panel>
+        {children}
+      </ReactFlow>
+    </PictureContext>
+  );
+}

@@ -1,0 +1,40 @@
+import { use, useMemo } from 'react';
+import type { Outline } from '#libs/flow';
+import { hasPositions, writtenLayout } from './placement.js';
+import { overhangOf, shapesOf, type Box, type Shapes } from './shapes.js';
+
+/** A flow's shapes, and where each is on the canvas. */
+export interface Picture extends Shapes {
+  boxes: Map<string, Box>;
+  /** No node has a position, so the layout follows each change to the flow. */
+  automatic: boolean;
+}
+
+let autoLayoutModule: Promise<typeof import('./auto-layout.js')> | undefined;
+
+/** Suspends the first time that a flow needs the layout library. */
+export function usePicture(outline: Outline): Picture {
+  const shapes = useMemo(() => shapesOf(outline), [outline]);
+  const automatic = !hasPositions(shapes);
+  const layOut = automatic ? use((autoLayoutModule ??= import('./auto-layout.js'))).autoLayout : writtenLayout;
+  const geometry = useMemo(() => geometryOf(shapes), [shapes]);
+  const boxes = useMemo(() => layOut(shapes), [geometry]);
+  return useMemo(() => ({ ...shapes, boxes, automatic }), [shapes, boxes]);
+}
+
+/** All that a layout depends on, so that typing in a field does not cause one. */
+function geometryOf({ all, edges }: Shapes): string {
+  const shapes = [...all.values()].map((shape) => {
+    const { id, node, parent, ports } = shape;
+    return [
+      id,
+      node.type,
+      parent?.id,
+      node.written.position,
+      node.written.size,
+      overhangOf(shape),
+      ports.map(({ outcome }) => outcome),
+    ];
+  });
+  return JSON.stringify([shapes, edges]);
+}

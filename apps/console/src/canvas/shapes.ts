@@ -1,0 +1,125 @@
+import { BODY_OUTCOMES, END, type Outline, type OutlineEdge, type OutlineNode } from '#libs/flow';
+import { outcomeLabel } from './node-looks.js';
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+export type Box = Point & Size;
+
+/** Sizes are fixed, here and not in CSS, so that a flow can be laid out before it is drawn. */
+export const CARD = { width: 168, head: 48, row: 20, foot: 4 };
+export const FRAME = { head: 40, top: 60, left: 108, right: 108, bottom: 36, exit: 30, width: 420, height: 180 };
+export const GAP = { x: 52, y: 24 };
+const CHARACTER_WIDTH = 6.2;
+const END_MARK_WIDTH = 20;
+
+/** An outcome, as something that edges start from. */
+export interface Port {
+  outcome: string;
+  label: string;
+  wired: boolean;
+  /** It has an edge to `END`, which is drawn as a mark beside it. */
+  ends?: OutlineEdge['kind'];
+}
+
+/** A card, or the frame of a `loop` or `foreach`. */
+export interface Shape {
+  id: string;
+  node: OutlineNode;
+  /** A card's `success`, beside its heading, or the start of a frame's body. */
+  main?: Port;
+  /** A card's rows, or a frame's exits. */
+  ports: Port[];
+  /** Only for a frame: what is drawn in it. */
+  children?: Shape[];
+  /** The node that a frame's end port stands for: its `loop_end`, or the `foreach` itself. */
+  end?: string;
+  parent?: Shape;
+}
+
+export interface Shapes {
+  roots: Shape[];
+  /** Each frame comes before what is in it. A docked `loop_end` has no shape. */
+  all: Map<string, Shape>;
+  /** The shape that stands for a node. */
+  of: (id: string) => Shape | undefined;
+  /** Without those to `END`. */
+  edges: OutlineEdge[];
+}
+
+export function shapesOf({ nodes, edges }: Outline): Shapes {
+  const outgoing = Map.groupBy(edges, ({ from, kind }) => (kind === 'data' ? undefined : from));
+  const shapes = new Map(nodes.map((node) => [node.id, shapeOf(node, outgoing.get(node.id) ?? [])]));
+  const docked = new Map<string, Shape>();
+  for (const { id, type, written } of nodes) {
+    const frame = type === 'loop_end' ? shapes.get(written.loop_ref as string) : undefined;
+    if (frame?.node.type !== 'loop' || frame.end !== undefined) continue;
+    frame.end = id;
+    docked.set(id, frame);
+    shapes.delete(id);
+  }
+  for (const shape of shapes.values()) shape.parent = shapes.get(shape.node.owner ?? '');
+  // A node that is not wired into a body yet stays where it was dropped. One that is cannot be drawn outside it.
+  for (const shape of shapes.values()) {
+    const wanted = shapes.get(shape.node.written.scope_id as string);
+    if (!wanted?.children || isWithin(wanted, shape)) continue;
+    if (shape.parent === undefined || isWithin(wanted, shape.parent)) shape.parent = wanted;
+  }
+  const roots: Shape[] = [];
+  for (const shape of shapes.values()) (shape.parent?.children ?? roots).push(shape);
+  const all = new Map(roots.flatMap(withDescendants).map((shape) => [shape.id, shape]));
+  return { roots, all, of: (id) => all.get(id) ?? docked.get(id), edges: edges.filter(({ to }) => to !== END) };
+}
+
+function shapeOf(node: OutlineNode, edges: OutlineEdge[]): Shape {
+  const body = BODY_OUTCOMES[node.type ?? ''];
+  const ports = node.outcomes.map((outcome): Port => {
+    const own = edges.filter((edge) => edge.outcome === outcome);
+    const ends = own.find(({ to }) => to === END)?.kind;
+    return { outcome, label: outcomeLabel(node, outcome), wired: own.length > 0, ends };
+  });
+  const main = ports.find(({ outcome }) => outcome === (body ?? 'success'));
+  const shape = { id: node.id, node, main, ports: ports.filter((port) => port !== main) };
+  return body ? { ...shape, children: [], end: node.type === 'foreach' ? node.id : undefined } : shape;
+}
+
+export function withDescendants(shape: Shape): Shape[] {
+  return [shape, ...(shape.children ?? []).flatMap(withDescendants)];
+}
+
+export function isWithin(shape: Shape | undefined, frame: Shape): boolean {
+  return shape !== undefined && (shape === frame || isWithin(shape.parent, frame));
+}
+
+export function cardSize({ ports }: Shape): Size {
+  return { width: CARD.width, height: CARD.head + (ports.length && ports.length * CARD.row + CARD.foot) };
+}
+
+/** How far what is written beside a shape reaches past the usual gap. */
+export function overhangOf({ main, ports, children }: Shape): number {
+  const marks = [main, ...ports].some((port) => port?.ends) ? END_MARK_WIDTH : 0;
+  return Math.max(marks, ...(children ? ports.map(({ label }) => Math.ceil(label.length * CHARACTER_WIDTH) - 24) : []));
+}
+
+/** How far below a shape's top an edge enters, or with an outcome leaves. */
+export function portY(shape: Shape, height: number, outcome?: string): number {
+  const index = shape.ports.findIndex((port) => port.outcome === outcome);
+  if (shape.children) return height / 2 + Math.max(index, 0) * FRAME.exit;
+  return index < 0 ? CARD.head / 2 : CARD.head + (index + 0.5) * CARD.row;
+}
+
+export function overlaps(a: Box, b: Box, margin = 0): boolean {
+  return (
+    a.x < b.x + b.width + margin &&
+    b.x < a.x + a.width + margin &&
+    a.y < b.y + b.height + margin &&
+    b.y < a.y + a.height + margin
+  );
+}

@@ -1,0 +1,63 @@
+import { BaseEdge, EdgeLabelRenderer, useReactFlow, type EdgeProps } from '@xyflow/react';
+import { Plus, Trash2 } from 'lucide-react';
+import { memo, use, type ReactNode } from 'react';
+import { IconButton } from '../ui/button.js';
+import { ActionsContext, PictureContext } from './context.js';
+import { HANDLE, type CanvasEdge } from './elements.js';
+import { route } from './routing.js';
+import { isWithin, type Box } from './shapes.js';
+
+/** A data edge runs a little below the control edge that often joins the same two nodes. */
+const DATA_DROP = 14;
+
+export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode {
+  const { source, target, sourceX, sourceY, targetX, targetY, targetHandleId, selected } = props;
+  const { edge, fired } = props.data!;
+  const { all, boxes } = use(PictureContext);
+  const actions = use(ActionsContext);
+  const flow = useReactFlow();
+
+  const [from, to] = [all.get(source), all.get(target)];
+  const startsInside = edge.kind !== 'data' && from?.children && from.main?.outcome === edge.outcome;
+  const obstacles: Box[] = [];
+  for (const shape of all.values()) {
+    const isOwn = shape === from || shape === to;
+    const holdsAnEnd = shape.children && (isWithin(from?.parent, shape) || isWithin(to?.parent, shape));
+    if (holdsAnEnd || (shape === from && startsInside) || (shape === to && targetHandleId === HANDLE.end)) continue;
+    // The picture is behind while a node is dragged.
+    obstacles.push({
+      ...boxes.get(shape.id)!,
+      ...(isOwn && flow.getInternalNode(shape.id)?.internals.positionAbsolute),
+    });
+  }
+  const drop = edge.kind === 'data' ? DATA_DROP : 0;
+  const tip = { x: targetX, y: targetY + drop };
+  const { path, middle } = route({ x: sourceX, y: sourceY + drop }, { x: tip.x - 5, y: tip.y }, obstacles);
+  const label = edge.kind === 'break' ? 'break' : edge.kind === 'data' ? edge.outcome : undefined;
+  const place = { transform: `translate(-50%, -50%) translate(${middle.x}px, ${middle.y}px)` };
+
+  return (
+    <g className="wire" data-kind={edge.kind} data-fired={fired || undefined}>
+      <BaseEdge path={path} />
+      <path className="arrow" d={`M${tip.x} ${tip.y}l-7 -4v8z`} />
+      {actions && selected ? (
+        <EdgeLabelRenderer>
+          <div className="wire-tools nodrag nopan" style={place}>
+            {edge.kind !== 'data' && (
+              <IconButton icon={Plus} label="Insert a node here" onClick={() => actions.insertOn(edge)} />
+            )}
+            <IconButton icon={Trash2} label="Delete this edge" onClick={() => actions.remove(edge)} />
+          </div>
+        </EdgeLabelRenderer>
+      ) : (
+        label && (
+          <EdgeLabelRenderer>
+            <span className="wire-label clip" data-tone={edge.kind === 'break' ? 'danger' : 'teal'} style={place}>
+              {label}
+            </span>
+          </EdgeLabelRenderer>
+        )
+      )}
+    </g>
+  );
+});

@@ -1,0 +1,175 @@
+import { Archive, ArchiveRestore, Plus, Workflow } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import type { EddyClient, FlowSummary } from '#libs/client';
+import { draftNames } from '../editor/drafts.js';
+import { href, Link, navigate } from '../shell/router.js';
+import { useSession } from '../shell/session.js';
+import { useAction, useQuery } from '../shell/use-query.js';
+import { Button, IconButton, Segments } from '../ui/button.js';
+import { Dialog } from '../ui/dialog.js';
+import { Field } from '../ui/field.js';
+import { Page } from '../ui/page.js';
+import { Badge, Empty, Loaded } from '../ui/states.js';
+import { Time } from '../ui/time.js';
+
+const SHELVES = [
+  { value: 'active', text: 'Active' },
+  { value: 'archived', text: 'Archived' },
+];
+
+export default function FlowsPage(): ReactNode {
+  const { can, identity } = useSession();
+  const [shelf, setShelf] = useState('active');
+  const [search, setSearch] = useState('');
+  const [naming, setNaming] = useState(false);
+  const archived = shelf === 'archived';
+  const query = useQuery((client) => allFlows(client, archived), [archived]);
+  const matches = (text: string): boolean => text.toLowerCase().includes(search.trim().toLowerCase());
+  const drafts = archived ? [] : draftNames(identity.organisation);
+
+  function list(all: FlowSummary[]): ReactNode {
+    const flows = all.filter(({ name, description }) => matches(`${name} ${description ?? ''}`));
+    const uncommitted = drafts.filter((draft) => matches(draft) && !all.some(({ name }) => name === draft));
+    if (flows.length + uncommitted.length === 0) {
+      if (search || archived)
+        return <Empty icon={Workflow} title={search ? 'No flow matches' : 'Nothing is archived'} />;
+      return (
+        <Empty icon={Workflow} title="There are no flows yet">
+          <p>
+            Draw one with New flow, or load a folder of them with <code>eddy serve --flows DIR</code>.
+          </p>
+        </Empty>
+      );
+    }
+    return (
+      <table className="table">
+        <thead>
+          <tr>
+            <th>Flow</th>
+            <th>Triggers</th>
+            <th>Version</th>
+            <th colSpan={2}>Committed</th>
+          </tr>
+        </thead>
+        <tbody>
+          {uncommitted.map((name) => (
+            <tr key={name}>
+              <td colSpan={5}>
+                <FlowName name={name} hasDraft />
+              </td>
+            </tr>
+          ))}
+          {flows.map((flow) => (
+            <FlowRow key={flow.name} flow={flow} hasDraft={drafts.includes(flow.name)} onChange={query.reload} />
+          ))}
+        </tbody>
+      </table>
+    );
+  }
+
+  const actions = (
+    <>
+      <input
+        type="search"
+        aria-label="Search flows"
+        placeholder="Search"
+        onChange={(event) => setSearch(event.target.value)}
+      />
+      <Segments label="Show" options={SHELVES} value={shelf} onChange={setShelf} />
+      {can('admin') && (
+        <Button variant="primary" icon={Plus} onClick={() => setNaming(true)}>
+          New flow
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Page title="Flows" actions={actions}>
+      <Loaded query={query}>{list}</Loaded>
+      {naming && <NewFlow onClose={() => setNaming(false)} />}
+    </Page>
+  );
+}
+
+export async function allFlows(client: EddyClient, archived = false): Promise<FlowSummary[]> {
+  const flows: FlowSummary[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await client.flows.list({ archived, cursor });
+    flows.push(...page.items);
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor !== undefined);
+  return flows.filter((flow) => flow.archived === archived);
+}
+
+function FlowName({ name, hasDraft }: { name: string; hasDraft: boolean }): ReactNode {
+  return (
+    <div className="row">
+      <Link to={href`/flows/${name}`}>
+        <strong>{name}</strong>
+      </Link>
+      {hasDraft && <Badge tone="warning">Draft</Badge>}
+    </div>
+  );
+}
+
+function FlowRow({
+  flow,
+  hasDraft,
+  onChange,
+}: {
+  flow: FlowSummary;
+  hasDraft: boolean;
+  onChange: () => void;
+}): ReactNode {
+  const { client, can } = useSession();
+  const { name, archived } = flow;
+  const [shelve, busy] = useAction(() => client.flows[archived ? 'restore' : 'archive'](name).then(onChange));
+  return (
+    <tr>
+      <td>
+        <FlowName name={name} hasDraft={hasDraft} />
+        <p className="muted">{flow.description}</p>
+      </td>
+      <td>
+        {flow.triggers.map((trigger) => (
+          <Badge key={trigger}>{trigger}</Badge>
+        ))}
+      </td>
+      <td>v{flow.version}</td>
+      <td className="muted clip">
+        <Time at={flow.committed_at} /> by {flow.committed_by}
+      </td>
+      <td>
+        <div className="row">
+          <span className="grow" />
+          <Link to={href`/runs?flow=${name}`}>Runs</Link>
+          {can('admin') && (
+            <IconButton
+              icon={archived ? ArchiveRestore : Archive}
+              label={`${archived ? 'Restore' : 'Archive'} ${name}`}
+              busy={busy}
+              onClick={shelve}
+            />
+          )}
+        </div>
+      </td>
+    </tr>
+  );
+}
+
+function NewFlow({ onClose }: { onClose: () => void }): ReactNode {
+  const [name, setName] = useState('');
+  const create = (
+    <Button type="submit" variant="primary">
+      Create
+    </Button>
+  );
+  return (
+    <Dialog title="New flow" onClose={onClose} onSubmit={() => navigate(href`/flows/${name}?new`)} actions={create}>
+      <Field label="Name" hint="Letters, digits, `-`, `_` and `.`, such as `nightly-sync`.">
+        {(id) => <input id={id} required pattern="\w[\w.\-]*" onChange={(event) => setName(event.target.value)} />}
+      </Field>
+    </Dialog>
+  );
+}

@@ -1,0 +1,7 @@
+import { lazy } from 'react';
+import { RUN_ROUTES } from './runs/routes.js';
+import type { Route } from './shell/router.js';
+
+const FlowsPage = lazy(() => import('./flows/flows-page.js'));
+
+export const ROUTES: Route[] = [{ path: '/', page: FlowsPage }, { path: '/flows', page: FlowsPage }, ...RUN_ROUTES];

@@ -1,0 +1,75 @@
+import { ChevronDown, ChevronRight, Copy } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { useAction } from '../shell/use-query.js';
+import { IconButton } from './button.js';
+import { toast } from './toasts.js';
+
+const ENTRIES_AT_ONCE = 100;
+const CHARACTERS_AT_ONCE = 2000;
+
+/** A value as a tree, open to `depth` levels. What is closed, or far down a long list, is not rendered. */
+export function JsonView({ value, depth = 2 }: { value: unknown; depth?: number }): ReactNode {
+  const [copy] = useAction(async () => {
+    await navigator.clipboard.writeText(JSON.stringify(value, null, 2));
+    toast('Copied');
+  });
+  return (
+    <div className="json">
+      {isSecureContext && <IconButton icon={Copy} label="Copy as JSON" onClick={copy} />}
+      <Entry value={value} depth={depth} />
+    </div>
+  );
+}
+
+function Entry({ name, value, depth }: { name?: string; value: unknown; depth: number }): ReactNode {
+  const [open, setOpen] = useState(depth > 0);
+  const [shown, setShown] = useState(ENTRIES_AT_ONCE);
+  const label = name !== undefined && <span className="json-key">{name}: </span>;
+  const keys = typeof value === 'object' && value !== null ? Object.keys(value) : [];
+  if (keys.length === 0) {
+    return (
+      <div className="json-leaf">
+        {label}
+        <Scalar value={value} />
+      </div>
+    );
+  }
+  const Chevron = open ? ChevronDown : ChevronRight;
+  return (
+    <div>
+      <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
+        <Chevron size={12} />
+        {label}
+        {Array.isArray(value) ? `[${keys.length}]` : `{${keys.length}}`}
+      </button>
+      {open && (
+        <div className="json-children">
+          {keys.slice(0, shown).map((key) => (
+            <Entry key={key} name={key} value={(value as Record<string, unknown>)[key]} depth={depth - 1} />
+          ))}
+          <More left={keys.length - shown} onClick={() => setShown(shown * 3)} />
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Scalar({ value }: { value: unknown }): ReactNode {
+  const [shown, setShown] = useState(CHARACTERS_AT_ONCE);
+  if (typeof value !== 'string') return <span className="code-literal">{JSON.stringify(value) ?? 'undefined'}</span>;
+  return (
+    <>
+      <span className="code-string">"{value.slice(0, shown)}"</span>
+      <More left={value.length - shown} onClick={() => setShown(shown * 10)} />
+    </>
+  );
+}
+
+function More({ left, onClick }: { left: number; onClick: () => void }): ReactNode {
+  if (left <= 0) return null;
+  return (
+    <button type="button" className="json-more" onClick={onClick}>
+      {left.toLocaleString('en')} more…
+    </button>
+  );
+}

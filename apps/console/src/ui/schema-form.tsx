@@ -1,0 +1,104 @@
+import type { ReactNode } from 'react';
+import { canonical, getKey, isJsonObject, toText, type Json, type JsonObject } from '#libs/expression';
+import { DataInput, dataText } from './data-input.js';
+import { Field } from './field.js';
+import { numberAttributes, propertiesOf, textOf } from './json-schema.js';
+
+interface SchemaFormProps {
+  schema: JsonObject;
+  value: Json | undefined;
+  /** A field that is left empty is left out. */
+  onChange: (value: Json | undefined) => void;
+  /** For a schema that has no properties, and so is a single field. */
+  label: string;
+  required?: boolean;
+}
+
+/** The fields for a value of a JSON Schema. Put it in a `<form>` or a `Dialog`, which will not send invalid ones. */
+export function SchemaForm(props: SchemaFormProps): ReactNode {
+  const { schema, value, onChange, label, required } = props;
+  const properties = propertiesOf(schema);
+  if (properties.length === 0) {
+    return (
+      <Field label={textOf(schema.title) ?? label} hint={textOf(schema.description)} required={required}>
+        {(id) => <Control {...props} id={id} />}
+      </Field>
+    );
+  }
+  const fields = isJsonObject(value) ? value : {};
+  function set(name: string, given: Json | undefined): void {
+    const entries = Object.entries({ ...fields, [name]: given }).filter(([, field]) => field !== undefined);
+    onChange(entries.length === 0 ? undefined : (Object.fromEntries(entries) as JsonObject));
+  }
+  return properties.map(({ name, schema: inner, required: isRequired }) => {
+    const form = (
+      <SchemaForm
+        key={name}
+        label={name}
+        schema={inner}
+        required={isRequired && inner.default === undefined && (required !== false || value !== undefined)}
+        value={getKey(fields, name)}
+        onChange={(given) => set(name, given)}
+      />
+    );
+    if (propertiesOf(inner).length === 0) return form;
+    return (
+      <fieldset key={name} className="group stack">
+        <legend>{textOf(inner.title) ?? name}</legend>
+        {form}
+      </fieldset>
+    );
+  });
+}
+
+/** The value that a form starts with: the defaults of its schema. */
+export function defaultsOf(schema: JsonObject): Json | undefined {
+  if (schema.default !== undefined) return schema.default;
+  const entries = propertiesOf(schema).flatMap(({ name, schema: inner }): [string, Json][] => {
+    const value = defaultsOf(inner);
+    return value === undefined ? [] : [[name, value]];
+  });
+  return entries.length === 0 ? undefined : Object.fromEntries(entries);
+}
+
+function Control({ id, schema, value, onChange, required }: SchemaFormProps & { id: string }): ReactNode {
+  const choices = schema.type === 'boolean' ? [true, false] : schema.enum;
+  if (Array.isArray(choices)) {
+    const index = value === undefined ? -1 : choices.map(canonical).indexOf(canonical(value));
+    return (
+      <select
+        id={id}
+        required={required}
+        value={index < 0 ? '' : index}
+        onChange={(event) => onChange(choices[event.target.selectedIndex - 1])}
+      >
+        <option value="">Not given</option>
+        {choices.map((choice, place) => (
+          <option key={place} value={place}>
+            {textOf(choice) ?? dataText(choice)}
+          </option>
+        ))}
+      </select>
+    );
+  }
+  const isNumber = schema.type === 'number' || schema.type === 'integer';
+  if (!isNumber && schema.type !== 'string') {
+    return <DataInput id={id} required={required} placeholder="YAML or JSON" value={value} onChange={onChange} />;
+  }
+  return (
+    <input
+      id={id}
+      required={required}
+      {...(isNumber && numberAttributes(schema))}
+      defaultValue={toText(value ?? '')}
+      onChange={({ target }) =>
+        onChange(target.value === '' ? undefined : isNumber ? numberOf(target.value) : target.value)
+      }
+    />
+  );
+}
+
+/** An integer too big for a double stays text, as it does in a flow. */
+function numberOf(text: string): Json {
+  return /^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text)) ? text : Number(text);
+}

@@ -1,0 +1,24 @@
+import { fileURLToPath } from 'node:url';
+import { defaultClientConditions, defineConfig } from 'vite';
+
+const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  root: here('.'),
+  logLevel: 'warn',
+  resolve: {
+    conditions: ['eddy-source', ...defaultClientConditions],
+    alias: [{ find: /^\.\.?\/payload\.js$/, replacement: here('src/payload-without-eval.ts') }],
+  },
+  build: {
+    outDir: here('../../dist/console'),
+    emptyOutDir: true,
+    // The first versions with light-dark(), which the colour tokens use.
+    target: ['chrome123', 'firefox120', 'safari17.5'],
+    assetsInlineLimit: 0,
+    // Libraries mark themselves "use client", which means nothing without server components.
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
+    license: { fileName: 'licences.md' },
+  },
+  server: { proxy: { '/v1': 'http://127.0.0.1:4700' } },
+});
