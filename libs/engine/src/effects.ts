@@ -48,6 +48,8 @@ export interface AdmissionEffect {
   stage: 'entering' | 'inside' | 'leaving';
   /** The allowance that it is waiting to be granted. */
   requested: number | undefined;
+  /** How many grants the actor has taken, which tells a request from an earlier one for the same allowance. */
+  grants: number;
 }
 
 /** No execution can have this key. */
@@ -109,8 +111,8 @@ export function effectOf(state: RunState, execution: Execution): Effect {
   return { type: 'none', key };
 }
 
-export function admissionOf({ phase, requested }: RunState): Effect {
+export function admissionOf({ phase, requested }: RunState, grants: number): Effect {
   if (phase === 'ended') return { type: 'none', key: ADMISSION };
   const stage = phase === 'queued' ? 'entering' : phase === 'settling' ? 'leaving' : 'inside';
-  return { type: 'admission', key: ADMISSION, stage, requested };
+  return { type: 'admission', key: ADMISSION, stage, requested, grants };
 }

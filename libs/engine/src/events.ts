@@ -99,8 +99,8 @@ export type News =
   | { type: 'run_queued' | 'run_settled' }
   | ({ type: 'run_admitted'; allowance?: number } & Readings)
   | ({ type: 'run_refused' } & StepError)
-  /** How many credits of its own the run may now have spent. */
-  | { type: 'credits_granted'; allowance: number }
+  /** How many credits of its own the run may now have spent, in answer to the request for `requested`. */
+  | { type: 'credits_granted'; allowance: number; requested?: number }
   | { type: 'run_continued' }
   | { type: 'timer_fired' }
   /** `draw`, from 0 up to 1, comes with an error and sets the jitter. */

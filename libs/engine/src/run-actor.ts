@@ -16,6 +16,7 @@ export class RunActor {
   readonly #decider: Decider;
   readonly #actor: Actor<typeof runMachine>;
   #changed: Set<Execution>;
+  #grants = 0;
 
   /** Spawns the machines from a fold, which is the actor's to change from here on. It decides nothing yet. */
   constructor(
@@ -47,6 +48,7 @@ export class RunActor {
    */
   feed(fact: Fact): void {
     if (!concerns(this.state, fact)) return;
+    if (fact.type === 'credits_granted') this.#grants += 1;
     evolve(this.state, fact);
     this.#decideOn(fact);
   }
@@ -68,7 +70,7 @@ export class RunActor {
     this.#changed = new Set();
     const effects = Array.from(changed, (execution) => effectOf(this.state, execution));
     const { gates, metered } = this.state.start;
-    if (gates || metered) effects.push(admissionOf(this.state));
+    if (gates || metered) effects.push(admissionOf(this.state, this.#grants));
     return effects;
   }
 

@@ -66,7 +66,7 @@ export class Admission {
     if (stage === 'entering') return this.#enter(plan, start, gates);
     if (stage === 'inside') {
       if (requested === undefined) return undefined;
-      return { type: 'credits_granted', allowance: await this.ledger.draw(rootOf(id), id, requested) };
+      return { type: 'credits_granted', requested, allowance: await this.ledger.draw(rootOf(id), id, requested) };
     }
     // The credits first, so that whoever is let in next finds them settled.
     if (gates.reserve !== undefined) await this.ledger.append({ type: 'credits_settled', run: id, credits });

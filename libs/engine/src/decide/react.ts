@@ -16,7 +16,8 @@ export function concerns(state: RunState, news: News): boolean {
     if (news.type === 'run_queued') return !state.accepted && state.phase === 'queued';
     if (news.type === 'run_admitted' || news.type === 'run_refused') return state.phase === 'queued';
     if (news.type === 'run_settled') return state.phase === 'settling';
-    return news.type === 'credits_granted' ? state.requested !== undefined : news.type !== 'run_started';
+    if (news.type !== 'credits_granted') return news.type !== 'run_started';
+    return state.requested !== undefined && (news.requested ?? state.requested) === state.requested;
   }
   const execution = state.open.get(news.key);
   switch (news.type) {
