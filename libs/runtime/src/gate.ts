@@ -37,8 +37,9 @@ export class Gate extends WaitingRoom<GateEvent> {
     return this.inside.has(run) ? 'inside' : this.queue.has(run) ? 'queued' : 'refused';
   }
 
-  protected mayStir({ type }: GateEvent): boolean {
-    return this.queue.size > 0 && (type === 'gate_left' || type === 'limit_set');
+  protected mayStir(event: GateEvent): boolean {
+    if (this.queue.size === 0 || event.type === 'run_skipped') return false;
+    return event.type !== 'gate_entered' || (event.limit ?? this.limit) !== this.limit;
   }
 
   protected change(event: GateEvent): void {
@@ -52,7 +53,6 @@ export class Gate extends WaitingRoom<GateEvent> {
       this.limit = event.limit ?? this.limit;
       if (!this.isFull()) return void this.inside.add(event.run);
       if (event.queues) this.queue.add(event.run);
-      return;
     }
     for (const run of this.queue) {
       if (this.inside.size >= (this.limit ?? Infinity)) break;
