@@ -57,21 +57,30 @@ export class Dispatcher {
     const { database } = this.history.projection;
     const rows = await database
       .selectFrom('runs')
-      .select(['organisation', 'id', 'owner', 'due'])
+      .select(['organisation', 'id', 'owner', 'due', 'revision', 'inbox_length'])
       .where('due', '<=', now + HORIZON_MS)
       .orderBy('due')
       .execute();
 
     const failed = this.#failures;
     this.#failures = new Map();
-    const wake = async ({ organisation, id, owner, due }: (typeof rows)[number]): Promise<void> => {
+    const wake = async (row: (typeof rows)[number]): Promise<void> => {
+      const { organisation, id, owner, due } = row;
       const runtime = this.options.runtimeOf(organisation);
-      if (runtime.hosted(id) || !runtime.host.mayClaim(id, owner) || this.#closing.signal.aborted) return;
+      const run = runtime.hosted(id);
+      if (run) {
+        // Nobody is told of an append of their own that lands after it was given up, and a notice can be lost.
+        if (run.isOwned && row.revision > run.state.revision) run.readStream();
+        if (run.isOwned && row.inbox_length > run.state.inboxRead) run.readInbox();
+        return;
+      }
+      if (!runtime.host.mayClaim(id, owner) || this.#closing.signal.aborted) return;
       if (due! > now) return runtime.host.alarms.set(id, due!);
       const key = `${organisation}/${rootOf(id)}`;
       const { count = 0, retryAt = 0 } = failed.get(key) ?? {};
       if (retryAt > now) return void this.#failures.set(key, { count, retryAt });
-      await runtime.resume(rootOf(id)).catch((error: Error) => {
+      // A child is left to its parent, unless this process failed to release it, which keeps all others from it.
+      await runtime.resume(owner === runtime.host.presence.enter() ? id : rootOf(id)).catch((error: Error) => {
         this.#failures.set(key, { count: count + 1, retryAt: now + Math.min(TICK_MS * 4 ** count, RETRY_MS_MAX) });
         this.options.onError(error, id);
       });

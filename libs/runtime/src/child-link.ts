@@ -1,5 +1,6 @@
 import { waitingOf, type ChildEffect, type Command, type RunState } from '#libs/engine';
 import type { HostedRun } from './hosted-run.js';
+import { isTransient, persevere } from './streams.js';
 import type { Client, Link, Surroundings } from './surroundings.js';
 
 /** Keeps a subflow's child running, and tells the parent what it waits for and how it ends. */
@@ -25,18 +26,20 @@ export class ChildLink implements Link<ChildEffect> {
     return this.#child !== undefined && this.#child.atRest && !this.#commanding;
   }
 
+  /** A child that another process owns could end at any time, with nobody to wake its parent. */
   get idle(): boolean {
-    return this.#child !== undefined && this.#child.isIdle && this.#child.watchers === 1;
+    return this.#child?.isOwned === true && this.#child.isIdle && this.#child.watchers === 1;
   }
 
   update(effect: ChildEffect): void {
     this.effect = effect;
-    const child = this.#child;
-    if (!child?.isStored || this.#commanding || child.state.ending) return;
-    const command = commandFor(effect, child.state);
-    if (!command) return;
+    if (this.#commanding || !this.#command) return;
     this.#commanding = true;
-    child.command(command).then(
+    const send = async (): Promise<unknown> => {
+      const command = this.#command;
+      return command && this.#child!.command(command);
+    };
+    persevere(send, this.client.persists).then(
       () => {
         this.#commanding = false;
         if (!this.#stopped && this.#child) this.#report(this.#child);
@@ -45,20 +48,29 @@ export class ChildLink implements Link<ChildEffect> {
     );
   }
 
-  stop(): void {
+  stop(): Promise<boolean> | undefined {
     this.#stopped = true;
     this.#unlisten?.();
     // A child is never left running without the parent that must hear of it.
-    if (this.#child) this.around.release(this.#child);
+    return this.#child && this.around.release(this.#child);
+  }
+
+  get #command(): Command | undefined {
+    const child = this.#child;
+    return child?.isStored && !child.gone && !child.state.ending ? commandFor(this.effect, child.state) : undefined;
   }
 
   #attach(): void {
     this.#unlisten?.();
     this.#child = undefined;
-    this.around
-      .child(this.client.state, this.effect, this.client.passive)
+    const { around, client } = this;
+    persevere(
+      async () => (this.#stopped ? undefined : around.child(client.state, this.effect, client.passive)),
+      client.persists,
+    )
       .then((child) => {
-        if (this.#stopped) return this.around.release(child);
+        if (!child) return;
+        if (this.#stopped) return void around.release(child);
         this.#child = child;
         this.#unlisten = child.listen(() => this.#report(child));
         this.#report(child);
@@ -71,7 +83,9 @@ export class ChildLink implements Link<ChildEffect> {
   }
 
   #report(child: HostedRun): void {
-    if (child.error) return this.#fail(child.error);
+    const { error } = child;
+    if (isTransient(error)) return child.gone ? this.#attach() : void this.client.persists(error);
+    if (error) return this.#fail(error);
     if (!child.isStored) return;
     const { key } = this.effect;
     const { ending, credits, isWaiting: idle } = child.state;

@@ -40,7 +40,7 @@ export class Effects {
     if (effect.type === 'none') {
       this.#calls.get(key)?.abort?.();
       this.#calls.delete(key);
-      link?.stop();
+      void link?.stop();
       this.#links.delete(key);
     } else if (link) {
       link.update(effect);
@@ -53,12 +53,13 @@ export class Effects {
     this.#links.get(key)?.poke?.();
   }
 
-  /** Aborts what is in flight, and begins nothing more. */
-  stop(): void {
+  /** Aborts what is in flight, and begins nothing more. Says whether the children have been put to sleep. */
+  async stop(): Promise<boolean> {
     this.#stopped = true;
     for (const { abort } of this.#calls.values()) abort?.();
-    for (const link of this.#links.values()) link.stop();
+    const stopping = Array.from(this.#links.values(), async (link) => link.stop());
     this.#links.clear();
+    return !(await Promise.all(stopping)).includes(false);
   }
 
   #link(effect: Linked): Link<Linked> {

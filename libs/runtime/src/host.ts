@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import {
   RunActor,
   type ChildEffect,
@@ -19,7 +20,6 @@ import { Inbox } from './inbox.js';
 import { Mailboxes } from './mailboxes.js';
 import { parseStream, type Streams } from './organisation-store.js';
 import { Programs } from './programs.js';
-import { Refusal } from './refusal.js';
 import { rootOf } from './run-id.js';
 import { RunReader } from './run-reader.js';
 import { appendTo, RUN_PREFIX } from './streams.js';
@@ -33,6 +33,9 @@ export const DEFAULT_LIMITS: RunLimits = {
 };
 
 const IDLE_RUNS_MAX = 1000;
+/** How long a server leaves a run to one that has ousted it. Taking it straight back would let neither finish a step. */
+const STAND_BACK_MS = 5000;
+const OUSTINGS_KEPT = 10_000;
 
 export interface RuntimeOptions {
   store: Streams;
@@ -73,6 +76,8 @@ export class Host implements Surroundings {
   readonly #limits: RunLimits;
   /** The roots that it has put to sleep, unless it serves all. */
   readonly #asleep = new Set<string>();
+  /** When it was last ousted, by root. */
+  #oustings: LRUCache<string, number> | undefined;
   #unwatch: (() => void) | undefined;
 
   constructor(private readonly options: RuntimeOptions) {
@@ -100,13 +105,24 @@ export class Host implements Surroundings {
     return this.options.serves ?? false;
   }
 
+  /** If so, a run can be taken from this process while it lives, and before it knows. */
+  get isClustered(): boolean {
+    return this.options.isAssigned !== undefined;
+  }
+
   isAssigned(id: string): boolean {
     return this.options.isAssigned?.(rootOf(id)) ?? true;
   }
 
   mayClaim(id: string, owner: string | null): boolean {
-    if (this.options.isAssigned) return this.isAssigned(id);
-    return owner === null || owner === this.presence.enter() || !this.presence.isAlive(owner);
+    if (!this.isAssigned(id)) return false;
+    if (owner === null || owner === this.presence.enter()) return true;
+    if (!this.isClustered) return !this.presence.isAlive(owner);
+    return Math.abs(this.clock.now() - (this.#oustings?.get(rootOf(id)) ?? -Infinity)) >= STAND_BACK_MS;
+  }
+
+  ousted(id: string): void {
+    if (this.isClustered) (this.#oustings ??= new LRUCache({ max: OUSTINGS_KEPT })).set(rootOf(id), this.clock.now());
   }
 
   /** The stored run with this id, which may still be loading. */
@@ -170,13 +186,13 @@ export class Host implements Surroundings {
 
   readonly poke = async (id: string, effect: string): Promise<void> => {
     const run = this.runs.get(id);
-    if (run?.isOwned) return run.poke(effect);
+    if (run?.isOwned && !this.isClustered) return run.poke(effect);
     await new Inbox(this.store, id).append({ type: 'run_poked', effect });
     this.#commanded(id);
   };
 
-  release(run: HostedRun): void {
-    this.runs.release(run);
+  release(run: HostedRun): Promise<boolean> {
+    return this.runs.release(run);
   }
 
   /** Carries on, in the background, the run that this one is or is a child of. */
@@ -226,8 +242,7 @@ export class Host implements Surroundings {
   }
 
   async #open(id: string, passive: boolean, begin: (run: HostedRun) => void): Promise<HostedRun> {
-    if (this.closed) throw Refusal.of('usage', 'The engine was closed.');
-    this.#watch();
+    if (!this.closed) this.#watch();
     if (this.#asleep.size > 0) this.#asleep.delete(id);
     return this.runs.open(id, passive, begin);
   }

@@ -3,6 +3,7 @@ import { ConflictError, StoreError } from '#libs/event-store';
 import { demandHandlers } from './demand-handlers.js';
 import { Inbox } from './inbox.js';
 import { RunOwner, type OwnerListener } from './run-owner.js';
+import { persevere } from './streams.js';
 import type { Surroundings } from './surroundings.js';
 
 /** How often a follower looks whether the owner has gone. It hears of appends as they come. */
@@ -69,7 +70,7 @@ export class HostedRun implements OwnerListener {
 
   /** Carries on a stored run. */
   carryOn(): void {
-    this.#acquire().catch((error) => this.#abandon(error));
+    this.#persevere(() => this.#acquire()).catch((error) => this.#abandon(error));
   }
 
   /** The listener is called after each append, and whenever the run may have come to rest. */
@@ -104,7 +105,8 @@ export class HostedRun implements OwnerListener {
 
   /** Leaves a command in the run's inbox, and gives the reason if the run's owner, whoever that is, refuses it. */
   async command(command: Command): Promise<StepError | undefined> {
-    const revision = this.state?.ending ? Infinity : await this.#errand((inbox) => inbox.append(command));
+    const revision =
+      this.isStored && this.state.ending ? Infinity : await this.#errand((inbox) => inbox.append(command));
     const { inboxRead, ending, refusals } = await this.verdict(revision);
     if (inboxRead >= revision || command.type === 'cancel_requested') return refusals.get(revision);
     if (!ending)
@@ -125,12 +127,18 @@ export class HostedRun implements OwnerListener {
 
   /** Someone else has left a command. */
   readInbox(): void {
-    this.#errand((inbox) => inbox.sync()).catch((error) => this.#owner?.fail(error));
+    this.#errand((inbox) => this.#persevere(() => inbox.sync())).catch((error) => this.#owner?.fail(error));
   }
 
   /** Someone else has appended to the run. */
   readStream(): void {
     this.#heard();
+    this.#persevere(() => this.confirm()).catch((error) => this.#owner?.fail(error));
+  }
+
+  /** Resolves once it no longer takes itself for the owner of a run that another process had taken before this call. */
+  async confirm(): Promise<void> {
+    await this.#owner?.confirm();
   }
 
   poke(effect: string): void {
@@ -141,21 +149,24 @@ export class HostedRun implements OwnerListener {
     this.#owner?.submit({ type: 'timer_fired' });
   }
 
-  /** Leaves the run as it stands, for this process or another to carry on later. */
-  async release(): Promise<void> {
-    const asleep = !this.passive && this.isIdle;
+  /** Leaves the run as it stands, for this process or another to carry on later. Says whether it is asleep. */
+  async release(): Promise<boolean> {
+    const idle = !this.passive && this.isIdle;
     this.gone = true;
     this.#heard();
-    await this.#owner?.release(asleep);
-    if (!this.isStored) this.error ??= new StoreError(`Run ${this.id} was let go before it could be carried on.`, true);
+    const asleep = await this.#owner?.release(idle);
+    if (!this.isStored) this.error ??= letGo(this.id);
     this.#notify();
+    return asleep ?? false;
   }
 
   stored(): void {
     const { state } = this;
     this.#known = true;
     this.error = undefined;
-    if (this.#owner) this.around.alarms.set(this.id, this.passive ? Infinity : state.nextDue, !state.isHeld);
+    // A release uses up the timers that are due and acts on none, so the alarm from before it stays.
+    if (this.#owner && !this.gone)
+      this.around.alarms.set(this.id, this.passive ? Infinity : state.nextDue, !state.isHeld);
     this.#notify();
   }
 
@@ -167,8 +178,19 @@ export class HostedRun implements OwnerListener {
   lost(error: unknown): void {
     this.#owner = undefined;
     this.#known = false;
-    if (error instanceof ConflictError && !this.gone) this.carryOn();
-    else this.#abandon(error);
+    if (!(error instanceof ConflictError) || this.gone) return this.#abandon(error);
+    this.around.ousted(this.id);
+    this.carryOn();
+  }
+
+  #persevere(work: () => Promise<void>): Promise<void> {
+    return persevere(
+      async () => (this.gone ? undefined : work()),
+      (error) => {
+        this.troubled(error);
+        return true;
+      },
+    );
   }
 
   async #acquire(): Promise<void> {
@@ -196,6 +218,9 @@ export class HostedRun implements OwnerListener {
     this.isFollowing = false;
     if (!this.passive) demandHandlers(state.program.bundle, handlers);
     const recall = await reader.recallFor(state.start);
+    // A child never gets on while its parent sleeps, or the parent might not hear of its end.
+    const { parent } = state.start;
+    if (parent) await this.around.poke(parent.id, parent.key);
     const inbox = (this.#inbox ??= new Inbox(store, this.id));
     await inbox.sync();
     if (this.gone) return;
@@ -224,9 +249,10 @@ export class HostedRun implements OwnerListener {
   }
 
   #abandon(error: unknown): void {
-    this.error = error as Error;
+    this.error = error instanceof ConflictError ? letGo(this.id) : (error as Error);
+    // One that was leaving anyway is still to be woken.
+    if (!this.gone) this.around.alarms.set(this.id, Infinity);
     this.gone = true;
-    this.around.alarms.set(this.id, Infinity);
     this.#notify();
   }
 
@@ -234,4 +260,8 @@ export class HostedRun implements OwnerListener {
     for (const listener of this.#listeners) listener();
     this.around.changed(this);
   }
+}
+
+export function letGo(id: string): StoreError {
+  return new StoreError(`Run ${id} was let go before it could be carried on.`, true);
 }

@@ -1,4 +1,5 @@
 import { HostedRun } from './hosted-run.js';
+import { Refusal } from './refusal.js';
 import type { Surroundings } from './surroundings.js';
 
 /** The runs in memory. Idle ones leave it, least recently used first. */
@@ -6,7 +7,7 @@ export class HostedRuns {
   readonly #runs = new Map<string, HostedRun>();
   /** In order of last change. */
   readonly #idle = new Set<HostedRun>();
-  readonly #leaving = new Map<string, Promise<void>>();
+  readonly #leaving = new Map<string, Promise<boolean>>();
   #sweeping = false;
 
   constructor(
@@ -22,8 +23,9 @@ export class HostedRuns {
   /** The run with this id, which `begin` sets going if it is not in memory yet. */
   async open(id: string, passive: boolean, begin: (run: HostedRun) => void): Promise<HostedRun> {
     for (;;) {
+      if (this.around.closed) throw Refusal.of('usage', 'The engine was closed.');
       const present = this.#runs.get(id);
-      if (present?.passive && !passive) this.release(present);
+      if (present?.passive && !passive) void this.release(present);
       else if (present) return present;
       const leaving = this.#leaving.get(id);
       if (!leaving) break;
@@ -55,7 +57,7 @@ export class HostedRuns {
 
   /** Aborts and releases the runs that `which` picks. */
   async releaseAll(which: (run: HostedRun) => boolean = () => true): Promise<void> {
-    for (const run of [...this.#runs.values()]) if (which(run)) this.release(run);
+    for (const run of [...this.#runs.values()]) if (which(run)) void this.release(run);
     await Promise.all(this.#leaving.values());
   }
 
@@ -72,16 +74,15 @@ export class HostedRuns {
     this.#idle.delete(run);
     if (run.watchers > 0 || !run.isIdle) return;
     if (run.isOwned && !run.passive) this.onSleep(run.id);
-    this.release(run);
+    void this.release(run);
   }
 
-  release(run: HostedRun): void {
-    if (this.#runs.get(run.id) !== run) return;
+  async release(run: HostedRun): Promise<boolean> {
+    if (this.#runs.get(run.id) !== run) return false;
     this.#runs.delete(run.id);
     this.#idle.delete(run);
-    this.#leaving.set(
-      run.id,
-      run.release().finally(() => this.#leaving.delete(run.id)),
-    );
+    const leaving = run.release().finally(() => this.#leaving.delete(run.id));
+    this.#leaving.set(run.id, leaving);
+    return leaving;
   }
 }

@@ -1,5 +1,5 @@
 import { refusalOf, type Command, type Fact, type News, type RunActor, type RunState } from '#libs/engine';
-import type { StoreError } from '#libs/event-store';
+import { ConflictError, type StoreError } from '#libs/event-store';
 import { Effects } from './effects.js';
 import { Snapshotter } from './snapshots.js';
 import { appendTo, RUN_PREFIX } from './streams.js';
@@ -11,7 +11,7 @@ const APPEND_EVENTS_MAX = 4000;
 export interface OwnerListener {
   /** Also called when only the effects have changed. */
   stored(): void;
-  /** An append keeps failing. The owner goes on trying. */
+  /** The store keeps failing. The owner goes on trying. */
   troubled(error: StoreError): void;
   /** The owner is finished, and its state may hold what was never stored. */
   lost(error: unknown): void;
@@ -83,22 +83,35 @@ export class RunOwner implements Client {
   fail(error: unknown): void {
     if (this.#gone) return;
     this.#gone = true;
-    this.#effects.stop();
+    void this.#effects.stop();
     this.listener.lost(error);
   }
 
-  /** Aborts what is in flight, stores the results that are in, and leaves the run for another owner. */
-  async release(asleep: boolean): Promise<void> {
+  /** Gives up the run if its stream has gone on without this owner, which an idle one would not notice by itself. */
+  async confirm(): Promise<void> {
+    for await (const { after, events } of this.around.store.read(this.#stream, this.state.revision)) {
+      const length = after + events.length;
+      if (length > this.state.revision) return this.fail(new ConflictError(this.#stream, this.#revision, length));
+    }
+  }
+
+  /**
+   * Aborts what is in flight, stores the results that are in, and leaves the run for another owner. Says whether it is
+   * stored as asleep, which it may be only once its children are.
+   */
+  async release(idle: boolean): Promise<boolean> {
     this.#leaving = true;
-    this.#effects.stop();
+    const asleep = (await this.#effects.stop()) && idle;
     while (this.#writing) await this.#writing;
-    if (this.#gone || this.state.ending) return;
+    if (this.#gone || this.state.ending) return false;
     const { uncalled } = this.#effects;
     const { nextDue } = this.state;
     const sleep = asleep ? { due: nextDue < Infinity ? nextDue : undefined } : undefined;
     this.#queue = [{ type: 'run_released', uncalled: uncalled.length > 0 ? uncalled : undefined, sleep }];
     await (this.#writing = this.#write());
+    const stored = !this.#gone;
     this.#gone = true;
+    return stored && asleep;
   }
 
   /** A turn of the event loop gathers the results of all the handlers that finish together. */
@@ -111,7 +124,7 @@ export class RunOwner implements Client {
       if (!this.#gone) this.#feed();
       const events = this.actor.takeEvents();
       await (events.length > 0
-        ? appendTo(this.around.store, this.#stream, this.#revision, events, this.#persists)
+        ? appendTo(this.around.store, this.#stream, this.#revision, events, this.persists)
         : undefined);
       this.#revision += events.length;
       this.#snapshotter.consider();
@@ -142,9 +155,9 @@ export class RunOwner implements Client {
     if (actor.pending === 0 && state.hasYielded && !this.#leaving) actor.feed({ type: 'run_continued', at });
   }
 
-  readonly #persists = (error: StoreError): boolean => {
-    // Nobody has been told of a run whose first append failed, so it need not be kept.
-    if (this.#leaving || this.#gone || this.#revision === 0) return false;
+  readonly persists = (error: StoreError): boolean => {
+    // Nobody has been told of a run whose first append failed, so it need not be kept, unless a parent waits for it.
+    if (this.#leaving || this.#gone || (this.#revision === 0 && !this.state.start.parent)) return false;
     this.listener.troubled(error);
     return true;
   };

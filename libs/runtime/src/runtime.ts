@@ -4,7 +4,7 @@ import { checkInputs, type Plan, type PlanBundle } from '#libs/flow';
 import type { Admission } from './admission.js';
 import { demandHandlers, missingHandlers } from './demand-handlers.js';
 import { Host, type Birth, type RuntimeOptions } from './host.js';
-import type { HostedRun } from './hosted-run.js';
+import { letGo, type HostedRun } from './hosted-run.js';
 import { Inbox } from './inbox.js';
 import type { Mailboxes } from './mailboxes.js';
 import { Refusal } from './refusal.js';
@@ -138,11 +138,10 @@ export class Runtime {
   /** Without `compensate`, or without the handlers, the compensations wait for whoever next carries the run on. */
   async cancel(id: string, compensate = true): Promise<HostedRun> {
     const { host } = this;
-    const { ending, program, start } = await this.peek(id);
+    const { ending, program } = await this.peek(id);
     const passive = !compensate || missingHandlers(program.bundle, host.handlers).length > 0;
     // Left before the run is claimed, so that it is cancelled before any step is called again.
     const revision = ending ? 0 : await new Inbox(host.store, id).append({ type: 'cancel_requested' });
-    if (passive && start.parent && !ending) await host.poke(start.parent.id, start.parent.key);
     const run = passive ? await host.open(id, true) : await this.resume(id);
     run.readInbox();
     await run.verdict(revision);
@@ -185,10 +184,11 @@ export class Runtime {
     return this.host.close();
   }
 
-  /** The run's state, which if it is owned here may be ahead of what is stored. */
+  /** The run as it is stored, and no older than this call, since a refusal may rest on it. */
   private async peek(id: string): Promise<RunState> {
     const run = this.hosted(id);
-    return run?.isOwned ? run.state : this.reader.load(id);
+    if (this.host.isClustered) await run?.confirm();
+    return run?.isOwned ? run.when(always, (state) => state) : this.reader.load(id);
   }
 
   async #command(state: RunState, command: Command): Promise<HostedRun> {
@@ -235,11 +235,12 @@ function always(): true {
 
 /** Waits until the run is stored and past its gates' refusals. */
 async function accepted(run: HostedRun): Promise<HostedRun> {
-  const { stop } = await run.when(
+  const { stop, accepted, ending } = await run.when(
     (state) => state.accepted || state.ending !== undefined,
     (state) => state,
   );
   if (stop?.status === 'refused') throw Refusal.of(stop.error.code, stop.error.message);
+  if (!accepted && !ending) throw letGo(run.id);
   return run;
 }
 

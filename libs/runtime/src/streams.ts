@@ -7,7 +7,7 @@ import type { Streams } from './organisation-store.js';
 export const RUN_PREFIX = 'run-';
 export const INBOX_PREFIX = 'inbox-';
 
-/** After this many failures of one append, its caller is told. */
+/** After this many failures of one piece of work, its caller is told. */
 const PATIENCE = 5;
 const PAUSE_MS_FIRST = 20;
 const PAUSE_MS_MAX = 2000;
@@ -17,11 +17,27 @@ export function digest(text: string): string {
   return createHash('sha256').update(text).digest('base64url').slice(0, 27);
 }
 
-/**
- * Appends, and after a failure that may pass sends the same append again, so that one with an unknown outcome is stored
- * once. `persists` is told once the trouble lasts, and says whether to go on trying.
- */
-export async function appendTo<E extends StoredEvent>(
+export function isTransient(error: unknown): error is StoreError {
+  return error instanceof StoreError && error.transient;
+}
+
+/** Does the work again after each failure that may pass. `persists` is told once the trouble lasts, and says whether to go on. */
+export async function persevere<Result>(
+  work: () => Promise<Result>,
+  persists?: (error: StoreError) => boolean,
+): Promise<Result> {
+  for (let failures = 1; ; failures++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!isTransient(error) || (failures >= PATIENCE && !persists?.(error))) throw error;
+      await sleep(Math.min(PAUSE_MS_FIRST * 2 ** failures, PAUSE_MS_MAX));
+    }
+  }
+}
+
+/** Each try sends the same append, so that one with an unknown outcome is stored once. */
+export function appendTo<E extends StoredEvent>(
   store: Streams,
   stream: string,
   expected: number,
@@ -29,15 +45,7 @@ export async function appendTo<E extends StoredEvent>(
   persists?: (error: StoreError) => boolean,
 ): Promise<void> {
   const append = { stream, expected, id: randomUUID(), version: EVENT_VERSION, events };
-  for (let failures = 1; ; failures++) {
-    try {
-      return await store.append(append);
-    } catch (error) {
-      if (!(error instanceof StoreError && error.transient)) throw error;
-      if (failures >= PATIENCE && !persists?.(error)) throw error;
-      await sleep(Math.min(PAUSE_MS_FIRST * 2 ** failures, PAUSE_MS_MAX));
-    }
-  }
+  return persevere(() => store.append(append), persists);
 }
 
 /** The batch's events, if this release can read them. */

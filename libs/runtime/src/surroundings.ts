@@ -1,5 +1,5 @@
 import type { ChildEffect, News, RunState } from '#libs/engine';
-import type { Presence } from '#libs/event-store';
+import type { Presence, StoreError } from '#libs/event-store';
 import type { StartAttempt } from '#libs/handlers';
 import type { Admission } from './admission.js';
 import type { Alarms } from './alarms.js';
@@ -8,10 +8,12 @@ import type { HostedRun } from './hosted-run.js';
 import type { Mailboxes } from './mailboxes.js';
 import type { RunReader } from './run-reader.js';
 import type { Streams } from './organisation-store.js';
+import type { Poke } from './waiting-room.js';
 
 export interface Handlers {
   has(name: string): boolean;
-  start: StartAttempt;
+  /** Gives nothing if it did not call the handler, as when stopping. The attempt is then left to the next owner. */
+  start(...attempt: Parameters<StartAttempt>): (() => void) | undefined;
 }
 
 /** What the runs of one runtime share. */
@@ -25,12 +27,16 @@ export interface Surroundings {
   readonly alarms: Alarms;
   readonly mailboxes: Mailboxes;
   readonly admission: Admission;
+  readonly closed: boolean;
+  readonly poke: Poke;
   /** Whether this process may take a run whose stream names this owner. */
   mayClaim(id: string, owner: string | null): boolean;
+  /** Another process has written to a run that this one took for its own. */
+  ousted(id: string): void;
   /** Starts the child that a subflow asks for, or carries it on. */
   child(parent: RunState, effect: ChildEffect, passive: boolean): Promise<HostedRun>;
-  /** Takes a run out of memory, and leaves it for any owner. */
-  release(run: HostedRun): void;
+  /** Takes a run out of memory, and leaves it for any owner. Says whether it is stored as asleep. */
+  release(run: HostedRun): Promise<boolean>;
   /** A run has stored events, come to rest, or gone. */
   changed(run: HostedRun): void;
 }
@@ -43,6 +49,8 @@ export interface Client {
   submit(news: News): void;
   /** An effect has become quiet without anything to tell. */
   nudge(): void;
+  /** An effect is held up by the store. Tells whoever waits on the run, and says whether to go on trying. */
+  readonly persists: (error: StoreError) => boolean;
   fail(error: unknown): void;
 }
 
@@ -55,5 +63,6 @@ export interface Link<Wanted> {
   update(effect: Wanted): void;
   /** What it waits for may have happened in another stream. */
   poke?(): void;
-  stop(): void;
+  /** If stopping takes time: whether all that it leaves behind can sleep. */
+  stop(): Promise<boolean> | undefined;
 }

@@ -1,4 +1,5 @@
 import { sameJson, type News } from '#libs/engine';
+import { persevere } from './streams.js';
 import type { Client, Link } from './surroundings.js';
 
 /**
@@ -37,7 +38,7 @@ export class VisitingLink<Wanted> implements Link<Wanted> {
     if (!this.#visiting) this.#go().catch((error) => this.#stopped || this.client.fail(error));
   }
 
-  stop(): void {
+  stop(): undefined {
     this.#stopped = true;
   }
 
@@ -47,7 +48,7 @@ export class VisitingLink<Wanted> implements Link<Wanted> {
     // Only the last visit's answer is to what the run wants now.
     while (this.#again && !this.#stopped) {
       this.#again = false;
-      news = await this.visit(this.wanted);
+      news = await persevere(async () => (this.#stopped ? undefined : this.visit(this.wanted)), this.client.persists);
     }
     this.#visiting = false;
     if (this.#stopped) return;
