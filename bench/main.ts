@@ -4,8 +4,9 @@ import { loops } from './loops.js';
 import type { Suite } from './measure.js';
 import { redo } from './redo.js';
 import { scale } from './scale.js';
+import { startUp } from './start-up.js';
 
-const SUITES: Record<string, Suite> = { loops, language, redo, scale };
+const SUITES: Record<string, Suite> = { loops, language, redo, scale, 'start-up': startUp };
 
 async function main(names: string[]): Promise<void> {
   const unknown = names.find((name) => !Object.hasOwn(SUITES, name));

@@ -38,7 +38,13 @@ function locate(file: string): string {
   throw new HandlerError(`Cannot load the handlers in ${file}: ${reason}.`);
 }
 
+/** Node alone starts sooner. What it cannot load, such as a module that imports TypeScript, jiti may. */
 async function importFile(path: string): Promise<unknown> {
+  const loaded: unknown = path.endsWith('.mjs') && (await import(pathToFileURL(path).href).catch(() => undefined));
+  return isModule(loaded) ? loaded : importWithJiti(path);
+}
+
+async function importWithJiti(path: string): Promise<unknown> {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- Loaded on demand, and import() fails under jest.
   const { createJiti } = require('jiti') as typeof import('jiti');
   // By default jiti may keep compiled code in the temporary folder, where other users could replace it.
