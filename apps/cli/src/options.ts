@@ -6,6 +6,11 @@ import { EXIT_BY_STATUS } from './exit-codes.js';
 export interface Options {
   data?: string;
   server?: string;
+  store?: string;
+  history?: string;
+  host?: string;
+  port?: number;
+  flows?: string;
   handlers?: string;
   allowEnv?: string[];
   allowRead?: string[];
@@ -71,6 +76,8 @@ export const serverFlag = flag('--server <url>', 'use this server, with the key 
   throw new InvalidArgumentError('Give its address, such as http://127.0.0.1:4700.');
 });
 
+export const storeFlag = flag('--store <url>', "a cluster's event store, postgres://… or esdb://…");
+export const historyFlag = flag('--history <url>', "a cluster's read models, postgres://…");
 export const handlersFlag = pathFlag('--handlers <module>', 'a JavaScript or TypeScript module of handlers');
 export const stepsFlag = flag('--steps', 'show every step, with no loop folded');
 export const statusFlag = flag('--status <status>', 'only runs in this state').choices(Object.keys(EXIT_BY_STATUS));

@@ -5,6 +5,7 @@ import { graph, schema, test, validate } from './commands/authoring.js';
 import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
 import { events, replay, runs, show } from './commands/inspect.js';
+import { serve } from './commands/serve.js';
 import { prune, rebuild } from './commands/upkeep.js';
 import { deleteVar, getVar, listVars, setVar } from './commands/vars.js';
 import { EXIT_REFUSED } from './exit-codes.js';
@@ -16,7 +17,7 @@ import type { Invocation } from './program.js';
 import type { Command, Session } from './session.js';
 import type { CommandName } from './usage.js';
 
-const COMMANDS: Record<CommandName, Command> = {
+const COMMANDS: Record<Exclude<CommandName, 'serve'>, Command> = {
   init,
   validate,
   run,
@@ -41,6 +42,7 @@ const COMMANDS: Record<CommandName, Command> = {
 
 /** Runs a command, and turns whatever stops it into a short message. */
 export async function perform({ name, args, options }: Invocation, io: Io, output: Output): Promise<number> {
+  if (name === 'serve') return serve(options, io, output).catch((error) => refuse(error, output));
   const hints = new Hints(options, io.env);
   let session: Session | undefined;
   const stray = new Promise<never>((_, reject) => {
@@ -66,12 +68,17 @@ export async function perform({ name, args, options }: Invocation, io: Io, outpu
       await client.close();
     }
   } catch (error) {
-    const { diagnostics } = refusalOf(error);
     const id = session?.runId;
-    await output.failure({ ok: false, diagnostics, ...(id !== undefined && { id }) }, diagnosticLines(diagnostics));
+    await refuse(error, output, id);
     if (id !== undefined) output.note(`Run ${id} is kept as it stood. Carry it on with: ${hints.resume(id)}`);
     return EXIT_REFUSED;
   }
+}
+
+async function refuse(error: unknown, output: Output, id?: string): Promise<number> {
+  const { diagnostics } = refusalOf(error);
+  await output.failure({ ok: false, diagnostics, ...(id !== undefined && { id }) }, diagnosticLines(diagnostics));
+  return EXIT_REFUSED;
 }
 
 function refusalOf(error: unknown): Refusal {

@@ -1,0 +1,43 @@
+import { Injectable } from '@nestjs/common';
+import { Command, CommandBus, QueryBus, type Query } from '@nestjs/cqrs';
+import { Lifecycle } from '../core/lifecycle.js';
+import { Log } from '../core/log.js';
+import { Metrics } from '../core/metrics.js';
+import { Quotas } from '../core/quotas.js';
+import type { Message } from './message.js';
+import { problemOf } from './problem.js';
+
+/** The one door to the commands and queries, whichever way a call came in. It bounds, measures and logs them. */
+@Injectable()
+export class Bus {
+  constructor(
+    private readonly commands: CommandBus,
+    private readonly queries: QueryBus,
+    private readonly lifecycle: Lifecycle,
+    private readonly quotas: Quotas,
+    private readonly metrics: Metrics,
+    private readonly log: Log,
+  ) {}
+
+  async send<Result>(message: Message & (Command<Result> | Query<Result>)): Promise<Result> {
+    const { organisation, name } = message.caller;
+    const call = message.constructor.name;
+    const began = performance.now();
+    this.lifecycle.demandRunning();
+    this.quotas.calls.take(organisation);
+    let code = 'ok';
+    try {
+      return await (message instanceof Command
+        ? this.commands.execute(message as Command<Result>)
+        : this.queries.execute(message as Query<Result>));
+    } catch (error) {
+      ({ code } = problemOf(error));
+      throw error;
+    } finally {
+      const ms = performance.now() - began;
+      this.quotas.calls.give(organisation);
+      this.metrics.calls.observe({ call, code }, ms / 1000);
+      this.log.debug({ call, organisation, key: name, code, ms });
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import { Global, Module, type DynamicModule } from '@nestjs/common';
+import type { Handlers } from '#libs/handlers';
+import type { Clock } from '#libs/runtime';
+import { Bus } from '../bus/bus.js';
+import { Settings } from '../settings.js';
+import { Attempts } from './attempts.js';
+import { Directory } from './directory.js';
+import { Follower } from './follower.js';
+import { Infrastructure } from './infrastructure.js';
+import { CLOCK, Lifecycle } from './lifecycle.js';
+import { Log } from './log.js';
+import { Metrics } from './metrics.js';
+import { Quotas } from './quotas.js';
+import { HANDLERS, Tenants } from './tenants.js';
+import { Vault } from './vault.js';
+
+/** What is made before Nest starts. */
+export interface Foundations {
+  settings: Settings;
+  log: Log;
+  handlers: Handlers;
+  infrastructure: Infrastructure;
+  lifecycle: Lifecycle;
+  clock: Clock;
+}
+
+/** What every capability may inject. */
+@Global()
+@Module({})
+export class CoreModule {
+  static on({ settings, log, handlers, infrastructure, lifecycle, clock }: Foundations): DynamicModule {
+    const providers = [
+      { provide: Settings, useValue: settings },
+      { provide: Log, useValue: log },
+      { provide: HANDLERS, useValue: handlers },
+      { provide: Infrastructure, useValue: infrastructure },
+      { provide: Lifecycle, useValue: lifecycle },
+      { provide: CLOCK, useValue: clock },
+      ...[Attempts, Bus, Directory, Follower, Metrics, Quotas, Tenants, Vault],
+    ];
+    return { module: CoreModule, providers, exports: providers };
+  }
+}

@@ -1,0 +1,32 @@
+import type { INestApplicationContext } from '@nestjs/common';
+import { folderPresence, openSqliteStore, type EventStore, type Presence } from '#libs/event-store';
+import { openSqliteHistory, type History } from '#libs/history';
+import type { Settings } from '../settings.js';
+
+/** All that differs between one machine and a cluster. */
+export abstract class Infrastructure {
+  abstract readonly store: EventStore;
+  abstract readonly presence: Presence;
+  abstract readonly history: History;
+  /** In a cluster: whether the run with this root id is this server's now. */
+  abstract readonly isAssigned?: (organisation: string, rootId: string) => boolean;
+  /** Throws the `Refusal` `lagging` while no new run should start. */
+  abstract readonly demandRoom?: () => void;
+  /** Called once the server can take on work. */
+  abstract readonly join?: (app: INestApplicationContext) => void;
+  abstract close(): Promise<void>;
+}
+
+export function openLocal({ data }: Settings): Promise<Infrastructure> {
+  const presence = folderPresence(data);
+  const store = openSqliteStore(data);
+  // This makes the folder, without which the read models would be kept in memory.
+  presence.enter();
+  const history = openSqliteHistory(data, store);
+  const close = async (): Promise<void> => {
+    presence.close();
+    await history.close();
+    await store.close();
+  };
+  return Promise.resolve({ store, presence, history, close });
+}

@@ -1,0 +1,98 @@
+import { Inject, Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
+import { guardedDispatcher, HandlerRegistry, type Handlers } from '#libs/handlers';
+import { Dispatcher } from '#libs/history';
+import { DEFAULT_ORGANISATION, organisationStore, Runtime } from '#libs/runtime';
+import { Catalogue } from '../flows/catalogue.js';
+import { Settings } from '../settings.js';
+import { Attempts } from './attempts.js';
+import { Infrastructure } from './infrastructure.js';
+import { Lifecycle } from './lifecycle.js';
+import { Log } from './log.js';
+import { Metrics } from './metrics.js';
+import { Vault } from './vault.js';
+
+export const HANDLERS = Symbol('handlers');
+
+/** One organisation's part of the server. Nothing in it can reach another's streams. */
+export interface Tenant {
+  runtime: Runtime;
+  handlers: HandlerRegistry;
+  flows: Catalogue;
+}
+
+@Injectable()
+export class Tenants implements BeforeApplicationShutdown {
+  readonly #tenants = new Map<string, Tenant>();
+  readonly #dispatcher: Dispatcher;
+  readonly #connections: ReturnType<typeof guardedDispatcher>;
+
+  constructor(
+    @Inject(HANDLERS) private readonly handlers: Handlers,
+    private readonly settings: Settings,
+    private readonly infrastructure: Infrastructure,
+    private readonly lifecycle: Lifecycle,
+    private readonly vault: Vault,
+    private readonly attempts: Attempts,
+    private readonly metrics: Metrics,
+    private readonly log: Log,
+  ) {
+    this.#connections = guardedDispatcher(settings.httpAllow);
+    this.#dispatcher = new Dispatcher(infrastructure.history, {
+      runtimeOf: (organisation) => this.of(organisation).runtime,
+      onError: (error, subject) => this.#fault(error, { subject }),
+    });
+    metrics.report('eddy_runs_in_memory', 'Runs that this server holds.', () =>
+      this.runtimes.reduce((sum, runtime) => sum + runtime.host.runs.size, 0),
+    );
+  }
+
+  of(organisation: string): Tenant {
+    return this.#tenants.get(organisation) ?? this.#open(organisation);
+  }
+
+  get runtimes(): Runtime[] {
+    return [...this.#tenants.values()].map(({ runtime }) => runtime);
+  }
+
+  /** Carries on the unfinished runs and their timers, from now on. */
+  recover(): void {
+    this.#dispatcher.start();
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    await this.#dispatcher.close();
+    const unfinished = await this.attempts.drain(this.settings.graceSeconds);
+    if (unfinished > 0) this.log.warn({ unfinished }, 'Interrupting the steps that are still in flight.');
+    await Promise.all(this.runtimes.map((runtime) => runtime.close()));
+  }
+
+  #open(organisation: string): Tenant {
+    this.lifecycle.demandRunning();
+    const { presence, history, isAssigned } = this.infrastructure;
+    const store = organisationStore(this.infrastructure.store, organisation);
+    const { allowEnv = [], allowRead = [] } = organisation === DEFAULT_ORGANISATION ? this.settings : {};
+    const handlers = new HandlerRegistry(this.handlers, {
+      access: { environment: this.vault.environmentOf(organisation), allowEnv, allowRead },
+      log: (line) => this.log.info({ organisation }, line),
+      dispatcher: this.#connections,
+    });
+    const runtime = new Runtime({
+      store,
+      presence,
+      handlers: this.attempts.through(handlers),
+      limits: this.settings.runLimits,
+      serves: true,
+      isAssigned: isAssigned && ((rootId) => isAssigned(organisation, rootId)),
+      previousOutputs: (flow) => history.previousOutputs(organisation, flow),
+      onError: (error, subject) => this.#fault(error, { organisation, subject }),
+    });
+    const tenant = { runtime, handlers, flows: new Catalogue(store, handlers.declarations) };
+    this.#tenants.set(organisation, tenant);
+    return tenant;
+  }
+
+  #fault(err: Error, about: object): void {
+    this.metrics.faults.inc({ kind: 'run' });
+    this.log.error({ err, ...about }, 'Work in the background cannot go on for now.');
+  }
+}

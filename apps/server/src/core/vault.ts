@@ -1,0 +1,118 @@
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { DEFAULT_ORGANISATION, Refusal, SharedStream } from '#libs/runtime';
+import { Settings, type Environment } from '../settings.js';
+import { Follower } from './follower.js';
+import { Infrastructure } from './infrastructure.js';
+import { Log } from './log.js';
+
+type Owner = { organisation: string; name: string };
+/** `sealed` is the nonce, the tag and the ciphertext, in base64. */
+type VaultEvent = Owner & ({ type: 'secret_set'; sealed: string } | { type: 'secret_deleted' });
+
+const PREFIX = 'EDDY_SECRET_';
+const CIPHER = 'aes-256-gcm';
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const NO_KEY =
+  'The server has no encryption key. Start it with EDDY_ENCRYPTION_KEY, or with EDDY_ENCRYPTION_KEY_FILE naming a file outside the data folder';
+
+/** Every organisation's secrets, which are decrypted only as they are read. */
+@Injectable()
+export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
+  readonly #sealed = new Map<string, Map<string, string>>();
+  readonly #key: Buffer | undefined;
+
+  constructor(
+    infrastructure: Infrastructure,
+    private readonly settings: Settings,
+    private readonly follower: Follower,
+    private readonly log: Log,
+  ) {
+    super(infrastructure.store, 'secrets');
+    const { encryptionKey } = settings;
+    if (encryptionKey) this.#key = Buffer.from(hkdfSync('sha256', encryptionKey, '', 'eddy secrets', 32));
+  }
+
+  /** A wrong key stops the start. With none the server starts, so that secrets whose key is lost can be deleted. */
+  async onModuleInit(): Promise<void> {
+    await this.follower.follow(this);
+    for (const [organisation, secrets] of this.#sealed) {
+      if (!this.#key && secrets.size > 0) return this.log.warn(`The stored secrets cannot be read. ${NO_KEY}.`);
+      for (const name of secrets.keys()) this.read(organisation, name);
+    }
+  }
+
+  async names(organisation: string): Promise<string[]> {
+    await this.sync();
+    const given = Object.keys(this.#environment(organisation)).flatMap((name) =>
+      name.startsWith(PREFIX) ? [name.slice(PREFIX.length)] : [],
+    );
+    return [...new Set([...(this.#sealed.get(organisation)?.keys() ?? []), ...given])].sort();
+  }
+
+  /** As of the last sync. A stored secret comes before one in the environment. */
+  read(organisation: string, name: string): string | undefined {
+    const sealed = this.#sealed.get(organisation)?.get(name);
+    if (sealed === undefined) return this.#environment(organisation)[PREFIX + name];
+    const bytes = Buffer.from(sealed, 'base64');
+    const decipher = createDecipheriv(CIPHER, this.#demandKey(), bytes.subarray(0, NONCE_BYTES))
+      .setAAD(bindingOf({ organisation, name }))
+      .setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
+    try {
+      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
+    } catch {
+      const message = `The encryption key is not the one that the secret ${name} was stored with. Start the server with that key.`;
+      throw Refusal.of('wrong_encryption_key', message);
+    }
+  }
+
+  async set(organisation: string, name: string, value: string): Promise<void> {
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, this.#demandKey(), nonce).setAAD(bindingOf({ organisation, name }));
+    const text = Buffer.concat([cipher.update(value), cipher.final()]);
+    const sealed = Buffer.concat([nonce, cipher.getAuthTag(), text]).toString('base64');
+    await this.append({ type: 'secret_set', organisation, name, sealed });
+  }
+
+  async delete(organisation: string, name: string): Promise<void> {
+    await this.sync();
+    if (!this.#sealed.get(organisation)?.has(name))
+      throw Refusal.of('unknown_secret', `There is no stored secret named ${name}.`);
+    await this.append({ type: 'secret_deleted', organisation, name });
+  }
+
+  /** Where one organisation's `secret()` and `env()` look. */
+  environmentOf(organisation: string): Environment {
+    const get = (_: object, variable: string): string | undefined => {
+      if (!variable.startsWith(PREFIX)) return this.#environment(organisation)[variable];
+      const name = variable.slice(PREFIX.length);
+      const value = this.read(organisation, name);
+      if (value !== undefined) return value;
+      const other = organisation === DEFAULT_ORGANISATION ? `, or start the server with ${variable}` : '';
+      throw new Error(`secret('${name}') has no value: store it with PUT /v1/secrets/${name}${other}.`);
+    };
+    return new Proxy({}, { get, getOwnPropertyDescriptor: () => ({ configurable: true }) });
+  }
+
+  protected apply(event: VaultEvent): void {
+    const secrets = this.#sealed.get(event.organisation) ?? new Map<string, string>();
+    this.#sealed.set(event.organisation, secrets);
+    if (event.type === 'secret_set') secrets.set(event.name, event.sealed);
+    else secrets.delete(event.name);
+  }
+
+  #environment(organisation: string): Environment {
+    return organisation === DEFAULT_ORGANISATION ? this.settings.env : {};
+  }
+
+  #demandKey(): Buffer {
+    if (this.#key) return this.#key;
+    throw Refusal.of('no_encryption_key', `${NO_KEY}. Make one with: openssl rand -hex 32`);
+  }
+}
+
+/** Authenticated with the ciphertext, so that it cannot be moved to another name or organisation. */
+function bindingOf({ organisation, name }: Owner): Buffer {
+  return Buffer.from(`${organisation}/${name}`);
+}

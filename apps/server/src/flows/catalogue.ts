@@ -1,0 +1,183 @@
+import { LRUCache } from 'lru-cache';
+import type { Commit, Flow, FlowSummary } from '#libs/client';
+import { timeOf } from '#libs/engine';
+import {
+  compileFlow,
+  inputsSchema,
+  type Compilation,
+  type HandlerDeclaration,
+  type Plan,
+  type PlanNode,
+} from '#libs/flow';
+import { eventsOf, Refusal, SharedStream, type Streams } from '#libs/runtime';
+import { InvalidFlow } from '../bus/problem.js';
+
+export interface Draft {
+  name: string;
+  source: string;
+  /** Its file's name without the ending, by which a subflow may also be named. */
+  stem?: string;
+}
+
+/** With what lists and triggers need of the plan, so that they compile nothing. */
+export interface Committed extends Draft, Pick<Flow, 'version' | 'description' | 'inputs_schema' | 'outcomes'> {
+  type: 'flow_committed';
+  at: number;
+  by: string;
+  /** A pipeline has none. */
+  start?: Extract<PlanNode, { type: 'start' }>;
+}
+
+type CatalogueEvent = Committed | { type: 'flow_archived' | 'flow_restored'; name: string };
+
+export interface Entry {
+  latest: Committed;
+  archived: boolean;
+  /** The revision at which its schedule last changed, or it came back from the archive. */
+  scheduledAt: number;
+  /** Oldest first. The sources of older versions stay in the store. */
+  versions: (Pick<Committed, 'version' | 'at' | 'by'> & { revision: number })[];
+}
+
+export interface Compiled extends Compilation {
+  /** What each name of a subflow stood for. */
+  subflows: [name: string, found: Draft | undefined][];
+  readsSecrets: boolean;
+}
+
+const COMPILED_KEPT = 500;
+
+/** One organisation's flows, with all their versions. */
+export class Catalogue extends SharedStream<CatalogueEvent> {
+  readonly #entries = new Map<string, Entry>();
+  readonly #namesByStem = new Map<string, string>();
+  readonly #older = new LRUCache<number, Committed>({ max: COMPILED_KEPT });
+  readonly #compiled = new LRUCache<Committed, Compiled>({ max: COMPILED_KEPT });
+
+  constructor(
+    store: Streams,
+    private readonly handlers: ReadonlyMap<string, HandlerDeclaration>,
+  ) {
+    super(store, 'flows');
+  }
+
+  async all(): Promise<Entry[]> {
+    await this.sync();
+    return [...this.#entries.values()];
+  }
+
+  /** Without a version, the latest. */
+  async find(name: string, version?: number): Promise<{ entry: Entry; flow: Committed }> {
+    await this.sync();
+    const entry = this.#entries.get(name);
+    if (!entry) throw Refusal.of('unknown_flow', `There is no flow named ${name}.`);
+    const { latest, versions } = entry;
+    if (version === undefined || version === latest.version) return { entry, flow: latest };
+    const revision = versions[version - 1]?.revision;
+    if (revision) return { entry, flow: this.#older.get(revision) ?? (await this.#read(revision)) };
+    throw Refusal.of('unknown_version', `${name} has no version ${version}. Its latest is ${latest.version}.`);
+  }
+
+  /** With the latest version of each subflow. It is compiled again only when one of those has changed. */
+  compiled(flow: Committed): Compiled {
+    const known = this.#compiled.get(flow);
+    if (known?.subflows.every(([name, found]) => this.#subflow(name) === found)) return known;
+    const compiled = this.compile(flow);
+    this.#compiled.set(flow, compiled);
+    return compiled;
+  }
+
+  /** `drafts` stand in for the flows of their names. Without a name of its own, a flow cannot be its own subflow. */
+  compile({ name, source }: Partial<Draft> & { source: string }, drafts: Draft[] = []): Compiled {
+    const subflows: Compiled['subflows'] = [];
+    const compilation = compileFlow(source, {
+      name,
+      handlers: this.handlers,
+      findFlow: (wanted) => {
+        const draft = drafts.find((one) => one.name === wanted) ?? drafts.find((one) => one.stem === wanted);
+        const found = draft ?? this.#subflow(wanted);
+        subflows.push([wanted, found]);
+        return found && { key: found.name, source: found.source };
+      },
+    });
+    const { entry, plans = {} } = compilation.bundle ?? {};
+    // A flow is known by the name that it was committed under, whatever its text says.
+    for (const [key, plan] of Object.entries(plans)) plan.name = key === entry ? (name ?? plan.name) : key;
+    return { ...compilation, subflows, readsSecrets: /\bsecret\b/.test(JSON.stringify(plans)) };
+  }
+
+  /** With `base`, only if that is still the latest version; 0 is none. `drafts` are being committed with it. */
+  async commit(draft: Draft, by: string, base?: number, drafts: Draft[] = [draft]): Promise<Commit> {
+    const { name } = draft;
+    await this.sync();
+    const { bundle, subflows, readsSecrets, ...validation } = this.compile(draft, drafts);
+    if (!bundle) throw new InvalidFlow(validation.diagnostics);
+    for (;;) {
+      const { version: latest = 0, source } = this.#entries.get(name)?.latest ?? {};
+      if (source === draft.source) return { ...validation, name, version: latest, changed: false };
+      if (base !== undefined && base !== latest)
+        throw Refusal.of('stale_version', `${name} is at version ${latest}, and this change was made to ${base}.`);
+      const version = latest + 1;
+      const facts = factsOf(bundle.plans[bundle.entry]!);
+      const revision = await this.append({ type: 'flow_committed', ...draft, version, at: Date.now(), by, ...facts });
+      if (this.#entries.get(name)!.versions[latest]!.revision === revision)
+        return { ...validation, name, version, changed: true };
+    }
+  }
+
+  async setArchived(name: string, archived: boolean): Promise<Entry> {
+    const { entry } = await this.find(name);
+    if (entry.archived !== archived) await this.append({ type: archived ? 'flow_archived' : 'flow_restored', name });
+    return entry;
+  }
+
+  protected apply(event: CatalogueEvent): void {
+    const entry = this.#entries.get(event.name);
+    if (event.type === 'flow_restored' && entry!.archived) entry!.scheduledAt = this.revision;
+    if (event.type !== 'flow_committed') return void (entry!.archived = event.type === 'flow_archived');
+    const { name, version, at, by, stem } = event;
+    const versions = entry?.versions ?? [];
+    // Of two who raced for a version, the second tries again for the next.
+    if (version !== versions.length + 1) return;
+    versions.push({ version, at, by, revision: this.revision });
+    const goesOn = entry && !entry.archived && scheduleOf(entry.latest) === scheduleOf(event);
+    const scheduledAt = goesOn ? entry.scheduledAt : this.revision;
+    this.#entries.set(name, Object.assign(entry ?? { versions }, { latest: event, archived: false, scheduledAt }));
+    if (stem !== undefined) this.#namesByStem.set(stem, name);
+  }
+
+  #subflow(name: string): Committed | undefined {
+    return (this.#entries.get(name) ?? this.#entries.get(this.#namesByStem.get(name) ?? name))?.latest;
+  }
+
+  async #read(revision: number): Promise<Committed> {
+    for await (const batch of this.store.read<Committed>(this.name, revision - 1)) {
+      this.#older.set(revision, eventsOf(batch)[0]);
+      break;
+    }
+    return this.#older.get(revision)!;
+  }
+}
+
+export function summaryOf({ latest, archived }: Entry, flow: Committed = latest): FlowSummary {
+  const { name, version, description, at, by, start } = flow;
+  const triggers = [
+    ...(start?.trigger === 'schedule' ? (['schedule'] as const) : []),
+    ...(['webhook', 'kafka'] as const).filter((kind) => start?.[kind]),
+  ];
+  return { name, version, description, archived, committed_at: timeOf(at), committed_by: by, triggers };
+}
+
+function scheduleOf({ start }: Committed): string {
+  return `${start?.cron} ${start?.timezone}`;
+}
+
+function factsOf(plan: Plan): Pick<Committed, 'description' | 'inputs_schema' | 'outcomes' | 'start'> {
+  const ends = plan.nodes.flatMap((node) => (node.type === 'end' && node.outcome ? [node.outcome] : []));
+  return {
+    description: plan.description ?? null,
+    inputs_schema: inputsSchema(plan),
+    outcomes: [...new Set(ends)].filter((outcome) => !['ok', 'success', 'failure'].includes(outcome)),
+    start: plan.nodes.find((node) => node.type === 'start'),
+  };
+}

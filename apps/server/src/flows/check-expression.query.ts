@@ -1,0 +1,41 @@
+import { QueryHandler } from '@nestjs/cqrs';
+import type { ExpressionVerdict } from '#libs/client';
+import { compileExpression, ExpressionError } from '#libs/expression';
+import { lintExpression } from '#libs/flow';
+import { Moments, Steps } from '#libs/history';
+import { Refusal } from '#libs/runtime';
+import { demand } from '../bus/caller.js';
+import { TenantHandler } from '../bus/handler.js';
+import { query } from '../bus/message.js';
+import { ExpressionDto } from './flows.dto.js';
+
+export class CheckExpression extends query('read', ExpressionDto)<ExpressionVerdict> {}
+
+@QueryHandler(CheckExpression)
+export class CheckExpressionHandler extends TenantHandler {
+  async execute({ caller, input }: CheckExpression): Promise<ExpressionVerdict> {
+    const { run_id, key, at_start, revision } = input;
+    // An expression sees what masking hides.
+    if (run_id !== undefined) demand(caller, { role: 'admin' });
+    if (run_id === undefined && (key ?? revision) !== undefined)
+      throw Refusal.of('usage', 'key and revision need a run_id.');
+    if (key !== undefined && revision !== undefined) throw Refusal.of('usage', 'Give key or revision, not both.');
+
+    const diagnostics = lintExpression(input.expression);
+    const ok = diagnostics.every(({ severity }) => severity !== 'error');
+    if (!ok || run_id === undefined) return { ok, diagnostics };
+    const { reader } = this.tenantOf(caller).runtime;
+    const expression = compileExpression(input.expression);
+    try {
+      const value = await (key === undefined
+        ? new Moments(reader, run_id).evaluate(expression, revision)
+        : new Steps(reader, run_id).evaluate(key, expression, at_start));
+      return { ok, diagnostics, value };
+    } catch (error) {
+      if (!(error instanceof ExpressionError)) throw error;
+      const { message, offset, length } = error;
+      const failure = { ...Refusal.of('expression_error', message).diagnostics[0]!, offset, length };
+      return { ok: false, diagnostics: [...diagnostics, failure] };
+    }
+  }
+}

@@ -1,0 +1,139 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join, parse } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { isJsonObject } from '#libs/expression';
+import { parseData } from '#libs/flow';
+import { DEFAULT_ORGANISATION, Refusal } from '#libs/runtime';
+import { readText } from '#libs/sdk';
+import { checked } from '../bus/fields.js';
+import { Lifecycle } from '../core/lifecycle.js';
+import { Log } from '../core/log.js';
+import { Tenants } from '../core/tenants.js';
+import { Settings } from '../settings.js';
+import type { Catalogue, Draft } from './catalogue.js';
+import { FlowDto } from './flows.dto.js';
+
+/** Polled, since file events are lost on mounted volumes and behind links. */
+const POLL_MS = 250;
+const FLOW_FILE = /^[^.].*(?<!\.test)\.(yaml|yml|json)$/;
+
+/** `--flows`: commits a folder to the first organisation, and again what changes in it. */
+@Injectable()
+export class FlowFolder {
+  /** By file. One that has not changed since is left alone, so it does not undo a commit made through the API. */
+  readonly #committed = new Map<string, string>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly tenants: Tenants,
+    private readonly lifecycle: Lifecycle,
+    private readonly log: Log,
+  ) {}
+
+  async follow(): Promise<void> {
+    const folder = this.settings.flows;
+    if (folder === undefined) return;
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+      throw Refusal.of('usage', `--flows needs a folder, and ${folder} is not one.`);
+    const stamp = stampOf(folder);
+    await this.#commit(folder);
+    void this.#poll(folder, stamp);
+  }
+
+  async #poll(folder: string, done: string): Promise<void> {
+    const signal = this.lifecycle.stopping;
+    let seen = done;
+    let trouble = '';
+    while (await sleep(POLL_MS, true, { signal }).catch(() => false)) {
+      try {
+        const before = seen;
+        seen = stampOf(folder);
+        // Only once it has been still for a poll, so that a file is not read half written.
+        if (seen === done || seen !== before) continue;
+        await this.#commit(folder);
+        [done, trouble] = [seen, ''];
+      } catch (err) {
+        if (trouble !== String(err) && !signal.aborted)
+          this.log.error({ err }, `Cannot commit the flows in ${folder}.`);
+        trouble = String(err);
+      }
+    }
+  }
+
+  async #commit(folder: string): Promise<void> {
+    const { flows } = this.tenants.of(DEFAULT_ORGANISATION);
+    await flows.sync();
+    const drafts = this.#read(folder);
+    this.#dropInvalid(flows, drafts);
+    for (const [file, draft] of drafts) {
+      const { name, version, changed } = await flows.commit(draft, '--flows', undefined, [...drafts.values()]);
+      this.#committed.set(file, draft.source);
+      if (changed) this.log.info({ file, flow: name, version }, 'Committed a flow.');
+    }
+  }
+
+  /** Those that have changed, by file. */
+  #read(folder: string): Map<string, Draft> {
+    const drafts = new Map<string, Draft>();
+    const files = new Map<string, string>();
+    for (const file of filesIn(folder)) {
+      try {
+        const draft = draftOf(file);
+        const other = files.get(draft.name);
+        if (other) throw Refusal.of('conflict', `${other} already has the name ${draft.name}.`);
+        files.set(draft.name, file);
+        if (this.#committed.get(file) !== draft.source) drafts.set(file, draft);
+      } catch (error) {
+        this.#refuse(file, error as Error);
+      }
+    }
+    return drafts;
+  }
+
+  /** Those with errors of their own go first, since their parents may yet do with the last good version. */
+  #dropInvalid(flows: Catalogue, drafts: Map<string, Draft>): void {
+    for (;;) {
+      const all = [...drafts.values()];
+      const invalid = [...drafts]
+        .map(([file, draft]) => ({ file, compiled: flows.compile(draft, all) }))
+        .filter(({ compiled }) => !compiled.ok);
+      if (invalid.length === 0) return;
+      const own = invalid.filter(({ compiled }) =>
+        compiled.diagnostics.some(({ severity, file }) => severity === 'error' && file === undefined),
+      );
+      for (const { file, compiled } of own.length > 0 ? own : invalid) {
+        this.#refuse(file, new Refusal(compiled.diagnostics));
+        drafts.delete(file);
+      }
+    }
+  }
+
+  #refuse(file: string, { message }: Error): void {
+    this.log.error({ file, problems: message.split('\n') }, 'A flow was not committed. Its last good version stays.');
+  }
+}
+
+function filesIn(folder: string): string[] {
+  return readdirSync(folder)
+    .filter((name) => FLOW_FILE.test(name))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+function stampOf(folder: string): string {
+  return JSON.stringify(
+    filesIn(folder).map((file) => {
+      const { ino, size, ctimeMs } = statSync(file, { throwIfNoEntry: false }) ?? {};
+      return [file, ino, size, ctimeMs];
+    }),
+  );
+}
+
+function draftOf(file: string): Draft {
+  const source = readText(file);
+  const data = parseData(source);
+  const stem = parse(file).name;
+  const own = 'value' in data && isJsonObject(data.value) ? data.value.name : undefined;
+  return { name: checked(FlowDto, { name: typeof own === 'string' ? own : stem }).name, source, stem };
+}

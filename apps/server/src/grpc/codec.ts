@@ -1,0 +1,43 @@
+import type { MessageTypeDefinition, PackageDefinition } from '@grpc/proto-loader';
+import { parseJson, type JsonObject } from '#libs/expression';
+import { Refusal } from '#libs/runtime';
+
+export const PACKAGE = 'eddy.v1';
+
+const JSON_ENDING = '_json';
+
+type Descriptor = { name: string; field: { name: string; typeName: string }[] };
+
+/** A request as the fields of its DTO. */
+export function decode(request: JsonObject): JsonObject {
+  const given: JsonObject = {};
+  for (const [name, value] of Object.entries(request)) {
+    try {
+      if (name.endsWith(JSON_ENDING)) given[name.slice(0, -JSON_ENDING.length)] = parseJson(value as string);
+      else given[name] = value;
+    } catch (error) {
+      throw Refusal.of('bad_body', `${name} cannot be read as JSON: ${(error as Error).message}.`);
+    }
+  }
+  return given;
+}
+
+/** A result as a message. The field `x` takes its key `x`, `x_json` the same as JSON, and `json` all of it. */
+export function encode(definitions: PackageDefinition, type: object, result: unknown): object {
+  if (typeof result === 'string') return { text: result };
+  const message: Record<string, unknown> = {};
+  for (const { name, typeName } of (type as Descriptor).field) {
+    const isJson = name === 'json' || name.endsWith(JSON_ENDING);
+    const value = name === 'json' ? result : (result as JsonObject)[isJson ? name.slice(0, -JSON_ENDING.length) : name];
+    if (value === undefined) continue;
+    if (isJson) message[name] = JSON.stringify(value);
+    else if (!typeName || value === null) message[name] = value;
+    else {
+      const { type: inner } = definitions[`${PACKAGE}.${typeName}`] as MessageTypeDefinition<object, object>;
+      message[name] = Array.isArray(value)
+        ? value.map((item) => encode(definitions, inner, item))
+        : encode(definitions, inner, value);
+    }
+  }
+  return message;
+}

@@ -1,0 +1,5 @@
+import { Module } from '@nestjs/common';
+import { GrpcServer } from './grpc-server.js';
+
+@Module({ providers: [GrpcServer] })
+export class GrpcModule {}

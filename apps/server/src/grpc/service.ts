@@ -1,0 +1,117 @@
+import { once } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
+import * as grpc from '@grpc/grpc-js';
+import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
+import { ReflectionService } from '@grpc/reflection';
+import type { JsonObject } from '#libs/expression';
+import { Refusal } from '#libs/runtime';
+import type { Bus } from '../bus/bus.js';
+import { demand, type Caller } from '../bus/caller.js';
+import type { MessageType } from '../bus/message.js';
+import { problemOf } from '../bus/problem.js';
+import type { Directory } from '../core/directory.js';
+import type { Log } from '../core/log.js';
+import { CheckExpression } from '../flows/check-expression.query.js';
+import * as flowCommands from '../flows/flows.commands.js';
+import * as flowQueries from '../flows/flows.queries.js';
+import { GetMetrics } from '../operations/metrics.query.js';
+import * as keys from '../organisations/keys.js';
+import * as organisations from '../organisations/organisations.js';
+import * as values from '../organisations/values.js';
+import { PROTO_FILE } from '../package.js';
+import { FollowRun, type Feed } from '../runs/follow-run.query.js';
+import * as inspectQueries from '../runs/inspect.queries.js';
+import * as runQueries from '../runs/runs.queries.js';
+import * as startCommands from '../runs/start.commands.js';
+import * as steerCommands from '../runs/steer.commands.js';
+import { decode, encode, PACKAGE } from './codec.js';
+import { statusOf } from './status.js';
+
+type Rpc = MethodDefinition<object, object>;
+type Sendable = MessageType<Parameters<Bus['send']>[0]>;
+type Unary = grpc.ServerUnaryCall<JsonObject, object>;
+type Streaming = grpc.ServerWritableStream<JsonObject, object>;
+
+/** Each rpc has the name of its command or query. */
+const MESSAGES = {
+  ...{ ...flowCommands, ...flowQueries, CheckExpression },
+  ...{ ...startCommands, ...steerCommands, ...runQueries, ...inspectQueries, FollowRun },
+  ...{ ...keys, ...organisations, ...values, GetMetrics },
+} as object as Record<string, Sendable>;
+
+const BREATH_EVENTS = 500;
+
+/** Passes the calls of `proto/` on to the bus. */
+export class Service {
+  readonly #definitions = loadSync(PROTO_FILE, { keepCase: true });
+  readonly #rpcs = this.#definitions[`${PACKAGE}.Eddy`] as ServiceDefinition;
+  readonly #types = new Map(Object.entries(this.#rpcs).map(([name, { path }]) => [path, MESSAGES[name]!]));
+
+  constructor(
+    private readonly directory: Directory,
+    private readonly bus: Bus,
+    private readonly log: Log,
+  ) {}
+
+  server(messageBytesMax: number): grpc.Server {
+    const server = new grpc.Server({
+      'grpc.max_receive_message_length': messageBytesMax,
+      interceptors: [({ path }, call) => this.#guard(this.#types.get(path), call)],
+    });
+    const handlers = Object.entries(this.#rpcs).map(([name, rpc]): [string, grpc.UntypedHandleCall] => [
+      name,
+      rpc.responseStream
+        ? (call: Streaming) => void this.#stream(rpc, call).catch((error) => call.emit('error', this.#statusOf(error)))
+        : (call: Unary, done: grpc.sendUnaryData<object>) =>
+            void this.#send(rpc, call)
+              .then((result) => done(null, encode(this.#definitions, rpc.responseType.type, result)))
+              .catch((error) => done(this.#statusOf(error))),
+    ]);
+    server.addService(this.#rpcs, Object.fromEntries(handlers));
+    new ReflectionService(this.#definitions).addToServer(server);
+    return server;
+  }
+
+  /** Checks the key and role before the message is read. Reflection, which has no type here, is open. */
+  #guard(type: MessageType | undefined, call: grpc.ServerInterceptingCallInterface): grpc.ServerInterceptingCall {
+    if (!type) return new grpc.ServerInterceptingCall(call);
+    const onReceiveMetadata = (metadata: grpc.Metadata, next: (metadata: grpc.Metadata) => void): void =>
+      void this.#callerOf(metadata)
+        .then((caller) => demand(caller, type.permission))
+        .then(
+          () => next(metadata),
+          (error) => call.sendStatus(this.#statusOf(error)),
+        );
+    return new grpc.ServerInterceptingCall(call, { start: (next) => next({ onReceiveMetadata }) });
+  }
+
+  #callerOf(metadata: grpc.Metadata): Promise<Caller> {
+    return this.directory.authenticate(metadata.get('authorization')[0]?.toString());
+  }
+
+  async #send({ path }: Rpc, call: Unary | Streaming): Promise<unknown> {
+    const gone = new AbortController();
+    call.once('cancelled', () => gone.abort());
+    if (call.cancelled) gone.abort();
+    const Type = this.#types.get(path)!;
+    return this.bus.send(new Type(await this.#callerOf(call.metadata), decode(call.request), { signal: gone.signal }));
+  }
+
+  async #stream(rpc: Rpc, call: Streaming): Promise<void> {
+    const { events, over } = (await this.#send(rpc, call)) as Feed;
+    for await (const { id, event, data } of events) {
+      const hasRoom = call.write(encode(this.#definitions, rpc.responseType.type, { revision: id, [event]: data }));
+      if (event === 'end') return void call.end();
+      if (!hasRoom) await once(call, 'drain', { signal: over }).catch(() => {});
+      if (id % BREATH_EVENTS === 0) await setImmediate();
+    }
+    await this.#callerOf(call.metadata);
+    throw Refusal.of('stopping', 'The feed broke off. Follow the run again, after the last revision that came.');
+  }
+
+  #statusOf(err: unknown): grpc.StatusObject {
+    const problem = problemOf(err);
+    if (problem.status >= 500 && !(err instanceof Refusal)) this.log.error({ err }, 'A gRPC call failed.');
+    return statusOf(problem);
+  }
+}

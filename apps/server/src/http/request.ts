@@ -1,0 +1,99 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { isJsonObject, parseJson, setKey, type Json, type JsonObject } from '#libs/expression';
+import { Refusal } from '#libs/runtime';
+import { unknownField } from '../bus/fields.js';
+import type { Context, Message } from '../bus/message.js';
+import type { Placed } from './route.js';
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+const CREDENTIALS = /^(proxy-)?authorization$|^cookie$|signature|hmac/;
+
+/** Every body is kept as its bytes, whatever type it claims, since a signature is of those. */
+export function bytesOf(request: FastifyRequest): Buffer {
+  return (request.body as Buffer | undefined) ?? Buffer.alloc(0);
+}
+
+export function textOf(request: FastifyRequest): string {
+  try {
+    return utf8.decode(bytesOf(request));
+  } catch {
+    throw Refusal.of('bad_body', 'The body is not UTF-8 text.');
+  }
+}
+
+/** An empty body is `{}`. */
+export function jsonOf(request: FastifyRequest): Json {
+  const text = textOf(request);
+  try {
+    return text === '' ? {} : parseJson(text);
+  } catch (error) {
+    throw Refusal.of('bad_body', `The body cannot be read as JSON: ${(error as Error).message}.`);
+  }
+}
+
+/** A start node's output: the request less its credentials, and less the header named `signature`. */
+export function startRequestOf(request: FastifyRequest, body: Json, signature?: string): JsonObject {
+  const headers: JsonObject = {};
+  for (const name in request.headers) {
+    if (!CREDENTIALS.test(name) && name !== signature?.toLowerCase()) setKey(headers, name, request.headers[name]!);
+  }
+  return { body, headers, query: { ...(request.query as JsonObject) }, method: request.method };
+}
+
+export function messageOf(request: FastifyRequest, reply: FastifyReply): Message {
+  const { type, fields } = request.routeOptions.config.binding!;
+  const body = fields.some((field) => field.in === 'text') ? {} : jsonOf(request);
+  if (!isJsonObject(body)) throw Refusal.of('bad_body', 'The body must be a JSON object.');
+  for (const name in body) {
+    if (fields.some((field) => field.in === 'body' && field.name === name)) continue;
+    throw unknownField(
+      name,
+      fields.flatMap((field) => (field.in === 'body' ? [field.name] : [])),
+    );
+  }
+  const given: Record<string, unknown> = { ...body };
+  for (const field of fields) {
+    const text = field.in === 'body' ? undefined : find(request, field);
+    if (text !== undefined) given[field.name] = typeof text === 'string' ? typed(text, field) : text;
+  }
+  return new type(request.caller, given, new HttpContext(request, reply, body));
+}
+
+function find(request: FastifyRequest, field: Placed): unknown {
+  if (field.in === 'text') return textOf(request);
+  if (field.in === 'header') return request.headers[field.as.toLowerCase()];
+  return ((field.in === 'path' ? request.params : request.query) as JsonObject)[field.name];
+}
+
+/** Text that is not of its field's type stays text, for the DTO to refuse. */
+function typed(text: string, { schema: { type } }: Placed): Json {
+  if (type === 'boolean') return text === 'true' || (text === 'false' ? false : text);
+  return (type === 'integer' || type === 'number') && /^-?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : text;
+}
+
+/** Most calls need neither of these, so they are made when read. */
+class HttpContext implements Context {
+  readonly #request: FastifyRequest;
+  readonly #reply: FastifyReply;
+  readonly #body: Json;
+  #gone: AbortController | undefined;
+
+  constructor(request: FastifyRequest, reply: FastifyReply, body: Json) {
+    this.#request = request;
+    this.#reply = reply;
+    this.#body = body;
+  }
+
+  get request(): JsonObject {
+    return startRequestOf(this.#request, this.#body);
+  }
+
+  get signal(): AbortSignal {
+    if (this.#gone) return this.#gone.signal;
+    const gone = (this.#gone = new AbortController());
+    const { raw } = this.#reply;
+    if (raw.destroyed) gone.abort();
+    raw.on('close', () => raw.writableFinished || gone.abort());
+    return gone.signal;
+  }
+}

@@ -1,0 +1,140 @@
+import type { CallToolResult, ListToolsResult, Tool } from '@modelcontextprotocol/sdk/types.js';
+import { Injectable } from '@nestjs/common';
+import { Query } from '@nestjs/cqrs';
+import type { RunStatus, RunView } from '#libs/engine';
+import { digest, Refusal } from '#libs/runtime';
+import { Bus } from '../bus/bus.js';
+import { demand, ROLES, type Caller } from '../bus/caller.js';
+import { fieldsOf } from '../bus/fields.js';
+import type { MessageType } from '../bus/message.js';
+import { problemOf } from '../bus/problem.js';
+import { Log } from '../core/log.js';
+import { CheckExpression } from '../flows/check-expression.query.js';
+import { GetFlow, ListFlows, ValidateFlow } from '../flows/flows.queries.js';
+import { FollowRun } from '../runs/follow-run.query.js';
+import { GetStep, ListSteps } from '../runs/inspect.queries.js';
+import { GetRun, ListApprovals, ListRuns } from '../runs/runs.queries.js';
+import { StartRun } from '../runs/start.commands.js';
+import { AnswerApproval, CancelRun } from '../runs/steer.commands.js';
+
+type Sendable = MessageType<Parameters<Bus['send']>[0]>;
+
+const OWN_TOOLS = new Map<string, [Sendable, description: string]>([
+  ['eddy_validate_flow', [ValidateFlow, 'Report every problem in the text of a flow. Nothing is stored or run.']],
+  ['eddy_check_expression', [CheckExpression, 'Lint an expression, or evaluate it against a run.']],
+  ['eddy_get_flow', [GetFlow, "Get a flow's source."]],
+  ['eddy_list_runs', [ListRuns, 'List runs, newest first.']],
+  ['eddy_get_run', [GetRun, "Inspect a run: its status, outputs, error and what it waits for. Keep `wait` under a minute."]],
+  ['eddy_list_steps', [ListSteps, "Inspect a run's steps, in order of starting."]],
+  ['eddy_get_step', [GetStep, 'Inspect one step, with its parameters, attempts and whole output.']],
+  ['eddy_list_approvals', [ListApprovals, 'List the approvals that wait for an answer.']],
+  ['eddy_approve', [AnswerApproval, 'Approve or reject what a run waits for. The first decision is final.']],
+  ['eddy_cancel_run', [CancelRun, 'Cancel a run.']],
+]);
+
+/** Under the minute after which clients give up by default. */
+const FOLLOW_MS = 45_000;
+/** Long enough that a quick run needs no feed. */
+const FIRST_WAIT_SECONDS = 0.1;
+const FLOWS_PER_PAGE = 1000;
+const RUN_ADVICE = 'It gives the run when that ends or waits for an answer. Follow a longer one with eddy_get_run.';
+
+/** An organisation's flows as tools, and those for looking after their runs. */
+@Injectable()
+export class Tools {
+  constructor(
+    private readonly bus: Bus,
+    private readonly log: Log,
+  ) {}
+
+  /** Only those that the key may call. */
+  async list(caller: Caller, cursor?: string): Promise<ListToolsResult> {
+    const may = ({ permission }: Sendable): boolean => ROLES.indexOf(caller.role) >= ROLES.indexOf(permission.role);
+    const tools = [...(cursor === undefined ? OWN_TOOLS : [])]
+      .filter(([, [type]]) => may(type))
+      .map(([name, [type, description]]) => ownTool(name, type, description));
+    if (!may(StartRun)) return { tools };
+
+    const { items, next_cursor } = await this.bus.send(new ListFlows(caller, { cursor, limit: FLOWS_PER_PAGE }));
+    for (const { name } of items) {
+      const { description, inputs_schema } = await this.bus.send(new GetFlow(caller, { name }));
+      tools.push({
+        name: toolName(name),
+        title: name,
+        description: `${description ?? `Runs the flow ${name}.`}\n\n${RUN_ADVICE}`,
+        inputSchema: inputs_schema as Tool['inputSchema'],
+      });
+    }
+    return { tools, nextCursor: next_cursor ?? undefined };
+  }
+
+  /** A refusal is a result, so that a model can read it and mend its call. */
+  async call(caller: Caller, name: string, given: object, signal: AbortSignal): Promise<CallToolResult> {
+    try {
+      const [Type] = OWN_TOOLS.get(name) ?? [];
+      if (Type) return resultOf((await this.bus.send(new Type(caller, given, { signal }))) as object, false);
+      const run = await this.#run(caller, name, given, signal);
+      return resultOf(run, run.ended_at !== null && run.status !== 'completed');
+    } catch (err) {
+      const problem = problemOf(err);
+      if (problem.status >= 500 && !(err instanceof Refusal)) this.log.error({ err }, 'An MCP call failed.');
+      return resultOf(problem, true);
+    }
+  }
+
+  async #run(caller: Caller, tool: string, inputs: object, signal: AbortSignal): Promise<RunView> {
+    demand(caller, StartRun.permission);
+    const name = await this.#flowOf(caller, tool);
+    const run = await this.bus.send(new StartRun(caller, { name, inputs, wait: FIRST_WAIT_SECONDS }, { signal }));
+    // The run exists by now, so the caller must hear of it even if it cannot be followed.
+    return isBusy(run.status) ? this.#follow(caller, run.id, signal).catch(() => run) : run;
+  }
+
+  async #follow(caller: Caller, id: string, gone: AbortSignal): Promise<RunView> {
+    const over = new AbortController();
+    const timer = setTimeout(() => over.abort(), FOLLOW_MS);
+    try {
+      const signal = AbortSignal.any([gone, over.signal]);
+      const { events } = await this.bus.send(new FollowRun(caller, { id, events: false }, { signal }));
+      for await (const { event, data } of events) if (event === 'progress' && !isBusy(data.status)) break;
+    } finally {
+      clearTimeout(timer);
+    }
+    return this.bus.send(new GetRun(caller, { id }));
+  }
+
+  async #flowOf(caller: Caller, tool: string): Promise<string> {
+    for (let cursor: string | null | undefined; cursor !== null; ) {
+      const page = await this.bus.send(new ListFlows(caller, { cursor, limit: FLOWS_PER_PAGE }));
+      const flow = page.items.find(({ name }) => toolName(name) === tool);
+      if (flow) return flow.name;
+      cursor = page.next_cursor;
+    }
+    throw Refusal.of('unknown_flow', `There is no tool named ${tool.slice(0, 200)}.`);
+  }
+}
+
+/** Clients take only such names, and a flow must not pass for one of Eddy's own tools. */
+function toolName(flow: string): string {
+  if (/^[\w-]{1,64}$/.test(flow) && !OWN_TOOLS.has(flow)) return flow;
+  return `${flow.replace(/[^\w-]/g, '_').slice(0, 55)}-${digest(flow).slice(0, 8)}`;
+}
+
+function ownTool(name: string, type: Sendable, description: string): Tool {
+  const fields = [...fieldsOf(type.dto)];
+  const inputSchema = {
+    type: 'object' as const,
+    properties: Object.fromEntries(fields.map(([key, { schema }]) => [key, schema])),
+    required: fields.flatMap(([key, { required }]) => (required ? [key] : [])),
+    additionalProperties: false,
+  };
+  return { name, description, inputSchema, annotations: { readOnlyHint: type.prototype instanceof Query } };
+}
+
+function isBusy(status: RunStatus): boolean {
+  return status === 'running' || status === 'queued';
+}
+
+function resultOf(value: object, isError: boolean): CallToolResult {
+  return { content: [{ type: 'text', text: JSON.stringify(value) }], structuredContent: { ...value }, isError };
+}

@@ -1,0 +1,45 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { sep } from 'node:path';
+import { Controller, Get, Param, Res } from '@nestjs/common';
+import { ApiExcludeController } from '@nestjs/swagger';
+import type { FastifyReply } from 'fastify';
+import { Refusal } from '#libs/runtime';
+import { Open } from '../http/route.js';
+import { CONSOLE_FOLDER } from '../package.js';
+
+const PAGE = 'index.html';
+const API = /^(v1|hooks|mcp|assets)(\/|$)/;
+
+/** The editor and the canvas set styles inline. No script may be. */
+const POLICY = [
+  "default-src 'self'",
+  "style-src 'self' 'unsafe-inline'",
+  "img-src 'self' data:",
+  "object-src 'none'",
+  "base-uri 'none'",
+  "form-action 'self'",
+  "frame-ancestors 'none'",
+].join('; ');
+
+const HEADERS = {
+  'content-security-policy': POLICY,
+  'x-content-type-options': 'nosniff',
+  'referrer-policy': 'no-referrer',
+};
+
+/** The console's files, which hold no data and so need no key. Any other address is one of its pages. */
+@ApiExcludeController()
+@Controller()
+export class ConsoleController {
+  @Get('*')
+  @Open()
+  file(@Param('*') path: string, @Res() reply: FastifyReply): void {
+    const files = existsSync(CONSOLE_FOLDER) ? readdirSync(CONSOLE_FOLDER, { recursive: true, encoding: 'utf8' }) : [];
+    const isFile = path.includes('.') && files.includes(path.replaceAll('/', sep));
+    if (!isFile && API.test(path)) throw Refusal.of('not_found', `There is no route GET /${path}. See /docs.`);
+    if (!files.includes(PAGE)) throw Refusal.of('not_found', 'The console is not built. Run: npm run build');
+    // The name of an asset changes with its content.
+    const caching = path.startsWith('assets/') ? { maxAge: '1y', immutable: true } : {};
+    void reply.headers(HEADERS).sendFile(isFile ? path : PAGE, CONSOLE_FOLDER, caching);
+  }
+}

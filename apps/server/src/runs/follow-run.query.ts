@@ -1,0 +1,112 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { QueryHandler } from '@nestjs/cqrs';
+import type { LiveEvent } from '#libs/client';
+import { progressOf, statusOf, type RunState, type RunView } from '#libs/engine';
+import type { HostedRun, Runtime } from '#libs/runtime';
+import { query } from '../bus/message.js';
+import { Directory } from '../core/directory.js';
+import { Lifecycle } from '../core/lifecycle.js';
+import { Quotas } from '../core/quotas.js';
+import { Tenants } from '../core/tenants.js';
+import { FollowRunDto } from './runs.dto.js';
+import { listedEvent, shownState } from './shown.js';
+
+/** `id` is the revision that it brings the reader up to. */
+export type FeedEvent = LiveEvent & { id: number };
+
+export interface Feed {
+  /** Read from the store only as fast as they are taken. They stop short of `end` when `over` aborts. */
+  events: AsyncGenerator<FeedEvent>;
+  /** Aborts when the feed has ended, its reader has gone, its key is revoked or the server stops. */
+  over: AbortSignal;
+}
+
+interface Standing {
+  progress: Extract<LiveEvent, { event: 'progress' }>['data'];
+  ended: RunView | undefined;
+}
+
+const PROGRESS_MS = 100;
+const KEY_CHECK_MS = 500;
+const LOOPS_SHOWN = 20;
+
+/** Its context needs a `signal`, by which a feed that is never read to its end gives back its place. */
+export class FollowRun extends query('read', FollowRunDto)<Feed> {}
+
+@QueryHandler(FollowRun)
+export class FollowRunHandler {
+  constructor(
+    private readonly tenants: Tenants,
+    private readonly directory: Directory,
+    private readonly quotas: Quotas,
+    private readonly lifecycle: Lifecycle,
+  ) {}
+
+  async execute({ caller, input, context }: FollowRun): Promise<Feed> {
+    const { runtime } = this.tenants.of(caller.organisation);
+    const first = await runtime.look(input.id, standingOf);
+    const run = first.ended ? undefined : await runtime.resume(input.id);
+    this.quotas.feeds.take(caller.organisation);
+
+    const over = new AbortController();
+    const end = (): void => over.abort();
+    const timer = setInterval(() => this.directory.isRevoked(caller) && end(), KEY_CHECK_MS);
+    over.signal.addEventListener('abort', () => {
+      clearInterval(timer);
+      this.quotas.feeds.give(caller.organisation);
+    });
+    for (const signal of [context.signal, this.lifecycle.stopping]) {
+      signal?.addEventListener('abort', end, { signal: over.signal });
+      if (signal?.aborted) end();
+    }
+    return { events: feed(runtime, input, first, run, over), over: over.signal };
+  }
+}
+
+async function* feed(
+  runtime: Runtime,
+  { id, after = 0, events = true }: FollowRunDto,
+  standing: Standing,
+  run: HostedRun | undefined,
+  over: AbortController,
+): AsyncGenerator<FeedEvent> {
+  const { signal } = over;
+  // Being watched keeps the run in memory between two looks.
+  let unlisten = run?.listen(() => {});
+  try {
+    while (!signal.aborted) {
+      const { progress, ended } = standing;
+      const { revision } = progress;
+      for await (const event of events && after < revision ? runtime.reader.events(id, after) : []) {
+        if (signal.aborted) return;
+        yield { event: 'event', id: event.revision, data: listedEvent(event) };
+        if (event.revision === revision) break;
+      }
+      after = Math.max(after, revision);
+      yield { event: 'progress', id: after, data: progress };
+      if (ended) return yield { event: 'end', id: after, data: ended };
+
+      await sleep(PROGRESS_MS);
+      while (standing.progress.revision <= revision && !signal.aborted) {
+        if (run!.gone) {
+          unlisten!();
+          run = await runtime.resume(id);
+          unlisten = run.listen(() => {});
+        }
+        standing = await run!.when((state) => state.revision > revision, standingOf, signal);
+      }
+    }
+  } finally {
+    unlisten?.();
+    over.abort();
+  }
+}
+
+function standingOf(state: RunState): Standing {
+  const loops = progressOf(state, LOOPS_SHOWN).map((loop) => ({
+    ...loop,
+    text: `iteration ${loop.started}${loop.total === null ? '' : ` of ${loop.total}`}`,
+  }));
+  const progress = { revision: state.revision, status: statusOf(state), loops };
+  return { progress, ended: state.ending && shownState(state) };
+}

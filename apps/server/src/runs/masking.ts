@@ -1,0 +1,44 @@
+import { LRUCache } from 'lru-cache';
+import { setKey, type Json, type JsonObject } from '#libs/expression';
+
+export const MASK = '***';
+
+/** Tested on a key in lower case, without its separators. */
+const SENSITIVE =
+  /pass(word|wd|phrase|code)|^(pass|pwd|auth|jwt|bearer)$|secret(?!ar)|token(?!s|i[sz])|(access|refresh|auth|api|session)tokens|authori[sz]ation|cookie|credential|(api|private|access|signing|encryption|ssh)key|connectionstring/;
+/** A key that only tells something about a credential, such as `token_count`. */
+const ABOUT = /(count|limit|usage|length|type|name|expiresat|expiresin)$/;
+const KEY_MAX = 200;
+
+const verdicts = new LRUCache<string, boolean>({ max: 10_000 });
+
+/** The value under a key, as it may be shown. Null and booleans give nothing away. */
+export function maskUnder(key: string, value: Json): Json {
+  return value !== null && typeof value !== 'boolean' && isSensitive(key) ? MASK : mask(value);
+}
+
+/** Copies only the parts that change. */
+export function mask<Value extends Json>(value: Value): Value {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) {
+    const items = value.map(mask);
+    return items.some((item, index) => item !== value[index]) ? (items as Value) : value;
+  }
+  const object: JsonObject = value;
+  let copy: JsonObject | undefined;
+  for (const key in object) {
+    const shown = object[key] === undefined ? undefined : maskUnder(key, object[key]);
+    if (shown !== object[key]) setKey((copy ??= { ...object }), key, shown!);
+  }
+  return (copy ?? object) as Value;
+}
+
+function isSensitive(key: string): boolean {
+  let verdict = verdicts.get(key);
+  if (verdict === undefined) {
+    const letters = key.toLowerCase().replace(/[^a-z]/g, '');
+    verdict = SENSITIVE.test(letters) && !ABOUT.test(letters);
+    if (key.length <= KEY_MAX) verdicts.set(key, verdict);
+  }
+  return verdict;
+}

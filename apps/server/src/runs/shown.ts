@@ -1,0 +1,69 @@
+import type { ListedEvent, ListedStep, Step } from '#libs/client';
+import { viewOf, type IterationView, type RunEvent, type RunState, type RunView, type StepView } from '#libs/engine';
+import type { Json, JsonObject } from '#libs/expression';
+import type { Moment } from '#libs/history';
+import { copyOf, type NumberedEvent } from '#libs/runtime';
+import { mask, maskUnder } from './masking.js';
+
+const LISTED_LENGTH_MAX = 100_000;
+
+/** An ended run no longer changes, so it needs no copy. */
+export function shownState(state: RunState): RunView {
+  return shownRun(state.ending ? viewOf(state) : copyOf(state));
+}
+
+/** Its `outputs` are the author's choice. */
+export function shownRun(run: RunView): RunView {
+  return { ...run, vars: mask(run.vars) };
+}
+
+export function shownStep(step: Step): Step {
+  return { ...step, output: mask(step.output), params: mask(step.params) };
+}
+
+export function listedStep(step: StepView): ListedStep {
+  const listed = { ...step };
+  return cut({ ...listed, output: mask(listed.output) }, ['output']);
+}
+
+export function listedIteration(iteration: IterationView): IterationView {
+  return cut(masked(iteration), ['item', 'value']);
+}
+
+export function listedEvent(event: NumberedEvent): ListedEvent {
+  const shown = shownEvent(event);
+  // An ending keeps its shape, since a reader needs its status.
+  if (!('ending' in shown)) return cut(shown, Object.keys(shown));
+  const { truncated, ...ending } = cut(shown.ending, ['outputs']);
+  return { ...shown, ending, truncated };
+}
+
+/** `nodes` is by node id, which is no key of the user's data. */
+export function shownMoment(moment: Moment): Moment {
+  const { run, event, focus, vars } = moment;
+  return { ...moment, run: shownRun(run), event: shownEvent(event), focus: masked(focus), vars: mask(vars) };
+}
+
+function shownEvent<Event extends RunEvent>(event: Event): Event {
+  if (event.type === 'run_ended' || event.type === 'run_settling') return event;
+  if (event.type !== 'node_ran' || !event.writes) return masked(event);
+  return { ...masked(event), writes: event.writes.map(([name, value]) => [name, maskUnder(name, value)]) };
+}
+
+/** For a record of ours, none of whose own keys looks sensitive. */
+function masked<Record extends object>(record: Record): Record {
+  return mask(record as JsonObject) as Record;
+}
+
+/** Turns each of these values that is too long into the beginning of its text. */
+function cut<Record extends object>(record: Record, keys: string[]): Record & { truncated?: true } {
+  for (const key of keys) {
+    const value = (record as { [key: string]: Json | undefined })[key];
+    const text = typeof value === 'object' ? JSON.stringify(value) : value;
+    if (typeof text !== 'string' || text.length <= LISTED_LENGTH_MAX) continue;
+    // Through bytes, since a slice would keep the whole text alive.
+    const start = Buffer.from(text.slice(0, LISTED_LENGTH_MAX).replace(/[\ud800-\udbff]$/, '')).toString();
+    record = { ...record, [key]: start, truncated: true };
+  }
+  return record;
+}
