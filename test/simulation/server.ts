@@ -1,0 +1,119 @@
+import { Dispatcher, History, StoreFeed, type Projection } from '#libs/history';
+import { Runtime, type Clock, type HandlerSource, type RuntimeOptions } from '#libs/runtime';
+import { Connection } from './connection.js';
+import type { Called } from './journal.js';
+import type { World } from './world.js';
+
+const EPOCH = 1_800_000_000_000;
+const TICK_MS = 1000;
+
+export const PARTITIONS = 2;
+
+/** One process: the real runtime and dispatcher, on a simulated clock, store and handler. */
+export class Server {
+  readonly name: string;
+  readonly connection: Connection;
+  readonly runtime: Runtime;
+  /** Those that it believes are its own. */
+  readonly partitions = new Set<number>();
+  readonly died: Promise<void>;
+  readonly #dispatcher: Dispatcher | undefined;
+  #die!: () => void;
+  dead = false;
+  /** How far its clock is off. */
+  skew = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly seat: number,
+    projection: Projection,
+    onError: (error: Error) => void,
+  ) {
+    const { topology, idleRuns, turnEvents } = world.scenario;
+    this.name = `server-${seat}.${world.tick()}`;
+    this.died = new Promise((resolve) => (this.#die = resolve));
+    this.connection = new Connection(world, this);
+    const options: RuntimeOptions = {
+      store: this.connection,
+      presence: {
+        enter: () => this.name,
+        isAlive: (owner) => world.servers.some((server) => server?.name === owner),
+        close: () => this.kill(),
+      },
+      handlers: { has: () => true, start: this.#call },
+      clock: this.#clock,
+      random: world.dice.draw,
+      limits: { turn_events: turnEvents },
+      idleRuns,
+      serves: topology !== 'embedded',
+      isAssigned: topology === 'cluster' ? (id) => this.partitions.has(partitionOf(id)) : undefined,
+      onError,
+    };
+    this.runtime = new Runtime({ ...options, ...world.sabotage?.(options) });
+    world.servers[seat] = this;
+    if (topology === 'embedded') return;
+
+    const store = this.connection as never;
+    const history = new History(projection, new StoreFeed(store, projection), store);
+    this.#dispatcher = new Dispatcher(history, { runtimeOf: () => this.runtime, clock: this.#clock, onError });
+    void this.#dispatch(onError);
+  }
+
+  kill() {
+    if (!this.dead) this.world.servers[this.seat] = undefined;
+    this.dead = true;
+    this.#die();
+  }
+
+  async stop() {
+    await this.#dispatcher?.close();
+    await this.runtime.close();
+    this.kill();
+  }
+
+  assign(partition: number, mine: boolean) {
+    if (mine) this.partitions.add(partition);
+    else if (this.partitions.delete(partition))
+      void this.runtime.host.runs.releaseAll(({ id }) => partitionOf(id) === partition);
+  }
+
+  /** Ticks come at random, and more seldom than on a server, where they would be most of a seed's work. */
+  async #dispatch(onError: (error: Error) => void) {
+    const { timeline, dice } = this.world;
+    for (; !this.runtime.host.closed; await timeline.sleep(dice.below(2 * TICK_MS)))
+      await this.#dispatcher!.tick().catch(onError);
+  }
+
+  /** As with Node's timers, an alarm that is set takes no notice of a jump. */
+  readonly #clock: Clock = {
+    now: () => EPOCH + this.world.timeline.now + this.skew,
+    setAlarm: (at, _holds, ring) => {
+      const { timeline } = this.world;
+      const task = timeline.after(Math.max(0, at - this.#clock.now()), () => this.dead || ring());
+      return () => timeline.cancel(task);
+    },
+  };
+
+  /** It pays no heed to being aborted, and may give its result twice. */
+  readonly #call: HandlerSource['start'] = ({ runId, key, attempt, idempotencyKey, params }, done) => {
+    const { world } = this;
+    if (this.dead) return () => {};
+    const called: Called = { tick: world.tick(), by: this.name, run: runId, key, attempt, idempotencyKey };
+    world.calls.push(called);
+    let aborted = false;
+    const fails = params.throws || (params.flaky && attempt === 1);
+    do {
+      world.timeline.after(world.dice.below(world.scenario.handlerMs), () => {
+        if (this.dead) return;
+        if (!aborted) called.returned ??= world.tick();
+        done(fails ? { error: { code: 'step_error', message: 'boom' } } : { output: params });
+      });
+    } while (world.strikes('repeat'));
+    return () => void (aborted = true);
+  };
+}
+
+/** By the last character of the root's id. */
+function partitionOf(id: string) {
+  return id.split('~')[0]!.at(-1)!.charCodeAt(0) % PARTITIONS;
+}
