@@ -28,7 +28,7 @@ export class ChildLink implements Link<ChildEffect> {
 
   /** A child that another process owns could end at any time, with nobody to wake its parent. */
   get idle(): boolean {
-    return this.#child?.isOwned === true && this.#child.isIdle && this.#child.watchers === 1;
+    return this.#child?.isOwned === true && this.#child.isIdle && this.#child.watchers === 1 && !this.#commanding;
   }
 
   update(effect: ChildEffect): void {

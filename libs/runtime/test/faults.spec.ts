@@ -91,6 +91,16 @@ describe('a store that fails for a while', () => {
     expect([await status('r'), await status('r~sub')]).toEqual(['cancelled', 'cancelled']);
   });
 
+  it('does not let a parent fall asleep before its paused child has been told to go on', async () => {
+    const process = world.boot({ idleRuns: 0 });
+    await process.start('r', line([sub]), { child: line([{ id: 'nap', type: 'wait', duration: 5 }]) });
+    await process.runtime.steer('r', 'pause');
+    await world.quiet();
+    await outage(process, 'inbox-r~', () => process.runtime.steer('r', 'resume'));
+    await world.pass();
+    expect(await status('r')).toBe('completed');
+  });
+
   it('does not strand a sleeping run that cannot be read when its timer is due', async () => {
     await world.boot({ idleRuns: 0 }).start('r', line([{ id: 'nap', type: 'wait', duration: 5 }]));
     await world.quiet();
