@@ -20,10 +20,12 @@ export class Callers {
 
   start(id: string) {
     const { bundle, breakpoints } = this.world.scenario;
-    this.#send(`start ${id}`, (runtime) => runtime.start(() => bundle, { id, breakpoints }), {
-      command: 'start',
-      run: id,
-    });
+    do
+      this.#send(`start ${id}`, (runtime) => runtime.start(() => bundle, { id, breakpoints }), {
+        command: 'start',
+        run: id,
+      });
+    while (this.world.strikes('repeat'));
   }
 
   /** Without a dispatcher, a new process carries on only the runs that it is asked to. */
@@ -36,6 +38,8 @@ export class Callers {
     const { world } = this;
     const run = idOf(stream);
     const isRoot = !run.includes('~');
+    // Compensations may be left for later only where a dispatcher will find them.
+    const canWait = world.scenario.seats.includes(true);
     for (const { type, key, correlation, by_parent } of events) {
       if (type === 'approval_requested') this.#approve(run, key);
       if (type === 'event_wait_started') {
@@ -47,9 +51,16 @@ export class Callers {
       if (type === 'run_paused' && !by_parent)
         this.#send(`go on ${run}`, (runtime) => runtime.steer(run, world.dice.pick('resume', 'resume', 'step')));
       if (type === 'run_started' && (isRoot || world.dice.chance(0.2)) && world.strikes('cancel'))
-        this.#send(`cancel ${run}`, (runtime) => runtime.cancel(run), { command: 'cancel', run }, 3000);
+        this.#send(
+          `cancel ${run}`,
+          (runtime) => runtime.cancel(run, !canWait || world.dice.chance(0.7)),
+          { command: 'cancel', run },
+          3000,
+        );
       if (type === 'run_started' && isRoot && world.strikes('pause'))
         this.#send(`pause ${run}`, (runtime) => runtime.steer(run, 'pause'), { command: 'pause', run }, 2000);
+      if (type === 'run_started' && isRoot && world.scenario.rates.lostNotice === 0 && world.dice.chance(0.3))
+        this.#send(`wait for ${run}`, (runtime) => waitFor(runtime, run), { command: 'wait', run });
       if (type === 'run_ended' && isRoot && run.length < 6 && world.strikes('retry')) {
         const id = `re${run}`;
         this.#send(`retry ${run}`, (runtime) => runtime.retry(run, { id }), { command: 'start', run: id });
@@ -100,4 +111,8 @@ export class Callers {
 
 function idOf(stream: string) {
   return stream.slice('run-'.length);
+}
+
+async function waitFor(runtime: Runtime, id: string) {
+  if (!(await runtime.wait(await runtime.resume(id), ({ ending }) => ending))) throw new StoreError('It closed.', true);
 }

@@ -42,8 +42,7 @@ const CHECKERS: Record<string, Checker> = {
       let owner: string | undefined;
       for (const { by, events, living, after } of batches) {
         if (events[0].type === 'run_started' || events[0].type === 'run_claimed') {
-          if (scenario.topology !== 'cluster' && living.includes(owner!))
-            yield `${by} took ${id} from the living ${owner}`;
+          if (!scenario.isCluster && living.includes(owner!)) yield `${by} took ${id} from the living ${owner}`;
           owner = events[0].owner;
         }
         if (by !== owner) yield `${by} appended to ${id} after event ${after}, when its owner was ${owner}`;
@@ -75,7 +74,7 @@ const CHECKERS: Record<string, Checker> = {
 
   *'a failed append loses nothing'({ calls, scenario }) {
     // A server that loses a partition lets its runs go, whether or not it can store what it has.
-    if (scenario.topology === 'cluster') return;
+    if (scenario.isCluster) return;
     const returned = new Set<string>();
     for (const call of calls) {
       const name = `${call.by} called ${call.run} ${call.key}, attempt ${call.attempt}`;
@@ -95,6 +94,7 @@ const CHECKERS: Record<string, Checker> = {
         approve: () => has('approval_answered'),
         cancel: () =>
           has('run_ended') || isStored(({ type }, stream) => type === 'cancel_requested' && stream === `inbox-${run}`),
+        wait: () => has('run_ended'),
         pause: () => has('pause_requested'),
         emit: () => isStored(({ id }) => id === subject),
       }[command]();
@@ -154,7 +154,8 @@ const CHECKERS: Record<string, Checker> = {
           .filter(({ type }) => type === 'attempt_started')
           .map(({ key, attempt }) => `${run.id} ${key} ${attempt}`),
       );
-      const credits = PRICE * new Set(attempts).size;
+      const charges = familyOf(id).flatMap(({ events }) => events.filter(({ type }) => type === 'credits_charged'));
+      const credits = charges.reduce((sum, charge) => sum + charge.credits, PRICE * new Set(attempts).size);
       const { usage } = outcome.runs.get(id);
       if (usage && usage.credits !== credits) yield `${id} shows ${usage.credits} credits, and used ${credits}`;
       if (ending.reason === 'no_credits' && balance! > 100_000) yield `${id} was denied credits that were there`;
@@ -197,7 +198,7 @@ const CHECKERS: Record<string, Checker> = {
   },
 
   *'faults change no result'({ runs, outcome, scenario: { model } }) {
-    const disturbed = /"(cancel_requested|step_interrupted|no_credits)"/;
+    const disturbed = /"(cancel_requested|step_interrupted|step_timeout|no_credits)"/;
     if (!model || [...runs.values()].some(({ events, ending }) => !ending || disturbed.test(JSON.stringify(events))))
       return;
     for (const id of runs.keys()) {

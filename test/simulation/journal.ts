@@ -31,7 +31,7 @@ export interface Called {
 /** A command that was acknowledged. `subject` is the approval's key or the event's id. */
 export interface Answered {
   tick: number;
-  command: 'start' | 'approve' | 'cancel' | 'pause' | 'emit';
+  command: 'start' | 'approve' | 'cancel' | 'pause' | 'emit' | 'wait';
   run?: string;
   subject?: string;
 }

@@ -6,6 +6,8 @@ import { modelOf } from '../../libs/engine/test/model.js';
 import type { Dice } from './dice.js';
 
 export const PRICE = 2;
+/** What a second attempt adds to that, as with `ctx.charge`. */
+export const SURCHARGE = 0.5;
 
 const { declarations } = new HandlerRegistry({ work: { run: () => null, price: { per_call: PRICE } } });
 const ORDERLY = blocks({ races: false, subflows: true });
@@ -17,10 +19,12 @@ export type Rates = Scenario['rates'];
 /** All that a seed chooses before anything runs. Each fault is off in many seeds, so that none hides another. */
 export function scenarioOf(dice: Dice) {
   const rate = (most: number) => (dice.chance(0.5) ? dice.draw() * most : 0);
-  /** `embedded` is one process with no dispatcher, `folder` two that go by presence, `cluster` two by assignment. */
-  const topology = dice.pick('embedded', 'folder', 'folder', 'cluster', 'cluster');
+  /** Whether each process serves, with a dispatcher. A cluster goes by assignment, and the rest by presence. */
+  const seats = dice.pick([false], [true, false], [true, true], [true, true], [true, true]);
+  const isCluster = !seats.includes(false) && dice.chance(0.7);
   return {
-    topology,
+    seats,
+    isCluster,
     ...flowFor(dice),
     runs: 1 + dice.below(3),
     idleRuns: dice.pick(0, 0, 1, 1000),
@@ -37,14 +41,16 @@ export function scenarioOf(dice: Dice) {
       crashAtAppend: rate(0.05),
       failedRead: rate(0.2),
       stall: rate(0.05),
-      lostNotice: topology === 'embedded' ? 0 : rate(1),
+      lostResult: rate(0.05),
+      // Only a dispatcher makes up for these.
+      lostNotice: seats.includes(false) ? 0 : rate(1),
       repeat: rate(0.5),
       // Of each tenth of a second.
       crash: rate(0.1),
       restart: rate(0.1),
       outage: rate(0.05),
       clockJump: rate(0.1),
-      rebalance: topology === 'cluster' ? dice.draw() * 0.4 : 0,
+      rebalance: isCluster ? dice.draw() * 0.4 : 0,
       // Of each run.
       cancel: rate(0.8),
       pause: rate(1),
@@ -82,6 +88,7 @@ function vary(flow: any, name: string, dice: Dice, orderly: boolean) {
 
   for (const node of flow.nodes) {
     if (node.type === 'step') {
+      node.timeout_seconds = 3;
       node.retry.delay_seconds = dice.pick(0, 0.2);
       if (sometimes(0.1)) node.on_interrupt = 'fail';
       else if (!node.compensate && sometimes(0.1)) node.until_join = { every_seconds: 2 };

@@ -2,6 +2,7 @@ import { Dispatcher, History, StoreFeed, type Projection } from '#libs/history';
 import { Runtime, type Clock, type HandlerSource, type RuntimeOptions } from '#libs/runtime';
 import { Connection } from './connection.js';
 import type { Called } from './journal.js';
+import { SURCHARGE } from './scenario.js';
 import type { World } from './world.js';
 
 const EPOCH = 1_800_000_000_000;
@@ -29,7 +30,7 @@ export class Server {
     projection: Projection,
     onError: (error: Error) => void,
   ) {
-    const { topology, idleRuns, turnEvents } = world.scenario;
+    const { seats, isCluster, idleRuns, turnEvents } = world.scenario;
     this.name = `server-${seat}.${world.tick()}`;
     this.died = new Promise((resolve) => (this.#die = resolve));
     this.connection = new Connection(world, this);
@@ -45,13 +46,13 @@ export class Server {
       random: world.dice.draw,
       limits: { turn_events: turnEvents },
       idleRuns,
-      serves: topology !== 'embedded',
-      isAssigned: topology === 'cluster' ? (id) => this.partitions.has(partitionOf(id)) : undefined,
+      serves: seats[seat],
+      isAssigned: isCluster ? (id) => this.partitions.has(partitionOf(id)) : undefined,
       onError,
     };
     this.runtime = new Runtime({ ...options, ...world.sabotage?.(options) });
     world.servers[seat] = this;
-    if (topology === 'embedded') return;
+    if (!seats[seat]) return;
 
     const store = this.connection as never;
     const history = new History(projection, new StoreFeed(store, projection), store);
@@ -71,10 +72,13 @@ export class Server {
     this.kill();
   }
 
+  /** It lets go of what is no longer its own only after a while. */
   assign(partition: number, mine: boolean) {
-    if (mine) this.partitions.add(partition);
-    else if (this.partitions.delete(partition))
-      void this.runtime.host.runs.releaseAll(({ id }) => partitionOf(id) === partition);
+    if (mine) return void this.partitions.add(partition);
+    if (!this.partitions.delete(partition)) return;
+    const { host } = this.runtime;
+    const { timeline, dice } = this.world;
+    timeline.after(dice.pick(0, dice.below(3000)), () => void host.runs.releaseAll(({ id }) => !host.isAssigned(id)));
   }
 
   /** Ticks come at random, and more seldom than on a server, where they would be most of a seed's work. */
@@ -94,19 +98,22 @@ export class Server {
     },
   };
 
-  /** It pays no heed to being aborted, and may give its result twice. */
-  readonly #call: HandlerSource['start'] = ({ runId, key, attempt, idempotencyKey, params }, done) => {
+  /** It pays no heed to being aborted, and may give its result twice, or time out. */
+  readonly #call: HandlerSource['start'] = (call, done) => {
+    const { runId, key, attempt, idempotencyKey, params, timeoutSeconds, onCharge } = call;
     const { world } = this;
     if (this.dead) return () => {};
     const called: Called = { tick: world.tick(), by: this.name, run: runId, key, attempt, idempotencyKey };
     world.calls.push(called);
     let aborted = false;
-    const fails = params.throws || (params.flaky && attempt === 1);
+    const isLost = world.strikes('lostResult');
+    const fails = isLost || params.throws || (params.flaky && attempt === 1);
+    if (attempt === 2) onCharge(SURCHARGE);
     do {
-      world.timeline.after(world.dice.below(world.scenario.handlerMs), () => {
+      world.timeline.after(isLost ? timeoutSeconds * 1000 : world.dice.below(world.scenario.handlerMs), () => {
         if (this.dead) return;
         if (!aborted) called.returned ??= world.tick();
-        done(fails ? { error: { code: 'step_error', message: 'boom' } } : { output: params });
+        done(fails ? { error: { code: isLost ? 'step_timeout' : 'step_error', message: 'boom' } } : { output: params });
       });
     } while (world.strikes('repeat'));
     return () => void (aborted = true);

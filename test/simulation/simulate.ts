@@ -43,10 +43,10 @@ async function live(world: World, projection: Projection) {
   };
   const callers = new Callers(world, onError);
   const boot = () => {
-    for (let seat = 0; seat < (scenario.topology === 'embedded' ? 1 : 2); seat++) {
+    for (const seat of scenario.seats.keys()) {
       if (world.servers[seat] || (world.faulty && world.dice.chance(0.7))) continue;
       new Server(world, seat, projection, onError).assign(seat, true);
-      if (scenario.topology === 'embedded') callers.resumeAll();
+      if (!scenario.seats.includes(true)) callers.resumeAll();
     }
   };
   const isOver = () => world.unfinished.size + callers.pending.size === 0;
