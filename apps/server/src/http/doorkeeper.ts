@@ -1,9 +1,9 @@
+import { finished, Transform, type Readable } from 'node:stream';
 import { Injectable } from '@nestjs/common';
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import { demand, type Caller } from '../bus/caller.js';
 import { Directory } from '../core/directory.js';
 import { Quotas } from '../core/quotas.js';
-import { Settings } from '../settings.js';
 import { DOCS_PATH } from './openapi.js';
 
 /** Smaller bodies are bounded well enough by the number of calls. */
@@ -17,18 +17,16 @@ export class Doorkeeper {
   constructor(
     private readonly directory: Directory,
     private readonly quotas: Quotas,
-    private readonly settings: Settings,
   ) {}
 
   guard(fastify: FastifyInstance): void {
     fastify.decorateRequest('caller', null as never);
-    fastify.addHook('onRequest', (request, reply, done) => {
+    fastify.addHook('onRequest', (request, _, done) => {
       const { url, config } = request.routeOptions;
       const admit = (caller?: Caller): void => {
         try {
           if (config.binding) demand(caller!, config.binding.type.permission);
           request.caller = caller!;
-          this.#holdBody(caller?.organisation ?? ANYONE, request, reply);
         } catch (error) {
           return done(error as Error);
         }
@@ -39,13 +37,31 @@ export class Doorkeeper {
       if (known) admit(known);
       else this.directory.authenticate(request.headers.authorization).then(admit, done);
     });
+    fastify.addHook('preParsing', ({ headers, caller }, reply, payload, done) => {
+      const isSmall = !headers['transfer-encoding'] && Number(headers['content-length'] ?? 0) <= SMALL_BODY_BYTES;
+      done(null, isSmall ? payload : this.#counted(caller?.organisation ?? ANYONE, payload, reply));
+    });
   }
 
-  #holdBody(organisation: string, { headers }: FastifyRequest, { raw }: FastifyReply): void {
-    const { bodyBytesMax } = this.settings;
-    const bytes = Number(headers['content-length'] ?? 0);
-    if (bytes <= SMALL_BODY_BYTES || bytes > bodyBytesMax || raw.destroyed) return;
-    this.quotas.bodyBytes.take(organisation, bytes);
-    raw.once('close', () => this.quotas.bodyBytes.give(organisation, bytes));
+  /** Counts a body against the quota as it arrives, since its length may be unknown or untrue. */
+  #counted(organisation: string, payload: Readable, { raw }: FastifyReply): Readable {
+    const { bodyBytes } = this.quotas;
+    let held = 0;
+    const counter = new Transform({
+      transform(chunk: Buffer, _, done) {
+        try {
+          bodyBytes.take(organisation, chunk.length);
+        } catch (error) {
+          return done(error as Error);
+        }
+        held += chunk.length;
+        done(null, chunk);
+      },
+    });
+    finished(raw, () => {
+      counter.destroy();
+      bodyBytes.give(organisation, held);
+    });
+    return payload.pipe(counter);
   }
 }

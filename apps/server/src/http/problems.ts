@@ -33,7 +33,7 @@ export class ProblemFilter implements ExceptionFilter {
   #ofHttp(error: unknown): Problem | undefined {
     const { statusCode, message } = Object(error) as { statusCode?: number; message: string };
     const status = error instanceof HttpException ? error.getStatus() : statusCode;
-    if (status === undefined || status < 400 || status >= 500) return undefined;
+    if (error instanceof Refusal || status === undefined || status < 400 || status >= 500) return undefined;
     if (status === 413) return problem(413, 'too_large', `A body may be at most ${this.settings.bodyBytesMax} bytes.`);
     return problem(status, status === 404 ? 'not_found' : 'usage', message);
   }

@@ -1,0 +1,147 @@
+import { request } from 'node:http';
+import { createClient } from '#libs/client';
+import { StoreError } from '#libs/event-store';
+import { Infrastructure } from '../src/core/infrastructure.js';
+import { Quotas } from '../src/core/quotas.js';
+import { chain, serveHere, until, type CallOptions, type TestServer } from './support.js';
+
+let eddy: TestServer;
+
+beforeAll(async () => {
+  eddy = await serveHere({ env: { EDDY_MAX_BODY_BYTES: '100000', EDDY_MAX_CALLS: '3' } });
+  await eddy.client.flows.commit('asks', chain({ ask: { type: 'approval', prompt: '?' } }));
+});
+afterEach(() => jest.restoreAllMocks());
+
+const START = 'POST /v1/flows/asks/runs';
+
+it.each<[string, string, CallOptions, number, string]>([
+  ['no key', 'GET /v1/me', { key: null }, 401, 'Authorization: Bearer'],
+  ['an unknown route', 'GET /v1/nope', {}, 404, '/v1/nope'],
+  ['an unknown method', 'DELETE /v1/runs', {}, 404, '/v1/runs'],
+  ['a malformed address', 'GET /v1/runs/%E0%A4%A', {}, 400, 'not a valid url'],
+  ['a malformed content type', START, { body: '{}', headers: { 'content-type': 'json' } }, 415, 'Media Type'],
+  ['huge headers', 'GET /v1/me', { headers: { 'x-big': 'x'.repeat(20_000) } }, 431, '16 KiB'],
+  ['a body over the limit', START, { body: { inputs: 'x'.repeat(100_000) } }, 413, '100000 bytes'],
+  ['deep nesting', START, { body: '['.repeat(50_000) }, 400, '256 deep'],
+  ['broken JSON', START, { body: '{"inputs": }' }, 400, 'column 12'],
+  ['a body that is not UTF-8', START, { body: Buffer.from([0xff]) }, 400, 'UTF-8'],
+  ['a body that is a list', START, { body: [] }, 400, 'JSON object'],
+  ['a misspelt field', START, { body: { input: {} } }, 400, 'Did you mean "inputs"'],
+  ["a field of the path's in the body", START, { body: { name: 'other' } }, 400, 'no field "name"'],
+  ['a wait that is no number', `${START}?wait=soon`, {}, 400, 'wait must be a number'],
+  ['a limit that is no number', 'GET /v1/runs?limit=ten', {}, 400, 'limit must be an integer'],
+  ['a limit out of range', 'GET /v1/runs?limit=1001', {}, 400, '1000'],
+  ['a foreign cursor', 'GET /v1/flows?cursor=abc', {}, 400, 'cursor'],
+  ['a missing field', 'POST /v1/runs/r/approvals', { body: { key: 'ask' } }, 400, 'decision is required'],
+  ['a missing value', 'PUT /v1/vars/v', { body: {} }, 400, 'value is required'],
+  ['an unknown flow', 'POST /v1/flows/nope/runs', {}, 404, 'nope'],
+  ['an unknown version', START, { body: { version: 7 } }, 404, 'latest is 1'],
+])('answers %s with a problem', async (_, route, options, status, detail) => {
+  const reply = await eddy.call(route, options);
+  expect(reply.headers.get('content-type')).toContain('application/problem+json');
+  expect(reply).toMatchObject({
+    status,
+    json: { type: 'about:blank', status, detail: expect.stringContaining(detail) },
+  });
+});
+
+it('takes a body with a byte order mark, nulls, or the content type that curl gives it', async () => {
+  const headers = { 'content-type': 'application/x-www-form-urlencoded' };
+  expect((await eddy.call(START, { body: '\ufeff{"inputs": null, "version": null}', headers })).status).toBe(202);
+});
+
+it('answers 503 while the store is away, and 500 with the cause only in the log', async () => {
+  const append = jest.spyOn(eddy.server.app.get(Infrastructure).store, 'append');
+  append.mockRejectedValue(new StoreError('The disk is full.', true));
+  const away = await eddy.call(START);
+  expect([away.status, away.headers.get('retry-after')]).toEqual([503, '1']);
+  append.mockRejectedValue(new Error('An inner detail.'));
+  const broken = await eddy.call(START);
+  expect([broken.status, broken.text.includes('inner')]).toEqual([500, false]);
+  expect(eddy.log.map(({ err }) => err?.message)).toContain('An inner detail.');
+});
+
+it('answers 429 past the calls in flight, until a caller hangs up, and only to that organisation', async () => {
+  const other = eddy.as((await eddy.client.organisations.create('other')).key);
+  const { id } = await eddy.client.runs.start('asks');
+  const hangUp = new AbortController();
+  const hold = (): Promise<unknown> =>
+    eddy.client.runs.get(id, { wait: 600, signal: hangUp.signal }).catch(() => hangUp.signal.aborted || hold());
+  const held = [hold(), hold(), hold()];
+  await until(async () => (await eddy.call('GET /v1/me')).status === 429);
+  expect((await other.me()).organisation).toBe('other');
+  hangUp.abort();
+  await Promise.all(held);
+  await until(async () => (await eddy.call('GET /metrics')).text.includes('eddy_calls_in_flight 1\n'));
+});
+
+it('answers 429 past the bytes of bodies on their way in, until their senders hang up', async () => {
+  const senders = Array.from({ length: 8 }, () => {
+    const headers = { authorization: `Bearer ${eddy.apiKey}` };
+    const sender = request(`${eddy.url}/v1/flows/validate`, { method: 'POST', headers }).on('error', () => {});
+    sender.write('#'.repeat(99_000));
+    return sender;
+  });
+  const status = async () => (await eddy.call('POST /v1/flows/validate', { body: '#'.repeat(70_000) })).status;
+  await until(() => eddy.server.app.get(Quotas).bodyBytes.total === 8 * 99_000);
+  expect(await status()).toBe(429);
+  for (const sender of senders) sender.destroy();
+  await until(() => eddy.server.app.get(Quotas).bodyBytes.total === 0);
+  expect(await status()).toBe(200);
+});
+
+it('counts calls, and logs no line for one that succeeds', async () => {
+  const lines = eddy.log.length;
+  await eddy.client.handlers();
+  expect((await eddy.call('GET /metrics')).text).toContain('eddy_call_seconds_count{call="ListHandlers",code="ok"} 1');
+  expect((await eddy.call('GET /health', { key: null })).json).toEqual({ status: 'ok' });
+  expect(eddy.log).toHaveLength(lines);
+});
+
+describe('OpenAPI', () => {
+  it('describes the same routes that the client calls', async () => {
+    const { json } = await eddy.call('GET /docs/openapi.json', { key: null });
+    const described = Object.entries<object>(json.paths)
+      .filter(([path]) => path.startsWith('/v1/'))
+      .flatMap(([path, methods]) =>
+        Object.keys(methods).map((method) => `${method.toUpperCase()} ${path.replace(/{\w+}/g, 'X')}`),
+      );
+
+    const called = new Set<string>();
+    jest.spyOn(globalThis, 'fetch').mockImplementation(async (url, init) => {
+      called.add(`${init!.method} ${String(url).split('?')[0]}`);
+      return new Response(null, { status: 400 });
+    });
+    const client: any = createClient({ url: '', apiKey: 'k' });
+    const own = Object.getOwnPropertyNames(Object.getPrototypeOf(client)).filter((name) => name !== 'constructor');
+    const methods = [
+      ...own.map((name) => client[name].bind(client)),
+      ...Object.values<object>(client).flatMap(Object.values),
+    ];
+    for (const method of methods.filter((value) => typeof value === 'function')) {
+      const reply = method('X', 'X');
+      await expect(reply.next?.() ?? reply).rejects.toMatchObject({ status: 400 });
+    }
+    expect([...called].sort()).toEqual(described.sort());
+  });
+
+  it('gives the parameters, bodies and replies, with every reference defined', async () => {
+    const { json, text } = await eddy.call('GET /docs/openapi.json');
+    const start = json.paths['/v1/flows/{name}/runs'].post;
+    expect(start.parameters.map(({ name }: any) => name).sort()).toEqual(['Idempotency-Key', 'name', 'wait']);
+    expect(Object.keys(start.requestBody.content['application/json'].schema.properties)).toContain('inputs');
+    expect(Object.keys(start.responses)).toEqual(['200', '202', 'default']);
+    const references = [...text.matchAll(/#\/components\/schemas\/(\w+)/g)].map(([, name]) => name);
+    expect(Object.keys(json.components.schemas).sort()).toEqual([...new Set(references)].sort());
+  });
+
+  it('has a page whose files all come from the server', async () => {
+    const { text } = await eddy.call('GET /docs', { key: null });
+    const files = [...text.matchAll(/(?:src|href)=["']([^"']+)/g)].map(
+      ([, file]) => new URL(file!, `${eddy.url}/docs`),
+    );
+    expect(new Set(files.map(({ origin }) => origin))).toEqual(new Set([eddy.url]));
+    for (const { pathname } of files) expect((await eddy.call(`GET ${pathname}`, { key: null })).status).toBe(200);
+  });
+});
