@@ -13,7 +13,16 @@ import { RunsModule } from './runs/runs.module.js';
 import { TriggersModule } from './triggers/triggers.module.js';
 
 @Module({
-  imports: [CqrsModule.forRoot(), FlowsModule, RunsModule, OrganisationsModule, OperationsModule, TriggersModule, GrpcModule, McpModule],
+  imports: [
+    CqrsModule.forRoot(),
+    FlowsModule,
+    RunsModule,
+    OrganisationsModule,
+    OperationsModule,
+    TriggersModule,
+    GrpcModule,
+    McpModule,
+  ],
   providers: [Doorkeeper, { provide: APP_FILTER, useClass: ProblemFilter }],
 })
 export class AppModule {

@@ -12,13 +12,15 @@ export async function serve(options: Options, io: Io, output: Output): Promise<n
   const stopped = new Promise((resolve) => io.trapSignals?.(resolve));
   const server = await startServer(new Settings(options, io.env), { logTo: io.stderr });
   io.trapStrays?.((thrown) => server.stray(thrown));
-  await output.result({ url: server.url, api_key: server.apiKey ?? null }, () => greeting(server));
+  await output.result({ url: server.url, grpc: server.grpc ?? null, api_key: server.apiKey ?? null }, () =>
+    greeting(server),
+  );
   await stopped;
   await server.close();
   return 0;
 }
 
-function greeting({ url, apiKey }: Server): string[] {
+function greeting({ url, grpc, apiKey }: Server): string[] {
   const key = apiKey === undefined ? [] : ['', `Admin API key: ${apiKey}`, 'Keep it now: it is not shown again.'];
-  return [`Eddy is serving at ${url}`, `Try the API at ${url}/docs`, ...key];
+  return [`Eddy is serving at ${url}`, `Try the API at ${url}/docs`, ...(grpc ? [`gRPC is at ${grpc}`] : []), ...key];
 }

@@ -4,8 +4,11 @@ import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Metrics } from '../core/metrics.js';
 import { Quotas } from '../core/quotas.js';
-import type { Message } from './message.js';
+import type { Message, MessageType } from './message.js';
 import { problemOf } from './problem.js';
+
+/** A command or query of any kind. */
+export type Sendable = MessageType<Parameters<Bus['send']>[0]>;
 
 /** The one door to the commands and queries, whichever way a call came in. It bounds, measures and logs them. */
 @Injectable()

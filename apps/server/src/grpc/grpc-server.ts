@@ -37,11 +37,15 @@ export class GrpcServer implements OnApplicationShutdown {
       promisify(server.bindAsync.bind(server))(`${host}:${port}`, ServerCredentials.createInsecure());
     try {
       // Nobody asked for the default port, so another will do when it is taken.
-      const bound = grpcPort === undefined ? bind(httpPort === 0 ? 0 : DEFAULT_PORT).catch(() => bind(0)) : bind(grpcPort);
+      const bound =
+        grpcPort === undefined ? bind(httpPort === 0 ? 0 : DEFAULT_PORT).catch(() => bind(0)) : bind(grpcPort);
       return `${host}:${await bound}`;
     } catch (error) {
       const mend = 'Set EDDY_GRPC_PORT to another port, or to off.';
-      throw Refusal.of('usage', `Cannot listen for gRPC on ${host}:${grpcPort ?? 0}: ${(error as Error).message}. ${mend}`);
+      throw Refusal.of(
+        'usage',
+        `Cannot listen for gRPC on ${host}:${grpcPort ?? 0}: ${(error as Error).message}. ${mend}`,
+      );
     }
   }
 

@@ -5,9 +5,8 @@ import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/p
 import { ReflectionService } from '@grpc/reflection';
 import type { JsonObject } from '#libs/expression';
 import { Refusal } from '#libs/runtime';
-import type { Bus } from '../bus/bus.js';
+import type { Bus, Sendable } from '../bus/bus.js';
 import { demand, type Caller } from '../bus/caller.js';
-import type { MessageType } from '../bus/message.js';
 import { problemOf } from '../bus/problem.js';
 import type { Directory } from '../core/directory.js';
 import type { Log } from '../core/log.js';
@@ -28,7 +27,6 @@ import { decode, encode, PACKAGE } from './codec.js';
 import { statusOf } from './status.js';
 
 type Rpc = MethodDefinition<object, object>;
-type Sendable = MessageType<Parameters<Bus['send']>[0]>;
 type Unary = grpc.ServerUnaryCall<JsonObject, object>;
 type Streaming = grpc.ServerWritableStream<JsonObject, object>;
 
@@ -73,7 +71,7 @@ export class Service {
   }
 
   /** Checks the key and role before the message is read. Reflection, which has no type here, is open. */
-  #guard(type: MessageType | undefined, call: grpc.ServerInterceptingCallInterface): grpc.ServerInterceptingCall {
+  #guard(type: Sendable | undefined, call: grpc.ServerInterceptingCallInterface): grpc.ServerInterceptingCall {
     if (!type) return new grpc.ServerInterceptingCall(call);
     const onReceiveMetadata = (metadata: grpc.Metadata, next: (metadata: grpc.Metadata) => void): void =>
       void this.#callerOf(metadata)

@@ -37,7 +37,10 @@ export class McpController {
 
   @Get()
   get(@Res() reply: FastifyReply): void {
-    sendProblem(reply.header('allow', 'POST'), problem(405, 'usage', 'There are no sessions here. Send each call as a POST.'));
+    sendProblem(
+      reply.header('allow', 'POST'),
+      problem(405, 'usage', 'There are no sessions here. Send each call as a POST.'),
+    );
   }
 
   @Delete()

@@ -3,10 +3,9 @@ import { Injectable } from '@nestjs/common';
 import { Query } from '@nestjs/cqrs';
 import type { RunStatus, RunView } from '#libs/engine';
 import { digest, Refusal } from '#libs/runtime';
-import { Bus } from '../bus/bus.js';
+import { Bus, type Sendable } from '../bus/bus.js';
 import { demand, ROLES, type Caller } from '../bus/caller.js';
 import { fieldsOf } from '../bus/fields.js';
-import type { MessageType } from '../bus/message.js';
 import { problemOf } from '../bus/problem.js';
 import { Log } from '../core/log.js';
 import { CheckExpression } from '../flows/check-expression.query.js';
@@ -17,14 +16,15 @@ import { GetRun, ListApprovals, ListRuns } from '../runs/runs.queries.js';
 import { StartRun } from '../runs/start.commands.js';
 import { AnswerApproval, CancelRun } from '../runs/steer.commands.js';
 
-type Sendable = MessageType<Parameters<Bus['send']>[0]>;
-
 const OWN_TOOLS = new Map<string, [Sendable, description: string]>([
   ['eddy_validate_flow', [ValidateFlow, 'Report every problem in the text of a flow. Nothing is stored or run.']],
   ['eddy_check_expression', [CheckExpression, 'Lint an expression, or evaluate it against a run.']],
   ['eddy_get_flow', [GetFlow, "Get a flow's source."]],
   ['eddy_list_runs', [ListRuns, 'List runs, newest first.']],
-  ['eddy_get_run', [GetRun, "Inspect a run: its status, outputs, error and what it waits for. Keep `wait` under a minute."]],
+  [
+    'eddy_get_run',
+    [GetRun, 'Inspect a run: its status, outputs, error and what it waits for. Keep `wait` under a minute.'],
+  ],
   ['eddy_list_steps', [ListSteps, "Inspect a run's steps, in order of starting."]],
   ['eddy_get_step', [GetStep, 'Inspect one step, with its parameters, attempts and whole output.']],
   ['eddy_list_approvals', [ListApprovals, 'List the approvals that wait for an answer.']],
@@ -104,7 +104,7 @@ export class Tools {
   }
 
   async #flowOf(caller: Caller, tool: string): Promise<string> {
-    for (let cursor: string | null | undefined; cursor !== null; ) {
+    for (let cursor: string | null | undefined; cursor !== null;) {
       const page = await this.bus.send(new ListFlows(caller, { cursor, limit: FLOWS_PER_PAGE }));
       const flow = page.items.find(({ name }) => toolName(name) === tool);
       if (flow) return flow.name;

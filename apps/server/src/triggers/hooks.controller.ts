@@ -72,7 +72,9 @@ export class HooksController {
 }
 
 function isSigned(delivery: FastifyRequest, hook: Hook | undefined): boolean {
-  const expected = createHmac('sha256', hook?.key ?? DECOY_KEY).update(bytesOf(delivery)).digest();
+  const expected = createHmac('sha256', hook?.key ?? DECOY_KEY)
+    .update(bytesOf(delivery))
+    .digest();
   const given = SIGNATURE.exec(String(delivery.headers[hook?.signature_header.toLowerCase() ?? '']))?.[1];
   return given !== undefined && timingSafeEqual(Buffer.from(given, 'hex'), expected);
 }

@@ -1,0 +1,131 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Clock } from '#libs/runtime';
+import { chain, serveHere, temporaryFolder, until, type TestServer } from './support.js';
+
+/** Each scheduler sets one alarm when it has done all that is due. */
+class VirtualClock implements Clock {
+  readonly #alarms = new Set<{ at: number; ring: () => void }>();
+  time = 0;
+  servers = 0;
+
+  now = () => this.time;
+
+  setAlarm(at: number, _holds: boolean, ring: () => void) {
+    const alarm = { at, ring };
+    this.#alarms.add(alarm);
+    return () => void this.#alarms.delete(alarm);
+  }
+
+  async pass(ms: number) {
+    await this.#rest();
+    this.time += ms;
+    for (let due; (due = [...this.#alarms].filter(({ at }) => at <= this.time)).length > 0; await this.#rest()) {
+      for (const alarm of due) if (this.#alarms.delete(alarm)) alarm.ring();
+    }
+  }
+
+  async #rest() {
+    while (this.#alarms.size < this.servers) await sleep(1);
+  }
+}
+
+const MINUTE = 60_000;
+let clock: VirtualClock;
+let data: string;
+let server: TestServer;
+
+async function boot(time?: string) {
+  if (time) clock.time = Date.parse(`2027-${time}Z`);
+  server = await serveHere({ clock, flags: { data }, env: { EDDY_GRPC_PORT: 'off' } });
+  clock.servers += 1;
+  await clock.pass(0);
+}
+async function stop() {
+  await server.server.close();
+  clock.servers -= 1;
+}
+/** A flow that never skips, unless `rest` says otherwise. */
+async function commit(start: object, nodes = {}, rest: object = { concurrency: { limit: 1000 } }) {
+  await clock.pass(0);
+  const flow = chain(nodes, rest);
+  Object.assign(flow.nodes[0]!, { trigger: 'schedule', ...start });
+  await server.client.flows.commit('job', flow);
+  await clock.pass(1000);
+}
+async function passMinutes(minutes: number, step = 1) {
+  for (let left = minutes; left > 0; left -= step) await clock.pass(step * MINUTE);
+}
+async function runs() {
+  const { items } = await server.client.runs.list({ limit: 1000 });
+  const all = await Promise.all(items.map(({ id }) => server.client.runs.get(id)));
+  return all.sort((a, b) => a.scheduled_at!.localeCompare(b.scheduled_at!));
+}
+const ticks = async () => (await runs()).map(({ scheduled_at }) => scheduled_at!.slice(5, 16)).join(' ');
+
+beforeEach(() => {
+  clock = new VirtualClock();
+  data = temporaryFolder();
+});
+
+it.each([
+  ['a skipped time fires at the change', '30 2 * * *', '03-27T00:00', 72, '03-27T01:30 03-28T01:00 03-29T00:30'],
+  ['skipped times fire once in all', '*/30 * * * *', '03-28T00:00', 1.5, '03-28T00:30 03-28T01:00 03-28T01:30'],
+  ['a repeated time fires once', '30 2 * * *', '10-30T00:00', 72, '10-30T00:30 10-31T00:30 11-01T01:30'],
+  ['a repeated hour fires once', '*/30 * * * *', '10-30T23:30', 2.5, '10-31T00:00 10-31T00:30 10-31T02:00'],
+])('in Zurich, %s, on two servers', async (_, cron, from, hours, expected) => {
+  await boot(from);
+  await boot();
+  await commit({ cron, timezone: 'Europe/Zurich', catch_up: 'none' });
+  await passMinutes(hours * 60, 30);
+  expect(await ticks()).toBe(expected);
+});
+
+it.each([
+  ['none', '01-01T01:00 01-01T05:00'],
+  ['last', '01-01T01:00 01-01T04:00 01-01T05:00'],
+  ['all', '01-01T01:00 01-01T02:00 01-01T03:00 01-01T04:00 01-01T05:00'],
+])('with catch_up %s, a stop leaves %s', async (catch_up, expected) => {
+  await boot('01-01T00:00');
+  await commit({ cron: '0 * * * *', catch_up });
+  await passMinutes(60, 60);
+  await stop();
+  await boot('01-01T04:00:10');
+  await stop();
+  await boot();
+  await passMinutes(60, 60);
+  expect(await ticks()).toBe(expected);
+});
+
+it('finds the last of millions of missed ticks', async () => {
+  await boot('01-01T00:00');
+  await commit({ cron: '* * * * * *' });
+  await stop();
+  await boot('12-01T00:00:00.500');
+  expect((await runs()).map(({ scheduled_at }) => scheduled_at)).toEqual(['2027-12-01T00:00:00.000Z']);
+});
+
+it('queues missed ticks in order, and records one on time as skipped', async () => {
+  await boot('01-01T00:00');
+  await commit({ cron: '0 * * * *', catch_up: 'all' }, { ask: { type: 'approval', prompt: '?' } }, {});
+  await stop();
+  await boot('01-01T03:30');
+  await passMinutes(30, 30);
+  const [first, ...rest] = await runs();
+  expect(rest.map(({ status }) => status)).toEqual(['queued', 'queued']);
+  expect((await server.client.flows.skips('job')).items).toMatchObject([{ scheduled_at: '2027-01-01T04:00:00.000Z' }]);
+  await server.client.runs.cancel(first!.id);
+  await until(async () => (await runs())[1]!.status === 'waiting');
+  expect((await runs())[2]!.status).toBe('queued');
+});
+
+it('stops while archived, and fills in nothing after a restore or a change', async () => {
+  await boot('01-01T00:00');
+  await commit({ cron: '0 * * * *', catch_up: 'all' });
+  await server.client.flows.archive('job');
+  await passMinutes(150, 30);
+  await server.client.flows.restore('job');
+  await passMinutes(60, 10);
+  await commit({ cron: '10 * * * *', catch_up: 'all' });
+  await passMinutes(60, 10);
+  expect(await ticks()).toBe('01-01T03:00 01-01T04:10');
+});
