@@ -62,15 +62,15 @@ export class Admission {
 
   /** Does what the run's stage asks for, any number of times to the same effect, and gives what the run should hear. */
   async visit({ start, plan, credits }: RunState, { stage, requested }: AdmissionEffect): Promise<News | undefined> {
-    const { id, gates = {} } = start;
+    const { id, seed, gates = {} } = start;
     if (stage === 'entering') return this.#enter(plan, start, gates);
     if (stage === 'inside') {
       if (requested === undefined) return undefined;
       return { type: 'credits_granted', requested, allowance: await this.ledger.draw(rootOf(id), id, requested) };
     }
     // The credits first, so that whoever is let in next finds them settled.
-    if (gates.reserve !== undefined) await this.ledger.append({ type: 'credits_settled', run: id, credits });
-    const left = { type: 'gate_left', run: id } as const;
+    if (gates.reserve !== undefined) await this.ledger.append({ type: 'credits_settled', run: id, seed, credits });
+    const left = { type: 'gate_left', run: id, seed } as const;
     await Promise.all([
       gates.key && this.#gateOf(plan, gates.key.value).record(left),
       gates.active && this.active.record(left),
@@ -86,12 +86,12 @@ export class Admission {
   }
 
   async #enter(plan: Plan, start: RunStarted, { reserve, key, active }: Gates): Promise<News> {
-    const { id } = start;
-    if (reserve !== undefined && !(await this.ledger.reserve(id, reserve)))
+    const ticket = { run: start.id, seed: start.seed };
+    if (reserve !== undefined && !(await this.ledger.reserve(ticket, reserve)))
       return { type: 'run_refused', ...this.#noCredits(reserve) };
-    const atKey = key && (await this.#gateOf(plan, key.value).enter(id, key.on_limit === 'queue', key.limit));
+    const atKey = key && (await this.#gateOf(plan, key.value).enter(ticket, key.on_limit === 'queue', key.limit));
     if (atKey === 'refused') return { type: 'run_refused', ...(await this.#skip(plan, start, key!)) };
-    if (atKey === 'queued' || (active && (await this.active.enter(id, true)) === 'queued'))
+    if (atKey === 'queued' || (active && (await this.active.enter(ticket, true)) === 'queued'))
       return { type: 'run_queued' };
     // With subflows the reserve is shared, so each run draws what it needs.
     const allowance = plan.nodes.some(({ type }) => type === 'subflow') ? undefined : reserve;

@@ -1,5 +1,5 @@
 import { ADMISSION } from '#libs/engine';
-import { RecentIds } from './recent-ids.js';
+import { RecentIds, type Ticket } from './recent-ids.js';
 import { WaitingRoom } from './waiting-room.js';
 
 export type Skipped = {
@@ -13,8 +13,8 @@ export type Skipped = {
 
 type GateEvent =
   /** Without `queues`, a run that finds the gate full is turned away. */
-  | { type: 'gate_entered'; run: string; limit?: number; queues: boolean }
-  | { type: 'gate_left'; run: string }
+  | ({ type: 'gate_entered'; limit?: number; queues: boolean } & Ticket)
+  | ({ type: 'gate_left' } & Ticket)
   | { type: 'limit_set'; limit: number | null }
   | Skipped;
 
@@ -31,9 +31,10 @@ export class Gate extends WaitingRoom<GateEvent> {
   }
 
   /** Entering again changes nothing. */
-  async enter(run: string, queues: boolean, limit?: number): Promise<'inside' | 'queued' | 'refused'> {
+  async enter({ run, seed }: Ticket, queues: boolean, limit?: number): Promise<'inside' | 'queued' | 'refused'> {
     await this.sync();
-    if (!this.inside.has(run) && !this.queue.has(run)) await this.record({ type: 'gate_entered', run, limit, queues });
+    if (!this.inside.has(run) && !this.queue.has(run))
+      await this.record({ type: 'gate_entered', run, seed, limit, queues });
     return this.inside.has(run) ? 'inside' : this.queue.has(run) ? 'queued' : 'refused';
   }
 
@@ -47,9 +48,9 @@ export class Gate extends WaitingRoom<GateEvent> {
     if (event.type === 'gate_left') {
       this.inside.delete(event.run);
       this.queue.delete(event.run);
-      this.#left.add(event.run);
+      this.#left.add(event);
     }
-    if (event.type === 'gate_entered' && !this.#left.has(event.run) && !this.inside.has(event.run)) {
+    if (event.type === 'gate_entered' && !this.#left.has(event) && !this.inside.has(event.run)) {
       this.limit = event.limit ?? this.limit;
       if (!this.isFull()) return void this.inside.add(event.run);
       if (event.queues) this.queue.add(event.run);

@@ -1,15 +1,15 @@
 import { roundCredits } from '#libs/engine';
 import type { Streams } from './organisation-store.js';
-import { RecentIds } from './recent-ids.js';
+import { RecentIds, type Ticket } from './recent-ids.js';
 import { SharedStream } from './shared-stream.js';
 
 type LedgerEvent =
   | { type: 'balance_set'; balance: number | null }
   | { type: 'credits_added'; credits: number }
-  | { type: 'credits_reserved'; run: string; credits: number }
+  | ({ type: 'credits_reserved'; credits: number } & Ticket)
   /** `by` is the run itself or a child of it. The allowance is a level, so drawing twice draws once. */
   | { type: 'credits_drawn'; run: string; by: string; allowance: number }
-  | { type: 'credits_settled'; run: string; credits: number };
+  | ({ type: 'credits_settled'; credits: number } & Ticket);
 
 /** What is set aside for one run with its children: the more of what it reserved and what they have drawn. */
 interface Hold {
@@ -37,9 +37,9 @@ export class Ledger extends SharedStream<LedgerEvent> {
   }
 
   /** Says whether the credits were there. Reserving again changes nothing. */
-  async reserve(run: string, credits: number): Promise<boolean> {
+  async reserve({ run, seed }: Ticket, credits: number): Promise<boolean> {
     await this.sync();
-    if (!this.#holds.has(run)) await this.append({ type: 'credits_reserved', run, credits });
+    if (!this.#holds.has(run)) await this.append({ type: 'credits_reserved', run, seed, credits });
     return this.#holds.has(run);
   }
 
@@ -54,13 +54,13 @@ export class Ledger extends SharedStream<LedgerEvent> {
     if (event.type === 'credits_added') return void (this.balance = roundCredits((this.balance ?? 0) + event.credits));
     const hold = this.#holds.get(event.run);
     if (event.type === 'credits_reserved') {
-      if (hold || this.#settled.has(event.run) || event.credits > this.available) return;
+      if (hold || this.#settled.has(event) || event.credits > this.available) return;
       this.#holds.set(event.run, { reserved: event.credits, drawn: 0, allowances: new Map() });
       this.reserved = roundCredits(this.reserved + event.credits);
     } else if (event.type === 'credits_drawn') {
       if (hold) this.#draw(hold, event.by, event.allowance);
     } else {
-      this.#settled.add(event.run);
+      this.#settled.add(event);
       if (hold) this.#settle(event.run, hold, event.credits);
     }
   }
