@@ -1,5 +1,7 @@
 import { waitingOf, type ChildEffect, type Command, type RunState } from '#libs/engine';
+import type { StoreError } from '#libs/event-store';
 import type { HostedRun } from './hosted-run.js';
+import { Refusal } from './refusal.js';
 import { isTransient, persevere } from './streams.js';
 import type { Client, Link, Surroundings } from './surroundings.js';
 
@@ -39,7 +41,7 @@ export class ChildLink implements Link<ChildEffect> {
       const command = this.#command;
       return command && this.#child!.command(command);
     };
-    persevere(send, this.client.persists).then(
+    persevere(send, this.#persists).then(
       () => {
         this.#commanding = false;
         if (!this.#stopped && this.#child) this.#report(this.#child);
@@ -66,7 +68,7 @@ export class ChildLink implements Link<ChildEffect> {
     const { around, client } = this;
     persevere(
       async () => (this.#stopped ? undefined : around.child(client.state, this.effect, client.passive)),
-      client.persists,
+      this.#persists,
     )
       .then((child) => {
         if (!child) return;
@@ -78,8 +80,14 @@ export class ChildLink implements Link<ChildEffect> {
       .catch((error) => this.#fail(error));
   }
 
+  readonly #persists = (error: StoreError): boolean => !this.#stopped && this.client.persists(error);
+
   #fail(error: unknown): void {
-    if (!this.#stopped) this.client.fail(error);
+    if (this.#stopped) return;
+    if (!(error instanceof Refusal && error.code === 'invalid_input')) return this.client.fail(error);
+    // No child can be made from these inputs, however often the parent is carried on.
+    const ending = { status: 'refused', error: { code: error.code, message: error.message } } as const;
+    this.client.submit({ type: 'child_ended', key: this.effect.key, ending, credits: 0 });
   }
 
   #report(child: HostedRun): void {

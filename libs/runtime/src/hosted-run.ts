@@ -133,7 +133,8 @@ export class HostedRun implements OwnerListener {
   /** Someone else has appended to the run. */
   readStream(): void {
     this.#heard();
-    this.#persevere(() => this.confirm()).catch((error) => this.#owner?.fail(error));
+    if (this.#owner)
+      this.#errand(() => this.#persevere(() => this.confirm())).catch((error) => this.#owner?.fail(error));
   }
 
   /** Resolves once it no longer takes itself for the owner of a run that another process had taken before this call. */

@@ -48,7 +48,10 @@ export class VisitingLink<Wanted> implements Link<Wanted> {
     // Only the last visit's answer is to what the run wants now.
     while (this.#again && !this.#stopped) {
       this.#again = false;
-      news = await persevere(async () => (this.#stopped ? undefined : this.visit(this.wanted)), this.client.persists);
+      news = await persevere(
+        async () => (this.#stopped ? undefined : this.visit(this.wanted)),
+        (error) => !this.#stopped && this.client.persists(error),
+      );
     }
     this.#visiting = false;
     if (this.#stopped) return;

@@ -264,6 +264,22 @@ describe('credits that are asked for', () => {
   });
 });
 
+it('fails the subflow, and not the parent’s host, when the child’s concurrency key cannot be worked out', async () => {
+  const process = world.boot();
+  const child = line([step('a')], { concurrency: { key: '{{ inputs.missing }}', limit: 1 } });
+  const { error } = await process.settle(process.start('r', line([sub]), { child }));
+  expect(error).toMatchObject({ code: 'subflow_failed', message: expect.stringContaining('concurrency key') });
+});
+
+it('lets a run through its gates under the id of one that has been pruned', async () => {
+  const process = world.boot();
+  await process.runtime.admission.ledger.append({ type: 'balance_set', balance: 10 });
+  const flow = line([step('a')], { concurrency: { key: 'k', limit: 1 } });
+  await process.settle(process.start('nightly', flow));
+  await world.store.delete(['run-nightly']);
+  expect((await process.settle(process.start('nightly', flow))).status).toBe('completed');
+});
+
 it('lets the queue in first when a new version of a flow raises its limit', async () => {
   const process = world.boot();
   for (const [id, limit] of [1, 1, 2].entries())
