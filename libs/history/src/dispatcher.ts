@@ -79,9 +79,13 @@ export class Dispatcher {
       const key = `${organisation}/${rootOf(id)}`;
       const { count = 0, retryAt = 0 } = failed.get(key) ?? {};
       if (retryAt > now) return void this.#failures.set(key, { count, retryAt });
-      // A child is left to its parent, unless this process failed to release it, which keeps all others from it.
-      await runtime.resume(owner === runtime.host.presence.enter() ? id : rootOf(id)).catch((error: Error) => {
-        this.#failures.set(key, { count: count + 1, retryAt: now + Math.min(TICK_MS * 4 ** count, RETRY_MS_MAX) });
+      const failure = { count: count + 1, retryAt: now + Math.min(TICK_MS * 4 ** count, RETRY_MS_MAX) };
+      // This process dropped it without releasing it, and may again as soon as it has been claimed.
+      const wasDropped = owner === runtime.host.presence.enter();
+      if (wasDropped) this.#failures.set(key, failure);
+      // A child is left to its parent, but one that was dropped here can be claimed by no other process.
+      await runtime.resume(wasDropped ? id : rootOf(id)).catch((error: Error) => {
+        this.#failures.set(key, failure);
         this.options.onError(error, id);
       });
     };

@@ -174,6 +174,29 @@ describe('the dispatcher', () => {
     },
   );
 
+  it('makes up for a notice that was lost', async () => {
+    jest.spyOn(world, 'watch').mockReturnValueOnce(() => {});
+    const tick = await serve();
+    await process.settle(process.start('r', one({ type: 'wait_event', event: 'e', correlation: 'c' })));
+    await world.boot().runtime.mailboxes.emit({ event: 'e', correlation: 'c' });
+    expect(await status('r')).toBe('waiting');
+    await tick();
+    expect(await status('r')).toBe('completed');
+  });
+
+  it('does not claim a run again at every tick when it cannot go on once claimed', async () => {
+    const tick = await serve();
+    let claims = 0;
+    process.meddle = ({ stream, events }, store) => {
+      claims += Number(events[0]!.type === 'run_claimed');
+      return stream.startsWith('event-') ? Promise.reject(new Error('corrupt')) : store();
+    };
+    await process.start('r', one({ type: 'wait_event', event: 'e', correlation: 'c' }));
+    await world.quiet();
+    for (let ticks = 0; ticks < 20; ticks++, world.now += 250) await tick();
+    expect(claims).toBe(3);
+  });
+
   it('reports a run whose handler is missing, and does not try it again at once', async () => {
     const first = world.boot({ handlers: { own: () => new Promise(() => {}) } });
     await first.start('r', one(step('n', {}, { handler: 'own' })));
