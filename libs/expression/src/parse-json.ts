@@ -5,9 +5,16 @@ const TOKEN = /[{}[\],:"]|true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?
 const NOT_SPACE = /[^ \t\r\n]|$/g;
 const NOT_PLAIN = /["\\]|[^ -\uffff]|$/g;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
+const VALUES_MAX = 8_000_000;
+/** An empty one takes three characters to write, and twenty times that to hold. */
+const CONTAINERS_MAX = 2_000_000;
 
-/** Strict JSON, in which an integer that a double would round is kept as its text. Throws a SyntaxError. */
+/**
+ * Strict JSON, in which an integer that a double would round is kept as its text.
+ * Throws a SyntaxError, or a RangeError if it holds too many values.
+ */
 export function parseJson(text: string): Json {
+  if (text.length > CONTAINERS_MAX) checkCounts(text);
   try {
     const value = JSON.parse(text) as Json;
     if (isOrdinary(value, 0)) return value;
@@ -15,6 +22,21 @@ export function parseJson(text: string): Json {
     // The scan names the place, in words that do not depend on the version of Node.
   }
   return JSON.parse(new Scan(text).rewrite()) as Json;
+}
+
+/** Before parsing, which cannot be stopped halfway. */
+function checkCounts(text: string): void {
+  let [values, containers, inString] = [1, 0, false];
+  for (let index = 0; index < text.length; index++) {
+    const character = text[index];
+    if (character === '"') inString = !inString;
+    else if (character === '\\') index++;
+    else if (inString) continue;
+    else if (character === ',' && ++values > VALUES_MAX) throw new RangeError('it holds more than 8,000,000 values');
+    else if ((character === '[' || character === '{') && ++containers > CONTAINERS_MAX) {
+      throw new RangeError('it holds more than 2,000,000 lists and mappings');
+    }
+  }
 }
 
 function isOrdinary(value: Json, depth: number): boolean {

@@ -72,6 +72,8 @@ export const WHOLE_FLOW: Spot = { node: null, path: [] };
 
 /** Each suggestion reads every candidate, so a flow with thousands of wrong names gets only the first few. */
 const SUGGESTIONS_MAX = 50;
+/** Of each severity, in one file. */
+const DIAGNOSTICS_MAX = 1000;
 const QUOTED_MAX = 80;
 const LISTED_MAX = 20;
 
@@ -80,13 +82,22 @@ export class Report {
   readonly diagnostics: Diagnostic[] = [];
   hasErrors = false;
   private suggestions = 0;
+  private readonly counts = { error: 0, warning: 0 };
 
   constructor(
     private readonly locate?: Locate,
     private readonly file?: string,
   ) {}
 
+  /** Whether no more errors are taken, so that looking for them is wasted. */
+  get isFull(): boolean {
+    return this.counts.error >= DIAGNOSTICS_MAX;
+  }
+
   add(severity: Diagnostic['severity'], code: DiagnosticCode, spot: Spot, message: string): void {
+    const count = ++this.counts[severity];
+    if (count > DIAGNOSTICS_MAX) return;
+    if (count === DIAGNOSTICS_MAX) message += ` Only the first ${DIAGNOSTICS_MAX} ${severity}s are reported.`;
     const place = this.locate?.(spot.path, spot.within);
     this.adopt([{ severity, code, node: spot.node, message, line: null, column: null, ...place }]);
   }

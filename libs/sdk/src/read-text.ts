@@ -1,7 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { Refusal } from '#libs/runtime';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
+const BYTES_MAX = 64 * 1024 * 1024;
+const CHUNK_BYTES = 64 * 1024;
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file',
@@ -13,13 +15,33 @@ const CAUSES: Record<string, string> = {
 /** A file's text, by its path or descriptor. `ifAbsent` is the code to refuse with when there is no such file. */
 export function readText(file: string | number, ifAbsent = 'usage'): string {
   try {
-    return utf8.decode(readFileSync(file));
+    return utf8.decode(readBytes(file));
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     const name = typeof file === 'number' ? 'standard input' : file;
     throw Refusal.of(
-      code.startsWith('ERR_ENCODING') ? 'syntax' : code === 'ENOENT' ? ifAbsent : 'usage',
+      error instanceof RangeError || code.startsWith('ERR_ENCODING')
+        ? 'syntax'
+        : code === 'ENOENT'
+          ? ifAbsent
+          : 'usage',
       `Cannot read ${name}: ${CAUSES[code] ?? message}.`,
     );
+  }
+}
+
+/** A pipe has no size to ask for beforehand, and may have no end. */
+function readBytes(file: string | number): Buffer {
+  const descriptor = typeof file === 'number' ? file : openSync(file, 'r');
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  const chunks: Buffer[] = [];
+  try {
+    for (let total = 0, length; (length = readSync(descriptor, chunk)) > 0;) {
+      if ((total += length) > BYTES_MAX) throw new RangeError('it is over the limit of 64 MiB');
+      chunks.push(Buffer.from(chunk.subarray(0, length)));
+    }
+    return Buffer.concat(chunks);
+  } finally {
+    if (descriptor !== file) closeSync(descriptor);
   }
 }

@@ -102,6 +102,7 @@ export class Reader {
   }
 
   private leaf(schema: Schema, value: Json, spot: Spot): unknown {
+    if (this.report.isFull) return undefined;
     const result = z.safeParse(schema, value);
     if (!result.success) return this.refuse(spot, `${demandOf(result.error.issues[0]!)}, but is ${shown(value)}`);
     const role = roles.get(schema);

@@ -13,9 +13,13 @@ export function parseData(written: string, file = ''): ParsedData {
   const source = new SourceText(written.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'));
   const { length } = source.text;
   const tree = lazy(() => new YamlTree(source));
-  const locate: Locate = (path, within) => (length > YAML_MAX ? undefined : tree().locate(path, within));
+  const locate: Locate = (path, within) =>
+    length > YAML_MAX || tree().isTooBig ? undefined : tree().locate(path, within);
 
   const json = length > JSON_MAX ? undefined : soundJson(source.text);
+  if (json instanceof RangeError) {
+    return refusal(source, [{ offset: 0, message: `This is too big: ${json.message}. Split it.` }]);
+  }
   if (json !== undefined) return { value: json, locate };
   if (length > YAML_MAX) {
     const limits = `${YAML_MAX / MIB} MiB, or ${JSON_MAX / MIB} MiB of valid JSON with no key written twice`;
@@ -46,14 +50,14 @@ function refusal(source: SourceText, faults: Fault[]): ParsedData {
 }
 
 /** The fast way in. Whatever it does not take is read as YAML, which gives each fault its place. */
-function soundJson(text: string): Json | undefined {
+function soundJson(text: string): Json | RangeError | undefined {
   const keys = keysWritten(text);
   if (keys === undefined) return undefined;
   try {
     const value = parseJson(text);
     return keysHeld(value) === keys ? value : undefined;
-  } catch {
-    return undefined;
+  } catch (error) {
+    return error instanceof RangeError ? error : undefined;
   }
 }
 

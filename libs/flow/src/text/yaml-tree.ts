@@ -1,6 +1,7 @@
-import { Composer, isMap, isScalar, isSeq, Lexer, Parser, type CST, type Pair, type ParsedNode } from 'yaml';
+import { Composer, CST, isMap, isScalar, isSeq, Lexer, Parser, type Pair, type ParsedNode } from 'yaml';
 import { DEPTH_MAX, type JsonPath } from '#libs/expression';
 import type { Place } from '../diagnostic.js';
+import { YAML_TOKENS_MAX } from './limits.js';
 import type { SourceText } from './source-text.js';
 
 export type YamlNode = ParsedNode | null;
@@ -12,6 +13,8 @@ export interface Fault {
 }
 
 export const TOO_DEEP = `This is nested more than ${DEPTH_MAX} deep. Flatten it.`;
+const TOO_MANY_TOKENS = `This is too big for YAML, with over ${YAML_TOKENS_MAX / 1e6} million words, marks and gaps. Split it, or write it as valid JSON.`;
+const SECOND_DOCUMENT = 'A second document starts here. Keep one in a file.';
 export const QUOTE_TEMPLATE = 'YAML reads an unquoted {{ as a mapping. Put the whole value in quotes: "{{ … }}".';
 
 /** After this many, further faults are mostly echoes of the first. */
@@ -28,12 +31,16 @@ const MENDS: Partial<Record<string, string>> = {
 export class YamlTree {
   readonly root: YamlNode = null;
   readonly faults: Fault[] = [];
+  readonly isTooBig: boolean;
   private readonly pairsByKey = new Map<ParsedNode, Map<string, YamlPair>>();
 
   constructor(private readonly source: SourceText) {
-    // The library's check for duplicate keys is quadratic, so they are found when the tree becomes a value.
-    const composer = new Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false, merge: false });
-    for (const document of composer.compose(this.tokens(), true, source.text.length)) {
+    this.isTooBig = hasTooManyTokens(source.text);
+    if (this.isTooBig) {
+      this.faults.push({ offset: 0, message: TOO_MANY_TOKENS });
+      return;
+    }
+    for (const document of createComposer().compose(this.tokens(), true, source.text.length)) {
       const tagWarnings = document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
       for (const { pos, code, message } of [...document.errors, ...tagWarnings].slice(0, FAULTS_MAX)) {
         this.faults.push({ offset: pos[0], message: `${message.slice(0, 200)}. ${this.mend(code, pos[0])}` });
@@ -42,7 +49,7 @@ export class YamlTree {
       if (this.faults.length >= FAULTS_MAX) break;
       if (contents === null || (isScalar(contents) && contents.range[0] === contents.range[1])) continue;
       if (this.root !== null) {
-        this.faults.push({ offset: document.range[0], message: 'A second document starts here. Keep one in a file.' });
+        this.faults.push({ offset: document.range[0], message: SECOND_DOCUMENT });
         break;
       }
       this.root = contents;
@@ -77,8 +84,16 @@ export class YamlTree {
   /** Stops at the depth limit, before the composer, which recurses, sees any of it. */
   private *tokens(): Generator<CST.Token> {
     const parser = new Parser();
+    let [errors, markers] = [0, 0];
     for (const lexeme of new Lexer().lex(this.source.text)) {
-      yield* parser.next(lexeme);
+      for (const token of parser.next(lexeme)) {
+        yield token;
+        if (token.type === 'error' && ++errors > FAULTS_MAX) return;
+        if (/^d(oc|irective)/.test(token.type) && ++markers > FAULTS_MAX) {
+          this.faults.push({ offset: token.offset, message: SECOND_DOCUMENT });
+          return;
+        }
+      }
       // The stack also holds the document and a scalar.
       if (parser.stack.length > DEPTH_MAX + 2) {
         this.faults.push({ offset: parser.offset, message: TOO_DEEP });
@@ -97,4 +112,25 @@ export class YamlTree {
     if (this.source.text[offset] === '*') return 'Put a value that starts with "*" in quotes.';
     return MENDS[code] ?? 'Check the indentation, brackets and quotes here.';
   }
+}
+
+/** Counting is many times faster than parsing, and holds nothing. */
+function hasTooManyTokens(text: string): boolean {
+  if (text.length <= YAML_TOKENS_MAX) return false;
+  let tokens = 0;
+  for (const lexeme of new Lexer().lex(text)) if (lexeme !== CST.SCALAR && ++tokens > YAML_TOKENS_MAX) return true;
+  return false;
+}
+
+function createComposer(): Composer {
+  // The library's check for duplicate keys is quadratic, so they are found when the tree becomes a value.
+  const composer = new Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false, merge: false });
+  // It would make an Error, stack and all, for each of a million faults, and has no option to stop.
+  const hooks = composer as unknown as { onError: (place: unknown, code: string, ...rest: unknown[]) => void };
+  const { onError } = hooks;
+  const counts: Record<string, number> = {};
+  hooks.onError = (place, code, ...rest) => {
+    if ((counts[code] = (counts[code] ?? 0) + 1) <= FAULTS_MAX) onError(place, code, ...rest);
+  };
+  return composer;
 }
