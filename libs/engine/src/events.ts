@@ -9,6 +9,8 @@ export interface RunLimits {
   /** After this many decisions on one fact, or this many bytes of values in them, the engine yields. */
   turn_events: number;
   turn_bytes: number;
+  /** It also yields once their expressions have taken this many operations. */
+  turn_operations?: number;
   open_iterations: number;
   bytes_held: number;
 }

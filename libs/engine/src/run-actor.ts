@@ -58,9 +58,15 @@ export class RunActor {
     return this.#decider.events.length;
   }
 
+  /** Whether the events that wait have cost as much as one turn may, so that other runs should come first. */
+  get isSpent(): boolean {
+    return this.#decider.operations >= (this.state.start.limits.turn_operations ?? Infinity);
+  }
+
   takeEvents(): RunEvent[] {
     const { events } = this.#decider;
     this.#decider.events = [];
+    this.#decider.operations = 0;
     return events;
   }
 
@@ -86,6 +92,7 @@ export class RunActor {
     this.#decider.beginTurn();
     // A command that changes nothing in this state still tells the time, like any other fact.
     const type = MACHINE_EVENTS[fact.type];
-    send(this.#actor, type && this.#actor.getSnapshot().can({ type, fact }) ? { type, fact } : { type: 'fact', fact });
+    const isKnown = type && this.#actor.getSnapshot().can({ type, fact });
+    this.#decider.meter.run(() => send(this.#actor, isKnown ? { type, fact } : { type: 'fact', fact }));
   }
 }

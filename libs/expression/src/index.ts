@@ -7,6 +7,7 @@ export * from './json.js';
 export { nearest } from './nearest.js';
 export { parseJson } from './parse-json.js';
 export { equals } from './runtime/compare.js';
+export { Meter } from './runtime/evaluation.js';
 export { canonical, toText } from './runtime/text.js';
 export { describeType, isTruthy } from './runtime/values.js';
 export { isTemplate } from './syntax/template-parser.js';

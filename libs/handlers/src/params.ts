@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { LateParams } from '#libs/engine';
-import { compileTemplate, getKey, setKey } from '#libs/expression';
+import { compileTemplate, getKey, Meter, setKey } from '#libs/expression';
 import type { Helpers, Json, JsonObject, Scope, Template, TemplateOptions } from '#libs/expression';
 import { formatPath } from './messages.js';
 import type { Secrets } from './secrets.js';
@@ -18,12 +18,14 @@ export function copyJson<T extends Json>(value: T): T {
 /** Replaces the late templates in `params` by their values, and tells `secrets` what must not come back. */
 export function renderLate(params: JsonObject, late: LateParams, helpers: Helpers, secrets: Secrets): void {
   const scope: Scope = { get: (name) => getKey(late.scope, name) };
+  const meter = new Meter();
   for (const { path, url } of late.templates) {
     const holder = path.slice(0, -1).reduce((parent, key) => parent[key] as JsonObject, params);
     const key = String(path.at(-1));
     let value: Json | undefined;
     try {
-      value = render(compiled(holder[key] as string, { missing: late.missing, url }), scope, helpers, secrets);
+      const template = compiled(holder[key] as string, { missing: late.missing, url });
+      value = meter.run(() => render(template, scope, helpers, secrets));
     } catch (cause) {
       throw new Error(`${formatPath('params', path)}: ${(cause as Error).message}`, { cause });
     }

@@ -6,6 +6,7 @@ import {
   nodeOf,
   nodesAt,
   progressOf,
+  sameJson,
   type Frame,
   type LoopProgress,
   type NodeMoment,
@@ -13,8 +14,16 @@ import {
   type RunState,
   type RunView,
 } from '#libs/engine';
-import { cloneJson, ExpressionError, isTruthy, type Expression, type Json, type JsonObject } from '#libs/expression';
-import { copyOf, SNAPSHOT_EVENTS, type RunReader } from '#libs/runtime';
+import {
+  cloneJson,
+  ExpressionError,
+  getKey,
+  isTruthy,
+  type Expression,
+  type Json,
+  type JsonObject,
+} from '#libs/expression';
+import { copyOf, Refusal, SNAPSHOT_EVENTS, type RunReader } from '#libs/runtime';
 import { before } from './seek.js';
 
 /** A run just after one of its events, seen from the frame that the event was about. */
@@ -27,6 +36,8 @@ export interface Moment {
   loops: LoopProgress[];
   /** `run.vars` in that frame, which in a parallel iteration is not yet the run's. */
   vars: JsonObject;
+  /** The variables that the event changed. `before` is absent for one that was unset. */
+  changes: { name: string; before?: Json }[];
 }
 
 export type Target =
@@ -39,6 +50,9 @@ export type Target =
   | { within: string; index: number };
 
 const LOOPS_SHOWN = 200;
+/** What a search's expression may take for each event, and how far it may run over that. */
+const OPERATIONS_PER_EVENT = 10_000;
+const OVERRUN_MAX = 30_000_000;
 
 /** Time travel through one run. Any moment is at most a snapshot and a short fold away. */
 export class Moments {
@@ -49,8 +63,13 @@ export class Moments {
 
   /** Without a revision, or past the end, the latest. */
   async at(revision = Infinity): Promise<Moment> {
-    const { state, frame, event } = await this.#seek(revision);
+    let earlier: JsonObject | undefined;
+    const { state, frame, event } = await this.#seek(revision, (at) => (earlier = cloneJson(at.vars.toJson())));
     const vars = cloneJson(frame.vars.toJson());
+    const changes = Object.entries(earlier ? vars : {}).flatMap(([name, value]) => {
+      const before = getKey(earlier!, name);
+      return before !== undefined && sameJson(before, value) ? [] : { name, before };
+    });
     return {
       run: copyOf(state),
       event,
@@ -58,6 +77,7 @@ export class Moments {
       nodes: nodesAt(state, frame),
       loops: progressOf(state, LOOPS_SHOWN),
       vars,
+      changes,
     };
   }
 
@@ -85,9 +105,14 @@ export class Moments {
     if ('expression' in target) {
       const { state, frame: start } = await this.#seek(Math.max(from, 1));
       let held = from > 0 && holds(state, start, target.expression);
+      const meter = new Meter();
+      let overrun = 0;
       await this.#follow(state, start, to, (frame) => {
         const was = held;
-        held = holds(state, frame, target.expression);
+        held = meter.run(() => holds(state, frame, target.expression));
+        overrun = Math.max(0, overrun + meter.reset() - OPERATIONS_PER_EVENT);
+        if (overrun > OVERRUN_MAX)
+          throw Refusal.of('usage', 'The expression is too costly to try at every event. Simplify it.');
         if (held && !was) found = state.revision;
         return first && found !== undefined;
       });
@@ -115,13 +140,23 @@ export class Moments {
     return lanes[0]?.current?.revision;
   }
 
-  async #seek(revision: number): Promise<{ state: RunState; frame: Frame; event: RunEvent }> {
+  /** `beforeWrite` is given the frame just before the last event, if that is one that can write variables. */
+  async #seek(
+    revision: number,
+    beforeWrite?: (frame: Frame) => void,
+  ): Promise<{ state: RunState; frame: Frame; event: RunEvent }> {
     const snapshots = await this.reader.snapshots(this.runId);
     // At least one event is folded, since a snapshot does not say what its last was.
     const state = await this.reader.load(this.runId, snapshots.revisions.findLast((taken) => taken < revision) ?? 1);
     const seen: { frame: Frame; event: RunEvent } = { frame: state.root, event: state.start };
-    await this.#follow(state, state.root, revision, (frame, event) => void Object.assign(seen, { frame, event }));
-    if (seen.event === state.start && state.revision > 1) return this.#seek(state.revision);
+    await this.#follow(
+      state,
+      state.root,
+      revision,
+      (frame, event) => void Object.assign(seen, { frame, event }),
+      beforeWrite,
+    );
+    if (seen.event === state.start && state.revision > 1) return this.#seek(state.revision, beforeWrite);
     return { state, ...seen };
   }
 
@@ -131,13 +166,27 @@ export class Moments {
     frame: Frame,
     to: number,
     visit: (frame: Frame, event: RunEvent) => boolean | void,
+    beforeWrite?: (frame: Frame) => void,
   ): Promise<void> {
     await this.reader.fold(state, {
       to,
-      before: (event) => (frame = frameOf(state, event) ?? frame),
-      after: (event) => visit(event.type === 'iteration_started' ? (frame = frameOf(state, event)!) : frame, event),
+      before: (event) => {
+        frame = frameOf(state, event) ?? frame;
+        if (state.revision === to - 1 && ('writes' in event || event.type === 'loop_closed')) beforeWrite?.(frame);
+      },
+      after: (event) => {
+        if (event.type === 'iteration_started') frame = frameOf(state, event)!;
+        else if (!('key' in event || 'lane' in event)) frame = heldFrame(state) ?? frame;
+        return visit(frame, event);
+      },
     });
   }
+}
+
+/** Where a run stands still, which says more than its root: at a breakpoint, or at the oldest thing that it waits for. */
+function heldFrame({ pause, lanes, isWaiting, asking }: RunState): Frame | undefined {
+  if (pause?.before === undefined) return isWaiting ? [...asking][0]?.lane.frame : undefined;
+  return [...lanes.values()].find(({ current, target }) => !current && target === pause.before)?.frame;
 }
 
 function holds(state: RunState, frame: Frame, expression: Expression): boolean {

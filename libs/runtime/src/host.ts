@@ -28,6 +28,7 @@ import type { Handlers, Surroundings } from './surroundings.js';
 export const DEFAULT_LIMITS: RunLimits = {
   turn_events: 1000,
   turn_bytes: 16 * 1024 * 1024,
+  turn_operations: 1_000_000,
   open_iterations: 250_000,
   bytes_held: 1024 * 1024 * 1024,
 };

@@ -145,7 +145,7 @@ export class RunOwner implements Client {
     const { actor, state } = this;
     const at = this.around.clock.now();
     let fed = 0;
-    while (fed < this.#queue.length && actor.pending < APPEND_EVENTS_MAX) {
+    while (fed < this.#queue.length && actor.pending < APPEND_EVENTS_MAX && !actor.isSpent) {
       const news = this.#queue[fed++]!;
       const fact = ('inbox' in news ? verdictOn(state, news as Command & { inbox: number }, at) : news) as Fact;
       fact.at = at;

@@ -41,6 +41,8 @@ export interface FoldOptions {
 
 /** A store that reads without waiting would otherwise keep a long fold from ever letting other runs in. */
 const BREATH_EVENTS = 2000;
+/** A replay evaluates expressions, so its events say little about its time. */
+const BREATH_MS = 10;
 
 /** Everything that is learnt from a run's stream without owning it. */
 export class RunReader {
@@ -118,13 +120,16 @@ export class RunReader {
   async replay(id: string, options: ShowOptions = {}): Promise<RunView> {
     const replay = new Replay((await this.begin(id)).program);
     let checked = 0;
+    let breathed = performance.now();
     for await (const batch of this.store.read<RunEvent>(RUN_PREFIX + id)) {
       const count = Math.min(batch.events.length, (options.to ?? Infinity) - batch.after);
       if (count <= 0) break;
       const divergence = replay.check(eventsOf(batch), count);
       if (divergence) throw Refusal.of('replay_diverged', describe(id, divergence));
       checked += count;
-      if (count >= BREATH_EVENTS / 10) await setImmediate();
+      if (performance.now() - breathed < BREATH_MS) continue;
+      await setImmediate();
+      breathed = performance.now();
     }
     return this.show(id, { ...options, to: checked });
   }

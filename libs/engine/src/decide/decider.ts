@@ -1,4 +1,4 @@
-import { DEPTH_MAX, ExpressionError, type Json, type JsonObject } from '#libs/expression';
+import { DEPTH_MAX, ExpressionError, Meter, type Json, type JsonObject } from '#libs/expression';
 import type { PlanNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Decision, Failure, RunEvent, Stop } from '../events.js';
@@ -31,7 +31,12 @@ export class ValueError extends Error {}
 export class Decider {
   events: RunEvent[] = [];
   signal: Signal | undefined = undefined;
+  /** Counts the expressions that lead to one decision. */
+  readonly meter = new Meter();
+  /** The work of all the expressions behind `events`. */
+  operations = 0;
   #turnEvents = 0;
+  #turnOperations = 0;
   #turnBytes = 0;
 
   constructor(
@@ -40,16 +45,25 @@ export class Decider {
   ) {}
 
   beginTurn(): void {
-    this.#turnEvents = this.#turnBytes = 0;
+    this.#turnEvents = this.#turnBytes = this.#turnOperations = 0;
+    this.meter.reset();
   }
 
   /** Whether to go on deciding, rather than yield or wait for the machine. */
   get mayGoOn(): boolean {
-    const { turn_events, turn_bytes } = this.state.start.limits;
-    return !this.signal && this.#turnEvents < turn_events && this.#turnBytes < turn_bytes;
+    const { turn_events, turn_bytes, turn_operations = Infinity } = this.state.start.limits;
+    return (
+      !this.signal &&
+      this.#turnEvents < turn_events &&
+      this.#turnBytes < turn_bytes &&
+      this.#turnOperations < turn_operations
+    );
   }
 
   emit(decision: Decision): void {
+    const operations = this.meter.reset();
+    this.operations += operations;
+    this.#turnOperations += operations;
     this.#turnEvents += 1;
     this.events.push(decision);
     evolve(this.state, decision);

@@ -10,6 +10,8 @@ export const ITEM_BYTES = 8;
 /** What a new list or mapping, or an entry of a mapping, is counted as. */
 export const OBJECT_BYTES = 32;
 const CHARACTERS_PER_OPERATION = 32;
+/** How many evaluations at the limits fit on one meter. */
+const SHARED_FACTOR = 3;
 
 /** Where a fault is reported. The label, such as a filter's name, goes before its reason. */
 export interface Site extends Span {
@@ -45,8 +47,37 @@ export class Evaluation {
   }
 }
 
+/** Adds up the work of a node's evaluations, which may be each within the limits and yet too much together. */
+export class Meter {
+  operations = 0;
+  bytes = 0;
+
+  /** Counts the evaluations that `work` makes before it returns. */
+  run<T>(work: () => T): T {
+    return metered(this, work);
+  }
+
+  /** Starts again from nothing, and gives the work so far in operations. */
+  reset(): number {
+    const work = this.operations + this.bytes / ITEM_BYTES;
+    this.operations = this.bytes = 0;
+    return work;
+  }
+}
+
 // Evaluation is synchronous, so the one in progress can be found here instead of being passed to every function.
 let active: Evaluation | undefined;
+let meter: Meter | undefined;
+
+function metered<T>(given: Meter, work: () => T): T {
+  const outer = meter;
+  meter = given;
+  try {
+    return work();
+  } finally {
+    meter = outer;
+  }
+}
 
 /** Undefined when the library's helpers, such as `toText`, are called from outside: no limit applies then. */
 export function current(): Evaluation | undefined {
@@ -57,11 +88,19 @@ export function execute<T>(evaluation: Evaluation, body: (evaluation: Evaluation
   const outer = active;
   active = evaluation;
   try {
+    if (meter && (meter.operations > SHARED_FACTOR * OPERATIONS_MAX || meter.bytes > SHARED_FACTOR * BYTES_MAX)) {
+      throw new Fault("this node's expressions together take more than the limit of 30 million operations or 192 MiB");
+    }
     return body(evaluation);
   } catch (error) {
     throw locate(error, evaluation.program.source, evaluation.site, evaluation.site.label);
   } finally {
     active = outer;
+    if (meter) {
+      // One that was refused did not do what it asked for.
+      meter.operations += Math.min(evaluation.operations, OPERATIONS_MAX);
+      meter.bytes += Math.min(evaluation.bytes, BYTES_MAX);
+    }
   }
 }
 
