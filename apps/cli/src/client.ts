@@ -1,3 +1,4 @@
+import { openStore } from '#libs/event-store';
 import { createEngine, loadHandlers, type Engine, type Handlers } from '#libs/sdk';
 import type { Io } from './io.js';
 import type { Options } from './options.js';
@@ -41,6 +42,7 @@ export async function openEngine(options: Options, io: Io, log: (line: string) =
   const { data, allowEnv, allowRead, maxOpenIterations, maxBytesHeld } = options;
   return createEngine({
     data,
+    store: options.store === undefined ? undefined : await openStore(options.store),
     handlers: options.server === undefined ? await handlersOf(options) : undefined,
     allowEnv,
     allowRead,

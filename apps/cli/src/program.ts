@@ -48,6 +48,8 @@ export function parseArguments(argv: string[], columns = 100): Parsed {
   try {
     program.parse(argv, { from: 'user' });
     const { name, options } = parsed as Invocation;
+    if (options.server !== undefined && options.store !== undefined)
+      return { misuse: 'Give --server or --store, not both.' };
     if (options.server === undefined || ON_A_SERVER.has(name.split(' ')[0]!)) return parsed!;
     return { misuse: `eddy ${name} works on this machine's files, and takes no --server.` };
   } catch (error) {

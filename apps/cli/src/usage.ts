@@ -133,10 +133,25 @@ export const USAGE = {
   },
   prune: {
     summary: 'Delete old runs that have ended',
-    flags: [olderThanFlag, flag('--flow <name>', 'only runs of this flow'), flag('--dry-run', 'only count them'), storeFlag, historyFlag],
+    flags: [
+      olderThanFlag,
+      flag('--flow <name>', 'only runs of this flow'),
+      flag('--dry-run', 'only count them'),
+      storeFlag,
+      historyFlag,
+    ],
     examples: ['prune --older-than 30d --dry-run', 'prune --older-than 12h --flow poll'],
   },
-  rebuild: { summary: 'Make the lists of runs again from the events', flags: [storeFlag, historyFlag], examples: ['rebuild'] },
+  rebuild: {
+    summary: 'Make the lists of runs again from the events',
+    flags: [storeFlag, historyFlag],
+    examples: ['rebuild'],
+  },
+  backup: {
+    arguments: '<folder>',
+    summary: 'Copy the events into a new data folder, also while in use',
+    examples: ['backup /backups/monday'],
+  },
   test: {
     arguments: '<files...>',
     summary: 'Run flow tests, with mocks and a virtual clock',

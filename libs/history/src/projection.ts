@@ -1,4 +1,4 @@
-import type { Kysely, Transaction } from 'kysely';
+import { sql, type Kysely, type Transaction } from 'kysely';
 import type { Changes, RunChange } from './changes.js';
 import { prepareTables, type ApprovalRow, type RunRow, type Tables } from './tables.js';
 
@@ -19,6 +19,8 @@ class Overtaken extends Error {}
 export class Projection {
   /** What a transaction does first, where the database does not keep writers apart by itself. */
   protected readonly enter: Enter | undefined;
+  /** What the unique index of the runs is on. */
+  protected readonly runKey: string = 'organisation, id';
   #prepared: Promise<void> | undefined;
 
   constructor(readonly database: Kysely<Tables>) {}
@@ -59,7 +61,7 @@ export class Projection {
     const saved = this.database.transaction().execute(async (tables) => {
       await enter?.(tables);
       if (!(await movePositions(tables, moves))) throw new Overtaken();
-      for (const some of inChunks([...changes.runs.values()])) await saveRuns(tables, some);
+      for (const some of inChunks([...changes.runs.values()])) await saveRuns(tables, some, this.runKey);
       for (const some of inChunks(changes.skips)) {
         await tables
           .insertInto('skips')
@@ -93,7 +95,7 @@ async function movePositions(tables: Transaction<Tables>, moves: Move[]): Promis
   return Number((await insert.executeTakeFirst()).numInsertedOrUpdatedRows) === moves.length;
 }
 
-async function saveRuns(tables: Transaction<Tables>, changes: RunChange[]): Promise<void> {
+async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKey: string): Promise<void> {
   const stored = new Map<string, RunRow>();
   for (const organisation of new Set(changes.map((change) => change.organisation))) {
     const ids = changes.filter((change) => change.organisation === organisation).map(({ id }) => id);
@@ -141,7 +143,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[]): Prom
     .values(rows)
     .onConflict((conflict) =>
       conflict
-        .columns(['organisation', 'id'])
+        .expression(sql.raw(runKey))
         .doUpdateSet((eb) => Object.fromEntries(columns.map((column) => [column, eb.ref(`excluded.${column}`)]))),
     )
     .execute();

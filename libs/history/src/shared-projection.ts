@@ -11,12 +11,29 @@ type Offsets = Map<number, string>;
 const PARTITION_SOURCE = 'partition-';
 /** The first key of the advisory lock: "Edhi" in ASCII. */
 const LOCK_CLASS = 0x45646869;
+const RUN_KEY = 'organisation, md5(id)';
+/** A B-tree refuses an entry of over 2,700 bytes, and a child's id or a step's key has no limit. */
+const INDEXES = [
+  `CREATE UNIQUE INDEX ON runs (${RUN_KEY})`,
+  'CREATE INDEX ON runs USING hash (id)',
+  'CREATE INDEX ON runs USING hash (parent_id) WHERE parent_id IS NOT NULL',
+  'CREATE INDEX ON runs (organisation, started_at)',
+  'CREATE INDEX ON runs (organisation, flow, started_at)',
+  'CREATE INDEX ON runs (organisation, status, started_at)',
+  'CREATE INDEX ON runs (organisation, flow, completed_position) WHERE completed_position IS NOT NULL',
+  'CREATE INDEX ON runs (due) WHERE due IS NOT NULL',
+  'CREATE INDEX ON approvals USING hash (run_id)',
+  'CREATE INDEX ON approvals (organisation, since)',
+  'CREATE INDEX ON skips (organisation, flow, at)',
+];
 
 /**
  * Read models in PostgreSQL, which many servers write. Each partition of the topic has rows of its own, so those go in
  * side by side. What comes straight from the store may touch any row, and goes in alone.
  */
 export class SharedProjection extends Projection {
+  protected override readonly runKey = RUN_KEY;
+
   constructor(
     database: Kysely<Tables>,
     private readonly schema: string,
@@ -82,7 +99,7 @@ export class SharedProjection extends Projection {
       if (found.rows.length === 0) await tables.schema.createSchema(this.schema).execute();
       await sql`CREATE TABLE IF NOT EXISTS relay (partitions integer, position text NOT NULL)`.execute(tables);
       await sql`INSERT INTO relay SELECT NULL, '' WHERE NOT EXISTS (SELECT FROM relay)`.execute(tables);
-      await prepareTables(tables, anew);
+      await prepareTables(tables, anew, INDEXES);
     });
   }
 

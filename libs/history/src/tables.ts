@@ -120,8 +120,11 @@ const INDEXES: [name: string, table: keyof Tables, columns: string[], only?: str
   ['skips_by_flow', 'skips', ['organisation', 'flow', 'at', 'run_id']],
 ];
 
-/** Makes the tables anew, empty, if they are of another version or `anew` says so. */
-export async function prepareTables(database: Kysely<Tables>, anew = false): Promise<void> {
+/**
+ * Makes the tables anew, empty, if they are of another version or `anew` says so. `ownIndexes` are statements
+ * that stand in for the usual indexes, and for the keys that can be long.
+ */
+export async function prepareTables(database: Kysely<Tables>, anew: boolean, ownIndexes?: string[]): Promise<void> {
   await database.schema
     .createTable('tables_version')
     .ifNotExists()
@@ -147,9 +150,11 @@ export async function prepareTables(database: Kysely<Tables>, anew = false): Pro
       await tables.schema.dropTable(name).ifExists().execute();
       let table: CreateTableBuilder<string, string> = tables.schema.createTable(name);
       for (const [column, type] of Object.entries(columns)) table = table.addColumn(column, type);
-      await table.addPrimaryKeyConstraint(`${name}_key`, key).execute();
+      const isKeyed = !ownIndexes || (name !== 'runs' && name !== 'approvals');
+      await (isKeyed ? table.addPrimaryKeyConstraint(`${name}_key`, key) : table).execute();
     }
-    for (const [name, table, columns, only] of INDEXES) {
+    for (const statement of ownIndexes ?? []) await sql.raw(statement).execute(tables);
+    for (const [name, table, columns, only] of ownIndexes ? [] : INDEXES) {
       const index = tables.schema.createIndex(name).on(table).columns(columns);
       await (only ? index.where(sql.ref(only), 'is not', null) : index).execute();
     }

@@ -1,4 +1,5 @@
-export { Member } from './member.js';
-export { isOwnTopic, kafkaSettings, wholeSetting, type KafkaSettings } from './settings.js';
+export { Member, type MemberOptions } from './member.js';
+export { persist, type Report } from './persist.js';
+export { deadLetterTopic, eventsTopic, isOwnTopic, kafkaSettings, type KafkaSettings } from './settings.js';
 export { Subscriptions, type Subscription } from './subscriptions.js';
-export { prepareTopics } from './topics.js';
+export { prepareTopic } from './topics.js';

@@ -22,6 +22,10 @@ export class Leases {
     return [...this.#until.keys()].filter((partition) => this.isGiven(partition));
   }
 
+  get held(): number[] {
+    return this.given.filter((partition) => this.holds(partition));
+  }
+
   isGiven(partition: number): boolean {
     return Atomics.load(this.#until, partition) > 0n;
   }

@@ -36,6 +36,11 @@ export class Member {
     this.#running = persist("The cluster's thread", this.#closing.signal, options.onError, () => this.#work());
   }
 
+  /** How many partitions it may claim runs in now. */
+  get leased(): number {
+    return this.#leases.held.length;
+  }
+
   /** Whether this server may claim the run now. */
   isAssigned(rootId: string): boolean {
     return this.#leases.holds(this.#partitionOf(rootId));

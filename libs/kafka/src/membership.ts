@@ -83,6 +83,5 @@ function stickyAssigner(topic: string, leases: Leases): Assigner {
 }
 
 function claimOf(leases: Leases): { given: number[]; current: boolean } {
-  const { given } = leases;
-  return { given, current: given.some((partition) => leases.holds(partition)) };
+  return { given: leases.given, current: leases.held.length > 0 };
 }

@@ -16,10 +16,12 @@ export async function persist(
   signal: AbortSignal,
   report: Report,
   work: () => Promise<void>,
+  everyMs = 0,
 ): Promise<void> {
   for (let reportedAt = -Infinity; !signal.aborted;) {
     try {
       await work();
+      await pause(everyMs, signal);
     } catch (error) {
       if (!signal.aborted && performance.now() - reportedAt > REPEAT_MS) {
         reportedAt = performance.now();

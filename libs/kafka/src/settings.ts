@@ -17,15 +17,15 @@ export interface KafkaSettings {
 
 type Environment = Record<string, string | undefined>;
 
-export const PARTITIONS_MAX = 1024;
+const PARTITIONS_MAX = 1024;
 const MECHANISMS = ['plain', 'scram-sha-256', 'scram-sha-512'];
 
 export const eventsTopic = ({ prefix }: KafkaSettings): string => `${prefix}.events`;
 export const deadLetterTopic = ({ prefix }: KafkaSettings): string => `${prefix}.dead-letters`;
 
-/** Kafka takes `.` and `_` in a topic's name for the same, and keeps the names that begin with `__` for itself. */
-export function isOwnTopic({ prefix }: KafkaSettings, topic: string): boolean {
-  return topic.startsWith('__') || /^[^._]*(?=[._](events|dead-letters)$)/.exec(topic)?.[0] === prefix;
+/** Kafka keeps the names that begin with `__` for itself. */
+export function isOwnTopic(settings: KafkaSettings, topic: string): boolean {
+  return topic.startsWith('__') || topic === eventsTopic(settings) || topic === deadLetterTopic(settings);
 }
 
 /** `brokers` is a list of HOST:PORT with commas. Everything else comes from variables, as some of it is secret. */
@@ -44,7 +44,7 @@ export function kafkaSettings(brokers: string, environment: Environment): KafkaS
   };
 }
 
-export function wholeSetting(from: Environment, name: string, usual: number, least: number, most: number): number {
+function wholeSetting(from: Environment, name: string, usual: number, least: number, most: number): number {
   const text = from[name]?.trim() || String(usual);
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
   return refuse(`${name} is a whole number from ${least} to ${most}, not ${JSON.stringify(text)}.`);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Partitioners, type Admin, type PartitionMetadata } from 'kafkajs';
 import { Refusal } from '#libs/runtime';
 import { createKafka, hangUp } from './client.js';
-import { deadLetterTopic, eventsTopic, PARTITIONS_MAX, type KafkaSettings } from './settings.js';
+import type { KafkaSettings } from './settings.js';
 
 const LEADERS_MS = 30_000;
 
@@ -13,15 +13,12 @@ export function partitioner(count: number): (key: string) => number {
   return (key) => choose({ topic: '', partitionMetadata, message: { key, value: null } });
 }
 
-/** Makes those of Eddy's topics that are missing, and gives the number of partitions that the events topic has. */
-export async function prepareTopics(settings: KafkaSettings): Promise<number> {
+/** Makes a topic if it is missing, and gives the number of partitions that it has. */
+export async function prepareTopic(settings: KafkaSettings, topic: string, partitions: number): Promise<number> {
   const admin = createKafka(settings).admin();
   try {
     await admin.connect();
-    await prepare(admin, deadLetterTopic(settings), 1);
-    const count = await prepare(admin, eventsTopic(settings), settings.partitions);
-    if (count > PARTITIONS_MAX) throw new Error(`${eventsTopic(settings)} has over ${PARTITIONS_MAX} partitions`);
-    return count;
+    return await prepare(admin, topic, partitions);
   } catch (error) {
     const { message, errors = [] } = error as Error & { errors?: Error[] };
     throw Refusal.of(

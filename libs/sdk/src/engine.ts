@@ -22,6 +22,8 @@ export interface EngineOptions {
   data?: string;
   /** Keeps everything in memory instead, so nothing outlives the engine. */
   memory?: boolean;
+  /** @internal A cluster's store, for the command to read runs from. The engine closes it. */
+  store?: EventStore;
   handlers?: Handlers;
   /** Subflows by name. A flow in a file also finds those in files beside it. */
   flows?: Record<string, FlowSource>;
@@ -190,7 +192,7 @@ export class Engine {
         (history) => history.close(),
         () => {},
       );
-      await this.#open?.store.close();
+      await (this.#open ?? this.options).store?.close();
     })());
   }
 
@@ -199,13 +201,13 @@ export class Engine {
   }
 
   get #folder(): string | undefined {
-    return this.options.memory ? undefined : (this.options.data ?? '.eddy');
+    return this.options.memory || this.options.store ? undefined : (this.options.data ?? '.eddy');
   }
 
   #openStore(): { store: EventStore; runtime: Runtime } {
     if (this.#closing) throw Refusal.of('usage', 'The engine was closed.');
     const folder = this.#folder;
-    const store = folder === undefined ? openMemoryStore() : openSqliteStore(folder);
+    const store = this.options.store ?? (folder === undefined ? openMemoryStore() : openSqliteStore(folder));
     const runtime = new Runtime({
       store: organisationStore(store, DEFAULT_ORGANISATION),
       presence: folder === undefined ? localPresence() : folderPresence(folder),

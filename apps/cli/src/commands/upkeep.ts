@@ -1,24 +1,34 @@
 import { existsSync } from 'node:fs';
-import { openSqliteStore, type EventStore } from '#libs/event-store';
+import { backUpSqliteStore, openSqliteStore, openStore, type EventStore } from '#libs/event-store';
+import type { History } from '#libs/history';
 import { Refusal } from '#libs/sdk';
 import { plural } from '../print/text.js';
 import type { Session } from '../session.js';
 
+export async function backup({ options, output }: Session, folder: string): Promise<void> {
+  if (folder === '') throw Refusal.of('usage', 'Name a folder for the backup.');
+  const file = backUpSqliteStore(options.data ?? '.eddy', folder);
+  await output.result({ ok: true, file }, () => [`Copied the events to ${file}.`]);
+}
+
 export async function rebuild(session: Session): Promise<void> {
   const { rebuildSqliteHistory } = await import('#libs/history');
-  await withStore(session, (store, folder) => rebuildSqliteHistory(folder, store));
+  await withStore(session, (store, folder) =>
+    session.options.history === undefined
+      ? rebuildSqliteHistory(folder, store)
+      : withHistory(session, store, folder, ({ projection, feed }) => projection.reset().then(() => feed.catchUp())),
+  );
   await session.output.result({ ok: true }, () => ['Rebuilt the lists of runs and approvals from the events.']);
 }
 
 export async function prune(session: Session): Promise<void> {
   const { olderThan, flow, dryRun = false } = session.options;
   const library = await import('#libs/history');
-  const pruned = await withStore(session, (store, folder) => {
-    const history = library.openSqliteHistory(folder, store);
-    return library
-      .prune(history, store, { before: Date.now() - olderThan!, flow, dryRun })
-      .finally(() => history.close());
-  });
+  const pruned = await withStore(session, (store, folder) =>
+    withHistory(session, store, folder, (history) =>
+      library.prune(history, store, { before: Date.now() - olderThan!, flow, dryRun }),
+    ),
+  );
   const { runs, children, kept } = pruned;
   await session.output.result({ ok: true, dry_run: dryRun, ...pruned }, () => [
     `${dryRun ? 'Would delete' : 'Deleted'} ${plural(runs, 'run')}${children > 0 ? ` and ${plural(children, 'child run')}` : ''}.`,
@@ -31,7 +41,22 @@ async function withStore<Result>(
   use: (store: EventStore, folder: string) => Promise<Result>,
 ): Promise<Result> {
   const folder = options.data ?? '.eddy';
-  if (!existsSync(folder)) throw Refusal.of('usage', `There is no data folder ${folder}. Name one with --data.`);
-  const store = openSqliteStore(folder);
+  if ((options.store === undefined) !== (options.history === undefined))
+    throw Refusal.of('usage', 'For a cluster, give both --store and --history.');
+  if (options.store === undefined && !existsSync(folder))
+    throw Refusal.of('usage', `There is no data folder ${folder}. Name one with --data.`);
+  const store = options.store === undefined ? openSqliteStore(folder) : await openStore(options.store);
   return use(store, folder).finally(() => store.close());
+}
+
+async function withHistory<Result>(
+  { options }: Session,
+  store: EventStore,
+  folder: string,
+  use: (history: History) => Promise<Result>,
+): Promise<Result> {
+  const { History, openSharedProjection, openSqliteHistory, StoreFeed } = await import('#libs/history');
+  const shared = options.history === undefined ? undefined : await openSharedProjection(options.history);
+  const history = shared ? new History(shared, new StoreFeed(store, shared), store) : openSqliteHistory(folder, store);
+  return use(history).finally(() => history.close());
 }

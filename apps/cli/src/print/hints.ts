@@ -16,7 +16,9 @@ export class Hints {
 
   /** A command on the same data folder or server. */
   command(name: string, subject: string, ...flags: string[]): string {
-    const { server, data } = this.options;
+    const { store, data } = this.options;
+    // A store's URL may hold a password, and a cluster's runs are carried on through its servers.
+    const server = store === undefined ? this.options.server : 'URL';
     const all = [...flags, ...(server === undefined ? each('--data', data) : ['--server', server])];
     const words = subject.startsWith('-') ? [...all, '--', subject] : [subject, ...all];
     return [this.#program, name, ...words.map(quote)].join(' ');

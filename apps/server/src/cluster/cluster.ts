@@ -3,7 +3,6 @@ import { localPresence, openStore, type EventStore } from '#libs/event-store';
 import { History, openSharedProjection, RelayedFeed, type SharedProjection } from '#libs/history';
 import { Member, type MemberOptions, type Report } from '#libs/kafka';
 import { Refusal, rootOf } from '#libs/runtime';
-import type { Infrastructure } from '../core/infrastructure.js';
 import { Log } from '../core/log.js';
 import { Metrics } from '../core/metrics.js';
 import { Tenants } from '../core/tenants.js';
@@ -15,7 +14,7 @@ export interface ClusterOptions extends Omit<MemberOptions, 'onAssigned' | 'onEr
 const SWEEP_MS = 1000;
 
 /** A store and read models that other servers share, and this server's part of the runs. */
-export class Cluster implements Infrastructure {
+export class Cluster {
   /** It only names this server. Who may claim a run is for the consumer group to say. */
   readonly presence = localPresence();
   readonly history: History;
@@ -67,7 +66,11 @@ export class Cluster implements Infrastructure {
     // For a claim that was on its way when its partition went.
     this.#sweep = setInterval(letGo, SWEEP_MS);
     metrics.report('eddy_partitions', 'Partitions whose runs this server may claim now.', () => member.leased);
-    metrics.report('eddy_lag_seconds', 'The age of what is not yet relayed and projected.', () => this.#feed.lagMs / 1000);
+    metrics.report(
+      'eddy_lag_seconds',
+      'The age of what is not yet relayed and projected.',
+      () => this.#feed.lagMs / 1000,
+    );
   }
 
   async close(): Promise<void> {

@@ -21,7 +21,10 @@ export function grantsOf(settings: Settings, kafka: KafkaSettings): Grants {
     (settings.text(variable)?.match(/[^\s,]+/g) ?? []).map((entry) => {
       const [, organisation, topic] = /^([\w.-]+):([\w.-]{1,249})$/.exec(entry) ?? [];
       if (!organisation || !topic)
-        throw Refusal.of('usage', `${variable} is a list of ORGANISATION:TOPIC, such as default:orders; got "${entry}".`);
+        throw Refusal.of(
+          'usage',
+          `${variable} is a list of ORGANISATION:TOPIC, such as default:orders; got "${entry}".`,
+        );
       if (isOwnTopic(kafka, topic))
         throw Refusal.of('usage', `${variable} names ${topic}, which is Eddy's or Kafka's own and cannot be granted.`);
       return { organisation, topic };

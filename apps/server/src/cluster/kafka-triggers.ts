@@ -4,6 +4,7 @@ import { persist, Subscriptions, type KafkaSettings, type Report, type Subscript
 import { DEFAULT_ORGANISATION, digest, Refusal } from '#libs/runtime';
 import { Bus } from '../bus/bus.js';
 import type { Caller } from '../bus/caller.js';
+import { problemOf } from '../bus/problem.js';
 import { Directory } from '../core/directory.js';
 import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
@@ -13,8 +14,6 @@ import { EmitEvent } from '../runs/steer.commands.js';
 import type { Grant, Grants } from './grants.js';
 
 const REFRESH_MS = 1000;
-/** These say nothing against the message, which must wait. */
-const NOT_NOW = new Set(['too_many', 'lagging', 'stopping', 'archived']);
 /** These say that the message has had its run. */
 const DONE_BEFORE = new Set(['conflict', 'pruned']);
 
@@ -72,8 +71,8 @@ export class KafkaTriggers {
       name: `runs.${digest(`${organisation}/${name}/${topic}`)}`,
       topic,
       headers: { organisation, flow: name },
-      take: (inputs, idempotency_key) =>
-        judge(this.#bus.send(new StartRun(callerIn(organisation), { name, inputs, idempotency_key }, { alwaysQueue: true }))),
+      take: (inputs, once) =>
+        judge(this.#bus.send(new StartRun(callerIn(organisation), { name, inputs }, { once, alwaysQueue: true }))),
     };
   }
 
@@ -96,7 +95,11 @@ async function judge(sent: Promise<unknown>): Promise<void> {
   try {
     await sent;
   } catch (error) {
-    if (error instanceof Refusal && DONE_BEFORE.has(error.code)) return;
-    throw error instanceof Refusal && NOT_NOW.has(error.code) ? new Error(error.message) : error;
+    const { code, status, detail } = problemOf(error);
+    if (DONE_BEFORE.has(code)) return;
+    // These say nothing against the message, which must wait.
+    throw error instanceof Refusal && (code === 'archived' || status === 429 || status === 503)
+      ? new Error(detail)
+      : error;
   }
 }
