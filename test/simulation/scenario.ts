@@ -91,7 +91,7 @@ function vary(flow: any, name: string, dice: Dice, orderly: boolean) {
       node.timeout_seconds = 3;
       node.retry.delay_seconds = dice.pick(0, 0.2);
       if (sometimes(0.1)) node.on_interrupt = 'fail';
-      else if (!node.compensate && sometimes(0.1)) node.until_join = { every_seconds: 2 };
+      if (!node.compensate && !node.on_interrupt && sometimes(0.1)) node.until_join = { every_seconds: 2 };
     }
     if (node.type === 'wait') node.duration = dice.pick(0.05, 0.5, 6);
     if (node.type !== 'approval' && (node.type !== 'wait' || dice.chance(0.7))) continue;
