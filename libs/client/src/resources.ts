@@ -99,6 +99,7 @@ export interface RunQuery extends PageOptions {
 export interface RunSource {
   plan: Plan;
   inputs: JsonObject;
+  breakpoints: string[];
   /** The text of that version, if the flow is one of the server's. It has the nodes' positions. */
   source: string | null;
 }

@@ -19,6 +19,7 @@ import {
   ExpressionError,
   getKey,
   isTruthy,
+  Meter,
   type Expression,
   type Json,
   type JsonObject,

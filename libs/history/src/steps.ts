@@ -25,6 +25,8 @@ export interface StepFilter extends PageOptions {
   /** Only those directly in this activation; with `index`, in that iteration of it. */
   within?: string;
   index?: number;
+  /** Only those that started after this revision, in place of a cursor. */
+  after?: number;
 }
 
 export interface StepDetail extends StepView {
@@ -45,8 +47,9 @@ export class Steps {
   ) {}
 
   /** In order of starting, each as it stands now. */
-  async list({ node, status, within, index, cursor, limit = PAGE_SIZE }: StepFilter = {}): Promise<Page<StepView>> {
-    const [after = 0] = placeOf(cursor) ?? [];
+  async list(filter: StepFilter = {}): Promise<Page<StepView>> {
+    const { node, status, within, index, cursor, limit = PAGE_SIZE } = filter;
+    const [after = filter.after ?? 0] = placeOf(cursor) ?? [];
     const hasBegun = (state: RunState): boolean => {
       const open = within === undefined ? undefined : state.open.get(within);
       return isActivation(open) ? open.started > (index ?? -1) : within === undefined || hasStarted(state, within);

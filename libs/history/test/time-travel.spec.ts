@@ -159,3 +159,35 @@ it('finds the next and the last failure, a node’s next execution, and where an
   expect(await moments.find({ expression: compileExpression('w.v == 1234') }, 0)).toBe(by['w#1235']!.ended_revision);
   expect(await moments.find({ node: 'start' }, 5)).toBeUndefined();
 });
+
+it('says which variables an event changed, and how far a closed loop got', async () => {
+  const { by } = whole;
+  const [first, second] = [by.inner!.ended_revision!, by['inner#2']!.ended_revision!];
+  const sum = (1999 * 2000) / 2 - 899 - 1799;
+  expect((await moments.at(by['add#5']!.ended_revision!)).changes).toEqual([{ name: 'sum', before: 0 }]);
+  expect(await moments.at(second - 1)).toMatchObject({
+    vars: { sum: 2 * sum },
+    changes: [{ name: 'sum', before: sum }],
+  });
+  expect(await moments.at(first)).toMatchObject({
+    changes: [],
+    nodes: { inner: { progress: { started: 2000, failed: 2, total: 2000 } } },
+  });
+});
+
+it('lists the steps that started after a revision', async () => {
+  const { items } = await steps.list({ after: whole.by['w#3000']!.started_revision - 1, limit: 1 });
+  expect(items.map(({ key }) => key)).toEqual(['w#3000']);
+});
+
+it('shows a run that stands still from the iteration that holds it', async () => {
+  const waits = {
+    nodes: [start, { id: 'each', type: 'foreach', items: ['x'] }, { id: 'ask', type: 'approval', prompt: '?' }],
+    edges: ['start -> each', 'each.loop -> ask', 'ask.approved -> each'],
+  };
+  const world = new World();
+  const other = world.boot();
+  await other.start('held', waits);
+  while (await world.pass());
+  expect((await new Moments(other.runtime.reader, 'held').at()).focus).toMatchObject([{ key: 'each', item: 'x' }]);
+});

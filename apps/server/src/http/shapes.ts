@@ -78,7 +78,7 @@ export const SHAPES: Record<string, Shape> = {
     ...{ parent: orNull(object({ id: text, key: text })), scheduled_at: orNull(time), revision: whole },
     usage: object<RunView['usage']>({ node_executions: whole, credits: amount, billed: mapping }),
   }),
-  RunSource: object<Api.RunSource>({ plan: mapping, inputs: mapping, source: orNull(text) }),
+  RunSource: object<Api.RunSource>({ breakpoints: list(text), plan: mapping, inputs: mapping, source: orNull(text) }),
   ListedStep: object<Api.ListedStep>({ ...step, truncated: flag }),
   Step: object<Api.Step>({ ...step, params: orNull(mapping), attempt_log: list(mapping) }),
   Iteration: object<IterationView & { truncated: true }>({
@@ -86,6 +86,7 @@ export const SHAPES: Record<string, Shape> = {
   }),
   Event: object({ revision: whole, version: whole, type: text, truncated: flag }),
   Moment: object<Moment>({
+    changes: list(mapping),
     ...{ run: ref('Run'), event: mapping, focus: list(mapping), nodes: mapping, loops: list(mapping), vars: mapping },
   }),
   Audit: object<Api.Audit>({ run: mapping, items: list(mapping), next_cursor: orNull(text) }),

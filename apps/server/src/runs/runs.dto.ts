@@ -86,6 +86,7 @@ export class ListStepsDto extends RunPageDto {
   @Choice('Only those in this state.', STEP_STATUSES, OPTIONAL) status?: StepView['status'];
   @Text('Only those directly in the activation with this key.', OPTIONAL) within?: string;
   @Whole('With `within`: in this iteration of it.', OPTIONAL) index?: number;
+  @After() after?: number;
 }
 
 export class StepDto extends RunDto {

@@ -41,7 +41,12 @@ class GetRunSourceHandler extends TenantHandler {
     const { runtime, flows } = this.tenantOf(caller);
     const { plan, start } = await runtime.reader.begin(input.id);
     const found = start.version === undefined ? undefined : await flows.find(start.flow, start.version);
-    return { plan, inputs: mask(start.inputs), source: found?.flow.source ?? null };
+    return {
+      plan,
+      inputs: mask(start.inputs),
+      breakpoints: start.breakpoints ?? [],
+      source: found?.flow.source ?? null,
+    };
   }
 }
 

@@ -41,7 +41,11 @@ export function listedEvent(event: NumberedEvent): ListedEvent {
 /** `nodes` is by node id, which is no key of the user's data. */
 export function shownMoment(moment: Moment): Moment {
   const { run, event, focus, vars } = moment;
-  return { ...moment, run: shownRun(run), event: shownEvent(event), focus: masked(focus), vars: mask(vars) };
+  const changes = moment.changes.map(({ name, before }) => ({
+    name,
+    before: before === undefined ? undefined : maskUnder(name, before),
+  }));
+  return { ...moment, run: shownRun(run), event: shownEvent(event), focus: masked(focus), vars: mask(vars), changes };
 }
 
 function shownEvent<Event extends RunEvent>(event: Event): Event {

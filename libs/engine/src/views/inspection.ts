@@ -7,6 +7,7 @@ import { Call, Fork, Subflow, type Execution } from '../state/execution.js';
 import type { Frame } from '../state/frame.js';
 import { measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
+import type { LoopProgress } from './run-view.js';
 import type { StepView } from './trace.js';
 
 export type { Activation, Execution, Frame };
@@ -19,6 +20,8 @@ export interface NodeMoment {
   error: StepError | null;
   /** How often it has started in the whole run so far. */
   executions: number;
+  /** For a head whose loop has closed, how far that got. */
+  progress?: Pick<LoopProgress, 'started' | 'failed' | 'total'>;
 }
 
 export type IterationStatus = 'running' | 'returned' | 'failed' | 'broke' | 'cancelled';
@@ -83,7 +86,8 @@ export function nodesAt(state: RunState, frame: Frame): Record<string, NodeMomen
     const result = resultOf(state, frame, id);
     if (!result) continue;
     const { key, outcome, error = null } = result;
-    nodes.set(id, { key, status: error ? 'failed' : 'succeeded', outcome, error });
+    const progress = 'body' in state.program.node(id) ? progressIn(result.output) : undefined;
+    nodes.set(id, { key, status: error ? 'failed' : 'succeeded', outcome, error, ...(progress && { progress }) });
   }
   const heads = new Set([...inView].map(({ activation }) => activation?.node.id));
   for (const execution of state.open.values()) {
@@ -95,6 +99,12 @@ export function nodesAt(state: RunState, frame: Frame): Record<string, NodeMomen
     nodes.set(node.id, { key, status: waits ? 'waiting' : 'running', outcome: null, error: null });
   }
   return Object.fromEntries([...nodes].map(([id, node]) => [id, { ...node, executions: state.starts.get(id) ?? 0 }]));
+}
+
+function progressIn(output: Json | undefined): NodeMoment['progress'] {
+  if (!output) return undefined;
+  const { iterations, errors, count } = output as { iterations: number; errors: Json[]; count?: number };
+  return { started: iterations, failed: errors.length, total: count ?? null };
 }
 
 /** @throws ExpressionError */
