@@ -1,4 +1,9 @@
+import { lazy } from 'react';
 import type { Route } from '../shell/router.js';
 
-/** The pages under `/runs` and `/approvals`, each as `{ path: '/runs/:id', page: lazy(() => import(…)) }`. */
-export const RUN_ROUTES: Route[] = [];
+export const RUN_ROUTES: Route[] = [
+  { path: '/runs', page: lazy(() => import('./runs-page.js')) },
+  { path: '/runs/:id', page: lazy(() => import('./run-page.js')) },
+  { path: '/runs/:id/compare', page: lazy(() => import('./compare-page.js')) },
+  { path: '/approvals', page: lazy(() => import('./approvals-page.js')) },
+];

@@ -6,10 +6,10 @@ import { IconButton } from './button.js';
 interface Toast {
   id: number;
   text: string;
-  tone: 'success' | 'danger';
+  tone: 'success' | 'neutral' | 'danger';
 }
 
-const SHOWN_MS = { success: 3500, danger: 10_000 };
+const SHOWN_MS = { success: 3500, neutral: 3500, danger: 10_000 };
 
 const toasts = new Signal<Toast[]>([]);
 let lastId = 0;

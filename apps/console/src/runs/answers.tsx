@@ -1,0 +1,104 @@
+import { Check, Send, X } from 'lucide-react';
+import { useState, type FormEvent, type ReactNode } from 'react';
+import type { Answer, Approval, EddyClient } from '#libs/client';
+import type { WaitingEntry } from '#libs/engine';
+import type { Json, JsonObject } from '#libs/expression';
+import { useSession } from '../shell/session.js';
+import { useAction, useQuery } from '../shell/use-query.js';
+import { defaultsOf, SchemaForm } from '../ui/schema-form.js';
+import { Loaded } from '../ui/states.js';
+import { toast } from '../ui/toasts.js';
+import { Action, useLack } from './parts.js';
+
+interface ApprovalFormProps {
+  approval: Pick<Approval, 'run_id' | 'key' | 'prompt' | 'payload_schema'>;
+  onAnswer?: () => void;
+}
+
+export function ApprovalForm({ approval, onAnswer }: ApprovalFormProps): ReactNode {
+  const { run_id, key, prompt, payload_schema: schema } = approval;
+  const { client } = useSession();
+  const lack = useLack('run');
+  const [payload, setPayload] = useState(schema ? defaultsOf(schema) : undefined);
+  const [answer, busy] = useAction(async (decision: Answer['decision'], given: Json | undefined) => {
+    await client.runs.answer(run_id, { key, decision, payload: given });
+    toast(`${key} was ${decision}`);
+    onAnswer?.();
+  });
+  const approve = (): void => answer('approved', payload ?? (schema?.type === 'object' ? {} : undefined));
+  return (
+    <form className="stack" aria-label={`Answer ${key}`} onSubmit={sending(approve)}>
+      <p className="long-text">{prompt}</p>
+      {schema && <SchemaForm label="Answer" schema={schema} value={payload} onChange={setPayload} />}
+      <div className="row">
+        <Action type="submit" variant="primary" icon={Check} disabled={busy}>
+          Approve
+        </Action>
+        {/* A rejection need not fill the form in, and takes it along only if it is complete. */}
+        <Action
+          variant="danger"
+          icon={X}
+          disabled={busy}
+          onClick={({ currentTarget }) => answer('rejected', currentTarget.form!.checkValidity() ? payload : undefined)}
+        >
+          Reject
+        </Action>
+      </div>
+      {lack && <p className="hint">{lack}</p>}
+    </form>
+  );
+}
+
+/** What a run waits for, its children's included, with the means to answer it. */
+export function WaitingForm({ runId, entry }: { runId: string; entry: WaitingEntry }): ReactNode {
+  return (
+    <div className="card waiting stack tight" data-tone="warning">
+      <code className="muted clip">{entry.key}</code>
+      {'event' in entry ? <EventForm {...entry} key={entry.key} /> : <OwnApproval runId={runId} entry={entry} />}
+    </div>
+  );
+}
+
+function OwnApproval({ runId, entry }: { runId: string; entry: WaitingEntry & { prompt: string } }): ReactNode {
+  const query = useQuery((client) => schemaOf(client, runId, entry), [runId, entry.key]);
+  return (
+    <Loaded query={query}>
+      {(payload_schema) => <ApprovalForm approval={{ ...entry, run_id: runId, payload_schema }} />}
+    </Loaded>
+  );
+}
+
+async function schemaOf(client: EddyClient, runId: string, { key, node }: WaitingEntry): Promise<JsonObject | null> {
+  for (const subflow of key.split('/').slice(0, -1)) runId = (await client.runs.step(runId, subflow)).child!;
+  const found = (await client.runs.source(runId)).plan.nodes.find(({ id }) => id === node);
+  return (found?.type === 'approval' && found.payload_schema) || null;
+}
+
+function EventForm({ event, correlation }: { event: string; correlation: string }): ReactNode {
+  const { client } = useSession();
+  const [data, setData] = useState<Json>();
+  const [send, busy] = useAction(async () => {
+    await client.emit({ event, correlation, data });
+    toast(`${event} was sent`);
+  });
+  return (
+    <form className="stack" onSubmit={sending(send)}>
+      <p className="long-text">
+        The event <strong>{event}</strong> about <strong>{correlation}</strong>
+      </p>
+      <SchemaForm label="Data" schema={{}} value={data} onChange={setData} />
+      <div className="row">
+        <Action type="submit" icon={Send} busy={busy}>
+          Send the event
+        </Action>
+      </div>
+    </form>
+  );
+}
+
+function sending(send: () => void): (event: FormEvent) => void {
+  return (event) => {
+    event.preventDefault();
+    send();
+  };
+}

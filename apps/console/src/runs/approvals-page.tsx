@@ -1,0 +1,46 @@
+import { Inbox } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Page } from '../ui/page.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { Time } from '../ui/time.js';
+import { ApprovalForm } from './answers.js';
+import { usePages } from './paging.js';
+import { RunLink } from './parts.js';
+
+const PAGE_APPROVALS = 25;
+const REFRESH_MS = 3000;
+
+export default function ApprovalsPage(): ReactNode {
+  const [query, pager] = usePages(
+    (client, cursor) => client.approvals({ cursor, limit: PAGE_APPROVALS }),
+    [],
+    REFRESH_MS,
+  );
+  return (
+    <Page title="Approvals">
+      <Loaded query={query}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Empty icon={Inbox} title="Nothing waits for you">
+              <p>When a run reaches an approval, it appears here.</p>
+            </Empty>
+          ) : (
+            items.map((approval) => (
+              <article key={JSON.stringify([approval.run_id, approval.key])} className="card approval">
+                <div className="stack tight">
+                  <h2>{approval.flow}</h2>
+                  <RunLink id={approval.run_id} />
+                  <p className="hint">
+                    <code>{approval.key}</code> asked <Time at={approval.since} />
+                  </p>
+                </div>
+                <ApprovalForm approval={approval} onAnswer={query.reload} />
+              </article>
+            ))
+          )
+        }
+      </Loaded>
+      {pager}
+    </Page>
+  );
+}

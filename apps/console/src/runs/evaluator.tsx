@@ -1,0 +1,63 @@
+import { useMemo, useState, type ReactNode } from 'react';
+import { variablesInScope } from '#libs/flow';
+import { ExpressionInput } from '../code/expression-input.js';
+import { JsonView } from '../ui/json-view.js';
+import { Section, useLack } from './parts.js';
+import { useInspection, useTrailing } from './use-run.js';
+
+/** An expression's value at the moment on show, which follows the moment as a debugger's watch does. */
+export function Evaluator(): ReactNode {
+  const { run, source, moment, find, finding } = useInspection();
+  const lack = useLack('admin');
+  const [text, setText] = useState('');
+  const [watched, setWatched] = useState('');
+  const head = moment.focus.at(-1)?.node ?? '';
+  const variables = useMemo(() => variablesInScope(source.plan, head, true), [source, head]);
+  const { data: verdict, error } = useTrailing(
+    watched ? { expression: watched, revision: moment.run.revision } : null,
+    async (client, asked) => asked && client.flows.checkExpression({ ...asked, run_id: run.id }),
+  );
+  if (lack) {
+    return (
+      <Section title="Evaluate">
+        <p className="hint">{lack}</p>
+      </Section>
+    );
+  }
+
+  function jump(name: string, from: number): ReactNode {
+    function go(): void {
+      setWatched(text.trim());
+      find({ expression: text, from }, `${from > 0 ? 'later ' : ''}moment at which this becomes true`);
+    }
+    return (
+      <button type="button" className="text-button" disabled={finding || !text.trim()} onClick={go}>
+        {name}
+      </button>
+    );
+  }
+  const jumps = (
+    <span className="row">
+      {jump('First true', 0)}
+      {jump('Next true', moment.run.revision)}
+    </span>
+  );
+  const problem = error?.message ?? (verdict?.ok === false && verdict.diagnostics.at(-1)!.message);
+  return (
+    <Section title="Evaluate" aside={jumps}>
+      <ExpressionInput
+        label="Expression to evaluate"
+        placeholder="An expression, then Enter"
+        value={text}
+        variables={variables}
+        onChange={setText}
+        onSubmit={() => setWatched(text.trim())}
+      />
+      {watched === text.trim() && (verdict || error) && (
+        <output aria-label="Value">
+          {problem ? <p className="problem">{problem}</p> : <JsonView value={verdict!.value} depth={1} />}
+        </output>
+      )}
+    </Section>
+  );
+}

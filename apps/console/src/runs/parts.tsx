@@ -1,0 +1,107 @@
+import './runs.css';
+import type { ComponentProps, ReactNode } from 'react';
+import type { Role } from '#libs/client';
+import type { IterationStatus, RunStatus, StepError, StepView } from '#libs/engine';
+import { href, Link } from '../shell/router.js';
+import { useSession } from '../shell/session.js';
+import { Button } from '../ui/button.js';
+import { Badge, Notice } from '../ui/states.js';
+import type { Tone } from '../ui/tone.js';
+
+type AnyStatus = RunStatus | StepView['status'] | IterationStatus;
+
+export const TONES: Record<AnyStatus, Tone> = {
+  queued: 'neutral',
+  running: 'accent',
+  waiting: 'warning',
+  paused: 'violet',
+  completed: 'success',
+  succeeded: 'success',
+  returned: 'success',
+  broke: 'warning',
+  halted: 'warning',
+  failed: 'danger',
+  cancelled: 'neutral',
+};
+
+export function Status({ status }: { status: AnyStatus }): ReactNode {
+  return <Badge tone={TONES[status]}>{status}</Badge>;
+}
+
+export function RunLink({ id, to = href`/runs/${id}` }: { id: string; to?: string }): ReactNode {
+  return (
+    <Link className="mono clip run-link" title={id} to={to}>
+      {id}
+    </Link>
+  );
+}
+
+export function Section({
+  title,
+  aside,
+  children,
+}: {
+  title: string;
+  aside?: ReactNode;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <section className="stack tight" aria-label={title}>
+      <div className="row spread">
+        <h3>{title}</h3>
+        {aside}
+      </div>
+      {children}
+    </section>
+  );
+}
+
+/** Names and values, less those that have none. */
+export function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactNode {
+  return (
+    <dl className="facts">
+      {Object.entries(facts).map(
+        ([name, value]) =>
+          Boolean(value) && (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+export function ErrorNotice({ error, children }: { error: StepError; children?: ReactNode }): ReactNode {
+  return (
+    <Notice tone="danger">
+      <div className="stack tight grow">
+        <code>{error.code}</code>
+        <p className="long-text">{error.message}</p>
+        {children}
+      </div>
+    </Notice>
+  );
+}
+
+/** Why this key may not do something, if it may not. */
+export function useLack(role: Role): string | undefined {
+  const { can, identity } = useSession();
+  return can(role) ? undefined : `This needs a key with the ${role} role, and yours has ${identity.role}.`;
+}
+
+/** A button that changes a run. */
+export function Action({ disabled, title, ...rest }: ComponentProps<typeof Button>): ReactNode {
+  const lack = useLack('run');
+  return <Button disabled={disabled || lack !== undefined} title={lack ?? title} {...rest} />;
+}
+
+export function Check(props: { checked: boolean; onChange: (on: boolean) => void; children: ReactNode }): ReactNode {
+  return (
+    <label className="check">
+      <input type="checkbox" checked={props.checked} onChange={({ target }) => props.onChange(target.checked)} />
+      <span>{props.children}</span>
+    </label>
+  );
+}

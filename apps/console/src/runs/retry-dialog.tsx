@@ -1,0 +1,58 @@
+import { useState, type ReactNode } from 'react';
+import { href, navigate } from '../shell/router.js';
+import { useSession } from '../shell/session.js';
+import { useAction, useQuery } from '../shell/use-query.js';
+import { Button } from '../ui/button.js';
+import { Dialog } from '../ui/dialog.js';
+import { Check } from './parts.js';
+import { useInspection } from './use-run.js';
+
+/** `from` is the key of the execution to redo from. */
+export function RetryDialog({ from, onClose }: { from?: string; onClose: () => void }): ReactNode {
+  const { client } = useSession();
+  const { run, source } = useInspection();
+  const newest = useQuery(async () => run.version && (await client.flows.get(run.flow)).version, []).data;
+  const [afresh, setAfresh] = useState(false);
+  const [onNewest, setOnNewest] = useState(false);
+  const [breakpoints, setBreakpoints] = useState<string[]>([]);
+  const [retry, busy] = useAction(async () => {
+    const version = onNewest ? newest! : undefined;
+    const { id } = await client.runs.retry(run.id, { from: afresh ? source.plan.entry : from, version, breakpoints });
+    navigate(href`/runs/${id}`);
+  });
+  const start = (
+    <Button type="submit" variant="primary" busy={busy}>
+      Start the retry
+    </Button>
+  );
+  const reused = from ? `What succeeded before ${from} is reused` : 'What succeeded is reused';
+  return (
+    <Dialog title={from ? `Retry from ${from}` : 'Retry this run'} onClose={onClose} onSubmit={retry} actions={start}>
+      <p>
+        A new run starts on the same inputs. {afresh ? 'Every step runs again.' : `${reused}, and the rest runs again.`}
+      </p>
+      {!from && (
+        <Check checked={afresh} onChange={setAfresh}>
+          Reuse nothing
+        </Check>
+      )}
+      {newest && newest !== run.version && (
+        <Check checked={onNewest} onChange={setOnNewest}>
+          Use the latest version, v{newest}, instead of v{run.version}
+        </Check>
+      )}
+      <fieldset className="group row wrap">
+        <legend>Pause before</legend>
+        {source.plan.nodes.map(({ id }) => (
+          <Check
+            key={id}
+            checked={breakpoints.includes(id)}
+            onChange={(on) => setBreakpoints(on ? [...breakpoints, id] : breakpoints.filter((other) => other !== id))}
+          >
+            {id}
+          </Check>
+        ))}
+      </fieldset>
+    </Dialog>
+  );
+}

@@ -1,0 +1,89 @@
+import { Panel, useOptionsStore, useReactFlow, useViewportStore } from '@xyflow/react';
+import { ChevronLeft, ChevronRight } from 'lucide-react';
+import { Suspense, useEffect, useMemo, useRef, type ReactNode } from 'react';
+import { FlowCanvas } from '../canvas/flow-canvas.js';
+import { IconButton } from '../ui/button.js';
+import { Loading } from '../ui/states.js';
+import { decorationsOf, subjectOf } from './decorations.js';
+import { useInspection, useTrailing } from './use-run.js';
+import { brief, iterationName } from './words.js';
+
+const STAGES_MAX = 1000;
+/** Below this the names on the cards cannot be read. */
+const READABLE_ZOOM = 0.6;
+const MARGIN = 24;
+
+export function RunGraph(): ReactNode {
+  const { run, source, outline, moment, selected, select } = useInspection();
+  const { data: stages } = useTrailing(outline.kind === 'pipeline' && run.revision, async (client, isPipeline) =>
+    isPipeline ? (await client.runs.steps(run.id, { limit: STAGES_MAX })).items : [],
+  );
+  const decorations = useMemo(
+    () => decorationsOf(outline, moment, source.breakpoints, stages ?? []),
+    [outline, moment, stages],
+  );
+  return (
+    <div className="run-graph">
+      <Suspense fallback={<Loading />}>
+        <FlowCanvas outline={outline} decorations={decorations} selected={selected} onSelect={select}>
+          {moment.focus.length > 0 && <Focus />}
+          <KeepInView id={subjectOf(moment)} />
+        </FlowCanvas>
+      </Suspense>
+    </div>
+  );
+}
+
+/** The iterations that the graph is showing, outermost first. */
+function Focus(): ReactNode {
+  const { moment, select, find } = useInspection();
+  return (
+    <Panel position="top-left" className="focus" role="group" aria-label="Iterations in view">
+      {moment.focus.map(({ key, node, index, item }) => {
+        const go = (to: number): void => find({ within: key, index: to }, `${iterationName(to)} of ${key}`);
+        return (
+          <div key={key} className="floating">
+            <IconButton
+              icon={ChevronLeft}
+              label={`Previous iteration of ${node}`}
+              disabled={index === 0}
+              onClick={() => go(index - 1)}
+            />
+            <button type="button" className="clip" title="List the iterations" onClick={() => select(node)}>
+              <strong>{node}</strong> {iterationName(index)}{' '}
+              {item !== undefined && <code className="muted">{brief(item, 24)}</code>}
+            </button>
+            <IconButton icon={ChevronRight} label={`Next iteration of ${node}`} onClick={() => go(index + 1)} />
+          </div>
+        );
+      })}
+    </Panel>
+  );
+}
+
+/** Opens a wide flow at a size that can be read, and pans when the action leaves the window. */
+function KeepInView({ id }: { id: string | undefined }): ReactNode {
+  const flow = useReactFlow();
+  const isFitted = useOptionsStore(({ fitViewQueued }) => !fitViewQueued);
+  const width = useViewportStore((state) => state.width);
+  const height = useViewportStore((state) => state.height);
+  const hasOpened = useRef(false);
+  useEffect(() => {
+    if (!isFitted || id === undefined || !flow.getNode(id)) return;
+    const view = flow.getViewport();
+    const zoom = hasOpened.current ? view.zoom : Math.max(view.zoom, READABLE_ZOOM);
+    const [box, all] = [flow.getNodesBounds([id]), flow.getNodesBounds(flow.getNodes())];
+    function offset(axis: 'x' | 'y', size: 'width' | 'height', room: number): number {
+      const start = box[axis] * zoom + view[axis];
+      if (zoom === view.zoom && start >= 0 && start + Math.min(box[size] * zoom, room / 2) <= room) return view[axis];
+      const centred = (of: typeof box): number => room / 2 - (of[axis] + of[size] / 2) * zoom;
+      if (all[size] * zoom <= room - 2 * MARGIN) return centred(all);
+      const [least, most] = [room - 3 * MARGIN - (all[axis] + all[size]) * zoom, MARGIN - all[axis] * zoom];
+      return Math.min(most, Math.max(least, centred(box), MARGIN - box[axis] * zoom));
+    }
+    const next = { x: offset('x', 'width', width), y: offset('y', 'height', height), zoom };
+    void flow.setViewport(next, { duration: hasOpened.current ? 200 : 0, interpolate: 'linear' });
+    hasOpened.current = true;
+  }, [id, isFitted]);
+  return null;
+}

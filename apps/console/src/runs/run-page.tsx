@@ -1,0 +1,82 @@
+import { useMemo, type ReactNode } from 'react';
+import type { RunSource, Search } from '#libs/client';
+import type { Moment } from '#libs/history';
+import { outlineOfRun } from '../canvas/flow-canvas.js';
+import { setQuery, useAddress, useTitle, type PageProps } from '../shell/router.js';
+import { useSession } from '../shell/session.js';
+import { useAction, useQuery } from '../shell/use-query.js';
+import { Button } from '../ui/button.js';
+import { ErrorState, Loading, Notice } from '../ui/states.js';
+import { toast } from '../ui/toasts.js';
+import { Debugger } from './debugger.js';
+import { NodePanel } from './node-panel.js';
+import { RunGraph } from './run-graph.js';
+import { RunPanel } from './run-panel.js';
+import { RunToolbar } from './run-toolbar.js';
+import { InspectionContext, useLatestMoment, usePlace, useTrailing, type Inspection } from './use-run.js';
+
+export default function RunPage({ params }: PageProps): ReactNode {
+  const id = params.id!;
+  const [at, goTo] = usePlace();
+  const source = useQuery((client) => client.runs.source(id), [id]);
+  const latest = useLatestMoment(id);
+  const past = useTrailing(at, async (client, revision) => revision && client.runs.moment(id, revision));
+  useTitle(latest.data ? `${latest.data.run.flow} · ${latest.data.run.status}` : 'Run');
+
+  const failed = [source, latest, past].filter(({ error }) => error);
+  const error = failed[0]?.error;
+  const retry = (): void => failed.forEach(({ reload }) => reload());
+  if (!source.data || !latest.data) return error ? <ErrorState error={error} retry={retry} /> : <Loading />;
+  const moment = (at && past.data) || latest.data;
+  return (
+    <Inspector source={source.data} latest={latest.data} moment={moment} at={at} goTo={goTo}>
+      {error && (
+        <Notice tone="danger">
+          <span className="grow">This may be out of date. {error.message}</span>
+          <Button onClick={retry}>Try again</Button>
+        </Notice>
+      )}
+    </Inspector>
+  );
+}
+
+interface InspectorProps extends Pick<Inspection, 'moment' | 'goTo'> {
+  source: RunSource;
+  latest: Moment;
+  at: number | undefined;
+  children: ReactNode;
+}
+
+function Inspector({ source, latest: { run }, moment, at: asked, goTo, children }: InspectorProps): ReactNode {
+  const { client } = useSession();
+  const outline = useMemo(() => outlineOfRun(source), [source]);
+  const named = useAddress().searchParams.get('node');
+  const node = outline.nodes.find(({ id }) => id === named);
+  const at = Math.min(asked ?? Infinity, run.revision);
+  const [find, finding] = useAction(async (search: Search, what: string) => {
+    const { revision } = await client.runs.search(run.id, { from: at, ...search });
+    if (revision === null) toast(`There is no ${what}.`, 'neutral');
+    else goTo(revision);
+  });
+  const inspection: Inspection = {
+    ...{ run, source, outline, moment, at, find, finding },
+    selected: node?.id,
+    select: (id) => setQuery({ node: id }),
+    goTo: (revision) => goTo(revision === undefined || revision >= run.revision ? undefined : Math.max(1, revision)),
+  };
+  return (
+    <InspectionContext value={inspection}>
+      <div className="workspace">
+        <RunToolbar />
+        <div className="run-body">
+          <div className="run-main">
+            {children}
+            <RunGraph />
+            <Debugger />
+          </div>
+          {node ? <NodePanel key={node.id} node={node} /> : <RunPanel />}
+        </div>
+      </div>
+    </InspectionContext>
+  );
+}

@@ -1,0 +1,132 @@
+import { useState, type ReactNode } from 'react';
+import { href, Link } from '../shell/router.js';
+import { Button } from '../ui/button.js';
+import { JsonView } from '../ui/json-view.js';
+import { Loaded, Notice } from '../ui/states.js';
+import { Time } from '../ui/time.js';
+import { WaitingForm } from './answers.js';
+import { usePages } from './paging.js';
+import { ErrorNotice, Facts, RunLink, Section, Status } from './parts.js';
+import { useInspection } from './use-run.js';
+import { useSession } from '../shell/session.js';
+import { useAction } from '../shell/use-query.js';
+import { durationOf, numeral } from './words.js';
+
+const SHOWN_AT_ONCE = 10;
+const REFRESH_MS = 1500;
+
+/** The run as a whole. What waits is as of now, since only that can be answered. */
+export function RunPanel(): ReactNode {
+  const { run, source, moment } = useInspection();
+  const [shown, setShown] = useState(SHOWN_AT_ONCE);
+  const { usage } = moment.run;
+  const soFar = moment.run.revision < run.revision ? ' by this moment' : '';
+  return (
+    <aside className="side-panel" aria-label="Run">
+      <header>
+        <h2 className="grow">Run</h2>
+        <span className="hint">Pick a node to look inside it</span>
+      </header>
+      <div className="side-panel-body stack">
+        <Trouble />
+        {run.waiting.length > 0 && (
+          <Section title="Waiting now">
+            {run.waiting.slice(0, shown).map((entry) => (
+              <WaitingForm key={entry.key} runId={run.id} entry={entry} />
+            ))}
+            {run.waiting.length > shown && (
+              <Button onClick={() => setShown(shown + SHOWN_AT_ONCE)}>
+                {numeral(run.waiting.length - shown)} more…
+              </Button>
+            )}
+          </Section>
+        )}
+        <Facts
+          facts={{
+            Flow: run.version ? <Link to={href`/flows/${run.flow}`}>{`${run.flow} v${run.version}`}</Link> : run.flow,
+            Outcome: run.outcome,
+            Started: <Time at={run.started_at} />,
+            Took: durationOf(run),
+            Executions: `${numeral(usage.node_executions)}${source.plan.pipeline ? '' : ` of a budget of ${numeral(source.plan.budget)}`}`,
+            Credits: `${usage.credits}${soFar}`,
+            'Retry of': run.retry_of && <RunLink id={run.retry_of} />,
+            Parent: run.parent && <RunLink id={run.parent.id} />,
+          }}
+        />
+        {run.outputs && (
+          <Section title="Outputs">
+            <JsonView value={run.outputs} />
+          </Section>
+        )}
+        <Section title="Inputs">
+          <JsonView value={source.inputs} depth={1} />
+        </Section>
+        {source.plan.nodes.some(({ type }) => type === 'subflow') && <Children />}
+      </div>
+    </aside>
+  );
+}
+
+function Trouble(): ReactNode {
+  const { client } = useSession();
+  const { run, goTo, select } = useInspection();
+  const { error, halted_reason, halted_at, uncompensated } = run;
+  const [show, busy] = useAction(async (key: string) => {
+    const { node, ended_revision, started_revision } = await client.runs.step(run.id, key);
+    select(node);
+    goTo(ended_revision ?? started_revision);
+  });
+  return (
+    <>
+      {error && (
+        <ErrorNotice error={error}>
+          {error.key && (
+            <Button busy={busy} onClick={() => show(error.key!)}>
+              <span className="clip">Go to where {error.key} failed</span>
+            </Button>
+          )}
+        </ErrorNotice>
+      )}
+      {halted_reason && (
+        <Notice tone="warning">
+          Halted by {halted_reason}
+          {halted_at && ` at ${halted_at}`}.
+        </Notice>
+      )}
+      {uncompensated.length > 0 && (
+        <Notice tone="danger">
+          <p className="long-text">These steps could not be undone: {uncompensated.join(', ')}.</p>
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Children(): ReactNode {
+  const { run } = useInspection();
+  const [query, pager] = usePages(
+    (client, cursor) => client.runs.list({ parent: run.id, cursor, limit: SHOWN_AT_ONCE }),
+    [],
+    run.ended_at ? undefined : REFRESH_MS,
+  );
+  return (
+    <Section title="Child runs">
+      <Loaded query={query}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <p className="hint">None has started.</p>
+          ) : (
+            items.map(({ id, flow, status }) => (
+              <div key={id} className="row">
+                <Status status={status} />
+                <span className="child-flow clip">{flow}</span>
+                <RunLink id={id} />
+              </div>
+            ))
+          )
+        }
+      </Loaded>
+      {pager}
+    </Section>
+  );
+}

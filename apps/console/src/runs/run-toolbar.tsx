@@ -1,0 +1,82 @@
+import { Ban, GitCompareArrows, Pause, Play, RotateCcw, StepForward } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { href, Link } from '../shell/router.js';
+import { useSession } from '../shell/session.js';
+import { useAction } from '../shell/use-query.js';
+import { Button } from '../ui/button.js';
+import { Dialog } from '../ui/dialog.js';
+import { Action, Status, useLack } from './parts.js';
+import { RetryDialog } from './retry-dialog.js';
+import { useInspection } from './use-run.js';
+
+export function RunToolbar(): ReactNode {
+  const { client } = useSession();
+  const { run, goTo } = useInspection();
+  const lack = useLack('run');
+  const [dialog, setDialog] = useState<'cancel' | 'retry'>();
+  const close = (): void => setDialog(undefined);
+  const [steer, busy] = useAction(async (how: 'pause' | 'resume' | 'stepOnce' | 'cancel') => {
+    close();
+    await client.runs[how](run.id);
+    goTo(undefined);
+  });
+  const steering =
+    run.status === 'paused' ? (
+      <>
+        <Action icon={StepForward} title="Start one execution, then pause" onClick={() => busy || steer('stepOnce')}>
+          Step
+        </Action>
+        <Action variant="primary" icon={Play} onClick={() => busy || steer('resume')}>
+          {run.paused_before ? 'Continue' : 'Resume'}
+        </Action>
+      </>
+    ) : (
+      <Action icon={Pause} disabled={busy} onClick={() => steer('pause')}>
+        Pause
+      </Action>
+    );
+  return (
+    <header className="toolbar run-toolbar">
+      <Link to={href`/runs?flow=${run.flow}`}>Runs</Link>
+      <span className="muted">/</span>
+      <h1 className="clip">{run.flow}</h1>
+      <span className="row" role="status" aria-label="Status">
+        <Status status={run.status} />
+        {run.paused_before && <span className="clip">before {run.paused_before}</span>}
+      </span>
+      <code className="muted clip grow">{run.id}</code>
+      {lack && <span className="hint">Your key can only read.</span>}
+      <Link className="button" to={href`/runs/${run.id}/compare`}>
+        <GitCompareArrows size={15} />
+        Compare
+      </Link>
+      {run.ended_at ? (
+        <Action variant={run.error ? 'primary' : 'plain'} icon={RotateCcw} onClick={() => setDialog('retry')}>
+          Retry
+        </Action>
+      ) : (
+        <>
+          <Action variant="danger" icon={Ban} onClick={() => setDialog('cancel')}>
+            Cancel
+          </Action>
+          {steering}
+        </>
+      )}
+      {dialog === 'retry' && <RetryDialog onClose={close} />}
+      {dialog === 'cancel' && (
+        <Dialog
+          title="Cancel this run?"
+          onClose={close}
+          onSubmit={() => steer('cancel')}
+          actions={
+            <Button type="submit" variant="danger">
+              Cancel the run
+            </Button>
+          }
+        >
+          <p>Steps in flight are aborted, its child runs are cancelled, and compensations run.</p>
+        </Dialog>
+      )}
+    </header>
+  );
+}

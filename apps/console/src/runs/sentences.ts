@@ -1,0 +1,120 @@
+import type { Conclusion, Ending, EventOf, RunEvent, StepError } from '#libs/engine';
+import { brief, counted, duration, iterationName } from './words.js';
+
+type Sentences = { [Type in RunEvent['type']]: (event: EventOf<Type>) => string };
+
+const TOKEN_ENDS = {
+  ended: () => 'A path reached its end.',
+  returned: (target: string) => `The path returned to ${target}.`,
+  arrived: (target: string) => `A branch arrived at ${target}.`,
+  dropped: (target: string) => `An arrival at ${target} was dropped, since it has reached its trigger_limit.`,
+};
+
+const EXITS = {
+  condition: 'its condition says so',
+  exhausted: 'none are left',
+  break: 'one broke out',
+  max_iterations: 'it has reached max_iterations',
+};
+
+const SENTENCES: Sentences = {
+  run_started: ({ flow, retry_of }) => `A run of ${flow} started${retry_of ? `, as a retry of ${retry_of}` : ''}.`,
+  run_claimed: () => 'A process took the run up.',
+  run_released: () => 'The run was put down until there is more to do.',
+  run_queued: () => 'The run was queued.',
+  run_admitted: () => 'The run was admitted.',
+  run_refused: (error) => `The run was refused${why(error)}`,
+  run_continued: () => 'The run went on after letting others have a turn.',
+  run_poked: () => 'Something that the run waits for has news.',
+  run_waiting: () => 'The run is waiting for an answer from outside.',
+  run_woken: () => 'The run woke up.',
+  run_paused: ({ before }) => `The run paused${before ? ` before ${before}` : ''}.`,
+  run_resumed: ({ step }) => `The run resumed${step ? ' for one step' : ''}.`,
+  run_draining: ({ stop }) => `Nothing more starts, and the run will end as ${stop.status}.`,
+  run_unwinding: ({ stop }) => `What is open is being closed, and the run will end as ${stop.status}.`,
+  run_settling: () => 'The run is giving back what it reserved.',
+  run_settled: () => 'The run gave back what it reserved.',
+  run_ended: ({ ending }) => endingOf(ending),
+  cancel_requested: () => 'Cancelling was asked for.',
+  pause_requested: ({ by_parent }) => (by_parent ? 'The parent run asked for a pause.' : 'A pause was asked for.'),
+  resume_requested: ({ step }) => (step ? 'One step was asked for.' : 'Resuming was asked for.'),
+  command_refused: (error) => `A command was refused${why(error)}`,
+  credits_requested: ({ allowance }) => `The run asked to spend up to ${counted(allowance, 'credit')}.`,
+  credits_granted: ({ allowance }) => `The run may spend up to ${counted(allowance, 'credit')}.`,
+  credits_charged: ({ key, credits }) => `${key} charged ${counted(credits, 'credit')}.`,
+  timer_fired: () => 'A timer came due.',
+  node_ran: (event) => {
+    const { key, writes, reused } = event;
+    if (reused) return `${key} reused its result from the earlier run.`;
+    if (!Array.isArray(writes)) return conclusionOf(key, event, 'ran');
+    return `${key} wrote ${writes.map(([name, value]) => `${brief(value, 40)} to ${name}`).join(', ')}.`;
+  },
+  node_ended: (event) => (event.cancelled ? `${event.key} was cancelled.` : conclusionOf(event.key, event, 'finished')),
+  step_started: ({ key }) => `${key} started.`,
+  attempt_started: ({ key, attempt }) => `${key} began attempt ${attempt}.`,
+  attempt_isolated: ({ key }) => `${key} runs alone, since it was in flight at two crashes.`,
+  attempt_ended: ({ key, attempt, error, output }) =>
+    error ? `Attempt ${attempt} of ${key} failed${why(error)}` : `${key} returned ${brief(output)}.`,
+  retry_scheduled: ({ key, delay_ms }) => `${key} will try again in ${duration(delay_ms)}.`,
+  sample_scheduled: ({ key, delay_ms }) => `${key} takes its next sample in ${duration(delay_ms)}.`,
+  undo_started: ({ key }) => `The compensation ${key} started.`,
+  wait_started: ({ key, wait_ms }) => `${key} began to wait for ${duration(wait_ms)}.`,
+  approval_requested: ({ key, prompt }) => `${key} asked: ${prompt}`,
+  approval_answered: ({ key, decision, by }) => `${key} was ${decision} by ${by}.`,
+  notice_started: ({ approval }) => `A notice of ${approval} is being sent.`,
+  notice_failed: ({ approval, error }) => `The notice of ${approval} failed${why(error)}`,
+  event_wait_started: ({ key, correlation }) => `${key} began to wait for an event about ${correlation}.`,
+  event_awaited: ({ key }) => `${key} is listening for its event.`,
+  event_received: ({ key, data }) => `${key} received ${brief(data)}.`,
+  event_withdrawn: ({ key }) => `${key} stopped listening for its event.`,
+  subflow_started: ({ key, child }) => `${key} started the child run ${child}.`,
+  child_reported: ({ key, idle }) => `The child run of ${key} is ${idle ? 'waiting' : 'at work'}.`,
+  child_ended: ({ key, ending }) => `The child run of ${key} ended as ${ending.status}.`,
+  token_ended: ({ how, target }) => TOKEN_ENDS[how](target),
+  lane_failed: ({ error }) => `A path failed${why(error)}`,
+  fork_opened: ({ key }) => `${key} started its branches.`,
+  branch_settled: () => 'A branch has nothing left to do.',
+  fork_cancelling: ({ key }) => `${key} is cancelling its other branches.`,
+  fork_closed: ({ key }) => `Every branch of ${key} has settled.`,
+  loop_opened: ({ key, items, count }) => {
+    const total = Array.isArray(items) ? items.length : count;
+    return `${key} opened${total === undefined ? '' : ` for ${counted(total, 'iteration')}`}.`;
+  },
+  iteration_started: ({ key, index }) => `${key} began ${iterationName(index)}.`,
+  iteration_ended: (event) => {
+    const which = `${iterationName(event.index)} of ${event.key}`.replace('i', 'I');
+    if (event.status === 'failed') return `${which} failed${why(event.error)}`;
+    if (event.status !== 'returned') return `${which} ${event.status === 'broke' ? 'broke out' : 'was cancelled'}.`;
+    return `${which} finished${event.value === undefined ? '' : ` with ${brief(event.value)}`}.`;
+  },
+  loop_delayed: ({ key }) => `${key} rests before its next iteration.`,
+  loop_cancelling: ({ key }) => `${key} is cancelling its open iterations.`,
+  loop_draining: ({ key, reason, error }) =>
+    `${key} starts no more iterations${error ? why(error) : reason ? `: ${EXITS[reason]}.` : '.'}`,
+  loop_closed: ({ key }) => `${key} closed.`,
+};
+
+export function sentenceOf(event: RunEvent): string {
+  return (SENTENCES[event.type] as (event: RunEvent) => string)(event);
+}
+
+export function tellsOfFailure(event: RunEvent): boolean {
+  return 'error' in event || (event.type === 'run_ended' && event.ending.status === 'failed');
+}
+
+function conclusionOf(key: string, { outcome, error }: Conclusion, verb: string): string {
+  if (error) return `${key} failed${why(error)}`;
+  return `${key} ${verb}${outcome && outcome !== 'success' ? ` and took ${outcome.replace(/^case:/, 'the case ')}` : ''}.`;
+}
+
+function endingOf(ending: Ending): string {
+  if (ending.status === 'completed')
+    return `The run completed${ending.outcome === 'ok' ? '' : ` with the outcome ${ending.outcome}`}.`;
+  if (ending.status === 'halted') return `The run halted: ${ending.reason}.`;
+  return ending.status === 'cancelled' ? 'The run was cancelled.' : `The run failed${why(ending.error)}`;
+}
+
+/** In a list of events, a very long error has been cut to text. */
+function why(error: StepError | string): string {
+  return `: ${typeof error === 'string' ? error : error.message}`;
+}

@@ -1,0 +1,35 @@
+import type { ReactNode } from 'react';
+import { JsonView } from '../ui/json-view.js';
+import { Section } from './parts.js';
+import { useInspection } from './use-run.js';
+import { brief } from './words.js';
+
+/** `run.vars` as the iteration in view sees it, with what the event has just changed. */
+export function Variables(): ReactNode {
+  const { vars, changes } = useInspection().moment;
+  const entries = Object.entries(vars);
+  return (
+    <Section title="Variables">
+      {entries.length === 0 && <p className="hint">None is set at this moment.</p>}
+      <div className="variables">
+        {entries.map(([name, value]) => {
+          const change = changes.find((changed) => changed.name === name);
+          return (
+            <details key={name} data-changed={change && true}>
+              <summary className="clip mono">
+                {name} ={' '}
+                {change && (
+                  <>
+                    <del>{change.before === undefined ? 'unset' : brief(change.before, 20)}</del> →{' '}
+                  </>
+                )}
+                <strong>{brief(value)}</strong>
+              </summary>
+              <JsonView value={value} depth={1} />
+            </details>
+          );
+        })}
+      </div>
+    </Section>
+  );
+}
