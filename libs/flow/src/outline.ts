@@ -88,7 +88,7 @@ export function outlinePlan({ nodes, pipeline }: Plan): Outline {
           ...(node.type === 'step' ? node.data_edges : []).map(({ from, input }) => ({ from, to: node.id, input })),
         ]),
       };
-  return outlineFlow(document as Json);
+  return outlineFlow(document as unknown as Json);
 }
 
 function ownerOf({ region }: Vertex): string | null {
