@@ -1,21 +1,11 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { RunStatus } from '#libs/sdk';
+import type { Flags } from '../../server/src/index.js';
 import { EXIT_BY_STATUS } from './exit-codes.js';
 
 /** What the flags of all commands come to. */
-export interface Options {
-  data?: string;
+export interface Options extends Flags {
   server?: string;
-  store?: string;
-  history?: string;
-  host?: string;
-  port?: number;
-  flows?: string;
-  handlers?: string;
-  allowEnv?: string[];
-  allowRead?: string[];
-  maxOpenIterations?: number;
-  maxBytesHeld?: number;
   steps?: boolean;
   input?: string;
   inputFile?: string;

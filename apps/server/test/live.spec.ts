@@ -82,6 +82,17 @@ it('holds little for a reader that does not read', async () => {
   expect(bytes).toBeGreaterThan(600 * 50_000);
 });
 
+it('sends a comment at each heartbeat', async () => {
+  const { id } = await eddy.client.runs.start('asks', { inputs: { count: 1 } });
+  const intervals = jest.spyOn(globalThis, 'setInterval');
+  const response = await open(id);
+  intervals.mock.calls.find(([, ms]) => ms === 15_000)![0]();
+  intervals.mockRestore();
+  for await (const chunk of response) if (/^:$/m.test(chunk)) break;
+  await feedsOpen(0);
+  expect(response.headers['content-type']).toBe('text/event-stream');
+});
+
 it('bounds the open feeds, and ends one whose key is revoked', async () => {
   await eddy.client.flows.commit('held', chain({ ask: { type: 'approval', prompt: '?' } }));
   const { id } = await eddy.client.runs.start('held');

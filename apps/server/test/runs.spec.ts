@@ -64,6 +64,18 @@ describe('starting', () => {
     expect(text).toContain('"got":{"id":"9007199254740993","__proto__":{"constructor":1}}');
   });
 
+  it('takes a body at the limit of nesting, and refuses one past it', async () => {
+    await eddy.client.flows.commit('deep', chain({ a: {} }));
+    const start = (lists: number) =>
+      eddy.call('POST /v1/flows/deep/runs?wait=30', {
+        body: `{"inputs": {"a": ${'['.repeat(lists)}${']'.repeat(lists)}}}`,
+      });
+    expect((await start(254)).json).toMatchObject({ status: 400, detail: expect.stringContaining('255 deep') });
+    const { json } = await start(253);
+    expect(json).toMatchObject({ status: 'completed' });
+    expect((await eddy.client.runs.steps(json.id)).items).toHaveLength(2);
+  });
+
   it('makes one run of fifty simultaneous calls with one key, and refuses other inputs', async () => {
     calls = 0;
     const start = (items: number[]) =>

@@ -1,5 +1,5 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { isJsonObject, parseJson, setKey, type Json, type JsonObject } from '#libs/expression';
+import { DEPTH_MAX, isJsonObject, parseJson, setKey, type Json, type JsonObject } from '#libs/expression';
 import { Refusal } from '#libs/runtime';
 import { unknownField } from '../bus/fields.js';
 import type { Context, Message } from '../bus/message.js';
@@ -33,11 +33,21 @@ export function jsonOf(request: FastifyRequest): Json {
 
 /** A start node's output: the request less its credentials, and less the header named `signature`. */
 export function startRequestOf(request: FastifyRequest, body: Json, signature?: string): JsonObject {
+  // The output is one level deeper than the body, and the run would fail on it.
+  if (!nestsWithin(body, DEPTH_MAX - 1))
+    throw Refusal.of('bad_body', `The body that starts a run may be nested at most ${DEPTH_MAX - 1} deep.`);
   const headers: JsonObject = {};
   for (const name in request.headers) {
     if (!CREDENTIALS.test(name) && name !== signature?.toLowerCase()) setKey(headers, name, request.headers[name]!);
   }
   return { body, headers, query: { ...(request.query as JsonObject) }, method: request.method };
+}
+
+function nestsWithin(value: Json, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return (
+    depth > 0 && (Array.isArray(value) ? value : Object.values(value)).every((item) => nestsWithin(item, depth - 1))
+  );
 }
 
 export function messageOf(request: FastifyRequest, reply: FastifyReply): Message {

@@ -69,7 +69,7 @@ async function* feed(
   standing: Standing,
   run: HostedRun | undefined,
   over: AbortController,
-): AsyncGenerator<FeedEvent> {
+): AsyncGenerator<FeedEvent, void, void> {
   const { signal } = over;
   // Being watched keeps the run in memory between two looks.
   let unlisten = run?.listen(() => {});
