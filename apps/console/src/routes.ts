@@ -3,5 +3,6 @@ import { RUN_ROUTES } from './runs/routes.js';
 import type { Route } from './shell/router.js';
 
 const FlowsPage = lazy(() => import('./flows/flows-page.js'));
+const EditorPage = lazy(() => import('./editor/editor-page.js'));
 
 export const ROUTES: Route[] = [{ path: '/', page: FlowsPage }, { path: '/flows', page: FlowsPage }, ...RUN_ROUTES];

@@ -3,7 +3,7 @@ export { DIAGNOSTIC_CODES, formatDiagnostic, type Diagnostic, type Locate, type 
 export { checkInputs, inputsSchema, parameterInputName, type CheckedInputs } from './inputs.js';
 export { lintExpression, type ExpressionDiagnostic } from './lint.js';
 export { Schedule } from './schedule.js';
-export { variablesInScope, type Variable } from './scope.js';
+export { ROOTS, variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
 export { BODY_OUTCOMES, hopsOf, type Hop } from './graph/read-edges.js';
 export { outlineFlow, outlinePlan, type Outline, type OutlineEdge, type OutlineNode } from './outline.js';

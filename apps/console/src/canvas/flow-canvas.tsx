@@ -19,6 +19,7 @@ import { PictureContext } from './context.js';
 import { edgesOf, nodesOf, reconcile, type CanvasEdge, type CanvasNode, type Decorations } from './elements.js';
 import { Card, Frame } from './nodes.js';
 import { usePicture, type Picture } from './picture.js';
+import type { Point } from './shapes.js';
 import { Wire } from './wire.js';
 
 export type { Decoration, Decorations } from './elements.js';
@@ -64,10 +65,20 @@ interface CanvasProps extends ReactFlowProps<CanvasNode, CanvasEdge> {
   decorations: Decorations;
   selection: readonly string[];
   onSelection: (ids: string[]) => void;
+  /** Told of the nodes that a drag or a key has moved, once they are at rest. */
+  onMoved?: (positions: Map<string, Point>) => void;
 }
 
 /** Holds what changes during a gesture, so that nothing above it renders until the gesture is over. */
-export function Canvas({ picture, decorations, selection, onSelection, children, ...options }: CanvasProps): ReactNode {
+export function Canvas({
+  picture,
+  decorations,
+  selection,
+  onSelection,
+  onMoved,
+  children,
+  ...options
+}: CanvasProps): ReactNode {
   const [nodes, setNodes] = useState<CanvasNode[]>([]);
   const [edges, setEdges] = useState<CanvasEdge[]>([]);
   const flow = useReactFlow();
@@ -81,6 +92,8 @@ export function Canvas({ picture, decorations, selection, onSelection, children,
 
   const onNodesChange: OnNodesChange<CanvasNode> = (changes) => {
     setNodes((current) => changes.applyTo(current));
+    const moved = changes.getByType('position').filter(({ dragging }) => dragging === false);
+    if (moved.length > 0) onMoved?.(new Map(moved.map(({ id, position }) => [id, position!])));
     if (changes.getByType('select').length === 0) return;
     onSelection(changes.applyTo(nodes).flatMap(({ id, selected }) => (selected ? id : [])));
   };

@@ -1,6 +1,6 @@
 import { Archive, ArchiveRestore, Plus, Workflow } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import type { EddyClient, FlowSummary } from '#libs/client';
+import type { FlowSummary } from '#libs/client';
 import { draftNames } from '../editor/drafts.js';
 import { href, Link, navigate } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
@@ -11,6 +11,7 @@ import { Field } from '../ui/field.js';
 import { Page } from '../ui/page.js';
 import { Badge, Empty, Loaded } from '../ui/states.js';
 import { Time } from '../ui/time.js';
+import { allFlows } from './all-flows.js';
 
 const SHELVES = [
   { value: 'active', text: 'Active' },
@@ -89,17 +90,6 @@ export default function FlowsPage(): ReactNode {
       {naming && <NewFlow onClose={() => setNaming(false)} />}
     </Page>
   );
-}
-
-export async function allFlows(client: EddyClient, archived = false): Promise<FlowSummary[]> {
-  const flows: FlowSummary[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await client.flows.list({ archived, cursor });
-    flows.push(...page.items);
-    cursor = page.next_cursor ?? undefined;
-  } while (cursor !== undefined);
-  return flows.filter((flow) => flow.archived === archived);
 }
 
 function FlowName({ name, hasDraft }: { name: string; hasDraft: boolean }): ReactNode {

@@ -2,7 +2,7 @@ import { Activity } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { RunStatus } from '#libs/engine';
 import type { RunSummary } from '#libs/history';
-import { allFlows } from '../flows/flows-page.js';
+import { allFlows } from '../flows/all-flows.js';
 import { href, Link, setQuery, useAddress } from '../shell/router.js';
 import { useQuery } from '../shell/use-query.js';
 import { Page } from '../ui/page.js';

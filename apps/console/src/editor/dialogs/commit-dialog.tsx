@@ -1,0 +1,117 @@
+import { useMemo, useState, type ReactNode } from 'react';
+import { ApiError, type Flow } from '#libs/client';
+import { useSession } from '../../shell/session.js';
+import { useAction } from '../../shell/use-query.js';
+import { Button } from '../../ui/button.js';
+import { Dialog } from '../../ui/dialog.js';
+import { Notice } from '../../ui/states.js';
+import { Time } from '../../ui/time.js';
+import { toast } from '../../ui/toasts.js';
+import type { Problem } from '../checking.js';
+import { useEditing } from '../editing.js';
+import { ProblemList } from '../status-bar.js';
+import { mergeTexts } from '../text/merge.js';
+import { sourceOf, type WorkingCopy } from '../use-working-copy.js';
+import { Differences } from './differences.js';
+
+interface CommitDialogProps {
+  copy: WorkingCopy;
+  /** Someone else's commit, if one is known of already. */
+  newer: Flow | undefined;
+  /** Given when the commit is on the way to a run. */
+  onRun: (() => void) | undefined;
+  onProblem: (problem: Problem) => void;
+  onClose: () => void;
+}
+
+export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitDialogProps): ReactNode {
+  const { client } = useSession();
+  const { problems: found } = useEditing();
+  const { name, text, base } = copy;
+  const [rival, setRival] = useState(newer);
+  const [refusal, setRefusal] = useState<Problem[]>();
+  const problems = refusal ?? found;
+  const hasErrors = problems.some(({ severity }) => severity === 'error');
+
+  const [commit, busy] = useAction(async () => {
+    try {
+      const { version } = await client.flows.commit(name, text, base?.version ?? 0);
+      const committed = await client.flows.get(name, version);
+      copy.rebase(committed, sourceOf(committed));
+      toast(`Committed v${version}`);
+      (onRun ?? onClose)();
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 412) setRival(await client.flows.get(name));
+      else if (error instanceof ApiError && error.problem.diagnostics?.length) setRefusal(error.problem.diagnostics);
+      else throw error;
+    }
+  });
+
+  if (rival && rival.version > (base?.version ?? 0)) return <Conflict copy={copy} rival={rival} onClose={onClose} />;
+  const actions = (
+    <>
+      <Button onClick={onClose}>Cancel</Button>
+      {onRun && base && <Button onClick={onRun}>Run v{base.version} without the changes</Button>}
+      <Button type="submit" variant="primary" busy={busy} disabled={hasErrors}>
+        Commit v{(base?.version ?? 0) + 1}
+        {onRun && ' and run'}
+      </Button>
+    </>
+  );
+  function pick(problem: Problem): void {
+    onClose();
+    onProblem(problem);
+  }
+  return (
+    <Dialog wide title={`Commit ${name}`} actions={actions} onSubmit={commit} onClose={onClose}>
+      {hasErrors && <Notice tone="danger">A flow with errors cannot be committed. Pick one to go to it.</Notice>}
+      {problems.length > 0 && <ProblemList problems={problems} onPick={pick} />}
+      <Differences
+        title={base ? `Changes since v${base.version}` : 'The first version'}
+        before={sourceOf(base)}
+        after={text}
+      />
+    </Dialog>
+  );
+}
+
+/** Nothing here commits. Each choice only changes the working copy, whose differences are then shown once more. */
+function Conflict({ copy, rival, onClose }: { copy: WorkingCopy; rival: Flow; onClose: () => void }): ReactNode {
+  const { text, base, rebase } = copy;
+  const [before, theirs] = [sourceOf(base), sourceOf(rival)];
+  const merged = useMemo(() => mergeTexts(before, text, theirs, 'give up'), [before, text, theirs]);
+  function takeTheirs(): void {
+    rebase(rival, theirs);
+    onClose();
+  }
+  const actions = (
+    <>
+      <Button onClick={onClose}>Cancel</Button>
+      <Button variant="danger" onClick={takeTheirs}>
+        Discard mine
+      </Button>
+      <Button variant="danger" onClick={() => rebase(rival, text)}>
+        Replace theirs with mine
+      </Button>
+      <Button variant="primary" disabled={merged === undefined} onClick={() => rebase(rival, merged!)}>
+        Merge both
+      </Button>
+    </>
+  );
+  return (
+    <Dialog wide title="There is a newer version" actions={actions} onClose={onClose}>
+      <Notice tone="warning">
+        <p>
+          {rival.committed_by} committed v{rival.version} <Time at={rival.committed_at} />, so yours was not committed.{' '}
+          {merged === undefined
+            ? 'You both changed the same lines.'
+            : 'The changes touch different lines, and can be merged.'}
+        </p>
+      </Notice>
+      <div className="side-by-side">
+        <Differences title="Their changes" before={before} after={theirs} />
+        <Differences title="Your changes" before={before} after={text} />
+      </div>
+    </Dialog>
+  );
+}

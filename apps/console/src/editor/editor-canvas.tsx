@@ -1,0 +1,181 @@
+import { Panel, useReactFlow, type Connection, type OnConnectEnd } from '@xyflow/react';
+import { WandSparkles } from 'lucide-react';
+import { useMemo, useRef, type DragEvent, type ReactNode } from 'react';
+import type { NodeType, OutlineEdge } from '#libs/flow';
+import { ActionsContext, type CanvasActions } from '../canvas/context.js';
+import { HANDLE, outcomeOf, type CanvasEdge, type CanvasNode, type Decoration } from '../canvas/elements.js';
+import { Canvas } from '../canvas/flow-canvas.js';
+import { CARD, isWithin, type Point } from '../canvas/shapes.js';
+import { useLatest } from '../code/use-code-mirror.js';
+import { Button } from '../ui/button.js';
+import { toneOf } from './checking.js';
+import { add, copy, move, nextPlace, paste, remove, resize } from './commands.js';
+import { useEditing, type Editing } from './editing.js';
+import { isBusyElsewhere, useDocumentEvent, useKeys } from './keys.js';
+import { DRAGGED_TYPE } from './palette.js';
+import { connect } from './text/edge-edits.js';
+import { forgetBoxes, frameAt } from './text/node-edits.js';
+import { useFraming } from './use-framing.js';
+
+const SELECTS_MORE = ['Meta', 'Control', 'Shift'];
+
+/** `room` changes when the canvas is given a different share of the window. */
+export function EditorCanvas({ room }: { room: unknown }): ReactNode {
+  const editing = useEditing();
+  const { picture, outline, problems, breakpoints, selection, select, edit, locked, offerNodes } = editing;
+  const flow = useReactFlow<CanvasNode, CanvasEdge>();
+  const host = useRef<HTMLDivElement>(null);
+  const pointer = useRef<Point>(undefined);
+  useFraming(host, picture, selection.at(-1), room);
+  const decorations = useMemo(() => decorationsOf(editing), [problems, breakpoints]);
+
+  const latest = useLatest(editing);
+  const actions = useMemo(
+    (): CanvasActions => ({
+      resize: (id, box) => resize(latest.current, id, box),
+      addAfter: (from, outcome) => latest.current.offerNodes({ after: { from, outcome } }),
+      insertOn: (after) => latest.current.offerNodes({ after }),
+      remove: (edge) => remove(latest.current, [], [edge]),
+    }),
+    [],
+  );
+
+  const selectedEdges = (): OutlineEdge[] =>
+    flow.getEdges().flatMap(({ selected, data }) => (selected ? data!.edge : []));
+  const removeSelection = !locked && (() => remove(editing, selection, selectedEdges()));
+  useKeys({
+    delete: removeSelection,
+    backspace: removeSelection,
+    n:
+      !locked &&
+      (() => offerNodes({ after: selectedEdges().find(({ kind }) => kind !== 'data') ?? nextPlace(editing).after })),
+    b: () => selection.forEach(editing.toggleBreakpoint),
+    escape: () => select([]),
+    'mod+a': () => select([...picture.all.keys()]),
+    'mod+d': !locked && selection.length > 0 && (() => paste(editing, copy(editing))),
+  });
+
+  function onCopy(event: ClipboardEvent): void {
+    if (isBusyElsewhere(event) || selection.length === 0 || outline.kind !== 'graph' || getSelection()?.toString())
+      return;
+    event.preventDefault();
+    event.clipboardData!.setData('text/plain', copy(editing));
+    if (event.type === 'cut' && !locked) remove(editing, selection);
+  }
+  useDocumentEvent('copy', onCopy);
+  useDocumentEvent('cut', onCopy);
+  useDocumentEvent('paste', (event) => {
+    if (locked || isBusyElsewhere(event)) return;
+    const isOverNothing = pointer.current && !elementAt(pointer.current, '.card-node');
+    paste(
+      editing,
+      event.clipboardData!.getData('text/plain'),
+      isOverNothing ? flow.screenToFlowPosition(pointer.current!) : undefined,
+    );
+  });
+
+  function onConnect({ source, sourceHandle, target, targetHandle }: Connection): void {
+    const to = targetHandle === HANDLE.end ? picture.of(target)!.end! : target;
+    edit((yaml) => connect(yaml, { from: source, outcome: outcomeOf(sourceHandle!), to }));
+  }
+
+  /** An edge that is let go anywhere on a node connects to it, and one let go on nothing asks for a new node. */
+  const onConnectEnd: OnConnectEnd = (event, { isValid, fromHandle }) => {
+    if (isValid || fromHandle?.type !== 'source') return;
+    const { clientX: x, clientY: y } = 'changedTouches' in event ? event.changedTouches[0]! : event;
+    if (!elementAt({ x, y }, '.react-flow')) return;
+    const { nodeId: source, id: sourceHandle = null } = fromHandle;
+    const target = picture.of(elementAt({ x, y }, '.react-flow__node')?.dataset.id ?? '');
+    const isEnd = elementAt({ x, y }, '.dock.end') !== null;
+    if (target && (isEnd || !isWithin(picture.of(source), target))) {
+      if (target.node.type !== 'start')
+        onConnect({ source, sourceHandle, target: target.id, targetHandle: isEnd ? HANDLE.end : null });
+    } else if (!target || target.children) {
+      const point = flow.screenToFlowPosition({ x, y });
+      const place = { position: { x: point.x, y: point.y - CARD.head / 2 }, frame: target?.id };
+      const staysTidy = picture.automatic && (target !== undefined || picture.of(source)!.parent === undefined);
+      offerNodes({ after: { from: source, outcome: outcomeOf(sourceHandle!) }, ...(!staysTidy && place) });
+    }
+  };
+
+  function onDrop(event: DragEvent): void {
+    const type = event.dataTransfer.getData(DRAGGED_TYPE) as NodeType | '';
+    if (type === '') return;
+    event.preventDefault();
+    const screen = { x: event.clientX, y: event.clientY };
+    const point = flow.screenToFlowPosition(screen);
+    const frame = frameAt(picture, picture.boxes, point);
+    const edge = flow.getEdge(elementAt(screen, '.react-flow__edge')?.dataset.id ?? '')?.data!.edge;
+    const intoEmptyBody = frame && !frame.main!.wired ? { from: frame.id, outcome: frame.main!.outcome } : undefined;
+    const after = edge && edge.kind !== 'data' ? edge : intoEmptyBody;
+    const position = { x: point.x - CARD.width / 2, y: point.y - CARD.head / 2 };
+    add(editing, { type }, after && picture.automatic ? { after } : { after, position, frame: frame?.id });
+  }
+
+  return (
+    <div
+      ref={host}
+      className={locked ? 'grow' : 'grow editing'}
+      onPointerMove={({ clientX: x, clientY: y }) => (pointer.current = { x, y })}
+      onPointerLeave={() => (pointer.current = undefined)}
+      onDragOver={(event) => event.dataTransfer.types.includes(DRAGGED_TYPE) && event.preventDefault()}
+      onDrop={onDrop}
+    >
+      <ActionsContext value={locked ? undefined : actions}>
+        <Canvas
+          picture={picture}
+          decorations={decorations}
+          selection={selection}
+          onSelection={select}
+          onMoved={(positions) => move(editing, positions)}
+          onConnect={onConnect}
+          onConnectEnd={onConnectEnd}
+          nodesDraggable={!locked}
+          nodesConnectable={!locked}
+          edgesFocusable={!locked}
+          selectNodesOnDrag={false}
+          multiSelectionKeyCode={SELECTS_MORE}
+          connectionRadius={28}
+        >
+          {!locked && !picture.automatic && (
+            <Panel position="top-left" className="floating">
+              <Button
+                variant="quiet"
+                icon={WandSparkles}
+                title="Forget the positions, and lay the flow out automatically"
+                onClick={() => edit((yaml) => forgetBoxes(yaml, outline.nodes))}
+              >
+                Tidy up
+              </Button>
+            </Panel>
+          )}
+          {!locked && outline.nodes.length < 2 && (
+            <Panel position="bottom-center" className="muted">
+              Click a node type above or drag it here. <kbd>N</kbd> searches types and handlers.
+            </Panel>
+          )}
+        </Canvas>
+      </ActionsContext>
+    </div>
+  );
+}
+
+function elementAt({ x, y }: Point, selector: string): HTMLElement | null {
+  return (
+    document
+      .elementsFromPoint(x, y)
+      .map((element) => element.closest<HTMLElement>(selector))
+      .find(Boolean) ?? null
+  );
+}
+
+function decorationsOf({ problems, breakpoints }: Editing): Map<string, Decoration> {
+  const decorations = new Map<string, Decoration>(breakpoints.map((id) => [id, { breakpoint: true }]));
+  for (const [id, own] of Map.groupBy(problems, ({ node }) => node ?? '')) {
+    decorations.set(id, {
+      ...decorations.get(id),
+      problems: { tone: toneOf(own), messages: own.map(({ message }) => message) },
+    });
+  }
+  return decorations;
+}

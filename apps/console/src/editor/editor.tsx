@@ -1,0 +1,122 @@
+import { useMemo, useRef, useState, type ReactNode } from 'react';
+import type { Flow } from '#libs/client';
+import { outlineFlow } from '#libs/flow';
+import { usePicture } from '../canvas/picture.js';
+import { useSession } from '../shell/session.js';
+import { Notice } from '../ui/states.js';
+import { toast } from '../ui/toasts.js';
+import { useChecked, type Catalogue, type Problem, type Reading } from './checking.js';
+import { EditingContext, type Editing } from './editing.js';
+import { EditorCanvas } from './editor-canvas.js';
+import { NodePicker, Palette } from './palette.js';
+import { NodePanel } from './panels/node-panel.js';
+import { SettingsPanel } from './panels/settings-panel.js';
+import { StatusBar } from './status-bar.js';
+import type { Destination } from './text/node-edits.js';
+import { YamlEdit } from './text/yaml-edit.js';
+import { Toolbar, type Side } from './toolbar.js';
+import { useWorkingCopy } from './use-working-copy.js';
+import { YamlView } from './yaml-view.js';
+
+export interface EditorProps {
+  name: string;
+  first: { base: Flow | undefined; text: string };
+  catalogue: Catalogue;
+}
+
+const NOTHING: Reading = { value: null, outline: outlineFlow(null), locate: () => undefined };
+
+/** The text is the one source of truth: the canvas and the panels are drawn from it, and change only it. */
+export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
+  const mayCommit = useSession().can('admin');
+  const copy = useWorkingCopy(name, first);
+  const { text, history } = copy;
+  const { reading, verdict } = useChecked(name, text, catalogue);
+  // While the YAML is half typed, the canvas keeps what it last showed.
+  const lastRead = useRef(NOTHING);
+  const shown = (lastRead.current = reading ?? lastRead.current);
+  const { outline, locate } = shown;
+  const picture = usePicture(outline);
+  const isPipeline = outline.kind === 'pipeline';
+
+  const [chosen, setChosen] = useState<readonly string[]>([]);
+  const [marked, setMarked] = useState<readonly string[]>([]);
+  const selection = useMemo(() => [...new Set(chosen.flatMap((id) => picture.of(id)?.id ?? []))], [chosen, picture]);
+  const breakpoints = useMemo(() => marked.filter(picture.of), [marked, picture]);
+  const [side, setSide] = useState<Side>(isPipeline || !reading ? 'yaml' : undefined);
+  const [focus, setFocus] = useState<{ line: number }>();
+  const [destination, offerNodes] = useState<Destination>();
+
+  function select(ids: readonly string[]): void {
+    setChosen(ids);
+    const shape = picture.of(ids.at(-1) ?? '');
+    if (shape) setFocus(locate(shape.node.path));
+    if (ids.length > 0 && side === 'settings') setSide(undefined);
+    if (shape && isPipeline) setSide('yaml');
+  }
+
+  function show({ node, line, path }: Problem): void {
+    const isOnCanvas = reading && node !== null && picture.of(node);
+    select(isOnCanvas ? [node] : []);
+    if (!isOnCanvas && side !== 'yaml') setSide(path && !isPipeline ? 'settings' : 'yaml');
+    if (line !== null) setFocus({ line });
+  }
+
+  const locked = !mayCommit || isPipeline || !reading;
+  const editing: Editing = {
+    ...shown,
+    name,
+    text,
+    picture,
+    catalogue,
+    problems: verdict.problems,
+    locked,
+    selection,
+    select,
+    offerNodes,
+    breakpoints,
+    toggleBreakpoint: (id) =>
+      setMarked((ids) => (ids.includes(id) ? ids.filter((other) => other !== id) : [...ids, id])),
+    edit(change, place) {
+      if (locked) return;
+      try {
+        const yaml = new YamlEdit(history.get());
+        change(yaml);
+        history.record(yaml.text, place);
+      } catch (error) {
+        toast((error as Error).message, 'danger');
+      }
+    },
+  };
+  const selected = selection.length === 1 ? picture.of(selection[0]!) : undefined;
+
+  return (
+    <EditingContext value={editing}>
+      <div className="workspace">
+        <Toolbar copy={copy} side={side} onSide={setSide} onProblem={show} />
+        {mayCommit && !isPipeline && <Palette />}
+        {!reading && (
+          <Notice tone="warning">The YAML cannot be read, so the canvas is locked until it is mended.</Notice>
+        )}
+        <div className="editor-body">
+          <EditorCanvas room={side === 'yaml'} />
+          {side === 'yaml' && (
+            <YamlView
+              text={text}
+              verdict={verdict}
+              focus={focus}
+              readOnly={!mayCommit}
+              onChange={(typed) => history.record(typed, 'yaml')}
+            />
+          )}
+          {side === 'settings' && <SettingsPanel onClose={() => setSide(undefined)} />}
+          {side === undefined && selected && !isPipeline && (
+            <NodePanel key={selected.node.path.join()} shape={selected} />
+          )}
+        </div>
+        <StatusBar verdict={verdict} onPick={show} />
+      </div>
+      {destination && <NodePicker destination={destination} onClose={() => offerNodes(undefined)} />}
+    </EditingContext>
+  );
+}

@@ -1,0 +1,232 @@
+import { use, useId, useMemo, useState, type ComponentProps, type ReactNode } from 'react';
+import { parseJson, toText, type Json } from '#libs/expression';
+import { variablesInScope, type Role } from '#libs/flow';
+import { ExpressionInput } from '../../code/expression-input.js';
+import { useSession } from '../../shell/session.js';
+import { Segments } from '../../ui/button.js';
+import { DataInput, useTypedText } from '../../ui/data-input.js';
+import { numberAttributes } from '../../ui/json-schema.js';
+import { toast } from '../../ui/toasts.js';
+import { toneOf, type Problem } from '../checking.js';
+import { useEditing, type Editing } from '../editing.js';
+import { setMode } from '../text/node-edits.js';
+import { labelOf, NodeContext, problemsAt, type FieldProps } from './form.js';
+import { Tester } from './tester.js';
+
+/** Choices whose names together are no longer than this are shown side by side. */
+const SEGMENTS_LENGTH_MAX = 30;
+
+/** The control for a single value, with its problems. */
+export function Control(props: FieldProps): ReactNode {
+  const { problems } = useEditing();
+  const own = problemsAt(problems, props.path, true);
+  if (props.schema.role) return <CodeControl {...props} problems={own} />;
+  return (
+    <>
+      {props.schema.enum ? <Choice {...props} /> : <PlainControl {...props} />}
+      <Problems problems={own} />
+    </>
+  );
+}
+
+export function Problems({ problems }: { problems: Problem[] }): ReactNode {
+  return problems.map((problem, index) => (
+    <p key={index} className="problem" data-tone={toneOf([problem])}>
+      {problem.message}
+    </p>
+  ));
+}
+
+function useSetter({ path }: FieldProps): (value: Json | undefined) => void {
+  const { edit } = useEditing();
+  return (value) => edit((yaml) => yaml.set(path, value), JSON.stringify(path));
+}
+
+export function isText({ schema }: Pick<FieldProps, 'schema'>): boolean {
+  const types = Array.isArray(schema.anyOf)
+    ? schema.anyOf.map((one) => (one as { type: Json }).type)
+    : [schema.type].flat();
+  return types[0] === 'string';
+}
+
+function PlainControl(props: FieldProps): ReactNode {
+  const { id, label, path, schema, value } = props;
+  const set = useSetter(props);
+  const editing = useEditing();
+  const listId = useId();
+  const common = { id, 'aria-label': label, placeholder: toText(schema.default ?? '') };
+  if (schema.type === 'boolean') {
+    return (
+      <label className="check">
+        <input
+          id={id}
+          type="checkbox"
+          checked={value === true}
+          onChange={(event) => set(event.target.checked || undefined)}
+        />
+        {label}
+      </label>
+    );
+  }
+  if (schema.type === 'number' || schema.type === 'integer') {
+    const onChange = ({ target }: { target: HTMLInputElement }): void =>
+      set(target.value === '' ? undefined : target.valueAsNumber);
+    return (
+      <input
+        {...common}
+        {...numberAttributes(schema)}
+        value={typeof value === 'number' ? value : ''}
+        onChange={onChange}
+      />
+    );
+  }
+  if (!isText(props)) return <DataInput {...common} placeholder="YAML or JSON" value={value} onChange={set} />;
+  const suggestions = suggestionsFor(path.at(-1), editing);
+  return (
+    <>
+      <input
+        {...common}
+        list={suggestions && listId}
+        autoComplete="off"
+        value={toText(value ?? '')}
+        onChange={(event) => set(event.target.value || undefined)}
+      />
+      {suggestions && (
+        <datalist id={listId}>
+          {suggestions.map((name) => (
+            <option key={name} value={name} />
+          ))}
+        </datalist>
+      )}
+    </>
+  );
+}
+
+function suggestionsFor(key: unknown, { catalogue, outline }: Editing): string[] | undefined {
+  if (key === 'handler') return Object.keys(catalogue.handlers);
+  if (key === 'flow') return catalogue.flows;
+  if (key === 'timezone') return Intl.supportedValuesOf('timeZone');
+  if (key !== 'fork_ref' && key !== 'loop_ref') return undefined;
+  return outline.nodes.filter(({ type }) => `${type}_ref` === key).map(({ id }) => id);
+}
+
+function Choice({ id, label, path, schema, value }: FieldProps): ReactNode {
+  const { edit } = useEditing();
+  const node = use(NodeContext);
+  const names = schema.enum as string[];
+  const current = toText(value ?? schema.default ?? '');
+  function choose(name: string): void {
+    const written = name === schema.default || name === '' ? undefined : name;
+    edit((yaml) =>
+      node && path.length === node.path.length + 1
+        ? setMode(yaml, node, path.at(-1) as string, written)
+        : yaml.set(path, written),
+    );
+  }
+  if (node && names.join('').length <= SEGMENTS_LENGTH_MAX) {
+    return (
+      <Segments
+        label={label}
+        value={current}
+        options={names.map((name) => ({ value: name, text: labelOf(name) }))}
+        onChange={choose}
+      />
+    );
+  }
+  return (
+    <select id={id} aria-label={label} value={current} onChange={(event) => choose(event.target.value)}>
+      {[...new Set([...names, current])].map((name) => (
+        <option key={name}>{name}</option>
+      ))}
+    </select>
+  );
+}
+
+function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
+  const { label, schema, value, problems } = props;
+  const { outline, locked } = useEditing();
+  const mayTest = useSession().can('admin');
+  const node = use(NodeContext);
+  const role = schema.role as unknown as Role;
+  const variables = useMemo(() => variablesInScope(outline.scope, node?.id ?? '', role.inside), [outline]);
+  // A parameter may be any value, and stays when it is emptied. Other fields are text, and go.
+  const isAnyValue = schema.type === undefined && schema.anyOf === undefined;
+  const [text, setText] = useTypedText(
+    value,
+    useSetter(props),
+    isAnyValue ? valueText : (given) => toText(given ?? ''),
+    (typed) => ({
+      value: isAnyValue
+        ? readValue(typed)
+        : typed === ''
+          ? emptied(props)
+          : String(Number(typed)) === typed && Number.isFinite(Number(typed))
+            ? Number(typed)
+            : typed,
+    }),
+  );
+  return (
+    <ExpressionInput
+      key={String(locked)}
+      label={label}
+      role={role}
+      value={text}
+      onChange={setText}
+      variables={variables}
+      problems={problems.map(({ message }) => message)}
+      placeholder={role.holds === 'expression' ? 'An expression' : 'Text, with {{ expressions }}'}
+      tester={mayTest && !role.before && <Tester source={text} role={role} node={node} />}
+      readOnly={locked}
+      sharedHistory
+    />
+  );
+}
+
+/** An output that is emptied keeps its row. */
+function emptied({ path }: FieldProps): '' | undefined {
+  return path[0] === 'outputs' ? '' : undefined;
+}
+
+/** Text that is JSON stands for that value, so a string that looks like JSON is shown in quotes. */
+function valueText(value: Json | undefined): string {
+  return typeof value === 'string' && readValue(value) === value ? value : (JSON.stringify(value) ?? '');
+}
+
+function readValue(text: string): Json {
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
+}
+
+interface NameInputProps extends Omit<ComponentProps<'input'>, 'onChange'> {
+  value: string;
+  /** Why a name cannot be taken, if it cannot. */
+  refuse: (name: string) => string | false;
+  onRename: (name: string) => void;
+}
+
+/** For a name that other things refer to. It changes on Enter or on leaving, never through the names on the way. */
+export function NameInput({ value, refuse, onRename, ...rest }: NameInputProps): ReactNode {
+  const [typed, setTyped] = useState<string>();
+  const name = typed?.trim() ?? value;
+  const problem = name !== value && (name === '' ? 'A name cannot be empty.' : refuse(name));
+  function finish(): void {
+    if (problem) toast(problem, 'danger');
+    else if (name !== value) onRename(name);
+    setTyped(undefined);
+  }
+  return (
+    <input
+      className="mono"
+      spellCheck={false}
+      aria-invalid={!!problem}
+      value={typed ?? value}
+      onChange={(event) => setTyped(event.target.value)}
+      onBlur={finish}
+      onKeyDown={({ key }) => (key === 'Enter' ? finish() : key === 'Escape' && setTyped(undefined))}
+      {...rest}
+    />
+  );
+}

@@ -1,0 +1,90 @@
+import { Plus, X } from 'lucide-react';
+import { use, type ReactNode } from 'react';
+import { getKey, isJsonObject, type JsonObject, type JsonPath } from '#libs/expression';
+import { Button, IconButton } from '../../ui/button.js';
+import { asSchema, propertiesOf } from '../../ui/json-schema.js';
+import { useEditing } from '../editing.js';
+import { freeName } from '../text/node-edits.js';
+import { Control, NameInput, Problems } from './controls.js';
+import { labelOf, NodeContext, problemsAt, type FieldProps } from './form.js';
+
+/** What a new entry is called, by the key of its mapping. */
+const NOUNS: Partial<Record<string, string>> = {
+  params: 'parameter',
+  inputs: 'input',
+  state: 'variable',
+  outputs: 'output',
+};
+
+/** Entries under names of the user's choice: parameters, inputs, variables or outputs. */
+export function MappingField({ path, schema, value }: FieldProps): ReactNode {
+  const { edit, problems } = useEditing();
+  const entries = asSchema(value);
+  const names = [...new Set([...useRequiredParams(path), ...Object.keys(entries)])];
+  const noun = getKey(NOUNS, String(path.at(-1))) ?? 'key';
+  const each: JsonObject = schema.role ? { role: schema.role } : asSchema(schema.additionalProperties);
+  const add = (): void =>
+    edit((yaml) => yaml.set([...path, freeName(noun, (name) => names.includes(name))], each.properties ? {} : ''));
+
+  function entry(name: string, index: number): ReactNode {
+    const [own, written] = [[...path, name], getKey(entries, name)];
+    return (
+      <li key={index} className="item">
+        <div className="row">
+          <NameInput
+            aria-label={`Name of ${noun} ${index + 1}`}
+            value={name}
+            readOnly={written === undefined}
+            refuse={(other) => Object.hasOwn(entries, other) && `Another ${noun} is ${other} already.`}
+            onRename={(other) => edit((yaml) => yaml.renameKey(own, other))}
+          />
+          {written === undefined ? (
+            <span className="hint">required</span>
+          ) : (
+            <IconButton icon={X} label={`Remove ${name}`} onClick={() => edit((yaml) => yaml.set(own, undefined))} />
+          )}
+        </div>
+        {each.properties ? (
+          <>
+            {propertiesOf(each).map(({ name: key, schema: inner }) => (
+              <div key={key} className="labelled wide" title={inner.description as string}>
+                <span>{inner.type !== 'boolean' && labelOf(key)}</span>
+                <div className="stack tight">
+                  <Control
+                    path={[...own, key]}
+                    schema={inner}
+                    value={asSchema(written)[key]}
+                    label={inner.type === 'boolean' ? labelOf(key) : `${labelOf(key)} of ${name}`}
+                  />
+                </div>
+              </div>
+            ))}
+            <Problems problems={problemsAt(problems, own, false)} />
+          </>
+        ) : schema.role && isJsonObject(written) ? (
+          <MappingField path={own} schema={schema} value={written} label={name} />
+        ) : (
+          <Control path={own} schema={each} value={written} label={`Value of ${name}`} />
+        )}
+      </li>
+    );
+  }
+
+  return (
+    <>
+      {names.length > 0 && <ol className="stack tight items">{names.map(entry)}</ol>}
+      <Button icon={Plus} onClick={add}>
+        Add {/^[aeiou]/.test(noun) ? 'an' : 'a'} {noun}
+      </Button>
+    </>
+  );
+}
+
+/** If the path is the `params` of a call, those that its handler needs. They get a row even before they have a value. */
+function useRequiredParams(path: JsonPath): string[] {
+  const { handlers } = useEditing().catalogue;
+  const node = use(NodeContext);
+  if (!node || path.indexOf('params') !== path.length - 1) return [];
+  const { handler } = path.slice(node.path.length, -1).reduce((call, key) => asSchema(call[key]), node.written);
+  return (typeof handler === 'string' && getKey(handlers, handler)?.required) || [];
+}

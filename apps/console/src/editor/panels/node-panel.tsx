@@ -1,0 +1,137 @@
+import { CircleDot, Trash2, X } from 'lucide-react';
+import { useMemo, type ReactNode } from 'react';
+import { END, formSchema, NAME, NODE_TYPES, variablesInScope } from '#libs/flow';
+import { lookOf } from '../../canvas/node-looks.js';
+import { TypeIcon } from '../../canvas/nodes.js';
+import type { Shape } from '../../canvas/shapes.js';
+import { IconButton } from '../../ui/button.js';
+import { Field, Hint } from '../../ui/field.js';
+import { propertiesOf } from '../../ui/json-schema.js';
+import { Notice } from '../../ui/states.js';
+import { toneOf } from '../checking.js';
+import { remove } from '../commands.js';
+import { useEditing } from '../editing.js';
+import { renameNodes } from '../text/rename.js';
+import { Connections, DataEdges } from './connections.js';
+import { Control, NameInput } from './controls.js';
+import { FoldedFields } from './fields.js';
+import { NodeContext } from './form.js';
+
+/** They are in the panel's heading, or are set on the canvas. */
+const SHOWN_ELSEWHERE = ['type', 'id', 'label', 'position', 'size', 'scope_id'];
+
+/** Optional fields that most nodes of their type use. */
+const COMMON = [
+  'params',
+  'trigger',
+  'branch_mode',
+  'as',
+  'collect',
+  'max_iterations',
+  'max_parallel_iterations',
+  'parallel_failure_policy',
+  'on_body_failure',
+  'on_item_error',
+  'mode',
+  'on_failure',
+  'prompt',
+  'correlation',
+  'timezone',
+  'outcome',
+  'fail',
+];
+
+export function NodePanel({ shape }: { shape: Shape }): ReactNode {
+  const editing = useEditing();
+  const { outline, picture, problems, locked, edit, select, breakpoints, toggleBreakpoint } = editing;
+  const { node } = shape;
+  const { id, type, path, written } = node;
+  const all = useMemo(() => (type ? propertiesOf(formSchema(type)) : []), [type]);
+  const properties = all.filter(({ name }) => !SHOWN_ELSEWHERE.includes(name));
+  const isOnAField = (key: unknown): boolean => properties.some(({ name }) => name === key);
+  const general = problems.filter((problem) =>
+    problem.node === id ? !isOnAField(problem.path?.[path.length]) : problem.node === shape.end,
+  );
+
+  function refuse(name: string): string | false {
+    if (!NAME.test(name)) return 'An id is letters, digits and "_", and does not start with a digit.';
+    return (name === END || picture.of(name) !== undefined) && `The id ${name} is taken.`;
+  }
+  function rename(name: string): void {
+    const names = new Map([[id, name]]);
+    if (shape.end === `${id}_end` && !picture.of(`${name}_end`)) names.set(shape.end, `${name}_end`);
+    edit((yaml) => renameNodes(yaml, outline, names));
+    select([name]);
+    if (breakpoints.includes(id)) toggleBreakpoint(name);
+  }
+
+  return (
+    <NodeContext value={node}>
+      <aside className="side-panel" aria-label="Node">
+        <header>
+          <TypeIcon type={type} />
+          <h2 className="grow">{lookOf(type).name}</h2>
+          <IconButton
+            icon={CircleDot}
+            label="Pause before this node"
+            aria-pressed={breakpoints.includes(id)}
+            onClick={() => toggleBreakpoint(id)}
+          />
+          <IconButton icon={Trash2} label="Delete the node" disabled={locked} onClick={() => remove(editing, [id])} />
+          <IconButton icon={X} label="Close the panel" onClick={() => select([])} />
+        </header>
+        <div className="side-panel-body">
+          <fieldset className="stack" disabled={locked}>
+            {type && <Hint text={NODE_TYPES[type].description} />}
+            <div className="pair">
+              <Field label="Id">{(own) => <NameInput id={own} value={id} refuse={refuse} onRename={rename} />}</Field>
+              <Field label="Label">
+                {(own) => (
+                  <Control
+                    id={own}
+                    label="Label"
+                    path={[...path, 'label']}
+                    schema={{ type: 'string', default: id }}
+                    value={written.label}
+                  />
+                )}
+              </Field>
+            </div>
+            <FoldedFields
+              path={path}
+              properties={properties}
+              value={written}
+              isMain={({ name, required }) => required || node.needed.includes(name) || COMMON.includes(name)}
+            />
+            {shape.children && <IterationNames id={id} />}
+            <hr />
+            <Connections node={node} />
+            {type === 'step' && <DataEdges node={node} />}
+          </fieldset>
+        </div>
+        {general.length > 0 && (
+          <footer className="stack tight">
+            {general.map((problem, index) => (
+              <Notice key={index} tone={toneOf([problem])}>
+                {problem.message}
+              </Notice>
+            ))}
+          </footer>
+        )}
+      </aside>
+    </NodeContext>
+  );
+}
+
+/** What the body of a loop can read that the loop itself cannot. */
+function IterationNames({ id }: { id: string }): ReactNode {
+  const { scope } = useEditing().outline;
+  const inside = variablesInScope(scope, id, true);
+  const own = inside.slice(
+    0,
+    inside.findIndex(({ path }) => path.startsWith('loops.') || path === 'inputs'),
+  );
+  return (
+    <Hint text={`The body can read ${own.map(({ path }) => `\`${path}\``).join(', ')}. The index counts from 0.`} />
+  );
+}

@@ -1,0 +1,66 @@
+import { Document, YAMLSeq } from 'yaml';
+import { isJsonObject } from '#libs/expression';
+import { END, outlineFlow, parseData, type Outline } from '#libs/flow';
+import type { Box, Point } from '../../canvas/shapes.js';
+import { rewriteEdges } from './edge-edits.js';
+import { freeName } from './node-edits.js';
+import { renameNodes } from './rename.js';
+import { YamlEdit } from './yaml-edit.js';
+
+/** Some nodes and the edges among them, as YAML that can be pasted into another flow, or into a file. */
+export function copyNodes(
+  text: string,
+  { nodes }: Outline,
+  ids: ReadonlySet<string>,
+  boxes: ReadonlyMap<string, Box>,
+): string {
+  const yaml = new YamlEdit(text);
+  rewriteEdges(yaml, (edge) => (ids.has(edge.from) && (ids.has(edge.to) || edge.to === END) ? [edge] : []));
+  const chosen = nodes.filter(({ id }) => ids.has(id));
+  for (const { id, path, written } of chosen) {
+    const box = boxes.get(id);
+    if (box) yaml.set([...path, 'position'], { x: box.x, y: box.y }, { flow: true });
+    if (!ids.has(written.scope_id as string)) yaml.set([...path, 'scope_id'], undefined);
+  }
+  const items = yaml.copies(['nodes']);
+  const listOf = (list: unknown[]): YAMLSeq => Object.assign(new YAMLSeq(), { items: list });
+  const copy = {
+    nodes: listOf(chosen.map(({ path }) => items[path[1] as number])),
+    edges: listOf(yaml.copies(['edges'])),
+  };
+  return new Document(copy).toString({ lineWidth: 0 });
+}
+
+/** Adds copied nodes with their top left corner at a point, under new ids where theirs are taken. Gives their ids. */
+export function pasteNodes(yaml: YamlEdit, into: Outline, text: string, corner: Point): string[] {
+  const parsed = parseData(text);
+  const pasted = 'value' in parsed ? outlineFlow(parsed.value) : undefined;
+  if (pasted?.kind !== 'graph' || pasted.nodes.length === 0) throw new Error('The clipboard holds no nodes.');
+
+  const existing = new Set(into.nodes.map(({ id }) => id));
+  const taken = new Set([...existing, ...pasted.nodes.map(({ id }) => id)]);
+  const names = new Map<string, string>();
+  for (const { id } of pasted.nodes.filter((node) => existing.has(node.id))) {
+    names.set(
+      id,
+      freeName(id.replace(/_\d+$/, ''), (name) => taken.has(name)),
+    );
+    taken.add(names.get(id)!);
+  }
+  const copy = new YamlEdit(text);
+  renameNodes(copy, pasted, names);
+
+  const placed = pasted.nodes.flatMap(({ path, written: { position } }) =>
+    isJsonObject(position) ? { path, x: Number(position.x) || 0, y: Number(position.y) || 0 } : [],
+  );
+  const [left, top] = [Math.min(...placed.map(({ x }) => x)), Math.min(...placed.map(({ y }) => y))];
+  for (const { path, x, y } of placed) {
+    copy.set(
+      [...path, 'position'],
+      { x: Math.round(x - left + corner.x), y: Math.round(y - top + corner.y) },
+      { flow: true },
+    );
+  }
+  for (const key of ['nodes', 'edges']) for (const item of copy.copies([key])) yaml.insert([key], item);
+  return pasted.nodes.map(({ id }) => names.get(id) ?? id);
+}

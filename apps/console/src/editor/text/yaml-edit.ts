@@ -1,0 +1,155 @@
+import {
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  parseDocument,
+  visit,
+  type Document,
+  type Node,
+  type ToStringOptions,
+  type YAMLSeq,
+} from 'yaml';
+import type { Json, JsonPath } from '#libs/expression';
+import { mergeTexts } from './merge.js';
+
+/** Keys are text, as libs/flow reads them, and big integers keep their digits. */
+const READING = { schema: 'core', stringKeys: true, intAsBigInt: true, uniqueKeys: false, merge: false } as const;
+
+/** Changes to a YAML text that keep its comments, and leave the lines that they do not touch as they were typed. */
+export class YamlEdit {
+  private readonly document: Document;
+  private readonly style: ToStringOptions;
+  private readonly untouched: string;
+
+  constructor(private readonly original: string) {
+    this.document = parseDocument(original, READING);
+    this.style = styleOf(original);
+    this.untouched = this.write();
+  }
+
+  get text(): string {
+    const written = this.write();
+    if (written === this.untouched) return this.original;
+    if (this.original === this.untouched) return written;
+    // The library writes all of a document in its own way. Only what that changed is carried over to the original.
+    const merged = mergeTexts(this.untouched, written, this.original, 'ours');
+    return merged !== undefined && meaningOf(parseDocument(merged, READING)) === meaningOf(this.document)
+      ? merged
+      : written;
+  }
+
+  get(path: JsonPath): Json | undefined {
+    const node = this.document.getIn(path, true);
+    return (isNode(node) ? node.toJS(this.document) : node) as Json | undefined;
+  }
+
+  /** Undefined removes the key or item. Missing mappings on the way are made. */
+  set(path: JsonPath, value: Json | undefined, { flow = false } = {}): void {
+    this.reach(path.slice(0, -1), value !== undefined);
+    const old = this.document.getIn(path, true);
+    if (isScalar(old) && typeof old.value === 'string' && typeof value === 'string') {
+      old.value = value;
+      return;
+    }
+    this.release(old);
+    if (value === undefined) {
+      if (this.document.hasIn(path)) this.document.deleteIn(path);
+      return;
+    }
+    const node = this.document.createNode(value, { flow });
+    if (isNode(old))
+      Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore, spaceBefore: old.spaceBefore });
+    this.unfold(path.slice(0, -1));
+    this.document.setIn(path, node);
+  }
+
+  /** Adds to a list, by default at its end. A YAML node is taken as it is, with its comments. */
+  insert(path: JsonPath, value: Json | Node, index = Infinity): void {
+    const item = isNode(value) ? value : this.document.createNode(value);
+    const { items } = this.list(path);
+    this.unfold(path);
+    items.splice(index, 0, item);
+  }
+
+  move(path: JsonPath, from: number, to: number): void {
+    const { items } = this.list(path);
+    for (const item of items) this.release(item);
+    items.splice(to, 0, ...items.splice(from, 1));
+  }
+
+  renameKey(path: JsonPath, name: string): void {
+    this.reach(path.slice(0, -1), false);
+    const mapping = this.document.getIn(path.slice(0, -1));
+    const key = isMap(mapping) && mapping.items.find((pair) => String(pair.key) === path.at(-1));
+    if (key && isScalar(key.key)) key.key.value = name;
+    else if (key) key.key = name;
+  }
+
+  /** Copies of a list's items that refer to nothing else in the document. */
+  copies(path: JsonPath): Node[] {
+    this.release(this.document.contents);
+    return this.list(path).items.map((item) => (item as Node).clone() as Node);
+  }
+
+  private list(path: JsonPath): YAMLSeq {
+    this.reach(path, false);
+    if (!isSeq(this.document.getIn(path))) this.set(path, []);
+    return this.document.getIn(path) as YAMLSeq;
+  }
+
+  /** Makes a path safe to write under: an alias on it becomes a copy, so that its other users do not change. */
+  private reach(path: JsonPath, create: boolean): void {
+    for (let length = 0; length <= path.length; length++) {
+      const part = path.slice(0, length);
+      const node = this.document.getIn(part, true);
+      if (isAlias(node)) this.document.setIn(part, this.document.createNode(node.toJS(this.document)));
+      else if (create && !isCollection(node)) this.document.setIn(part, this.document.createNode({}));
+    }
+  }
+
+  /** Before a node goes or moves, the aliases of the anchors in it become copies. */
+  private release(node: unknown): void {
+    if (!isNode(node)) return;
+    const anchored = new Set<unknown>();
+    visit(node, { Value: (_, inner) => void (inner.anchor && anchored.add(inner)) });
+    if (anchored.size === 0) return;
+    const { document } = this;
+    visit(document, {
+      Alias: (_, alias) =>
+        anchored.has(alias.resolve(document)) ? document.createNode(alias.toJS(document)) : undefined,
+    });
+  }
+
+  /** An empty collection can only be written in brackets, which says nothing about how a full one should be. */
+  private unfold(path: JsonPath): void {
+    const node = this.document.getIn(path);
+    if (isCollection(node) && node.items.length === 0) node.flow = false;
+  }
+
+  private write(): string {
+    if (!/^\s*\{\s*"/.test(this.original)) return this.document.toString(this.style);
+    return `${meaningOf(this.document, this.style.indent)}\n`;
+  }
+}
+
+/** A document as JSON. An integer too big for a double becomes text, which is how a flow reads it. */
+function meaningOf(document: Document, indent?: number): string | undefined {
+  if (document.errors.length > 0) return undefined;
+  const exact = (_: string, value: unknown): unknown =>
+    typeof value !== 'bigint' ? value : Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  return JSON.stringify(document.toJS({ maxAliasCount: -1 }), exact, indent);
+}
+
+function styleOf(text: string): ToStringOptions {
+  const count = (pattern: RegExp): number => text.match(pattern)?.length ?? 0;
+  return {
+    lineWidth: 0,
+    indent: /^(?:\w.*:|\{)\n( +)\S/m.exec(text)?.[1]!.length ?? 2,
+    indentSeq: !/^- /m.test(text),
+    flowCollectionPadding: count(/\{ \w+:/g) >= count(/\{\w+:/g),
+    singleQuote: count(/: '/g) >= count(/: "/g) || null,
+  };
+}
