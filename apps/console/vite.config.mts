@@ -16,6 +16,8 @@ export default defineConfig({
     // The first versions with light-dark(), which the colour tokens use.
     target: ['chrome123', 'firefox120', 'safari17.5'],
     assetsInlineLimit: 0,
+    // React Flow and CodeMirror are always needed together.
+    chunkSizeWarningLimit: 800,
     // Libraries mark themselves "use client", which means nothing without server components.
     rolldownOptions: { checks: { moduleLevelDirective: false } },
     license: { fileName: 'licences.md' },

@@ -5,4 +5,9 @@ import type { Route } from './shell/router.js';
 const FlowsPage = lazy(() => import('./flows/flows-page.js'));
 const EditorPage = lazy(() => import('./editor/editor-page.js'));
 
-export const ROUTES: Route[] = [{ path: '/', page: FlowsPage }, { path: '/flows', page: FlowsPage }, ...RUN_ROUTES];
+export const ROUTES: Route[] = [
+  { path: '/', page: FlowsPage },
+  { path: '/flows', page: FlowsPage },
+  { path: '/flows/:name', page: EditorPage },
+  ...RUN_ROUTES,
+];
