@@ -87,17 +87,18 @@ describe('a store that fails for a while', () => {
   it('does not keep a child from starting, or from being cancelled', async () => {
     const process = world.boot();
     await outage(process, 'run-r~', () => process.start('r', line([sub]), { child: line([ask()]) }));
+    expect(await status('r~sub')).toBe('waiting');
     await outage(process, 'inbox-r~', () => process.runtime.cancel('r'));
     expect([await status('r'), await status('r~sub')]).toEqual(['cancelled', 'cancelled']);
   });
 
   it('does not let a parent fall asleep before its paused child has been told to go on', async () => {
     const process = world.boot({ idleRuns: 0 });
-    await process.start('r', line([sub]), { child: line([{ id: 'nap', type: 'wait', duration: 5 }]) });
+    await process.start('r', line([sub]), { child: line([ask(), step('a')]) });
     await process.runtime.steer('r', 'pause');
     await world.quiet();
+    await process.approve('r', 'sub/ask');
     await outage(process, 'inbox-r~', () => process.runtime.steer('r', 'resume'));
-    await world.pass();
     expect(await status('r')).toBe('completed');
   });
 
@@ -152,16 +153,15 @@ describe('letting a run go', () => {
 
   it('does not put a parent to sleep while another process has its child', async () => {
     const first = world.boot();
-    await first.start('r', line([sub]), { child: line([ask()]) });
+    await first.start('r', line([sub]), { child: line([{ id: 'nap', type: 'wait', duration: 5 }]) });
     await world.quiet();
     await first.runtime.close();
-    const other = world.boot();
-    await other.runtime.host.open('r~sub');
+    await world.boot().runtime.host.open('r~sub');
     await world.quiet();
     await world.boot({ idleRuns: 0 }).runtime.resume('r');
     await world.quiet();
-    await other.runtime.hosted('r~sub')!.command({ type: 'cancel_requested' });
-    expect(await status('r')).toBe('failed');
+    await world.pass();
+    expect(await status('r')).toBe('completed');
   });
 
   it('wakes a sleeping parent when its child is taken on without it', async () => {
