@@ -1,5 +1,7 @@
+import Database from 'better-sqlite3';
+import { Kysely, SqliteDialect } from 'kysely';
 import { StoreError } from '#libs/event-store';
-import { openSqliteHistory, type Projection } from '#libs/history';
+import { Projection, type Tables } from '#libs/history';
 import { Runtime } from '#libs/runtime';
 import { Callers } from './callers.js';
 import { check, type Outcome } from './checkers.js';
@@ -14,18 +16,19 @@ const RECOVERY_MS = 30 * 60_000;
 const BEAT_MS = 100;
 
 /** One database serves every seed, since making its tables takes longer than most seeds do. */
-let projection: Projection | undefined;
+const projection = new Projection(
+  new Kysely<Tables>({ dialect: new SqliteDialect({ database: new Database(':memory:') }) }),
+);
 
 /** Runs one seed, and gives its journal and each invariant that it broke. Only one may run at a time. */
 export async function simulate(seed: number, sabotage?: Sabotage) {
-  projection ??= openSqliteHistory(undefined, undefined as never).projection;
   await projection.ready();
   for (const table of ['runs', 'approvals', 'skips', 'stirs', 'positions'] as const)
     await projection.database.deleteFrom(table).execute();
 
   const dice = new Dice(seed);
   const world = new World(scenarioOf(dice), dice, new Timeline(), sabotage);
-  const violations = await world.timeline.standIn(() => live(world, projection!));
+  const violations = await world.timeline.standIn(() => live(world));
   return { world, violations: [...violations, ...check(world, world.scenario, await outcomeOf(world))] };
 }
 
@@ -34,7 +37,7 @@ export function describeFailure(seed: number, violations: string[]) {
   return `Seed ${seed} failed:\n${lines.join('')}Run it again: npm run simulate -- --from ${seed} --seeds 1 --trace`;
 }
 
-async function live(world: World, projection: Projection) {
+async function live(world: World) {
   const { scenario, timeline } = world;
   const violations: string[] = [];
   const onError = (error: Error) => {
