@@ -6,7 +6,7 @@ import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
 import { events, replay, runs, show } from './commands/inspect.js';
 import { serve } from './commands/serve.js';
-import { prune, rebuild } from './commands/upkeep.js';
+import { backup, prune, rebuild } from './commands/upkeep.js';
 import { deleteVar, getVar, listVars, setVar } from './commands/vars.js';
 import { EXIT_REFUSED } from './exit-codes.js';
 import type { Io } from './io.js';
@@ -35,6 +35,7 @@ const COMMANDS: Record<Exclude<CommandName, 'serve'>, Command> = {
   'vars delete': deleteVar,
   prune,
   rebuild,
+  backup,
   test,
   graph,
   schema,

@@ -47,6 +47,9 @@ export interface EventStore {
   /** The position of the last batch that `readAll` would give now, or '' when there is none. */
   head(): Promise<string>;
 
+  /** The id of the append at a position, if it is still there. Only a store in a file has this. */
+  idAt?(position: string): string | undefined;
+
   /**
    * The streams then read as empty and are gone from `readAll`. A name that is used again starts a new stream, at
    * `expected` 0. Positions are never reused. Each stream goes whole, and after a failure the call can be repeated.

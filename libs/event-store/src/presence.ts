@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import Database from 'better-sqlite3';
 import { makeDataFolder } from './data-folder.js';
 import type { Presence } from './event-store.js';
-import { isBusy, toStoreError } from './sqlite-errors.js';
+import { explained, isBusy } from './sqlite-errors.js';
 
 const OWNER_ID = /^[0-9a-f-]{36}$/;
 /** A younger file may belong to an owner that has made it and not locked it yet. */
@@ -36,14 +36,6 @@ export function folderPresence(folder: string): Presence {
   const locks = join(dataFolder, 'owners');
   let id: string | undefined;
 
-  function explained<T>(work: () => T): T {
-    try {
-      return work();
-    } catch (error) {
-      throw toStoreError(error, dataFolder);
-    }
-  }
-
   function isAlive(owner: string): boolean {
     if (!OWNER_ID.test(owner)) return false;
     if (owners.has(owner) || isLocked(join(locks, owner))) return true;
@@ -65,8 +57,8 @@ export function folderPresence(folder: string): Presence {
   }
 
   return {
-    enter: () => (id ??= explained(enter)),
-    isAlive: (owner) => explained(() => isAlive(owner)),
+    enter: () => (id ??= explained(dataFolder, enter)),
+    isAlive: (owner) => explained(dataFolder, () => isAlive(owner)),
     close(): void {
       if (id === undefined) return;
       owners.get(id)?.close();

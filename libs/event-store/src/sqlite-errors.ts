@@ -23,6 +23,23 @@ export function isBusy(error: unknown): boolean {
 
 export function toStoreError(error: unknown, path: string): StoreError {
   if (error instanceof StoreError) return error;
+  if (/locate the bindings file|NODE_MODULE_VERSION/.test((error as Error).message)) {
+    return unusable(
+      path,
+      'better-sqlite3 is not built for this Node. Allow its install script, then run: npm rebuild better-sqlite3',
+      false,
+      error,
+    );
+  }
   const [, reason, transient] = CAUSES.find(([code]) => code.test(codeOf(error))) ?? [];
   return unusable(path, reason ?? (error as Error).message, transient, error);
+}
+
+/** Whatever `work` throws becomes a StoreError about that path. */
+export function explained<T>(path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw toStoreError(error, path);
+  }
 }

@@ -2,6 +2,7 @@ import Database from 'better-sqlite3';
 import { isBusy } from './sqlite-errors.js';
 import { newerFormat, unusable } from './store-errors.js';
 
+export const EVENTS_FILE = 'events.db';
 const FORMAT = 1;
 /** "Eddy" in ASCII. */
 const APPLICATION_ID = 0x45646479;
@@ -27,6 +28,15 @@ const SCHEMA = `
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FORMAT};
 `;
+
+/** Version 13 would crash Node 20 without a word. npm picks 12 there, but a lock file or another installer may not. */
+export function demandSuitableDriver(path: string): void {
+  if (parseInt(process.versions.node) >= 22) return;
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- It has no types.
+  const { version } = require('better-sqlite3/package.json') as { version: string };
+  if (parseInt(version) > 12)
+    throw unusable(path, `better-sqlite3 ${version} needs Node 22. Upgrade Node, or install better-sqlite3@12`);
+}
 
 /** Opens the database, and gives an empty one its tables. */
 export function openDatabase(path: string): Database.Database {

@@ -8,7 +8,7 @@ import { StoreError } from './event-store.js';
 import { LargeValues } from './large-values.js';
 import { parsePosition } from './positions.js';
 import { codeOf, isBusy, toStoreError } from './sqlite-errors.js';
-import { BUSY_MS, openDatabase } from './sqlite-file.js';
+import { BUSY_MS, demandSuitableDriver, EVENTS_FILE, openDatabase } from './sqlite-file.js';
 import { Sweep } from './sqlite-sweep.js';
 import { Tables } from './sqlite-tables.js';
 import { Writer } from './sqlite-writer.js';
@@ -19,7 +19,7 @@ const WATCH_MS = 25;
 /** Opens the store in a folder. Both are made by the first append, so that only looking leaves nothing behind. */
 export function openSqliteStore(folder: string): EventStore {
   const absolute = resolve(folder);
-  const path = join(absolute, 'events.db');
+  const path = join(absolute, EVENTS_FILE);
   return new SqliteStore(path, (create) => {
     if (create) makeDataFolder(absolute);
     return create || exists(path) ? openDatabase(path) : undefined;
@@ -67,6 +67,7 @@ export class SqliteStore implements EventStore {
     /** Gives nothing while there is no database. */
     private readonly open: (create: boolean) => Database | undefined,
   ) {
+    demandSuitableDriver(path);
     this.use(() => undefined);
   }
 
@@ -78,6 +79,8 @@ export class SqliteStore implements EventStore {
   }
 
   async *read<E extends StoredEvent>(stream: string, after = 0): AsyncIterable<Batch<E>> {
+    // Every start of a run asks whether several shared streams have anything new, and nearly always they have not.
+    if (!this.use(({ writer }) => writer.revisionOf(stream) > after)) return;
     for (;;) {
       const page = this.use(({ tables }) => tables.transaction('beginRead', () => tables.streamPage(stream, after)));
       for (const [position, first, revision, version, , text] of page?.rows ?? []) {
@@ -107,6 +110,10 @@ export class SqliteStore implements EventStore {
 
   async head(): Promise<string> {
     return String((await this.whenFree((tables) => tables.lastBatch())) ?? '');
+  }
+
+  idAt(position: string): string | undefined {
+    return this.use(({ tables }) => tables.idAt(Number(position)));
   }
 
   async delete(streams: string[]): Promise<void> {
@@ -199,7 +206,7 @@ export class SqliteStore implements EventStore {
     try {
       return (await this.values.decode(text, this.loadValue)) as E[];
     } catch (error) {
-      if (!this.use(({ tables }) => tables.hasAppend(position))) return undefined;
+      if (this.idAt(String(position)) === undefined) return undefined;
       throw error instanceof StoreError ? error : unusable(this.path, 'the file is corrupt', false, error);
     }
   }

@@ -47,7 +47,7 @@ export class Tables {
       dataVersion: value('PRAGMA data_version'),
       lastPosition: value('SELECT coalesce(max(position), 0) FROM appends'),
       lastBatch: value(`SELECT position FROM appends WHERE stream != ${REMOVALS} ORDER BY position DESC LIMIT 1`),
-      hasAppend: value('SELECT 1 FROM appends WHERE position = ?'),
+      idAt: value('SELECT id FROM appends WHERE position = ?'),
       removalAfter: value(`SELECT 1 FROM appends WHERE position > ? AND stream = ${REMOVALS}`),
       streamId: value('SELECT id FROM streams WHERE name = ?'),
       addStream: run('INSERT INTO streams (name) VALUES (?)'),
@@ -101,8 +101,8 @@ export class Tables {
     return this.sql.lastBatch.get() as number | undefined;
   }
 
-  hasAppend(position: number): boolean {
-    return this.sql.hasAppend.get(position) !== undefined;
+  idAt(position: number): string | undefined {
+    return this.sql.idAt.get(position) as string | undefined;
   }
 
   hasRemovalAfter(position: number): boolean {

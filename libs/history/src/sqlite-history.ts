@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
 import type { EventStore } from '#libs/event-store';
+import { FolderProjection } from './folder-projection.js';
 import { History } from './history.js';
-import { Projection } from './projection.js';
 import { StoreFeed } from './store-feed.js';
 import type { Tables } from './tables.js';
 
@@ -16,7 +16,7 @@ export function openSqliteHistory(folder: string | undefined, store: EventStore)
   database.pragma('journal_mode = WAL');
   // A commit that is lost to a power cut is only projected again.
   database.pragma('synchronous = NORMAL');
-  const projection = new Projection(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }));
+  const projection = new FolderProjection(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), store);
   return new History(projection, new StoreFeed(store, projection), store);
 }
 

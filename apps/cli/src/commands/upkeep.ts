@@ -6,6 +6,8 @@ import { plural } from '../print/text.js';
 import type { Session } from '../session.js';
 
 export async function backup({ options, output }: Session, folder: string): Promise<void> {
+  if (options.store !== undefined)
+    throw Refusal.of('usage', "Back up a cluster's store with its database's own tools.");
   if (folder === '') throw Refusal.of('usage', 'Name a folder for the backup.');
   const file = backUpSqliteStore(options.data ?? '.eddy', folder);
   await output.result({ ok: true, file }, () => [`Copied the events to ${file}.`]);

@@ -1,0 +1,36 @@
+import type { Kysely } from 'kysely';
+import type { EventStore } from '#libs/event-store';
+import type { Changes } from './changes.js';
+import { Projection } from './projection.js';
+import { STORE_SOURCE } from './store-feed.js';
+import type { Tables } from './tables.js';
+
+/** The row of `positions` that holds the id of the last append that was projected. */
+const LAST_APPEND = 'last-append';
+
+/**
+ * Read models in a file beside the events, which can be restored or removed without it. Positions are then used again,
+ * so only the id of an append tells whether the store still has the past that the tables were made from.
+ */
+export class FolderProjection extends Projection {
+  constructor(
+    database: Kysely<Tables>,
+    private readonly store: EventStore,
+  ) {
+    super(database);
+  }
+
+  override save(source: string, from: string, to: string, changes: Changes): Promise<boolean> {
+    return this.saveMoves([{ source, from, to }], changes, async (tables) => {
+      const position = this.store.idAt?.(to) ?? '';
+      await tables.replaceInto('positions').values({ source: LAST_APPEND, position }).execute();
+    });
+  }
+
+  protected override async prepare(anew: boolean): Promise<void> {
+    await super.prepare(anew);
+    const rows = await this.database.selectFrom('positions').selectAll().execute();
+    const [reached, id] = [STORE_SOURCE, LAST_APPEND].map((name) => rows.find((row) => row.source === name)?.position);
+    if (reached && this.store.idAt && !(id && id === this.store.idAt(reached))) await super.prepare(true);
+  }
+}

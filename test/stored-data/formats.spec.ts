@@ -1,0 +1,86 @@
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { EVENT_VERSION } from '#libs/engine';
+import { spawnServer } from '../../apps/server/test/support.js';
+import { Sandbox } from '../support/eddy.js';
+import { carry, FIXTURES, HANDLERS, RUNS, STORED_ENCRYPTION_KEY, STORED_KEY } from './runs.js';
+
+const FORMATS = readdirSync(FIXTURES).filter((name) => name.startsWith('format-'));
+
+function copyOf(format: string) {
+  const box = new Sandbox();
+  cpSync(join(FIXTURES, format), box.data, { recursive: true });
+  return box;
+}
+
+async function replayAll(box: Sandbox) {
+  const runs: { id: string }[] = (await box.eddy(['runs', '--children', '--json'])).json;
+  const statuses: Record<string, unknown> = {};
+  for (const { id } of runs) {
+    const { json } = await box.eddy(['replay', id, '--json']);
+    statuses[id] = json.status ?? json.diagnostics;
+  }
+  return statuses;
+}
+
+describe.each(FORMATS)('a data folder in %s', (format) => {
+  it('replays each run as it was left', async () => {
+    expect(await replayAll(copyOf(format))).toMatchObject({
+      ...Object.fromEntries(RUNS.map(({ id, left }) => [id, left])),
+      'ended~right': 'completed',
+      'child~right': 'running',
+    });
+  });
+
+  it('is finished by a server, with the flows, keys and secrets that it holds', async () => {
+    const box = copyOf(format);
+    const env = { EDDY_API_KEY: '', EDDY_ENCRYPTION_KEY: STORED_ENCRYPTION_KEY };
+    const server = await spawnServer({ data: box.data, args: ['--handlers', HANDLERS], env });
+    const client = server.as(STORED_KEY);
+    for (const { id, ends } of RUNS) {
+      const run = await carry(client, id, ({ status }) => /completed|failed|halted|cancelled/.test(status));
+      expect(run).toMatchObject({ id, ...ends });
+    }
+    expect((await client.runs.steps('undoing')).items.slice(-2)).toMatchObject([
+      { key: 'card:undo', output: { v: 'refund 40' } },
+      { key: 'seat:undo', output: { v: 'free 12A' } },
+    ]);
+    expect((await client.keys.list()).items).toMatchObject([{ role: 'admin' }, { name: 'dashboard', role: 'read' }]);
+    expect(await client.runs.start('saga', {}, { wait: 30 }).then(({ version }) => version)).toBe(2);
+    expect((await client.flows.get('saga', 1)).source).toBe('nodes: [{id: start, type: start}]');
+    await server.stop();
+    expect(new Set(Object.values(await replayAll(box)))).toEqual(
+      new Set(['completed', 'failed', 'halted', 'cancelled']),
+    );
+  });
+});
+
+describe('what a newer Eddy wrote', () => {
+  const changed = (statement: string) => {
+    const box = copyOf(`format-${EVENT_VERSION}`);
+    const file = join(box.data, 'events.db');
+    new Database(file).exec('PRAGMA journal_mode = WAL').exec(statement).close();
+    return { box, read: () => readFileSync(file) };
+  };
+  const commands = [
+    ['runs'],
+    ['show', 'loop'],
+    ['replay', 'loop'],
+    ['resume', 'loop', '--handlers', HANDLERS],
+    ['serve', '--port', '0'],
+  ];
+
+  it.each([
+    ['a folder', 'PRAGMA user_version = 99', [...commands, ['backup', 'copy']]],
+    ['events', 'UPDATE appends SET version = 99', commands],
+  ])('is refused and left as it is: %s', async (_, statement, lines) => {
+    const { box, read } = changed(statement);
+    const before = read();
+    for (const line of lines) {
+      const { code, stderr } = await box.spawn(line).ended;
+      expect([line, code, stderr]).toEqual([line, 2, expect.stringMatching(/format 99.*Upgrade Eddy/)]);
+    }
+    expect(read().equals(before)).toBe(true);
+  });
+});
