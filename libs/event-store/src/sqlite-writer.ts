@@ -8,7 +8,7 @@ const HEADS_MAX = 50_000;
 
 /** Commits groups of appends. It remembers where streams end, for as long as nobody else appends to them. */
 export class Writer {
-  private readonly heads = new Map<string, Head>();
+  private readonly heads = new Map<string, Head | null>();
   /** Everything up to here was written by this connection, or has been caught up with. */
   private position = 0;
 
@@ -26,7 +26,6 @@ export class Writer {
       return this.tables.transaction('beginWrite', () => {
         this.catchUp();
         position = this.position;
-        if (this.heads.size > HEADS_MAX) this.heads.clear();
         return appends.map((append) => this.write(append));
       });
     } catch (error) {
@@ -36,6 +35,14 @@ export class Writer {
       }
       throw error;
     }
+  }
+
+  /** How many events a stream holds now. Asking again costs one small query, however long the stream. */
+  revisionOf(stream: string): number {
+    this.catchUp();
+    const known = this.heads.get(stream);
+    const head = known === undefined ? this.tables.transaction('beginRead', () => this.lookUp(stream)) : known;
+    return head?.revision ?? 0;
   }
 
   /** Takes note of what other connections have appended. */
@@ -54,6 +61,14 @@ export class Writer {
     this.position = last;
   }
 
+  /** Null for a stream that does not exist. */
+  private lookUp(stream: string): Head | null {
+    if (this.heads.size > HEADS_MAX) this.heads.clear();
+    const head = this.tables.head(stream) ?? null;
+    this.heads.set(stream, head);
+    return head;
+  }
+
   private forget(): void {
     this.heads.clear();
     this.values.forgetSaved();
@@ -62,7 +77,7 @@ export class Writer {
   private write(append: Append): Error | undefined {
     const { stream, expected, events } = append;
     const known = this.heads.get(stream);
-    let head = known ?? this.tables.head(stream);
+    let head = known === undefined ? this.lookUp(stream) : known;
     const actual = head?.revision ?? 0;
     if (actual !== expected) return this.isStored(append) ? undefined : new ConflictError(stream, expected, actual);
     if (events.length === 0) return undefined;
@@ -74,10 +89,9 @@ export class Writer {
       if (codeOf(cause).startsWith('SQLITE_')) throw cause;
       return notJson(stream, cause);
     }
-    head ??= this.tables.addStream(stream);
+    if (!head) this.heads.set(stream, (head = this.tables.addStream(stream)));
     head.revision += events.length;
     this.tables.addAppend(head.streamId, [++this.position, expected, head.revision, append.version, append.id, text]);
-    if (!known) this.heads.set(stream, head);
     return undefined;
   }
 

@@ -29,7 +29,7 @@ export const MACHINE_EVENTS: Partial<Record<Fact['type'], Turning>> = {
 type RunMachineEvent = { type: 'fact' | Turning; fact: Fact } | Signal;
 
 const HOLDER = 'holder 0';
-const RESTORED: RunPhase[] = ['queued', 'paused', 'draining', 'unwinding', 'settling', 'ended'];
+const RESTORED: RunPhase[] = ['running', 'queued', 'paused', 'draining', 'unwinding', 'settling'];
 
 function proceed(context: RunContext, self: AnyActorRef): void {
   const { decider } = context;
@@ -121,7 +121,7 @@ export const runMachine = setup({
     restoring: {
       always: [
         ...RESTORED.map((phase) => ({ guard: { type: 'wasIn', params: phase } as const, target: phase })),
-        { target: 'running' },
+        { target: 'ended' },
       ],
     },
     queued: { on: { admit: { target: 'running', actions: 'reactAndProceed' }, refuse: UNWIND, cancel: UNWIND } },
