@@ -1,4 +1,7 @@
 import { cpus } from 'node:os';
+import { cluster } from './cluster.js';
+import { editor } from './console.js';
+import { consoleRuns } from './console-runs.js';
 import { language } from './language.js';
 import { loops } from './loops.js';
 import type { Suite } from './measure.js';
@@ -6,13 +9,15 @@ import { redo } from './redo.js';
 import { scale } from './scale.js';
 import { startUp } from './start-up.js';
 
-const SUITES: Record<string, Suite> = { loops, language, redo, scale, 'start-up': startUp };
+const USUAL: Record<string, Suite> = { loops, language, redo, scale, 'start-up': startUp };
+/** These need Java and PostgreSQL, or Chromium, so they run only by name. */
+const SUITES: Record<string, Suite> = { ...USUAL, cluster, console: editor, 'console-runs': consoleRuns };
 
 async function main(names: string[]): Promise<void> {
   const unknown = names.find((name) => !Object.hasOwn(SUITES, name));
   if (unknown) throw new Error(`There is no suite ${unknown}. Choose from ${Object.keys(SUITES).join(', ')}.`);
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`);
-  for (const name of names.length > 0 ? names : Object.keys(SUITES)) {
+  for (const name of names.length > 0 ? names : Object.keys(USUAL)) {
     console.log(`\n${name}`);
     for await (const { measurement, figure, target } of SUITES[name]!()) {
       const verdict = target ? `  ${target[1] ? 'meets ' : 'MISSES'} ${target[0]}` : '';

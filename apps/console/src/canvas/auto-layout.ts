@@ -1,4 +1,5 @@
 import { Graph, layout, type NodeLabel } from '@dagrejs/dagre';
+import { groupBy } from '../group-by.js';
 import {
   cardSize,
   FRAME,
@@ -12,8 +13,12 @@ import {
   type Size,
 } from './shapes.js';
 
-/** A chain longer than this goes on in a new row, so that it can be read on a laptop without zooming far out. */
-const ROW_WIDTH = 1120;
+/** A long chain goes on in a new row, so that it can be read in a window of this size without zooming far out. */
+const WINDOW = { width: 1180, height: 540 };
+/** Rows are as long as they can be at this zoom. */
+const GOOD_ZOOM = 0.8;
+/** The lengths of row that are tried, as multiples of the window's width. */
+const STRETCHES = [6, 4, 2.5, 1.6, 1.25, 1];
 const ROW_GAP = 64;
 
 /** An edge between two shapes of one level. A break has no outcome there, since it starts inside a frame. */
@@ -25,22 +30,22 @@ interface Link {
 
 /** Lays out each body on its own, innermost first, and then treats its frame as one big node. */
 export function autoLayout(shapes: Shapes): Map<string, Box> {
-  const links = Map.groupBy(linksOf(shapes), ({ to }) => to);
+  const links = groupBy(linksOf(shapes), ({ to }) => to);
   const boxes = new Map<string, Box>();
 
-  function arrange(level: Shape[], rowWidth: number): Size {
+  function arrange(level: Shape[], stretches: number[]): Size {
     for (const shape of level) boxes.set(shape.id, { x: 0, y: 0, ...sizeOf(shape) });
-    return new Level(level, links, boxes).arrange(rowWidth);
+    return new Level(level, links, boxes).arrange(stretches);
   }
   function sizeOf(shape: Shape): Size {
     if (!shape.children) return cardSize(shape);
-    const body = arrange(shape.children, ROW_WIDTH);
+    const body = arrange(shape.children, [1]);
     return {
       width: Math.max(FRAME.width, FRAME.left + body.width + FRAME.right),
       height: Math.max(FRAME.height, FRAME.top + body.height + FRAME.bottom),
     };
   }
-  arrange(shapes.roots, Math.max(ROW_WIDTH, Math.sqrt(shapes.all.size) * 240));
+  arrange(shapes.roots, STRETCHES);
 
   for (const { id, parent } of shapes.all.values()) {
     const [box, frame] = [boxes.get(id)!, parent && boxes.get(parent.id)];
@@ -70,9 +75,18 @@ class Level {
     private readonly boxes: Map<string, Box>,
   ) {}
 
-  arrange(rowWidth: number): Size {
+  arrange(stretches: number[]): Size {
+    const columns = this.columns();
+    const placeAt = (stretch: number): Size => this.place(this.rowsOf(columns, stretch * WINDOW.width));
+    const zooms = stretches
+      .map(placeAt)
+      .map(({ width, height }) => Math.min(WINDOW.width / width, WINDOW.height / height, GOOD_ZOOM));
+    return placeAt(stretches[zooms.indexOf(Math.max(...zooms))]!);
+  }
+
+  private place(rows: Shape[][][]): Size {
     const size = { width: 0, height: -ROW_GAP };
-    for (const row of this.rowsOf(this.columns(), rowWidth)) {
+    for (const row of rows) {
       const placed = new Set<Shape>();
       let x = 0;
       for (const column of row) {
@@ -101,7 +115,7 @@ class Level {
     if (this.shapes.length > 0) layout(graph);
     const at = (shape: Shape): Required<NodeLabel> => graph.node(keyOf(shape)) as Required<NodeLabel>;
     const sorted = this.shapes.toSorted((a, b) => at(a).x - at(b).x || at(a).y - at(b).y);
-    return [...Map.groupBy(sorted, (shape) => at(shape).x).values()];
+    return [...groupBy(sorted, (shape) => at(shape).x).values()];
   }
 
   /** A row ends only where all that crosses over goes to one node. */

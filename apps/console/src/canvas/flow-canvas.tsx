@@ -26,7 +26,8 @@ export type { Decoration, Decorations } from './elements.js';
 
 const NODE_TYPES = { card: Card, frame: Frame };
 const EDGE_TYPES = { wire: Wire };
-export const FIT = { padding: '56px', maxZoom: 1 } as const;
+/** A frame's exits are named outside its right edge. */
+export const FIT = { padding: { top: '56px', bottom: '56px', left: '40px', right: '120px' }, maxZoom: 1 } as const;
 
 interface FlowCanvasProps {
   outline: Outline;

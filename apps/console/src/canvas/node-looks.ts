@@ -93,7 +93,7 @@ export function outcomeLabel({ written }: OutlineNode, outcome: string): string 
 }
 
 function startSummary({ trigger, cron, webhook, kafka }: JsonObject): Json | undefined {
-  return words(cron, webhook && 'webhook', kafka && 'kafka') || trigger;
+  return words(cron, webhook && 'webhook', kafka && 'kafka') || (trigger ?? 'manual');
 }
 
 function loopSummary(node: JsonObject): string {

@@ -7,7 +7,7 @@ import { ActionsContext } from './context.js';
 import { HANDLE, handleOf, type CanvasNode, type Decoration, type NodeData } from './elements.js';
 import { lookOf } from './node-looks.js';
 import { rounded } from './routing.js';
-import { CARD, FRAME, type Port } from './shapes.js';
+import { CARD, EXIT, FRAME, type Port } from './shapes.js';
 
 const STATUS_MARKS = {
   running: { icon: LoaderCircle, tone: 'accent' },
@@ -116,17 +116,14 @@ export const Frame = memo(function Frame({
         </div>
       )}
       {isEmpty && actions && <p className="frame-hint">Drop the nodes to repeat here</p>}
-      {ports.map((port, index) => (
-        <div
-          key={port.outcome}
-          className="exit"
-          data-wired={port.wired}
-          style={{ top: height / 2 + index * FRAME.exit }}
-        >
-          <span>{port.label}</span>
-          <Outlet id={id} port={port} data={data} />
-        </div>
-      ))}
+      <div className="exits">
+        {ports.map((port) => (
+          <div key={port.outcome} className="port" data-wired={port.wired} style={EXIT}>
+            {port.label.replaceAll('_', '_\u200b')}
+            <Outlet id={id} port={port} data={data} />
+          </div>
+        ))}
+      </div>
       <Marks {...data} badge={undefined} />
     </div>
   );

@@ -1,4 +1,5 @@
 import { isJsonObject, type Json } from '#libs/expression';
+import { groupBy } from '../group-by.js';
 import {
   CARD,
   cardSize,
@@ -7,6 +8,7 @@ import {
   overhangOf,
   overlaps,
   portY,
+  withDescendants,
   type Box,
   type Point,
   type Shape,
@@ -28,7 +30,7 @@ export function hasPositions({ all }: Shapes): boolean {
 /** The boxes of a flow that has positions. A node without one goes after what leads to it, and frames grow to fit. */
 export function writtenLayout(shapes: Shapes): Map<string, Box> {
   const boxes = new Map<string, Box>();
-  const incoming = Map.groupBy(shapes.edges, ({ to, kind }) => (kind === 'data' ? undefined : to));
+  const incoming = groupBy(shapes.edges, ({ to, kind }) => (kind === 'data' ? undefined : to));
 
   function place(shape: Shape, position: Point): Box {
     const size = shape.children ? (numbersIn(shape.node.written.size, 'width', 'height') ?? FRAME) : cardSize(shape);
@@ -43,11 +45,13 @@ export function writtenLayout(shapes: Shapes): Map<string, Box> {
   function placeLevel(level: Shape[], origin: Point): void {
     const taken = level.filter(writtenPosition).map((shape) => place(shape, writtenPosition(shape)!));
     for (const shape of level.filter((other) => !writtenPosition(other))) {
-      const spot = { ...(after(shape) ?? origin), ...(shape.children ? FRAME : cardSize(shape)) };
-      for (const box of taken.toSorted((a, b) => a.y - b.y)) {
-        if (overlaps(spot, box, GAP.y)) spot.y = box.y + box.height + GAP.y;
+      const box = place(shape, after(shape) ?? origin);
+      const contents = withDescendants(shape);
+      for (const other of contents.some(writtenPosition) ? [] : taken.toSorted((a, b) => a.y - b.y)) {
+        const drop = overlaps(box, other, GAP.y) ? other.y + other.height + GAP.y - box.y : 0;
+        for (const { id } of contents) boxes.get(id)!.y += drop;
       }
-      taken.push(place(shape, { x: spot.x, y: spot.y }));
+      taken.push(box);
     }
   }
 

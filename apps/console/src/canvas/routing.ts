@@ -26,7 +26,7 @@ export function route(from: Point, to: Point, obstacles: Box[]): Route {
 
 function routeBack(from: Point, to: Point, obstacles: Box[]): Route {
   const [right, left] = [from.x + STUB, to.x - STUB];
-  const y = freeLane(left, right, from, to, obstacles, 2 * CLEARANCE);
+  const y = freeLane(left, right, from, to, obstacles, CLEARANCE + 6);
   const corners = [
     { x: right, y: from.y },
     { x: right, y },
@@ -41,7 +41,8 @@ function freeLane(left: number, right: number, from: Point, to: Point, obstacles
   const between = obstacles.filter(({ x, width }) => x < right && x + width > left);
   const lanes = [from.y, to.y, ...between.flatMap(({ y, height }) => [y + height + room, y - room])];
   const detour = (y: number): number => Math.abs(y - from.y) + Math.abs(y - to.y);
-  const isFree = (lane: number): boolean => between.every(({ y, height }) => lane < y - 6 || lane > y + height + 6);
+  const isFree = (lane: number): boolean =>
+    between.every(({ y, height }) => lane <= y - room || lane >= y + height + room);
   return lanes.sort((a, b) => detour(a) - detour(b)).find(isFree)!;
 }
 

@@ -1,4 +1,5 @@
 import { BODY_OUTCOMES, END, type Outline, type OutlineEdge, type OutlineNode } from '#libs/flow';
+import { groupBy } from '../group-by.js';
 import { outcomeLabel } from './node-looks.js';
 
 export interface Point {
@@ -15,9 +16,11 @@ export type Box = Point & Size;
 
 /** Sizes are fixed, here and not in CSS, so that a flow can be laid out before it is drawn. */
 export const CARD = { width: 168, head: 48, row: 20, foot: 4 };
-export const FRAME = { head: 40, top: 60, left: 108, right: 108, bottom: 36, exit: 30, width: 420, height: 180 };
+export const FRAME = { head: 40, top: 60, left: 108, right: 108, bottom: 36, width: 420, height: 180 };
+/** Each exit in the tab on a frame's right side. */
+export const EXIT = { width: 94, height: 28 };
 export const GAP = { x: 52, y: 24 };
-const CHARACTER_WIDTH = 6.2;
+
 const END_MARK_WIDTH = 20;
 
 /** An outcome, as something that edges start from. */
@@ -55,7 +58,7 @@ export interface Shapes {
 }
 
 export function shapesOf({ nodes, edges }: Outline): Shapes {
-  const outgoing = Map.groupBy(edges, ({ from, kind }) => (kind === 'data' ? undefined : from));
+  const outgoing = groupBy(edges, ({ from, kind }) => (kind === 'data' ? undefined : from));
   const shapes = new Map(nodes.map((node) => [node.id, shapeOf(node, outgoing.get(node.id) ?? [])]));
   const docked = new Map<string, Shape>();
   for (const { id, type, written } of nodes) {
@@ -105,13 +108,13 @@ export function cardSize({ ports }: Shape): Size {
 /** How far what is written beside a shape reaches past the usual gap. */
 export function overhangOf({ main, ports, children }: Shape): number {
   const marks = [main, ...ports].some((port) => port?.ends) ? END_MARK_WIDTH : 0;
-  return Math.max(marks, ...(children ? ports.map(({ label }) => Math.ceil(label.length * CHARACTER_WIDTH) - 24) : []));
+  return marks + (children ? EXIT.width : 0);
 }
 
 /** How far below a shape's top an edge enters, or with an outcome leaves. */
 export function portY(shape: Shape, height: number, outcome?: string): number {
   const index = shape.ports.findIndex((port) => port.outcome === outcome);
-  if (shape.children) return height / 2 + Math.max(index, 0) * FRAME.exit;
+  if (shape.children) return height / 2 + (index < 0 ? 0 : (index + 0.5 - shape.ports.length / 2) * EXIT.height);
   return index < 0 ? CARD.head / 2 : CARD.head + (index + 0.5) * CARD.row;
 }
 

@@ -5,7 +5,7 @@ import { IconButton } from '../ui/button.js';
 import { ActionsContext, PictureContext } from './context.js';
 import { HANDLE, type CanvasEdge } from './elements.js';
 import { route } from './routing.js';
-import { isWithin, type Box } from './shapes.js';
+import { EXIT, isWithin, type Box } from './shapes.js';
 
 /** A data edge runs a little below the control edge that often joins the same two nodes. */
 const DATA_DROP = 14;
@@ -25,10 +25,8 @@ export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode 
     const holdsAnEnd = shape.children && (isWithin(from?.parent, shape) || isWithin(to?.parent, shape));
     if (holdsAnEnd || (shape === from && startsInside) || (shape === to && targetHandleId === HANDLE.end)) continue;
     // The picture is behind while a node is dragged.
-    obstacles.push({
-      ...boxes.get(shape.id)!,
-      ...(isOwn && flow.getInternalNode(shape.id)?.internals.positionAbsolute),
-    });
+    const box = { ...boxes.get(shape.id)!, ...(isOwn && flow.getInternalNode(shape.id)?.internals.positionAbsolute) };
+    obstacles.push(shape.children ? { ...box, width: box.width + EXIT.width } : box);
   }
   const drop = edge.kind === 'data' ? DATA_DROP : 0;
   const tip = { x: targetX, y: targetY + drop };

@@ -7,6 +7,7 @@ import { HANDLE, outcomeOf, type CanvasEdge, type CanvasNode, type Decoration } 
 import { Canvas } from '../canvas/flow-canvas.js';
 import { CARD, isWithin, type Point } from '../canvas/shapes.js';
 import { useLatest } from '../code/use-code-mirror.js';
+import { groupBy } from '../group-by.js';
 import { Button } from '../ui/button.js';
 import { toneOf } from './checking.js';
 import { add, copy, move, nextPlace, paste, remove, resize } from './commands.js';
@@ -50,6 +51,7 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
       !locked &&
       (() => offerNodes({ after: selectedEdges().find(({ kind }) => kind !== 'data') ?? nextPlace(editing).after })),
     b: () => selection.forEach(editing.toggleBreakpoint),
+    e: () => document.querySelector<HTMLElement>('.side-panel :is(input, .cm-content)')?.focus(),
     escape: () => select([]),
     'mod+a': () => select([...picture.all.keys()]),
     'mod+d': !locked && selection.length > 0 && (() => paste(editing, copy(editing))),
@@ -171,7 +173,7 @@ function elementAt({ x, y }: Point, selector: string): HTMLElement | null {
 
 function decorationsOf({ problems, breakpoints }: Editing): Map<string, Decoration> {
   const decorations = new Map<string, Decoration>(breakpoints.map((id) => [id, { breakpoint: true }]));
-  for (const [id, own] of Map.groupBy(problems, ({ node }) => node ?? '')) {
+  for (const [id, own] of groupBy(problems, ({ node }) => node ?? '')) {
     decorations.set(id, {
       ...decorations.get(id),
       problems: { tone: toneOf(own), messages: own.map(({ message }) => message) },

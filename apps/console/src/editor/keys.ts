@@ -3,7 +3,7 @@ import { useLatest } from '../code/use-code-mirror.js';
 
 /** Whether keys and the clipboard belong to something other than the canvas just now. */
 export function isBusyElsewhere({ target }: Event): boolean {
-  return target instanceof Element && target.closest('input, select, textarea, .cm-editor, dialog') !== null;
+  return target instanceof Element && target.closest('.side-panel, dialog') !== null;
 }
 
 export function useDocumentEvent<Name extends keyof DocumentEventMap>(

@@ -1,4 +1,5 @@
 import { CircleAlert, CircleCheck, TriangleAlert } from 'lucide-react';
+import { groupBy } from '../group-by.js';
 import { useState, type ReactNode } from 'react';
 import { formSchema } from '#libs/flow';
 import { asSchema } from '../ui/json-schema.js';
@@ -15,7 +16,7 @@ export function StatusBar({ verdict, onPick }: { verdict: Verdict; onPick: (prob
   const written = asSchema(value).max_total_node_executions;
   const budget = typeof written === 'number' ? written : DEFAULT_BUDGET;
   const overBudget = problems.filter(({ code }) => code.startsWith('budget_'));
-  const counts = [...Map.groupBy(problems, ({ severity }) => severity)].map(
+  const counts = [...groupBy(problems, ({ severity }) => severity)].map(
     ([severity, { length }]) => `${length} ${severity}${length > 1 ? 's' : ''}`,
   );
   return (

@@ -24,15 +24,16 @@ export function sourceOf(flow: Flow | undefined): string {
 }
 
 export function useWorkingCopy(name: string, first: { base: Flow | undefined; text: string }): WorkingCopy {
-  const { organisation } = useSession().identity;
+  const { identity, can } = useSession();
   const [history] = useState(() => new TextHistory(first.text));
   const [base, setBase] = useState(first.base);
   const text = useSignal(history);
   const isChanged = text !== sourceOf(base);
 
   useEffect(() => {
+    if (!can('admin')) return;
     try {
-      saveDraft(organisation, name, isChanged ? { text, base: base?.version ?? 0 } : undefined);
+      saveDraft(identity.organisation, name, isChanged ? { text, base: base?.version ?? 0 } : undefined);
     } catch {
       toast("The browser's storage is full, so a reload would lose these changes. Commit them.", 'danger');
     }

@@ -1,5 +1,5 @@
 import { ChevronDown, ChevronRight, Copy } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useMemo, useState, type ReactNode } from 'react';
 import { useAction } from '../shell/use-query.js';
 import { IconButton } from './button.js';
 import { toast } from './toasts.js';
@@ -25,7 +25,7 @@ function Entry({ name, value, depth }: { name?: string; value: unknown; depth: n
   const [open, setOpen] = useState(depth > 0);
   const [shown, setShown] = useState(ENTRIES_AT_ONCE);
   const label = name !== undefined && <span className="json-key">{name}: </span>;
-  const keys = typeof value === 'object' && value !== null ? Object.keys(value) : [];
+  const keys = useMemo(() => (typeof value === 'object' && value !== null ? Object.keys(value) : []), [value]);
   if (keys.length === 0) {
     return (
       <div className="json-leaf">

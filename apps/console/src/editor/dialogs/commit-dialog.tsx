@@ -31,7 +31,8 @@ export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitD
   const [rival, setRival] = useState(newer);
   const [refusal, setRefusal] = useState<Problem[]>();
   const problems = refusal ?? found;
-  const hasErrors = problems.some(({ severity }) => severity === 'error');
+  // The server also knows a flow by its file's name, so a subflow that is unknown here is left to it.
+  const hasErrors = problems.some(({ severity, code }) => severity === 'error' && (refusal || code !== 'unknown_flow'));
 
   const [commit, busy] = useAction(async () => {
     try {

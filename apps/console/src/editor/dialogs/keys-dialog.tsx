@@ -4,6 +4,7 @@ import { Dialog } from '../../ui/dialog.js';
 const KEYS = {
   N: 'Add a node after the selection, or on the selected edge',
   'Tab, Enter': 'Go to a node or an edge, and select it',
+  'E, Esc': "Go to the selected node's panel, and back",
   'Arrow keys': 'Move the selected node',
   'Shift+drag': 'Select all in a rectangle',
   'Ctrl+A': 'Select all',

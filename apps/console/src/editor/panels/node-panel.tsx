@@ -1,5 +1,5 @@
 import { CircleDot, Trash2, X } from 'lucide-react';
-import { useMemo, type ReactNode } from 'react';
+import { useMemo, type KeyboardEvent, type ReactNode } from 'react';
 import { END, formSchema, NAME, NODE_TYPES, variablesInScope } from '#libs/flow';
 import { lookOf } from '../../canvas/node-looks.js';
 import { TypeIcon } from '../../canvas/nodes.js';
@@ -65,9 +65,15 @@ export function NodePanel({ shape }: { shape: Shape }): ReactNode {
     if (breakpoints.includes(id)) toggleBreakpoint(name);
   }
 
+  function leaveOnEscape({ key, defaultPrevented }: KeyboardEvent): void {
+    if (key !== 'Escape' || defaultPrevented) return;
+    // After the field has put its own state back, so that leaving it does not rename.
+    setTimeout(() => document.querySelector<HTMLElement>('.react-flow__node.selected')?.focus());
+  }
+
   return (
     <NodeContext value={node}>
-      <aside className="side-panel" aria-label="Node">
+      <aside className="side-panel" aria-label="Node" onKeyDown={leaveOnEscape}>
         <header>
           <TypeIcon type={type} />
           <h2 className="grow">{lookOf(type).name}</h2>

@@ -52,6 +52,8 @@ export class YamlEdit {
     const old = this.document.getIn(path, true);
     if (isScalar(old) && typeof old.value === 'string' && typeof value === 'string') {
       old.value = value;
+      // A block scalar cannot hold just any white space.
+      if (/^\s|[^\S\n]$|^$/.test(value) && old.type?.startsWith('BLOCK')) old.type = undefined;
       return;
     }
     this.release(old);

@@ -1,0 +1,159 @@
+import fc from 'fast-check';
+import { parse } from 'yaml';
+import { compileFlow, parseData, type Outline } from '#libs/flow';
+import { shapesOf } from '../src/canvas/shapes.js';
+import { copyNodes, pasteNodes } from '../src/editor/text/clipboard.js';
+import { connect, disconnect } from '../src/editor/text/edge-edits.js';
+import { mergeTexts } from '../src/editor/text/merge.js';
+import { addNode, removeNodes, setMode, withContents } from '../src/editor/text/node-edits.js';
+import { renameNodes } from '../src/editor/text/rename.js';
+import { YamlEdit } from '../src/editor/text/yaml-edit.js';
+import { EXAMPLES, outlineOf } from './support.js';
+
+function edited(text: string, change: (yaml: YamlEdit, outline: Outline) => unknown): string {
+  const yaml = new YamlEdit(text);
+  change(yaml, outlineOf(text));
+  return yaml.text;
+}
+
+const errorsIn = (text: string) =>
+  compileFlow(text, { unknownHandlers: 'warning' }).diagnostics.filter(({ severity }) => severity === 'error');
+
+const CHAIN = `nodes:
+  - {id: start, type: start}
+  - {id: a, type: step, handler: echo}
+  - {id: b, type: step, handler: echo}
+edges:
+  - start -> a -> b # the way
+  - {from: a, outcome: failure, to: END}
+  - {from: start, output: body, to: b, input: x}
+`;
+
+describe('a YAML edit', () => {
+  it.each(EXAMPLES)('changes one line of %s for one value', (_, text) => {
+    const lines = edited(text, (yaml) => yaml.set(['name'], 'other')).split('\n');
+    expect(lines.filter((line, index) => line !== text.split('\n')[index])).toEqual(['name: other']);
+  });
+
+  it('writes any text so that it reads back the same, wherever it stands', () => {
+    const text = 'a: plain # note\nb: {c: "quoted", d: 1}\ne: >-\n  folded\n  text\nf: |\n  kept\n';
+    const paths = fc.constantFrom(['a'], ['b', 'c'], ['b', 'd'], ['e'], ['f'], ['g', '__proto__']);
+    const values = fc.oneof(
+      fc.string({ unit: fc.constantFrom(...' \n#:,{}"\'-1a') }),
+      fc.constantFrom('true', 'null', '1e3'),
+    );
+    fc.assert(
+      fc.property(paths, values, (path, value) => {
+        const result = edited(text, (yaml) => yaml.set(path, value));
+        expect(path.reduce((inner, key) => inner[key], (parseData(result) as any).value)).toBe(value);
+        expect(result).toContain('# note');
+      }),
+      { seed: 1, numRuns: 500 },
+    );
+  });
+
+  it('keeps JSON as JSON, and the digits of a big integer', () => {
+    expect(JSON.parse(edited('{\n  "a": 1\n}', (yaml) => yaml.set(['b', 'c'], 'x')))).toEqual({ a: 1, b: { c: 'x' } });
+    expect(edited('a: {id: 12345678901234567891}\n', (yaml) => yaml.set(['a', 'b'], 1))).toBe(
+      'a: {id: 12345678901234567891, b: 1}\n',
+    );
+  });
+
+  it('changes only the one user of an anchor, and keeps the others when the anchor goes', () => {
+    const text = 'a: &shared {n: 1}\nb: *shared\n';
+    expect(parse(edited(text, (yaml) => yaml.set(['b', 'n'], 2)))).toEqual({ a: { n: 1 }, b: { n: 2 } });
+    expect(parse(edited(text, (yaml) => yaml.set(['a'], undefined)))).toEqual({ b: { n: 1 } });
+  });
+
+  it('starts a flow in an empty text', () => {
+    expect(edited('', (yaml) => yaml.insert(['nodes'], { id: 'a' }))).toBe('nodes:\n  - id: a\n');
+  });
+});
+
+describe('a merge', () => {
+  it('takes the changes of both sides, and gives up where they clash', () => {
+    expect(mergeTexts('a\nb\nc', 'A\nb\nc', 'a\nB\nc\nd', 'give up')).toBe('A\nB\nc\nd');
+    expect(mergeTexts('a\nb', 'x\nb', 'y\nb', 'give up')).toBeUndefined();
+    expect(mergeTexts('a\nb', 'a\nx\nb', 'a\ny\nb', 'give up')).toBeUndefined();
+  });
+
+  it('gives the other side when one has changed nothing, or both the same', () => {
+    const text = fc.array(fc.constantFrom('a', 'b', 'c', '')).map((lines) => lines.join('\n'));
+    fc.assert(
+      fc.property(text, text, (base, changed) => {
+        for (const [ours, theirs] of [
+          [base, changed],
+          [changed, base],
+          [changed, changed],
+        ] as const) {
+          expect(mergeTexts(base, ours, theirs, 'give up')).toBe(changed);
+        }
+      }),
+      { seed: 1 },
+    );
+  });
+});
+
+describe('an edit to the graph', () => {
+  const edgesAfter = (change: Parameters<typeof edited>[1]) => parse(edited(CHAIN, change)).edges;
+
+  it('takes one edge out of a chain', () => {
+    expect(edited(CHAIN, (yaml) => disconnect(yaml, [{ from: 'a', outcome: 'success', to: 'b' }]))).toBe(
+      CHAIN.replace(' -> b #', ' #'),
+    );
+  });
+
+  it('connects in place of END, never twice, and as a mapping where the short form would be misread', () => {
+    expect(edgesAfter((yaml) => connect(yaml, { from: 'a', outcome: 'failure', to: 'b' }))[1].to).toBe('b');
+    expect(edgesAfter((yaml) => connect(yaml, { from: 'a', outcome: 'success', to: 'b' }))).toHaveLength(3);
+    const odd = { from: 'a', outcome: 'case:x -> y', to: 'b' };
+    expect(edgesAfter((yaml) => connect(yaml, odd))[3]).toEqual(odd);
+  });
+
+  it('puts a node in the middle of an edge, and closes the gap that one leaves', () => {
+    const after = { from: 'a', outcome: 'success', to: 'b' };
+    expect(edgesAfter((yaml, outline) => addNode(yaml, shapesOf(outline), { type: 'approval' }, { after }))[0]).toBe(
+      'start -> a -> approval_1.approved -> b',
+    );
+    expect(edgesAfter((yaml, outline) => removeNodes(yaml, shapesOf(outline), outline.nodes, new Set(['a'])))).toEqual([
+      'start -> b',
+      { from: 'start', output: 'body', to: 'b', input: 'x' },
+    ]);
+  });
+
+  it('removes the fields that a new mode has no use for', () => {
+    const text = 'nodes: [{id: l, type: loop, loop_mode: count, count: 3, max_parallel_iterations: 4, collect: x}]';
+    const { nodes } = parse(edited(text, (yaml, outline) => setMode(yaml, outline.nodes[0]!, 'loop_mode', 'while')));
+    expect(nodes).toEqual([{ id: 'l', type: 'loop', loop_mode: 'while', collect: 'x' }]);
+  });
+
+  it('renames references, and not text that only looks like one', () => {
+    const text = `${CHAIN}outputs: {x: "{{ a.a ~ 'a' ~ steps.a.output ~ steps['a'].error ~ b.a }}"}`;
+    const renamed = (name: string) =>
+      parse(edited(text, (yaml, outline) => renameNodes(yaml, outline, new Map([['a', name]])))).outputs.x;
+    expect(renamed('z')).toBe("{{ z.a ~ 'a' ~ steps.z.output ~ steps['z'].error ~ b.a }}");
+    expect(renamed('loop')).toContain('{{ steps.loop.output.a ~');
+  });
+
+  describe.each(EXAMPLES.filter(([, text]) => outlineOf(text).kind === 'graph'))('of %s', (_, text) => {
+    const ids = outlineOf(text).nodes.map(({ id }) => id);
+
+    it('stays valid when every node is renamed', () => {
+      const renamed = edited(text, (yaml, outline) =>
+        renameNodes(yaml, outline, new Map(ids.map((id) => [id, `new_${id}`]))),
+      );
+      expect(errorsIn(renamed)).toEqual([]);
+      expect(renamed.match(/#.*/g)).toEqual(text.match(/#.*/g));
+    });
+
+    it('pastes a copy that has the same edges under new ids', () => {
+      const outline = outlineOf(text);
+      const copied = copyNodes(text, outline, withContents(shapesOf(outline), ids), new Map());
+      const { edges } = outlineOf(edited(text, (yaml) => pasteNodes(yaml, outline, copied, { x: 0, y: 0 })));
+      const added = edges
+        .slice(outline.edges.length)
+        .map(({ from, outcome, to }) => [from, outcome, to.replace('END', 'END_1')]);
+      expect(added).toEqual(outline.edges.map(({ from, outcome, to }) => [`${from}_1`, outcome, `${to}_1`]));
+    });
+  });
+});

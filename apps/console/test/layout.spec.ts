@@ -1,0 +1,45 @@
+import { compileFlow, outlinePlan } from '#libs/flow';
+import { autoLayout } from '../src/canvas/auto-layout.js';
+import { writtenLayout } from '../src/canvas/placement.js';
+import { isWithin, overlaps, shapesOf } from '../src/canvas/shapes.js';
+import { EXAMPLES, outlineOf } from './support.js';
+
+const FAULTY = `nodes:
+  - {id: start, type: start}
+  - {id: constructor, type: loop, loop_mode: count, scope_id: __proto__}
+  - {id: __proto__, type: foreach, scope_id: constructor}
+  - {id: end, type: loop_end, loop_ref: constructor}
+  - {id: a, type: step}
+  - {id: b, type: nonsense}
+  - {id: out, type: end}
+edges: [start -> constructor, constructor.iterate -> a -> end, a.failure -> out, b -> b, a -> nowhere]`;
+
+describe.each([...EXAMPLES, ['a faulty flow', FAULTY]])('%s', (_, text) => {
+  it.each([autoLayout, writtenLayout])('has no overlaps, and each body inside its frame, by %p', (layOut) => {
+    const shapes = shapesOf(outlineOf(text));
+    const boxes = layOut(shapes);
+    for (const a of shapes.all.values()) {
+      for (const b of shapes.all.values()) {
+        expect([a.id, b.id, overlaps(boxes.get(a.id)!, boxes.get(b.id)!)]).toEqual([
+          a.id,
+          b.id,
+          isWithin(a, b) || isWithin(b, a),
+        ]);
+      }
+    }
+  });
+});
+
+it('knows the bodies and breaks of a flow with errors', () => {
+  const { nodes, edges } = outlineOf(FAULTY);
+  expect(nodes.filter(({ owner }) => owner === 'constructor').map(({ id }) => id)).toEqual(['end', 'a']);
+  expect(edges.filter(({ from }) => from === 'a').map(({ to, kind }) => [to, kind])).toEqual([
+    ['end', 'return'],
+    ['out', 'break'],
+  ]);
+});
+
+it.each(EXAMPLES)('draws the same edges for the plan of %s as for its text', (_, text) => {
+  const { entry, plans } = compileFlow(text, { unknownHandlers: 'warning' }).bundle!;
+  expect(new Set(outlinePlan(plans[entry]!).edges)).toEqual(new Set(outlineOf(text).edges));
+});
