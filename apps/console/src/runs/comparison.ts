@@ -73,8 +73,9 @@ function byPlace(steps: ListedStep[]): Map<string, ListedStep> {
   );
 }
 
-function resultOf({ status, outcome, output, error }: ListedStep): JsonObject {
-  return { status, outcome, error: error?.message ?? null, output };
+/** The start node's output is the request, which says nothing that the inputs do not and always differs. */
+function resultOf({ type, status, outcome, output, error }: ListedStep): JsonObject {
+  return { status, outcome, error: error?.message ?? null, output: type === 'start' ? null : output };
 }
 
 function isNested(value: Json | undefined): value is JsonObject | Json[] {

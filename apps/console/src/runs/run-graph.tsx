@@ -11,7 +11,8 @@ import { brief, iterationName } from './words.js';
 const STAGES_MAX = 1000;
 /** Below this the names on the cards cannot be read. */
 const READABLE_ZOOM = 0.6;
-const MARGIN = 24;
+/** Room for the controls that float over the canvas. */
+const MARGIN = 56;
 
 export function RunGraph(): ReactNode {
   const { run, source, outline, moment, selected, select } = useInspection();
@@ -78,7 +79,7 @@ function KeepInView({ id }: { id: string | undefined }): ReactNode {
       if (zoom === view.zoom && start >= 0 && start + Math.min(box[size] * zoom, room / 2) <= room) return view[axis];
       const centred = (of: typeof box): number => room / 2 - (of[axis] + of[size] / 2) * zoom;
       if (all[size] * zoom <= room - 2 * MARGIN) return centred(all);
-      const [least, most] = [room - 3 * MARGIN - (all[axis] + all[size]) * zoom, MARGIN - all[axis] * zoom];
+      const [least, most] = [room - 2 * MARGIN - (all[axis] + all[size]) * zoom, MARGIN - all[axis] * zoom];
       return Math.min(most, Math.max(least, centred(box), MARGIN - box[axis] * zoom));
     }
     const next = { x: offset('x', 'width', width), y: offset('y', 'height', height), zoom };

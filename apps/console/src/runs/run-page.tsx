@@ -1,4 +1,4 @@
-import { useMemo, type ReactNode } from 'react';
+import { useMemo, useState, type ReactNode } from 'react';
 import type { RunSource, Search } from '#libs/client';
 import type { Moment } from '#libs/history';
 import { outlineOfRun } from '../canvas/flow-canvas.js';
@@ -23,10 +23,15 @@ export default function RunPage({ params }: PageProps): ReactNode {
   const past = useTrailing(at, async (client, revision) => revision && client.runs.moment(id, revision));
   useTitle(latest.data ? `${latest.data.run.flow} · ${latest.data.run.status}` : 'Run');
 
+  // An address that names a moment opens at it, without first showing the latest.
+  const [awaitsPast, setAwaitsPast] = useState(at !== undefined);
+  if (awaitsPast && !past.loading) setAwaitsPast(false);
+
   const failed = [source, latest, past].filter(({ error }) => error);
   const error = failed[0]?.error;
   const retry = (): void => failed.forEach(({ reload }) => reload());
-  if (!source.data || !latest.data) return error ? <ErrorState error={error} retry={retry} /> : <Loading />;
+  if (!source.data || !latest.data || awaitsPast)
+    return error ? <ErrorState error={error} retry={retry} /> : <Loading />;
   const moment = (at && past.data) || latest.data;
   return (
     <Inspector source={source.data} latest={latest.data} moment={moment} at={at} goTo={goTo}>

@@ -1,5 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { href, Link } from '../shell/router.js';
+import { useSession } from '../shell/session.js';
+import { useAction } from '../shell/use-query.js';
 import { Button } from '../ui/button.js';
 import { JsonView } from '../ui/json-view.js';
 import { Loaded, Notice } from '../ui/states.js';
@@ -8,8 +10,6 @@ import { WaitingForm } from './answers.js';
 import { usePages } from './paging.js';
 import { ErrorNotice, Facts, RunLink, Section, Status } from './parts.js';
 import { useInspection } from './use-run.js';
-import { useSession } from '../shell/session.js';
-import { useAction } from '../shell/use-query.js';
 import { durationOf, numeral } from './words.js';
 
 const SHOWN_AT_ONCE = 10;
@@ -47,7 +47,7 @@ export function RunPanel(): ReactNode {
             Outcome: run.outcome,
             Started: <Time at={run.started_at} />,
             Took: durationOf(run),
-            Executions: `${numeral(usage.node_executions)}${source.plan.pipeline ? '' : ` of a budget of ${numeral(source.plan.budget)}`}`,
+            Executions: `${numeral(usage.node_executions)}${soFar}`,
             Credits: `${usage.credits}${soFar}`,
             'Retry of': run.retry_of && <RunLink id={run.retry_of} />,
             Parent: run.parent && <RunLink id={run.parent.id} />,

@@ -47,7 +47,8 @@ export function Timeline(): ReactNode {
         onClick={() => (select(step.node), goTo(step.ended_revision ?? step.started_revision))}
       >
         <span className="clip" style={{ paddingLeft: 10 * step.iteration_path.length }}>
-          {step.key} <span className="muted">{pathName(step.iteration_path)}</span>
+          {step.key.replace(/#\d+/, '')}{' '}
+          {step.within && <span className="muted">iteration {pathName(step.iteration_path)}</span>}
         </span>
         <span className="track grow">
           <i data-tone={TONES[step.status]} style={{ left: share(start - from), right: share(from + length - end) }} />

@@ -15,7 +15,7 @@ export function Variables(): ReactNode {
         {entries.map(([name, value]) => {
           const change = changes.find((changed) => changed.name === name);
           return (
-            <details key={name} data-changed={change && true}>
+            <details key={name} data-changed={change && true} ref={change && reveal}>
               <summary className="clip mono">
                 {name} ={' '}
                 {change && (
@@ -32,4 +32,8 @@ export function Variables(): ReactNode {
       </div>
     </Section>
   );
+}
+
+function reveal(row: HTMLElement | null): void {
+  row?.scrollIntoView({ block: 'nearest' });
 }
