@@ -12,6 +12,8 @@ const SAMPLES_MAX = 10_000;
 
 /** Waits for what the relay and the projectors bring through Kafka, and goes to the store itself while they bring none. */
 export class RelayedFeed implements Feed {
+  /** How many calls have given up on Kafka. */
+  bypasses = 0;
   readonly #direct: StoreFeed;
   readonly #progress = sharedCalls(() => this.#look());
   readonly #head = sharedCalls(() => this.store.head());
@@ -49,7 +51,9 @@ export class RelayedFeed implements Feed {
       if (hasReached(reach, head)) return;
       if (reach !== last.reach) last = { reach, at: performance.now() };
       // Read models that are ahead of the relay show that someone has already given up waiting for it.
-      if (!hasReached(relayed, reach) || performance.now() - last.at > STALL_MS) return this.#direct.catchUp();
+      if (hasReached(relayed, reach) && performance.now() - last.at < STALL_MS) continue;
+      this.bypasses += 1;
+      return this.#direct.catchUp();
     }
   }
 

@@ -4,7 +4,7 @@ import type { KafkaSettings } from './settings.js';
 
 interface RequestQueue {
   pending: unknown[];
-  scheduleCheckPendingRequests(): void;
+  scheduleCheckPendingRequests: (this: RequestQueue) => void;
 }
 
 const CONNECT_MS = 5000;

@@ -1,5 +1,10 @@
-import type { Consumer, ConsumerConfig, Kafka } from 'kafkajs';
+import type { Consumer, ConsumerConfig, Kafka, KafkaJSProtocolError } from 'kafkajs';
 import { hangUp, RETRY } from './client.js';
+import { pause } from './persist.js';
+
+/** What a broker says for a moment after it starts, which is no fault. */
+const COORDINATOR_LOADING = 14;
+const LOADING_MS = 200;
 
 /** A member of a group, which is never restarted behind the back of `consume`. */
 export function groupConsumer(kafka: Kafka, sessionMs: number, config: ConsumerConfig): Consumer {
@@ -7,13 +12,13 @@ export function groupConsumer(kafka: Kafka, sessionMs: number, config: ConsumerC
     sessionTimeout: sessionMs,
     rebalanceTimeout: sessionMs,
     allowAutoTopicCreation: false,
-    retry: { ...RETRY, restartOnFailure: async () => false },
+    retry: { ...RETRY, restartOnFailure: () => Promise.resolve(false) },
     ...config,
   });
 }
 
 /**
- * Resolves when the signal aborts, and rejects when the consumer stops for any other reason. kafkajs's own `run`
+ * Resolves when the signal aborts or it is too early to join, and rejects on any fault. kafkajs's own `run`
  * resolves even if it failed to join, and some errors stop a consumer for good with only an event to say so.
  */
 export async function consume(
@@ -33,7 +38,8 @@ export async function consume(
     if (signal.aborted) return;
     await run();
     const error = await ended;
-    if (error) throw error;
+    if ((error as KafkaJSProtocolError | undefined)?.code === COORDINATOR_LOADING) await pause(LOADING_MS, signal);
+    else if (error) throw error;
   } finally {
     signal.removeEventListener('abort', stop);
     await hangUp(consumer);

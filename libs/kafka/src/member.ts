@@ -12,7 +12,7 @@ export interface MemberOptions {
   /** How many the events topic has. */
   partitions: number;
   /** Told what this server has whenever the group has shared them out. */
-  onAssigned(partitions: number[]): void;
+  onAssigned: (partitions: number[]) => void;
   onError: Report;
 }
 

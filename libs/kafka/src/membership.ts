@@ -66,7 +66,7 @@ function stickyAssigner(topic: string, leases: Leases): Assigner {
       name,
       metadata: MemberMetadata.encode({ version, topics, userData: Buffer.from(JSON.stringify(claimOf(leases))) }),
     }),
-    async assign({ members }) {
+    assign({ members }) {
       const claims = members.map(({ memberId, memberMetadata }) => ({
         memberId,
         ...(JSON.parse(String(MemberMetadata.decode(memberMetadata)!.userData)) as ReturnType<typeof claimOf>),
@@ -74,10 +74,11 @@ function stickyAssigner(topic: string, leases: Leases): Assigner {
       // One that has been away must not take back what others have begun on.
       claims.sort((a, b) => Number(b.current) - Number(a.current));
       const held = claims.map(({ given }) => given);
-      return shareOut(leases.count, held).map((share, index) => ({
+      const shares = shareOut(leases.count, held).map((share, index) => ({
         memberId: claims[index]!.memberId,
         memberAssignment: MemberAssignment.encode({ version, assignment: { [topic]: share }, userData: Buffer.of() }),
       }));
+      return Promise.resolve(shares);
     },
   };
 }

@@ -19,6 +19,8 @@ export interface Pipeline {
 const POLL_MS = 20;
 /** For a record's lengths, offset and time. */
 const RECORD_BYTES = 32;
+/** An idle relay also notes its place this often, in case the table has been made anew. */
+const NOTE_MS = 1000;
 const MARKS_MAX = 1000;
 
 /**
@@ -33,6 +35,7 @@ export class Relay {
   /** The last append whose messages are all waiting or sent, and the last whose messages are all sent. */
   #read = '';
   #sent = '';
+  #notedAt = 0;
   #ends: Offsets = new Map();
   /** The read models hold everything up to `position` once they have reached `ends`. */
   readonly #marks: { position: string; ends: Offsets }[] = [];
@@ -76,7 +79,8 @@ export class Relay {
       const count = messages.reduce((sum, message) => sum + Number(message.partition === partition), 0);
       this.#ends.set(partition, String(BigInt(baseOffset!) + BigInt(count)));
     }
-    if (this.#read !== this.#sent) {
+    if (this.#read !== this.#sent || performance.now() - this.#notedAt > NOTE_MS) {
+      this.#notedAt = performance.now();
       await this.pipeline.projection.noteRelayed((this.#sent = this.#read));
       if (this.#marks.length === MARKS_MAX) this.#marks.pop();
       this.#marks.push({ position: this.#sent, ends: new Map(this.#ends) });

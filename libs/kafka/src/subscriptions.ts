@@ -123,11 +123,15 @@ function valueOf(bytes: Buffer | null): Json {
 }
 
 /** kafkajs sends no heartbeat while a handler works. One that fails means that the partition may be another's now. */
-async function beating({ heartbeat }: EachBatchPayload, signal: AbortSignal, work: Promise<void>): Promise<void> {
+async function beating(payload: EachBatchPayload, signal: AbortSignal, work: Promise<void>): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
-  const ousted = new Promise<never>((_, reject) => {
-    timer = setInterval(() => (signal.aborted ? reject(signal.reason) : heartbeat().catch(reject)), HEARTBEAT_MS);
-  });
+  const beat = async (): Promise<void> => {
+    signal.throwIfAborted();
+    await payload.heartbeat();
+  };
+  const ousted = new Promise<never>(
+    (_, reject) => (timer = setInterval(() => void beat().catch(reject), HEARTBEAT_MS)),
+  );
   await Promise.race([work, ousted]).finally(() => clearInterval(timer));
-  await heartbeat();
+  await payload.heartbeat();
 }

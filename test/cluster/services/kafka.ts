@@ -4,19 +4,19 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Admin, Kafka, logLevel } from 'kafkajs';
 import { cached, run } from './cache.js';
-import { freePort, newFolder, Service } from './service.js';
+import { freePort, newFolder, ROOT, Service } from './service.js';
 
-const POM = join(__dirname, 'pom.xml');
+const POM = join(ROOT, 'test/cluster/services/pom.xml');
 const LEADERS_MS = 30_000;
 
 export type KafkaBroker = Awaited<ReturnType<typeof startKafka>>;
 
-/** One broker that is its own controller. `settings` add to its server.properties, or replace what is there. */
-export async function startKafka(settings: Record<string, string | number | boolean> = {}) {
+/** One broker that is its own controller. `settings` add to its server.properties. `secure` is a port for SASL over TLS. */
+export async function startKafka(settings: Record<string, string | number | boolean> = {}, secure?: number) {
   const [jars, port, controllerPort] = await Promise.all([fetchJars(), freePort(), freePort()]);
   const folder = newFolder('kafka');
   const brokers = [`127.0.0.1:${port}`];
-  const listeners = `PLAINTEXT://${brokers[0]},CONTROLLER://127.0.0.1:${controllerPort}`;
+  const listeners = `PLAINTEXT://${brokers[0]},CONTROLLER://127.0.0.1:${controllerPort}${secure ? `,SASL_SSL://localhost:${secure}` : ''}`;
   const properties = Object.entries({
     'process.roles': 'broker,controller',
     'node.id': 1,
@@ -24,7 +24,7 @@ export async function startKafka(settings: Record<string, string | number | bool
     'controller.listener.names': 'CONTROLLER',
     listeners,
     'advertised.listeners': listeners,
-    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT',
+    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL',
     'log.dirs': 'data',
     'log.cleaner.dedupe.buffer.size': 4 * 1024 * 1024,
     'auto.create.topics.enable': false,
@@ -46,11 +46,11 @@ export async function startKafka(settings: Record<string, string | number | bool
   await run('java', [...java, 'kafka.tools.StorageTool', ...format, '-c', 'server.properties'], { cwd: folder });
 
   const client = new Kafka({ brokers, logLevel: logLevel.NOTHING, retry: { retries: 0 } });
-  async function withAdmin(work: (admin: Admin) => Promise<unknown>) {
+  async function withAdmin<Result>(work: (admin: Admin) => Promise<Result>) {
     const admin = client.admin();
     try {
       await admin.connect();
-      await work(admin);
+      return await work(admin);
     } finally {
       await admin.disconnect();
     }
@@ -68,6 +68,8 @@ export async function startKafka(settings: Record<string, string | number | bool
   return Object.assign(service, {
     port,
     brokers,
+    jars,
+    withAdmin,
     /** Resolves once every partition has its leader. */
     createTopic: (topic: string, numPartitions = 1) =>
       withAdmin(async (admin) => {

@@ -3,8 +3,11 @@ import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Found by name, since the benchmarks run a compiled copy of this folder. */
+export const ROOT = dirname(require.resolve('eddyflow/package.json'));
 
 const START_MS = 120_000;
 const STOP_MS = 30_000;
@@ -12,6 +15,7 @@ const STOP_MS = 30_000;
 export interface Recipe {
   folder: string;
   command: [program: string, ...args: string[]];
+  env?: NodeJS.ProcessEnv;
   user?: { uid: number; gid: number };
   signals: { stop: NodeJS.Signals; kill: NodeJS.Signals };
   /** Rejects until the server can be used. */
@@ -28,6 +32,10 @@ export class Service {
     return this.child?.pid;
   }
 
+  get output() {
+    return readFileSync(join(this.recipe.folder, 'output.log'), 'utf8');
+  }
+
   /** Resolves once it can be used. */
   async start() {
     const { folder, command, probe } = this.recipe;
@@ -40,7 +48,7 @@ export class Service {
       } catch (cause) {
         if (this.child && Date.now() < deadline) continue;
         await this.kill();
-        throw new Error(`${command[0]} did not start:\n${readFileSync(log, 'utf8').slice(-4000)}`, { cause });
+        throw new Error(`${command[0]} did not start:\n${this.output.slice(-4000)}`, { cause });
       }
     }
   }
@@ -67,9 +75,9 @@ export class Service {
   }
 
   private async launch(log: string) {
-    const { folder, command, user, signals } = this.recipe;
+    const { folder, command, env, user, signals } = this.recipe;
     const output = openSync(log, 'a');
-    const child = spawn(command[0], command.slice(1), { cwd: folder, stdio: ['ignore', output, output], ...user });
+    const child = spawn(command[0], command.slice(1), { cwd: folder, env, stdio: ['ignore', output, output], ...user });
     closeSync(output);
     await once(child, 'spawn');
     // Its input closes when this process ends, however that happens, and then it clears up what was not disposed of.

@@ -1,0 +1,77 @@
+import { randomUUID } from 'node:crypto';
+import { Kafka, logLevel, Partitioners, type Message } from 'kafkajs';
+import { startEsdbDouble, startKafka, startPostgres } from './services/index.js';
+import type { EsdbDouble, KafkaBroker, Postgres } from './services/index.js';
+import { TestCluster, until } from './test-cluster.js';
+
+export const STORES = ['postgres', 'esdb'] as const;
+
+/** Starts the services before a file's tests, and stops them after. */
+export function useServices(start = startKafka) {
+  const services = {} as { kafka: KafkaBroker; postgres: Postgres; esdb: EsdbDouble };
+  beforeAll(async () => {
+    const [kafka, postgres, esdb] = await Promise.all([start(), startPostgres(), startEsdbDouble()]);
+    Object.assign(services, { kafka, postgres, esdb });
+  });
+  afterAll(() => Promise.all(Object.values(services).map((service) => service.dispose())));
+  const clusterOn = (store: (typeof STORES)[number], env?: Record<string, string>) =>
+    new TestCluster(services.kafka, services[store].url, services.postgres.url, env);
+  return { services, clusterOn };
+}
+
+const clientOf = ({ brokers }: KafkaBroker) =>
+  new Kafka({ brokers, logLevel: logLevel.NOTHING, retry: { retries: 10 } });
+
+/** Each list is one request. */
+export async function produce(broker: KafkaBroker, topic: string, ...sends: Message[][]) {
+  const producer = clientOf(broker).producer({ createPartitioner: Partitioners.DefaultPartitioner });
+  await producer.connect();
+  for (const messages of sends) await producer.send({ topic, messages });
+  await producer.disconnect();
+}
+
+/** All that a topic holds now, read as a user's program would. */
+export async function messagesIn(broker: KafkaBroker, topic: string) {
+  const ends = await broker.withAdmin((admin) => admin.fetchTopicOffsets(topic));
+  const count = ends.reduce((sum, { low, high }) => sum + Number(high) - Number(low), 0);
+  const found: { partition: number; key: string; value: Buffer | null; headers: Record<string, string> }[] = [];
+  const consumer = clientOf(broker).consumer({ groupId: randomUUID(), maxWaitTimeInMs: 100 });
+  await consumer.subscribe({ topic, fromBeginning: true });
+  await consumer.run({
+    async eachMessage({ partition, message: { key, value, headers = {} } }) {
+      const texts = Object.fromEntries(Object.entries(headers).map(([name, text]) => [name, String(text)]));
+      found.push({ partition, key: String(key), value, headers: texts });
+    },
+  });
+  await until(() => found.length >= count);
+  await consumer.disconnect();
+  return found;
+}
+
+export const range = (count: number) => [...Array(count).keys()];
+
+/** Calls `handler` for each of `inputs.items`, and sums the `n` of the results. */
+export function eachFlow(handler: string, width = 1) {
+  return {
+    max_total_node_executions: 10_000,
+    max_parallelism: width,
+    nodes: [
+      { id: 'start', type: 'start' },
+      { id: 'each', type: 'foreach', items_expr: 'inputs.items', max_parallel_iterations: width, collect: 'work.n' },
+      { id: 'work', type: 'step', handler, params: { item: '{{ loop.item }}' }, timeout_seconds: 600 },
+    ],
+    edges: ['start -> each', 'each.loop -> work', 'work -> each', 'each.done -> END'],
+    outputs: { sum: 'each.results | sum' },
+  };
+}
+
+/** Nodes that run one after another. An approval and a wait for an event go on when they are answered. */
+export function chainFlow(nodes: ({ id: string } & Record<string, unknown>)[], rest = {}, start = {}) {
+  const all = [{ id: 'start', type: 'start', ...start }, ...nodes];
+  const outcomes: Record<string, string> = { approval: '.approved', wait_event: '.received' };
+  const edges = nodes.map(({ id }, index) => `${all[index]!.id}${outcomes[all[index]!.type as string] ?? ''} -> ${id}`);
+  return { nodes: all, edges, ...rest };
+}
+
+export const ASK = { id: 'ask', type: 'approval', prompt: 'Go on?' };
+export const WHERE = { id: 'where', type: 'step', handler: 'where' };
