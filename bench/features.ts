@@ -7,7 +7,7 @@ export interface Feature {
   /** The smaller of the two sizes. */
   size: number;
   flow(n: number): FlowDocument | PipelineDocument;
-  status?: 'failed' | 'waiting';
+  status?: 'completed' | 'failed' | 'waiting';
 }
 
 export const CHILD: FlowDocument = {

@@ -1,5 +1,6 @@
 import { cpus } from 'node:os';
 import { cluster } from './cluster.js';
+import { clusterWidth } from './cluster-width.js';
 import { editor } from './console.js';
 import { consoleRuns } from './console-runs.js';
 import { language } from './language.js';
@@ -7,11 +8,22 @@ import { loops } from './loops.js';
 import type { Suite } from './measure.js';
 import { redo } from './redo.js';
 import { scale } from './scale.js';
+import { service } from './service.js';
+import { soak } from './soak.js';
 import { startUp } from './start-up.js';
+import { width } from './width.js';
 
-const USUAL: Record<string, Suite> = { loops, language, redo, scale, 'start-up': startUp };
-/** These need Java and PostgreSQL, or Chromium, so they run only by name. */
-const SUITES: Record<string, Suite> = { ...USUAL, cluster, console: editor, 'console-runs': consoleRuns };
+const USUAL: Record<string, Suite> = { loops, language, redo, scale, service, 'start-up': startUp };
+/** These take ten minutes, or need Java and PostgreSQL, or Chromium, so they run only by name. */
+const SUITES: Record<string, Suite> = {
+  ...USUAL,
+  width,
+  soak,
+  cluster,
+  'cluster-width': clusterWidth,
+  console: editor,
+  'console-runs': consoleRuns,
+};
 
 async function main(names: string[]): Promise<void> {
   const unknown = names.find((name) => !Object.hasOwn(SUITES, name));
@@ -21,7 +33,7 @@ async function main(names: string[]): Promise<void> {
     console.log(`\n${name}`);
     for await (const { measurement, figure, target } of SUITES[name]!()) {
       const verdict = target ? `  ${target[1] ? 'meets ' : 'MISSES'} ${target[0]}` : '';
-      console.log(`  ${measurement.padEnd(64)}${figure.padStart(12)}${verdict}`);
+      console.log(`  ${measurement.padEnd(72)}${figure.padStart(12)}${verdict}`);
       if (target?.[1] === false) process.exitCode = 1;
     }
   }

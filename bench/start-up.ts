@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { atMost, figure, inFolder, medians, timed, type Row } from './measure.js';
+import { COMMAND } from './served.js';
 
-const COMMAND = join(__dirname, '../apps/cli/src/main.js');
 const ROUNDS = 21;
 
 function threeSteps(handler: string): string {
