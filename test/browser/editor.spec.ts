@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 import { parse } from 'yaml';
-import { commit, drag, node, select } from './editor-actions.js';
+import { button, commit, drag, drawEvens, field, node, palette, rename, select } from './editor-actions.js';
 import { useStage } from './harness.js';
 
 const stage = useStage();
@@ -41,42 +41,9 @@ async function sourceOf(name: string): Promise<string> {
   return (await stage().client.flows.get(name)).source;
 }
 
-const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
-const palette = (page: Page, name: string) =>
-  page.getByRole('group', { name: 'Add a node' }).getByRole('button', { name, exact: true });
-const field = (page: Page, name: string) => page.getByRole('textbox', { name, exact: true });
-
-async function rename(page: Page, name: string, id: string): Promise<void> {
-  await field(page, name).fill(id);
-  await page.keyboard.press('Enter');
-}
-
 it('draws a loop with a branch from nothing, commits it and runs it', async () => {
   const page = await stage().open('/flows');
-  await button(page, 'New flow').click();
-  await page.getByLabel('Name').fill('evens');
-  await page.keyboard.press('Enter');
-
-  await palette(page, 'Loop').click();
-  await field(page, 'Count').fill('5');
-  await palette(page, 'Branch').dragTo(node(page, 'loop_1'));
-  await field(page, 'When of case 1').fill('loop.index is ev');
-  await page.getByRole('option', { name: 'even' }).click();
-  await rename(page, 'Id of case 1', 'even');
-
-  await button(page, 'Disconnect loop_1_end').first().click();
-  await page.getByLabel('Connect even to').selectOption('A new node…');
-  await page.keyboard.type('set var');
-  await page.keyboard.press('Enter');
-  await rename(page, 'Name of assignment 1', 'last');
-  await field(page, 'Value of assignment 1').fill('loop.index');
-
-  await palette(page, 'Step').dragTo(page.locator('.react-flow__pane'), { targetPosition: { x: 500, y: 600 } });
-  await page.getByLabel('Handler', { exact: true }).fill('echo');
-  await page.getByText('No path leads from the start to "step_1"').first().waitFor();
-  await button(page, 'Close the panel').click();
-  await drag(node(page, 'loop_1').locator('[data-handleid="out:done"]'), node(page, 'step_1'));
-  await page.getByText('No problems').waitFor();
+  await drawEvens(page);
 
   await button(page, 'Run').click();
   await button(page, 'Commit v1 and run').click();
