@@ -39,6 +39,7 @@ export function path(texts: TemplateStringsArray, ...values: (string | number)[]
   return String.raw({ raw: texts }, ...values.map(encodeURIComponent));
 }
 
+/** @internal */
 export async function request(
   { url, apiKey }: ClientOptions,
   method: string,

@@ -52,6 +52,7 @@ interface Queued {
   reject: (error: Error) => void;
 }
 
+/** @internal Its declaration would need the types of better-sqlite3, which users do not have. */
 export class SqliteStore implements EventStore {
   private readonly values = new LargeValues();
   private readonly watches = new Set<Set<string>>();
