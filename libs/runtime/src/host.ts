@@ -22,7 +22,7 @@ import { parseStream, type Streams } from './organisation-store.js';
 import { Programs } from './programs.js';
 import { rootOf } from './run-id.js';
 import { RunReader } from './run-reader.js';
-import { appendTo, RUN_PREFIX } from './streams.js';
+import { appendTo, isTransient, persevere, RUN_PREFIX } from './streams.js';
 import type { Handlers, Surroundings } from './surroundings.js';
 
 export const DEFAULT_LIMITS: RunLimits = {
@@ -37,6 +37,8 @@ const IDLE_RUNS_MAX = 1000;
 /** How long a server leaves a run to one that has ousted it. Taking it straight back would let neither finish a step. */
 const STAND_BACK_MS = 5000;
 const OUSTINGS_KEPT = 10_000;
+/** Time for an append that was given up to land, if it is going to. */
+const LANDING_MS = 10_000;
 
 export interface RuntimeOptions {
   store: Streams;
@@ -204,6 +206,7 @@ export class Host implements Surroundings {
 
   changed(run: HostedRun): void {
     if (run.error && run.watchers === 0 && this.runs.get(run.id) === run) this.options.onError?.(run.error, run.id);
+    if (run.gone && isTransient(run.error) && !this.serves && this.runs.get(run.id) === run) this.#lookFor(run.id);
     this.runs.changed(run);
   }
 
@@ -226,6 +229,19 @@ export class Host implements Surroundings {
       throw error;
     }
     if (!actor.state.ending) await this.poke(id, '');
+  }
+
+  /** A first append that was given up may be stored all the same, and no other process may take what it names this one for. */
+  #lookFor(id: string): void {
+    this.clock.setAlarm(this.clock.now() + LANDING_MS, false, () => {
+      persevere(
+        async () => !this.closed && this.reader.startOf(id),
+        () => true,
+      ).then(
+        (start) => start && this.wake(id),
+        (error: Error) => this.options.onError?.(error, id),
+      );
+    });
   }
 
   #commanded(id: string): void {

@@ -115,6 +115,16 @@ describe('a store that fails for a while', () => {
     expect(await status('r')).toBe('completed');
   });
 
+  it('does not strand a run whose first append was given up and stored all the same', async () => {
+    const process = world.boot();
+    // This stores the flow.
+    await process.start('first', line([step('a')]));
+    process.meddle = ({ expected }, store) => (expected === 0 ? store().then(down) : store());
+    await Promise.all([expect(process.start('r', line([step('a')]))).rejects.toThrow('down'), later()]);
+    await world.pass();
+    expect(await status('r')).toBe('completed');
+  });
+
   it('does not lose the alarm of a run that could not be released', async () => {
     const process = world.boot({ idleRuns: 0 });
     process.meddle = ({ events }, store) => (events[0]!.type === 'run_released' ? down() : store());
