@@ -1,3 +1,4 @@
+import { commit, drawEvens, field } from './editor-actions.js';
 import { useStage } from './harness.js';
 import { press, runPage, sees } from './watching.js';
 
@@ -6,6 +7,44 @@ const stage = useStage({ flows: FIXTURES, handlers: `${FIXTURES}/handlers.mjs` }
 
 const tally = (id: string, inputs = {}) => stage().client.runs.start('tally', { id, inputs }, { wait: 20 });
 const ended = (id: string) => stage().client.runs.get(id, { wait: 20 });
+
+it('draws a flow, runs it, approves, watches it fail, steps back to an earlier iteration and retries', async () => {
+  const page = await stage().open('/flows');
+  const run = runPage(page);
+  async function addAfter(id: string, outcome: string, what: string) {
+    await run.pick(id);
+    await page.getByLabel(`Connect ${outcome} to`).selectOption('A new node…');
+    await page.keyboard.type(what);
+    await page.keyboard.press('Enter');
+  }
+  await drawEvens(page);
+  await addAfter('step_1', 'success', 'approval');
+  await field(page, 'Prompt').fill('Ship?');
+  await addAfter('approval_1', 'approved', 'ship');
+  await commit(page, 1);
+  await press(page, 'Run');
+  await press(page, 'Start the run');
+
+  await sees(run.section('Waiting now'), 'Ship?');
+  await press(page, 'Approve');
+  await sees(run.status, 'failed');
+  await sees(run.sentence, 'The run failed: The depot is closed.');
+  await sees(run.section('Variables'), 'last = 4');
+
+  await run.pick('loop_1');
+  await press(page, 'iteration 4, returned');
+  await sees(run.node('loop_1'), 'iteration 4 / 5');
+  await sees(run.section('Variables'), 'last = 2');
+  expect(await run.node('branch_1').locator('.port:has([data-fired])').allInnerTexts()).toEqual(['else']);
+  await press(page, 'Previous iteration of loop_1');
+  await run.node('set_vars_1').getByLabel('succeeded').waitFor();
+
+  await press(page, 'Retry');
+  await press(page, 'Start the retry');
+  await sees(run.status, 'completed');
+  await run.pick('approval_1');
+  await sees(page.getByRole('complementary'), 'reused');
+});
 
 it('finds a failed iteration, steps round it, and shares the moment', async () => {
   await tally('mixed', { reason: 'thirty is too many' });
@@ -107,11 +146,30 @@ it('answers an event and a child’s approval from the parent, and another appro
 
   await client.runs.start('refund', { id: 'asked' });
   await page.getByRole('link', { name: 'Approvals' }).click();
-  await press(page.getByRole('article'), 'Approve');
+  await sees(page.getByRole('article'), 'How much?');
+  await press(page, 'Approve');
   expect(await page.locator('input:invalid').count()).toBe(1);
   await press(page, 'Reject');
   await page.getByText('Nothing waits for you').waitFor();
   expect((await ended('asked')).error?.code).toBe('rejected');
+});
+
+it('marks the steps that were compensated, from the moment that they were', async () => {
+  const { client } = stage();
+  await client.flows.commit('saga', {
+    nodes: [
+      { id: 'start', type: 'start' },
+      { id: 'book', type: 'step', handler: 'echo', compensate: { handler: 'echo' } },
+      { id: 'stop', type: 'end', fail: 'No seats.' },
+    ],
+    edges: ['start -> book -> stop'],
+  });
+  await client.runs.start('saga', { id: 'saga' }, { wait: 20 });
+  const page = await stage().open('/runs/saga');
+  const mark = runPage(page).node('book').getByText('undone');
+  await mark.waitFor();
+  await press(page, 'Next failure');
+  await mark.waitFor({ state: 'detached' });
 });
 
 it('pauses and cancels, but not with a key that only reads', async () => {

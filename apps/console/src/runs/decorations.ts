@@ -20,25 +20,26 @@ export function executionOf({ nodes, run: { error } }: Moment, id: string): Node
   return { key: error.key, status: 'failed', outcome: null, error, executions: seen?.executions ?? 1 };
 }
 
-/** `stages` are a pipeline's executions, which alone say which edge each took. */
+/** `nearby` are the executions round the moment, which alone say which edge a pipeline took and what was undone. */
 export function decorationsOf(
   outline: Outline,
   moment: Moment,
   breakpoints: string[],
-  stages: ListedStep[],
+  nearby: ListedStep[],
 ): Decorations {
   const subject = subjectOf(moment);
   return new Map(
     outline.nodes.map((node): [string, Decoration] => {
       const { id } = node;
       const execution = executionOf(moment, id);
-      const stage = stages.find(({ key }) => key === execution?.key);
+      const stage = nearby.find(({ key, edge_taken }) => key === execution?.key && edge_taken !== undefined);
+      const undo = nearby.find(({ key }) => key === `${execution?.key}:undo`);
       return [
         id,
         {
           status: execution?.status,
           fired: execution && (stage && execution.outcome ? waysOf(outline, stage) : firedBy(node, execution)),
-          badge: noteOf(moment, id) ?? (execution && badgeOf(moment, execution)),
+          badge: noteOf(moment, id, undo) ?? (execution && badgeOf(moment, execution)),
           breakpoint: breakpoints.includes(id),
           highlighted: id === subject,
           dimmed: !execution && id !== subject,
@@ -61,7 +62,8 @@ function waysOf({ edges }: Outline, { node, edge_taken: taken }: ListedStep): st
   return ways.filter((way) => way.startsWith('stop if') === !taken).slice(0, 1);
 }
 
-function noteOf({ run, event }: Moment, id: string): string | undefined {
+function noteOf({ run, event }: Moment, id: string, undo: ListedStep | undefined): string | undefined {
+  if (undo?.ended_revision && undo.ended_revision <= run.revision) return undo.error ? 'not undone' : 'undone';
   return run.paused_before === id ? 'next' : isDropAt(event, id) ? 'arrival dropped' : undefined;
 }
 

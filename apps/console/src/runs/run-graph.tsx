@@ -8,7 +8,7 @@ import { decorationsOf, subjectOf } from './decorations.js';
 import { useInspection, useTrailing } from './use-run.js';
 import { brief, iterationName } from './words.js';
 
-const STAGES_MAX = 1000;
+const STRETCH = 500;
 /** Below this the names on the cards cannot be read. */
 const READABLE_ZOOM = 0.6;
 /** Room for the controls that float over the canvas. */
@@ -16,12 +16,15 @@ const MARGIN = 56;
 
 export function RunGraph(): ReactNode {
   const { run, source, outline, moment, selected, select } = useInspection();
-  const { data: stages } = useTrailing(outline.kind === 'pipeline' && run.revision, async (client, isPipeline) =>
-    isPipeline ? (await client.runs.steps(run.id, { limit: STAGES_MAX })).items : [],
+  const mayUndo = run.ended_at !== null && !run.outputs && source.plan.nodes.some((node) => 'compensate' in node);
+  const after = Math.max(0, Math.floor(moment.run.revision / STRETCH) - 1) * STRETCH;
+  const { data: nearby } = useTrailing(
+    (outline.kind === 'pipeline' || mayUndo) && { after, revision: run.revision },
+    async (client, asked) => asked && client.runs.steps(run.id, { after: asked.after, limit: 2 * STRETCH }),
   );
   const decorations = useMemo(
-    () => decorationsOf(outline, moment, source.breakpoints, stages ?? []),
-    [outline, moment, stages],
+    () => decorationsOf(outline, moment, source.breakpoints, nearby ? nearby.items : []),
+    [outline, moment, nearby],
   );
   return (
     <div className="run-graph">
