@@ -82,7 +82,8 @@ export class Report {
   readonly diagnostics: Diagnostic[] = [];
   hasErrors = false;
   private suggestions = 0;
-  private readonly counts = { error: 0, warning: 0 };
+  /** Of all that were added, also past the most that are kept. */
+  readonly counts = { error: 0, warning: 0 };
 
   constructor(
     private readonly locate?: Locate,

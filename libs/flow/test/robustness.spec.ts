@@ -68,6 +68,12 @@ describe('any source gets a verdict', () => {
     fc.assert(property, params);
   });
 
+  it('a flow with more faults than are reported', () => {
+    const unknown = Object.fromEntries(Array.from({ length: 1500 }, (_, n) => [`key${n}`, n]));
+    for (const flow of flows.slice(0, 20)) expectAVerdict({ ...flow, ...unknown });
+    expect(compile({ ...sketch('start -> a'), ...unknown }).diagnostics).toHaveLength(1000);
+  });
+
   it('an object that holds itself or doubles without end', () => {
     const cyclic: any = {};
     cyclic.nodes = [cyclic];

@@ -19,10 +19,10 @@ export function readNodes(document: Json, report: Report): Graph {
       report.error('schema', spot, `A node must be a mapping with "id" and "type", but is ${shown(written!)}.`);
       continue;
     }
-    const faultsBefore = report.diagnostics.length;
+    const faultsBefore = report.counts.error;
     const fields = readFields(written, spot, reader, report);
     if (spot.node === null) continue;
-    const vertex = new Vertex(spot.node, spot.path, written, fields, report.diagnostics.length === faultsBefore);
+    const vertex = new Vertex(spot.node, spot.path, written, fields, report.counts.error === faultsBefore);
     checkNodeRules(vertex, report);
     if (vertex.node === END) {
       report.error('schema', below(spot, 'id'), `${END} is the target that ends a path. Give this node another id.`);

@@ -83,6 +83,7 @@ export class Reader {
     if (!isJsonObject(value)) return this.mistyped(spot, 'a mapping', value);
     const draft: JsonObject = {};
     for (const [key, given] of Object.entries(value)) {
+      if (this.report.isFull) break;
       const entry = below(spot, key);
       this.leaf(keys, key, entry);
       setKey(draft, key, this.part(values, given, entry) as Json);
@@ -96,13 +97,13 @@ export class Reader {
     if (whole && this.leaf(whole, value, spot) === undefined) return undefined;
     if (def.element._zod.def.type === 'any') return value;
     return value.map((item, index) => {
+      if (this.report.isFull) return undefined;
       const entry = below(spot, index);
       return this.part(def.element, item, { ...entry, node: entry.node ?? this.nodeAt?.(item) ?? null });
     });
   }
 
   private leaf(schema: Schema, value: Json, spot: Spot): unknown {
-    if (this.report.isFull) return undefined;
     const result = z.safeParse(schema, value);
     if (!result.success) return this.refuse(spot, `${demandOf(result.error.issues[0]!)}, but is ${shown(value)}`);
     const role = roles.get(schema);
