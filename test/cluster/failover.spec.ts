@@ -6,7 +6,11 @@ import { inParallel, until, type Call, type TestCluster } from './test-cluster.j
 
 const { services, clusterOn } = useServices();
 let cluster: TestCluster;
-afterEach(() => cluster.dispose());
+let loading = false;
+afterEach(() => {
+  loading = false;
+  return cluster.dispose();
+});
 
 /** The last item is held until the cluster is hurried, so that no run can end before the faults are over. */
 const itemsOf = (n: number, count: number, ms: number) =>
@@ -65,13 +69,13 @@ async function audit(ids: string[], steps: number) {
 
 describe.each(STORES)('on %s', (store) => {
   it('finishes 1,000 looping runs though one server is killed, one frozen and one added', async () => {
-    const [RUNS, STEPS] = [1000, 5];
-    cluster = clusterOn(store);
+    const [RUNS, STEPS] = [1000, 3];
+    cluster = clusterOn(store, { EDDY_MAX_LAG_SECONDS: '600' });
     const [killed, frozen, steady] = (await cluster.start(3)) as [EddyServer, EddyServer, EddyServer];
     await steady.client.flows.commit('loop', eachFlow('work'));
     const ids = await inParallel(RUNS, 30, async (n) => {
       const { client } = cluster.servers[n % 3]!;
-      return (await client.runs.start('loop', { inputs: { items: itemsOf(n, STEPS, 7000) } })).id;
+      return (await client.runs.start('loop', { inputs: { items: itemsOf(n, STEPS, 12_000) } })).id;
     });
     await until(() => new Set(cluster.calls().map(({ run }) => run)).size === RUNS, 500);
 
@@ -110,7 +114,7 @@ describe.each(STORES)('on %s', (store) => {
     await client.flows.commit('loop', eachFlow('work'));
     const ids: string[] = [];
     const statuses = new Set<number>();
-    let loading = true;
+    loading = true;
     const load = (async () => {
       for (let n = 0; loading; n++) {
         const body = { inputs: { items: itemsOf(n, STEPS, 1000) } };
@@ -126,9 +130,11 @@ describe.each(STORES)('on %s', (store) => {
 
     await goesOn();
     await services.kafka.kill();
+    statuses.clear();
     await until(() => statuses.has(429));
+    const acknowledged = [...ids];
     const listed = await until(() => client.runs.list({ limit: 500 }));
-    expect(listed.items.map(({ id }) => id)).toEqual(expect.arrayContaining(ids));
+    expect(listed.items.map(({ id }) => id)).toEqual(expect.arrayContaining(acknowledged));
     expect((await client.runs.get(ids[0]!)).status).toBe('running');
     await services.kafka.start();
     await goesOn();

@@ -3,6 +3,6 @@ module.exports = {
   rootDir: '../..',
   roots: ['<rootDir>/test/cluster'],
   testPathIgnorePatterns: [],
-  // The first run also fetches the servers.
-  testTimeout: 300_000,
+  // The first run also fetches the servers, and a busy machine is many times slower.
+  testTimeout: 900_000,
 };

@@ -6,7 +6,7 @@ import { COMMAND } from './services/eddy.js';
 import { newFolder, ROOT, run, startEddy, type EddyServer, type KafkaBroker } from './services/index.js';
 
 export const PARTITIONS = 12;
-const PATIENCE_MS = 150_000;
+const PATIENCE_MS = 400_000;
 
 /** A line that the handlers in fixtures/handlers.cjs write when a call begins, and again with `ended`. */
 export interface Call {

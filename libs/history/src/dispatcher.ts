@@ -48,11 +48,12 @@ export class Dispatcher {
 
   async tick(): Promise<void> {
     await this.history.feed.catchUp();
-    await this.#wakeRuns();
+    await this.wakeRuns();
     await this.#tellWaiters();
   }
 
-  async #wakeRuns(): Promise<void> {
+  /** From the index as it stands. */
+  async wakeRuns(): Promise<void> {
     const now = (this.options.clock ?? systemClock).now();
     const { database } = this.history.projection;
     const rows = await database

@@ -12,9 +12,10 @@ const SAMPLES_MAX = 10_000;
 
 /** Waits for what the relay and the projectors bring through Kafka, and goes to the store itself while they bring none. */
 export class RelayedFeed implements Feed {
-  /** How many calls have given up on Kafka. */
+  /** How often this server has given up on Kafka. */
   bypasses = 0;
   readonly #direct: StoreFeed;
+  readonly #bypass = sharedCalls(() => this.projection.inTurn(() => ((this.bypasses += 1), this.#direct.catchUp())));
   readonly #progress = sharedCalls(() => this.#look());
   readonly #head = sharedCalls(() => this.store.head());
   /** The store's head at some past times, from the oldest that has not been both relayed and projected. */
@@ -51,9 +52,7 @@ export class RelayedFeed implements Feed {
       if (hasReached(reach, head)) return;
       if (reach !== last.reach) last = { reach, at: performance.now() };
       // Read models that are ahead of the relay show that someone has already given up waiting for it.
-      if (hasReached(relayed, reach) && performance.now() - last.at < STALL_MS) continue;
-      this.bypasses += 1;
-      return this.#direct.catchUp();
+      if (!hasReached(relayed, reach) || performance.now() - last.at > STALL_MS) await this.#bypass();
     }
   }
 

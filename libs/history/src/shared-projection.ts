@@ -11,6 +11,7 @@ type Offsets = Map<number, string>;
 const PARTITION_SOURCE = 'partition-';
 /** The first key of the advisory lock: "Edhi" in ASCII. */
 const LOCK_CLASS = 0x45646869;
+const TURN_CLASS = LOCK_CLASS + 1;
 const RUN_KEY = 'organisation, md5(id)';
 /** A B-tree refuses an entry of over 2,700 bytes, and a child's id or a step's key has no limit. */
 const INDEXES = [
@@ -68,6 +69,18 @@ export class SharedProjection extends Projection {
     return this.saveMoves([{ source: STORE_SOURCE, from, to }], new Changes(), (tables) =>
       this.#lock(tables, 'shared'),
     );
+  }
+
+  /** Does the work unless another server is at it. This only saves effort: the turn is lost after some seconds. */
+  async inTurn(work: () => Promise<void>): Promise<void> {
+    let done: Promise<void> | undefined;
+    const turn = sql<{
+      mine: boolean;
+    }>`SELECT pg_try_advisory_xact_lock(${TURN_CLASS}, hashtext(${this.schema})) AS mine`;
+    await this.database
+      .transaction()
+      .execute(async (tables) => (await turn.execute(tables)).rows[0]!.mine && (done = work()))
+      .catch((error: Error) => done ?? Promise.reject(error));
   }
 
   /** How far into the store the relay has published. A rebuild keeps this. */

@@ -21,6 +21,8 @@ const POLL_MS = 20;
 const RECORD_BYTES = 32;
 /** An idle relay also notes its place this often, in case the table has been made anew. */
 const NOTE_MS = 1000;
+/** A slow store must not make it look as if the relay had stopped. */
+const FLUSH_MS = 200;
 const MARKS_MAX = 1000;
 
 /**
@@ -36,6 +38,7 @@ export class Relay {
   #read = '';
   #sent = '';
   #notedAt = 0;
+  #flushedAt = 0;
   #ends: Offsets = new Map();
   /** The read models hold everything up to `position` once they have reached `ends`. */
   readonly #marks: { position: string; ends: Offsets }[] = [];
@@ -64,6 +67,7 @@ export class Relay {
             this.#bytes += bytes;
           }
           this.#read = batch.position;
+          if (performance.now() - this.#flushedAt > FLUSH_MS) await this.#flush();
         }
         await this.#flush();
       }
@@ -86,6 +90,7 @@ export class Relay {
       this.#marks.push({ position: this.#sent, ends: new Map(this.#ends) });
     }
     if (this.#marks.length > 0) await this.#passMarks();
+    this.#flushedAt = performance.now();
   }
 
   /** Only the relay knows which offsets a position in the store comes to, so it says how far the read models reach. */

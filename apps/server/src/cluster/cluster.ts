@@ -61,15 +61,12 @@ export class Cluster {
     const onAssigned = (partitions: number[]): void => {
       log.info({ partitions, owner: this.presence.enter() }, 'The consumer group has shared out the partitions.');
       letGo();
+      tenants.takeOver().catch(onError);
     };
     const member = (this.#member = new Member({ ...this.options, onAssigned, onError }));
     // For a claim that was on its way when its partition went.
     this.#sweep = setInterval(letGo, SWEEP_MS);
-    metrics.report(
-      'eddy_kafka_bypasses_total',
-      'Waits for the read models that went to the store.',
-      () => this.#feed.bypasses,
-    );
+    metrics.report('eddy_kafka_bypasses_total', 'Projections straight from the store.', () => this.#feed.bypasses);
     metrics.report('eddy_partitions', 'Partitions whose runs this server may claim now.', () => member.leased);
     metrics.report(
       'eddy_lag_seconds',

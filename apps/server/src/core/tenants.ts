@@ -54,6 +54,11 @@ export class Tenants implements BeforeApplicationShutdown {
     return [...this.#tenants.values()].map(({ runtime }) => runtime);
   }
 
+  /** Takes on the runs that have just become this server's, even if the read models are behind. */
+  takeOver(): Promise<void> {
+    return this.#dispatcher.wakeRuns();
+  }
+
   /** Carries on the unfinished runs and their timers, from now on. */
   recover(): void {
     this.#dispatcher.start();
