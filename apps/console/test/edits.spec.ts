@@ -37,7 +37,7 @@ describe('a YAML edit', () => {
 
   it('writes any text so that it reads back the same, wherever it stands', () => {
     const text = 'a: plain # note\nb: {c: "quoted", d: 1}\ne: >-\n  folded\n  text\nf: |\n  kept\n';
-    const paths = fc.constantFrom(['a'], ['b', 'c'], ['b', 'd'], ['e'], ['f'], ['g', '__proto__']);
+    const paths = fc.constantFrom<string[]>(['a'], ['b', 'c'], ['b', 'd'], ['e'], ['f'], ['g', '__proto__']);
     const values = fc.oneof(
       fc.string({ unit: fc.constantFrom(...' \n#:,{}"\'-1a') }),
       fc.constantFrom('true', 'null', '1e3'),

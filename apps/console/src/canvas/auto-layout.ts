@@ -26,6 +26,8 @@ interface Link {
   from: Shape;
   outcome?: string;
   to: Shape;
+  /** Its place among the flow's edges. */
+  index: number;
 }
 
 /** Lays out each body on its own, innermost first, and then treats its frame as one big node. */
@@ -56,14 +58,14 @@ export function autoLayout(shapes: Shapes): Map<string, Box> {
 }
 
 function linksOf({ edges, of }: Shapes): Link[] {
-  return edges.flatMap(({ from: fromId, outcome, to: toId, kind }): Link[] => {
+  return edges.flatMap(({ from: fromId, outcome, to: toId, kind }, index): Link[] => {
     const [source, target] = [of(fromId)!, of(toId)!];
     if (kind === 'data' || isWithin(source, target)) return [];
     let from = source;
     while (from.parent && !isWithin(target, from.parent)) from = from.parent;
     let to = target;
     while (to.parent && to.parent !== from.parent) to = to.parent;
-    return from === to ? [] : [{ from, outcome: from === source ? outcome : undefined, to }];
+    return from === to ? [] : [{ from, outcome: from === source ? outcome : undefined, to, index }];
   });
 }
 
@@ -104,7 +106,7 @@ class Level {
     return size;
   }
 
-  /** Dagre breaks the cycles, and orders each column for few crossings. It knows nothing of ports, so `stack` places. */
+  /** Dagre breaks the cycles, and picks the columns that keep edges short. It knows nothing of ports, so `stack` places. */
   private columns(): Shape[][] {
     const graph = new Graph().setGraph({ rankdir: 'LR' });
     // Its graphs keep nodes in plain objects, where an id such as `constructor` would not be safe.
@@ -155,11 +157,11 @@ class Level {
       });
       const box = this.box(shape);
       const level = levels.length > 0 ? Math.min(...levels) : 0;
-      return { box, level, y: level - portY(shape, box.height) };
+      return { box, level, order: sources[0]?.index ?? 0, y: level - portY(shape, box.height) };
     });
     let bottom = -Infinity;
     let pushed = 0;
-    for (const { box, y } of wishes.sort((a, b) => a.level - b.level)) {
+    for (const { box, y } of wishes.sort((a, b) => a.level - b.level || a.order - b.order)) {
       box.x = x;
       box.y = Math.max(y, bottom + GAP.y);
       bottom = box.y + box.height;

@@ -83,6 +83,8 @@ export function Canvas({
   const [nodes, setNodes] = useState<CanvasNode[]>([]);
   const [edges, setEdges] = useState<CanvasEdge[]>([]);
   const flow = useReactFlow();
+  // Edges are routed again only when a box has moved.
+  const geometry = useMemo(() => picture, [picture.boxes]);
 
   useLayoutEffect(() => {
     const chosen = new Set(selection.map((id) => picture.of(id)?.id));
@@ -104,7 +106,7 @@ export function Canvas({
   );
 
   return (
-    <PictureContext value={picture}>
+    <PictureContext value={geometry}>
       <ReactFlow
         nodes={nodes}
         edges={edges}

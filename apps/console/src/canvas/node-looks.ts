@@ -49,7 +49,7 @@ const LOOKS: Record<NodeType, Look> = {
     name: 'Join',
     icon: Merge,
     tone: 'violet',
-    summary: ({ mode, fork_ref }) => fork_ref && words(mode, mode && 'of', fork_ref),
+    summary: ({ mode, fork_ref }) => fork_ref && words(mode ?? 'joins', mode && 'of', fork_ref),
   },
   wait: {
     name: 'Wait',

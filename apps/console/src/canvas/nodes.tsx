@@ -102,7 +102,7 @@ export const Frame = memo(function Frame({
         <path d={rounded(backEdge)} />
         <path d={`M${startX - 4} ${startY + 19}l4 -5l4 5`} />
       </svg>
-      <div className="dock start" style={{ top: startY }}>
+      <div title={`The outcome ${main!.outcome}`} className="dock start" style={{ top: startY }}>
         <Play size={10} />
         start
         <Outlet id={id} port={main!} data={data} />

@@ -11,22 +11,25 @@ export interface Route {
   middle: Point;
 }
 
-/** A path that leaves to the right and arrives from the left, along a level lane where a curve would cross a box. */
-export function route(from: Point, to: Point, obstacles: Box[]): Route {
+/**
+ * A path that leaves to the right and arrives from the left, along a level lane where a curve would cross a box.
+ * `aside` keeps it that much further from the boxes, and so off the lanes of other edges.
+ */
+export function route(from: Point, to: Point, obstacles: Box[], aside: number): Route {
   const span = to.x - from.x;
-  if (span < STUB / 2) return routeBack(from, to, obstacles);
+  if (span < STUB / 2) return routeBack(from, to, obstacles, CLEARANCE + 6 + aside);
   const area = { x: from.x + STUB, y: Math.min(from.y, to.y), width: span - 2 * STUB, height: Math.abs(to.y - from.y) };
   if (span < 3 * BEND || !obstacles.some((box) => overlaps(area, box))) {
     return { path: `M${from.x} ${from.y}${curve(from, to)}`, middle: { x: from.x + span / 2, y: (from.y + to.y) / 2 } };
   }
-  const y = freeLane(area.x, area.x + area.width, from, to, obstacles);
+  const y = freeLane(area.x, area.x + area.width, from, to, obstacles, CLEARANCE + aside);
   const path = `M${from.x} ${from.y}${curve(from, { x: from.x + BEND, y })}H${to.x - BEND}${curve({ x: to.x - BEND, y }, to)}`;
   return { path, middle: { x: from.x + span / 2, y } };
 }
 
-function routeBack(from: Point, to: Point, obstacles: Box[]): Route {
+function routeBack(from: Point, to: Point, obstacles: Box[], room: number): Route {
   const [right, left] = [from.x + STUB, to.x - STUB];
-  const y = freeLane(left, right, from, to, obstacles, CLEARANCE + 6);
+  const y = freeLane(left, right, from, to, obstacles, room);
   const corners = [
     { x: right, y: from.y },
     { x: right, y },
@@ -37,7 +40,7 @@ function routeBack(from: Point, to: Point, obstacles: Box[]): Route {
 }
 
 /** The level between two sides that crosses nothing and is the least detour. */
-function freeLane(left: number, right: number, from: Point, to: Point, obstacles: Box[], room = CLEARANCE): number {
+function freeLane(left: number, right: number, from: Point, to: Point, obstacles: Box[], room: number): number {
   const between = obstacles.filter(({ x, width }) => x < right && x + width > left);
   const lanes = [from.y, to.y, ...between.flatMap(({ y, height }) => [y + height + room, y - room])];
   const detour = (y: number): number => Math.abs(y - from.y) + Math.abs(y - to.y);

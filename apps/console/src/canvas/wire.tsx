@@ -5,7 +5,7 @@ import { IconButton } from '../ui/button.js';
 import { ActionsContext, PictureContext } from './context.js';
 import { HANDLE, type CanvasEdge } from './elements.js';
 import { route } from './routing.js';
-import { EXIT, isWithin, type Box } from './shapes.js';
+import { EXIT, isWithin, FRAME, type Box, type Shape } from './shapes.js';
 
 /** A data edge runs a little below the control edge that often joins the same two nodes. */
 const DATA_DROP = 14;
@@ -23,14 +23,15 @@ export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode 
   for (const shape of all.values()) {
     const isOwn = shape === from || shape === to;
     const holdsAnEnd = shape.children && (isWithin(from?.parent, shape) || isWithin(to?.parent, shape));
-    if (holdsAnEnd || (shape === from && startsInside) || (shape === to && targetHandleId === HANDLE.end)) continue;
     // The picture is behind while a node is dragged.
     const box = { ...boxes.get(shape.id)!, ...(isOwn && flow.getInternalNode(shape.id)?.internals.positionAbsolute) };
-    obstacles.push(shape.children ? { ...box, width: box.width + EXIT.width } : box);
+    if (holdsAnEnd || (shape === from && startsInside) || (shape === to && targetHandleId === HANDLE.end)) {
+      if (edge.kind === 'break') obstacles.push(...fittingsOf(shape, box));
+    } else obstacles.push(shape.children ? { ...box, width: box.width + EXIT.width } : box);
   }
   const drop = edge.kind === 'data' ? DATA_DROP : 0;
   const tip = { x: targetX, y: targetY + drop };
-  const { path, middle } = route({ x: sourceX, y: sourceY + drop }, { x: tip.x - 5, y: tip.y }, obstacles);
+  const { path, middle } = route({ x: sourceX, y: sourceY + drop }, { x: tip.x - 5, y: tip.y }, obstacles, drop);
   const label = edge.kind === 'break' ? 'break' : edge.kind === 'data' ? edge.outcome : undefined;
   const place = { transform: `translate(-50%, -50%) translate(${middle.x}px, ${middle.y}px)` };
 
@@ -59,3 +60,17 @@ export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode 
     </g>
   );
 });
+
+/** What a break must get past on its way out of a frame: the end port and the tab of exits. */
+function fittingsOf({ ports }: Shape, { x, y, width, height }: Box): Box[] {
+  const tab = ports.length * EXIT.height;
+  return [
+    {
+      x: x + width - FRAME.right / 2,
+      y: y + height - 2 * FRAME.bottom,
+      width: FRAME.right / 2,
+      height: 2 * FRAME.bottom,
+    },
+    { x: x + width, y: y + (height - tab) / 2, width: EXIT.width, height: tab },
+  ];
+}

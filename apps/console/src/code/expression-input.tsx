@@ -98,7 +98,7 @@ export function ExpressionInput(props: ExpressionInputProps): ReactNode {
       ))}
       {open === 'tester' && <div className="expression-panel stack tight">{tester}</div>}
       {open === 'picker' && (
-        <div className="expression-panel stack tight">
+        <div ref={bringIntoView} className="expression-panel stack tight">
           <SearchList
             label="Search variables"
             items={variables}
@@ -117,4 +117,8 @@ export function ExpressionInput(props: ExpressionInputProps): ReactNode {
       )}
     </div>
   );
+}
+
+function bringIntoView(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: 'nearest' });
 }

@@ -26,7 +26,7 @@ export interface Verdict {
   estimate: number;
 }
 
-const SETTLE_MS = 150;
+const SETTLE_MS = 250;
 /** Finding a problem's key reads its whole node. */
 const PLACED_PROBLEMS_MAX = 200;
 

@@ -62,6 +62,7 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
     if (line !== null) setFocus({ line });
   }
 
+  const lastEdit = useRef<{ yaml: YamlEdit; text: string }>(undefined);
   const locked = !mayCommit || isPipeline || !reading;
   const editing: Editing = {
     ...shown,
@@ -80,10 +81,13 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
     edit(change, place) {
       if (locked) return;
       try {
-        const yaml = new YamlEdit(history.get());
+        const last = lastEdit.current;
+        const yaml = last?.text === history.get() ? last.yaml : new YamlEdit(history.get());
         change(yaml);
-        history.record(yaml.text, place);
+        lastEdit.current = { yaml, text: yaml.text };
+        history.record(lastEdit.current.text, place);
       } catch (error) {
+        lastEdit.current = undefined;
         toast((error as Error).message, 'danger');
       }
     },

@@ -2,7 +2,7 @@ import { useReactFlow } from '@xyflow/react';
 import { useEffect, useRef, type RefObject } from 'react';
 import { FIT } from '../canvas/flow-canvas.js';
 import type { Picture } from '../canvas/picture.js';
-import type { Box } from '../canvas/shapes.js';
+import { overhangOf, type Box, type Shape } from '../canvas/shapes.js';
 
 const MARGIN = 48;
 const GLIDE = { duration: 180, interpolate: 'linear' } as const;
@@ -20,6 +20,11 @@ export function useFraming(
   const { boxes, automatic } = picture;
   const seen = useRef({ boxes, automatic, room });
 
+  function extentOf(shape: Shape): Box {
+    const box = boxes.get(shape.id)!;
+    return { ...box, width: box.width + overhangOf(shape) };
+  }
+
   useEffect(() => {
     const before = seen.current;
     seen.current = { boxes, automatic, room };
@@ -27,7 +32,7 @@ export function useFraming(
     const target = picture.of(selected ?? '');
     const view = flow.getViewport();
     if ((automatic && before.boxes !== boxes) || before.room !== room) {
-      const all = boundsOf([...boxes.values()]);
+      const all = boundsOf([...picture.all.values()].map(extentOf));
       const zoom = Math.min((width - 2 * MARGIN) / all.width, (height - 2 * MARGIN) / all.height, FIT.maxZoom);
       const isTidied = automatic && !before.automatic;
       if (boxes.size > 0 && (zoom >= READABLE_ZOOM || isTidied || (before.room !== room && !target))) {
@@ -36,7 +41,7 @@ export function useFraming(
       }
     }
     if (!target) return;
-    const box = boxes.get(target.id)!;
+    const box = extentOf(target);
     const x = view.x + shiftInto(width, view.x + box.x * view.zoom, box.width * view.zoom);
     const y = view.y + shiftInto(height, view.y + box.y * view.zoom, box.height * view.zoom);
     if (x !== view.x || y !== view.y) void flow.setViewport({ ...view, x, y }, GLIDE);

@@ -149,21 +149,12 @@ function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
   const node = use(NodeContext);
   const role = schema.role as unknown as Role;
   const variables = useMemo(() => variablesInScope(outline.scope, node?.id ?? '', role.inside), [outline]);
-  // A parameter may be any value, and stays when it is emptied. Other fields are text, and go.
   const isAnyValue = schema.type === undefined && schema.anyOf === undefined;
   const [text, setText] = useTypedText(
     value,
     useSetter(props),
-    isAnyValue ? valueText : (given) => toText(given ?? ''),
-    (typed) => ({
-      value: isAnyValue
-        ? readValue(typed)
-        : typed === ''
-          ? emptied(props)
-          : String(Number(typed)) === typed && Number.isFinite(Number(typed))
-            ? Number(typed)
-            : typed,
-    }),
+    (given) => (isAnyValue ? valueText(given) : toText(given ?? '')),
+    (typed) => ({ value: isAnyValue ? readValue(typed) : readScalar(typed, props) }),
   );
   return (
     <ExpressionInput
@@ -182,9 +173,10 @@ function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
   );
 }
 
-/** An output that is emptied keeps its row. */
-function emptied({ path }: FieldProps): '' | undefined {
-  return path[0] === 'outputs' ? '' : undefined;
+/** A number is written without quotes. A field that is emptied goes, but an output keeps its row. */
+function readScalar(text: string, { path }: FieldProps): Json | undefined {
+  if (text === '') return path[0] === 'outputs' ? '' : undefined;
+  return Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : text;
 }
 
 /** Text that is JSON stands for that value, so a string that looks like JSON is shown in quotes. */

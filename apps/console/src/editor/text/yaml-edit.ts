@@ -22,16 +22,23 @@ const READING = { schema: 'core', stringKeys: true, intAsBigInt: true, uniqueKey
 export class YamlEdit {
   private readonly document: Document;
   private readonly style: ToStringOptions;
-  private readonly untouched: string;
+  private untouched: string;
 
-  constructor(private readonly original: string) {
+  constructor(private original: string) {
     this.document = parseDocument(original, READING);
     this.style = styleOf(original);
     this.untouched = this.write();
   }
 
+  /** The text with the changes so far. More may follow, which saves reading it again. */
   get text(): string {
     const written = this.write();
+    this.original = this.carriedOver(written);
+    this.untouched = written;
+    return this.original;
+  }
+
+  private carriedOver(written: string): string {
     if (written === this.untouched) return this.original;
     if (this.original === this.untouched) return written;
     // The library writes all of a document in its own way. Only what that changed is carried over to the original.
