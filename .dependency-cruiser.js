@@ -39,10 +39,10 @@ module.exports = {
     },
     {
       name: 'the-console-runs-in-a-browser',
-      comment: 'It reaches the server only through libs/client. From the other rooms it may take types.',
+      comment: 'From the rooms that need Node it may take only types.',
       severity: 'error',
       from: { path: '^apps/console/src/' },
-      to: { path: '^libs/', pathNot: '^libs/(client|flow|expression)/', dependencyTypesNot: ['type-only'] },
+      to: { path: '^libs/', pathNot: '^libs/(client|engine|flow|expression)/', dependencyTypesNot: ['type-only'] },
     },
     {
       name: 'the-store-knows-no-runs',
