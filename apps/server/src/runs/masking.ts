@@ -21,8 +21,13 @@ export function maskUnder(key: string, value: Json): Json {
 export function mask<Value extends Json>(value: Value): Value {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) {
-    const items = value.map(mask);
-    return items.some((item, index) => item !== value[index]) ? (items as Value) : value;
+    let items: Json[] | undefined;
+    for (let index = 0; index < value.length; index++) {
+      const item = value[index]!;
+      const shown = typeof item === 'object' ? mask(item) : item;
+      if (shown !== item) (items ??= [...value])[index] = shown;
+    }
+    return (items ?? value) as Value;
   }
   const object: JsonObject = value;
   let copy: JsonObject | undefined;
