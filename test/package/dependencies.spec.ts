@@ -1,5 +1,4 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import ts from 'typescript';
@@ -11,9 +10,11 @@ const manifest = JSON.parse(read('package.json'));
 const [dependencies, devDependencies] = [Object.keys(manifest.dependencies), Object.keys(manifest.devDependencies)];
 
 // The peers' benchmark installs what it needs by itself.
-const files = execFileSync('git', ['ls-files', '-co', '--exclude-standard'], { cwd: ROOT, encoding: 'utf8' })
-  .split('\n')
-  .filter((file) => /\.[cm]?[jt]sx?$/.test(file) && !file.startsWith('bench/peers/') && existsSync(join(ROOT, file)));
+const below = (folder: string) =>
+  readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((file) => `${folder}/${file}`);
+const files = [...readdirSync(ROOT), ...['apps', 'bench', 'examples', 'libs', 'test'].flatMap(below)].filter(
+  (file) => /\.[cm]?[jt]sx?$/.test(file) && !/^bench\/peers\/|node_modules/.test(file),
+);
 
 /** What a node imports or requires, if anything. */
 function specifierOf(node: ts.Node, withTypes: boolean) {
