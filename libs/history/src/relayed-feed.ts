@@ -6,6 +6,7 @@ import { sharedCalls, STORE_SOURCE, StoreFeed, type Feed } from './store-feed.js
 const POLL_MS = 15;
 /** When the read models have not moved for this long, Kafka is down or their server is being replaced. */
 const STALL_MS = 2000;
+const BYPASS_MS = 1000;
 const PATIENCE_MS = 10_000;
 const SAMPLE_MS = 250;
 const SAMPLES_MAX = 10_000;
@@ -15,7 +16,9 @@ export class RelayedFeed implements Feed {
   /** How often this server has given up on Kafka. */
   bypasses = 0;
   readonly #direct: StoreFeed;
-  readonly #bypass = sharedCalls(() => this.projection.inTurn(() => ((this.bypasses += 1), this.#direct.catchUp())));
+  readonly #bypass = sharedCalls(() =>
+    this.projection.inTurn(() => ((this.bypasses += 1), this.#direct.advance(BYPASS_MS))),
+  );
   readonly #progress = sharedCalls(() => this.#look());
   readonly #head = sharedCalls(() => this.store.head());
   /** The store's head at some past times, from the oldest that has not been both relayed and projected. */
