@@ -122,3 +122,12 @@ describe('worst_case_steps', () => {
     expect(compile(pipelineOf(next)).worst_case_steps).toBeGreaterThanOrEqual((3000 * 3001) / 2 + 3000);
   });
 });
+
+it.each([
+  ['{{ inputs.type }} {{ vars.region }}', []],
+  ['{{ inputs. }}', ['bad_expression']],
+  ["{{ secret('A') }}", ['banned_helper']],
+  ['{{ steps.s0 }}', ['out_of_scope']],
+])('checks the concurrency key %s', (key, codes) => {
+  expect(found({ ...pipelineOf([[]]), concurrency: { key } })).toEqual(codes);
+});

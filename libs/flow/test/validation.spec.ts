@@ -262,3 +262,17 @@ describe('payloadProblems', () => {
     ]);
   });
 });
+
+it.each([
+  ['add', [0, 1.5], ['0', null, []]],
+  ['max', [0, 'a', null], [true, [], {}]],
+  ['min', [0, 'a', null], [false]],
+  ['append', [[], [1]], [0, '', null, {}]],
+  ['union', [[1]], ['a']],
+  ['merge', [{}], [[], null]],
+  ['last', [null, [], 'a'], []],
+])('takes only an initial value that %s can write to', (reducer, good, bad) => {
+  const check = (initial: unknown) => found(sketch('start -> a', {}, { state: { x: { reducer, initial } } }));
+  expect(good.flatMap(check)).toEqual([]);
+  expect(bad.map(check)).toEqual(bad.map(() => ['schema']));
+});

@@ -2,7 +2,7 @@ import { getKey, setKey, type Json } from '#libs/expression';
 import { below, quote, WHOLE_FLOW, type Report } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
 import { parameterInputName, typeProblem } from '../inputs.js';
-import type { Plan, PlanNode } from '../plan.js';
+import type { InputType, Plan, PlanNode, Reducer } from '../plan.js';
 import type { Child, Compiled, SubflowUse, Unit } from '../unit.js';
 import { checkBreaks } from './breaks.js';
 import { checkEstimate, estimateOf } from './budget.js';
@@ -16,6 +16,13 @@ import { planNode } from './plan-nodes.js';
 import { readEdges } from './read-edges.js';
 import { readNodes } from './read-nodes.js';
 import { findRegions } from './regions.js';
+
+/** What a variable must hold for a write to succeed. Null is a `max` or `min` that has seen nothing yet. */
+function typeHeldBy(reducer: Reducer, initial: Json): InputType {
+  if (reducer === 'max' || reducer === 'min') return initial === null || typeof initial === 'string' ? 'any' : 'number';
+  if (reducer === 'append' || reducer === 'union') return 'array';
+  return reducer === 'add' ? 'number' : reducer === 'merge' ? 'object' : 'any';
+}
 
 /** A flow of nodes and edges. */
 export class GraphUnit implements Unit {
@@ -38,6 +45,7 @@ export class GraphUnit implements Unit {
   compile(children: ReadonlyMap<string, Child>): Compiled {
     const { graph, report } = this;
     this.checkDefaults();
+    this.checkInitials();
     readEdges(graph, (vertex) => this.ownOutcomes(vertex, children), report);
     pairUp(graph, report);
     const starts = findStarts(graph, report);
@@ -101,6 +109,18 @@ export class GraphUnit implements Unit {
   private ownOutcomes({ fields }: Vertex, children: ReadonlyMap<string, Child>): readonly string[] | undefined {
     if (fields?.type === 'step') return this.handlers.get(fields.handler)?.outcomes;
     return fields?.type === 'subflow' ? children.get(fields.flow ?? '')?.outcomes : [];
+  }
+
+  private checkInitials(): void {
+    for (const [name, variable] of Object.entries(this.graph.settings.state ?? {})) {
+      if (variable?.reducer === undefined || variable.initial === undefined) continue;
+      const { reducer } = variable;
+      const initial = variable.initial as Json;
+      const problem = typeProblem(typeHeldBy(reducer, initial), initial);
+      if (problem === undefined) continue;
+      const message = `With the reducer ${reducer}, the initial value of ${quote(name)} ${problem}. Change it, or leave it out.`;
+      this.report.error('schema', below(WHOLE_FLOW, 'state', name, 'initial'), message);
+    }
   }
 
   private checkDefaults(): void {

@@ -2,10 +2,11 @@ import type * as z from 'zod/mini';
 import { isJsonObject, type Json } from '#libs/expression';
 import { below, listOf, quote, type Report, WHOLE_FLOW, type Spot } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
+import { analyse } from '../lint.js';
 import { END, type Plan, type StageCondition, type StageEdge, type StepNode } from '../plan.js';
 import { flowSchema, PIPELINE_STEPS_MAX, pipelineSchema } from '../schema/documents.js';
 import { nodeSchema } from '../schema/node-types.js';
-import { Reader, type Draft } from '../schema/reader.js';
+import { Reader, type Draft, type Site } from '../schema/reader.js';
 import type { Compiled, Unit } from '../unit.js';
 import { cyclesOf } from '../walks.js';
 import { findMismatches } from './payload-types.js';
@@ -32,7 +33,10 @@ export class PipelineUnit implements Unit {
 
   compile(): Compiled {
     const { report } = this;
-    const draft = new Reader(report, idOf).read(pipelineSchema(), this.document, WHOLE_FLOW)!;
+    const reader = new Reader(report, idOf);
+    const draft = reader.read(pipelineSchema(), this.document, WHOLE_FLOW)!;
+    // The concurrency key is a pipeline's only template.
+    for (const site of reader.sites) this.checkKey(site);
     if (draft.pipeline === undefined) return { estimate: 0 };
     // A faulty limit or condition is missing from the draft, where it would look like an unbounded or certain edge.
     const inDoubt = new Set(report.diagnostics.map(({ node }) => node));
@@ -102,6 +106,17 @@ export class PipelineUnit implements Unit {
     return { id, handler: stage.service ?? '', stage: { stop_if: stage.stop_if, next } };
   }
 
+  private checkKey(site: Site): void {
+    const { faults, analysis } = analyse(site.value as string, site);
+    const at = (offset: number): Spot => ({ node: null, path: site.path, within: offset });
+    const [fault] = faults;
+    if (fault) this.report.error(fault.code, at(fault.offset), fault.message);
+    const stray = analysis?.references.find(({ root }) => root !== 'inputs' && root !== 'vars');
+    if (stray === undefined) return;
+    const message = `A pipeline's concurrency key cannot read ${quote(stray.root)}. Use inputs, which is the first payload, or vars.`;
+    this.report.error('out_of_scope', at(stray.offset), message);
+  }
+
   private checkCondition(condition: StageCondition | undefined, spot: Spot): void {
     if (condition === undefined || (condition.path === undefined) === (condition.equals === undefined)) return;
     this.report.error('schema', spot, '"path" and "equals" go together. Give both or neither.');
@@ -139,6 +154,7 @@ export class PipelineUnit implements Unit {
       max_ms: pipeline.options.max_ms,
       max_credits: pipeline.max_credits,
       estimated_credits: credits || undefined,
+      concurrency: pipeline.concurrency,
       missing_values: flow.missing_values!,
       reads_previous: false,
       handlers: this.handlers.declarations,

@@ -31,6 +31,15 @@ const headerFields = lazy(() => ({
 
 const nodeCount = lazy(() => z.maxLength(NODES_MAX, `may hold at most ${NODES_MAX} entries; use subflows`));
 
+const concurrencySchema = lazy(() => optional(
+      z.strictObject({
+        key: defaulted(template({ before: 'admission' }), '', 'A template. Runs with the same value share the limit.'),
+        limit: defaulted(whole(1), 1, 'How many of them may be unfinished at once.'),
+        on_limit: defaulted(z.enum(['queue', 'skip']), 'queue', 'What happens to one more.'),
+      }),
+      'Bounds the unfinished runs of this flow. Without it a scheduled flow runs one at a time, and skips.',
+    ));
+
 export const controlEdgeSchema = lazy(() =>
   z.strictObject({
     from: required(text(), 'The node that the token leaves.'),
@@ -95,14 +104,7 @@ export const flowSchema = lazy(() =>
     max_total_node_executions: defaulted(whole(1, BUDGET_MAX), 750, 'The budget: node executions in one run.'),
     max_parallelism: defaulted(whole(1, 1000), 20, 'Handlers in flight at once in one run.'),
     max_ms: optional(whole(1), 'The run halts after this many milliseconds.'),
-    concurrency: optional(
-      z.strictObject({
-        key: defaulted(template({ before: 'admission' }), '', 'A template. Runs with the same value share the limit.'),
-        limit: defaulted(whole(1), 1, 'How many of them may be unfinished at once.'),
-        on_limit: defaulted(z.enum(['queue', 'skip']), 'queue', 'What happens to one more.'),
-      }),
-      'Bounds the unfinished runs of this flow. Without it a scheduled flow runs one at a time, and skips.',
-    ),
+    concurrency: concurrencySchema(),
     missing_values: defaulted(z.enum(['error', 'empty']), 'error', 'What an undefined placeholder gives.'),
   }),
 );
@@ -159,6 +161,7 @@ export const pipelineSchema = lazy(() =>
       {},
       'Limits on one run.',
     ),
+    concurrency: concurrencySchema(),
   }),
 );
 
