@@ -105,3 +105,21 @@ it('bounds the open feeds, and ends one whose key is revoked', async () => {
   kept.destroy();
   await feedsOpen(0);
 });
+
+it('shows and follows a run whose handlers the server lacks', async () => {
+  const first = await serveHere({ handlers: { own: () => 1 } });
+  await first.client.flows.commit('needs', chain({ ask: { type: 'approval', prompt: '?' }, a: { handler: 'own' } }));
+  const { id } = await first.client.runs.start('needs', {});
+  await first.server.close();
+
+  const bare = await serveHere({ flags: { data: first.data } });
+  expect(await bare.call(`GET /v1/runs/${id}?wait=0.05`)).toMatchObject({ status: 200, json: { status: 'waiting' } });
+  const waited = bare.call(`GET /v1/runs/${id}?wait=60`);
+  const statuses: string[] = [];
+  for await (const { event, data } of bare.client.runs.live(id, { events: false })) {
+    if (event === 'event' || statuses.push(data.status) > 1) continue;
+    const able = await serveHere({ flags: { data: first.data }, handlers: { own: () => 1 } });
+    await able.client.runs.answer(id, { key: 'ask', decision: 'approved' });
+  }
+  expect([statuses[0], statuses.at(-1), (await waited).json.status]).toEqual(['waiting', 'completed', 'completed']);
+});

@@ -107,6 +107,16 @@ describe('starting', () => {
     expect((await eddy.client.flows.skips('single')).items).toMatchObject([{ key: 'one' }]);
   });
 
+  it("keeps a pipeline's runs to its concurrency key", async () => {
+    const { flows, runs } = eddy.client;
+    const concurrency = { key: '{{ inputs.value }}', on_limit: 'skip' };
+    await flows.commit('piped', { pipeline: [{ service: 'echo' }], input: { type: 'text', value: 'a' }, concurrency });
+    await runs.start('piped', { breakpoints: ['echo'] });
+    const statusFor = async (value: string) =>
+      (await eddy.call('POST /v1/flows/piped/runs', { body: { inputs: { type: 'text', value } } })).status;
+    expect([await statusFor('a'), await statusFor('b')]).toEqual([409, 202]);
+  });
+
   it('charges an organisation, answers 402 without the credits, and queues past its limit', async () => {
     const acme = eddy.as((await eddy.client.organisations.create('acme', { balance: 4 })).key);
     await acme.flows.commit('paid', chain({ a: { handler: 'priced' } }));
@@ -140,6 +150,15 @@ describe('steering', () => {
       answer: { decision: 'approved', payload: { n: 1 }, decided_by: 'the run key' },
     });
     await expect(runs.answer(id, answer)).rejects.toMatchObject({ status: 409, code: 'not_waiting' });
+  });
+
+  it("no longer lists a child's approval in the reply to its answer", async () => {
+    const { flows, runs } = eddy.client;
+    await flows.commit('child', chain({ ask: { type: 'approval', prompt: '?' } }));
+    await flows.commit('parent', chain({ sub: { type: 'subflow', flow: 'child' } }));
+    const { id } = await runs.start('parent', {});
+    await until(async () => (await runs.get(id)).waiting.length > 0);
+    expect((await runs.answer(id, { key: 'sub/ask', decision: 'approved' })).waiting).toEqual([]);
   });
 
   it('stops at a breakpoint, steps, resumes, pauses and cancels', async () => {

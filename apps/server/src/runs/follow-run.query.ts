@@ -10,9 +10,10 @@ import { Quotas } from '../core/quotas.js';
 import { Tenants } from '../core/tenants.js';
 import { FollowRunDto } from './runs.dto.js';
 import { listedEvent, shownState } from './shown.js';
+import { storedWhen, unlessHandlersMissing } from './waiting.js';
 
 /** `id` is the revision that it brings the reader up to. */
-export type FeedEvent = LiveEvent & { id: number };
+type FeedEvent = LiveEvent & { id: number };
 
 export interface Feed {
   /** Read from the store only as fast as they are taken. They stop short of `end` when `over` aborts. */
@@ -45,7 +46,7 @@ export class FollowRunHandler {
   async execute({ caller, input, context }: FollowRun): Promise<Feed> {
     const { runtime } = this.tenants.of(caller.organisation);
     const first = await runtime.look(input.id, standingOf);
-    const run = first.ended ? undefined : await runtime.resume(input.id);
+    const run = first.ended ? undefined : await runtime.resume(input.id).catch(unlessHandlersMissing);
     this.quotas.feeds.take(caller.organisation);
 
     const over = new AbortController();
@@ -87,13 +88,16 @@ async function* feed(
       if (ended) return yield { event: 'end', id: after, data: ended };
 
       await sleep(PROGRESS_MS);
+      const hasMoved = (state: RunState): boolean => state.revision > revision;
       while (standing.progress.revision <= revision && !signal.aborted) {
-        if (run!.gone) {
+        if (run?.gone) {
           unlisten!();
-          run = await runtime.resume(id);
-          unlisten = run.listen(() => {});
+          run = await runtime.resume(id).catch(unlessHandlersMissing);
+          unlisten = run?.listen(() => {});
         }
-        standing = await run!.when((state) => state.revision > revision, standingOf, signal);
+        standing =
+          (await run?.when(hasMoved, standingOf, signal).catch(unlessHandlersMissing)) ??
+          standingOf(await storedWhen(runtime, id, hasMoved, signal));
       }
     }
   } finally {

@@ -9,7 +9,7 @@ import { PageDto } from '../bus/page.dto.js';
 import { mask } from './masking.js';
 import { GetRunDto, ListRunsDto, ReplayDto, RunDto } from './runs.dto.js';
 import { shownRun, shownState } from './shown.js';
-import { shownWithin } from './waiting.js';
+import { storedWithin } from './waiting.js';
 
 export class GetRun extends query('read', GetRunDto)<RunView> {}
 export class ListRuns extends query('read', ListRunsDto)<Page<RunSummary>> {}
@@ -23,7 +23,7 @@ class GetRunHandler extends TenantHandler {
     const { runtime } = this.tenantOf(caller);
     if (at !== undefined) return shownState(await runtime.reader.find(id, at));
     const run = await runtime.look(id, shownState);
-    return !wait || run.ended_at ? run : shownWithin(runtime, await runtime.resume(id), wait, context);
+    return !wait || run.ended_at ? run : storedWithin(runtime, id, wait, context);
   }
 }
 
@@ -62,13 +62,9 @@ class ListApprovalsHandler extends TenantHandler {
   async execute({ caller, input }: ListApprovals): Promise<Page<Approval>> {
     const { reader } = this.tenantOf(caller).runtime;
     const { items: waiting, next_cursor } = await this.infrastructure.history.approvals(caller.organisation, input);
-    const programs = new Map(
-      await Promise.all(
-        [...new Set(waiting.map(({ run_id }) => run_id))].map(
-          async (id) => [id, (await reader.begin(id)).program] as const,
-        ),
-      ),
-    );
+    const ids = new Set(waiting.map(({ run_id }) => run_id));
+    const runs = await Promise.all([...ids].map((id) => reader.begin(id)));
+    const programs = new Map(runs.map(({ start, program }) => [start.id, program]));
     const items = waiting.map((approval) => {
       const node = programs.get(approval.run_id)!.node(nodeOf(approval.key));
       return { ...approval, payload_schema: (node.type === 'approval' && node.payload_schema) || null };

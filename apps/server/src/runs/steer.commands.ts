@@ -1,10 +1,14 @@
 import { CommandHandler } from '@nestjs/cqrs';
-import type { RunView } from '#libs/engine';
+import { waitingOf, type RunState, type RunView } from '#libs/engine';
 import { toText } from '#libs/expression';
 import { TenantHandler } from '../bus/handler.js';
 import { command } from '../bus/message.js';
 import { AnswerDto, EmitDto, RunDto } from './runs.dto.js';
+import { shownState } from './shown.js';
 import { shownNow } from './waiting.js';
+
+/** How long an answer for a child run waits for the parent to hear of it. The answer is stored either way. */
+const REPORT_MS = 2000;
 
 export type Emitted = { id: string; repeated: boolean };
 
@@ -19,7 +23,10 @@ export class EmitEvent extends command('run', EmitDto)<Emitted> {}
 class AnswerApprovalHandler extends TenantHandler {
   async execute({ caller, input: { id, key, decision, payload = null } }: AnswerApproval): Promise<RunView> {
     const answer = { type: 'approval_answered', key, decision, payload, by: caller.name } as const;
-    return shownNow(await this.tenantOf(caller).runtime.answer(id, answer));
+    const run = await this.tenantOf(caller).runtime.answer(id, answer);
+    if (!key.includes('/')) return shownNow(run);
+    const hasHeard = (state: RunState): boolean => waitingOf(state).every((entry) => entry.key !== key);
+    return run.when(hasHeard, shownState, AbortSignal.timeout(REPORT_MS));
   }
 }
 
@@ -59,6 +66,10 @@ class EmitEventHandler extends TenantHandler {
 }
 
 export const STEER_COMMANDS = [
-  ...[AnswerApprovalHandler, CancelRunHandler, PauseRunHandler],
-  ...[ResumeRunHandler, StepRunHandler, EmitEventHandler],
+  AnswerApprovalHandler,
+  CancelRunHandler,
+  PauseRunHandler,
+  ResumeRunHandler,
+  StepRunHandler,
+  EmitEventHandler,
 ];

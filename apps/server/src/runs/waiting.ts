@@ -1,9 +1,34 @@
-import type { RunView } from '#libs/engine';
-import type { HostedRun, Runtime } from '#libs/runtime';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { RunState, RunView } from '#libs/engine';
+import { Refusal, type HostedRun, type Runtime } from '#libs/runtime';
 import type { Context } from '../bus/message.js';
 import { shownState } from './shown.js';
 
 export const WAIT_SECONDS_MAX = 3600;
+
+const POLL_MS = 200;
+
+/** For `catch`: a run whose handlers this server lacks cannot be hosted, but can still be shown. */
+export function unlessHandlersMissing(error: unknown): undefined {
+  if (error instanceof Refusal && error.code === 'unknown_handler') return undefined;
+  throw error;
+}
+
+/** Follows a run in the store, without hosting it, until `holds`, the signal aborts or the server stops. */
+export async function storedWhen(
+  runtime: Runtime,
+  id: string,
+  holds: (state: RunState) => boolean,
+  signal: AbortSignal,
+): Promise<RunState> {
+  const state = await runtime.reader.find(id);
+  while (!holds(state)) {
+    await sleep(POLL_MS);
+    if (signal.aborted || runtime.host.closed) break;
+    await runtime.reader.fold(state);
+  }
+  return state;
+}
 
 export function shownNow(run: HostedRun): Promise<RunView> {
   return run.when(() => true, shownState);
@@ -16,13 +41,32 @@ export async function shownWithin(
   seconds: number | undefined,
   context: Context,
 ): Promise<RunView> {
-  if (!seconds || context.signal?.aborted) return shownNow(run);
+  return seconds ? within(seconds, context, (signal) => runtime.wait(run, shownState, signal)) : shownNow(run);
+}
+
+/** The same for a stored run, which this server may be unable to carry on. */
+export function storedWithin(runtime: Runtime, id: string, seconds: number, context: Context): Promise<RunView> {
+  return within(seconds, context, async (signal) => {
+    const shown = await runtime
+      .resume(id)
+      .then((run) => runtime.wait(run, shownState, signal))
+      .catch(unlessHandlersMissing);
+    return shown ?? shownState(await storedWhen(runtime, id, ({ ending }) => ending !== undefined, signal));
+  });
+}
+
+async function within(
+  seconds: number,
+  context: Context,
+  wait: (signal: AbortSignal) => Promise<RunView>,
+): Promise<RunView> {
   const over = new AbortController();
   const end = (): void => over.abort();
   const timer = setTimeout(end, Math.min(seconds, WAIT_SECONDS_MAX) * 1000);
   context.signal?.addEventListener('abort', end);
+  if (context.signal?.aborted) end();
   try {
-    return await runtime.wait(run, shownState, over.signal);
+    return await wait(over.signal);
   } finally {
     clearTimeout(timer);
     context.signal?.removeEventListener('abort', end);
