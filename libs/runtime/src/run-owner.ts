@@ -28,6 +28,8 @@ export class RunOwner implements Client {
   readonly #stream: string;
   #queue: News[] = [];
   #revision: number;
+  /** Whether its first append is stored. Until then, another process may win the run. */
+  hasClaimed = false;
   /** The writing that is scheduled or under way. */
   #writing: Promise<void> | undefined;
   #leaving = false;
@@ -127,6 +129,7 @@ export class RunOwner implements Client {
         ? appendTo(this.around.store, this.#stream, this.#revision, events, this.persists)
         : undefined);
       this.#revision += events.length;
+      this.hasClaimed = true;
       this.#snapshotter.consider();
       if (!this.#gone) for (const effect of this.actor.takeEffects()) this.#effects.apply(effect);
     } catch (error) {
