@@ -133,6 +133,8 @@ it.each([
 });
 
 it("turns off Scarf, which Swagger UI brings, for the stranger's install too", () => {
+  // As while install scripts run: npm has not yet written this cache, which leaves the setting out.
+  rmSync(join(project, 'node_modules/.package-lock.json'));
   // Scarf reads this listing, and stays silent if a package on the way to it says so.
   const { dependencies } = JSON.parse(run('npm', ['ls', '@scarf/scarf', '--json', '--long']));
   expect(Object.keys(dependencies)).toEqual(['eddyflow']);
