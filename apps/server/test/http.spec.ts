@@ -137,7 +137,8 @@ describe('OpenAPI', () => {
   });
 
   it('has a page whose files all come from the server', async () => {
-    const { text } = await eddy.call('GET /docs', { key: null });
+    const { text, headers } = await eddy.call('GET /docs', { key: null });
+    expect(headers.get('content-security-policy')).toContain("default-src 'self'");
     const files = [...text.matchAll(/(?:src|href)=["']([^"']+)/g)].map(
       ([, file]) => new URL(file!, `${eddy.url}/docs`),
     );

@@ -1,5 +1,7 @@
 import type { INestApplication } from '@nestjs/common';
 import * as swagger from '@nestjs/swagger';
+import type { FastifyInstance } from 'fastify';
+import { PAGE_HEADERS } from './page-headers.js';
 import type { Binding, Placed, RouteOptions } from './route.js';
 import { ref, SHAPES } from './shapes.js';
 
@@ -31,6 +33,13 @@ export function describe({ type, fields }: Binding, summary: string, options: Ro
 export function serveOpenApi(app: INestApplication, version: string): void {
   const config = new swagger.DocumentBuilder().setTitle('Eddy').setVersion(version).addBearerAuth().build();
   config.components = { ...config.components, schemas: SHAPES };
+  (app.getHttpAdapter().getInstance() as FastifyInstance).addHook('onRoute', (route) => {
+    if (!route.url.startsWith(DOCS_PATH)) return;
+    route.onRequest = [route.onRequest ?? []].flat().concat((_, reply, done) => {
+      void reply.headers(PAGE_HEADERS);
+      done();
+    });
+  });
   swagger.SwaggerModule.setup(DOCS_PATH, app, () => swagger.SwaggerModule.createDocument(app, config), {
     jsonDocumentUrl: `${DOCS_PATH}/openapi.json`,
     raw: ['json'],

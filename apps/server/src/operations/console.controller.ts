@@ -4,28 +4,12 @@ import { Controller, Get, Param, Res } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { Refusal } from '#libs/runtime';
+import { PAGE_HEADERS } from '../http/page-headers.js';
 import { Open } from '../http/route.js';
 import { CONSOLE_FOLDER } from '../package.js';
 
 const PAGE = 'index.html';
 const API = /^(v1|hooks|mcp|assets)(\/|$)/;
-
-/** The editor and the canvas set styles inline. No script may be. */
-const POLICY = [
-  "default-src 'self'",
-  "style-src 'self' 'unsafe-inline'",
-  "img-src 'self' data:",
-  "object-src 'none'",
-  "base-uri 'none'",
-  "form-action 'self'",
-  "frame-ancestors 'none'",
-].join('; ');
-
-const HEADERS = {
-  'content-security-policy': POLICY,
-  'x-content-type-options': 'nosniff',
-  'referrer-policy': 'no-referrer',
-};
 
 /** The console's files, which hold no data and so need no key. Any other address is one of its pages. */
 @ApiExcludeController()
@@ -40,6 +24,6 @@ export class ConsoleController {
     if (!files.includes(PAGE)) throw Refusal.of('not_found', 'The console is not built. Run: npm run build');
     // The name of an asset changes with its content.
     const caching = path.startsWith('assets/') ? { maxAge: '1y', immutable: true } : {};
-    void reply.headers(HEADERS).sendFile(isFile ? path : PAGE, CONSOLE_FOLDER, caching);
+    void reply.headers(PAGE_HEADERS).sendFile(isFile ? path : PAGE, CONSOLE_FOLDER, caching);
   }
 }
