@@ -185,6 +185,13 @@ describe('steering', () => {
     expect((await eddy.client.runs.get(id, { wait: 30 })).outputs).toEqual({ data: { eur: 20 } });
   });
 
+  it("takes a number as an event's id", async () => {
+    const emit = async (id: unknown) =>
+      (await eddy.call('POST /v1/events', { body: { event: 'unheard', correlation: 1, id } })).json;
+    expect([await emit(7), await emit('7')]).toEqual([false, true].map((repeated) => ({ id: '7', repeated })));
+    expect(await emit('')).toMatchObject({ status: 400 });
+  });
+
   it('retries on the same version, or on the one given', async () => {
     const { runs, flows } = eddy.client;
     const flow = (n: number) =>

@@ -17,7 +17,7 @@ interface FieldOptions {
   nullable?: boolean;
 }
 
-const TEXT_MAX = 2000;
+export const TEXT_MAX = 2000;
 const FIELDS = new Map<unknown, Map<string, Field>>();
 const NO_FIELDS = new Map<string, Field>();
 

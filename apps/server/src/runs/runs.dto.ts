@@ -1,7 +1,7 @@
 import { IsISO8601, isInt, ValidateBy } from 'class-validator';
 import type { IterationStatus, RunStatus, StepView } from '#libs/engine';
 import type { Json } from '#libs/expression';
-import { Amount, Choice, field, Flag, OPTIONAL, Text, Texts, Value, Whole } from '../bus/fields.js';
+import { Amount, Choice, field, Flag, OPTIONAL, Text, TEXT_MAX, Texts, Value, Whole } from '../bus/fields.js';
 import { PageDto } from '../bus/page.dto.js';
 import { Expression, FlowName, Version } from '../flows/flows.dto.js';
 import { ITERATION_STATUSES, RUN_STATUSES, STEP_STATUSES } from '../http/shapes.js';
@@ -122,17 +122,23 @@ export class AnswerDto extends StepDto {
   @Value('Data that goes with it.', OPTIONAL) payload?: Json;
 }
 
+const TextOrNumber = (description: string, options = {}, ...checks: PropertyDecorator[]): PropertyDecorator =>
+  field(
+    description,
+    { oneOf: [{ type: 'string' }, { type: 'number' }] },
+    options,
+    Satisfies('text or a number', (value) => typeof value === 'string' || typeof value === 'number'),
+    ...checks,
+  );
+
+const FitsId = Satisfies(
+  `1 to ${TEXT_MAX} characters long`,
+  (value) => value !== '' && String(value).length <= TEXT_MAX,
+);
+
 export class EmitDto {
   @Text("The event's name.") event!: string;
-
-  @field(
-    'Which waiter it is for.',
-    { oneOf: [{ type: 'string' }, { type: 'number' }] },
-    {},
-    Satisfies('text or a number', (value) => typeof value === 'string' || typeof value === 'number'),
-  )
-  correlation!: string | number;
-
+  @TextOrNumber('Which waiter it is for.') correlation!: string | number;
   @Value("The event's data.", OPTIONAL) data?: Json;
-  @Text('An event whose id was seen before is ignored.', OPTIONAL) id?: string;
+  @TextOrNumber('An event whose id was seen before is ignored.', OPTIONAL, FitsId) id?: string | number;
 }

@@ -61,7 +61,8 @@ class StepRunHandler extends TenantHandler {
 @CommandHandler(EmitEvent)
 class EmitEventHandler extends TenantHandler {
   execute({ caller, input: { event, correlation, data, id } }: EmitEvent): Promise<Emitted> {
-    return this.tenantOf(caller).runtime.mailboxes.emit({ event, correlation: toText(correlation), data, id });
+    const { mailboxes } = this.tenantOf(caller).runtime;
+    return mailboxes.emit({ event, correlation: toText(correlation), data, id: id?.toString() });
   }
 }
 
