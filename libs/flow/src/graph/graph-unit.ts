@@ -114,8 +114,7 @@ export class GraphUnit implements Unit {
   private checkInitials(): void {
     for (const [name, variable] of Object.entries(this.graph.settings.state ?? {})) {
       if (variable?.reducer === undefined || variable.initial === undefined) continue;
-      const { reducer } = variable;
-      const initial = variable.initial as Json;
+      const { reducer, initial } = variable;
       const problem = typeProblem(typeHeldBy(reducer, initial), initial);
       if (problem === undefined) continue;
       const message = `With the reducer ${reducer}, the initial value of ${quote(name)} ${problem}. Change it, or leave it out.`;
