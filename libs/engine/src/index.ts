@@ -20,5 +20,7 @@ export { RunState } from './state/run-state.js';
 export { Precedents } from './views/precedents.js';
 export * from './views/run-view.js';
 export { Trace, type StepView } from './views/trace.js';
-export { restoreSnapshot, takeSnapshot, type Snapshot } from './snapshot.js';
+export type { Snapshot } from './snapshot/format.js';
+export { restoreSnapshot } from './snapshot/restore.js';
+export { takeSnapshot } from './snapshot/take.js';
 export * from './views/inspection.js';

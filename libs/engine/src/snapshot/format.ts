@@ -1,0 +1,144 @@
+import type { Json, JsonObject } from '#libs/expression';
+import type { Program } from '../program.js';
+import { Activation } from '../state/activation.js';
+import { ListCell, MappingCell, PlainCell, type Cell } from '../state/cells.js';
+import { Approval, Call, EventWait, Fork, Subflow, Wait } from '../state/execution.js';
+import { Frame, Lane, Undos } from '../state/frame.js';
+import { Line } from '../state/line.js';
+import type { RunState } from '../state/run-state.js';
+import { Change, StepResult } from '../state/step-result.js';
+import { TimerHeap, Timers } from '../state/timers.js';
+import { Variables } from '../state/variables.js';
+
+/**
+ * A fold as JSON: the state's objects in a table, the state itself first. It is only a cache, so it is thrown away unless
+ * `shape` is this release's.
+ */
+export type Snapshot = { shape: string; objects: Row[] };
+
+/** A kind from 0 up is one of `KINDS`, and its fields follow. One from -1 down is one of `CELLS`, and its value follows. */
+export type Row = [kind: number, ...codes: Code[]];
+
+/** What a field holds. `null` stands for undefined, and `[]` for null. */
+export type Code =
+  | string
+  | number
+  | boolean
+  | null
+  | []
+  | [row: number]
+  | ['value', Json]
+  | ['plan', part: number]
+  | ['list', Code[]]
+  | ['set', Code[]]
+  | ['map', [key: Json, Code][]]
+  | ['fields', [name: string, Code][]]
+  | ['chunks', Chunk[]];
+
+/** A stretch of a list, in which `[]` is a gap. */
+export type Chunk = ([] | [Json])[];
+
+export type Fields = Record<string, unknown>;
+
+/** Raise this when a field's meaning changes. A change to the fields themselves is noticed without it. */
+const VERSION = 1;
+
+const KINDS = [
+  Frame,
+  Lane,
+  Call,
+  StepResult,
+  Variables,
+  Activation,
+  Fork,
+  Wait,
+  Approval,
+  EventWait,
+  Subflow,
+  Change,
+  Undos,
+  Line,
+  Timers,
+  TimerHeap,
+];
+
+const CELLS = [
+  { Kind: PlainCell, of: (value: Json): Cell => new PlainCell(value) },
+  { Kind: ListCell, of: (value: Json): Cell => ListCell.of(value as Json[]) },
+  { Kind: MappingCell, of: (value: Json): Cell => MappingCell.of(value as JsonObject) },
+];
+
+/** Fields that are given anew, and so not stored. */
+const SKIPPED = new Set(['program', 'plan', 'start', 'observer', 'compare']);
+/** Fields that hold users' values, which are shared with the snapshot and not walked. */
+export const VALUES = new Set([
+  'params',
+  'late',
+  'output',
+  'passed',
+  'value',
+  'items',
+  'started',
+  'call',
+  'error',
+  'ending',
+  'stop',
+  'begun',
+  'payload',
+]);
+/** The same, but changed in place. */
+export const GROWING_VALUES = new Set(['buffer', 'results', 'billed']);
+/** An activation's lists, which go in chunks so that the store keeps each full chunk once for all snapshots. */
+export const CHUNKED = new Set(['collected', 'buffers', 'failed', 'errors']);
+
+const fieldNames = new Map<unknown, string[]>();
+
+/** Undefined for an object that has no row of its own. */
+export function kindOf({ constructor }: object): number | undefined {
+  const kind = KINDS.findIndex((Kind) => Kind === constructor);
+  if (kind >= 0) return kind;
+  const cell = CELLS.findIndex(({ Kind }) => Kind === constructor);
+  return cell >= 0 ? -1 - cell : undefined;
+}
+
+/** Every field is to be overwritten, so the constructor is given nothing. */
+export function blankOf(kind: number): object {
+  return Reflect.construct(KINDS[kind]!, []) as object;
+}
+
+export function cellOfKind(kind: number, value: Json): Cell {
+  return CELLS[-1 - kind]!.of(value);
+}
+
+export function fieldsOf(object: object): string[] {
+  let names = fieldNames.get(object.constructor);
+  if (!names) {
+    names = Object.keys(object).filter((name) => !SKIPPED.has(name));
+    fieldNames.set(object.constructor, names);
+  }
+  return names;
+}
+
+/** The version, and a hash of the names of all the fields. */
+export function shapeOf(state: RunState): string {
+  const names = [state, ...KINDS.map((_, kind) => blankOf(kind))].map(fieldsOf).join(';');
+  let hash = 0;
+  for (const character of names) hash = (Math.imul(hash, 31) + character.charCodeAt(0)) | 0;
+  return `${VERSION}.${hash}`;
+}
+
+/** The parts of a plan that the state points to. */
+export function partsOf({ plan }: Program): unknown[] {
+  const parts: unknown[] = [plan.state];
+  for (const node of plan.nodes) {
+    parts.push(node);
+    if (node.type === 'step' && node.compensate) parts.push(node.compensate);
+    if (node.type === 'approval' && node.notify) parts.push(node.notify);
+  }
+  return parts;
+}
+
+/** For one of `GROWING_VALUES`, which the state and a snapshot must not share. */
+export function shallowCopy(value: unknown): Json {
+  return Array.isArray(value) ? [...(value as Json[])] : { ...(value as JsonObject) };
+}
