@@ -18,9 +18,15 @@ export function jsonArgument(name: string, text: string | undefined): Json | und
 export function inputsOf({ input, inputFile }: Options, io: Io): Json | undefined {
   if (inputFile === undefined) return jsonArgument('--input', input);
   const file = inputFile === '-' ? 'standard input' : inputFile;
-  const parsed = parseData(readText(inputFile === '-' ? io.stdin : inputFile), file);
-  if ('diagnostics' in parsed) throw new Refusal(parsed.diagnostics.map((diagnostic) => ({ ...diagnostic, file })));
+  const inputs = dataIn(readText(inputFile === '-' ? io.stdin : inputFile), file);
   // Most often the command before it in a pipe has failed, and the defaults are not what was meant.
-  if (parsed.value === null) throw Refusal.of('invalid_input', `There is nothing in ${file}. For no inputs, write {}.`);
+  if (inputs === null) throw Refusal.of('invalid_input', `There is nothing in ${file}. For no inputs, write {}.`);
+  return inputs;
+}
+
+/** What the YAML or JSON text of a file holds. */
+export function dataIn(text: string, file: string): Json {
+  const parsed = parseData(text, file);
+  if ('diagnostics' in parsed) throw new Refusal(parsed.diagnostics.map((diagnostic) => ({ ...diagnostic, file })));
   return parsed.value;
 }

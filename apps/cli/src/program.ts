@@ -19,7 +19,9 @@ const EXIT_CODES =
 export function parseArguments(argv: string[], columns = 100): Parsed {
   let parsed: Parsed | undefined;
   let help = '';
-  const gather = (text: string): void => void (help += text);
+  const gather = (text: string): void => {
+    help += text;
+  };
   const program = new Command('eddy')
     .description('A durable workflow engine for flows that loop.')
     .addOption(pathFlag('--data <folder>', 'where runs are kept (default: .eddy)'))
@@ -34,7 +36,9 @@ export function parseArguments(argv: string[], columns = 100): Parsed {
 
   let active = program;
   let vars: Command | undefined;
-  program.hook('preSubcommand', (_, command) => void (active = command));
+  program.hook('preSubcommand', (_, command) => {
+    active = command;
+  });
   for (const [name, usage] of Object.entries(USAGE) as [CommandName, Usage][]) {
     const [first, second] = name.split(' ') as [string, string?];
     const parent = second === undefined ? program : (vars ??= addVars(program));
@@ -42,7 +46,9 @@ export function parseArguments(argv: string[], columns = 100): Parsed {
     if (usage.arguments) command.arguments(usage.arguments);
     for (const option of usage.flags ?? []) command.addOption(option);
     command.addHelpText('after', examples([usage]));
-    command.action(() => void (parsed = { name, args: command.args, options: command.optsWithGlobals() }));
+    command.action(() => {
+      parsed = { name, args: command.args, options: command.optsWithGlobals() };
+    });
   }
 
   try {

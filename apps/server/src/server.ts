@@ -72,8 +72,17 @@ export async function startServer(settings: Settings, options: ServerOptions): P
     const adapter = createAdapter(settings);
     const routes: string[] = [];
     const fastify = adapter.getInstance();
-    fastify.addHook('onRoute', ({ method, url }) => void routes.push(...[method].flat().map((one) => `${one} ${url}`)));
-    const module = AppModule.on({ settings, log, handlers, infrastructure, lifecycle, clock: options.clock ?? systemClock });
+    fastify.addHook('onRoute', ({ method, url }) => {
+      for (const one of [method].flat()) routes.push(`${one} ${url}`);
+    });
+    const module = AppModule.on({
+      settings,
+      log,
+      handlers,
+      infrastructure,
+      lifecycle,
+      clock: options.clock ?? systemClock,
+    });
     const nestOptions = { logger: false, abortOnError: false, bodyParser: false } as const;
     const app = (created = await NestFactory.create<NestFastifyApplication>(module, adapter, nestOptions));
     app.get(Doorkeeper).guard(fastify);

@@ -1,5 +1,6 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type { RunLimits } from '#libs/engine';
+import { DEFAULT_DATA_FOLDER } from '#libs/event-store';
 import { Refusal } from '#libs/runtime';
 import { readText } from '#libs/sdk';
 
@@ -57,7 +58,7 @@ export class Settings {
     readonly flags: Flags,
     readonly env: Environment,
   ) {
-    this.data = flags.data ?? this.text('EDDY_DATA') ?? '.eddy';
+    this.data = flags.data ?? this.text('EDDY_DATA') ?? DEFAULT_DATA_FOLDER;
     this.host = flags.host ?? this.text('EDDY_HOST') ?? '127.0.0.1';
     if (this.host === '') refuse('--host needs an address, such as 127.0.0.1 or 0.0.0.0.');
     this.port = flags.port ?? this.whole('EDDY_PORT', 4700, 0);

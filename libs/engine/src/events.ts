@@ -90,7 +90,7 @@ export type Command =
   | { type: 'approval_answered'; key: string; decision: 'approved' | 'rejected'; payload: Json; by: string };
 
 /** A released run that needs no owner until a command comes, or until `due` if it has one. */
-export type Sleep = { due?: number };
+type Sleep = { due?: number };
 
 /** What happened outside the engine, before it is given its time. */
 export type News =
@@ -139,7 +139,7 @@ export interface Conclusion {
 
 export type ExitReason = 'condition' | 'exhausted' | 'break' | 'max_iterations';
 
-export type IterationEnd =
+type IterationEnd =
   { status: 'returned'; value?: Json } | { status: 'failed'; error: Failure } | { status: 'broke' | 'cancelled' };
 
 /** A decision that starts an execution takes the next token of its lane. */

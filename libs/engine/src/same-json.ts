@@ -1,6 +1,8 @@
 /** Large containers that were found equal, so that a value which every iteration uses is compared once. */
 const twins = new WeakMap<object, object>();
 const REMEMBER_FROM = 32;
+/** A running count of the entries compared. Its rise over one comparison is the work that this took. */
+let compared = 0;
 
 /** Whether two values are the same once stored: key order does not count, and an undefined key is no key. */
 export function sameJson(a: unknown, b: unknown): boolean {
@@ -16,9 +18,6 @@ export function sameJson(a: unknown, b: unknown): boolean {
   if (same && compared - before >= REMEMBER_FROM) twins.set(a, b);
   return same;
 }
-
-/** Only ever subtracted from itself, to tell how much work one comparison took. */
-let compared = 0;
 
 function sameEntries(a: Record<string, unknown>, b: Record<string, unknown>): boolean {
   let unmatched = 0;

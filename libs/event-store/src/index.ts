@@ -1,3 +1,4 @@
+export { DEFAULT_DATA_FOLDER } from './data-folder.js';
 export * from './event-store.js';
 export { openStore } from './open-store.js';
 export { hasReached } from './positions.js';

@@ -1,3 +1,5 @@
+import { clip } from './wording.js';
+
 /** A stretch of the source, in UTF-16 offsets. */
 export interface Span {
   readonly start: number;
@@ -43,10 +45,6 @@ export function locate(error: unknown, source: string, span: Span, label?: strin
   const { start, end } = fault.span ?? span;
   const reason = label && !fault.span ? `${label}: ${fault.message}` : fault.message;
   return new ExpressionError(reason, source, start, end - start);
-}
-
-export function clip(text: string, lengthMax: number): string {
-  return text.length <= lengthMax ? text : `${text.slice(0, lengthMax)}…`;
 }
 
 export function placeOf(source: string, offset: number): string {

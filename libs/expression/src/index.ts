@@ -12,3 +12,4 @@ export { canonical, toText } from './runtime/text.js';
 export { describeType, isTruthy } from './runtime/values.js';
 export { isTemplate } from './syntax/template-parser.js';
 export * from './types.js';
+export * from './wording.js';

@@ -1,12 +1,12 @@
 import type { AttemptResult } from '#libs/engine';
-import type { Helpers, JsonObject } from '#libs/expression';
+import { cloneJson, type Helpers, type JsonObject } from '#libs/expression';
 import { Context, Report } from './context.js';
 import type { HandlerCall } from './contract.js';
 import { isCredits } from './declaration.js';
 import type { HandlerContext } from './handler.js';
 import { describeThrown, shorten } from './messages.js';
 import { toOutput } from './output.js';
-import { copyJson, renderLate } from './params.js';
+import { renderLate } from './params.js';
 import type { Secrets } from './secrets.js';
 
 /** Node fires a longer timer at once. */
@@ -34,7 +34,7 @@ export class Attempt {
 
   start(run: Run, helpers: Helpers): void {
     const { call, secrets } = this;
-    const params = copyJson(call.params);
+    const params = cloneJson(call.params);
     try {
       if (call.late) renderLate(params, call.late, helpers, secrets);
     } catch (error) {

@@ -1,4 +1,4 @@
-import type { JsonPath } from '#libs/expression';
+import { clip } from '#libs/expression';
 
 const MESSAGE_MAX = 8000;
 const CAUSES_MAX = 5;
@@ -30,10 +30,5 @@ function describe(thrown: unknown): string {
 
 /** Mask first: half a secret can no longer be recognised. */
 export function shorten(message: string): string {
-  if (message.length <= MESSAGE_MAX) return message;
-  return `${message.slice(0, MESSAGE_MAX).replace(/[\ud800-\udbff]$/, '')}…`;
-}
-
-export function formatPath(root: string, path: JsonPath): string {
-  return root + path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`)).join('');
+  return clip(message, MESSAGE_MAX);
 }

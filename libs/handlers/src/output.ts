@@ -1,8 +1,7 @@
 import { types } from 'node:util';
-import { DEPTH_MAX, type Json, type JsonObject, type JsonPath, setKey } from '#libs/expression';
+import { DEPTH_MAX, formatPath, type Json, type JsonObject, type JsonPath, setKey } from '#libs/expression';
 import { toBinary } from './binary.js';
 import { Report } from './context.js';
-import { formatPath } from './messages.js';
 
 const OUTPUT_BYTES_MAX = 8 * 1024 * 1024;
 /** The most bytes of JSON that one counted character can stand for: a number counts as one. */
@@ -19,7 +18,7 @@ export function toOutput(value: unknown): Json {
     if (mayBeOver && Buffer.byteLength(JSON.stringify(output)) > OUTPUT_BYTES_MAX) throw new Error(TOO_LARGE);
     return output;
   } catch (cause) {
-    throw new Error(`The handler's result cannot be stored as JSON, at ${formatPath('result', copier.path)}`, {
+    throw new Error(`The handler's result cannot be stored as JSON, at ${formatPath(['result', ...copier.path])}`, {
       cause,
     });
   }

@@ -1,19 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import type { LateParams } from '#libs/engine';
-import { compileTemplate, getKey, Meter, setKey } from '#libs/expression';
+import { cloneJson, compileTemplate, formatPath, getKey, Meter, setKey } from '#libs/expression';
 import type { Helpers, Json, JsonObject, Scope, Template, TemplateOptions } from '#libs/expression';
-import { formatPath } from './messages.js';
 import type { Secrets } from './secrets.js';
 
 const templates = new LRUCache<string, Template>({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length + 500 });
-
-export function copyJson<T extends Json>(value: T): T {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(copyJson) as T;
-  const copy: JsonObject = {};
-  for (const key of Object.keys(value)) setKey(copy, key, copyJson(value[key]!));
-  return copy as T;
-}
 
 /** Replaces the late templates in `params` by their values, and tells `secrets` what must not come back. */
 export function renderLate(params: JsonObject, late: LateParams, helpers: Helpers, secrets: Secrets): void {
@@ -27,10 +18,10 @@ export function renderLate(params: JsonObject, late: LateParams, helpers: Helper
       const template = compiled(holder[key] as string, { missing: late.missing, url });
       value = meter.run(() => render(template, scope, helpers, secrets));
     } catch (cause) {
-      throw new Error(`${formatPath('params', path)}: ${(cause as Error).message}`, { cause });
+      throw new Error(`${formatPath(['params', ...path])}: ${(cause as Error).message}`, { cause });
     }
     if (value === undefined && !Array.isArray(holder)) delete holder[key];
-    else setKey(holder, key, copyJson(value ?? null));
+    else setKey(holder, key, cloneJson(value ?? null));
   }
 }
 

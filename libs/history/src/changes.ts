@@ -4,7 +4,7 @@ import { eventsOf, parseStream, type Skipped, type StirMarker } from '#libs/runt
 import type { ApprovalRow, RunRow, SkipRow, Tables } from './tables.js';
 
 /** What one event does to its run's row and approvals. */
-export interface Note {
+interface Note {
   revision: number;
   row?: Partial<RunRow>;
   asked?: Pick<ApprovalRow, 'key' | 'prompt' | 'since'>;

@@ -79,7 +79,10 @@ export class Dispatcher {
       if (due! > now) return runtime.host.alarms.set(id, due!);
       const key = `${organisation}/${rootOf(id)}`;
       const { count = 0, retryAt = 0 } = failed.get(key) ?? {};
-      if (retryAt > now) return void this.#failures.set(key, { count, retryAt });
+      if (retryAt > now) {
+        this.#failures.set(key, { count, retryAt });
+        return;
+      }
       const failure = { count: count + 1, retryAt: now + Math.min(TICK_MS * 4 ** count, RETRY_MS_MAX) };
       // This process dropped it without releasing it, and may again as soon as it has been claimed.
       const wasDropped = owner === runtime.host.presence.enter();

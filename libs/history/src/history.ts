@@ -1,7 +1,7 @@
 import { timeOf, type EventOf, type RunStatus } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import type { JsonObject } from '#libs/expression';
-import { eventsOf, RUN_PREFIX, streamIn } from '#libs/runtime';
+import { firstEventOf, RUN_PREFIX, streamIn } from '#libs/runtime';
 import { storable } from './changes.js';
 import { PAGE_SIZE, pageOf, placeOf, type Page, type PageOptions } from './page.js';
 import type { Projection } from './projection.js';
@@ -148,11 +148,8 @@ export class History {
       .executeTakeFirst();
     if (!latest) return undefined;
     const stream = streamIn(organisation, RUN_PREFIX + latest.id);
-    for await (const batch of this.store.read<EventOf<'run_ended'>>(stream, latest.completed_revision! - 1)) {
-      const { ending } = eventsOf(batch)[0]!;
-      if (ending.status === 'completed') return ending.outputs;
-    }
-    return undefined;
+    const event = await firstEventOf<EventOf<'run_ended'>>(this.store, stream, latest.completed_revision! - 1);
+    return event?.ending.status === 'completed' ? event.ending.outputs : undefined;
   }
 
   close(): Promise<void> {

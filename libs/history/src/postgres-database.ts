@@ -42,7 +42,10 @@ export async function connectPostgres(url: string): Promise<{ database: Kysely<T
       const client = await pool.connect().catch(fail);
       let failed = false;
       const query = (text: string, values: unknown[]): Promise<unknown> =>
-        client.query(text, values).catch((error: Error) => ((failed = true), fail(error)));
+        client.query(text, values).catch((error: Error) => {
+          failed = true;
+          return fail(error);
+        });
       // After a failure it may still be in a transaction, or waiting for an answer.
       return { query, release: () => client.release(failed) } as PostgresPoolClient;
     },

@@ -115,7 +115,8 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
     const answered: string[] = [];
     for (const note of notes) {
       if (note.revision <= row.revision) continue;
-      Object.assign(row, note.row).revision = note.revision;
+      Object.assign(row, note.row);
+      row.revision = note.revision;
       if (note.asked) asked.set(note.asked.key, { organisation, run_id: id, ...note.asked });
       if (note.answered && !asked.delete(note.answered) && stored.has(`${organisation}/${id}`))
         answered.push(note.answered);

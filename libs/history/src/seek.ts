@@ -13,7 +13,10 @@ export async function before(reader: RunReader, runId: string, holds: (state: Ru
     const state = await snapshots.restore(first, snapshots.revisions[middle]!);
     // Those of another release are the oldest, so any that can be used lie further on.
     if (state && holds(state)) high = middle - 1;
-    else [low, best] = [middle + 1, state ?? best];
+    else {
+      low = middle + 1;
+      best = state ?? best;
+    }
   }
   return best;
 }

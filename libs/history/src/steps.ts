@@ -48,34 +48,33 @@ export class Steps {
 
   /** In order of starting, each as it stands now. */
   async list(filter: StepFilter = {}): Promise<Page<StepView>> {
-    const { node, status, within, index, cursor, limit = PAGE_SIZE } = filter;
+    const { status, cursor, limit = PAGE_SIZE } = filter;
     const [after = filter.after ?? 0] = placeOf(cursor) ?? [];
-    const hasBegun = (state: RunState): boolean => {
-      const open = within === undefined ? undefined : state.open.get(within);
-      return isActivation(open) ? open.started > (index ?? -1) : within === undefined || hasStarted(state, within);
-    };
-    const isOver = (state: RunState): boolean =>
-      within !== undefined && (index === undefined ? hasEnded(state, within) : hasIterationEnded(state, within, index));
     const state =
-      after > 0 ? await this.reader.load(this.runId, after) : await before(this.reader, this.runId, hasBegun);
+      after > 0
+        ? await this.reader.load(this.runId, after)
+        : await before(this.reader, this.runId, (at) => hasBegun(at, filter));
     const from = state.revision;
 
+    /** The revision at which the page was full, or was cut short. */
     let last: number | undefined;
     let room = limit;
-    const trace = new Trace(state, ({ node: { id }, lane: { frame }, revision }) => {
-      if (last !== undefined || revision <= from || (node !== undefined && id !== node)) return false;
-      if (within !== undefined && (frame.activation?.key !== within || (index !== undefined && frame.index !== index)))
-        return false;
-      if (status === undefined && --room === 0) last = revision;
+    const trace = new Trace(state, (execution) => {
+      if (last !== undefined || execution.revision <= from || !isInPlace(execution, filter)) return false;
+      if (status === undefined && --room === 0) last = execution.revision;
       return true;
     });
     if (status !== undefined) {
       // Whether one is wanted is known only once it has ended.
-      trace.keeps = (view) => view.status === status && (--room > 0 || Boolean((last ??= state.revision)));
+      trace.keeps = (view) => {
+        if (view.status !== status) return false;
+        if (--room <= 0) last ??= state.revision;
+        return true;
+      };
     }
     await until(this.reader, state, () => {
       if (state.revision - from >= SCAN_EVENTS_MAX) last ??= state.revision;
-      return last === undefined ? isOver(state) : trace.isComplete || state.revision - last >= SNAPSHOT_EVENTS;
+      return last === undefined ? isOver(state, filter) : trace.isComplete || state.revision - last >= SNAPSHOT_EVENTS;
     });
 
     const later =
@@ -133,10 +132,13 @@ export class Steps {
 
   /** An execution, with the fold at its end, or at the stream's end while it is open. */
   async #find(key: string): Promise<{ view: StepView; execution: Execution; state: RunState }> {
-    // A compensation has no count of its own to search by, but it comes after its step has ended.
-    const state = await before(this.reader, this.runId, (at) => hasEnded(at, key.replace(/:undo$/, '')));
+    const state = await this.#beforeEndOf(key);
     let execution: Execution | undefined;
-    const trace = new Trace(state, (candidate) => candidate.key === key && Boolean((execution = candidate)));
+    const trace = new Trace(state, (candidate) => {
+      if (candidate.key !== key) return false;
+      execution = candidate;
+      return true;
+    });
     await until(this.reader, state, () => execution !== undefined && trace.isComplete);
     if (!execution) throw Refusal.of('unknown_step', `Run ${this.runId} has no execution with the key ${key}.`);
     return { view: trace.steps[0]!, execution, state };
@@ -147,16 +149,44 @@ export class Steps {
     const found = new Map<string, StepView>();
     const pending = new Set(views.map(({ key }) => key));
     for (const key of pending) {
-      const state = await before(this.reader, this.runId, (at) => hasEnded(at, key.replace(/:undo$/, '')));
+      const state = await this.#beforeEndOf(key);
       const { revision } = state;
       const trace = new Trace(state, (execution) => pending.has(execution.key));
       const isDone = (view: StepView): boolean => view.ended_revision !== null;
-      const own = (): boolean => trace.steps.some((view) => view.key === key && isDone(view));
-      let stopped = false;
-      await until(this.reader, state, () => (stopped = (state.revision - revision) % SNAPSHOT_EVENTS === 0 && own()));
-      for (const view of trace.steps)
-        if ((!stopped || isDone(view)) && pending.delete(view.key)) found.set(view.key, view);
+      let stoppedEarly = false;
+      await until(this.reader, state, () => {
+        const isStretchOver = (state.revision - revision) % SNAPSHOT_EVENTS === 0;
+        stoppedEarly = isStretchOver && trace.steps.some((view) => view.key === key && isDone(view));
+        return stoppedEarly;
+      });
+      // At the stream's end, one that is still open is as it stands.
+      for (const view of trace.steps) {
+        if ((isDone(view) || !stoppedEarly) && pending.delete(view.key)) found.set(view.key, view);
+      }
     }
     return found;
   }
+
+  #beforeEndOf(key: string): Promise<RunState> {
+    // A compensation has no count of its own to search by, but it comes after its step has ended.
+    const step = key.replace(/:undo$/, '');
+    return before(this.reader, this.runId, (state) => hasEnded(state, step));
+  }
+}
+
+/** Whether the activation or iteration that the filter names has begun. The whole run always has. */
+function hasBegun(state: RunState, { within, index = -1 }: StepFilter): boolean {
+  if (within === undefined) return true;
+  const open = state.open.get(within);
+  return isActivation(open) ? open.started > index : hasStarted(state, within);
+}
+
+function isOver(state: RunState, { within, index }: StepFilter): boolean {
+  if (within === undefined) return false;
+  return index === undefined ? hasEnded(state, within) : hasIterationEnded(state, within, index);
+}
+
+function isInPlace({ node: { id }, lane: { frame } }: Execution, { node, within, index }: StepFilter): boolean {
+  if (node !== undefined && id !== node) return false;
+  return within === undefined || (frame.activation?.key === within && (index === undefined || frame.index === index));
 }

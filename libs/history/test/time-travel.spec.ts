@@ -1,5 +1,5 @@
 import { compileExpression } from '#libs/expression';
-import { Moments, Steps, type StepFilter } from '#libs/history';
+import { Moments, search, Steps, type StepFilter, type Target } from '#libs/history';
 import { SNAPSHOT_EVENTS } from '#libs/runtime';
 import { set, start, step } from '../../engine/test/rig.js';
 import { World, type Process } from '../../runtime/test/world.js';
@@ -42,6 +42,9 @@ const flow = {
 let process: Process;
 let steps: Steps;
 let moments: Moments;
+
+const find = (target: Target, from: number, backwards?: boolean) =>
+  search(process.runtime.reader, 'r', target, from, backwards);
 /** From a fold of the whole stream, with no snapshot. */
 let whole: Awaited<ReturnType<Process['show']>>;
 const plain = (value: unknown) => JSON.parse(JSON.stringify(value));
@@ -128,7 +131,7 @@ it('evaluates an expression at any execution, as it ended or as it started', asy
 });
 
 it('shows a moment from the iteration that it is about', async () => {
-  const revision = await moments.find({ within: 'inner#2', index: 1000 }, 0);
+  const revision = await find({ within: 'inner#2', index: 1000 }, 0);
   expect(await moments.at(revision)).toMatchObject({
     event: { type: 'iteration_ended', index: 1000 },
     run: { revision, status: 'running' },
@@ -153,11 +156,11 @@ it('shows the first moment, the last, and one that is a snapshot', async () => {
 
 it('finds the next and the last failure, a node’s next execution, and where an expression turns true', async () => {
   const { by } = whole;
-  expect(await moments.find({ failure: true }, by['w#900']!.ended_revision!)).toBe(by['w#1800']!.ended_revision);
-  expect(await moments.find({ failure: true }, by['w#2900']!.ended_revision!, true)).toBe(by['w#1800']!.ended_revision);
-  expect(await moments.find({ node: 'inner' }, by.inner!.started_revision)).toBe(by['inner#2']!.started_revision);
-  expect(await moments.find({ expression: compileExpression('w.v == 1234') }, 0)).toBe(by['w#1235']!.ended_revision);
-  expect(await moments.find({ node: 'start' }, 5)).toBeUndefined();
+  expect(await find({ failure: true }, by['w#900']!.ended_revision!)).toBe(by['w#1800']!.ended_revision);
+  expect(await find({ failure: true }, by['w#2900']!.ended_revision!, true)).toBe(by['w#1800']!.ended_revision);
+  expect(await find({ node: 'inner' }, by.inner!.started_revision)).toBe(by['inner#2']!.started_revision);
+  expect(await find({ expression: compileExpression('w.v == 1234') }, 0)).toBe(by['w#1235']!.ended_revision);
+  expect(await find({ node: 'start' }, 5)).toBeUndefined();
 });
 
 it('says which variables an event changed, and how far a closed loop got', async () => {

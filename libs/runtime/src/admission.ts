@@ -131,10 +131,11 @@ export class Admission {
       scheduled_at,
     });
     const [holder] = gate.inside;
-    const which = `${value === '' ? '' : ` for the key ${JSON.stringify(value.slice(0, 200))}`}${holder ? `, such as ${holder}` : ''}`;
+    const forKey = value === '' ? '' : ` for the key ${JSON.stringify(value.slice(0, 200))}`;
+    const example = holder ? `, such as ${holder}` : '';
     return {
       code: 'skipped',
-      message: `The run was skipped: ${plan.name} is at its limit of ${limit} unfinished${which}.`,
+      message: `The run was skipped: ${plan.name} is at its limit of ${limit} unfinished${forKey}${example}.`,
     };
   }
 

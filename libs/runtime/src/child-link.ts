@@ -72,7 +72,10 @@ export class ChildLink implements Link<ChildEffect> {
     )
       .then((child) => {
         if (!child) return;
-        if (this.#stopped) return void around.release(child);
+        if (this.#stopped) {
+          void around.release(child);
+          return;
+        }
         this.#child = child;
         this.#unlisten = child.listen(() => this.#report(child));
         this.#report(child);
@@ -92,7 +95,11 @@ export class ChildLink implements Link<ChildEffect> {
 
   #report(child: HostedRun): void {
     const { error } = child;
-    if (isTransient(error)) return child.gone ? this.#attach() : void this.client.persists(error);
+    if (isTransient(error)) {
+      if (child.gone) this.#attach();
+      else this.client.persists(error);
+      return;
+    }
     if (error) return this.#fail(error);
     if (!child.isStored) return;
     const { key } = this.effect;

@@ -74,7 +74,10 @@ export class Effects {
   #call({ key, shownKey, attempt, idempotencyKey, handler, params, late, timeoutSeconds }: CallEffect): void {
     if (this.#calls.get(key)?.attempt === attempt) return;
     const { client } = this;
-    if (this.#stopped || client.passive) return void this.#calls.set(key, { attempt });
+    if (this.#stopped || client.passive) {
+      this.#calls.set(key, { attempt });
+      return;
+    }
 
     let charge: (News & { type: 'credits_charged' }) | undefined;
     const onCharge = (credits: number): void => {

@@ -52,7 +52,10 @@ export class Gate extends WaitingRoom<GateEvent> {
     }
     if (event.type === 'gate_entered' && !this.#left.has(event) && !this.inside.has(event.run)) {
       this.limit = event.limit ?? this.limit;
-      if (!this.isFull()) return void this.inside.add(event.run);
+      if (!this.isFull()) {
+        this.inside.add(event.run);
+        return;
+      }
       if (event.queues) this.queue.add(event.run);
     }
     for (const run of this.queue) {

@@ -9,7 +9,7 @@ import {
   type RunStarted,
   type RunState,
 } from '#libs/engine';
-import { ConflictError, type Presence } from '#libs/event-store';
+import type { Presence } from '#libs/event-store';
 import type { JsonObject } from '#libs/expression';
 import { Admission } from './admission.js';
 import { Alarms } from './alarms.js';
@@ -22,10 +22,10 @@ import { parseStream, type Streams } from './organisation-store.js';
 import { Programs } from './programs.js';
 import { rootOf } from './run-id.js';
 import { RunReader } from './run-reader.js';
-import { appendTo, isTransient, persevere, RUN_PREFIX } from './streams.js';
+import { beginStream, isTransient, persevere, RUN_PREFIX } from './streams.js';
 import type { Handlers, Surroundings } from './surroundings.js';
 
-export const DEFAULT_LIMITS: RunLimits = {
+const DEFAULT_LIMITS: RunLimits = {
   turn_events: 1000,
   turn_bytes: 16 * 1024 * 1024,
   turn_operations: 1_000_000,
@@ -84,16 +84,17 @@ export class Host implements Surroundings {
   #unwatch: (() => void) | undefined;
 
   constructor(private readonly options: RuntimeOptions) {
-    ({ store: this.store, presence: this.presence, handlers: this.handlers } = options);
-    ({ clock: this.clock = systemClock, random: this.random = Math.random } = options);
+    this.store = options.store;
+    this.presence = options.presence;
+    this.handlers = options.handlers;
+    this.clock = options.clock ?? systemClock;
+    this.random = options.random ?? Math.random;
     this.#limits = { ...DEFAULT_LIMITS, ...options.limits };
     this.programs = new Programs(this.store);
     this.reader = new RunReader(this.store, this.programs);
-    this.runs = new HostedRuns(
-      this,
-      options.idleRuns ?? IDLE_RUNS_MAX,
-      (id) => options.serves || this.#asleep.add(rootOf(id)),
-    );
+    this.runs = new HostedRuns(this, options.idleRuns ?? IDLE_RUNS_MAX, (id) => {
+      if (!options.serves) this.#asleep.add(rootOf(id));
+    });
     this.mailboxes = new Mailboxes(this.store, this.clock, this.poke);
     this.admission = new Admission(this.store, this.clock, this.poke, options.previousOutputs);
     this.alarms = new Alarms(this.clock, (id) => {
@@ -125,7 +126,9 @@ export class Host implements Surroundings {
   }
 
   ousted(id: string): void {
-    if (this.isClustered) (this.#oustings ??= new LRUCache({ max: OUSTINGS_KEPT })).set(rootOf(id), this.clock.now());
+    if (!this.isClustered) return;
+    this.#oustings ??= new LRUCache({ max: OUSTINGS_KEPT });
+    this.#oustings.set(rootOf(id), this.clock.now());
   }
 
   /** The stored run with this id, which may still be loading. */
@@ -222,13 +225,8 @@ export class Host implements Surroundings {
     const { id } = actor.state.start;
     const uncalled = actor.takeEffects().flatMap(({ type, key }) => (type === 'call' ? [key] : []));
     actor.feed({ type: 'run_released', uncalled, at: this.clock.now() });
-    try {
-      await appendTo(this.store, RUN_PREFIX + id, 0, actor.takeEvents());
-    } catch (error) {
-      if (error instanceof ConflictError) return;
-      throw error;
-    }
-    if (!actor.state.ending) await this.poke(id, '');
+    const isNew = await beginStream(this.store, RUN_PREFIX + id, actor.takeEvents());
+    if (isNew && !actor.state.ending) await this.poke(id, '');
   }
 
   /** A first append that was given up may be stored all the same, and no other process may take what it names this one for. */

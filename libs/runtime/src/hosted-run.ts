@@ -54,7 +54,7 @@ export class HostedRun implements OwnerListener {
   }
 
   get isOwned(): boolean {
-    return this.#owner !== undefined && !this.gone;
+    return this.#owner?.hasClaimed === true && !this.gone;
   }
 
   get watchers(): number {
@@ -210,7 +210,10 @@ export class HostedRun implements OwnerListener {
   #pause(): Promise<void> {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, FOLLOW_MS);
-      this.#heard = () => resolve(clearTimeout(timer));
+      this.#heard = () => {
+        clearTimeout(timer);
+        resolve();
+      };
     });
   }
 

@@ -40,7 +40,10 @@ export class HostedRuns {
   changed(run: HostedRun): void {
     if (this.#runs.get(run.id) !== run) return;
     if (this.#idle.size > 0) this.#idle.delete(run);
-    if (run.gone || (run.isStored && run.state.ending)) return void this.#runs.delete(run.id);
+    if (run.gone || (run.isStored && run.state.ending)) {
+      this.#runs.delete(run.id);
+      return;
+    }
     if (run.watchers > 0 || !run.isIdle) return;
     this.#idle.add(run);
     // Later, so that whoever has just opened a run gets to watch it first.

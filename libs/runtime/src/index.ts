@@ -7,10 +7,10 @@ export { DEFAULT_ORGANISATION, organisationStore, parseStream, streamIn, type St
 export { Refusal } from './refusal.js';
 export { rootOf } from './run-id.js';
 export { copyOf, type NumberedEvent, type RunReader, type ShowOptions } from './run-reader.js';
-export { Runtime, type Answer, type RetryOptions, type StartOptions } from './runtime.js';
+export { Runtime, type StartOptions } from './runtime.js';
 export { SharedStream } from './shared-stream.js';
 export { SNAPSHOT_EVENTS, Snapshots } from './snapshots.js';
-export { appendTo, digest, eventsOf, INBOX_PREFIX, RUN_PREFIX } from './streams.js';
+export { digest, eventsOf, firstEventOf, INBOX_PREFIX, RUN_PREFIX } from './streams.js';
 export type { Handlers as HandlerSource } from './surroundings.js';
 export { isKeyed, leaveTombstone } from './tombstones.js';
 export type { StirMarker } from './waiting-room.js';

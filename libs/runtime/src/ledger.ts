@@ -50,22 +50,31 @@ export class Ledger extends SharedStream<LedgerEvent> {
   }
 
   protected apply(event: LedgerEvent): void {
-    if (event.type === 'balance_set') return void (this.balance = event.balance);
-    if (event.type === 'credits_added') return void (this.balance = roundCredits((this.balance ?? 0) + event.credits));
-    const hold = this.#holds.get(event.run);
-    if (event.type === 'credits_reserved') {
-      if (hold || this.#settled.has(event) || event.credits > this.available) return;
-      this.#holds.set(event.run, { reserved: event.credits, drawn: 0, allowances: new Map() });
-      this.reserved = roundCredits(this.reserved + event.credits);
-    } else if (event.type === 'credits_drawn') {
-      if (hold) this.#draw(hold, event.by, event.allowance);
-    } else {
-      this.#settled.add(event);
-      if (hold) this.#settle(event.run, hold, event.credits);
+    switch (event.type) {
+      case 'balance_set':
+        this.balance = event.balance;
+        return;
+      case 'credits_added':
+        this.balance = roundCredits((this.balance ?? 0) + event.credits);
+        return;
+      case 'credits_reserved':
+        return this.#reserve(event, event.credits);
+      case 'credits_drawn':
+        return this.#draw(event.run, event.by, event.allowance);
+      case 'credits_settled':
+        return this.#settle(event, event.credits);
     }
   }
 
-  #draw(hold: Hold, by: string, allowance: number): void {
+  #reserve(ticket: Ticket, credits: number): void {
+    if (this.#holds.has(ticket.run) || this.#settled.has(ticket) || credits > this.available) return;
+    this.#holds.set(ticket.run, { reserved: credits, drawn: 0, allowances: new Map() });
+    this.reserved = roundCredits(this.reserved + credits);
+  }
+
+  #draw(run: string, by: string, allowance: number): void {
+    const hold = this.#holds.get(run);
+    if (!hold) return;
     const had = hold.allowances.get(by) ?? 0;
     const held = sizeOf(hold);
     const more = Math.max(0, Math.min(allowance - had, held - hold.drawn + Math.max(0, this.available)));
@@ -74,8 +83,11 @@ export class Ledger extends SharedStream<LedgerEvent> {
     this.reserved = roundCredits(this.reserved + sizeOf(hold) - held);
   }
 
-  #settle(run: string, hold: Hold, credits: number): void {
-    this.#holds.delete(run);
+  #settle(ticket: Ticket, credits: number): void {
+    this.#settled.add(ticket);
+    const hold = this.#holds.get(ticket.run);
+    if (!hold) return;
+    this.#holds.delete(ticket.run);
     this.reserved = roundCredits(this.reserved - sizeOf(hold));
     this.spent = roundCredits(this.spent + credits);
     if (this.balance !== null) this.balance = roundCredits(this.balance - credits);

@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { EventEffect, News } from '#libs/engine';
-import { ConflictError } from '#libs/event-store';
 import type { Json } from '#libs/expression';
 import type { Clock } from './clock.js';
 import { Mailbox } from './mailbox.js';
 import type { Streams } from './organisation-store.js';
-import { appendTo, digest, eventsOf } from './streams.js';
+import { beginStream, digest, firstEventOf } from './streams.js';
 import type { Poke } from './waiting-room.js';
 
 export interface OutsideEvent {
@@ -69,14 +68,8 @@ export class Mailboxes {
   /** Gives the event that first had this id. */
   async #accept(id: string, intent: Intent): Promise<Intent> {
     const stream = `emit-${digest(id)}`;
-    try {
-      await appendTo(this.store, stream, 0, [intent]);
-      return intent;
-    } catch (error) {
-      if (error instanceof ConflictError)
-        for await (const batch of this.store.read<Intent>(stream)) return eventsOf(batch)[0]!;
-      throw error;
-    }
+    if (await beginStream(this.store, stream, [intent])) return intent;
+    return (await firstEventOf<Intent>(this.store, stream))!;
   }
 }
 

@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { Program } from '#libs/engine';
-import { ConflictError, StoreError } from '#libs/event-store';
+import { StoreError } from '#libs/event-store';
 import type { PlanBundle } from '#libs/flow';
-import { appendTo, digest, eventsOf } from './streams.js';
+import { beginStream, digest, firstEventOf } from './streams.js';
 import type { Streams } from './organisation-store.js';
 
 type BundleStored = { type: 'bundle_stored'; bundle: PlanBundle };
@@ -26,11 +26,7 @@ export class Programs {
     const hash = this.#hashes.get(bundle) ?? digest(JSON.stringify(bundle));
     this.#hashes.set(bundle, hash);
     if (this.#stored.has(hash)) return hash;
-    try {
-      await appendTo<BundleStored>(this.store, streamOf(hash), 0, [{ type: 'bundle_stored', bundle }]);
-    } catch (error) {
-      if (!(error instanceof ConflictError)) throw error;
-    }
+    await beginStream<BundleStored>(this.store, streamOf(hash), [{ type: 'bundle_stored', bundle }]);
     this.#stored.set(hash, { bundle, programs: new Map() });
     return hash;
   }
@@ -42,13 +38,12 @@ export class Programs {
   }
 
   async #read(hash: string): Promise<Stored> {
-    for await (const batch of this.store.read<BundleStored>(streamOf(hash))) {
-      const stored = { bundle: eventsOf(batch)[0]!.bundle, programs: new Map<string, Program>() };
-      this.#hashes.set(stored.bundle, hash);
-      this.#stored.set(hash, stored);
-      return stored;
-    }
-    throw new StoreError(`The flow ${hash}, which a run was started on, is missing from the store.`, false);
+    const event = await firstEventOf<BundleStored>(this.store, streamOf(hash));
+    if (!event) throw new StoreError(`The flow ${hash}, which a run was started on, is missing from the store.`, false);
+    const stored = { bundle: event.bundle, programs: new Map<string, Program>() };
+    this.#hashes.set(stored.bundle, hash);
+    this.#stored.set(hash, stored);
+    return stored;
   }
 }
 

@@ -19,7 +19,7 @@ import { cloneJson } from '#libs/expression';
 import type { Programs } from './programs.js';
 import { Refusal } from './refusal.js';
 import { Snapshots } from './snapshots.js';
-import { eventsOf, RUN_PREFIX } from './streams.js';
+import { eventsOf, firstEventOf, RUN_PREFIX } from './streams.js';
 import type { Streams } from './organisation-store.js';
 
 /** An event with its place in its stream, from 1, and its format. */
@@ -51,10 +51,8 @@ export class RunReader {
     private readonly programs: Programs,
   ) {}
 
-  async startOf(id: string): Promise<EventOf<'run_started'> | undefined> {
-    for await (const batch of this.store.read<RunEvent>(RUN_PREFIX + id))
-      return eventsOf(batch)[0] as EventOf<'run_started'>;
-    return undefined;
+  startOf(id: string): Promise<EventOf<'run_started'> | undefined> {
+    return firstEventOf(this.store, RUN_PREFIX + id);
   }
 
   /** The state after the run's first event. */
@@ -92,7 +90,8 @@ export class RunReader {
   async load(id: string, to = Infinity): Promise<RunState> {
     const [first, snapshots] = await Promise.all([this.begin(id), this.snapshots(id)]);
     const nearest = snapshots.revisions.findLast((revision) => revision <= to);
-    return this.fold((nearest && (await snapshots.restore(first, nearest))) || first, { to });
+    const restored = nearest === undefined ? undefined : await snapshots.restore(first, nearest);
+    return this.fold(restored ?? first, { to });
   }
 
   /** The same, but a run that a gate turned away is none. */
@@ -141,9 +140,13 @@ export class RunReader {
   /** What a run can take from the ones that it redoes. Refuses a `from` that names no execution. */
   async precedents(retryOf: string, from: string | null | undefined): Promise<Precedents> {
     const line: { id: string; from: typeof from }[] = [];
-    for (let id: string | undefined = retryOf, start; id !== undefined && (start = await this.startOf(id));) {
+    let id: string | undefined = retryOf;
+    while (id !== undefined) {
+      const start: RunStarted | undefined = await this.startOf(id);
+      if (!start) break;
       line.unshift({ id, from });
-      ({ retry_of: id, from } = start);
+      id = start.retry_of;
+      from = start.from;
     }
     const precedents = new Precedents();
     for (const { id, from } of line) {

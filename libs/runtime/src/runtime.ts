@@ -1,6 +1,5 @@
-import { childOf, refusalOf, sameJson, type Command, type Recall, type RunStarted, type RunState } from '#libs/engine';
-import type { JsonObject } from '#libs/expression';
-import { checkInputs, type Plan, type PlanBundle } from '#libs/flow';
+import { childOf, refusalOf, type Command, type Recall, type RunStarted, type RunState } from '#libs/engine';
+import type { PlanBundle } from '#libs/flow';
 import type { Admission } from './admission.js';
 import { demandHandlers, missingHandlers } from './demand-handlers.js';
 import { Host, type Birth, type RuntimeOptions } from './host.js';
@@ -9,6 +8,7 @@ import { Inbox } from './inbox.js';
 import type { Mailboxes } from './mailboxes.js';
 import { Refusal } from './refusal.js';
 import { checkRunId, newRunId, rootOf } from './run-id.js';
+import { demandSameInputs, inputsFor } from './run-inputs.js';
 import { unknownRun, type RunReader } from './run-reader.js';
 import type { SharedVars } from './shared-vars.js';
 import { keyedId, refuseIfPruned } from './tombstones.js';
@@ -21,13 +21,13 @@ export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | '
   alwaysQueue?: boolean;
 }
 
-export interface RetryOptions extends Pick<RunStarted, 'version' | 'breakpoints'> {
+interface RetryOptions extends Pick<RunStarted, 'version' | 'breakpoints'> {
   id?: string;
   bundle?: PlanBundle;
   from?: string;
 }
 
-export type Answer = Extract<Command, { type: 'approval_answered' }>;
+type Answer = Extract<Command, { type: 'approval_answered' }>;
 
 /** How many ids are drawn in the hope of one that is this server's, which saves handing the run over. */
 const ID_DRAWS = 50;
@@ -42,7 +42,9 @@ export class Runtime {
 
   constructor(options: RuntimeOptions) {
     this.host = new Host(options);
-    ({ reader: this.reader, mailboxes: this.mailboxes, admission: this.admission } = this.host);
+    this.reader = this.host.reader;
+    this.mailboxes = this.host.mailboxes;
+    this.admission = this.host.admission;
     this.vars = this.admission.vars;
   }
 
@@ -80,7 +82,7 @@ export class Runtime {
     // A run that a gate turned away keeps its id, so the next try takes the next.
     for (let tries = 0; ; tries++) {
       const id = keyedId(key, tries);
-      const state = (await this.reader.startOf(id))?.gates && (await this.peek(id));
+      const state = (await this.reader.startOf(id))?.gates && (await this.#peek(id));
       if (state?.stop?.status !== 'refused') return this.start(flow, { ...options, id });
     }
   }
@@ -96,7 +98,9 @@ export class Runtime {
     const old = precedents.latest;
     if (!old || old.stop?.status === 'refused') throw unknownRun(retry_of);
     if (!old.ending) throw Refusal.of('conflict', `Run ${retry_of} has not ended. Resume or cancel it first.`);
-    for (let { below } = precedents; below;) ({ below } = await this.reader.precedents(below.child, below.from));
+    // A `from` that reaches into child runs is checked now, so that a bad one makes no run.
+    let { below } = precedents;
+    while (below) below = (await this.reader.precedents(below.child, below.from)).below;
 
     const { request, scheduled_at } = old.start;
     const [plan, pinned] = bundle ? [bundle.entry, bundle] : [old.start.plan, old.program.bundle];
@@ -119,9 +123,14 @@ export class Runtime {
 
   /** Answers an approval. A key such as `sub/ask` reaches into child runs. */
   async answer(id: string, answer: Answer): Promise<HostedRun> {
-    let state = await this.peek(id);
+    let state = await this.#peek(id);
     const path = answer.key.split('/');
-    for (let child; path.length > 1 && (child = childOf(state, path[0]!)); path.shift()) state = await this.peek(child);
+    while (path.length > 1) {
+      const child = childOf(state, path[0]!);
+      if (!child) break;
+      state = await this.#peek(child);
+      path.shift();
+    }
     await this.#command(state, { ...answer, key: path.join('/') });
     return this.resume(id);
   }
@@ -130,7 +139,7 @@ export class Runtime {
   async steer(id: string, how: 'pause' | 'resume' | 'step'): Promise<HostedRun> {
     const step = how === 'step' || undefined;
     return this.#command(
-      await this.peek(id),
+      await this.#peek(id),
       how === 'pause' ? { type: 'pause_requested' } : { type: 'resume_requested', step },
     );
   }
@@ -138,7 +147,7 @@ export class Runtime {
   /** Without `compensate`, or without the handlers, the compensations wait for whoever next carries the run on. */
   async cancel(id: string, compensate = true): Promise<HostedRun> {
     const { host } = this;
-    const { ending, program } = await this.peek(id);
+    const { ending, program } = await this.#peek(id);
     const passive = !compensate || missingHandlers(program.bundle, host.handlers).length > 0;
     // Left before the run is claimed, so that it is cancelled before any step is called again.
     const revision = ending ? 0 : await new Inbox(host.store, id).append({ type: 'cancel_requested' });
@@ -185,7 +194,7 @@ export class Runtime {
   }
 
   /** The run as it is stored, and no older than this call, since a refusal may rest on it. */
-  private async peek(id: string): Promise<RunState> {
+  async #peek(id: string): Promise<RunState> {
     const run = this.hosted(id);
     if (this.host.isClustered) await run?.confirm();
     return run?.isOwned ? run.when(always, (state) => state) : this.reader.load(id);
@@ -242,20 +251,4 @@ async function accepted(run: HostedRun): Promise<HostedRun> {
   if (stop?.status === 'refused') throw Refusal.of(stop.error.code, stop.error.message);
   if (!accepted && !ending) throw letGo(run.id);
   return run;
-}
-
-function inputsFor(plan: Plan, given: unknown): JsonObject {
-  const checked = checkInputs(plan, given);
-  if ('diagnostics' in checked) throw new Refusal(checked.diagnostics);
-  return checked.inputs;
-}
-
-function demandSameInputs(start: RunStarted, plan: Plan, given: unknown): void {
-  if (given === undefined) return;
-  const checked = checkInputs(plan, given);
-  if ('inputs' in checked && sameJson(checked.inputs, start.inputs)) return;
-  throw Refusal.of(
-    'conflict',
-    `The run ${start.id} exists, and has other inputs. Use a new id, or leave the inputs out.`,
-  );
 }

@@ -1,7 +1,7 @@
 import { restoreSnapshot, takeSnapshot, type RunState, type Snapshot } from '#libs/engine';
 import type { Streams } from './organisation-store.js';
 import { SharedStream } from './shared-stream.js';
-import { appendTo, eventsOf } from './streams.js';
+import { appendTo, firstEventOf } from './streams.js';
 
 type Taken = { type: 'snapshot_taken' } & Snapshot;
 
@@ -28,10 +28,8 @@ export class Snapshots extends SharedStream<{ type: 'snapshot_listed'; revision:
 
   /** The fold at one of `revisions`, unless another release took it. `first` is the run's state at its start. */
   async restore(first: RunState, revision: number): Promise<RunState | undefined> {
-    for await (const batch of this.store.read<Taken>(this.streamOf(revision))) {
-      return restoreSnapshot(first.program, first.start, eventsOf(batch)[0]!);
-    }
-    return undefined;
+    const taken = await firstEventOf<Taken>(this.store, this.streamOf(revision));
+    return taken && restoreSnapshot(first.program, first.start, taken);
   }
 
   async save(revision: number, snapshot: Snapshot): Promise<void> {
@@ -69,7 +67,8 @@ export class Snapshotter {
     this.#next = revision + (snapshot ? Math.max(SNAPSHOT_EVENTS, since * 0.75) : since);
     if (!snapshot) return;
     this.#last = revision;
+    this.#snapshots ??= new Snapshots(this.store, start.id);
     // It is only a cache: without it the run folds from further back.
-    (this.#snapshots ??= new Snapshots(this.store, start.id)).save(revision, snapshot).catch(() => {});
+    this.#snapshots.save(revision, snapshot).catch(() => {});
   }
 }

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EVENT_VERSION } from '#libs/engine';
-import { StoreError, type Batch, type StoredEvent } from '#libs/event-store';
+import { ConflictError, StoreError, type Batch, type StoredEvent } from '#libs/event-store';
 import type { Streams } from './organisation-store.js';
 
 export const RUN_PREFIX = 'run-';
@@ -46,6 +46,31 @@ export function appendTo<E extends StoredEvent>(
 ): Promise<void> {
   const append = { stream, expected, id: randomUUID(), version: EVENT_VERSION, events };
   return persevere(() => store.append(append), persists);
+}
+
+/** Begins a stream. Says no, and stores nothing, if someone else has begun it. */
+export async function beginStream<E extends StoredEvent>(
+  store: Streams,
+  stream: string,
+  events: readonly E[],
+): Promise<boolean> {
+  try {
+    await appendTo(store, stream, 0, events);
+    return true;
+  } catch (error) {
+    if (error instanceof ConflictError) return false;
+    throw error;
+  }
+}
+
+/** A stream's first event, or its first after a revision. */
+export async function firstEventOf<E extends StoredEvent>(
+  store: Streams,
+  stream: string,
+  after = 0,
+): Promise<E | undefined> {
+  for await (const batch of store.read<E>(stream, after)) return eventsOf(batch)[0];
+  return undefined;
 }
 
 /** The batch's events, if this release can read them. */

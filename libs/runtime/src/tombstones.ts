@@ -1,7 +1,6 @@
-import { ConflictError } from '#libs/event-store';
 import type { Streams } from './organisation-store.js';
 import { Refusal } from './refusal.js';
-import { appendTo, digest } from './streams.js';
+import { beginStream, digest } from './streams.js';
 
 const PREFIX = 'pruned-';
 
@@ -16,11 +15,7 @@ export function isKeyed(id: string): boolean {
 
 /** A keyed run is its key's only record, so one event stays in its place when it is deleted. */
 export async function leaveTombstone(store: Streams, id: string): Promise<void> {
-  try {
-    if (isKeyed(id)) await appendTo(store, PREFIX + id, 0, [{ type: 'run_pruned' }]);
-  } catch (error) {
-    if (!(error instanceof ConflictError)) throw error;
-  }
+  if (isKeyed(id)) await beginStream(store, PREFIX + id, [{ type: 'run_pruned' }]);
 }
 
 export async function refuseIfPruned(store: Streams, id: string): Promise<void> {

@@ -1,9 +1,16 @@
 import { userInfo } from 'node:os';
-import { progressOf, type LoopProgress, type RunLimits, type RunView } from '#libs/engine';
-import { folderPresence, localPresence, openMemoryStore, openSqliteStore, type EventStore } from '#libs/event-store';
+import { progressOf, type LoopProgress, type RunView } from '#libs/engine';
+import {
+  DEFAULT_DATA_FOLDER,
+  folderPresence,
+  localPresence,
+  openMemoryStore,
+  openSqliteStore,
+  type EventStore,
+} from '#libs/event-store';
 import { cloneJson, toText, type Json, type JsonObject } from '#libs/expression';
 import { copyJson, type Compilation, type PlanBundle } from '#libs/flow';
-import { HandlerRegistry, type Handlers } from '#libs/handlers';
+import type { HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';
 import {
   copyOf,
@@ -15,67 +22,19 @@ import {
   type NumberedEvent,
   type ShowOptions,
 } from '#libs/runtime';
+import type {
+  AnswerOptions,
+  EmitOptions,
+  EngineOptions,
+  FollowOptions,
+  RetryOptions,
+  StartOptions,
+} from './engine-options.js';
 import { FlowLoader, type FlowSource } from './flow-loader.js';
-
-export interface EngineOptions {
-  /** The folder that holds the runs. Default `.eddy`. It is made when the first thing is stored. */
-  data?: string;
-  /** Keeps everything in memory instead, so nothing outlives the engine. */
-  memory?: boolean;
-  /** @internal A cluster's store, for the command to read runs from. The engine closes it. */
-  store?: EventStore;
-  handlers?: Handlers;
-  /** Subflows by name. A flow in a file also finds those in files beside it. */
-  flows?: Record<string, FlowSource>;
-  /** The environment variables that `env()` may read. */
-  allowEnv?: string[];
-  /** The folders that `file()` may read. */
-  allowRead?: string[];
-  /** Where `secret()` and `env()` look. Default `process.env`. */
-  environment?: Record<string, string | undefined>;
-  /** Ceilings on one run: 250,000 open iterations and 1 GiB held. */
-  limits?: Partial<Pick<RunLimits, 'open_iterations' | 'bytes_held'>>;
-  /** Takes the lines of the `log` handler. Default: standard error. */
-  log?: (line: string) => void;
-  /** Told when a run that nobody awaits cannot go on, as when the disk is full. Default: a process warning. */
-  onError?: (error: Error, runId: string) => void;
-}
-
-export interface FollowOptions {
-  /** Adds `steps` to the run. */
-  steps?: boolean;
-  /** Called once the run is stored and under way. */
-  onStart?: (runId: string) => void;
-}
-
-export interface StartOptions {
-  inputs?: unknown;
-  /** With an id that exists, that run is carried on instead. */
-  runId?: string;
-}
-
-export interface AnswerOptions extends FollowOptions {
-  payload?: unknown;
-  /** Who decided. Default: the user of this process. */
-  by?: string;
-}
-
-export interface RetryOptions extends FollowOptions {
-  /** A mended flow. Default: the version that the run had. */
-  flow?: FlowSource;
-  runId?: string;
-  /** The key of an execution: nothing that started at or after it is reused. */
-  from?: string;
-}
-
-export interface EmitOptions {
-  correlation: string | number;
-  data?: unknown;
-  /** An event whose id was seen before is ignored. */
-  id?: string;
-}
+import { registryOf } from './registry-of.js';
 
 const PROGRESS_LOOPS_MAX = 8;
+const ALL_RUNS = 2 ** 31;
 
 /**
  * Runs flows inside this process. The calls that carry a run on resolve when it has ended, or has only approvals and
@@ -89,9 +48,8 @@ export class Engine {
   #closing: Promise<void> | undefined;
 
   constructor(private readonly options: EngineOptions = {}) {
-    const { handlers, flows = {}, allowEnv = [], allowRead = [], environment = process.env, log } = options;
-    this.#handlers = new HandlerRegistry(handlers, { access: { environment, allowEnv, allowRead }, log });
-    this.#flows = new FlowLoader(this.#handlers.declarations, flows);
+    this.#handlers = registryOf(options);
+    this.#flows = new FlowLoader(this.#handlers.declarations, options.flows ?? {});
   }
 
   /** Reports every problem of a flow, and runs nothing. */
@@ -144,7 +102,8 @@ export class Engine {
   /** Stores an event for the oldest `wait_event` that wants it, now or within seven days. */
   async emit(event: string, { correlation, data, id }: EmitOptions): Promise<{ id: string; repeated: boolean }> {
     if (!event) throw Refusal.of('usage', 'An event needs a name.');
-    const text = toText(jsonOf(correlation ?? missing('An event needs a correlation.'), 'usage'));
+    if (correlation === undefined || correlation === null) throw Refusal.of('usage', 'An event needs a correlation.');
+    const text = toText(jsonOf(correlation, 'usage'));
     return this.#runtime.mailboxes.emit({ event, correlation: text, data: jsonOf(data, 'invalid_payload'), id });
   }
 
@@ -165,8 +124,9 @@ export class Engine {
 
   /** Newest first. */
   async runs(filter: Omit<RunFilter, 'cursor'> = {}): Promise<RunSummary[]> {
-    return (await (await this.#readModels()).runs(DEFAULT_ORGANISATION, { ...filter, limit: filter.limit ?? 2 ** 31 }))
-      .items;
+    const history = await this.#readModels();
+    const page = await history.runs(DEFAULT_ORGANISATION, { ...filter, limit: filter.limit ?? ALL_RUNS });
+    return page.items;
   }
 
   /** How far the open loops of a run that this engine is carrying on have got, outermost first. */
@@ -185,15 +145,15 @@ export class Engine {
 
   /** Aborts the handlers in flight and leaves every unfinished run ready to resume. Calls under way give it as it is. */
   close(): Promise<void> {
-    return (this.#closing ??= (async () => {
-      await this.#open?.runtime.close();
-      this.#open?.runtime.host.presence.close();
-      await this.#history?.then(
-        (history) => history.close(),
-        () => {},
-      );
-      await (this.#open ?? this.options).store?.close();
-    })());
+    return (this.#closing ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    await this.#open?.runtime.close();
+    this.#open?.runtime.host.presence.close();
+    const history = await this.#history?.catch(() => undefined);
+    await history?.close();
+    await (this.#open ?? this.options).store?.close();
   }
 
   get #runtime(): Runtime {
@@ -201,7 +161,7 @@ export class Engine {
   }
 
   get #folder(): string | undefined {
-    return this.options.memory || this.options.store ? undefined : (this.options.data ?? '.eddy');
+    return this.options.memory || this.options.store ? undefined : (this.options.data ?? DEFAULT_DATA_FOLDER);
   }
 
   #openStore(): { store: EventStore; runtime: Runtime } {
@@ -269,10 +229,6 @@ function jsonOf(given: unknown, code: string): Json {
   const copy = copyJson(given ?? null);
   if ('problem' in copy) throw Refusal.of(code, copy.problem);
   return copy.value;
-}
-
-function missing(message: string): never {
-  throw Refusal.of('usage', message);
 }
 
 function userName(): string {

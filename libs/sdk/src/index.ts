@@ -14,6 +14,7 @@ export {
 export type { RunFilter, RunSummary } from '#libs/history';
 export { Refusal, type NumberedEvent, type ShowOptions } from '#libs/runtime';
 export * from './engine.js';
+export type * from './engine-options.js';
 export { findFlowFile, type FlowSource } from './flow-loader.js';
 export { readText } from './read-text.js';
 export * from './testing/index.js';

@@ -17,16 +17,11 @@ export function readText(file: string | number, ifAbsent = 'usage'): string {
   try {
     return utf8.decode(readBytes(file));
   } catch (error) {
-    const { code = '', message } = error as NodeJS.ErrnoException;
+    const { code = '', message: cause } = error as NodeJS.ErrnoException;
     const name = typeof file === 'number' ? 'standard input' : file;
-    throw Refusal.of(
-      error instanceof RangeError || code.startsWith('ERR_ENCODING')
-        ? 'syntax'
-        : code === 'ENOENT'
-          ? ifAbsent
-          : 'usage',
-      `Cannot read ${name}: ${CAUSES[code] ?? message}.`,
-    );
+    const message = `Cannot read ${name}: ${CAUSES[code] ?? cause}.`;
+    if (error instanceof RangeError || code.startsWith('ERR_ENCODING')) throw Refusal.of('syntax', message);
+    throw Refusal.of(code === 'ENOENT' ? ifAbsent : 'usage', message);
   }
 }
 

@@ -35,7 +35,7 @@ export async function events({ client, options, output }: Session, id: string): 
   const all = client.events(id, { after: options.after });
   await output.result(all, async function* () {
     for await (const { revision, version, type, ...rest } of all) {
-      const detail = brief(rest as never, EVENT_DETAIL_MAX);
+      const detail = brief(rest, EVENT_DETAIL_MAX);
       yield [styled('dim', String(revision).padStart(6)), ` ${type.padEnd(18)} `, styled('dim', detail)];
     }
   });

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { backUpSqliteStore, openSqliteStore, openStore, type EventStore } from '#libs/event-store';
+import { backUpSqliteStore, DEFAULT_DATA_FOLDER, openSqliteStore, openStore, type EventStore } from '#libs/event-store';
 import type { History } from '#libs/history';
 import { Refusal } from '#libs/sdk';
 import { plural } from '../print/text.js';
@@ -9,7 +9,7 @@ export async function backup({ options, output }: Session, folder: string): Prom
   if (options.store !== undefined)
     throw Refusal.of('usage', "Back up a cluster's store with its database's own tools.");
   if (folder === '') throw Refusal.of('usage', 'Name a folder for the backup.');
-  const file = backUpSqliteStore(options.data ?? '.eddy', folder);
+  const file = backUpSqliteStore(options.data ?? DEFAULT_DATA_FOLDER, folder);
   await output.result({ ok: true, file }, () => [`Copied the events to ${file}.`]);
 }
 
@@ -42,7 +42,7 @@ async function withStore<Result>(
   { options }: Session,
   use: (store: EventStore, folder: string) => Promise<Result>,
 ): Promise<Result> {
-  const folder = options.data ?? '.eddy';
+  const folder = options.data ?? DEFAULT_DATA_FOLDER;
   if ((options.store === undefined) !== (options.history === undefined))
     throw Refusal.of('usage', 'For a cluster, give both --store and --history.');
   if (options.store === undefined && !existsSync(folder))

@@ -1,5 +1,4 @@
 import { styleText } from 'node:util';
-import type { Json } from '#libs/sdk';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 export type Span = string | { style: Style; text: string };
@@ -32,11 +31,12 @@ export function styled(style: Style, text: string): Span {
   return { style, text };
 }
 
+/** At most `most` long, counting its ellipsis. It does without `libs/expression`, so that `--help` loads no library. */
 export function cut(text: string, most: number): string {
   return text.length > most ? `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
 }
 
-export function brief(value: Json, most: number): string {
+export function brief(value: unknown, most: number): string {
   return cut(JSON.stringify(value), most);
 }
 

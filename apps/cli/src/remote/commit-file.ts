@@ -1,8 +1,8 @@
 import { basename, dirname, extname, resolve } from 'node:path';
 import { ApiError, type EddyClient } from '#libs/client';
 import { isJsonObject } from '#libs/expression';
-import { parseData } from '#libs/flow';
 import { findFlowFile, readText, Refusal } from '#libs/sdk';
+import { dataIn } from '../arguments.js';
 
 export interface Committed {
   name: string;
@@ -17,10 +17,9 @@ export async function commitFile(
   seen = new Set<string>(),
 ): Promise<Committed> {
   seen.add(resolve(file));
-  const source = readText(file);
-  const parsed = parseData(source, file);
-  if ('diagnostics' in parsed) throw new Refusal(parsed.diagnostics.map((diagnostic) => ({ ...diagnostic, file })));
-  const flow = isJsonObject(parsed.value) ? parsed.value : {};
+  const source = readText(file, 'unknown_flow');
+  const data = dataIn(source, file);
+  const flow = isJsonObject(data) ? data : {};
   for (const node of Array.isArray(flow.nodes) ? flow.nodes : []) {
     if (!isJsonObject(node) || node.type !== 'subflow' || typeof node.flow !== 'string') continue;
     const child = findFlowFile(dirname(file), node.flow);

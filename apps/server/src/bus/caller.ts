@@ -14,9 +14,13 @@ export interface Permission {
 
 export const ROLES: readonly Role[] = ['read', 'run', 'admin'];
 
+export function hasRole(caller: Caller, role: Role): boolean {
+  return ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
+}
+
 /** @throws Refusal `forbidden` */
 export function demand(caller: Caller, { role, firstOrganisation }: Permission): void {
-  if (ROLES.indexOf(caller.role) < ROLES.indexOf(role))
+  if (!hasRole(caller, role))
     throw Refusal.of('forbidden', `This needs the ${role} role, and the key "${caller.name}" has ${caller.role}.`);
   if (firstOrganisation && caller.organisation !== DEFAULT_ORGANISATION)
     throw Refusal.of('forbidden', 'This needs a key of the first organisation.');

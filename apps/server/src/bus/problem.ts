@@ -9,8 +9,16 @@ const CODES_BY_STATUS = {
   402: ['no_credits'],
   403: ['forbidden'],
   404: [
-    ...['not_found', 'unknown_run', 'unknown_flow', 'unknown_version', 'unknown_step', 'unknown_node'],
-    ...['unknown_key', 'unknown_secret', 'unknown_variable', 'unknown_organisation'],
+    'not_found',
+    'unknown_run',
+    'unknown_flow',
+    'unknown_version',
+    'unknown_step',
+    'unknown_node',
+    'unknown_key',
+    'unknown_secret',
+    'unknown_variable',
+    'unknown_organisation',
   ],
   409: ['conflict', 'skipped', 'not_waiting', 'archived', 'replay_diverged', 'no_encryption_key'],
   410: ['pruned'],
@@ -39,6 +47,11 @@ export function problemOf(error: unknown): Problem {
   if (error instanceof StoreError && error.transient)
     return problem(503, 'store_unavailable', 'The event store is not answering. Send the call again shortly.');
   return problem(500, 'internal', 'The server met an error. Its log has the cause.');
+}
+
+/** Whether an error is the server's own, and so belongs in its log. */
+export function isFault(error: unknown, { status }: Problem): boolean {
+  return status >= 500 && !(error instanceof Refusal);
 }
 
 export function problem(status: number, code: string, detail: string): Problem {

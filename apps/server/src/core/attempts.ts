@@ -26,15 +26,21 @@ export class Attempts {
       has: (name) => registry.has(name),
       start: (call, done) => {
         if (this.lifecycle.stopping.aborted) return undefined;
-        let open = 1;
+        let ended = false;
         const end = (): void => {
-          this.#inFlight -= open;
-          open = 0;
+          if (!ended) this.#inFlight -= 1;
+          ended = true;
         };
         this.#begun += 1;
         this.#inFlight += 1;
-        const abort = registry.start(call, (result) => (end(), done(result)));
-        return () => (end(), abort());
+        const abort = registry.start(call, (result) => {
+          end();
+          done(result);
+        });
+        return () => {
+          end();
+          abort();
+        };
       },
     };
   }

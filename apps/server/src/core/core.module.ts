@@ -36,7 +36,14 @@ export class CoreModule {
       { provide: Infrastructure, useValue: infrastructure },
       { provide: Lifecycle, useValue: lifecycle },
       { provide: CLOCK, useValue: clock },
-      ...[Attempts, Bus, Directory, Follower, Metrics, Quotas, Tenants, Vault],
+      Attempts,
+      Bus,
+      Directory,
+      Follower,
+      Metrics,
+      Quotas,
+      Tenants,
+      Vault,
     ];
     return { module: CoreModule, providers, exports: providers };
   }

@@ -51,8 +51,11 @@ export class Directory extends SharedStream<DirectoryEvent> implements OnModuleI
   /** @throws Refusal `unauthorised` */
   async authenticate(authorization: string | undefined): Promise<Caller> {
     if (!authorization) throw Refusal.of('unauthorised', 'Send an API key, as "Authorization: Bearer KEY".');
+    const known = this.recognise(authorization);
+    if (known) return known;
     // Another server may have made the key just now.
-    const caller = this.recognise(authorization) ?? (await this.sync(), this.recognise(authorization));
+    await this.sync();
+    const caller = this.recognise(authorization);
     if (!caller) throw Refusal.of('unauthorised', 'The API key is unknown or revoked. Send it as "Bearer KEY".');
     return caller;
   }

@@ -9,7 +9,7 @@ import {
   type Plan,
   type PlanNode,
 } from '#libs/flow';
-import { eventsOf, Refusal, SharedStream, type Streams } from '#libs/runtime';
+import { firstEventOf, Refusal, SharedStream, type Streams } from '#libs/runtime';
 import { InvalidFlow } from '../bus/problem.js';
 
 export interface Draft {
@@ -134,7 +134,10 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   protected apply(event: CatalogueEvent): void {
     const entry = this.#entries.get(event.name);
     if (event.type === 'flow_restored' && entry!.archived) entry!.scheduledAt = this.revision;
-    if (event.type !== 'flow_committed') return void (entry!.archived = event.type === 'flow_archived');
+    if (event.type !== 'flow_committed') {
+      entry!.archived = event.type === 'flow_archived';
+      return;
+    }
     const { name, version, at, by, stem } = event;
     const versions = entry?.versions ?? [];
     // Of two who raced for a version, the second tries again for the next.
@@ -151,11 +154,9 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   }
 
   async #read(revision: number): Promise<Committed> {
-    for await (const batch of this.store.read<Committed>(this.name, revision - 1)) {
-      this.#older.set(revision, eventsOf(batch)[0]);
-      break;
-    }
-    return this.#older.get(revision)!;
+    const flow = (await firstEventOf<Committed>(this.store, this.name, revision - 1))!;
+    this.#older.set(revision, flow);
+    return flow;
   }
 }
 

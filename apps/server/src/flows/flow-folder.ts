@@ -52,7 +52,8 @@ export class FlowFolder {
         // Only once it has been still for a poll, so that a file is not read half written.
         if (seen === done || seen !== before) continue;
         await this.#commit(folder);
-        [done, trouble] = [seen, ''];
+        done = seen;
+        trouble = '';
       } catch (err) {
         if (trouble !== String(err) && !signal.aborted)
           this.log.error({ err }, `Cannot commit the flows in ${folder}.`);

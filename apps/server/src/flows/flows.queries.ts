@@ -116,6 +116,13 @@ class ListHandlersHandler extends TenantHandler {
 }
 
 export const FLOW_QUERIES = [
-  ...[ListFlowsHandler, GetFlowHandler, ExportFlowHandler, ValidateFlowHandler, ListVersionsHandler],
-  ...[DiffFlowHandler, ListSkipsHandler, GetScopeHandler, ListHandlersHandler],
+  ListFlowsHandler,
+  GetFlowHandler,
+  ExportFlowHandler,
+  ValidateFlowHandler,
+  ListVersionsHandler,
+  DiffFlowHandler,
+  ListSkipsHandler,
+  GetScopeHandler,
+  ListHandlersHandler,
 ];

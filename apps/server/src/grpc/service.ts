@@ -7,7 +7,7 @@ import type { JsonObject } from '#libs/expression';
 import { Refusal } from '#libs/runtime';
 import type { Bus, Sendable } from '../bus/bus.js';
 import { demand, type Caller } from '../bus/caller.js';
-import { problemOf } from '../bus/problem.js';
+import { isFault, problemOf } from '../bus/problem.js';
 import type { Directory } from '../core/directory.js';
 import type { Log } from '../core/log.js';
 import { CheckExpression } from '../flows/check-expression.query.js';
@@ -32,9 +32,18 @@ type Streaming = grpc.ServerWritableStream<JsonObject, object>;
 
 /** Each rpc has the name of its command or query. */
 const MESSAGES = {
-  ...{ ...flowCommands, ...flowQueries, CheckExpression },
-  ...{ ...startCommands, ...steerCommands, ...runQueries, ...inspectQueries, FollowRun },
-  ...{ ...keys, ...organisations, ...values, GetMetrics },
+  ...flowCommands,
+  ...flowQueries,
+  CheckExpression,
+  ...startCommands,
+  ...steerCommands,
+  ...runQueries,
+  ...inspectQueries,
+  FollowRun,
+  ...keys,
+  ...organisations,
+  ...values,
+  GetMetrics,
 } as object as Record<string, Sendable>;
 
 const BREATH_EVENTS = 500;
@@ -99,7 +108,10 @@ export class Service {
     const { events, over } = (await this.#send(rpc, call)) as Feed;
     for await (const { id, event, data } of events) {
       const hasRoom = call.write(encode(this.#definitions, rpc.responseType.type, { revision: id, [event]: data }));
-      if (event === 'end') return void call.end();
+      if (event === 'end') {
+        call.end();
+        return;
+      }
       if (!hasRoom) await once(call, 'drain', { signal: over }).catch(() => {});
       if (id % BREATH_EVENTS === 0) await setImmediate();
     }
@@ -109,7 +121,7 @@ export class Service {
 
   #statusOf(err: unknown): grpc.StatusObject {
     const problem = problemOf(err);
-    if (problem.status >= 500 && !(err instanceof Refusal)) this.log.error({ err }, 'A gRPC call failed.');
+    if (isFault(err, problem)) this.log.error({ err }, 'A gRPC call failed.');
     return statusOf(problem);
   }
 }

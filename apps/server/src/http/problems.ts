@@ -3,7 +3,7 @@ import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '
 import type { FastifyReply } from 'fastify';
 import type { Problem } from '#libs/client';
 import { Refusal } from '#libs/runtime';
-import { problem, problemOf } from '../bus/problem.js';
+import { isFault, problem, problemOf } from '../bus/problem.js';
 import { Log } from '../core/log.js';
 import { Metrics } from '../core/metrics.js';
 import { Settings } from '../settings.js';
@@ -23,7 +23,7 @@ export class ProblemFilter implements ExceptionFilter {
     const reply = host.switchToHttp().getResponse<FastifyReply>();
     const found = this.#ofHttp(err) ?? problemOf(err);
     this.metrics.problems.inc({ status: found.status });
-    if (found.status >= 500 && !(err instanceof Refusal)) {
+    if (isFault(err, found)) {
       const { method, routeOptions } = reply.request;
       this.log.error({ err, method, route: routeOptions.url }, 'A call failed.');
     }

@@ -4,9 +4,9 @@ import { Query } from '@nestjs/cqrs';
 import type { RunStatus, RunView } from '#libs/engine';
 import { digest, Refusal } from '#libs/runtime';
 import { Bus, type Sendable } from '../bus/bus.js';
-import { demand, ROLES, type Caller } from '../bus/caller.js';
+import { demand, hasRole, type Caller } from '../bus/caller.js';
 import { fieldsOf } from '../bus/fields.js';
-import { problemOf } from '../bus/problem.js';
+import { isFault, problemOf } from '../bus/problem.js';
 import { Log } from '../core/log.js';
 import { CheckExpression } from '../flows/check-expression.query.js';
 import { GetFlow, ListFlows, ValidateFlow } from '../flows/flows.queries.js';
@@ -49,7 +49,7 @@ export class Tools {
 
   /** Only those that the key may call. */
   async list(caller: Caller, cursor?: string): Promise<ListToolsResult> {
-    const may = ({ permission }: Sendable): boolean => ROLES.indexOf(caller.role) >= ROLES.indexOf(permission.role);
+    const may = ({ permission }: Sendable): boolean => hasRole(caller, permission.role);
     const tools = [...(cursor === undefined ? OWN_TOOLS : [])]
       .filter(([, [type]]) => may(type))
       .map(([name, [type, description]]) => ownTool(name, type, description));
@@ -77,7 +77,7 @@ export class Tools {
       return resultOf(run, run.ended_at !== null && run.status !== 'completed');
     } catch (err) {
       const problem = problemOf(err);
-      if (problem.status >= 500 && !(err instanceof Refusal)) this.log.error({ err }, 'An MCP call failed.');
+      if (isFault(err, problem)) this.log.error({ err }, 'An MCP call failed.');
       return resultOf(problem, true);
     }
   }

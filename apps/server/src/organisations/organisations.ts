@@ -70,6 +70,8 @@ class UpdateOrganisationHandler extends OrganisationHandler {
 }
 
 export const ORGANISATION_HANDLERS = [
-  ...[GetOwnOrganisationHandler, ListOrganisationsHandler],
-  ...[CreateOrganisationHandler, UpdateOrganisationHandler],
+  GetOwnOrganisationHandler,
+  ListOrganisationsHandler,
+  CreateOrganisationHandler,
+  UpdateOrganisationHandler,
 ];

@@ -64,6 +64,10 @@ class DeleteSecretHandler extends VaultHandler {
 }
 
 export const VALUE_HANDLERS = [
-  ...[ListVarsHandler, SetVarHandler, DeleteVarHandler],
-  ...[ListSecretsHandler, SetSecretHandler, DeleteSecretHandler],
+  ListVarsHandler,
+  SetVarHandler,
+  DeleteVarHandler,
+  ListSecretsHandler,
+  SetSecretHandler,
+  DeleteSecretHandler,
 ];

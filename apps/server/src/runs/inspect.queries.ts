@@ -3,7 +3,17 @@ import type { Audit, ListedEvent, ListedStep, Step } from '#libs/client';
 import type { IterationView } from '#libs/engine';
 import { compileExpression, getKey } from '#libs/expression';
 import { lintExpression } from '#libs/flow';
-import { cursorOf, Moments, PAGE_SIZE, placeOf, Steps, type Moment, type Page, type Target } from '#libs/history';
+import {
+  cursorOf,
+  Moments,
+  PAGE_SIZE,
+  placeOf,
+  search,
+  Steps,
+  type Moment,
+  type Page,
+  type Target,
+} from '#libs/history';
 import { Refusal } from '#libs/runtime';
 import { demand, type Caller } from '../bus/caller.js';
 import { TenantHandler } from '../bus/handler.js';
@@ -78,7 +88,7 @@ class SearchRunHandler extends TenantHandler {
     const target = targetOf(caller, input);
     const { runtime } = this.tenantOf(caller);
     const end = await runtime.look(id, ({ revision }) => revision + 1);
-    return { revision: (await new Moments(runtime.reader, id).find(target, Math.min(from, end), backwards)) ?? null };
+    return { revision: (await search(runtime.reader, id, target, Math.min(from, end), backwards)) ?? null };
   }
 }
 
@@ -139,6 +149,11 @@ function pick<Whole, Key extends keyof Whole>(whole: Whole, ...keys: Key[]): Pic
 }
 
 export const INSPECT_QUERIES = [
-  ...[ListStepsHandler, GetStepHandler, ListIterationsHandler, ListEventsHandler],
-  ...[GetMomentHandler, SearchRunHandler, GetAuditHandler],
+  ListStepsHandler,
+  GetStepHandler,
+  ListIterationsHandler,
+  ListEventsHandler,
+  GetMomentHandler,
+  SearchRunHandler,
+  GetAuditHandler,
 ];

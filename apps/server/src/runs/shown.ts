@@ -1,6 +1,6 @@
 import type { ListedEvent, ListedStep, Step } from '#libs/client';
 import { viewOf, type IterationView, type RunEvent, type RunState, type RunView, type StepView } from '#libs/engine';
-import type { Json, JsonObject } from '#libs/expression';
+import { beginningOf, type Json, type JsonObject } from '#libs/expression';
 import type { Moment } from '#libs/history';
 import { copyOf, type NumberedEvent } from '#libs/runtime';
 import { mask, maskUnder } from './masking.js';
@@ -22,6 +22,7 @@ export function shownStep(step: Step): Step {
 }
 
 export function listedStep(step: StepView): ListedStep {
+  // Its `output` is a getter that copies, so it is read only once.
   const listed = { ...step };
   return cut({ ...listed, output: mask(listed.output) }, ['output']);
 }
@@ -66,7 +67,7 @@ function cut<Record extends object>(record: Record, keys: string[]): Record & { 
     const text = typeof value === 'object' ? JSON.stringify(value) : value;
     if (typeof text !== 'string' || text.length <= LISTED_LENGTH_MAX) continue;
     // Through bytes, since a slice would keep the whole text alive.
-    const start = Buffer.from(text.slice(0, LISTED_LENGTH_MAX).replace(/[\ud800-\udbff]$/, '')).toString();
+    const start = Buffer.from(beginningOf(text, LISTED_LENGTH_MAX)).toString();
     record = { ...record, [key]: start, truncated: true };
   }
   return record;

@@ -55,7 +55,9 @@ export class Scheduler implements OnModuleDestroy {
     });
     await Promise.all(work);
     if (!stopping.aborted)
-      this.#cancelAlarm = this.clock.setAlarm(next, false, () => void (this.#looking = this.#look()));
+      this.#cancelAlarm = this.clock.setAlarm(next, false, () => {
+        this.#looking = this.#look();
+      });
   }
 
   /** Gives the time of the organisation's next tick. */

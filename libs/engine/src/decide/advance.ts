@@ -5,6 +5,7 @@ import { fillSlots } from './attempts.js';
 import type { Decider } from './decider.js';
 import { closeFork, settleBranch } from './forks.js';
 import { finishIteration, finishRoot } from './frames.js';
+import { succeedOrCancel } from './outcomes.js';
 import { moveToken } from './tokens.js';
 import { endApproval } from './waits.js';
 
@@ -43,8 +44,5 @@ function takeTurn(decider: Decider, lane: Lane, attend: Attend): void {
   if (current instanceof Fork) return closeFork(decider, current);
   if (current instanceof Approval) return endApproval(decider, current, lane.cancelled ? 'cancelled' : 'expired');
   // What is left is a call that was cancelled, or a wait that was or is over.
-  const { key } = current;
-  decider.emit(
-    lane.cancelled ? { type: 'node_ended', key, cancelled: true } : { type: 'node_ended', key, outcome: 'success' },
-  );
+  succeedOrCancel(decider, current.key, lane);
 }

@@ -16,7 +16,11 @@ export function runBranch(decider: Decider, site: Site<BranchNode>): void {
   let outcome = 'else';
   let where = 'value_expr';
   try {
-    const text = node.value_expr && toText((output.value = decider.evaluate(node.value_expr, lane.frame)));
+    let text: string | undefined;
+    if (node.value_expr) {
+      output.value = decider.evaluate(node.value_expr, lane.frame);
+      text = toText(output.value);
+    }
     for (const { id, when, equals = null } of node.cases) {
       if (outcome !== 'else') {
         setKey(evaluated, id, null);
@@ -25,7 +29,9 @@ export function runBranch(decider: Decider, site: Site<BranchNode>): void {
       where = `case ${id}`;
       const holds = when === undefined ? text === toText(equals) : isTruthy(decider.peek(when, lane.frame));
       setKey(evaluated, id, holds);
-      if (holds) outcome = `case:${(output.chosen = id)}`;
+      if (!holds) continue;
+      output.chosen = id;
+      outcome = `case:${id}`;
     }
   } catch (thrown) {
     return failAtOnce(decider, site, expressionError(thrown, where), 'error');

@@ -2,6 +2,7 @@ import type { JoinNode } from '#libs/flow';
 import type { Call, Fork } from '../state/execution.js';
 import { branchOf, type Lane } from '../state/frame.js';
 import type { Decider, Site } from './decider.js';
+import { succeedOrCancel } from './outcomes.js';
 
 /** A token reaches a join: as the one that fires it, or as a branch's arrival. */
 export function arrive(decider: Decider, lane: Lane, join: JoinNode): void {
@@ -35,9 +36,6 @@ export function runJoin(decider: Decider, { lane, node, key }: Site<JoinNode>, f
 
 export function endMonitors(decider: Decider, monitors: readonly Call[] | undefined, owner: Lane): void {
   for (const { key, ended } of monitors ?? []) {
-    if (ended) continue;
-    decider.emit(
-      owner.cancelled ? { type: 'node_ended', key, cancelled: true } : { type: 'node_ended', key, outcome: 'success' },
-    );
+    if (!ended) succeedOrCancel(decider, key, owner);
   }
 }

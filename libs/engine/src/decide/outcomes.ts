@@ -3,6 +3,7 @@ import { isFatalOutcome, type PlanNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
 import type { Precedent } from '../precedent.js';
+import type { Lane } from '../state/frame.js';
 import type { Decider, Site } from './decider.js';
 
 /** Fires an outcome. One that may not go unwired then becomes an error of its own name. */
@@ -17,6 +18,13 @@ export function failAtOnce(decider: Decider, { lane, key }: Site, error: StepErr
     outcome
       ? { type: 'node_ran', lane: lane.id, key, outcome, error }
       : { type: 'node_ran', lane: lane.id, key, error },
+  );
+}
+
+/** Ends an execution that has no result to judge: as a success, or as cancelled if its lane is. */
+export function succeedOrCancel(decider: Decider, key: string, { cancelled }: Lane): void {
+  decider.emit(
+    cancelled ? { type: 'node_ended', key, cancelled: true } : { type: 'node_ended', key, outcome: 'success' },
   );
 }
 

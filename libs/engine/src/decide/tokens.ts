@@ -2,7 +2,7 @@ import { END, type PlanNode } from '#libs/flow';
 import type { Lane } from '../state/frame.js';
 import type { RunState } from '../state/run-state.js';
 import { runBranch, runEnd, runSetVars } from './control-nodes.js';
-import type { Decider, Site } from './decider.js';
+import type { Decider } from './decider.js';
 import { arrive, runJoin } from './forks.js';
 import { breakIteration } from './frames.js';
 import { openLoop } from './loops.js';
@@ -25,8 +25,8 @@ export function moveToken(decider: Decider, lane: Lane, target: string): void {
   if (node.type === 'join' && !lane.joined) return arrive(decider, lane, node);
   if (node.trigger_limit > 0 && (frame.visits.get(target) ?? 0) >= node.trigger_limit) return end('dropped');
   if (state.executions >= state.plan.budget) return exhaust(decider, node);
-  if (pausesBefore(state, node)) return void (decider.signal = { type: 'break', before: node.id });
-  startNode(decider, { lane, node, key: state.nextKey(target) });
+  if (pausesBefore(state, node)) decider.signal = { type: 'break', before: node.id };
+  else startNode(decider, lane, node, state.nextKey(target));
 }
 
 function pausesBefore({ executions, pauseAt, passAt, start }: RunState, node: PlanNode): boolean {
@@ -52,36 +52,34 @@ function exhaust(decider: Decider, node: PlanNode): void {
   decider.fail({ code: 'budget_exceeded', message, node: node.id, key: null }, true);
 }
 
-function startNode(decider: Decider, site: Site): void {
-  const { lane, node, key } = site;
-  const as = <Node extends PlanNode>(_node: Node): Site<Node> => site as Site<Node>;
+function startNode(decider: Decider, lane: Lane, node: PlanNode, key: string): void {
   switch (node.type) {
     case 'step':
-      return startStep(decider, as(node));
+      return startStep(decider, { lane, node, key });
     case 'loop_end':
       return decider.emit({ type: 'node_ran', lane: lane.id, key });
     case 'branch':
-      return runBranch(decider, as(node));
+      return runBranch(decider, { lane, node, key });
     case 'set_vars':
-      return runSetVars(decider, as(node));
+      return runSetVars(decider, { lane, node, key });
     case 'start':
       return decider.emit({ type: 'node_ran', lane: lane.id, key, outcome: 'success' });
     case 'loop':
     case 'foreach':
-      return openLoop(decider, as(node));
+      return openLoop(decider, { lane, node, key });
     case 'fork':
       return decider.emit({ type: 'fork_opened', lane: lane.id, key });
     case 'join':
-      return runJoin(decider, as(node), lane.joined!);
+      return runJoin(decider, { lane, node, key }, lane.joined!);
     case 'wait':
-      return startWait(decider, as(node));
+      return startWait(decider, { lane, node, key });
     case 'approval':
-      return requestApproval(decider, as(node));
+      return requestApproval(decider, { lane, node, key });
     case 'wait_event':
-      return startEventWait(decider, as(node));
+      return startEventWait(decider, { lane, node, key });
     case 'subflow':
-      return startSubflow(decider, as(node));
+      return startSubflow(decider, { lane, node, key });
     case 'end':
-      return runEnd(decider, as(node));
+      return runEnd(decider, { lane, node, key });
   }
 }

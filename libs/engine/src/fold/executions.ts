@@ -56,7 +56,7 @@ export function touch(state: RunState, execution: Execution): void {
   state.observer.changed?.(execution);
 }
 
-export function refresh(state: RunState, lane: Lane): void {
+function refresh(state: RunState, lane: Lane): void {
   if (!lane.current || lane.current.needsTurn) state.agenda.add(lane);
   else state.agenda.remove(lane);
 }

@@ -8,7 +8,7 @@ import type { Frame } from '../state/frame.js';
 import { measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
 import type { LoopProgress } from './run-view.js';
-import type { StepView } from './trace.js';
+import { isOpenStep, type StepView } from './trace.js';
 
 export type { Activation, Execution, Frame };
 
@@ -60,11 +60,8 @@ export function hasIterationEnded(state: RunState, key: string, index: number): 
 export function frameOf(state: RunState, event: RunEvent): Frame | undefined {
   if ('index' in event) return (state.open.get(event.key) as Activation | undefined)?.open.get(event.index);
   if ('lane' in event) return state.lanes.get(event.lane)?.frame;
-  return 'key' in event
-    ? state.open.get(event.key)?.lane.frame
-    : event.type.startsWith('run_')
-      ? state.root
-      : undefined;
+  if ('key' in event) return state.open.get(event.key)?.lane.frame;
+  return event.type.startsWith('run_') ? state.root : undefined;
 }
 
 /** The iterations round a frame, outermost first. */
@@ -92,7 +89,7 @@ export function nodesAt(state: RunState, frame: Frame): Record<string, NodeMomen
   const heads = new Set([...inView].map(({ activation }) => activation?.node.id));
   for (const execution of state.open.values()) {
     const { key, node, lane } = execution;
-    if (execution instanceof Fork || (execution instanceof Call && execution.role === 'notice')) continue;
+    if (!isOpenStep(execution)) continue;
     if (!inView.has(lane.frame) && (nodes.has(node.id) || heads.has(node.owner ?? undefined))) continue;
     const waits =
       execution instanceof Subflow ? execution.idle : !(execution instanceof Call || execution instanceof Activation);
@@ -110,16 +107,14 @@ function progressIn(output: Json | undefined): NodeMoment['progress'] {
 /** @throws ExpressionError */
 export function evaluateAt(state: RunState, frame: Frame, expression: Expression): Json {
   const value = expression.evaluate(new RunScope(state, frame));
+  // Measuring it keeps a variable from changing it in place afterwards.
   measure(value);
   return value;
 }
 
 export function paramsOf(execution: Execution): JsonObject | null {
-  return execution instanceof Call
-    ? (execution.params ?? null)
-    : execution instanceof Subflow
-      ? execution.started.inputs
-      : null;
+  if (execution instanceof Call) return execution.params ?? null;
+  return execution instanceof Subflow ? execution.started.inputs : null;
 }
 
 export function isActivation(execution: Execution | undefined): execution is Activation {

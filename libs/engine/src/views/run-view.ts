@@ -49,7 +49,8 @@ export interface LoopProgress {
 export function statusOf(state: RunState): RunStatus {
   const { ending, phase } = state;
   if (ending) return ending.status === 'refused' ? 'cancelled' : ending.status;
-  return phase === 'queued' || phase === 'paused' ? phase : state.isWaiting ? 'waiting' : 'running';
+  if (phase === 'queued' || phase === 'paused') return phase;
+  return state.isWaiting ? 'waiting' : 'running';
 }
 
 /** Its values are shared with the state, so they must not be changed. */

@@ -36,6 +36,11 @@ export interface StepView {
 
 type Entry = { view: StepView; result?: StepResult };
 
+/** Whether an open execution shows as a step under way. A fork's step ends as it starts, and a notice is none. */
+export function isOpenStep(execution: Execution): boolean {
+  return !(execution instanceof Fork || (execution instanceof Call && execution.role === 'notice'));
+}
+
 /** Watches a fold, and gathers the executions that it `wants` in order of starting, with any that are open already. */
 export class Trace implements Observer {
   /** Asked of each as it ends: whether to keep it after all. */
@@ -50,7 +55,7 @@ export class Trace implements Observer {
   ) {
     state.observer = this;
     for (const execution of state.open.values()) {
-      if (execution instanceof Fork || (execution instanceof Call && execution.role === 'notice')) continue;
+      if (!isOpenStep(execution)) continue;
       this.started(execution);
       this.changed(execution);
     }

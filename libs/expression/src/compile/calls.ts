@@ -2,13 +2,14 @@ import { binder, type Builtin, type Keywords, NO_KEYWORDS } from '../builtins/bu
 import { FILTERS, TESTS } from '../builtins/filters.js';
 import { FUNCTIONS } from '../builtins/functions.js';
 import { callMethod } from '../builtins/methods.js';
-import { clip, Fault, type Span } from '../error.js';
+import { Fault, type Span } from '../error.js';
 import { suggestion } from '../nearest.js';
 import { walk } from '../runtime/access.js';
 import { type Evaluation, reserve, reserveItems, type Site } from '../runtime/evaluation.js';
 import { asMapping, asString, describeType, keysOf, show, solid, type Value } from '../runtime/values.js';
 import type { Argument, Node, NodeOf } from '../syntax/ast.js';
 import type { HelperName } from '../types.js';
+import { clip } from '../wording.js';
 import { ForLoop } from './for-loop.js';
 import type { Code, Unit } from './unit.js';
 

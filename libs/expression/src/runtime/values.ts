@@ -1,7 +1,8 @@
-import { clip, Fault, type Span } from '../error.js';
+import { Fault, type Span } from '../error.js';
 import { keyCount, isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
 import { suggestion } from '../nearest.js';
 import { LazyMapping } from '../types.js';
+import { clip } from '../wording.js';
 import { current, OBJECT_BYTES, reserve, scan, spend } from './evaluation.js';
 
 /** How many keys are searched for one to suggest. */

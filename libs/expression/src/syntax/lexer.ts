@@ -1,4 +1,5 @@
-import { clip, Fault } from '../error.js';
+import { Fault } from '../error.js';
+import { clip } from '../wording.js';
 import type { Word } from './ast.js';
 
 export interface Token extends Word {

@@ -1,4 +1,5 @@
-import { clip, Fault, type Span } from '../error.js';
+import { Fault, type Span } from '../error.js';
+import { clip } from '../wording.js';
 import type { ForBlock, IfBlock, Node, Part, Target, Word } from './ast.js';
 import { type Closer, matchAt, tokenize } from './lexer.js';
 import { CONSTANTS, Parser } from './parser.js';

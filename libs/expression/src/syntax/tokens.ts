@@ -1,4 +1,5 @@
-import { clip, Fault, type Span } from '../error.js';
+import { Fault, type Span } from '../error.js';
+import { clip } from '../wording.js';
 import type { Token } from './lexer.js';
 
 /** How deeply brackets and blocks may nest. The parser recurses, so this keeps the stack safe. */

@@ -60,7 +60,10 @@ export class AddressPolicy {
   }
 
   #add(entry: string): void {
-    if (isIP(entry) || /^[^/]+\/\d+$/.test(entry)) return void this.#ranges.push({ range: rangesOf([entry]) });
+    if (isIP(entry) || /^[^/]+\/\d+$/.test(entry)) {
+      this.#ranges.push({ range: rangesOf([entry]) });
+      return;
+    }
     const { host = '', port } = ENTRY.exec(entry)?.groups ?? {};
     // As a URL writes it, since that is what it will be compared with. This also refuses a bad host or port.
     const name = new URL(`http://${host}:${port ?? ''}`).hostname.replace(/^\[|[\].]$/g, '');

@@ -1,7 +1,7 @@
-import { isJsonObject, nearest, type Json, type JsonObject, type JsonPath } from '#libs/expression';
+import { formatPath, isJsonObject, nearest, type Json, type JsonObject, type JsonPath } from '#libs/expression';
 import type { Diagnostic, Locate } from '#libs/flow';
 import { Refusal } from '#libs/runtime';
-import { pathText, valueText } from './differences.js';
+import { valueText } from './differences.js';
 
 const PROBLEMS_MAX = 50;
 
@@ -16,7 +16,7 @@ export class Checker {
 
   /** `problem` goes on from the path, which is the subject of its sentence. */
   refuse(path: JsonPath, problem: string, code = 'schema'): void {
-    const message = `${pathText(path) || 'A test'} ${problem}`;
+    const message = `${formatPath(path) || 'A test'} ${problem}`;
     const place = { line: null, column: null, ...this.locate?.(path), ...(this.file && { file: this.file }) };
     if (this.#diagnostics.push({ severity: 'error', code, node: null, message, ...place }) === PROBLEMS_MAX) {
       this.conclude();

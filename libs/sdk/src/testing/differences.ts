@@ -1,4 +1,4 @@
-import { getKey, isJsonObject, type Json, type JsonPath } from '#libs/expression';
+import { clip, formatPath, getKey, isJsonObject, type Json, type JsonPath } from '#libs/expression';
 
 const SHOWN_MAX = 300;
 
@@ -12,17 +12,14 @@ export function differencesOf(expected: Json, got: Json | undefined, path: JsonP
       return expected.flatMap((item, index) => differencesOf(item, got[index], [...path, index]));
     }
     const [wanted, came] = [expected, got].map((list) => `a list of ${list.length}, ${valueText(list)}`);
-    return [`${pathText(path)}: expected ${wanted}, got ${came}`];
+    return [`${formatPath(path)}: expected ${wanted}, got ${came}`];
   }
   if (expected === (got ?? null)) return [];
-  return [`${pathText(path)}: expected ${valueText(expected)}, got ${got === undefined ? 'nothing' : valueText(got)}`];
-}
-
-export function pathText(path: JsonPath): string {
-  return path.map((key, index) => (typeof key === 'number' ? `[${key}]` : index === 0 ? key : `.${key}`)).join('');
+  return [
+    `${formatPath(path)}: expected ${valueText(expected)}, got ${got === undefined ? 'nothing' : valueText(got)}`,
+  ];
 }
 
 export function valueText(value: Json): string {
-  const text = JSON.stringify(value);
-  return text.length > SHOWN_MAX ? `${text.slice(0, SHOWN_MAX)}…` : text;
+  return clip(JSON.stringify(value), SHOWN_MAX);
 }

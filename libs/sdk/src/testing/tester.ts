@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { copyJson, parseData } from '#libs/flow';
-import { HandlerRegistry } from '#libs/handlers';
 import { Refusal } from '#libs/runtime';
 import { FlowLoader, type FlowSource } from '../flow-loader.js';
 import { readText } from '../read-text.js';
+import { registryOf } from '../registry-of.js';
 import { checkCase } from './check-case.js';
 import { Checker } from './checker.js';
 import { NodeNames } from './node-names.js';
@@ -52,9 +52,8 @@ export async function testCase(flow: FlowSource, given: FlowCase, options: FlowT
 }
 
 function subjectOf(flow: FlowSource, options: FlowTestOptions): Subject {
-  const { handlers, flows = {}, allowEnv = [], allowRead = [], environment = process.env, log } = options;
-  const registry = new HandlerRegistry(handlers, { access: { environment, allowEnv, allowRead }, log });
-  const { bundle, diagnostics } = new FlowLoader(registry.declarations, flows).load(flow, 'warning');
+  const registry = registryOf(options);
+  const { bundle, diagnostics } = new FlowLoader(registry.declarations, options.flows ?? {}).load(flow, 'warning');
   if (!bundle) throw new Refusal(diagnostics.filter(({ code }) => code !== 'unknown_handler'));
   return { bundle, registry, names: new NodeNames(bundle) };
 }

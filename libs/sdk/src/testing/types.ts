@@ -1,6 +1,6 @@
 import type { RunView, StepView } from '#libs/engine';
 import type { JsonObject } from '#libs/expression';
-import type { EngineOptions } from '../engine.js';
+import type { EngineOptions } from '../engine-options.js';
 
 /** What one attempt comes to. */
 export interface Mock {

@@ -1,0 +1,62 @@
+import type { RunLimits } from '#libs/engine';
+import type { EventStore } from '#libs/event-store';
+import type { Handlers } from '#libs/handlers';
+import type { FlowSource } from './flow-loader.js';
+
+export interface EngineOptions {
+  /** The folder that holds the runs. Default `.eddy`. It is made when the first thing is stored. */
+  data?: string;
+  /** Keeps everything in memory instead, so nothing outlives the engine. */
+  memory?: boolean;
+  /** @internal A cluster's store, for the command to read runs from. The engine closes it. */
+  store?: EventStore;
+  handlers?: Handlers;
+  /** Subflows by name. A flow in a file also finds those in files beside it. */
+  flows?: Record<string, FlowSource>;
+  /** The environment variables that `env()` may read. */
+  allowEnv?: string[];
+  /** The folders that `file()` may read. */
+  allowRead?: string[];
+  /** Where `secret()` and `env()` look. Default `process.env`. */
+  environment?: Record<string, string | undefined>;
+  /** Ceilings on one run: 250,000 open iterations and 1 GiB held. */
+  limits?: Partial<Pick<RunLimits, 'open_iterations' | 'bytes_held'>>;
+  /** Takes the lines of the `log` handler. Default: standard error. */
+  log?: (line: string) => void;
+  /** Told when a run that nobody awaits cannot go on, as when the disk is full. Default: a process warning. */
+  onError?: (error: Error, runId: string) => void;
+}
+
+export interface FollowOptions {
+  /** Adds `steps` to the run. */
+  steps?: boolean;
+  /** Called once the run is stored and under way. */
+  onStart?: (runId: string) => void;
+}
+
+export interface StartOptions {
+  inputs?: unknown;
+  /** With an id that exists, that run is carried on instead. */
+  runId?: string;
+}
+
+export interface AnswerOptions extends FollowOptions {
+  payload?: unknown;
+  /** Who decided. Default: the user of this process. */
+  by?: string;
+}
+
+export interface RetryOptions extends FollowOptions {
+  /** A mended flow. Default: the version that the run had. */
+  flow?: FlowSource;
+  runId?: string;
+  /** The key of an execution: nothing that started at or after it is reused. */
+  from?: string;
+}
+
+export interface EmitOptions {
+  correlation: string | number;
+  data?: unknown;
+  /** An event whose id was seen before is ignored. */
+  id?: string;
+}
