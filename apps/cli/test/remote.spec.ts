@@ -40,6 +40,8 @@ it('gives the exit codes and results that a folder gives', async () => {
     ['run event.yaml --run-id c', 4],
     ['cancel c', 0],
     ['run invalid.yaml', 2],
+    ['run absent.yaml', 2],
+    ['retry bad --flow absent.yaml', 2],
     ['show absent', 2],
     ['runs --limit 3', 0],
     ['vars delete region', 0],
