@@ -296,3 +296,16 @@ it('lets the queue in first when a new version of a flow raises its limit', asyn
     await process.start(`r${id}`, line([ask()], { concurrency: { key: 'k', limit } }));
   expect([await status('r0'), await status('r1'), await status('r2')]).toEqual(['waiting', 'waiting', 'queued']);
 });
+
+it('pokes a run through its inbox while its claim on it may still be lost', async () => {
+  const first = world.boot();
+  await first.settle(first.start('r', line([event])));
+  first.kill();
+  const [loser, winner] = [world.boot(), world.boot()];
+  loser.meddle = (append, store) => (append.stream === 'run-r' ? new Promise(() => {}) : store());
+  void loser.runtime.resume('r');
+  await world.quiet();
+  await winner.settle(winner.runtime.resume('r'));
+  await loser.runtime.mailboxes.emit({ event: 'ping', correlation: 'c' });
+  expect(await status('r')).toBe('completed');
+});
