@@ -9,3 +9,5 @@ export const VERSION = (require(MANIFEST) as { version: string }).version;
 export const CONSOLE_FOLDER = join(dirname(MANIFEST), 'dist', 'console');
 
 export const PROTO_FILE = join(dirname(MANIFEST), 'proto', 'eddy', 'v1', 'eddy.proto');
+
+export const PROJECTING_THREAD = join(dirname(MANIFEST), 'dist/apps/server/src/core/projecting-thread.js');

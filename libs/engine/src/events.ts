@@ -105,8 +105,8 @@ export type News =
   | { type: 'credits_granted'; allowance: number; requested?: number }
   | { type: 'run_continued' }
   | { type: 'timer_fired' }
-  /** `draw`, from 0 up to 1, comes with an error and sets the jitter. */
-  | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number } & AttemptResult)
+  /** `draw`, from 0 up to 1, comes with an error and sets the jitter. `more` says that another result is to hand. */
+  | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number; more?: true } & AttemptResult)
   | { type: 'credits_charged'; key: string; credits: number }
   | { type: 'event_awaited'; key: string }
   | { type: 'event_received'; key: string; data: Json }

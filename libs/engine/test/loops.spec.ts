@@ -94,6 +94,15 @@ describe('a loop', () => {
   });
 });
 
+it('moves on once for results that come together, and still does if the last of them never comes', () => {
+  const rig = new Rig(over({ count: 6, max_parallel_iterations: 3 }));
+  const finish = (key: string) => rig.feed({ type: 'attempt_ended', key, attempt: 1, output: 1, more: true });
+  expect([finish('a'), finish('a#2')]).toEqual(Array(2).fill(['attempt_ended', 'node_ended']));
+  rig.proceed();
+  expect(rig.calling).toEqual(['a#3', 'a#4', 'a#5']);
+  expect(rig.run().status).toBe('completed');
+});
+
 describe('a break', () => {
   const breaking = (fields: object = {}) => ({
     state: { seen: { reducer: 'append' } },

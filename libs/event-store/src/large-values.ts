@@ -55,6 +55,7 @@ export class LargeValues {
 
   /** Gives `save` the values not yet known to be stored, parts first. If they are then lost, call `forgetSaved`. */
   encode(events: readonly object[], save: Save): string {
+    if (events.every((event) => this.roomLeft(event, INLINE_MAX) >= 0)) return JSON.stringify([events]);
     const cut = this.cut(events, 0, save);
     return JSON.stringify(typeof cut === 'number' ? [events] : [cut.rest, cut.link]);
   }
@@ -73,6 +74,24 @@ export class LargeValues {
     this.timesForgotten++;
     this.containerHashes = new WeakMap();
     this.stringHashes.clear();
+  }
+
+  /** What remains of `room` after a value, counted as `cut` counts. It gives up once there is none, so it is always quick. */
+  private roomLeft(value: unknown, room: number, depth = 0): number {
+    if (typeof value === 'string') return room - value.length - 2;
+    if (typeof value !== 'object' || value === null) return room - SCALAR_SIZE;
+    room -= 2;
+    if (Array.isArray(value)) {
+      if (value.length > room) return -1;
+      for (let index = 0; index < value.length && room >= 0; index++)
+        room = this.roomLeft(value[index], room - 1, depth + 1);
+    } else {
+      // Listing the keys of a large mapping is itself slow.
+      if (depth > 0 && this.containerHashes.has(value)) return -1;
+      for (const key in value)
+        if ((room = this.roomLeft((value as Container)[key], room - key.length - 4, depth + 1)) < 0) break;
+    }
+    return room;
   }
 
   /** Gives only the size of a value that stays whole, so that the usual event is measured without being copied. */

@@ -5,12 +5,15 @@ import { type Head, type Tables, TAIL_MAX } from './sqlite-tables.js';
 import { notJson } from './store-errors.js';
 
 const HEADS_MAX = 50_000;
+/** Too short for another process to be run in, even synchronously. */
+const GLANCE_MS = 0.2;
 
 /** Commits groups of appends. It remembers where streams end, for as long as nobody else appends to them. */
 export class Writer {
   private readonly heads = new Map<string, Head | null>();
   /** Everything up to here was written by this connection, or has been caught up with. */
   private position = 0;
+  private glancedAt = -Infinity;
 
   constructor(
     private readonly tables: Tables,
@@ -39,7 +42,7 @@ export class Writer {
 
   /** How many events a stream holds now. Asking again costs one small query, however long the stream. */
   revisionOf(stream: string): number {
-    this.catchUp();
+    this.glance();
     const known = this.heads.get(stream);
     const head = known === undefined ? this.tables.transaction('beginRead', () => this.lookUp(stream)) : known;
     return head?.revision ?? 0;
@@ -59,6 +62,15 @@ export class Writer {
       }
     }
     this.position = last;
+  }
+
+  /** Catches up, unless it has only just done so for the same caller, who cannot have heard of a commit since. */
+  private glance(): void {
+    const now = performance.now();
+    if (now - this.glancedAt < GLANCE_MS) return;
+    this.catchUp();
+    this.glancedAt = now;
+    process.nextTick(() => (this.glancedAt = -Infinity));
   }
 
   /** Null for a stream that does not exist. */

@@ -10,5 +10,5 @@ export { RelayedFeed } from './relayed-feed.js';
 export { search, type Target } from './search.js';
 export { openSharedProjection, type SharedProjection } from './shared-projection.js';
 export { Steps, type StepDetail, type StepFilter } from './steps.js';
-export { StoreFeed, type Feed } from './store-feed.js';
+export { sharedCalls, StoreFeed, type Feed } from './store-feed.js';
 export type { Tables } from './tables.js';

@@ -5,19 +5,19 @@ import { Kysely, SqliteDialect } from 'kysely';
 import type { EventStore } from '#libs/event-store';
 import { FolderProjection } from './folder-projection.js';
 import { History } from './history.js';
-import { StoreFeed } from './store-feed.js';
+import { StoreFeed, type Feed } from './store-feed.js';
 import type { Tables } from './tables.js';
 
 const FILE = 'history.db';
 
-/** The read models in a folder, or in memory while there is none, fed straight from the store. */
-export function openSqliteHistory(folder: string | undefined, store: EventStore): History {
+/** The read models in a folder, or in memory while there is none, by default fed straight from the store. */
+export function openSqliteHistory(folder: string | undefined, store: EventStore, feed?: Feed): History {
   const database = new Database(folder !== undefined && existsSync(folder) ? join(folder, FILE) : ':memory:');
   database.pragma('journal_mode = WAL');
   // A commit that is lost to a power cut is only projected again.
   database.pragma('synchronous = NORMAL');
   const projection = new FolderProjection(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), store);
-  return new History(projection, new StoreFeed(store, projection), store);
+  return new History(projection, feed ?? new StoreFeed(store, projection), store);
 }
 
 /** Makes a folder's read models again from the store. */

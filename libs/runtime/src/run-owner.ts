@@ -152,6 +152,7 @@ export class RunOwner implements Client {
       const news = this.#queue[fed++]!;
       const fact = ('inbox' in news ? verdictOn(state, news as Command & { inbox: number }, at) : news) as Fact;
       fact.at = at;
+      if (fact.type === 'attempt_ended' && this.#queue[fed]?.type === 'attempt_ended') fact.more = true;
       actor.feed(fact);
     }
     this.#queue = fed === this.#queue.length ? [] : this.#queue.slice(fed);

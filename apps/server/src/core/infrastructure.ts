@@ -1,7 +1,9 @@
+import { resolve } from 'node:path';
 import type { INestApplicationContext } from '@nestjs/common';
 import { folderPresence, openSqliteStore, type EventStore, type Presence } from '#libs/event-store';
 import { openSqliteHistory, type History } from '#libs/history';
 import type { Settings } from '../settings.js';
+import { ThreadedFeed } from './threaded-feed.js';
 
 /** All that differs between one machine and a cluster. */
 export abstract class Infrastructure {
@@ -22,9 +24,11 @@ export function openLocal({ data }: Settings): Promise<Infrastructure> {
   const store = openSqliteStore(data);
   // This makes the folder, without which the read models would be kept in memory.
   presence.enter();
-  const history = openSqliteHistory(data, store);
+  const feed = new ThreadedFeed(resolve(data));
+  const history = openSqliteHistory(data, store, feed);
   const close = async (): Promise<void> => {
     presence.close();
+    await feed.close();
     await history.close();
     await store.close();
   };

@@ -80,7 +80,10 @@ export const runMachine = setup({
       if ('fact' in event) react(context.decider, event.fact);
     },
     reactAndProceed: ({ context, event, self }) => {
-      if ('fact' in event) react(context.decider, event.fact);
+      const { decider } = context;
+      if ('fact' in event) react(decider, event.fact);
+      // Results that come together move on together, so a wide loop admits once for them all. It counts as a yield.
+      if ('fact' in event && 'more' in event.fact && !decider.signal && decider.state.hasYielded) return;
       proceed(context, self);
     },
     passSignal: ({ context: { decider }, self }) => {

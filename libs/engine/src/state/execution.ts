@@ -54,8 +54,9 @@ export class Execution<Node extends PlanNode = PlanNode> extends Queued {
 /** Attempts at a handler. */
 export class Call extends Execution<StepNode | ApprovalNode> {
   role: 'step' | 'monitor' | 'undo' | 'notice' = 'step';
-  spec!: PlanCall;
-  params!: JsonObject;
+  // Every field has a value from the start, since a snapshot goes by the fields of a new object.
+  spec: PlanCall = undefined!;
+  params: JsonObject = undefined!;
   late: LateParams | undefined = undefined;
   /** Set when it is not the one that follows from the key. */
   idempotencyKey: string | undefined = undefined;
@@ -118,7 +119,7 @@ export class EventWait extends Execution<WaitEventNode> {
 
 /** It ends only when its child has, even when cancelled, since the child may be compensating. */
 export class Subflow extends Execution<SubflowNode> {
-  started!: EventOf<'subflow_started'>;
+  started: EventOf<'subflow_started'> = undefined!;
   idle = false;
   credits = 0;
   readonly waiting = new Map<string, WaitingEntry>();
