@@ -69,6 +69,12 @@ export function rest(server: Pick<Served, 'client'>): Way {
   return served(server, async (feature) => atRest(server, feature, (await server.client.runs.start('flow')).id));
 }
 
+interface GrpcClient {
+  StartRun(request: object, key: Metadata, done: (error: Error | null, run: { id: string }) => void): void;
+  FollowRun(request: object, key: Metadata): AsyncIterable<{ event?: { type: string }; end?: object }>;
+  close(): void;
+}
+
 function grpc(server: Served): Way {
   const definition = loadPackageDefinition(
     loadSync(join(__dirname, '../../proto/eddy/v1/eddy.proto'), { keepCase: true }),
@@ -77,13 +83,13 @@ function grpc(server: Served): Way {
   const key = new Metadata();
   key.set('authorization', `Bearer ${API_KEY}`);
   return served(server, async (feature) => {
-    const client = new Eddy(server.grpc, credentials.createInsecure(), { 'grpc.max_receive_message_length': -1 });
+    const client = new Eddy(server.grpc, credentials.createInsecure(), {
+      'grpc.max_receive_message_length': -1,
+    }) as unknown as GrpcClient;
     const { id } = await new Promise<{ id: string }>((resolve, reject) => {
-      client.StartRun!({ name: 'flow' }, key, (error: Error | null, run: { id: string }) =>
-        error ? reject(error) : resolve(run),
-      );
+      client.StartRun({ name: 'flow' }, key, (error, run) => (error ? reject(error) : resolve(run)));
     });
-    const stream = client.FollowRun!({ id }, key) as AsyncIterable<{ event?: { type: string }; end?: object }>;
+    const stream = client.FollowRun({ id }, key);
     for await (const { event, end } of stream)
       if (end || (feature.status === 'waiting' && event?.type === 'run_waiting')) break;
     client.close();
