@@ -41,9 +41,7 @@ class StartRunHandler {
     const { request, scheduled_at, alwaysQueue } = context;
     const options = { id, inputs, version: flow.version, breakpoints, request, scheduled_at, alwaysQueue };
     const key = context.once ? `/${name}/${context.once}` : idempotency_key && `${name}/${idempotency_key}`;
-    const run = await (key === undefined
-      ? runtime.start(bundle, options)
-      : runtime.startOnce(key, bundle, options));
+    const run = await (key === undefined ? runtime.start(bundle, options) : runtime.startOnce(key, bundle, options));
     if (run.state.start.flow !== name) throw Refusal.of('conflict', `The id ${run.id} belongs to another flow's run.`);
     return shownWithin(runtime, run, wait, context);
   }
