@@ -4,7 +4,7 @@ import { codeOf } from './sqlite-errors.js';
 import { type Head, type Tables, TAIL_MAX } from './sqlite-tables.js';
 import { notJson } from './store-errors.js';
 
-const HEADS_MAX = 50_000;
+const HEADS_MAX = 10_000;
 /** Too short for another process to be run in, even synchronously. */
 const GLANCE_MS = 0.2;
 

@@ -124,8 +124,8 @@ it('keeps organisations apart, whatever id is asked for', async () => {
 
 describe('the dispatcher', () => {
   const errors: string[] = [];
-  async function serve() {
-    process = world.boot({ serves: true });
+  async function serve(options = {}) {
+    process = world.boot({ serves: true, ...options });
     const dispatcher = new Dispatcher(history, {
       runtimeOf: () => process.runtime,
       clock: world.clock,
@@ -157,6 +157,14 @@ describe('the dispatcher', () => {
     world.now += 3_599_000;
     await tick();
     await world.pass(1000);
+    expect(await status('r')).toBe('completed');
+  });
+
+  it('wakes a run that its own server put to sleep for long, which kept no alarm for it', async () => {
+    const tick = await serve({ idleRuns: 0 });
+    await process.start('r', one({ type: 'wait', duration: 3600 }));
+    expect(await world.pass(3_600_000)).toBe(false);
+    await tick();
     expect(await status('r')).toBe('completed');
   });
 

@@ -34,6 +34,8 @@ const DEFAULT_LIMITS: RunLimits = {
 };
 
 const IDLE_RUNS_MAX = 1000;
+/** On a server, a run that sleeps for longer than this takes no memory at all: the dispatcher finds it in time. */
+const ALARM_KEPT_MS = 60_000;
 /** How long a server leaves a run to one that has ousted it. Taking it straight back would let neither finish a step. */
 const STAND_BACK_MS = 5000;
 const OUSTINGS_KEPT = 10_000;
@@ -205,6 +207,10 @@ export class Host implements Surroundings {
   wake(id: string): void {
     if (!this.closed && this.isAssigned(id))
       this.open(rootOf(id)).catch((error: Error) => this.options.onError?.(error, id));
+  }
+
+  slept(id: string, due: number): void {
+    if (this.serves && due > this.clock.now() + ALARM_KEPT_MS) this.alarms.set(id, Infinity);
   }
 
   changed(run: HostedRun): void {

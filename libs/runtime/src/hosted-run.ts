@@ -156,6 +156,7 @@ export class HostedRun implements OwnerListener {
     this.gone = true;
     this.#heard();
     const asleep = await this.#owner?.release(idle);
+    if (asleep) this.around.slept(this.id, this.state.nextDue);
     if (!this.isStored) this.error ??= letGo(this.id);
     this.#notify();
     return asleep ?? false;

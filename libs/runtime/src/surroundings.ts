@@ -37,6 +37,8 @@ export interface Surroundings {
   child(parent: RunState, effect: ChildEffect, passive: boolean): Promise<HostedRun>;
   /** Takes a run out of memory, and leaves it for any owner. Says whether it is stored as asleep. */
   release(run: HostedRun): Promise<boolean>;
+  /** A run is stored as asleep until `due`. */
+  slept(id: string, due: number): void;
   /** A run has stored events, come to rest, or gone. */
   changed(run: HostedRun): void;
 }
