@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { freePort, newFolder, Service } from './service.js';
+import { freePort, newFolder, ROOT, Service } from './service.js';
 
-const MAIN = join(__dirname, '../../../libs/event-store/test/fixtures/esdb-double.cjs');
+const MAIN = join(ROOT, 'libs/event-store/test/fixtures/esdb-double.cjs');
 
 export type EsdbDouble = Awaited<ReturnType<typeof startEsdbDouble>>;
 
