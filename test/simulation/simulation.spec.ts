@@ -20,7 +20,8 @@ it(`holds every invariant over ${SEEDS} seeds, which between them meet every fau
 }, 180_000);
 
 it('gives the same history for the same seed, and another for another', async () => {
-  const historyOf = ({ appends, calls, answers }: World) => JSON.stringify([appends, calls, answers]);
+  const historyOf = ({ appends, calls, answers }: World) =>
+    JSON.stringify([appends.map(({ stream, events }) => [stream, events]), calls, answers]);
   const histories = [];
   for (const seed of [1, 2, 3, 4, 5, 1, 2, 3, 4, 5]) histories.push(historyOf((await simulate(seed)).world));
   expect([new Set(histories).size, histories.slice(0, 5).join() === histories.slice(5).join()]).toEqual([5, true]);

@@ -19,4 +19,6 @@ export interface Io {
   trapSignals?(stop: (signal: StopSignal) => void): () => void;
   /** Hands over what is thrown or rejected with nothing to catch it. */
   trapStrays?(stop: (thrown: unknown) => void): void;
+  /** Sets the process up for a long life among short-lived objects. */
+  tuneHeap?(): void;
 }

@@ -50,6 +50,10 @@ const io: Io = {
     process.on('uncaughtException', stop).on('unhandledRejection', stop);
     process.once('beforeExit', () => stop('it awaits a promise that nothing can settle'));
   },
+
+  // All the steps in flight wait for one commit, so V8 takes what they allocate for long-lived and puts it straight in the
+  // old heap. Once dead, it keeps whole runs alive there, which costs a sixth of the throughput.
+  tuneHeap: () => process.getBuiltinModule('node:v8').setFlagsFromString('--no-allocation-site-pretenuring'),
 };
 
 // An explicit exit, since a handler may have left a timer or a socket behind. All output has been written by then.

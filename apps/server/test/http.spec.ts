@@ -20,7 +20,6 @@ it.each<[string, string, CallOptions, number, string]>([
   ['an unknown route', 'GET /v1/nope', {}, 404, '/v1/nope'],
   ['an unknown method', 'DELETE /v1/runs', {}, 404, '/v1/runs'],
   ['a malformed address', 'GET /v1/runs/%E0%A4%A', {}, 400, 'not a valid url'],
-  ['a malformed content type', START, { body: '{}', headers: { 'content-type': 'json' } }, 415, 'Media Type'],
   ['huge headers', 'GET /v1/me', { headers: { 'x-big': 'x'.repeat(20_000) } }, 431, '16 KiB'],
   ['a body over the limit', START, { body: { inputs: 'x'.repeat(100_000) } }, 413, '100000 bytes'],
   ['deep nesting', START, { body: '['.repeat(50_000) }, 400, '256 deep'],
@@ -46,8 +45,8 @@ it.each<[string, string, CallOptions, number, string]>([
   });
 });
 
-it('takes a body with a byte order mark, nulls, or the content type that curl gives it', async () => {
-  const headers = { 'content-type': 'application/x-www-form-urlencoded' };
+it.each(['application/x-www-form-urlencoded', 'json'])('takes a byte order mark and nulls, as %s', async (type) => {
+  const headers = { 'content-type': type };
   expect((await eddy.call(START, { body: '\ufeff{"inputs": null, "version": null}', headers })).status).toBe(202);
 });
 

@@ -34,6 +34,7 @@ export class RunActor {
     // Without a listener XState also throws the error from a timer, which would end the process.
     this.#actor.subscribe({ error: () => {} });
     this.#actor.start();
+    if (state.phase !== 'running') send(this.#actor, { type: 'restore' });
   }
 
   static start(program: Program, fact: EventOf<'run_started'>, recall?: Recall): RunActor {
@@ -72,9 +73,9 @@ export class RunActor {
 
   /** The effect of each execution that has changed since the last call, or at first of each that is open. */
   takeEffects(): Effect[] {
-    const changed = this.#changed;
+    const effects: Effect[] = [];
+    for (const execution of this.#changed) effects.push(effectOf(this.state, execution));
     this.#changed = new Set();
-    const effects = Array.from(changed, (execution) => effectOf(this.state, execution));
     const { gates, metered } = this.state.start;
     if (gates || metered) effects.push(admissionOf(this.state, this.#grants));
     return effects;

@@ -7,7 +7,7 @@ export interface Append<E extends StoredEvent = StoredEvent> {
   stream: string;
   /** How many events the stream must hold already: 0 for a new one. An event's revision counts from 1. */
   expected: number;
-  /** A random UUID. Sending the same append again after it was stored succeeds and stores nothing. */
+  /** No other append's. Sending the same append again after it was stored succeeds and stores nothing. */
   id: string;
   /** The format of these events. */
   version: number;

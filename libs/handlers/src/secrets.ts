@@ -6,22 +6,32 @@ const MASK = '***';
 /** Shorter text turns up in ordinary data by chance. */
 const LONG = 8;
 
+/** What one attempt has read, or made from what it read. */
+class Read {
+  /** Masked wherever they occur. */
+  readonly forms = new Set<string>();
+  /** Masked only as a whole string. */
+  readonly shortSecrets = new Set<string>();
+  /** Never masked, but still kept from other origins. */
+  readonly shortDerived = new Set<string>();
+  /** Lists and mappings that spell a secret out in parts too short to mask. */
+  readonly wholes: Json[] = [];
+}
+
 /** What one attempt must not repeat. */
 export class Secrets {
-  /** Masked wherever they occur. */
-  private readonly forms = new Set<string>();
-  /** Masked only as a whole string. */
-  private readonly shortSecrets = new Set<string>();
-  /** Never masked, but still kept from other origins. */
-  private readonly shortDerived = new Set<string>();
-  /** Lists and mappings that spell a secret out in parts too short to mask. */
-  private readonly wholes: Json[] = [];
+  #read: Read | undefined;
 
   /** @param known The forms of each long secret that any attempt has read, as a service may echo it to a later step. */
   constructor(private readonly known: Map<string, string[]>) {}
 
+  /** Made on demand, since most attempts read none. */
+  private get read(): Read {
+    return (this.#read ??= new Read());
+  }
+
   addSecret(secret: string): void {
-    if (!isLong(secret)) this.shortSecrets.add(secret);
+    if (!isLong(secret)) this.read.shortSecrets.add(secret);
     else if (!this.known.has(secret)) this.known.set(secret, formsOf(secret));
   }
 
@@ -35,11 +45,11 @@ export class Secrets {
     for (const part of parts) this.addText(part);
     const text = JSON.stringify(value);
     this.addText(text);
-    if (isLong(text) && !parts.every(isLong)) this.wholes.push(value);
+    if (isLong(text) && !parts.every(isLong)) this.read.wholes.push(value);
   }
 
   mask(value: Json): Json {
-    if (this.known.size + this.forms.size + this.shortSecrets.size === 0) return value;
+    if (this.known.size === 0 && !this.#read?.forms.size && !this.#read?.shortSecrets.size) return value;
     return this.maskValue(value, this.allForms());
   }
 
@@ -50,26 +60,28 @@ export class Secrets {
   /** Whether any of it is in a value, however short. */
   areIn(value: Json): boolean {
     const text = JSON.stringify(value);
-    const short = [...this.shortSecrets, ...this.shortDerived].map((part) => escapeJson(part.trim()));
+    const short = [...this.read.shortSecrets, ...this.read.shortDerived].map((part) => escapeJson(part.trim()));
     return JSON.stringify(this.mask(value)) !== text || short.some((part) => part !== '' && text.includes(part));
   }
 
   private addText(text: string): void {
-    if (!isLong(text)) this.shortDerived.add(text);
-    else if (!this.known.has(text) && !this.forms.has(text)) for (const form of formsOf(text)) this.forms.add(form);
+    if (!isLong(text)) this.read.shortDerived.add(text);
+    else if (!this.known.has(text) && !this.read.forms.has(text))
+      for (const form of formsOf(text)) this.read.forms.add(form);
   }
 
   private allForms(): string[] {
-    const forms = [...this.forms];
+    const forms = [...this.read.forms];
     for (const more of this.known.values()) forms.push(...more);
     return forms;
   }
 
   private maskValue(value: Json, forms: string[]): Json {
-    if (typeof value === 'string') return value !== '' && this.shortSecrets.has(value) ? MASK : blank(value, forms);
+    if (typeof value === 'string')
+      return value !== '' && this.read.shortSecrets.has(value) ? MASK : blank(value, forms);
     if (typeof value === 'number') return blank(String(value), forms).includes(MASK) ? MASK : value;
     if (typeof value === 'boolean' || value === null) return value;
-    if (this.wholes.some((whole) => isDeepStrictEqual(whole, value))) return MASK;
+    if (this.read.wholes.some((whole) => isDeepStrictEqual(whole, value))) return MASK;
     if (Array.isArray(value)) return value.map((item) => this.maskValue(item, forms));
     const entries = Object.entries(isBinary(value) ? this.maskBytes(value.base64, value.content_type, forms) : value);
     return Object.fromEntries(

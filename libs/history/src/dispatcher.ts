@@ -22,6 +22,8 @@ const RETRY_MS_MAX = 60_000;
 export class Dispatcher {
   /** Runs that could not be carried on, as for want of a handler. */
   #failures = new Map<string, { count: number; retryAt: number }>();
+  /** Runs that the index gave to this process at the last look, and that it did not have. */
+  #missed = new Set<string>();
   #stirs = new Set<string>();
   readonly #closing = new AbortController();
   #running: Promise<void> | undefined;
@@ -64,7 +66,9 @@ export class Dispatcher {
       .execute();
 
     const failed = this.#failures;
+    const missed = this.#missed;
     this.#failures = new Map();
+    this.#missed = new Set();
     const wake = async (row: (typeof rows)[number]): Promise<void> => {
       const { organisation, id, owner, due } = row;
       const runtime = this.options.runtimeOf(organisation);
@@ -77,6 +81,10 @@ export class Dispatcher {
       }
       if (!runtime.host.mayClaim(id, owner) || this.#closing.signal.aborted) return;
       if (due! > now) return runtime.host.alarms.set(id, due!);
+      // Nearly always it has ended or gone to sleep since the index was written, which the next look will show.
+      const wasDropped = owner === runtime.host.presence.enter();
+      if (wasDropped) this.#missed.add(`${organisation}/${id}`);
+      if (wasDropped && !missed.has(`${organisation}/${id}`)) return;
       const key = `${organisation}/${rootOf(id)}`;
       const { count = 0, retryAt = 0 } = failed.get(key) ?? {};
       if (retryAt > now) {
@@ -85,7 +93,6 @@ export class Dispatcher {
       }
       const failure = { count: count + 1, retryAt: now + Math.min(TICK_MS * 4 ** count, RETRY_MS_MAX) };
       // This process dropped it without releasing it, and may again as soon as it has been claimed.
-      const wasDropped = owner === runtime.host.presence.enter();
       if (wasDropped) this.#failures.set(key, failure);
       // A child is left to its parent, but one that was dropped here can be claimed by no other process.
       await runtime.resume(wasDropped ? id : rootOf(id)).catch((error: Error) => {

@@ -205,6 +205,18 @@ describe('the dispatcher', () => {
     expect(claims).toBe(3);
   });
 
+  it('does not read a run again that has ended here since the index was written', async () => {
+    const tick = await serve();
+    await process.start('r', one({ type: 'wait', duration: 1 }));
+    await history.feed.catchUp();
+    await world.pass(1000);
+    const resume = jest.spyOn(process.runtime, 'resume');
+    jest.spyOn(history.feed, 'catchUp').mockResolvedValueOnce();
+    await tick();
+    await tick();
+    expect([await status('r'), resume.mock.calls]).toEqual(['completed', []]);
+  });
+
   it('reports a run whose handler is missing, and does not try it again at once', async () => {
     const first = world.boot({ handlers: { own: () => new Promise(() => {}) } });
     await first.start('r', one(step('n', {}, { handler: 'own' })));

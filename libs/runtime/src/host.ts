@@ -24,6 +24,7 @@ import { rootOf } from './run-id.js';
 import { RunReader } from './run-reader.js';
 import { beginStream, isTransient, persevere, RUN_PREFIX } from './streams.js';
 import type { Handlers, Surroundings } from './surroundings.js';
+import { Turns } from './turns.js';
 
 const DEFAULT_LIMITS: RunLimits = {
   turn_events: 1000,
@@ -74,6 +75,7 @@ export class Host implements Surroundings {
   readonly programs: Programs;
   readonly reader: RunReader;
   readonly alarms: Alarms;
+  readonly turns = new Turns();
   readonly mailboxes: Mailboxes;
   readonly admission: Admission;
   readonly runs: HostedRuns;

@@ -14,3 +14,4 @@ export { digest, eventsOf, firstEventOf, INBOX_PREFIX, RUN_PREFIX } from './stre
 export type { Handlers as HandlerSource } from './surroundings.js';
 export { isKeyed, leaveTombstone } from './tombstones.js';
 export type { StirMarker } from './waiting-room.js';
+export { Turns } from './turns.js';

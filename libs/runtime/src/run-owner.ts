@@ -118,7 +118,7 @@ export class RunOwner implements Client {
 
   /** A turn of the event loop gathers the results of all the handlers that finish together. */
   #schedule(): void {
-    this.#writing ??= new Promise((resolve) => setImmediate(() => resolve(this.#write())));
+    this.#writing ??= this.around.turns.next().then(() => this.#write());
   }
 
   async #write(): Promise<void> {

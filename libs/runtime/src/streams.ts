@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EVENT_VERSION } from '#libs/engine';
 import { ConflictError, StoreError, type Batch, type StoredEvent } from '#libs/event-store';
@@ -11,6 +11,10 @@ export const INBOX_PREFIX = 'inbox-';
 const PATIENCE = 5;
 const PAUSE_MS_FIRST = 20;
 const PAUSE_MS_MAX = 2000;
+
+/** With a count, as unique as a UUID for each append, at half the bytes and a fraction of the cost. */
+const APPEND_ID_PREFIX = randomBytes(12).toString('base64url');
+let appendsMade = 0;
 
 /** A short name, safe in any store, for any text. */
 export function digest(text: string): string {
@@ -44,7 +48,13 @@ export function appendTo<E extends StoredEvent>(
   events: readonly E[],
   persists?: (error: StoreError) => boolean,
 ): Promise<void> {
-  const append = { stream, expected, id: randomUUID(), version: EVENT_VERSION, events };
+  const append = {
+    stream,
+    expected,
+    id: APPEND_ID_PREFIX + (appendsMade++).toString(36),
+    version: EVENT_VERSION,
+    events,
+  };
   return persevere(() => store.append(append), persists);
 }
 

@@ -8,6 +8,7 @@ import type { HostedRun } from './hosted-run.js';
 import type { Mailboxes } from './mailboxes.js';
 import type { RunReader } from './run-reader.js';
 import type { Streams } from './organisation-store.js';
+import type { Turns } from './turns.js';
 import type { Poke } from './waiting-room.js';
 
 export interface Handlers {
@@ -25,6 +26,7 @@ export interface Surroundings {
   readonly handlers: Handlers;
   readonly reader: RunReader;
   readonly alarms: Alarms;
+  readonly turns: Turns;
   readonly mailboxes: Mailboxes;
   readonly admission: Admission;
   readonly closed: boolean;

@@ -10,6 +10,7 @@ export async function serve(options: Options, io: Io, output: Output): Promise<n
   io.watchWrites?.(() => {}, output.json);
   const stopped = new Promise((resolve) => io.trapSignals?.(resolve));
   const server = await startServer(new Settings(options, io.env), { logTo: io.stderr });
+  io.tuneHeap?.();
   io.trapStrays?.((thrown) => server.stray(thrown));
   await output.result({ url: server.url, grpc: server.grpc ?? null, api_key: server.apiKey ?? null }, () =>
     greeting(server),

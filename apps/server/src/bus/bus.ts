@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Command, CommandBus, QueryBus, type Query } from '@nestjs/cqrs';
+import { Turns } from '#libs/runtime';
 import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Metrics } from '../core/metrics.js';
@@ -13,6 +14,8 @@ export type Sendable = MessageType<Parameters<Bus['send']>[0]>;
 /** The one door to the commands and queries, whichever way a call came in. It bounds, measures and logs them. */
 @Injectable()
 export class Bus {
+  readonly #turns = new Turns();
+
   constructor(
     private readonly commands: CommandBus,
     private readonly queries: QueryBus,
@@ -30,6 +33,8 @@ export class Bus {
     this.quotas.calls.take(organisation);
     let code = 'ok';
     try {
+      // Calls that arrive together then share their looks at the store.
+      await this.#turns.next();
       return await (message instanceof Command
         ? this.commands.execute(message as Command<Result>)
         : this.queries.execute(message as Query<Result>));

@@ -24,6 +24,7 @@ import * as runQueries from '../runs/runs.queries.js';
 import * as startCommands from '../runs/start.commands.js';
 import * as steerCommands from '../runs/steer.commands.js';
 import { decode, encode, PACKAGE } from './codec.js';
+import { PipelinedCall } from './pipelined-call.js';
 import { statusOf } from './status.js';
 
 type Rpc = MethodDefinition<object, object>;
@@ -89,7 +90,7 @@ export class Service {
           () => next(metadata),
           (error) => call.sendStatus(this.#statusOf(error)),
         );
-    return new grpc.ServerInterceptingCall(call, { start: (next) => next({ onReceiveMetadata }) });
+    return new PipelinedCall(call, { start: (next) => next({ onReceiveMetadata }) });
   }
 
   #callerOf(metadata: grpc.Metadata): Promise<Caller> {

@@ -1,15 +1,13 @@
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { problem } from '../bus/problem.js';
-import type { Settings } from '../settings.js';
 import { refuseConnection, sendProblem } from './problems.js';
 
 /** For a request to arrive. It does not bound the answer. */
 const REQUEST_TIMEOUT_MS = 120_000;
 
-export function createAdapter({ bodyBytesMax }: Settings): FastifyAdapter {
-  const adapter = new FastifyAdapter({
-    bodyLimit: bodyBytesMax,
+export function createAdapter(): FastifyAdapter {
+  return new FastifyAdapter({
     requestTimeout: REQUEST_TIMEOUT_MS,
     // A child run's id grows with its depth, and Node bounds the whole address anyway.
     routerOptions: { maxParamLength: 16 * 1024 },
@@ -20,8 +18,4 @@ export function createAdapter({ bodyBytesMax }: Settings): FastifyAdapter {
     frameworkErrors: (error: FastifyError, _: FastifyRequest, reply: FastifyReply) =>
       sendProblem(reply, problem(400, 'usage', error.message)),
   });
-  const fastify = adapter.getInstance();
-  fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
-  return adapter;
 }

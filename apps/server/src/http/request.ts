@@ -8,7 +8,6 @@ import type { Placed } from './route.js';
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 const CREDENTIALS = /^(proxy-)?authorization$|^cookie$|signature|hmac/;
 
-/** Every body is kept as its bytes, whatever type it claims, since a signature is of those. */
 export function bytesOf(request: FastifyRequest): Buffer {
   return (request.body as Buffer | undefined) ?? Buffer.alloc(0);
 }

@@ -9,7 +9,7 @@ import { Route, Sent } from '../http/route.js';
 import { FollowRun } from './follow-run.query.js';
 
 const HEARTBEAT_MS = 15_000;
-const BREATH_EVENTS = 500;
+const CHUNK_LENGTH = 64 * 1024;
 const HEADERS = { 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' };
 
 /** It writes to the socket itself, so that a slow reader holds the feed back. */
@@ -31,10 +31,14 @@ export class LiveController {
     raw.writeHead(200, HEADERS);
     const heartbeat = setInterval(() => raw.writableNeedDrain || raw.write(':\n\n'), HEARTBEAT_MS);
     try {
+      let text = '';
       for await (const { id, event, data } of events) {
-        const hasRoom = raw.write(`id: ${id}\nevent: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
-        if (!hasRoom) await once(raw, 'drain', { signal: over });
-        if (id % BREATH_EVENTS === 0) await setImmediate();
+        text += `id: ${id}\nevent: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
+        // The feed never waits for the run without first telling its progress.
+        if (event === 'event' && text.length < CHUNK_LENGTH) continue;
+        if (!raw.write(text)) await once(raw, 'drain', { signal: over });
+        text = '';
+        await setImmediate();
       }
       raw.end();
     } catch (err) {

@@ -12,7 +12,11 @@ const RESTORED: ActivationPhase[] = ['delaying', 'draining', 'cancelling'];
 
 /** The life of one entry into a `loop` or `foreach`. Its iterations are data, since an actor for each is too slow. */
 export const activationMachine = setup({
-  types: { context: {} as ActivationContext, input: {} as ActivationContext, events: {} as LoopNews },
+  types: {
+    context: {} as ActivationContext,
+    input: {} as ActivationContext,
+    events: {} as LoopNews | { type: 'restore' },
+  },
   guards: {
     wasIn: ({ context }, phase: ActivationPhase) => context.activation.phase === phase,
     owesDelay: ({ context: { activation } }) => activation.node.delay_seconds > 0 && activation.started > 0,
@@ -31,17 +35,12 @@ export const activationMachine = setup({
 }).createMachine({
   id: 'activation',
   context: ({ input }) => input,
-  initial: 'restoring',
+  initial: 'admitting',
   // Decisions are made on transitions and never on entry, so that restoring a state decides nothing.
   states: {
-    restoring: {
-      always: [
-        ...RESTORED.map((phase) => ({ guard: { type: 'wasIn', params: phase } as const, target: phase })),
-        { target: 'admitting' },
-      ],
-    },
     admitting: {
       on: {
+        restore: RESTORED.map((phase) => ({ guard: { type: 'wasIn', params: phase } as const, target: phase })),
         room: [{ guard: 'owesDelay', target: 'delaying', actions: 'delay' }, { actions: 'admit' }],
         finished: { target: 'draining', actions: 'drain' },
         failing: [

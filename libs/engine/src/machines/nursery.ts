@@ -53,6 +53,7 @@ export class Nursery {
     }
     const holder = this.#places.pop()!;
     const actor = this.#spawnUnder(holder, idOf(activation), activationMachine, { decider: this.decider, activation });
+    if (activation.phase !== 'admitting') send(actor, { type: 'restore' });
     const spawned = { actor, holder };
     this.#actors.set(activation, spawned);
     return spawned;

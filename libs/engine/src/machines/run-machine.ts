@@ -26,10 +26,10 @@ export const MACHINE_EVENTS: Partial<Record<Fact['type'], Turning>> = {
 };
 
 /** Each fact has been applied to the state by the time that it gets here. */
-type RunMachineEvent = { type: 'fact' | Turning; fact: Fact } | Signal;
+type RunMachineEvent = { type: 'fact' | Turning; fact: Fact } | Signal | { type: 'restore' };
 
 const HOLDER = 'holder 0';
-const RESTORED: RunPhase[] = ['running', 'queued', 'paused', 'draining', 'unwinding', 'settling'];
+const RESTORED: RunPhase[] = ['queued', 'paused', 'draining', 'unwinding', 'settling', 'ended'];
 
 function proceed(context: RunContext, self: AnyActorRef): void {
   const { decider } = context;
@@ -118,18 +118,13 @@ export const runMachine = setup({
   id: 'run',
   context: ({ input }) => ({ decider: input }),
   entry: 'spawnHolder',
-  initial: 'restoring',
+  initial: 'running',
   // Decisions are made on transitions and never on entry, so that restoring a state decides nothing.
   states: {
-    restoring: {
-      always: [
-        ...RESTORED.map((phase) => ({ guard: { type: 'wasIn', params: phase } as const, target: phase })),
-        { target: 'ended' },
-      ],
-    },
     queued: { on: { admit: { target: 'running', actions: 'reactAndProceed' }, refuse: UNWIND, cancel: UNWIND } },
     running: {
       on: {
+        restore: RESTORED.map((phase) => ({ guard: { type: 'wasIn', params: phase } as const, target: phase })),
         fact: [DEADLINE, { actions: 'reactAndProceed' }],
         pause: { target: 'paused', actions: 'pause' },
         break: { target: 'paused', actions: ['pause', 'passSignal'] },

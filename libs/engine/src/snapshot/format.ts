@@ -119,9 +119,15 @@ export function fieldsOf(object: object): string[] {
   return names;
 }
 
+/**
+ * Made at load. V8 has to widen a class's fields for its first blank, and at a run's first snapshot that would throw away
+ * all the engine's compiled code.
+ */
+const BLANKS = KINDS.map((_, kind) => blankOf(kind));
+
 /** The version, and a hash of the names of all the fields. */
 export function shapeOf(state: RunState): string {
-  const names = [state, ...KINDS.map((_, kind) => blankOf(kind))].map(fieldsOf).join(';');
+  const names = [state, ...BLANKS].map(fieldsOf).join(';');
   let hash = 0;
   for (const character of names) hash = (Math.imul(hash, 31) + character.charCodeAt(0)) | 0;
   return `${VERSION}.${hash}`;
