@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startEsdbDouble, startKafka, startPostgres, type KafkaBroker } from '../test/cluster/services/index.js';
 import { FEATURES } from './features.js';
 import { chainFlow, range, START } from './flows.js';
-import { timed, type Row } from './measure.js';
+import { medians, timed, type Row } from './measure.js';
 import { countRuns, withServer, type Served } from './served.js';
 import { all, growth, growthRow, rest } from './width.js';
 
@@ -28,8 +28,7 @@ async function messages(server: Served, { brokers }: KafkaBroker): Promise<Row> 
       await producer.send({ topic: TOPIC, messages: range(count).map((n) => ({ value: JSON.stringify({ n }) })) });
       while ((await countRuns(server, 'completed')) < sent) await sleep(50);
     });
-  await time(MESSAGES);
-  const [small, large] = [await time(MESSAGES), await time(10 * MESSAGES)];
+  const { small, large } = await medians({ small: () => time(MESSAGES), large: () => time(10 * MESSAGES) });
   await producer.disconnect();
   return growthRow('Kafka: a run for each message', 10 * MESSAGES, small, large);
 }

@@ -9,21 +9,23 @@ import { atMost, figure, medians, timed, type Row } from './measure.js';
 const SIZES = { small: 1000, large: 100_000 };
 const PLACES = 24;
 const ROUNDS = 5;
+const PATIENCE_MS = 60_000;
 
 type Size = keyof typeof SIZES;
 
 /** In the page: resolves once the sentence, the graph and the list of events show that event, and have been painted. */
 function shown(revision: number): string {
-  return `new Promise((resolve) => {
+  return `new Promise((resolve, reject) => {
+    setTimeout(reject, ${PATIENCE_MS}, new Error('Event ${revision} was not shown.'));
     const isShown = () => document.querySelector('[data-revision="${revision}"]') &&
-      document.querySelector('.frame-node') &&
+      document.querySelector('.react-flow__node') &&
       document.querySelector('.event-list [aria-current=true] code')?.textContent === '${revision.toLocaleString('en')}';
     const look = () => (isShown() ? setTimeout(resolve) : requestAnimationFrame(look));
     requestAnimationFrame(look);
   })`;
 }
 
-function timeOpening(page: Page, { id, revision }: RunView): Promise<number> {
+export function timeOpening(page: Page, { id, revision }: RunView): Promise<number> {
   return timed(async () => {
     await page.goto(`/runs/${id}`, { waitUntil: 'commit' });
     await page.evaluate(shown(revision));

@@ -3,6 +3,7 @@ import { cluster } from './cluster.js';
 import { clusterWidth } from './cluster-width.js';
 import { editor } from './console.js';
 import { consoleRuns } from './console-runs.js';
+import { consoleWidth } from './console-width.js';
 import { language } from './language.js';
 import { loops } from './loops.js';
 import type { Suite } from './measure.js';
@@ -23,6 +24,7 @@ const SUITES: Record<string, Suite> = {
   'cluster-width': clusterWidth,
   console: editor,
   'console-runs': consoleRuns,
+  'console-width': consoleWidth,
 };
 
 async function main(names: string[]): Promise<void> {

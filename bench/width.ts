@@ -8,7 +8,7 @@ import type { Engine, RunView } from '#libs/sdk';
 import { CHILD, FEATURES, sizeShown, type Feature } from './features.js';
 import { withEngine } from './flows.js';
 import handlers from './handlers.js';
-import { atMost, figure, inFolder, timed, type Row } from './measure.js';
+import { atMost, figure, inFolder, medians, timed, type Row } from './measure.js';
 import { API_KEY, COMMAND, HANDLERS, withServer, type Served } from './served.js';
 
 type Seen = Pick<RunView, 'status' | 'outputs' | 'usage'>;
@@ -58,7 +58,7 @@ function served(server: Pick<Served, 'client'>, run: (feature: Feature) => Promi
 }
 
 /** `wait` returns early only for a run that ends, so one that is to wait is asked after instead. */
-async function atRest({ client }: Pick<Served, 'client'>, { status }: Feature, id: string): Promise<Seen> {
+export async function atRest({ client }: Pick<Served, 'client'>, { status }: Feature, id: string): Promise<RunView> {
   for (;;) {
     const run = await client.runs.get(id, { wait: status === 'waiting' ? 0.02 : 280 });
     if (run.status !== 'running') return run;
@@ -107,12 +107,11 @@ function liveFeed(server: Served): Way {
   });
 }
 
-/** How many times as long each feature takes at ten times the size. The first use only warms up. */
+/** How many times as long each feature takes at ten times the size. */
 export async function* growth(name: string, way: Way, features = FEATURES): AsyncGenerator<Row> {
   for (const feature of features) {
     const { size } = feature;
-    await way(feature, size);
-    const [small, large] = [await way(feature, size), await way(feature, 10 * size)];
+    const { small, large } = await medians({ small: () => way(feature, size), large: () => way(feature, 10 * size) });
     yield growthRow(`${name}: ${feature.name}`, 10 * size, small, large);
   }
 }
