@@ -1,5 +1,5 @@
-import { Graph, layout, type NodeLabel } from '@dagrejs/dagre';
 import { groupBy } from '../group-by.js';
+import { columnsOf } from './columns.js';
 import {
   cardSize,
   FRAME,
@@ -78,8 +78,8 @@ class Level {
   ) {}
 
   arrange(stretches: number[]): Size {
-    const columns = this.columns();
-    const placeAt = (stretch: number): Size => this.place(this.rowsOf(columns, stretch * WINDOW.width));
+    const blocks = this.blocks();
+    const placeAt = (stretch: number): Size => this.place(this.rowsOf(blocks, stretch * WINDOW.width));
     const zooms = stretches
       .map(placeAt)
       .map(({ width, height }) => Math.min(WINDOW.width / width, WINDOW.height / height, GOOD_ZOOM));
@@ -106,33 +106,29 @@ class Level {
     return size;
   }
 
-  /** Dagre breaks the cycles, and picks the columns that keep edges short. It knows nothing of ports, so `stack` places. */
-  private columns(): Shape[][] {
-    const graph = new Graph().setGraph({ rankdir: 'LR' });
-    // Its graphs keep nodes in plain objects, where an id such as `constructor` would not be safe.
-    const keyOf = ({ id }: Shape): string => `node ${id}`;
-    for (const shape of this.shapes) graph.setNode(keyOf(shape), { width: 1, height: 1 });
-    for (const { from, to } of this.shapes.flatMap((shape) => this.linksTo(shape)))
-      graph.setEdge(keyOf(from), keyOf(to), {});
-    if (this.shapes.length > 0) layout(graph);
-    const at = (shape: Shape): Required<NodeLabel> => graph.node(keyOf(shape)) as Required<NodeLabel>;
-    const sorted = this.shapes.toSorted((a, b) => at(a).x - at(b).x || at(a).y - at(b).y);
-    return [...groupBy(sorted, (shape) => at(shape).x).values()];
-  }
-
-  /** A row ends only where all that crosses over goes to one node. */
-  private rowsOf(columns: Shape[][], rowWidth: number): Shape[][][] {
+  /** The columns, in runs that stay in one row. A row ends only where all that crosses over goes to one node. */
+  private blocks(): Shape[][][] {
+    const links = this.shapes.flatMap((shape) => this.linksTo(shape));
+    const columns = columnsOf(this.shapes, links);
     const indexOf = new Map(columns.flatMap((column, index) => column.map((shape) => [shape, index] as const)));
-    const joined = new Set<number>();
-    for (const { from, to } of this.shapes.flatMap((shape) => this.linksTo(shape))) {
+    // By the leftmost column of an edge: the first column after it that may begin a row.
+    const freeFrom = columns.map(() => 0);
+    for (const { from, to } of links) {
       const [start, end] = [indexOf.get(from)!, indexOf.get(to)!];
-      for (let index = Math.min(start, end) + 1; index < Math.max(end, start + 1); index++) joined.add(index);
+      const first = Math.min(start, end);
+      freeFrom[first] = Math.max(freeFrom[first]!, end, start + 1);
     }
     const blocks: Shape[][][] = [];
+    let free = 0;
     for (const [index, column] of columns.entries()) {
-      if (index > 0 && (joined.has(index) || column.length > 1)) blocks.at(-1)!.push(column);
+      if (index > 0 && (index < free || column.length > 1)) blocks.at(-1)!.push(column);
       else blocks.push([column]);
+      free = Math.max(free, freeFrom[index]!);
     }
+    return blocks;
+  }
+
+  private rowsOf(blocks: Shape[][][], rowWidth: number): Shape[][][] {
     const rows: Shape[][][] = [];
     let left = 0;
     for (const block of blocks) {

@@ -1,5 +1,6 @@
-import { use, useMemo } from 'react';
+import { useMemo } from 'react';
 import type { Outline } from '#libs/flow';
+import { autoLayout } from './auto-layout.js';
 import { hasPositions, writtenLayout } from './placement.js';
 import { overhangOf, shapesOf, type Box, type Shapes } from './shapes.js';
 
@@ -10,13 +11,10 @@ export interface Picture extends Shapes {
   automatic: boolean;
 }
 
-let autoLayoutModule: Promise<typeof import('./auto-layout.js')> | undefined;
-
-/** Suspends the first time that a flow needs the layout library. */
 export function usePicture(outline: Outline): Picture {
   const shapes = useMemo(() => shapesOf(outline), [outline]);
   const automatic = !hasPositions(shapes);
-  const layOut = automatic ? use((autoLayoutModule ??= import('./auto-layout.js'))).autoLayout : writtenLayout;
+  const layOut = automatic ? autoLayout : writtenLayout;
   const geometry = useMemo(() => geometryOf(shapes), [shapes]);
   const boxes = useMemo(() => layOut(shapes), [geometry]);
   return useMemo(() => ({ ...shapes, boxes, automatic }), [shapes, boxes]);

@@ -27,8 +27,13 @@ export function route(from: Point, to: Point, obstacles: Box[], aside: number): 
   return { path, middle: { x: from.x + span / 2, y } };
 }
 
+/** Only a box that reaches between these can be in the way of a path. */
+export function sidesOf(fromX: number, toX: number): [left: number, right: number] {
+  return toX - fromX < STUB / 2 ? [toX - STUB, fromX + STUB] : [fromX + STUB, toX - STUB];
+}
+
 function routeBack(from: Point, to: Point, obstacles: Box[], room: number): Route {
-  const [right, left] = [from.x + STUB, to.x - STUB];
+  const [left, right] = sidesOf(from.x, to.x);
   const y = freeLane(left, right, from, to, obstacles, room);
   const corners = [
     { x: right, y: from.y },
@@ -42,11 +47,12 @@ function routeBack(from: Point, to: Point, obstacles: Box[], room: number): Rout
 /** The level between two sides that crosses nothing and is the least detour. */
 function freeLane(left: number, right: number, from: Point, to: Point, obstacles: Box[], room: number): number {
   const between = obstacles.filter(({ x, width }) => x < right && x + width > left);
-  const lanes = [from.y, to.y, ...between.flatMap(({ y, height }) => [y + height + room, y - room])];
+  const lanes = new Set([from.y, to.y]);
+  for (const { y, height } of between) lanes.add(y + height + room).add(y - room);
   const detour = (y: number): number => Math.abs(y - from.y) + Math.abs(y - to.y);
   const isFree = (lane: number): boolean =>
     between.every(({ y, height }) => lane <= y - room || lane >= y + height + room);
-  return lanes.sort((a, b) => detour(a) - detour(b)).find(isFree)!;
+  return [...lanes].sort((a, b) => detour(a) - detour(b)).find(isFree)!;
 }
 
 function curve(from: Point, to: Point): string {

@@ -4,11 +4,13 @@ import { memo, use, type ReactNode } from 'react';
 import { IconButton } from '../ui/button.js';
 import { ActionsContext, PictureContext } from './context.js';
 import { HANDLE, type CanvasEdge } from './elements.js';
-import { route } from './routing.js';
+import { route, sidesOf } from './routing.js';
 import { EXIT, isWithin, FRAME, type Box, type Shape } from './shapes.js';
 
 /** A data edge runs a little below the control edge that often joins the same two nodes. */
 const DATA_DROP = 14;
+/** The line stops short, under the arrow. */
+const ARROW = 5;
 
 export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode {
   const { source, target, sourceX, sourceY, targetX, targetY, targetHandleId, selected } = props;
@@ -20,18 +22,21 @@ export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode 
   const [from, to] = [all.get(source), all.get(target)];
   const startsInside = edge.kind !== 'data' && from?.children && from.main?.outcome === edge.outcome;
   const obstacles: Box[] = [];
-  for (const shape of all.values()) {
-    const isOwn = shape === from || shape === to;
+  const [left, right] = sidesOf(sourceX, targetX - ARROW);
+  for (const [id, placed] of boxes) {
+    const isOwn = id === source || id === target;
+    if (!isOwn && (placed.x >= right || placed.x + placed.width + EXIT.width <= left)) continue;
+    const shape = all.get(id)!;
     const holdsAnEnd = shape.children && (isWithin(from?.parent, shape) || isWithin(to?.parent, shape));
     // The picture is behind while a node is dragged.
-    const box = { ...boxes.get(shape.id)!, ...(isOwn && flow.getInternalNode(shape.id)?.internals.positionAbsolute) };
+    const box = isOwn ? { ...placed, ...flow.getInternalNode(id)?.internals.positionAbsolute } : placed;
     if (holdsAnEnd || (shape === from && startsInside) || (shape === to && targetHandleId === HANDLE.end)) {
       if (edge.kind === 'break') obstacles.push(...fittingsOf(shape, box));
     } else obstacles.push(shape.children ? { ...box, width: box.width + EXIT.width } : box);
   }
   const drop = edge.kind === 'data' ? DATA_DROP : 0;
   const tip = { x: targetX, y: targetY + drop };
-  const { path, middle } = route({ x: sourceX, y: sourceY + drop }, { x: tip.x - 5, y: tip.y }, obstacles, drop);
+  const { path, middle } = route({ x: sourceX, y: sourceY + drop }, { x: tip.x - ARROW, y: tip.y }, obstacles, drop);
   const label = edge.kind === 'break' ? 'break' : edge.kind === 'data' ? edge.outcome : undefined;
   const place = { transform: `translate(-50%, -50%) translate(${middle.x}px, ${middle.y}px)` };
 

@@ -1,9 +1,8 @@
 import { Panel, useOptionsStore, useReactFlow, useViewportStore } from '@xyflow/react';
 import { ChevronLeft, ChevronRight } from 'lucide-react';
-import { Suspense, useEffect, useMemo, useRef, type ReactNode } from 'react';
+import { useEffect, useMemo, useRef, type ReactNode } from 'react';
 import { FlowCanvas } from '../canvas/flow-canvas.js';
 import { IconButton } from '../ui/button.js';
-import { Loading } from '../ui/states.js';
 import { decorationsOf, subjectOf } from './decorations.js';
 import { useInspection, useTrailing } from './use-run.js';
 import { brief, iterationName } from './words.js';
@@ -28,12 +27,10 @@ export function RunGraph(): ReactNode {
   );
   return (
     <div className="run-graph">
-      <Suspense fallback={<Loading />}>
-        <FlowCanvas outline={outline} decorations={decorations} selected={selected} onSelect={select}>
-          {moment.focus.length > 0 && <Focus />}
-          <KeepInView id={subjectOf(moment)} />
-        </FlowCanvas>
-      </Suspense>
+      <FlowCanvas outline={outline} decorations={decorations} selected={selected} onSelect={select}>
+        {moment.focus.length > 0 && <Focus />}
+        <KeepInView id={subjectOf(moment)} />
+      </FlowCanvas>
     </div>
   );
 }
