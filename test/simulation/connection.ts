@@ -2,8 +2,6 @@ import { StoreError, type Append } from '#libs/event-store';
 import type { Server } from './server.js';
 import type { World } from './world.js';
 
-const never = new Promise<never>(() => {});
-
 /** One server's way to the store, on which anything may be slow, lost or repeated. A dead server hears nothing. */
 export class Connection {
   readonly #listeners = new Set<(stream: string) => void>();
@@ -75,6 +73,6 @@ export class Connection {
 
   async #travel() {
     await this.world.timeline.sleep(this.world.latency());
-    if (this.server.dead) await never;
+    if (this.server.dead) await new Promise(() => {});
   }
 }

@@ -73,6 +73,16 @@ it('prints the tree, with commands that name the server', async () => {
   });
 });
 
+it("gives all that still waits after an answer, of which the server's reply lists the first 100", async () => {
+  const each = { id: 'f', type: 'foreach', items_expr: 'range(150) | list', max_parallel_iterations: 150 };
+  const nodes = [...chain().nodes, each, { id: 'ask', type: 'approval', prompt: '?' }];
+  const file = box.write('f.yaml', { nodes, edges: ['start -> f', 'f.loop -> ask', 'ask.approved -> f'] });
+  await remote(['run', file, '--run-id', 'r']);
+  const { waiting } = await server.client.runs.answer('r', { key: 'ask', decision: 'approved' });
+  expect([waiting.length, waiting[0]!.key]).toEqual([100, 'ask#2']);
+  expect((await remote(['resume', 'r', '--approve', 'ask#2', '--json'])).json.waiting).toHaveLength(148);
+});
+
 it('reads every page of steps and events', async () => {
   const nodes = [...chain().nodes, { id: 'f', type: 'foreach', items_expr: 'range(1500) | list' }];
   nodes.push({ id: 'w', type: 'step', handler: 'echo' } as never);

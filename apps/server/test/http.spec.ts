@@ -50,6 +50,16 @@ it.each(['application/x-www-form-urlencoded', 'json'])('takes a byte order mark 
   expect((await eddy.call(START, { body: '\ufeff{"inputs": null, "version": null}', headers })).status).toBe(202);
 });
 
+it.each([
+  [99_000, 202],
+  [101_000, 413],
+])('answers a body of %d bytes whose length is not given with %d', async (bytes, status) => {
+  const body = new Blob(['{', ' '.repeat(bytes), '}']).stream();
+  const headers = { authorization: `Bearer ${eddy.apiKey}` };
+  const reply = await fetch(`${eddy.url}/v1/flows/asks/runs`, { method: 'POST', headers, body, duplex: 'half' });
+  expect(reply.status).toBe(status);
+});
+
 it('answers 503 while the store is away, and 500 with the cause only in the log', async () => {
   const append = jest.spyOn(eddy.server.app.get(Infrastructure).store, 'append');
   append.mockRejectedValue(new StoreError('The disk is full.', true));

@@ -19,6 +19,7 @@ export { sameJson } from './same-json.js';
 export { RunState } from './state/run-state.js';
 export { Precedents } from './views/precedents.js';
 export * from './views/run-view.js';
+export { waitingAt, waitingOf } from './views/waiting.js';
 export { Trace, type StepView } from './views/trace.js';
 export type { Snapshot } from './snapshot/format.js';
 export { restoreSnapshot } from './snapshot/restore.js';

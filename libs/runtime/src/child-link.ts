@@ -1,4 +1,4 @@
-import { waitingOf, type ChildEffect, type Command, type RunState } from '#libs/engine';
+import { waitingAt, waitingOf, type ChildEffect, type Command, type RunState, type WaitingEntry } from '#libs/engine';
 import type { StoreError } from '#libs/event-store';
 import type { HostedRun } from './hosted-run.js';
 import { Refusal } from './refusal.js';
@@ -12,7 +12,9 @@ export class ChildLink implements Link<ChildEffect> {
   #stopped = false;
   #commanding = false;
   #idle: boolean;
-  #waiting: Set<string>;
+  /** The keys that the parent has been told of. */
+  readonly #waiting: Set<string>;
+  readonly #waitingChanges = new Set<string>();
 
   constructor(
     private readonly around: Surroundings,
@@ -108,14 +110,29 @@ export class ChildLink implements Link<ChildEffect> {
     if (child.gone) return this.#attach();
     this.update(this.effect);
 
-    const waiting = waitingOf(child.state);
-    const keys = new Set(waiting.map((entry) => entry.key));
-    const added = waiting.filter((entry) => !this.#waiting.has(entry.key));
-    const removed = [...this.#waiting].filter((old) => !keys.has(old));
+    const { added, removed } = this.#takeChanges(child.state);
     if (idle === this.#idle && added.length + removed.length === 0) return this.client.nudge();
     this.#idle = idle;
-    this.#waiting = keys;
     this.client.submit({ type: 'child_reported', key, idle, added, removed, credits });
+  }
+
+  /** Only a state that it has not seen before is compared in full, since a child may wait for thousands of answers. */
+  #takeChanges(state: RunState): { added: WaitingEntry[]; removed: string[] } {
+    const changes = this.#waitingChanges;
+    if (state.waitingChanges !== changes) {
+      state.waitingChanges = changes;
+      for (const key of [...this.#waiting, ...waitingOf(state).map(({ key }) => key)]) changes.add(key);
+    }
+    const added: WaitingEntry[] = [];
+    const removed: string[] = [];
+    for (const key of changes) {
+      const entry = waitingAt(state, key);
+      if (entry && !this.#waiting.has(key)) added.push(entry);
+      if (entry) this.#waiting.add(key);
+      else if (this.#waiting.delete(key)) removed.push(key);
+    }
+    changes.clear();
+    return { added, removed };
   }
 }
 

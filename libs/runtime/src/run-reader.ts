@@ -174,8 +174,9 @@ function found(state: RunState): RunState {
 }
 
 /** The run's view, sharing nothing with the state. */
-export function copyOf(state: RunState): RunView {
-  return cloneJson(viewOf(state) as never);
+export function copyOf(state: RunState, waitingMax?: number): RunView {
+  const view = viewOf(state, waitingMax);
+  return { ...(cloneJson({ ...view, waiting: [] } as never) as RunView), waiting: view.waiting };
 }
 
 export function unknownRun(id: string): Refusal {

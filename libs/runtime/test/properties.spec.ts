@@ -8,7 +8,7 @@ const numRuns = Number(process.env.EDDY_PROPERTY_RUNS ?? 40);
 const seed = Number(process.env.EDDY_PROPERTY_SEED ?? 2027);
 
 /** Runs a flow to its end, approving all that it asks. The first process dies after `lifespan` appends. */
-async function live(block: Block, lifespan: number, idleRuns?: number) {
+async function live(block: Block, lifespan: number, idleRuns?: number, atRest?: typeof checkWaiting) {
   const world = new World();
   const { flow, subflows } = flowOf(block);
   let process: Process = Object.assign(world.boot({ idleRuns }), { lifespan });
@@ -25,10 +25,26 @@ async function live(block: Block, lifespan: number, idleRuns?: number) {
     }
     const { ended_at, waiting } = await process.runtime.reader.show('r');
     if (ended_at) return { world, process, run: await process.show('r') };
+    await atRest?.(world, process);
     if (waiting[0]) ignoreDeath(process.approve('r', waiting[0].key));
     else expect(await world.pass()).toBe(true);
   }
   throw new Error('The run did not end.');
+}
+
+async function runIds(world: World) {
+  const ids = new Set<string>();
+  for await (const { stream } of world.store.readAll({ prefix: 'run-' })) ids.add(stream.slice('run-'.length));
+  return ids;
+}
+
+/** The root lists exactly what it and all the runs beneath it wait for themselves. */
+async function checkWaiting(world: World, { runtime: { reader } }: Process) {
+  const keysOf = async (id: string) => (await reader.show(id)).waiting.map(({ key }) => key);
+  const own: string[] = [];
+  for (const id of await runIds(world))
+    for (const key of await keysOf(id)) if (!key.includes('/')) own.push([...id.split('~').slice(1), key].join('/'));
+  expect((await keysOf('r')).sort()).toEqual(own.sort());
 }
 
 function checkCalls(calls: Call[], model: ReturnType<typeof modelOf>, crashed: boolean) {
@@ -73,17 +89,14 @@ it('comes to the same run after a crash at any append, and compensates exactly t
   );
 }, 600_000);
 
-it('leaves no child running, whatever races and wherever it crashes', async () => {
+it('lists what its children wait for and leaves none running, whatever races and wherever it crashes', async () => {
   await fc.assert(
     fc.asyncProperty(
       blocks({ races: true, subflows: true }),
       fc.integer({ min: 1, max: 40 }),
       async (block, lifespan) => {
-        const { world, process } = await live(block, lifespan);
-        const streams = new Set<string>();
-        for await (const { stream } of world.store.readAll({ prefix: 'run-' }))
-          streams.add(stream.slice('run-'.length));
-        for (const id of streams) expect((await process.runtime.reader.replay(id)).ended_at).not.toBeNull();
+        const { world, process } = await live(block, lifespan, undefined, checkWaiting);
+        for (const id of await runIds(world)) expect((await process.runtime.reader.replay(id)).ended_at).not.toBeNull();
       },
     ),
     { seed, numRuns: numRuns * 3 },

@@ -98,7 +98,9 @@ export class RemoteClient implements Client {
 
   #answering(decision: 'approved' | 'rejected'): Client['approve'] {
     return async (id, key, { payload, ...follow } = {}) => {
-      const run = await this.#api.runs.answer(id, { key, decision, payload });
+      await this.#api.runs.answer(id, { key, decision, payload });
+      // The reply to an answer lists only the first of what else waits.
+      const run = await this.#api.runs.get(id);
       // A parent hears a moment later that its child was answered.
       return this.#follow(run, follow, ({ waiting }) => !waiting.some((entry) => entry.key === key));
     };

@@ -8,8 +8,8 @@ import { mask, maskUnder } from './masking.js';
 const LISTED_LENGTH_MAX = 100_000;
 
 /** An ended run no longer changes, so it needs no copy. */
-export function shownState(state: RunState): RunView {
-  return shownRun(state.ending ? viewOf(state) : copyOf(state));
+export function shownState(state: RunState, waitingMax?: number): RunView {
+  return shownRun(state.ending ? viewOf(state) : copyOf(state, waitingMax));
 }
 
 /** Its `outputs` are the author's choice. */

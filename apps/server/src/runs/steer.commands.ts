@@ -1,5 +1,5 @@
 import { CommandHandler } from '@nestjs/cqrs';
-import { waitingOf, type RunState, type RunView } from '#libs/engine';
+import { waitingAt, type RunState, type RunView } from '#libs/engine';
 import { toText } from '#libs/expression';
 import { TenantHandler } from '../bus/handler.js';
 import { command } from '../bus/message.js';
@@ -9,6 +9,8 @@ import { shownNow } from './waiting.js';
 
 /** How long an answer for a child run waits for the parent to hear of it. The answer is stored either way. */
 const REPORT_MS = 2000;
+/** If each answer listed all that are left, answering thousands would take time by their square. */
+const WAITING_SHOWN = 100;
 
 export type Emitted = { id: string; repeated: boolean };
 
@@ -24,9 +26,9 @@ class AnswerApprovalHandler extends TenantHandler {
   async execute({ caller, input: { id, key, decision, payload = null } }: AnswerApproval): Promise<RunView> {
     const answer = { type: 'approval_answered', key, decision, payload, by: caller.name } as const;
     const run = await this.tenantOf(caller).runtime.answer(id, answer);
-    if (!key.includes('/')) return shownNow(run);
-    const hasHeard = (state: RunState): boolean => waitingOf(state).every((entry) => entry.key !== key);
-    return run.when(hasHeard, shownState, AbortSignal.timeout(REPORT_MS));
+    const shown = (state: RunState): RunView => shownState(state, WAITING_SHOWN);
+    if (!key.includes('/')) return run.when(() => true, shown);
+    return run.when((state) => !waitingAt(state, key), shown, AbortSignal.timeout(REPORT_MS));
   }
 }
 

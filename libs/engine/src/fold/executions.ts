@@ -1,7 +1,7 @@
 import { getKey } from '#libs/expression';
 import type { PlanNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
-import { Call, Fork, type Execution } from '../state/execution.js';
+import { Call, Fork, Subflow, type Execution } from '../state/execution.js';
 import { Activation } from '../state/activation.js';
 import type { Frame, Lane } from '../state/frame.js';
 import { measure } from '../state/measure.js';
@@ -66,6 +66,7 @@ export function release(state: RunState, execution: Execution): void {
   execution.ended = true;
   execution.line?.remove(execution);
   state.open.delete(execution.key);
+  noteWaiting(state, execution);
   state.asking.delete(execution);
   if (execution instanceof Call) state.calling.delete(execution);
   if (execution.lane.current === execution) {
@@ -73,6 +74,13 @@ export function release(state: RunState, execution: Execution): void {
     state.agenda.add(execution.lane);
   }
   touch(state, execution);
+}
+
+/** For when an execution begins or ceases to show in what the run waits for. */
+export function noteWaiting({ waitingChanges, asking }: RunState, execution: Execution): void {
+  if (!waitingChanges || !asking.has(execution)) return;
+  if (!(execution instanceof Subflow)) waitingChanges.add(execution.key);
+  else for (const key of execution.waiting.keys()) waitingChanges.add(`${execution.key}/${key}`);
 }
 
 /** Tells the observer how an execution ended. */
@@ -140,7 +148,9 @@ export function cancelLanes(state: RunState, lanes: Iterable<Lane>): void {
     const { current } = lane;
     if (current instanceof Fork) for (const branch of current.branches) pending.push(branch);
     if (current instanceof Activation) for (const frame of current.open.values()) pending.push(frame.lane);
-    if (current) touch(state, current);
+    if (!current) continue;
+    noteWaiting(state, current);
+    touch(state, current);
   }
 }
 

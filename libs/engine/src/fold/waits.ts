@@ -2,7 +2,7 @@ import type { EventOf } from '../events.js';
 import { Approval, Call, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';
 import type { RunState } from '../state/run-state.js';
 import { charge } from './calls.js';
-import { begin, hold, touch } from './executions.js';
+import { begin, hold, noteWaiting, touch } from './executions.js';
 
 export function waitStarted(state: RunState, event: EventOf<'wait_started'>): void {
   const wait = begin(state, event, Wait);
@@ -56,12 +56,15 @@ export function childHeard(state: RunState, fact: EventOf<'child_reported' | 'ch
   subflow.idle = fact.idle;
   for (const key of fact.removed) subflow.waiting.delete(key);
   for (const entry of fact.added) subflow.waiting.set(entry.key, entry);
+  for (const key of [...fact.removed, ...fact.added.map(({ key }) => key)])
+    state.waitingChanges?.add(`${subflow.key}/${key}`);
   touch(state, subflow);
 }
 
 function ask(state: RunState, execution: Execution, timeoutSeconds: number | undefined): void {
   if (timeoutSeconds !== undefined) state.timers.set(execution, state.now + Math.ceil(timeoutSeconds * 1000));
   state.asking.add(execution);
+  noteWaiting(state, execution);
   hold(state, execution);
 }
 

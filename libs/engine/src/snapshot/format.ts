@@ -69,7 +69,7 @@ const CELLS = [
 ];
 
 /** Fields that are given anew, and so not stored. */
-const SKIPPED = new Set(['program', 'plan', 'start', 'observer', 'compare']);
+const SKIPPED = new Set(['program', 'plan', 'start', 'observer', 'waitingChanges', 'compare']);
 /** Fields that hold users' values, which are shared with the snapshot and not walked. */
 export const VALUES = new Set([
   'params',

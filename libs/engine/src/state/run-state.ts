@@ -33,6 +33,8 @@ export interface PipelineState {
 export class RunState {
   readonly plan: Plan;
   observer: Observer = {};
+  /** Set by whoever follows what it waits for. It is given each key that may have come into that list or left it. */
+  waitingChanges: Set<string> | undefined = undefined;
   /** How many events it is the fold of. */
   revision = 1;
   /** The latest time of any fact, so it never goes back. */

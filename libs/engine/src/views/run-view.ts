@@ -1,9 +1,10 @@
 import type { JsonObject } from '#libs/expression';
 import type { Failure, HaltReason, WaitingEntry } from '../events.js';
 import { Activation } from '../state/activation.js';
-import { Approval, EventWait, Subflow } from '../state/execution.js';
+import { Subflow } from '../state/execution.js';
 import type { RunState } from '../state/run-state.js';
 import type { StepView } from './trace.js';
+import { waitingOf } from './waiting.js';
 
 export type RunStatus = 'queued' | 'running' | 'waiting' | 'paused' | 'completed' | 'failed' | 'halted' | 'cancelled';
 
@@ -53,8 +54,8 @@ export function statusOf(state: RunState): RunStatus {
   return state.isWaiting ? 'waiting' : 'running';
 }
 
-/** Its values are shared with the state, so they must not be changed. */
-export function viewOf(state: RunState): RunView {
+/** Its values, but for `waiting`, are shared with the state, so they must not be changed. */
+export function viewOf(state: RunState, waitingMax = Infinity): RunView {
   const { start, ending, pipeline } = state;
   const completed = ending?.status === 'completed' ? ending : undefined;
   const halted = ending?.status === 'halted' ? ending : undefined;
@@ -71,7 +72,7 @@ export function viewOf(state: RunState): RunView {
     halted_reason: halted?.reason ?? null,
     halted_at: halted ? state.lastStep : null,
     usage: { node_executions: state.executions, credits: state.credits, ...(pipeline && { billed: pipeline.billed }) },
-    waiting: waitingOf(state),
+    waiting: waitingOf(state, waitingMax),
     uncompensated: state.uncompensated,
     retry_of: start.retry_of ?? null,
     parent: start.parent ? { id: start.parent.id, key: start.parent.key } : null,
@@ -84,18 +85,6 @@ export function viewOf(state: RunState): RunView {
 
 export function timeOf(at: number): string {
   return new Date(at).toISOString();
-}
-
-export function waitingOf(state: RunState): WaitingEntry[] {
-  return [...state.asking].flatMap((execution): WaitingEntry[] => {
-    const { key, node, lane } = execution;
-    if (lane.cancelled) return [];
-    if (execution instanceof Approval) return [{ key, node: node.id, prompt: execution.prompt }];
-    if (execution instanceof EventWait) {
-      return [{ key, node: node.id, event: execution.node.event, correlation: execution.correlation }];
-    }
-    return [...(execution as Subflow).waiting.values()].map((entry) => ({ ...entry, key: `${key}/${entry.key}` }));
-  });
 }
 
 /** The id of the child run that an open subflow execution started. */

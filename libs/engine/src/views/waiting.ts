@@ -1,0 +1,35 @@
+import type { WaitingEntry } from '../events.js';
+import { Approval, EventWait, Subflow, type Execution } from '../state/execution.js';
+import type { RunState } from '../state/run-state.js';
+
+/** The approvals and events that a run and its children wait for: the first `most` of them. */
+export function waitingOf(state: RunState, most = Infinity): WaitingEntry[] {
+  const entries: WaitingEntry[] = [];
+  for (const execution of state.asking) {
+    if (execution.lane.cancelled) continue;
+    if (!(execution instanceof Subflow)) {
+      if (entries.push(entryOf(execution)!) === most) return entries;
+      continue;
+    }
+    for (const entry of execution.waiting.values())
+      if (entries.push({ ...entry, key: `${execution.key}/${entry.key}` }) === most) return entries;
+  }
+  return entries;
+}
+
+/** The one of them with this key. */
+export function waitingAt(state: RunState, key: string): WaitingEntry | undefined {
+  const [own, ...below] = key.split('/');
+  const execution = state.open.get(own!);
+  if (!execution || execution.lane.cancelled) return undefined;
+  if (below.length === 0) return entryOf(execution);
+  const entry = execution instanceof Subflow ? execution.waiting.get(below.join('/')) : undefined;
+  return entry && { ...entry, key };
+}
+
+function entryOf(execution: Execution): WaitingEntry | undefined {
+  const { key, node } = execution;
+  if (execution instanceof Approval) return { key, node: node.id, prompt: execution.prompt };
+  if (!(execution instanceof EventWait)) return undefined;
+  return { key, node: node.id, event: execution.node.event, correlation: execution.correlation };
+}
