@@ -34,9 +34,9 @@ let clock: VirtualClock;
 let data: string;
 let server: TestServer;
 
-async function boot(time?: string) {
+async function boot(time?: string, env = {}) {
   if (time) clock.time = Date.parse(`2027-${time}Z`);
-  server = await serveHere({ clock, flags: { data }, env: { EDDY_GRPC_PORT: 'off' } });
+  server = await serveHere({ clock, flags: { data }, env: { EDDY_GRPC_PORT: 'off', ...env } });
   clock.servers += 1;
   await clock.pass(0);
 }
@@ -128,4 +128,15 @@ it('stops while archived, and fills in nothing after a restore or a change', asy
   await commit({ cron: '10 * * * *', catch_up: 'all' });
   await passMinutes(60, 10);
   expect(await ticks()).toBe('01-01T03:00 01-01T04:10');
+});
+
+it('starts one run for each of more schedules than it may have calls in flight', async () => {
+  await boot('01-01T00:00', { EDDY_MAX_CALLS: '40' });
+  const flow = chain({});
+  Object.assign(flow.nodes[0]!, { trigger: 'schedule', cron: '* * * * *' });
+  for (let n = 0; n < 45; n++) await server.client.flows.commit(`job-${n}`, flow);
+  await clock.pass(1000);
+  await passMinutes(1);
+  const flows = (await server.client.runs.list()).items.map(({ flow }) => flow);
+  expect([flows.length, new Set(flows).size, server.log.filter(({ err }) => err)]).toEqual([45, 45, []]);
 });

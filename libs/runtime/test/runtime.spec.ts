@@ -253,6 +253,28 @@ describe('outside events', () => {
 });
 
 describe('subflows', () => {
+  it("pass each change in a grandchild's approvals up, and withdraw them when it is cancelled", async () => {
+    const process = world.boot();
+    const both = (first: object, second: object, join = {}) => ({
+      nodes: [
+        start,
+        { id: 'f', type: 'fork' },
+        { ...first, id: 'a' },
+        { ...second, id: 'b' },
+        { id: 'j', type: 'join', fork_ref: 'f', ...join },
+      ],
+      edges: ['start -> f', 'f -> a', 'f -> b', `a${'prompt' in first ? '.approved' : ''} -> j`, 'b.approved -> j'],
+    });
+    const subflows = { child: both(sub('grandchild'), ask(), { mode: 'any' }), grandchild: both(ask(), ask()) };
+    await process.start('r', chain(sub(), ask()), subflows);
+    const waiting = async () => (await process.show('r')).waiting.map(({ key }) => key).sort();
+    expect(await waiting()).toEqual(['sub/a/a', 'sub/a/b', 'sub/b']);
+    await process.approve('r', 'sub/a/a');
+    expect(await waiting()).toEqual(['sub/a/b', 'sub/b']);
+    await process.approve('r', 'sub/b');
+    expect(await waiting()).toEqual(['ask']);
+  });
+
   it('are cancelled with their parent, and compensate before it does', async () => {
     const process = world.boot();
     await process.start('r', chain(undoable('mine'), sub()), {

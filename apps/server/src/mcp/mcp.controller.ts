@@ -4,7 +4,6 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { problem } from '../bus/problem.js';
 import { sendProblem } from '../http/problems.js';
 import { jsonOf } from '../http/request.js';
-import { VERSION } from '../package.js';
 import { Tools } from './tools.js';
 
 /** MCP over streamable HTTP. It keeps no session, so any server of a cluster can answer any request. */
@@ -16,23 +15,9 @@ export class McpController {
   @Post()
   async post(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
     const body = jsonOf(request);
-    // Loaded on the first call, since the SDK would slow every start.
-    const [{ Server }, { StreamableHTTPServerTransport }, schemas] = await Promise.all([
-      import('@modelcontextprotocol/sdk/server/index.js'),
-      import('@modelcontextprotocol/sdk/server/streamableHttp.js'),
-      import('@modelcontextprotocol/sdk/types.js'),
-    ]);
-    const { caller } = request;
-    const server = new Server({ name: 'eddy', version: VERSION }, { capabilities: { tools: {} } });
-    server.setRequestHandler(schemas.ListToolsRequestSchema, ({ params }) => this.tools.list(caller, params?.cursor));
-    server.setRequestHandler(schemas.CallToolRequestSchema, ({ params }, { signal }) =>
-      this.tools.call(caller, params.name, params.arguments ?? {}, signal),
-    );
-    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
-    await server.connect(transport);
-    const { raw } = reply.hijack();
-    raw.once('close', () => void server.close());
-    await transport.handleRequest(request.raw, raw, body);
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- The SDK would slow every start, and import() every call.
+    const { exchange } = require('./exchange.js') as typeof import('./exchange.js');
+    await exchange(this.tools, request.caller, body, request.raw, reply.hijack().raw);
   }
 
   @Get()

@@ -8,6 +8,7 @@ import { demand, hasRole, type Caller } from '../bus/caller.js';
 import { fieldsOf } from '../bus/fields.js';
 import { isFault, problemOf } from '../bus/problem.js';
 import { Log } from '../core/log.js';
+import { Tenants } from '../core/tenants.js';
 import { CheckExpression } from '../flows/check-expression.query.js';
 import { GetFlow, ListFlows, ValidateFlow } from '../flows/flows.queries.js';
 import { FollowRun } from '../runs/follow-run.query.js';
@@ -44,6 +45,7 @@ const RUN_ADVICE = 'It gives the run when that ends or waits for an answer. Foll
 export class Tools {
   constructor(
     private readonly bus: Bus,
+    private readonly tenants: Tenants,
     private readonly log: Log,
   ) {}
 
@@ -56,13 +58,14 @@ export class Tools {
     if (!may(StartRun)) return { tools };
 
     const { items, next_cursor } = await this.bus.send(new ListFlows(caller, { cursor, limit: FLOWS_PER_PAGE }));
-    for (const { name } of items) {
-      const { description, inputs_schema } = await this.bus.send(new GetFlow(caller, { name }));
+    const entries = await this.tenants.of(caller.organisation).flows.all();
+    const schemas = new Map(entries.map(({ latest }) => [latest.name, latest.inputs_schema]));
+    for (const { name, description } of items) {
       tools.push({
         name: toolName(name),
         title: name,
         description: `${description ?? `Runs the flow ${name}.`}\n\n${RUN_ADVICE}`,
-        inputSchema: inputs_schema as Tool['inputSchema'],
+        inputSchema: schemas.get(name) as Tool['inputSchema'],
       });
     }
     return { tools, nextCursor: next_cursor ?? undefined };
@@ -104,12 +107,9 @@ export class Tools {
   }
 
   async #flowOf(caller: Caller, tool: string): Promise<string> {
-    for (let cursor: string | null | undefined; cursor !== null;) {
-      const page = await this.bus.send(new ListFlows(caller, { cursor, limit: FLOWS_PER_PAGE }));
-      const flow = page.items.find(({ name }) => toolName(name) === tool);
-      if (flow) return flow.name;
-      cursor = page.next_cursor;
-    }
+    const entries = await this.tenants.of(caller.organisation).flows.all();
+    const entry = entries.find(({ archived, latest }) => !archived && toolName(latest.name) === tool);
+    if (entry) return entry.latest.name;
     throw Refusal.of('unknown_flow', `There is no tool named ${tool.slice(0, 200)}.`);
   }
 }

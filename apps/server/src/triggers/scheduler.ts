@@ -8,10 +8,13 @@ import { CLOCK, Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
 import { StartRun } from '../runs/start.commands.js';
+import { Settings } from '../settings.js';
 import { Ticks, type Tick } from './ticks.js';
 
 /** How soon a new schedule is noticed, and a failure tried again. */
 const LOOK_MS = 1000;
+/** Schedules that fall due together share their commits, and take up to this much of the calls that may be in flight. */
+const CALLS_SHARE = 0.05;
 
 /** Starts the runs of scheduled flows. Every server does so, and a tick's key makes them all one run. */
 @Injectable()
@@ -23,6 +26,7 @@ export class Scheduler implements OnModuleDestroy {
 
   constructor(
     @Inject(CLOCK) private readonly clock: Clock,
+    private readonly settings: Settings,
     private readonly directory: Directory,
     private readonly tenants: Tenants,
     private readonly bus: Bus,
@@ -63,15 +67,25 @@ export class Scheduler implements OnModuleDestroy {
   /** Gives the time of the organisation's next tick. */
   async #lookAt(organisation: string, known: ReadonlyMap<string, Ticks>): Promise<number> {
     const { flows, runtime } = this.tenants.of(organisation);
-    let next = Infinity;
+    const takes: (() => Promise<number>)[] = [];
     for (const { latest, archived, scheduledAt } of await flows.all()) {
       const { name, start } = latest;
       if (archived || start?.trigger !== 'schedule') continue;
       const key = `${organisation}/${scheduledAt}`;
       const ticks = known.get(key) ?? new Ticks(runtime.host.store, String(scheduledAt), start);
       this.#schedules.set(key, ticks);
-      await ticks.take(this.clock.now(), this.#upSince, start.catch_up, (tick) => this.#fire(organisation, name, tick));
-      next = Math.min(next, ticks.next);
+      const fire = (tick: Tick): Promise<void> => this.#fire(organisation, name, tick);
+      takes.push(() => ticks.take(this.clock.now(), this.#upSince, start.catch_up, fire).then(() => ticks.next));
+    }
+
+    let next = Infinity;
+    const atOnce = Math.ceil(this.settings.callsMax * CALLS_SHARE);
+    for (let from = 0; from < takes.length; from += atOnce) {
+      // All are waited for, so that the next look finds none still at work.
+      for (const taken of await Promise.allSettled(takes.slice(from, from + atOnce).map((take) => take()))) {
+        if (taken.status === 'rejected') throw taken.reason;
+        next = Math.min(next, taken.value);
+      }
     }
     return next;
   }
