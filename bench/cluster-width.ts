@@ -3,9 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startEsdbDouble, startKafka, startPostgres, type KafkaBroker } from '../test/cluster/services/index.js';
 import { FEATURES } from './features.js';
 import { chainFlow, range, START } from './flows.js';
-import { medians, timed, type Row } from './measure.js';
+import { growthRow } from './growth.js';
+import { timed, type Row } from './measure.js';
 import { countRuns, withServer, type Served } from './served.js';
-import { all, growth, growthRow, rest } from './width.js';
+import { all, growth, rest } from './width.js';
 
 const TOPIC = 'orders';
 const MESSAGES = 500;
@@ -28,9 +29,7 @@ async function messages(server: Served, { brokers }: KafkaBroker): Promise<Row> 
       await producer.send({ topic: TOPIC, messages: range(count).map((n) => ({ value: JSON.stringify({ n }) })) });
       while ((await countRuns(server, 'completed')) < sent) await sleep(50);
     });
-  const { small, large } = await medians({ small: () => time(MESSAGES), large: () => time(10 * MESSAGES) });
-  await producer.disconnect();
-  return growthRow('Kafka: a run for each message', 10 * MESSAGES, small, large);
+  return growthRow('Kafka: a run for each message', MESSAGES, time).finally(() => producer.disconnect());
 }
 
 /** The features of `width` on a cluster of one server, on each of the other stores. */

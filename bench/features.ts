@@ -1,5 +1,5 @@
 import type { FlowDocument, JsonObject, NodeDocument, PipelineDocument } from '#libs/sdk';
-import { addOne, range, ROOMY, START } from './flows.js';
+import { addOne, chainFlow, range, ROOMY, START } from './flows.js';
 
 /** A use of the language at a size `n`. Its run must have the output `n`, or else the status given. */
 export interface Feature {
@@ -17,7 +17,7 @@ export const CHILD: FlowDocument = {
 };
 
 /** A foreach over `range(n)` whose body is these nodes in a row. */
-function over(
+export function over(
   n: number,
   head: object,
   body: NodeDocument[],
@@ -53,6 +53,15 @@ function growing(reducer: 'append' | 'union' | 'merge', expr: string, read: stri
 
 const WORK = addOne('work', 'loop.item');
 
+export function narrow(n: number): FlowDocument {
+  return over(n, { max_parallel_iterations: 20 }, [WORK]);
+}
+
+/** All `n` iterations of one node at once. */
+export function wide(n: number, node: NodeDocument, outcome?: string): FlowDocument {
+  return over(n, { max_parallel_iterations: n }, [node], {}, outcome);
+}
+
 export const FEATURES: Feature[] = [
   {
     name: 'nested parallel loops',
@@ -75,7 +84,7 @@ export const FEATURES: Feature[] = [
       outputs: { n: 'outer.results | length' },
     }),
   },
-  { name: 'a loop as wide as it is long', size: 3000, flow: (n) => over(n, { max_parallel_iterations: n }, [WORK]) },
+  { name: 'a loop as wide as it is long', size: 3000, flow: (n) => wide(n, WORK) },
   { name: 'a growing list', size: 5000, flow: growing('append', 'loop.item', 'run.vars.all | length') },
   { name: 'a growing set', size: 5000, flow: growing('union', '[loop.item, 0]', 'run.vars.all[-1]') },
   { name: 'a growing mapping', size: 5000, flow: growing('merge', "{'k' ~ loop.item: 1}", 'run.vars.all | length') },
@@ -113,12 +122,18 @@ export const FEATURES: Feature[] = [
     }),
   },
   {
+    name: 'a chain with one error handler',
+    size: 300,
+    flow: (n) => {
+      const { nodes, edges, outputs } = chainFlow(n, '0');
+      const failures = range(n).map((at) => `s${at}.failure -> mend`);
+      return { ...ROOMY, nodes: [...nodes, addOne('mend', '0')], edges: [...edges!, ...failures], outputs };
+    },
+  },
+  {
     name: 'child runs',
     size: 300,
-    flow: (n) =>
-      over(n, { max_parallel_iterations: n }, [
-        { id: 'sub', type: 'subflow', flow: 'child', params: { n: '{{ loop.item }}' } },
-      ]),
+    flow: (n) => wide(n, { id: 'sub', type: 'subflow', flow: 'child', params: { n: '{{ loop.item }}' } }),
   },
   {
     name: 'a pipeline',
@@ -149,31 +164,22 @@ export const FEATURES: Feature[] = [
   {
     name: 'timers',
     size: 3000,
-    flow: (n) => over(n, { max_parallel_iterations: n }, [{ id: 'nap', type: 'wait', duration: 0.001 }]),
+    flow: (n) => wide(n, { id: 'nap', type: 'wait', duration: 0.001 }),
   },
   {
     name: 'approvals',
     size: 1000,
     status: 'waiting',
-    flow: (n) =>
-      over(
-        n,
-        { max_parallel_iterations: n },
-        [{ id: 'ask', type: 'approval', prompt: 'Item {{ loop.item }}?' }],
-        {},
-        'approved',
-      ),
+    flow: (n) => wide(n, { id: 'ask', type: 'approval', prompt: 'Item {{ loop.item }}?' }, 'approved'),
   },
   {
     name: 'waits for events',
     size: 300,
     status: 'waiting',
     flow: (n) =>
-      over(
+      wide(
         n,
-        { max_parallel_iterations: n },
-        [{ id: 'paid', type: 'wait_event', event: 'paid', correlation: '{{ run.id }} {{ loop.item }}' }],
-        {},
+        { id: 'paid', type: 'wait_event', event: 'paid', correlation: '{{ run.id }} {{ loop.item }}' },
         'received',
       ),
   },

@@ -21,10 +21,10 @@ export const addOne = (id: string, from: string): NodeDocument => ({
 
 export const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
 
-export function chainFlow(steps: number): FlowDocument {
+export function chainFlow(steps: number, first = 'inputs.n'): FlowDocument {
   const ids = range(steps).map((n) => `s${n}`);
   return {
-    nodes: [START, ...ids.map((id, n) => addOne(id, ids[n - 1] ?? 'inputs.n'))],
+    nodes: [START, ...ids.map((id, n) => addOne(id, ids[n - 1] ?? first))],
     edges: ids.map((id, n) => `${ids[n - 1] ?? 'start'} -> ${id}`),
     outputs: { n: ids.at(-1)! },
   };

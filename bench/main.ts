@@ -1,6 +1,8 @@
 import { cpus } from 'node:os';
+import { calls } from './calls.js';
 import { cluster } from './cluster.js';
 import { clusterWidth } from './cluster-width.js';
+import { commands } from './commands.js';
 import { editor } from './console.js';
 import { consoleRuns } from './console-runs.js';
 import { consoleWidth } from './console-width.js';
@@ -12,13 +14,17 @@ import { scale } from './scale.js';
 import { service } from './service.js';
 import { soak } from './soak.js';
 import { startUp } from './start-up.js';
+import { starts } from './starts.js';
 import { width } from './width.js';
 
 const USUAL: Record<string, Suite> = { loops, language, redo, scale, service, 'start-up': startUp };
-/** These take ten minutes, or need Java and PostgreSQL, or Chromium, so they run only by name. */
+/** These take minutes each, or need Java and PostgreSQL, or Chromium, so they run only by name. */
 const SUITES: Record<string, Suite> = {
   ...USUAL,
   width,
+  starts,
+  calls,
+  commands,
   soak,
   cluster,
   'cluster-width': clusterWidth,

@@ -41,17 +41,20 @@ export class Served {
     return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${this.child.pid}/status`, 'utf8'))![1]) / 1024;
   }
 
-  async start(flow: string, inputs: object, wait = 0): Promise<RunView> {
-    const headers = { authorization: `Bearer ${API_KEY}`, 'content-type': 'application/json' };
-    const path = `/v1/flows/${flow}/runs?wait=${wait}`;
+  start(flow: string, inputs: object, wait = 0): Promise<RunView> {
+    return this.post(`/v1/flows/${flow}/runs?wait=${wait}`, { inputs });
+  }
+
+  async post<Reply>(path: string, given: object, more?: Record<string, string>): Promise<Reply> {
+    const headers = { authorization: `Bearer ${API_KEY}`, 'content-type': 'application/json', ...more };
     const { statusCode, body } = await this.#pool.request({
       method: 'POST',
       path,
       headers,
-      body: JSON.stringify({ inputs }),
+      body: JSON.stringify(given),
     });
     if (statusCode >= 300) throw new Error(`${path}: ${await body.text()}`);
-    return (await body.json()) as RunView;
+    return (await body.json()) as Reply;
   }
 
   async stop(): Promise<void> {
@@ -103,4 +106,13 @@ export async function countRuns({ client }: Served, status: RunStatus): Promise<
     cursor = page.next_cursor;
   }
   return total;
+}
+
+/** The same callers, who share out these items. */
+export function forEach<Item>(items: Item[], call: (item: Item) => Promise<unknown>): Promise<void> {
+  let next = 0;
+  return underLoad(
+    () => next < items.length,
+    () => call(items[next++]!),
+  );
 }

@@ -2,22 +2,19 @@ import { deepStrictEqual } from 'node:assert';
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { credentials, loadPackageDefinition, Metadata, type ServiceClientConstructor } from '@grpc/grpc-js';
-import { loadSync } from '@grpc/proto-loader';
 import type { Engine, RunView } from '#libs/sdk';
 import { CHILD, FEATURES, sizeShown, type Feature } from './features.js';
 import { withEngine } from './flows.js';
+import { growthRow } from './growth.js';
+import { GrpcClient } from './grpc-client.js';
 import handlers from './handlers.js';
-import { atMost, figure, inFolder, medians, timed, type Row } from './measure.js';
-import { API_KEY, COMMAND, HANDLERS, withServer, type Served } from './served.js';
+import { inFolder, timed, type Row } from './measure.js';
+import { COMMAND, HANDLERS, withServer, type Served } from './served.js';
 
 type Seen = Pick<RunView, 'status' | 'outputs' | 'usage'>;
 
 /** Gives the time of one use of a feature at a size. */
 type Way = (feature: Feature, n: number) => Promise<number>;
-
-/** Ten times the size may take this many times as long. */
-const GROWTH_MAX = 15;
 
 /** Times some work, and checks the run that it gives. */
 function checked({ status = 'completed' }: Feature, n: number, work: () => Promise<Seen> | Seen): Promise<number> {
@@ -58,7 +55,11 @@ function served(server: Pick<Served, 'client'>, run: (feature: Feature) => Promi
 }
 
 /** `wait` returns early only for a run that ends, so one that is to wait is asked after instead. */
-export async function atRest({ client }: Pick<Served, 'client'>, { status }: Feature, id: string): Promise<RunView> {
+export async function atRest(
+  { client }: Pick<Served, 'client'>,
+  { status }: Pick<Feature, 'status'>,
+  id: string,
+): Promise<RunView> {
   for (;;) {
     const run = await client.runs.get(id, { wait: status === 'waiting' ? 0.02 : 280 });
     if (run.status !== 'running') return run;
@@ -69,28 +70,11 @@ export function rest(server: Pick<Served, 'client'>): Way {
   return served(server, async (feature) => atRest(server, feature, (await server.client.runs.start('flow')).id));
 }
 
-interface GrpcClient {
-  StartRun(request: object, key: Metadata, done: (error: Error | null, run: { id: string }) => void): void;
-  FollowRun(request: object, key: Metadata): AsyncIterable<{ event?: { type: string }; end?: object }>;
-  close(): void;
-}
-
 function grpc(server: Served): Way {
-  const definition = loadPackageDefinition(
-    loadSync(join(__dirname, '../../proto/eddy/v1/eddy.proto'), { keepCase: true }),
-  );
-  const { Eddy } = (definition.eddy as unknown as { v1: { Eddy: ServiceClientConstructor } }).v1;
-  const key = new Metadata();
-  key.set('authorization', `Bearer ${API_KEY}`);
   return served(server, async (feature) => {
-    const client = new Eddy(server.grpc, credentials.createInsecure(), {
-      'grpc.max_receive_message_length': -1,
-    }) as unknown as GrpcClient;
-    const { id } = await new Promise<{ id: string }>((resolve, reject) => {
-      client.StartRun({ name: 'flow' }, key, (error, run) => (error ? reject(error) : resolve(run)));
-    });
-    const stream = client.FollowRun({ id }, key);
-    for await (const { event, end } of stream)
+    const client = new GrpcClient(server);
+    const { id } = await client.start('flow');
+    for await (const { event, end } of client.follow(id))
       if (end || (feature.status === 'waiting' && event?.type === 'run_waiting')) break;
     client.close();
     return server.client.runs.get(id);
@@ -110,14 +94,8 @@ function liveFeed(server: Served): Way {
 /** How many times as long each feature takes at ten times the size. */
 export async function* growth(name: string, way: Way, features = FEATURES): AsyncGenerator<Row> {
   for (const feature of features) {
-    const { size } = feature;
-    const { small, large } = await medians({ small: () => way(feature, size), large: () => way(feature, 10 * size) });
-    yield growthRow(`${name}: ${feature.name}`, 10 * size, small, large);
+    yield await growthRow(`${name}: ${feature.name}`, feature.size, (n) => way(feature, n));
   }
-}
-
-export function growthRow(what: string, size: number, small: number, large: number): Row {
-  return atMost(`${what}, ${figure(size)} in ${figure(large, ' ms')}`, large / small, GROWTH_MAX);
 }
 
 export async function all(rows: AsyncIterable<Row>): Promise<Row[]> {
