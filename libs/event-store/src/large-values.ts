@@ -7,6 +7,8 @@ const LINK_SIZE = 56;
 const SCALAR_SIZE = 5;
 /** The list of events and each event in it stay in their append, whatever their size. */
 const DEPTH_FIRST_CUT = 2;
+/** Down to here, a quick look first finds most values small. It looks again at each level, so it must stop somewhere. */
+const DEPTH_GLANCED = 8;
 const CACHED_CHARACTERS_MAX = 128 * 1024 * 1024;
 const FINGERPRINT_SAMPLES = 32;
 const LOOKALIKES_MAX = 8;
@@ -55,7 +57,6 @@ export class LargeValues {
 
   /** Gives `save` the values not yet known to be stored, parts first. If they are then lost, call `forgetSaved`. */
   encode(events: readonly object[], save: Save): string {
-    if (events.every((event) => this.roomLeft(event, INLINE_MAX) >= 0)) return JSON.stringify([events]);
     const cut = this.cut(events, 0, save);
     return JSON.stringify(typeof cut === 'number' ? [events] : [cut.rest, cut.link]);
   }
@@ -103,6 +104,8 @@ export class LargeValues {
     if (typeof value !== 'object' || value === null) return SCALAR_SIZE;
     const known = depth < DEPTH_FIRST_CUT ? undefined : this.containerHashes.get(value);
     if (known !== undefined) return linkTo(known);
+    const room = depth < DEPTH_GLANCED ? this.roomLeft(value, INLINE_MAX) : -1;
+    if (room >= 0) return INLINE_MAX - room;
 
     const keys = Array.isArray(value) ? undefined : Object.keys(value);
     const count = (keys ?? (value as unknown[])).length;

@@ -7,6 +7,8 @@ import type { Client, Surroundings } from './surroundings.js';
 
 /** Past this many events, the facts that are still queued go into the next append. */
 const APPEND_EVENTS_MAX = 4000;
+/** For each so many events in an append, a run owes shorter ones a turn, so that they do not wait for it at every step. */
+const EVENTS_PER_TURN_OWED = 50;
 
 export interface OwnerListener {
   /** Also called when only the effects have changed. */
@@ -32,6 +34,7 @@ export class RunOwner implements Client {
   hasClaimed = false;
   /** The writing that is scheduled or under way. */
   #writing: Promise<void> | undefined;
+  #turnsOwed = 0;
   #leaving = false;
   #gone = false;
 
@@ -118,7 +121,8 @@ export class RunOwner implements Client {
 
   /** A turn of the event loop gathers the results of all the handlers that finish together. */
   #schedule(): void {
-    this.#writing ??= this.around.turns.next().then(() => this.#write());
+    const { turns } = this.around;
+    this.#writing ??= (this.#turnsOwed > 0 ? turns.giveWay(this.#turnsOwed) : turns.next()).then(() => this.#write());
   }
 
   async #write(): Promise<void> {
@@ -129,6 +133,7 @@ export class RunOwner implements Client {
         ? appendTo(this.around.store, this.#stream, this.#revision, events, this.persists)
         : undefined);
       this.#revision += events.length;
+      this.#turnsOwed = Math.floor(events.length / EVENTS_PER_TURN_OWED);
       this.hasClaimed = true;
       this.#snapshotter.consider();
       if (!this.#gone) for (const effect of this.actor.takeEffects()) this.#effects.apply(effect);

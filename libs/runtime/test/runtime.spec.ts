@@ -76,6 +76,23 @@ describe('storing', () => {
     expect([world.calls.length, world.appends]).toEqual([200, 4]);
   });
 
+  it('lets a short run go ahead of a wide loop, but not a long one for ever', async () => {
+    const process = world.boot();
+    const each = { id: 'each', type: 'foreach', items_expr: 'range(3000) | list', max_parallel_iterations: 100 };
+    const roomy = { max_parallelism: 100, max_total_node_executions: 10_000 };
+    const edges = ['start -> each', 'each.loop -> a', 'a -> each'];
+    const wide = await process.start('wide', { ...roomy, nodes: [start, each, step('a')], edges });
+    const appends: string[] = [];
+    process.meddle = ({ stream }, store) => (appends.push(stream), store());
+    const wideTurnsDuring = async (id: string, steps: number) => {
+      await process.settle(process.start(id, chain(...Array.from({ length: steps }, (_, n) => step(`s${n}`)))));
+      return appends.slice(appends.indexOf(`run-${id}`)).filter((stream) => stream === 'run-wide').length;
+    };
+    expect(await wideTurnsDuring('short', 4)).toBeLessThanOrEqual(1);
+    expect(await wideTurnsDuring('long', 60)).toBeGreaterThanOrEqual(6);
+    expect([wide.state.ending, (await process.settle(wide)).status]).toEqual([undefined, 'completed']);
+  });
+
   it('stores a large output once, however many iterations use it', async () => {
     const folder = mkdtempSync(join(tmpdir(), 'eddy-'));
     world = new World(openSqliteStore(folder));

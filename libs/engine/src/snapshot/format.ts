@@ -91,14 +91,16 @@ export const GROWING_VALUES = new Set(['buffer', 'results', 'billed']);
 /** An activation's lists, which go in chunks so that the store keeps each full chunk once for all snapshots. */
 export const CHUNKED = new Set(['collected', 'buffers', 'failed', 'errors']);
 
+const kinds = new Map<unknown, number>([
+  ...KINDS.map((Kind, index) => [Kind, index] as const),
+  ...CELLS.map(({ Kind }, index) => [Kind, -1 - index] as const),
+]);
 const fieldNames = new Map<unknown, string[]>();
+let shape: string | undefined;
 
 /** Undefined for an object that has no row of its own. */
 export function kindOf({ constructor }: object): number | undefined {
-  const kind = KINDS.findIndex((Kind) => Kind === constructor);
-  if (kind >= 0) return kind;
-  const cell = CELLS.findIndex(({ Kind }) => Kind === constructor);
-  return cell >= 0 ? -1 - cell : undefined;
+  return kinds.get(constructor);
 }
 
 /** Every field is to be overwritten, so the constructor is given nothing. */
@@ -127,10 +129,11 @@ const BLANKS = KINDS.map((_, kind) => blankOf(kind));
 
 /** The version, and a hash of the names of all the fields. */
 export function shapeOf(state: RunState): string {
+  if (shape) return shape;
   const names = [state, ...BLANKS].map(fieldsOf).join(';');
   let hash = 0;
   for (const character of names) hash = (Math.imul(hash, 31) + character.charCodeAt(0)) | 0;
-  return `${VERSION}.${hash}`;
+  return (shape = `${VERSION}.${hash}`);
 }
 
 /** The parts of a plan that the state points to. */

@@ -20,78 +20,100 @@ class TooLarge extends Error {}
 
 /** Gives nothing, and gives up early, if it would take more than about `bytesMax` to store. */
 export function takeSnapshot(state: RunState, bytesMax: number): Snapshot | undefined {
-  const parts = new Map(partsOf(state.program).map((part, index) => [part, index]));
-  const numbers = new Map<object, number>([[state, 0]]);
-  let bytes = 0;
+  try {
+    return { objects: new Encoder(state, bytesMax).rows(), shape: shapeOf(state) };
+  } catch (error) {
+    if (error instanceof TooLarge) return undefined;
+    throw error;
+  }
+}
 
-  function spend(more: number): void {
-    if ((bytes += more) > bytesMax) throw new TooLarge();
+class Encoder {
+  readonly #parts: Map<unknown, number>;
+  readonly #numbers: Map<object, number>;
+
+  constructor(
+    state: RunState,
+    private bytesLeft: number,
+  ) {
+    this.#parts = new Map(partsOf(state.program).map((part, index) => [part, index]));
+    this.#numbers = new Map([[state, 0]]);
   }
 
-  function share(value: Json): Code {
-    spend(Math.min(measure(value), INLINE_BYTES_MAX));
-    return ['value', value];
+  rows(): Row[] {
+    const rows: Row[] = [];
+    // The map grows as rows are written, which walks the whole graph without recursion.
+    for (const object of this.#numbers.keys()) rows.push(this.#row(object));
+    return rows;
   }
 
-  function chunk(list: unknown[], { open }: Activation): Code {
+  #row(object: object): Row {
+    // The state has no kind of its own, and is known by its place.
+    const row: Row = [kindOf(object) ?? 0];
+    if (row[0] >= 0) {
+      for (const name of fieldsOf(object)) row.push(this.#field(object, name));
+      return row;
+    }
+    const cell = object as Cell;
+    if (!(cell instanceof PlainCell)) this.#spend(cell.size);
+    return [row[0], this.#share(cell.read())];
+  }
+
+  #field(owner: object, name: string): Code {
+    const value = (owner as Fields)[name];
+    if (typeof value !== 'object' || value === null || value instanceof Change) return this.#code(value);
+    if (VALUES.has(name)) return this.#share(value as Json);
+    if (GROWING_VALUES.has(name)) return this.#share(shallowCopy(value));
+    return owner instanceof Activation && CHUNKED.has(name)
+      ? this.#chunks(value as unknown[], owner)
+      : this.#code(value);
+  }
+
+  #code(value: unknown): Code {
+    this.#spend(typeof value === 'string' ? Math.min(value.length, INLINE_BYTES_MAX) : FIELD_BYTES);
+    if (value === undefined) return null;
+    if (value === null) return [];
+    return typeof value === 'object' ? this.#object(value) : (value as string | number | boolean);
+  }
+
+  #object(value: object): Code {
+    const number = this.#numbers.get(value);
+    if (number !== undefined) return [number];
+    if (this.#parts.has(value)) return ['plan', this.#parts.get(value)!];
+    if (Array.isArray(value)) return ['list', [...(value as unknown[])].map((item) => this.#code(item))];
+    if (value instanceof Set) return ['set', [...(value as Set<unknown>)].map((item) => this.#code(item))];
+    if (value instanceof Map)
+      return ['map', [...(value as Map<Json, unknown>)].map(([key, item]): [Json, Code] => [key, this.#code(item)])];
+    if (kindOf(value) === undefined)
+      return ['fields', Object.keys(value).map((name): [string, Code] => [name, this.#field(value, name)])];
+    return [this.#numbers.set(value, this.#numbers.size).size - 1];
+  }
+
+  #chunks(list: unknown[], { open }: Activation): Code {
     const unsettled = new Set([...open.keys()].map((index) => Math.floor(index / CHUNK)));
     const full = fullChunks.get(list) ?? [];
     fullChunks.set(list, full);
     const chunks = Array.from({ length: Math.ceil(list.length / CHUNK) }, (_, index) => {
       if (full[index]) {
-        spend(REFERENCE_BYTES);
+        this.#spend(REFERENCE_BYTES);
         return full[index];
       }
       const items: Chunk = list
         .slice(index * CHUNK, (index + 1) * CHUNK)
         .map((item) => (item === undefined ? [] : [item as Json]));
       if (items.length === CHUNK && !unsettled.has(index)) full[index] = items;
-      else spend(Math.min(measure(items), CHUNK * INLINE_BYTES_MAX));
+      else this.#spend(Math.min(measure(items), CHUNK * INLINE_BYTES_MAX));
       return items;
     });
     return ['chunks', chunks];
   }
 
-  function encodeField(owner: object, name: string): Code {
-    const value = (owner as Fields)[name];
-    if (typeof value !== 'object' || value === null || value instanceof Change) return encode(value);
-    if (VALUES.has(name)) return share(value as Json);
-    if (GROWING_VALUES.has(name)) return share(shallowCopy(value));
-    return owner instanceof Activation && CHUNKED.has(name) ? chunk(value as unknown[], owner) : encode(value);
+  #share(value: Json): Code {
+    this.#spend(Math.min(measure(value), INLINE_BYTES_MAX));
+    return ['value', value];
   }
 
-  function encode(value: unknown): Code {
-    spend(typeof value === 'string' ? Math.min(value.length, INLINE_BYTES_MAX) : FIELD_BYTES);
-    if (value === undefined) return null;
-    if (value === null) return [];
-    if (typeof value !== 'object') return value as string | number | boolean;
-    if (parts.has(value)) return ['plan', parts.get(value)!];
-    if (Array.isArray(value)) return ['list', Array.from(value, encode)];
-    if (value instanceof Set) return ['set', Array.from(value, encode)];
-    if (value instanceof Map)
-      return ['map', Array.from(value, ([key, item]): [Json, Code] => [key as Json, encode(item)])];
-    if (kindOf(value) === undefined)
-      return ['fields', Object.keys(value).map((name): [string, Code] => [name, encodeField(value, name)])];
-    if (!numbers.has(value)) numbers.set(value, numbers.size);
-    return [numbers.get(value)!];
-  }
-
-  function row(object: object): Row {
-    // The state has no kind of its own, and is known by its place.
-    const kind = kindOf(object) ?? 0;
-    if (kind >= 0) return [kind, ...fieldsOf(object).map((name) => encodeField(object, name))];
-    const cell = object as Cell;
-    if (!(cell instanceof PlainCell)) spend(cell.size);
-    return [kind, share(cell.read())];
-  }
-
-  try {
-    const objects: Row[] = [];
-    // The map grows as rows are written, which walks the whole graph without recursion.
-    for (const object of numbers.keys()) objects.push(row(object));
-    return { shape: shapeOf(state), objects };
-  } catch (error) {
-    if (error instanceof TooLarge) return undefined;
-    throw error;
+  #spend(bytes: number): void {
+    if ((this.bytesLeft -= bytes) < 0) throw new TooLarge();
   }
 }
