@@ -7,6 +7,7 @@ import { shownState } from './shown.js';
 export const WAIT_SECONDS_MAX = 3600;
 
 const POLL_MS = 200;
+const MOMENT_SECONDS = 0.1;
 
 /** For `catch`: a run whose handlers this server lacks cannot be hosted, but can still be shown. */
 export function unlessHandlersMissing(error: unknown): undefined {
@@ -41,7 +42,25 @@ export async function shownWithin(
   seconds: number | undefined,
   context: Context,
 ): Promise<RunView> {
-  return seconds ? within(seconds, context, (signal) => runtime.wait(run, shownState, signal)) : shownNow(run);
+  if (!seconds) return shownNow(run);
+  // Most waits are over in a moment, and the signals of a longer one cost more than a step does.
+  const moment = Math.min(seconds, MOMENT_SECONDS);
+  if (!run.state.ending) await endOf(run, moment);
+  if (run.state.ending && run.isStored && !run.error) return shownState(run.state);
+  return within(seconds - moment, context, (signal) => runtime.wait(run, shownState, signal));
+}
+
+/** Resolves when the run has ended or stopped here, or the time is up. */
+function endOf(run: HostedRun, seconds: number): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      resolve();
+      unlisten();
+    };
+    const timer = setTimeout(end, seconds * 1000);
+    const unlisten = run.listen(() => (run.state.ending || run.gone || run.error) && end());
+  });
 }
 
 /** The same for a stored run, which this server may be unable to carry on. */
