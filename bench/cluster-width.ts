@@ -1,11 +1,10 @@
 import { Kafka, logLevel, Partitioners } from 'kafkajs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { startEsdbDouble, startKafka, startPostgres, type KafkaBroker } from '../test/cluster/services/index.js';
 import { FEATURES } from './features.js';
-import { chainFlow, range, START } from './flows.js';
+import { chainFlow, range, startedBy } from './flows.js';
 import { growthRow } from './growth.js';
 import { timed, type Row } from './measure.js';
-import { countRuns, withServer, type Served } from './served.js';
+import { completed, withServer, type Served } from './served.js';
 import { all, growth, rest } from './width.js';
 
 const TOPIC = 'orders';
@@ -13,11 +12,7 @@ const MESSAGES = 500;
 
 /** From the sending of so many messages until each has its run completed. */
 async function messages(server: Served, { brokers }: KafkaBroker): Promise<Row> {
-  const flow = chainFlow(3);
-  await server.client.flows.commit('order', {
-    ...flow,
-    nodes: [{ ...START, kafka: { topic: TOPIC } }, ...flow.nodes.slice(1)],
-  });
+  await server.client.flows.commit('order', startedBy(chainFlow(3), { kafka: { topic: TOPIC } }));
   const producer = new Kafka({ brokers, logLevel: logLevel.NOTHING }).producer({
     createPartitioner: Partitioners.DefaultPartitioner,
   });
@@ -27,7 +22,7 @@ async function messages(server: Served, { brokers }: KafkaBroker): Promise<Row> 
     timed(async () => {
       sent += count;
       await producer.send({ topic: TOPIC, messages: range(count).map((n) => ({ value: JSON.stringify({ n }) })) });
-      while ((await countRuns(server, 'completed')) < sent) await sleep(50);
+      await completed(server, sent);
     });
   return growthRow('Kafka: a run for each message', MESSAGES, time).finally(() => producer.disconnect());
 }

@@ -30,6 +30,10 @@ export function chainFlow(steps: number, first = 'inputs.n'): FlowDocument {
   };
 }
 
+export function startedBy(flow: FlowDocument, trigger: object): FlowDocument {
+  return { ...flow, nodes: [{ ...START, ...trigger }, ...flow.nodes.slice(1)] };
+}
+
 /** One `body` node for each of `inputs.items`, whose outputs are summed. */
 export function eachFlow(width: number, body = addOne('work', 'loop.item'), collect = 'work'): FlowDocument {
   return {

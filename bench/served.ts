@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
 import { createClient, type EddyClient, type RunStatus, type RunView } from '#libs/sdk';
 import { inFolder } from './measure.js';
@@ -115,4 +116,9 @@ export function forEach<Item>(items: Item[], call: (item: Item) => Promise<unkno
     () => next < items.length,
     () => call(items[next++]!),
   );
+}
+
+/** Resolves once so many runs have completed. */
+export async function completed(server: Served, n: number): Promise<void> {
+  while ((await countRuns(server, 'completed')) < n) await sleep(50);
 }

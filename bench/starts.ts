@@ -1,26 +1,17 @@
 import { ok, strictEqual } from 'node:assert';
 import { createHmac } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FlowDocument } from '#libs/sdk';
-import { chainFlow, range, START } from './flows.js';
+import { chainFlow, range, startedBy } from './flows.js';
 import { grown, type Use } from './growth.js';
 import { GrpcClient } from './grpc-client.js';
 import type { Row } from './measure.js';
-import { countRuns, forEach, withServer, type Served } from './served.js';
+import { completed, forEach, withServer, type Served } from './served.js';
 
 const SECRET = 'a secret of the benchmark';
 const SIGNED = { 'x-hub-signature-256': createHmac('sha256', SECRET).update('{}').digest('hex') };
 /** A server has other flows besides the one that is called. */
 const OTHER_FLOWS = 500;
-
-function startedBy(trigger: object): FlowDocument {
-  const flow = chainFlow(3, '0');
-  return { ...flow, nodes: [{ ...START, ...trigger }, ...flow.nodes.slice(1)] };
-}
-
-async function completed(server: Served, n: number): Promise<void> {
-  while ((await countRuns(server, 'completed')) < n) await sleep(50);
-}
+const FLOW = chainFlow(3, '0');
 
 /** `n` runs of three steps, 64 at a time. */
 function starting(name: string, caller: (server: Served) => () => Promise<unknown>): Use<Served> {
@@ -30,7 +21,7 @@ function starting(name: string, caller: (server: Served) => () => Promise<unknow
     async prepare(server, n) {
       const { flows } = server.client;
       await forEach(range(OTHER_FLOWS), (at) => flows.commit(`another-${at}`, chainFlow(1)));
-      await flows.commit('flow', startedBy({ webhook: { secret: 'HOOK' } }));
+      await flows.commit('flow', startedBy(FLOW, { webhook: { secret: 'HOOK' } }));
       const call = caller(server);
       return () => forEach(range(n), call).then(() => completed(server, n));
     },
@@ -56,7 +47,7 @@ const STARTS: Use<Served>[] = [
       const due = new Date(Math.ceil(Date.now() / 1000 + 3 + n / 400) * 1000);
       const cron = `${due.getUTCSeconds()} ${due.getUTCMinutes()} * * * *`;
       await forEach(range(n), (at) =>
-        server.client.flows.commit(`flow-${at}`, startedBy({ trigger: 'schedule', cron })),
+        server.client.flows.commit(`flow-${at}`, startedBy(FLOW, { trigger: 'schedule', cron })),
       );
       await sleep(due.getTime() - Date.now());
       return () => completed(server, n);
