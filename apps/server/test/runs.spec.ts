@@ -104,7 +104,7 @@ describe('starting', () => {
     await eddy.client.flows.commit('single', { ...ASKS, concurrency: { key: 'one', limit: 1, on_limit: 'skip' } });
     await eddy.client.runs.start('single');
     await expect(eddy.client.runs.start('single')).rejects.toMatchObject({ status: 409, code: 'skipped' });
-    expect((await eddy.client.flows.skips('single')).items).toMatchObject([{ key: 'one' }]);
+    expect((await eddy.client.flows.skips('single')).items).toMatchObject([{ key: 'one', reason: 'skipped' }]);
   });
 
   it("keeps a pipeline's runs to its concurrency key", async () => {

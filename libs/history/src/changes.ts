@@ -52,7 +52,9 @@ export class Changes {
     for (const [index, event] of (eventsOf(batch) as (Skipped | StirMarker)[]).entries()) {
       if (event.type === 'run_skipped') {
         const { run, flow, key, at, scheduled_at = null } = event;
-        this.skips.push({ organisation, run_id: run, flow: storable(flow), key: storable(key), at, scheduled_at });
+        const { reason = 'skipped', message } = event as { reason?: string; message?: string };
+        const texts = { flow: storable(flow), key: storable(key), message: message ? storable(message) : null };
+        this.skips.push({ organisation, run_id: run, at, scheduled_at, reason, ...texts });
       } else if (event.type === 'waiters_stirred' || event.type === 'waiters_told') {
         const stir = this.stirs.get(stream) ?? { stream, stirred: 0, told: 0 };
         if (event.type === 'waiters_told') stir.told = Math.max(stir.told, event.upto);
@@ -114,7 +116,8 @@ function rowOf({
   gates,
   owner,
   at,
-}: EventOf<'run_started'>): Omit<RunRow, 'organisation' | 'id' | 'revision' | 'due'> {
+  started_by,
+}: EventOf<'run_started'> & { started_by?: string }): Omit<RunRow, 'organisation' | 'id' | 'revision' | 'due'> {
   return {
     flow: storable(flow),
     version: version ?? null,
@@ -123,6 +126,7 @@ function rowOf({
     error_code: null,
     parent_id: parent?.id ?? null,
     retry_of: retry_of ?? null,
+    started_by: started_by ?? null,
     started_at: at,
     ended_at: null,
     completed_position: null,

@@ -42,6 +42,9 @@ export interface Skip {
   key: string;
   at: string;
   scheduled_at: string | null;
+  /** The code of the refusal: `skipped` at a full concurrency key, or whatever else refused a tick. */
+  reason: string;
+  message: string | null;
 }
 
 /** Queries on the read models. Those lag behind the store, so each query waits for them to catch up first. */
@@ -107,7 +110,7 @@ export class History {
     );
   }
 
-  /** The runs that a flow's concurrency key turned away, newest first. */
+  /** The starts that a flow's concurrency key turned away and the ticks that were refused, newest first. */
   async skips(
     organisation: string,
     flow: string,
@@ -130,7 +133,13 @@ export class History {
       rows,
       limit,
       (row) => [row.at, row.run_id],
-      ({ key, at, scheduled_at }) => ({ key, at: timeOf(at), scheduled_at: timeOrNull(scheduled_at) }),
+      ({ key, at, scheduled_at, reason, message }) => ({
+        key,
+        at: timeOf(at),
+        scheduled_at: timeOrNull(scheduled_at),
+        reason,
+        message,
+      }),
     );
   }
 

@@ -2,7 +2,7 @@ import { sql, type CreateTableBuilder, type Kysely } from 'kysely';
 import type { RunStatus } from '#libs/engine';
 
 /** Read models are thrown away and made again when this changes, so they need no migrations. */
-const TABLES_VERSION = 1;
+const TABLES_VERSION = 2;
 
 export interface RunRow {
   organisation: string;
@@ -15,6 +15,8 @@ export interface RunRow {
   error_code: string | null;
   parent_id: string | null;
   retry_of: string | null;
+  /** What kind of program started it, such as `library`, if that said so. */
+  started_by: string | null;
   started_at: number;
   ended_at: number | null;
   /** For a completed run: its place in the commit order, padded to sort, and the event that has its outputs. */
@@ -46,6 +48,8 @@ export interface SkipRow {
   key: string;
   at: number;
   scheduled_at: number | null;
+  reason: string;
+  message: string | null;
 }
 
 export interface Tables {
@@ -77,6 +81,7 @@ const LAYOUT: { [Name in Exclude<keyof Tables, 'tables_version'>]: [string[], Re
       error_code: 'text',
       parent_id: 'text',
       retry_of: 'text',
+      started_by: 'text',
       started_at: 'double precision',
       ended_at: 'double precision',
       completed_position: 'text',
@@ -102,6 +107,8 @@ const LAYOUT: { [Name in Exclude<keyof Tables, 'tables_version'>]: [string[], Re
       key: 'text',
       at: 'double precision',
       scheduled_at: 'double precision',
+      reason: 'text',
+      message: 'text',
     },
   ],
   stirs: [['stream'], { stream: 'text', stirred: 'integer', told: 'integer' }],

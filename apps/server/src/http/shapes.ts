@@ -68,7 +68,7 @@ export const SHAPES: Record<string, Shape> = {
   FlowVersion: object<Api.FlowVersion>(flowVersion),
   FlowSummary: object<Api.FlowSummary>(flowSummary),
   Flow: object<Api.Flow>({ ...flowSummary, source: text, inputs_schema: mapping, outcomes: list(text) }),
-  Skip: object<Skip>({ key: text, at: time, scheduled_at: orNull(time) }),
+  Skip: object<Skip>({ key: text, at: time, scheduled_at: orNull(time), reason: text, message: orNull(text) }),
   Variable: object<Api.Variable>({ path: text, description: text }),
   ExpressionVerdict: object<Api.ExpressionVerdict>({ ok: flag, diagnostics, value: any }),
   RunSummary: object<RunSummary>({ ...run, error_code: orNull(text), parent_id: orNull(text) }),
