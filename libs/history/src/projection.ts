@@ -1,6 +1,7 @@
 import { sql, type Kysely, type Transaction } from 'kysely';
 import type { Changes, RunChange } from './changes.js';
-import { prepareTables, type ApprovalRow, type RunRow, type Tables } from './tables.js';
+import { prepareTables } from './prepare-tables.js';
+import type { ApprovalRow, RunRow, Tables } from './tables.js';
 
 const ROWS_PER_STATEMENT = 500;
 

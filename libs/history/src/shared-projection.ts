@@ -2,9 +2,10 @@ import { sql, type Kysely, type Transaction } from 'kysely';
 import { StoreError } from '#libs/event-store';
 import { Changes } from './changes.js';
 import { connectPostgres } from './postgres-database.js';
+import { prepareTables } from './prepare-tables.js';
 import { Projection, type Move } from './projection.js';
 import { STORE_SOURCE } from './store-feed.js';
-import { prepareTables, type Tables } from './tables.js';
+import { POSTGRES_INDEXES, POSTGRES_RUN_KEY, type Tables } from './tables.js';
 
 type Offsets = Map<number, string>;
 
@@ -12,28 +13,13 @@ const PARTITION_SOURCE = 'partition-';
 /** The first key of the advisory lock: "Edhi" in ASCII. */
 const LOCK_CLASS = 0x45646869;
 const TURN_CLASS = LOCK_CLASS + 1;
-const RUN_KEY = 'organisation, md5(id)';
-/** A B-tree refuses an entry of over 2,700 bytes, and a child's id or a step's key has no limit. */
-const INDEXES = [
-  `CREATE UNIQUE INDEX ON runs (${RUN_KEY})`,
-  'CREATE INDEX ON runs USING hash (id)',
-  'CREATE INDEX ON runs USING hash (parent_id) WHERE parent_id IS NOT NULL',
-  'CREATE INDEX ON runs (organisation, started_at)',
-  'CREATE INDEX ON runs (organisation, flow, started_at)',
-  'CREATE INDEX ON runs (organisation, status, started_at)',
-  'CREATE INDEX ON runs (organisation, flow, completed_position) WHERE completed_position IS NOT NULL',
-  'CREATE INDEX ON runs (due) WHERE due IS NOT NULL',
-  'CREATE INDEX ON approvals USING hash (run_id)',
-  'CREATE INDEX ON approvals (organisation, since)',
-  'CREATE INDEX ON skips (organisation, flow, at)',
-];
 
 /**
  * Read models in PostgreSQL, which many servers write. Each partition of the topic has rows of its own, so those go in
  * side by side. What comes straight from the store may touch any row, and goes in alone.
  */
 export class SharedProjection extends Projection {
-  protected override readonly runKey = RUN_KEY;
+  protected override readonly runKey = POSTGRES_RUN_KEY;
 
   constructor(
     database: Kysely<Tables>,
@@ -112,7 +98,11 @@ export class SharedProjection extends Projection {
       if (found.rows.length === 0) await tables.schema.createSchema(this.schema).execute();
       await sql`CREATE TABLE IF NOT EXISTS relay (partitions integer, position text NOT NULL)`.execute(tables);
       await sql`INSERT INTO relay SELECT NULL, '' WHERE NOT EXISTS (SELECT FROM relay)`.execute(tables);
-      await prepareTables(tables, anew, INDEXES);
+      await prepareTables(
+        tables,
+        anew,
+        POSTGRES_INDEXES.map(([table, how, unique]) => `CREATE ${unique ?? ''} INDEX ON ${table} ${how}`),
+      );
     });
   }
 

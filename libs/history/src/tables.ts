@@ -1,8 +1,7 @@
-import { sql, type CreateTableBuilder, type Kysely } from 'kysely';
 import type { RunStatus } from '#libs/engine';
 
 /** Read models are thrown away and made again when this changes, so they need no migrations. */
-const TABLES_VERSION = 2;
+export const TABLES_VERSION = 2;
 
 export interface RunRow {
   organisation: string;
@@ -68,7 +67,9 @@ export interface Tables {
 type Column = 'text' | 'integer' | 'double precision';
 
 /** Each table's primary key, then its columns. */
-const LAYOUT: { [Name in Exclude<keyof Tables, 'tables_version'>]: [string[], Record<keyof Tables[Name], Column>] } = {
+export const LAYOUT: {
+  [Name in Exclude<keyof Tables, 'tables_version'>]: [string[], Record<keyof Tables[Name], Column>];
+} = {
   runs: [
     ['organisation', 'id'],
     {
@@ -116,7 +117,7 @@ const LAYOUT: { [Name in Exclude<keyof Tables, 'tables_version'>]: [string[], Re
 };
 
 /** Each index's table and columns, and the column that a row must have a value in to be in it. */
-const INDEXES: [name: string, table: keyof Tables, columns: string[], only?: string][] = [
+export const INDEXES: [name: string, table: keyof Tables, columns: string[], only?: string][] = [
   ['runs_by_start', 'runs', ['organisation', 'started_at', 'id']],
   ['runs_by_flow', 'runs', ['organisation', 'flow', 'started_at', 'id']],
   ['runs_by_status', 'runs', ['organisation', 'status', 'started_at', 'id']],
@@ -127,44 +128,21 @@ const INDEXES: [name: string, table: keyof Tables, columns: string[], only?: str
   ['skips_by_flow', 'skips', ['organisation', 'flow', 'at', 'run_id']],
 ];
 
+export const POSTGRES_RUN_KEY = 'organisation, md5(id)';
 /**
- * Makes the tables anew, empty, if they are of another version or `anew` says so. `ownIndexes` are statements
- * that stand in for the usual indexes, and for the keys that can be long.
+ * These stand in for `INDEXES`, and for the keys of `runs` and `approvals`, in PostgreSQL. Its B-tree refuses an entry
+ * of over 2,700 bytes, and a child's id or a step's key has no limit.
  */
-export async function prepareTables(database: Kysely<Tables>, anew: boolean, ownIndexes?: string[]): Promise<void> {
-  await database.schema
-    .createTable('tables_version')
-    .ifNotExists()
-    .addColumn('version', 'integer', (column) => column.primaryKey())
-    .execute();
-  if (!anew && (await database.selectFrom('tables_version').selectAll().executeTakeFirst())?.version === TABLES_VERSION)
-    return;
-
-  const remake = async (tables: Kysely<Tables>): Promise<void> => {
-    await tables
-      .deleteFrom('tables_version')
-      .$if(!anew, (query) => query.where('version', '!=', TABLES_VERSION))
-      .execute();
-    // Of two processes that get here together, one waits at this row and then finds the work done.
-    const mine = await tables
-      .insertInto('tables_version')
-      .values({ version: TABLES_VERSION })
-      .onConflict((conflict) => conflict.doNothing())
-      .executeTakeFirst();
-    if (!mine.numInsertedOrUpdatedRows) return;
-
-    for (const [name, [key, columns]] of Object.entries(LAYOUT)) {
-      await tables.schema.dropTable(name).ifExists().execute();
-      let table: CreateTableBuilder<string, string> = tables.schema.createTable(name);
-      for (const [column, type] of Object.entries(columns)) table = table.addColumn(column, type);
-      const isKeyed = !ownIndexes || (name !== 'runs' && name !== 'approvals');
-      await (isKeyed ? table.addPrimaryKeyConstraint(`${name}_key`, key) : table).execute();
-    }
-    for (const statement of ownIndexes ?? []) await sql.raw(statement).execute(tables);
-    for (const [name, table, columns, only] of ownIndexes ? [] : INDEXES) {
-      const index = tables.schema.createIndex(name).on(table).columns(columns);
-      await (only ? index.where(sql.ref(only), 'is not', null) : index).execute();
-    }
-  };
-  await (database.isTransaction ? remake(database) : database.transaction().execute(remake));
-}
+export const POSTGRES_INDEXES: [table: keyof Tables, definition: string, unique?: 'UNIQUE'][] = [
+  ['runs', `(${POSTGRES_RUN_KEY})`, 'UNIQUE'],
+  ['runs', 'USING hash (id)'],
+  ['runs', 'USING hash (parent_id) WHERE parent_id IS NOT NULL'],
+  ['runs', '(organisation, started_at)'],
+  ['runs', '(organisation, flow, started_at)'],
+  ['runs', '(organisation, status, started_at)'],
+  ['runs', '(organisation, flow, completed_position) WHERE completed_position IS NOT NULL'],
+  ['runs', '(due) WHERE due IS NOT NULL'],
+  ['approvals', 'USING hash (run_id)'],
+  ['approvals', '(organisation, since)'],
+  ['skips', '(organisation, flow, at)'],
+];
