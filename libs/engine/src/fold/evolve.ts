@@ -8,13 +8,14 @@ import { begin, conclude, release, report, show } from './executions.js';
 import * as forks from './forks.js';
 import { evolveLife } from './life.js';
 import * as loops from './loops.js';
+import { passTime } from './time.js';
 import * as waits from './waits.js';
 
 /** Applies one event. It decides nothing and checks no rule, so stored runs outlive changes to the rules. */
 export function evolve(state: RunState, event: RunEvent): void {
   state.revision += 1;
   if (isFact(event)) {
-    waits.passTime(state, event.at);
+    passTime(state, event.at);
     state.starved = false;
     if ('inbox' in event) state.inboxRead = event.inbox!;
   }

@@ -1,5 +1,5 @@
 import type { EventOf } from '../events.js';
-import { Approval, Call, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';
+import { Approval, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';
 import type { RunState } from '../state/run-state.js';
 import { charge } from './calls.js';
 import { begin, hold, noteWaiting, touch } from './executions.js';
@@ -66,15 +66,4 @@ function ask(state: RunState, execution: Execution, timeoutSeconds: number | und
   state.asking.add(execution);
   noteWaiting(state, execution);
   hold(state, execution);
-}
-
-/** Every fact tells the time, so deadlines are applied before whatever else it says. */
-export function passTime(state: RunState, at: number): void {
-  if (at > state.now) state.now = at;
-  for (let execution; (execution = state.timers.takeDue(state.now));) {
-    if (execution instanceof Call) state.queued.add(execution);
-    if (execution instanceof Wait) execution.output = { data: execution.passed, wait_ms: state.now - execution.since };
-    if (execution instanceof Approval) execution.output = { decision: 'expired', payload: null, decided_by: null };
-    touch(state, execution);
-  }
 }
