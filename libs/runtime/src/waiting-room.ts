@@ -35,10 +35,11 @@ export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E 
     this.#untold.push({ runId, effect, revision: this.revision });
   }
 
-  /** Appends, and resolves once every run whose wait has ended has been told. */
-  async record(event: E): Promise<void> {
-    await this.append(event);
+  /** Appends, and resolves once every run whose wait has ended has been told. Gives the event's revision. */
+  async record(event: E): Promise<number> {
+    const revision = await this.append(event);
     await this.tell();
+    return revision;
   }
 
   /** Finishes for a writer that may have died, and says so even if it had not. */

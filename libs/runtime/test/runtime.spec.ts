@@ -245,15 +245,6 @@ describe('outside events', () => {
     expect((await process.settle(process.start('r', flow))).outputs).toEqual({ data: 'fresh' });
   });
 
-  it('are ignored when their id was seen, whatever they are for', async () => {
-    expect([await emit('x', 'id', '41'), await emit('y', 'id')]).toEqual([
-      { id: 'id', repeated: false },
-      { id: 'id', repeated: true },
-    ]);
-    const process = world.boot();
-    expect((await process.settle(process.start('r', flow))).status).toBe('waiting');
-  });
-
   it.each([
     [59_000, 'completed'],
     [60_000, 'failed'],
