@@ -71,7 +71,7 @@ it.each([
   ['a skipped time fires at the change', '30 2 * * *', '03-27T00:00', 72, '03-27T01:30 03-28T01:00 03-29T00:30'],
   ['skipped times fire once in all', '*/30 * * * *', '03-28T00:00', 1.5, '03-28T00:30 03-28T01:00 03-28T01:30'],
   ['a repeated time fires once', '30 2 * * *', '10-30T00:00', 72, '10-30T00:30 10-31T00:30 11-01T01:30'],
-  ['a repeated hour fires once', '*/30 * * * *', '10-30T23:30', 2.5, '10-31T00:00 10-31T00:30 10-31T02:00'],
+  ['an interval goes on', '0 * * * *', '10-30T23:30', 2.5, '10-31T00:00 10-31T01:00 10-31T02:00'],
 ])('in Zurich, %s, on two servers', async (_, cron, from, hours, expected) => {
   await boot(from);
   await boot();

@@ -5,11 +5,13 @@ const DAY_MS = 86_400_000;
 
 /**
  * When a cron pattern fires in a time zone. The pattern is matched against the wall clock alone, because croner's own
- * zones fire twice in an hour that repeats.
+ * zones have other rules for which patterns fire twice in an hour that repeats.
  */
 export class Schedule {
   readonly #pattern: Cron;
   readonly #zone: Intl.DateTimeFormat;
+  /** An hour of `*` or a step names an interval, which goes on while the wall clock repeats itself. */
+  readonly #isInterval: boolean;
 
   /** Throws if the pattern or the zone is not one. */
   constructor(cron: string, timezone = 'UTC') {
@@ -19,10 +21,30 @@ export class Schedule {
     const croner = require('croner') as typeof import('croner');
     this.#pattern = new croner.Cron(cron.trim(), { utcOffset: 0 });
     this.#zone = new Intl.DateTimeFormat('en', { timeZone: timezone, timeZoneName: 'longOffset' });
+    const fields = cron.trim().split(/\s+/);
+    this.#isInterval = /^@hourly$/i.test(fields[0]!) || /[*?/]/.test(fields[fields.length === 5 ? 1 : 2] ?? '');
   }
 
   /** The first tick after an instant, in milliseconds since 1970. Undefined if there will be none. */
   after(instant: number): number | undefined {
+    const repeat = this.#isInterval ? this.#repeatAfter(instant) : undefined;
+    if (repeat && instant >= repeat.change) return repeat.tick;
+    const first = this.#firstAfter(instant);
+    return repeat ? Math.min(repeat.tick, first ?? Infinity) : first;
+  }
+
+  /** The next tick at a time that the wall clock shows for the second time, if it goes back within a day of the instant. */
+  #repeatAfter(instant: number): { tick: number; change: number } | undefined {
+    const second = Math.floor(instant / SECOND_MS) * SECOND_MS;
+    const [before, after] = [this.#offsetAt(second - DAY_MS), this.#offsetAt(second + DAY_MS)];
+    if (before <= after) return undefined;
+    const change = this.#changeBetween(second - DAY_MS, second + DAY_MS);
+    const wall = this.#pattern.nextRun(new Date(Math.max(second, change - SECOND_MS) + after));
+    return wall && wall.getTime() < change + before ? { tick: wall.getTime() - after, change } : undefined;
+  }
+
+  /** The next tick at a time that the wall clock shows for the first time, or skips. */
+  #firstAfter(instant: number): number | undefined {
     let wall: Date | null = new Date(instant + this.#offsetAt(instant));
     while ((wall = this.#pattern.nextRun(wall))) {
       const tick = this.#firstInstantOf(wall.getTime());
@@ -35,7 +57,12 @@ export class Schedule {
   #firstInstantOf(wall: number): number {
     const [before, after] = [this.#offsetAt(wall - DAY_MS), this.#offsetAt(wall + DAY_MS)];
     for (const offset of [before, after]) if (this.#offsetAt(wall - offset) === offset) return wall - offset;
-    let [early, late] = [wall - after, wall - before];
+    return this.#changeBetween(wall - after, wall - before);
+  }
+
+  /** The first second with the new offset. */
+  #changeBetween(early: number, late: number): number {
+    const before = this.#offsetAt(early);
     while (late - early > SECOND_MS) {
       const middle = early + Math.floor((late - early) / 2 / SECOND_MS) * SECOND_MS;
       if (this.#offsetAt(middle) === before) early = middle;
