@@ -27,6 +27,17 @@ it.each<[string, string, CallOptions, number, string]>([
   ['a body that is not UTF-8', START, { body: Buffer.from([0xff]) }, 400, 'UTF-8'],
   ['a body that is a list', START, { body: [] }, 400, 'JSON object'],
   ['a misspelt field', START, { body: { input: {} } }, 400, 'Did you mean "inputs"'],
+  ['a misspelt filter', 'GET /v1/runs?flow_name=asks', {}, 400, 'no query parameter "flow_name". Did you mean "flow"'],
+  ['a nearly right filter', 'GET /v1/runs?staus=failed', {}, 400, 'Did you mean "status"'],
+  ['a repeated filter', 'GET /v1/runs?status=failed&status=queued', {}, 400, 'status is given more than once'],
+  ['an empty filter', 'GET /v1/runs?flow=', {}, 400, 'flow is empty'],
+  ['a repeated parameter of a start', `${START}?wait=1&wait=2`, {}, 400, 'wait is given more than once'],
+  ["a field of the body's in the query", 'POST /v1/runs/r/retry?from=a', {}, 400, 'from belongs in the body'],
+  ["a field of the query's in the body", START, { body: { wait: 1 } }, 400, 'wait belongs in the query'],
+  ['a query on the health check', 'GET /health?deep=1', {}, 400, 'no query parameter "deep"'],
+  ['a query on MCP', 'POST /mcp?session=1', {}, 400, 'no query parameter "session"'],
+  ['a query without a key', 'GET /v1/me?a=1', { key: null }, 401, 'Authorization: Bearer'],
+  ['a query on an unknown route', 'GET /v1/nope?a=1', {}, 404, '/v1/nope'],
   ["a field of the path's in the body", START, { body: { name: 'other' } }, 400, 'no field "name"'],
   ['a wait that is no number', `${START}?wait=soon`, {}, 400, 'wait must be a number'],
   ['a limit that is no number', 'GET /v1/runs?limit=ten', {}, 400, 'limit must be an integer'],
@@ -154,4 +165,18 @@ describe('OpenAPI', () => {
     expect(new Set(files.map(({ origin }) => origin))).toEqual(new Set([eddy.url]));
     for (const { pathname } of files) expect((await eddy.call(`GET ${pathname}`, { key: null })).status).toBe(200);
   });
+});
+
+it('refuses an unknown query parameter on every route but those that start a run with it', async () => {
+  const { paths } = (await eddy.call('GET /docs/openapi.json')).json;
+  const routes = Object.keys(paths).flatMap((path) =>
+    Object.keys(paths[path]).map((how) => `${how.toUpperCase()} ${path}`),
+  );
+  const taken = [];
+  for (const route of routes) {
+    const { json } = await eddy.call(`${route.replaceAll(/\{\w+\}/g, 'x')}?surprise=1`);
+    if (!json?.detail?.includes('no query parameter "surprise"')) taken.push(route);
+  }
+  expect(routes.length).toBeGreaterThan(40);
+  expect(taken.sort()).toEqual(['POST /hooks/{org}/{flow}', 'POST /v1/flows/{name}/runs']);
 });

@@ -100,9 +100,9 @@ export function checked<Input extends object>(dto: Dto<Input>, given: unknown): 
   throw Refusal.of('usage', `${problems.join('; ')}.`);
 }
 
-export function unknownField(name: string, known: string[]): Refusal {
+export function unknownField(name: string, known: string[], kind = 'field'): Refusal {
   const shown = name.slice(0, 100);
-  const near = nearest(shown, known);
-  const mend = near ? `Did you mean "${near}"?` : `This call takes: ${known.join(', ') || 'nothing'}.`;
-  return Refusal.of('usage', `There is no field ${JSON.stringify(shown)}. ${mend}`);
+  const near = nearest(shown, known) ?? shown.split(/[^a-z]/).find((word) => known.includes(word));
+  const hint = near ? `Did you mean "${near}"?` : `This call takes: ${known.join(', ') || 'nothing'}.`;
+  return Refusal.of('usage', `There is no ${kind} ${JSON.stringify(shown)}. ${hint}`);
 }

@@ -5,13 +5,14 @@ import { demand, type Caller } from '../bus/caller.js';
 import { Directory } from '../core/directory.js';
 import { Quotas } from '../core/quotas.js';
 import { DOCS_PATH } from './openapi.js';
+import { checkQuery } from './request.js';
 
 /** Smaller bodies are bounded well enough by the number of calls. */
 const SMALL_BODY_BYTES = 64 * 1024;
 /** Those who call an open route share one quota. */
 const ANYONE = '';
 
-/** Checks the key and role before a body is read, which a Nest guard would be too late for. */
+/** Checks the key, the role and the query before a body is read, which a Nest guard would be too late for. */
 @Injectable()
 export class Doorkeeper {
   constructor(
@@ -23,16 +24,18 @@ export class Doorkeeper {
     fastify.decorateRequest('caller', null as never);
     fastify.addHook('onRequest', (request, _, done) => {
       const { url, config } = request.routeOptions;
+      if (url === undefined || url.startsWith(DOCS_PATH)) return done();
       const admit = (caller?: Caller): void => {
         try {
           if (config.binding) demand(caller!, config.binding.type.permission);
+          checkQuery(request);
           request.caller = caller!;
         } catch (error) {
           return done(error as Error);
         }
         done();
       };
-      if (url === undefined || config.open || url.startsWith(DOCS_PATH)) return admit();
+      if (config.open) return admit();
       const known = this.directory.recognise(request.headers.authorization);
       if (known) admit(known);
       else this.directory.authenticate(request.headers.authorization).then(admit, done);

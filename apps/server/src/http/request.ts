@@ -49,16 +49,35 @@ function nestsWithin(value: Json, depth: number): boolean {
   );
 }
 
+/** A parameter that was ignored would give an answer to another question. @throws Refusal `usage` */
+export function checkQuery(request: FastifyRequest): void {
+  const { binding, anyQuery } = request.routeOptions.config;
+  const fields = binding?.fields ?? [];
+  for (const [name, value] of Object.entries(request.query as JsonObject)) {
+    const field = fields.find((one) => one.name === name);
+    if (field?.in === 'query') {
+      if (Array.isArray(value)) throw Refusal.of('usage', `The query parameter ${name} is given more than once.`);
+      if (value === '')
+        throw Refusal.of('usage', `The query parameter ${name} is empty. Give a value, or leave it out.`);
+    } else if (!anyQuery) {
+      if (field?.in === 'body') throw Refusal.of('usage', `${name} belongs in the body, not in the query.`);
+      throw unknownField(name, namesIn('query', fields), 'query parameter');
+    }
+  }
+}
+
+function namesIn(place: Placed['in'], fields: Placed[]): string[] {
+  return fields.flatMap((field) => (field.in === place ? [field.name] : []));
+}
+
 export function messageOf(request: FastifyRequest, reply: FastifyReply): Message {
   const { type, fields } = request.routeOptions.config.binding!;
   const body = fields.some((field) => field.in === 'text') ? {} : jsonOf(request);
   if (!isJsonObject(body)) throw Refusal.of('bad_body', 'The body must be a JSON object.');
   for (const name in body) {
-    if (fields.some((field) => field.in === 'body' && field.name === name)) continue;
-    throw unknownField(
-      name,
-      fields.flatMap((field) => (field.in === 'body' ? [field.name] : [])),
-    );
+    const place = fields.find((field) => field.name === name)?.in;
+    if (place === 'query') throw Refusal.of('usage', `${name} belongs in the query, not in the body.`);
+    if (place !== 'body') throw unknownField(name, namesIn('body', fields));
   }
   const given: Record<string, unknown> = { ...body };
   for (const field of fields) {

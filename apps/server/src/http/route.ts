@@ -16,6 +16,8 @@ export interface RouteOptions {
   reply?: Shape;
   /** Fields that go in the query although the call has a body. */
   query?: string[];
+  /** Whether query parameters that are no field are data, and so not refused. */
+  anyQuery?: boolean;
   /** Fields that go in a header, with its name. */
   headers?: Record<string, string>;
   /** The field that is the whole body, as text. */
@@ -38,6 +40,7 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** Any route that does not say so needs a key. */
     open?: boolean;
+    anyQuery?: boolean;
     binding?: Binding;
   }
 
@@ -48,8 +51,8 @@ declare module 'fastify' {
 }
 
 /** A route that needs no key. */
-export function Open(): MethodDecorator {
-  return RouteConfig({ open: true });
+export function Open({ anyQuery }: Pick<RouteOptions, 'anyQuery'> = {}): MethodDecorator {
+  return RouteConfig({ open: true, anyQuery });
 }
 
 /** Binds a route to a command or query, from which come its role, its parameters and its page in the OpenAPI document. */
@@ -67,7 +70,7 @@ export function Route(
   return applyDecorators(
     RequestMapping({ method: RequestMethod[method], path }),
     HttpCode(options.status ?? 200),
-    RouteConfig({ binding: { type, fields } }),
+    RouteConfig({ binding: { type, fields }, anyQuery: options.anyQuery }),
     ...describe({ type, fields }, summary, options),
   );
 }

@@ -16,7 +16,7 @@ const API = /^(v1|hooks|mcp|assets)(\/|$)/;
 @Controller()
 export class ConsoleController {
   @Get('*')
-  @Open()
+  @Open({ anyQuery: true })
   file(@Param('*') path: string, @Res() reply: FastifyReply): void {
     const files = existsSync(CONSOLE_FOLDER) ? readdirSync(CONSOLE_FOLDER, { recursive: true, encoding: 'utf8' }) : [];
     const isFile = path.includes('.') && files.includes(path.replaceAll('/', sep));

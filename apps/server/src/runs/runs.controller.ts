@@ -17,6 +17,7 @@ const NEW_RUN = { ...RUN, status: 202, query: ['wait'] };
 export class RunsController extends BusController {
   @Route('POST /v1/flows/:name/runs', StartRun, 'Start a run', {
     ...NEW_RUN,
+    anyQuery: true,
     headers: { idempotency_key: 'Idempotency-Key' },
   })
   start(@Sent() command: StartRun, @Res() reply: FastifyReply): Promise<void> {

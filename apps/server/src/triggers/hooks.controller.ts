@@ -33,7 +33,7 @@ export class HooksController {
   ) {}
 
   @Post('/hooks/:org/:flow')
-  @Open()
+  @Open({ anyQuery: true })
   @HttpCode(202)
   @ApiOperation({ summary: 'Start a run from a signed request', security: [] })
   async deliver(
