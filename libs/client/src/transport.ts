@@ -1,3 +1,4 @@
+import { stringifyJson } from '#libs/expression';
 import type { Problem } from './resources.js';
 
 export interface ClientOptions {
@@ -8,7 +9,7 @@ export interface ClientOptions {
 
 export interface Call {
   query?: object;
-  /** Text is sent as YAML, and anything else as JSON. */
+  /** Text is sent as YAML, and anything else as JSON, in which a `bigint` is a number. */
   body?: unknown;
   headers?: Record<string, string | undefined>;
   signal?: AbortSignal;
@@ -50,7 +51,7 @@ export async function request(
   const search = new URLSearchParams(defined(query)).toString();
   const type = body === undefined ? undefined : typeof body === 'string' ? 'application/yaml' : 'application/json';
   const headers = defined({ authorization: `Bearer ${apiKey}`, 'content-type': type, ...call.headers });
-  const text = typeof body === 'string' ? body : JSON.stringify(body);
+  const text = typeof body === 'string' ? body : stringifyJson(body);
   const response = await fetch(`${url.replace(/\/$/, '')}${route}${search && `?${search}`}`, {
     method,
     headers,

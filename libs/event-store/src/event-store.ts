@@ -1,4 +1,4 @@
-/** Any JSON object with a `type`. Keys whose value is undefined are left out. */
+/** Any JSON object with a `type`. Keys whose value is undefined are left out. A `BigInteger` is read back as one. */
 export interface StoredEvent {
   type: string;
 }

@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { BigInteger } from '#libs/expression';
 
 /** Past about this many characters of JSON, a value is stored on its own. */
 const INLINE_MAX = 2048;
 const LINK_SIZE = 56;
 const SCALAR_SIZE = 5;
+/** What a big integer takes on top of its digits: quotes, and its entry among the links. */
+const BIG_INTEGER_SIZE = 12;
 /** The list of events and each event in it stay in their append, whatever their size. */
 const DEPTH_FIRST_CUT = 2;
 /** Down to here, a quick look first finds most values small. It looks again at each level, so it must stop somewhere. */
@@ -15,8 +18,11 @@ const LOOKALIKES_MAX = 8;
 
 type Container = Record<string | number, unknown>;
 
-/** The hash of the value that belongs here, or the keys under which such values belong. */
-export type Link = string | [key: string | number, link: Link][];
+/** The link that says that the text in its place is the digits of a big integer. */
+const BIG_INTEGER = 0;
+
+/** The hash of the value that belongs here, the mark of a big integer, or the keys under which such values belong. */
+export type Link = string | typeof BIG_INTEGER | [key: string | number, link: Link][];
 
 /** A value with its large parts taken out. */
 interface Cut {
@@ -37,7 +43,7 @@ type Load = (hash: string) => string | Promise<string>;
  * Turns events into text and back, keeping each large value once, under its hash.
  *
  * A text is `[value]` or `[value, links]`. The links stand beside the data and not in it, so no data can be taken
- * for one, and reading needs no walk.
+ * for one, and reading needs no walk. They also tell big integers from text, as both are written in quotes.
  */
 export class LargeValues {
   private timesForgotten = 0;
@@ -68,7 +74,7 @@ export class LargeValues {
 
   /** The same, for a text that is already parsed. */
   restore([rest, link]: [unknown, Link?], load: Load): Promise<unknown> {
-    return link === undefined ? Promise.resolve(rest) : this.fill(rest, link, load);
+    return link ? this.fill(rest, link, load) : Promise.resolve(rest);
   }
 
   forgetSaved(): void {
@@ -89,6 +95,8 @@ export class LargeValues {
     } else {
       // Listing the keys of a large mapping is itself slow.
       if (depth > 0 && this.containerHashes.has(value)) return -1;
+      // It needs a link, so nothing that holds one stays whole.
+      if (value instanceof BigInteger) return -1;
       for (const key in value)
         if ((room = this.roomLeft((value as Container)[key], room - key.length - 4, depth + 1)) < 0) break;
     }
@@ -102,6 +110,9 @@ export class LargeValues {
       return linkTo(this.hashOfString(value) ?? this.store(value, [value], save));
     }
     if (typeof value !== 'object' || value === null) return SCALAR_SIZE;
+    if (value instanceof BigInteger) {
+      return { rest: value.digits, link: BIG_INTEGER, size: value.digits.length + BIG_INTEGER_SIZE };
+    }
     const known = depth < DEPTH_FIRST_CUT ? undefined : this.containerHashes.get(value);
     if (known !== undefined) return linkTo(known);
     const room = depth < DEPTH_GLANCED ? this.roomLeft(value, INLINE_MAX) : -1;
@@ -111,7 +122,7 @@ export class LargeValues {
     const count = (keys ?? (value as unknown[])).length;
     let size = 2 + count;
     let rest: Container | undefined;
-    let link: Exclude<Link, string> | undefined;
+    let link: Exclude<Link, string | number> | undefined;
     for (let index = 0; index < count; index++) {
       const key = keys ? keys[index]! : index;
       if (typeof key === 'string') size += key.length + 3;
@@ -154,10 +165,13 @@ export class LargeValues {
     this.stringHashes.set(key, [{ text: value, hash }, ...others]);
   }
 
-  private async fill(rest: unknown, link: Link, load: Load): Promise<unknown> {
+  private async fill(rest: unknown, link: Exclude<Link, number>, load: Load): Promise<unknown> {
     if (typeof link === 'string') return this.cached(link) ?? this.fetch(link, load);
     const container = rest as Container;
-    for (const [key, inner] of link) container[key] = await this.fill(container[key], inner, load);
+    for (const [key, inner] of link) {
+      const part = container[key];
+      container[key] = inner === BIG_INTEGER ? BigInteger.parse(part as string) : await this.fill(part, inner, load);
+    }
     return container;
   }
 
@@ -188,6 +202,7 @@ export function linkedHashes(text: string): string[] {
 }
 
 export function hashesIn(link: Link = []): string[] {
+  if (link === BIG_INTEGER) return [];
   return typeof link === 'string' ? [link] : link.flatMap(([, inner]) => hashesIn(inner));
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { type Batch, ConflictError, type EventStore, hasReached, StoreError } from '#libs/event-store';
+import { BigInteger, stringifyJson } from '#libs/expression';
 
 export const appendOf = (stream: string, expected: number, ...values: unknown[]) => ({
   stream,
@@ -145,6 +146,39 @@ export function eventStoreContract(create: () => Connect, { shared }: { shared: 
       }),
       { seed: 1, numRuns: 150 },
     );
+  });
+
+  it('gives back a big integer as one, and its digits as text, in values of any size', async () => {
+    const integer = fc.bigInt(2n ** 53n, 2n ** 70n).chain((value) => fc.constantFrom(value, -value));
+    const scalar = fc.oneof(
+      integer.map((value) => BigInteger.of(value)),
+      integer.map(String),
+      integer.map(Number),
+      integer.map((value) => ({ digits: String(value) })),
+      fc.constantFrom(0, null, [['value', 0]], 'x'.repeat(3000), BigInteger.of(10n ** 4299n)),
+    );
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 3 },
+        scalar,
+        fc.array(tie('value'), { maxLength: 4 }),
+        fc.array(fc.tuple(fc.constantFrom('a', '0', 'digits', '__proto__'), tie('value'))).map(Object.fromEntries),
+      ),
+    }));
+    const ids = range(20_000).map((index) => 2n ** 63n + BigInt(index));
+    const values = [
+      ...fc.sample(value, { seed: 53, numRuns: 100 }),
+      ids.map((id) => BigInteger.of(id)),
+      ids.map(String),
+    ];
+    await store.append(appendOf('a', 0, ...values));
+    await store.append(appendOf('wide', 0, ...wideValues(), values[0], BigInteger.of(ids[0]!)));
+    passTwoDays();
+    await store.sweep();
+    const read = await valuesOf(store, 'a');
+    expect(stringifyJson(read)).toBe(stringifyJson(values));
+    expect(JSON.stringify(read)).toBe(JSON.stringify(values));
+    expect(stringifyJson((await valuesOf(store, 'wide')).slice(-2))).toBe(stringifyJson([values[0], ids[0]]));
   });
 
   it('tells apart large strings that differ in one character', async () => {

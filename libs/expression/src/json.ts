@@ -1,4 +1,12 @@
-export type Json = null | boolean | number | string | Json[] | JsonObject;
+import { BigInteger } from './big-integer.js';
+
+interface Scalars {
+  plain: null | boolean | number | string;
+  /** @internal Left out of the published types, since the library's users are given text in its place. */
+  big: BigInteger;
+}
+
+export type Json = Scalars[keyof Scalars] | Json[] | JsonObject;
 
 export interface JsonObject {
   [key: string]: Json;
@@ -7,8 +15,13 @@ export interface JsonObject {
 /** How deeply a value may nest. Everything that walks a value recurses, so this keeps the stack safe. */
 export const DEPTH_MAX = 256;
 
+/** Whether a value is a list or a mapping. */
+export function isContainer(value: unknown): value is Json[] | JsonObject {
+  return typeof value === 'object' && value !== null && !(value instanceof BigInteger);
+}
+
 export function isJsonObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return isContainer(value) && !Array.isArray(value);
 }
 
 /** Reads a key without falling through to the prototype. */
@@ -22,13 +35,26 @@ export function setKey<T>(object: Record<string, T>, key: string, value: T): voi
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-/** A copy that shares nothing but strings. */
+/** A copy that shares no list or mapping. */
 export function cloneJson<T extends Json>(value: T): T {
+  return copyWith(value, keep) as T;
+}
+
+/** The same, with each big integer as its digits: what JavaScript handlers and the library's callers are given. */
+export function plainJson<T extends Json>(value: T): T {
+  return copyWith(value, String) as T;
+}
+
+const keep = (big: BigInteger): Json => big;
+
+/** A copy in which each big integer is what `convert` makes of it. */
+export function copyWith(value: Json, convert: (big: BigInteger) => Json): Json {
   if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(cloneJson) as T;
+  if (Array.isArray(value)) return value.map((item) => copyWith(item, convert));
+  if (value instanceof BigInteger) return convert(value);
   const copy: JsonObject = {};
-  for (const key of Object.keys(value)) setKey(copy, key, cloneJson(value[key]!));
-  return copy as T;
+  for (const key of Object.keys(value)) setKey(copy, key, copyWith(value[key]!, convert));
+  return copy;
 }
 
 /** Counting keys means listing them, so the count of a large mapping is kept. */

@@ -1,5 +1,5 @@
 import { placeOf } from './error.js';
-import { DEPTH_MAX, type Json } from './json.js';
+import { DEPTH_MAX, type Json, type JsonObject } from './json.js';
 
 const TOKEN = /[{}[\],:"]|true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const NOT_SPACE = /[^ \t\r\n]|$/g;
@@ -44,7 +44,7 @@ function isOrdinary(value: Json, depth: number): boolean {
   if (typeof value !== 'object' || value === null) return true;
   if (depth === DEPTH_MAX) return false;
   if (Array.isArray(value)) return value.every((item) => isOrdinary(item, depth + 1));
-  for (const key in value) if (!isOrdinary(value[key]!, depth + 1)) return false;
+  for (const key in value) if (!isOrdinary((value as JsonObject)[key]!, depth + 1)) return false;
   return true;
 }
 

@@ -1,4 +1,13 @@
-import { isJsonObject, isTemplate, nearest, setKey, type Json } from '#libs/expression';
+import {
+  BigInteger,
+  isContainer,
+  isJsonObject,
+  isTemplate,
+  nearest,
+  setKey,
+  type Json,
+  type JsonObject,
+} from '#libs/expression';
 import { below, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { GraphUnit } from './graph/graph-unit.js';
 import type { HandlerOptions } from './handlers.js';
@@ -134,5 +143,16 @@ function bundleOf(entryPlan: Plan, files: Map<string | undefined, FlowFile>): Pl
   const plans: PlanBundle['plans'] = {};
   for (const [key, { compiled }] of files) setKey(plans, key ?? entry, compiled!.plan!);
   // As it will be once stored: no undefined fields, and no parts shared through aliases or defaults.
-  return JSON.parse(JSON.stringify({ entry, plans })) as PlanBundle;
+  const bundle = { entry, plans };
+  return withBigIntegersOf(bundle, JSON.parse(JSON.stringify(bundle)) as Json) as unknown as PlanBundle;
+}
+
+/** Puts back into a copy the big integers that `JSON.stringify` wrote as text. */
+function withBigIntegersOf(original: unknown, copy: Json): Json {
+  if (original instanceof BigInteger) return original;
+  if (!isContainer(copy)) return copy;
+  for (const [key, item] of Object.entries(copy)) {
+    setKey(copy as JsonObject, key, withBigIntegersOf((original as JsonObject)[key], item));
+  }
+  return copy;
 }

@@ -1,4 +1,4 @@
-import { DEPTH_MAX, type Json } from '#libs/expression';
+import { BigInteger, DEPTH_MAX, type Json } from '#libs/expression';
 
 /** Below this, walking a value again is cheaper than remembering it. */
 const REMEMBER_FROM = 512;
@@ -24,6 +24,7 @@ function walk(value: Json, level: number): number {
   depth = 0;
   if (typeof value === 'string') return value.length + 2;
   if (typeof value !== 'object' || value === null) return 4;
+  if (value instanceof BigInteger) return value.digits.length + 2;
   if (level > DEPTH_MAX) return Infinity;
   const known = remembered.get(value);
   if (known) {

@@ -1,12 +1,14 @@
+import type { BigInteger } from '../big-integer.js';
 import { Fault } from '../error.js';
 import type { Json } from '../json.js';
 import { lookUp } from '../runtime/access.js';
 import { lengthOf, substring } from '../runtime/code-points.js';
 import { formatFloat, formatInteger } from '../runtime/decimal.js';
 import { spend } from '../runtime/evaluation.js';
+import { isWhole } from '../runtime/integers.js';
 import { character, substitute, WRITERS } from '../runtime/percent-format.js';
 import { repeatText, reserveText, toText } from '../runtime/text.js';
-import { asInteger, asNumber, explainAbsence, finite, isNumeric, show, solid, type Value } from '../runtime/values.js';
+import { asBigInt, asNumber, explainAbsence, finite, isNumeric, show, solid, type Value } from '../runtime/values.js';
 import type { Keywords } from './builtin.js';
 
 const FIELD = /\{\{|\}\}|\{([^{}!:]*)(?:!([^{}]))?(?::((?:[^{}]|\{[^{}]*\}){0,100}))?\}|[{}]/g;
@@ -103,11 +105,11 @@ function formatText(value: Json, { type = 's', precision, ...rest }: Specificati
 }
 
 /** Gives the sign and prefix, and then the rest, since the fill may go between them. */
-function formatNumber(value: number | boolean, specification: Specification): [string, string] {
+function formatNumber(value: number | boolean | BigInteger, specification: Specification): [string, string] {
   const { precision, isAlternate, grouping, fill, align, width } = specification;
   const number = Number(value);
-  const isWhole = Number.isSafeInteger(number) && precision === undefined;
-  const type = specification.type === 'n' ? (isWhole ? 'd' : 'g') : (specification.type ?? (isWhole ? 'd' : ''));
+  const isInteger = isWhole(value) && precision === undefined;
+  const type = specification.type === 'n' ? (isInteger ? 'd' : 'g') : (specification.type ?? (isInteger ? 'd' : ''));
   if (type === 's') throw new Fault("the format 's' is for text, not a number");
   if (grouping && /[cn]|[boxX],/.test(`${specification.type ?? ''}${grouping}`)) {
     throw new Fault('this kind of format cannot be grouped');
@@ -117,10 +119,10 @@ function formatNumber(value: number | boolean, specification: Specification): [s
   let body: string;
   if (/[bdoxX]/.test(type)) {
     if (precision !== undefined) throw new Fault('a whole number cannot have a precision');
-    ({ prefix, digits: body } = formatInteger(asInteger(number), type));
+    ({ prefix, digits: body } = formatInteger(asBigInt(value), type));
   } else if (type === '%') body = `${formatFloat(finite(number * 100), 'f', precision ?? 6, isAlternate)}%`;
   else if (type === '' && precision === undefined) body = toText(Math.abs(number));
-  else body = formatFloat(number, type || 'g', precision ?? 6, isAlternate);
+  else body = formatFloat(finite(number), type || 'g', precision ?? 6, isAlternate);
   const isNegative = number < 0 && !(specification.dropsNegativeZero && /^[0.]+%?$/.test(body));
   const sign = isNegative ? '-' : specification.sign === '-' ? '' : (specification.sign ?? '');
   const lead = sign + (isAlternate ? prefix : '');

@@ -1,9 +1,10 @@
+import { BigInteger } from '../big-integer.js';
 import { Fault } from '../error.js';
-import { keyCount, isJsonObject, type Json, type JsonObject } from '../json.js';
+import { isContainer, isJsonObject, keyCount, type Json, type JsonObject } from '../json.js';
 import { GROUPS, itemsOf, lookUp, looseItemsOf, slice, walk } from '../runtime/access.js';
 import { add, repeatList } from '../runtime/arithmetic.js';
 import { lengthOf, pointsOf } from '../runtime/code-points.js';
-import { compare, COMPARISON_COST, equals } from '../runtime/compare.js';
+import { alignDigits, compare, COMPARISON_COST, equals } from '../runtime/compare.js';
 import { ITEM_BYTES, noteRepeats, OBJECT_BYTES, reserve, reserveItems, scan, spend } from '../runtime/evaluation.js';
 import { canonical, joinText, toText } from '../runtime/text.js';
 import {
@@ -11,7 +12,6 @@ import {
   asMapping,
   explainAbsence,
   Gapped,
-  isNumeric,
   isTruthy,
   keysOf,
   mismatch,
@@ -59,9 +59,9 @@ function keyReader(attribute: Json, isCaseSensitive: Json, fallback?: Json): (it
   };
 }
 
-function sortBy<T extends Json>(items: T[], keyOf: (item: T) => Json, isReversed: Json = false): T[] {
+function sortBy<T extends Json>(items: T[], keyOf: (item: T, index: number) => Json, isReversed: Json = false): T[] {
   reserveItems(items.length);
-  const keys = items.map(keyOf);
+  const keys = alignDigits(items.map(keyOf));
   const direction = isTruthy(isReversed) ? -1 : 1;
   // Counted ahead, since the number of comparisons that are really made depends on the engine.
   spend(items.length * Math.log2(items.length + 1) * COMPARISON_COST);
@@ -71,7 +71,7 @@ function sortBy<T extends Json>(items: T[], keyOf: (item: T) => Json, isReversed
 
 /** Equal keys need no order, so items that are all null, say, can be sorted. */
 function compareKeys(a: Json, b: Json): number {
-  return typeof a === 'object' && !Array.isArray(a) && equals(a, b) ? 0 : compare(a, b);
+  return (a === null || isJsonObject(a)) && equals(a, b) ? 0 : compare(a, b);
 }
 
 function sort(value: Json, isReversed: Json = false, isCaseSensitive: Json = false, attribute: Json = null): Json {
@@ -80,7 +80,8 @@ function sort(value: Json, isReversed: Json = false, isCaseSensitive: Json = fal
   const items = walk(value);
   if (readers.length === 1) return sortBy(items, readers[0]!, isReversed);
   reserveItems(items.length * readers.length);
-  return sortBy(items, (item) => readers.map((read) => read(item)), isReversed);
+  const keys = readers.map((read) => alignDigits(items.map(read)));
+  return sortBy(items, (_, index) => keys.map((column) => column[index]!), isReversed);
 }
 
 export function pairsOf(mapping: JsonObject): [string, Json][] {
@@ -101,9 +102,8 @@ function unique(value: Json, isCaseSensitive: Json = false, attribute: Json = nu
   let longKeys = 0;
   return walk(value).filter((item) => {
     const key = keyOf(item);
-    const isContainer = typeof key === 'object' && key !== null;
-    const seen = isContainer ? containers : scalars;
-    const entry = isContainer ? canonical(key) : isNumeric(key) ? Number(key) : key;
+    const seen = isContainer(key) ? containers : scalars;
+    const entry = isContainer(key) ? canonical(key) : identityOf(key);
     if (typeof entry === 'string') scan(entry.length + (entry.length > HASHED_MAX ? longKeys * 32 : 0));
     if (seen.has(entry)) return false;
     if (typeof entry === 'string' && entry.length > HASHED_MAX) longKeys++;
@@ -111,6 +111,11 @@ function unique(value: Json, isCaseSensitive: Json = false, attribute: Json = nu
     seen.add(entry);
     return true;
   });
+}
+
+/** What a Set knows a scalar by. */
+function identityOf(key: Json): Json {
+  return key instanceof BigInteger ? key.digits : typeof key === 'boolean' ? Number(key) : key;
 }
 
 function groupby(value: Json, attribute: Json, fallback: Json = null, isCaseSensitive: Json = false): Json {
@@ -137,7 +142,7 @@ function extreme(direction: number): Builtin {
   return onJson('case_sensitive? attribute?', (value, isCaseSensitive = false, attribute = null) => {
     const items = walk(value);
     if (items.length === 0) return noItems();
-    const keys = items.map(keyReader(attribute, isCaseSensitive));
+    const keys = alignDigits(items.map(keyReader(attribute, isCaseSensitive)));
     let best = 0;
     for (let index = 1; index < keys.length; index++)
       if (direction * compare(keys[index]!, keys[best]!) > 0) best = index;

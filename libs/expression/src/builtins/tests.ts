@@ -1,5 +1,6 @@
-import { isJsonObject, type Json } from '../json.js';
-import { ARITHMETIC } from '../runtime/arithmetic.js';
+import { BigInteger } from '../big-integer.js';
+import { isContainer, isJsonObject, type Json } from '../json.js';
+import { moduloNumbers } from '../runtime/arithmetic.js';
 import { COMPARISONS, equals } from '../runtime/compare.js';
 import { asNumber, isNumeric, solid, Undefined } from '../runtime/values.js';
 import { toText } from '../runtime/text.js';
@@ -12,8 +13,9 @@ const NO_ENTRIES = {};
 /** Asking what a value is does not read its entries. */
 const onType = taking((subject) => (subject instanceof LazyMapping ? NO_ENTRIES : solid(subject)));
 
-const remainder = (value: Json, divisor: Json): Json => ARITHMETIC['%'](asNumber(value), divisor);
-const isCollection = onType('', (value) => typeof value === 'string' || (typeof value === 'object' && value !== null));
+const remainder = (value: Json, divisor: Json): Json =>
+  moduloNumbers(isNumeric(value) ? value : asNumber(value), divisor);
+const isCollection = onType('', (value) => typeof value === 'string' || isContainer(value));
 const isNone = onType('', (value) => value === null);
 
 function comparing(operator: keyof typeof COMPARISONS, parameter = 'other'): Builtin {
@@ -31,7 +33,7 @@ export const VALUE_TESTS: Record<string, Builtin> = {
   true: onType('', (value) => value === true),
   false: onType('', (value) => value === false),
   number: onType('', isNumeric),
-  integer: onType('', (value) => Number.isInteger(value)),
+  integer: onType('', (value) => Number.isInteger(value) || value instanceof BigInteger),
   float: onType('', (value) => typeof value === 'number' && !Number.isInteger(value)),
   string: onType('', (value) => typeof value === 'string'),
   mapping: onType('', isJsonObject),

@@ -1,5 +1,5 @@
 import { Fault } from '../error.js';
-import { isJsonObject, type Json } from '../json.js';
+import { isContainer, isJsonObject, type Json } from '../json.js';
 import { itemsOf, walk } from '../runtime/access.js';
 import { lengthOf, substring } from '../runtime/code-points.js';
 import { current, scan, spend } from '../runtime/evaluation.js';
@@ -88,7 +88,7 @@ function query(value: Json): string {
 }
 
 function urlencode(value: Json): Json {
-  const encoded = typeof value === 'object' && value !== null ? query(value) : percentEncode(toText(value));
+  const encoded = isContainer(value) ? query(value) : percentEncode(toText(value));
   current()!.lastEncoded = encoded;
   return encoded;
 }

@@ -1,5 +1,5 @@
 import { ExpressionError } from '../error.js';
-import { DEPTH_MAX, type Json, type JsonObject, setKey } from '../json.js';
+import { DEPTH_MAX, isContainer, setKey, type Json, type JsonObject } from '../json.js';
 import { isTemplate } from '../syntax/template-parser.js';
 import type { JsonPath, Reference, RenderOptions, Scope, TemplateOptions, ValueTemplate } from '../types.js';
 import { compileTemplate } from './template.js';
@@ -17,7 +17,7 @@ export function compileValue(value: Json, options?: TemplateOptions): ValueTempl
       for (const reference of template.references) references.push(reference);
       return (scope, renderOptions) => template.render(scope, renderOptions);
     }
-    if (typeof part !== 'object' || part === null) return undefined;
+    if (!isContainer(part)) return undefined;
     checkDepth(depth);
     const children = Object.values(part);
     const compiled = children.map((child) => compile(child, depth + 1));
@@ -50,7 +50,7 @@ export function templatesIn(value: Json): { path: JsonPath; source: string }[] {
   const path: JsonPath = [];
   const visit = (part: Json): void => {
     if (typeof part === 'string' && isTemplate(part)) found.push({ path: [...path], source: part });
-    if (typeof part !== 'object' || part === null) return;
+    if (!isContainer(part)) return;
     checkDepth(path.length);
     for (const [key, child] of Array.isArray(part) ? part.entries() : Object.entries(part)) {
       path.push(key);

@@ -1,5 +1,6 @@
+import { BigInteger } from '../big-integer.js';
 import { Fault, type Span } from '../error.js';
-import { getKey, isJsonObject, type Json } from '../json.js';
+import { getKey, isContainer, isJsonObject, type Json } from '../json.js';
 import { LazyMapping } from '../types.js';
 import { charactersOf, joinPoints, pointsOf } from './code-points.js';
 import { reserveItems, spend } from './evaluation.js';
@@ -33,11 +34,11 @@ export function absent(subject: Value, key: Json, span: Span): Undefined {
 
 export function lookUp(subject: Value, key: Json): Value | undefined {
   if (typeof subject === 'string') return itemAt(pointsOf(subject), key);
-  if (typeof subject !== 'object' || subject === null) return undefined;
+  if (typeof subject !== 'object' || subject === null || subject instanceof BigInteger) return undefined;
   if (Array.isArray(subject)) {
     return typeof key === 'string' && GROUPS.has(subject) ? subject[GROUP_FIELDS.indexOf(key)] : itemAt(subject, key);
   }
-  if (typeof key === 'object' && key !== null) return undefined;
+  if (isContainer(key)) return undefined;
   if (subject instanceof LazyMapping) return subject.get(asKey(key));
   if (subject instanceof Gapped) return itemAt(subject.items, key);
   return subject instanceof Undefined ? undefined : getKey(subject, asKey(key));

@@ -45,7 +45,7 @@ export function power(base: number, exponent: number): number {
 
 const addNumbers = numeric('+', (a, b) => a + b);
 const multiplyNumbers = numeric('*', (a, b) => a * b);
-const moduloNumbers = numeric('%', modulo);
+export const moduloNumbers = numeric('%', modulo);
 
 export function add(a: Json, b: Json): Json {
   if (typeof a === 'string' && typeof b === 'string') {

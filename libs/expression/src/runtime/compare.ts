@@ -1,21 +1,25 @@
+import { BigInteger } from '../big-integer.js';
 import { Fault } from '../error.js';
 import { isJsonObject, type Json } from '../json.js';
 import { LazyMapping } from '../types.js';
 import { compareText } from './code-points.js';
 import { scan, spend } from './evaluation.js';
+import { compareBig, digitsIn } from './integers.js';
 import { findText } from './search.js';
 import { asKey, asString, describeType, isNumeric, keysOf, mismatch, solid, type Value } from './values.js';
 
 /** Sorting a million items takes twenty million comparisons, and has to fit the limit. */
 export const COMPARISON_COST = 1 / 8;
 
-/** Python's `==`: deep, and `true` equals 1. */
+/** Python's `==`: deep, and `true` equals 1. A big integer also equals its digits as text. */
 export function equals(a: Json, b: Json): boolean {
   if (typeof a === 'string') {
     if (typeof b === 'string' && a.length === b.length) scan(a.length);
-    return a === b;
+    return a === b || (b instanceof BigInteger && equalsBig(b, a));
   }
   if (a === b) return true;
+  if (a instanceof BigInteger) return equalsBig(a, b);
+  if (b instanceof BigInteger) return equalsBig(b, a);
   if (isNumeric(a)) return isNumeric(b) && Number(a) === Number(b);
   if (Array.isArray(a)) {
     return Array.isArray(b) && a.length === b.length && firstDifference(a, b) === a.length;
@@ -23,6 +27,11 @@ export function equals(a: Json, b: Json): boolean {
   if (a === null || !isJsonObject(b)) return false;
   const keys = keysOf(a);
   return keys.length === keysOf(b).length && keys.every((key) => Object.hasOwn(b, key) && equals(a[key]!, b[key]!));
+}
+
+function equalsBig(big: BigInteger, other: Json): boolean {
+  scan(big.digits.length);
+  return big.equals(other);
 }
 
 function firstDifference(a: Json[], b: Json[]): number {
@@ -34,15 +43,30 @@ function firstDifference(a: Json[], b: Json[]): number {
   return index;
 }
 
-/** Python's order: negative if `a` comes first. Only numbers, text and lists have one, each among themselves. */
+/**
+ * Python's order: negative if `a` comes first. Only numbers, text and lists have one, each among themselves, but a big
+ * integer also has one against digits as text.
+ */
 export function compare(a: Json, b: Json): number {
-  if (isNumeric(a) && isNumeric(b)) return Number(a) - Number(b);
+  if (typeof a === 'number' && typeof b === 'number') return a - b;
   if (typeof a === 'string' && typeof b === 'string') return compareText(a, b);
+  const order = a instanceof BigInteger ? compareBig(a, b) : b instanceof BigInteger ? compareBig(b, a) : undefined;
+  if (order !== undefined) return a instanceof BigInteger ? order : -order;
+  if (isNumeric(a) && isNumeric(b)) return Number(a) - Number(b);
   if (!Array.isArray(a) || !Array.isArray(b)) {
     throw new Fault(`cannot compare ${describeType(a)} with ${describeType(b)}`);
   }
   const index = firstDifference(a, b);
   return index < a.length && index < b.length ? compare(a[index]!, b[index]!) : a.length - b.length;
+}
+
+/**
+ * Values to be put in order. Beside a big integer, digits as text become numbers: otherwise two such texts would be
+ * ordered as text, and the order would contradict itself.
+ */
+export function alignDigits(values: Json[]): Json[] {
+  if (!values.some((value) => value instanceof BigInteger)) return values;
+  return values.map((value) => BigInteger.parse(digitsIn(value) ?? '') ?? value);
 }
 
 export function contains(container: Value, item: Json): boolean {

@@ -1,5 +1,6 @@
 import { Fault } from '../error.js';
 import { spend } from './evaluation.js';
+import { magnitudeOf, nearestOf } from './integers.js';
 import { finite } from './values.js';
 
 /** A double has no digit further out than this. */
@@ -14,9 +15,7 @@ function scaled(value: number, shift: number): bigint {
   spend((doublings + Math.abs(shift)) >> 4);
   const numerator = BigInt(whole) * 10n ** BigInt(Math.max(0, shift));
   const denominator = (10n ** BigInt(Math.max(0, -shift))) << BigInt(doublings);
-  const quotient = numerator / denominator;
-  const excess = 2n * (numerator % denominator) - denominator;
-  return excess > 0n || (excess === 0n && quotient % 2n === 1n) ? quotient + 1n : quotient;
+  return nearestOf(numerator, denominator);
 }
 
 export function roundTo(value: number, places: number): number {
@@ -66,8 +65,8 @@ export function formatFloat(value: number, type: string, precision: number, isAl
 const RADIXES: Record<string, number> = { b: 2, o: 8, x: 16, X: 16 };
 
 /** The magnitude in the notation `d`, `b`, `o`, `x` or `X`, and the prefix of its alternate form. */
-export function formatInteger(value: number, type: string): { digits: string; prefix: string } {
+export function formatInteger(value: bigint, type: string): { digits: string; prefix: string } {
   const radix = RADIXES[type];
-  const digits = BigInt(Math.abs(value)).toString(radix);
+  const digits = magnitudeOf(value).toString(radix);
   return { digits: type === 'X' ? digits.toUpperCase() : digits, prefix: radix ? `0${type}` : '' };
 }

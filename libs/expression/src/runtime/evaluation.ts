@@ -1,3 +1,4 @@
+import { BigInteger } from '../big-integer.js';
 import { Fault, locate, type Span } from '../error.js';
 import type { Json } from '../json.js';
 import type { RenderOptions, Scope } from '../types.js';
@@ -136,6 +137,7 @@ export function noteRepeats(): void {
 export function weigh(value: Json, bytes = 0): number {
   if (typeof value === 'string') bytes += value.length;
   else if (Array.isArray(value)) for (const item of value) bytes = weigh(item, bytes + ITEM_BYTES);
+  else if (value instanceof BigInteger) bytes += value.digits.length;
   else if (typeof value === 'object') {
     for (const key in value) bytes = weigh(value[key]!, bytes + ITEM_BYTES + key.length);
   }

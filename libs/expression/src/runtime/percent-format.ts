@@ -1,11 +1,12 @@
 import { Fault } from '../error.js';
-import { getKey, type Json } from '../json.js';
+import { getKey, isContainer, type Json } from '../json.js';
 import { lengthOf, substring } from './code-points.js';
 import { formatFloat, formatInteger } from './decimal.js';
 import { scan, spend } from './evaluation.js';
+import { isWhole } from './integers.js';
 import { ascii, repr } from './repr.js';
 import { made, repeatText, toText } from './text.js';
-import { asInteger, asMapping, asNumber, explainAbsence, show } from './values.js';
+import { asBigInt, asInteger, asMapping, asNumber, explainAbsence, show } from './values.js';
 
 const CONVERSION = /%(?:\(([^()]*)\))?([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?[hlL]?([^]?)/g;
 export const WRITERS: Record<string, (value: Json) => string> = { s: toText, r: repr, a: ascii };
@@ -35,7 +36,7 @@ export function percentFormat(format: string, values: Json, isTuple: boolean): s
     const isZeroed = flags.includes('0') && !'srac'.includes(type);
     return isZeroed ? lead + repeatText('0', room) + body : repeatText(' ', room) + lead + body;
   });
-  const mayGoUnused = !isSpread && typeof values === 'object' && values !== null;
+  const mayGoUnused = !isSpread && isContainer(values);
   if (used < args.length && !mayGoUnused) throw new Fault('the format has no place for some of the values');
   return text;
 }
@@ -68,14 +69,14 @@ function convert(value: Json, type: string, flags: string, precision: number | u
   if (writer) return ['', precision === undefined ? writer(value) : substring(writer(value), 0, precision)];
   if (type === 'c') return ['', typeof value === 'string' && lengthOf(value) === 1 ? value : character(value)];
   if (!/[diuoxXeEfFgG]/.test(type)) throw new Fault(`${show(`%${type}`)} is not a conversion; write %% for a % sign`);
-  const signOf = (number: number): string =>
+  const signOf = (number: number | bigint): string =>
     number < 0 ? '-' : flags.includes('+') ? '+' : flags.includes(' ') ? ' ' : '';
   const isAlternate = flags.includes('#');
   if (/[efg]/i.test(type)) {
     const number = asNumber(value);
     return [signOf(number), formatFloat(number, type, precision ?? 6, isAlternate)];
   }
-  const integer = 'diu'.includes(type) ? Math.trunc(asNumber(value)) : asInteger(value);
+  const integer = asBigInt('diu'.includes(type) && !isWhole(value) ? Math.trunc(asNumber(value)) : value);
   const { digits, prefix } = formatInteger(integer, type);
   return [signOf(integer) + (isAlternate ? prefix : ''), repeatText('0', (precision ?? 0) - digits.length) + digits];
 }

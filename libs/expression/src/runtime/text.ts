@@ -1,4 +1,6 @@
-import type { Json } from '../json.js';
+import { BigInteger } from '../big-integer.js';
+import { isContainer, type Json } from '../json.js';
+import { stringifyJson } from '../stringify-json.js';
 import { compareText } from './code-points.js';
 import { current, reserve, scan, spend } from './evaluation.js';
 import { keysOf } from './values.js';
@@ -6,6 +8,8 @@ import { keysOf } from './values.js';
 /** One way of writing nested values. */
 export interface Notation {
   string(text: string): string;
+  /** Writes a big integer as it would its digits. */
+  quotesBigIntegers?: boolean;
   /** The words for null, false and true. */
   constants: [string, string, string];
   comma: string;
@@ -22,17 +26,20 @@ export const COMPACT: Notation = {
   colon: ':',
   sortsKeys: false,
 };
-const CANONICAL: Notation = { ...COMPACT, sortsKeys: true };
+const CANONICAL: Notation = { ...COMPACT, sortsKeys: true, quotesBigIntegers: true };
 
 /** Writes a value as a template does: lists and mappings as compact JSON, and null as nothing. */
 export function toText(value: Json): string {
   if (typeof value === 'string') return value;
   if (value === null) return '';
-  if (typeof value !== 'object') return String(value);
-  return current() ? write(value, COMPACT) : JSON.stringify(value);
+  if (!isContainer(value)) return String(value);
+  return current() ? write(value, COMPACT) : stringifyJson(value);
 }
 
-/** A key that two values share only if they are deeply the same, whatever the order of their keys. */
+/**
+ * A key that two values share only if they are deeply the same, whatever the order of their keys. A big integer is the
+ * same as its digits.
+ */
 export function canonical(value: Json): string {
   return write(value, CANONICAL);
 }
@@ -43,6 +50,8 @@ export function write(value: Json, notation: Notation, margin = '\n'): string {
   if (typeof value === 'string') return notation.string(value);
   if (typeof value === 'number') return made(String(value));
   if (typeof value === 'boolean' || value === null) return made(notation.constants[value === null ? 0 : value ? 2 : 1]);
+  if (value instanceof BigInteger)
+    return notation.quotesBigIntegers ? notation.string(value.digits) : made(value.digits);
   const { indent } = notation;
   const inner = indent === undefined ? '' : margin + indent;
   const isList = Array.isArray(value);

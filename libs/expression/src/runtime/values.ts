@@ -1,9 +1,11 @@
+import { BigInteger } from '../big-integer.js';
 import { Fault, type Span } from '../error.js';
-import { keyCount, isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
+import { isContainer, isJsonObject, keyCount, setKey, type Json, type JsonObject } from '../json.js';
 import { suggestion } from '../nearest.js';
 import { LazyMapping } from '../types.js';
 import { clip } from '../wording.js';
 import { current, OBJECT_BYTES, reserve, scan, spend } from './evaluation.js';
+import { isWhole, toBigInt } from './integers.js';
 
 /** How many keys are searched for one to suggest. */
 const SUGGESTIONS_MAX = 1000;
@@ -42,7 +44,10 @@ export function nothing(explain: () => string): Undefined {
 export function explainAbsence(subject: Value, key: Value): string {
   const name = show(solid(key));
   if (subject instanceof Gapped || subject instanceof Undefined) return `there is no key ${name}`;
-  if (typeof key === 'number' && (Array.isArray(subject) || typeof subject === 'string')) {
+  if (
+    (typeof key === 'number' || key instanceof BigInteger) &&
+    (Array.isArray(subject) || typeof subject === 'string')
+  ) {
     return `index ${name} is out of range`;
   }
   if (!isJsonObject(subject)) {
@@ -96,7 +101,7 @@ export function keysOf(mapping: JsonObject): string[] {
 }
 
 export function isTruthy(value: Json): boolean {
-  if (typeof value !== 'object' || value === null) return Boolean(value);
+  if (!isContainer(value)) return Boolean(value);
   return (Array.isArray(value) ? value.length : keyCount(value)) > 0;
 }
 
@@ -107,6 +112,7 @@ export function holds(value: Value): boolean {
 export function describeType(value: Json | LazyMapping): string {
   if (value === null) return 'null';
   if (typeof value === 'string') return 'text';
+  if (value instanceof BigInteger) return 'a number';
   if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a mapping';
   return `a ${typeof value}`;
 }
@@ -119,7 +125,7 @@ function isSecretive(): boolean {
 export function show(value: Json): string {
   if (isSecretive()) return '***';
   if (typeof value === 'string') return `'${clip(value, 60)}'`;
-  return typeof value === 'object' ? describeType(value) : String(value);
+  return isContainer(value) ? describeType(value) : clip(String(value), 60);
 }
 
 /** The end of a message about an unknown name that was only known at run time. */
@@ -132,19 +138,25 @@ export function mismatch(wanted: string, value: Json): Fault {
 }
 
 /** As in Python, a boolean counts as 0 or 1. */
-export function isNumeric(value: Value): value is number | boolean {
-  return typeof value === 'number' || typeof value === 'boolean';
+export function isNumeric(value: Value): value is number | boolean | BigInteger {
+  return typeof value === 'number' || typeof value === 'boolean' || value instanceof BigInteger;
 }
 
+/** The nearest double. */
 export function asNumber(value: Json): number {
   if (!isNumeric(value)) throw mismatch('a number', value);
+  return finite(Number(value));
+}
+
+/** For a count or an index, which needs no more digits than a double has. */
+export function asInteger(value: Json): number {
+  if (!isNumeric(value)) throw mismatch('a whole number', value);
+  if (!Number.isInteger(asNumber(value))) throw new Fault(`expected a whole number, not ${show(value)}`);
   return Number(value);
 }
 
-export function asInteger(value: Json): number {
-  if (!isNumeric(value)) throw mismatch('a whole number', value);
-  if (!Number.isInteger(Number(value))) throw new Fault(`expected a whole number, not ${show(value)}`);
-  return Number(value);
+export function asBigInt(value: Json): bigint {
+  return toBigInt(isWhole(value) ? value : asInteger(value));
 }
 
 export function asString(value: Json): string {
@@ -159,7 +171,7 @@ export function asMapping(value: Json): JsonObject {
 
 /** JSON has only text keys, so `{200: 'ok'}[200]` writes and reads the key `'200'`. */
 export function asKey(value: Json): string {
-  if (typeof value === 'object' && value !== null) throw new Fault(`${describeType(value)} cannot be a key`);
+  if (isContainer(value)) throw new Fault(`${describeType(value)} cannot be a key`);
   if (typeof value === 'string') scan(value.length);
   return String(value);
 }

@@ -1,6 +1,6 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { unescape } from 'node:querystring';
-import { isJsonObject, type Json, type JsonObject, nearest, toText } from '#libs/expression';
+import { isJsonObject, nearest, stringifyJson, toText, type Json, type JsonObject } from '#libs/expression';
 import { isBinary } from '../binary.js';
 import type { Secrets } from '../secrets.js';
 
@@ -130,5 +130,5 @@ function encodeBody(body: Json, contentType = ''): [bytes?: Buffer, contentType?
   }
   if (isJsonObject(body) && /^application\/x-www-form-urlencoded/i.test(contentType))
     return [Buffer.from(toQuery(body))];
-  return [Buffer.from(JSON.stringify(body)), 'application/json'];
+  return [Buffer.from(stringifyJson(body)), 'application/json'];
 }

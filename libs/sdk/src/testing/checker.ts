@@ -1,4 +1,12 @@
-import { formatPath, isJsonObject, nearest, type Json, type JsonObject, type JsonPath } from '#libs/expression';
+import {
+  formatPath,
+  isContainer,
+  isJsonObject,
+  nearest,
+  type Json,
+  type JsonObject,
+  type JsonPath,
+} from '#libs/expression';
 import type { Diagnostic, Locate } from '#libs/flow';
 import { Refusal } from '#libs/runtime';
 import { valueText } from './differences.js';
@@ -49,7 +57,7 @@ export class Checker {
 
   /** A number or a boolean is text that was left unquoted. */
   text(value: Json | undefined, path: JsonPath): string {
-    if (value !== undefined && typeof value !== 'object') return String(value);
+    if (value !== undefined && value !== null && !isContainer(value)) return String(value);
     this.mistyped(value, path, 'text');
     return '';
   }

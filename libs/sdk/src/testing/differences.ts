@@ -1,4 +1,5 @@
-import { clip, formatPath, getKey, isJsonObject, type Json, type JsonPath } from '#libs/expression';
+import { sameJson } from '#libs/engine';
+import { clip, formatPath, getKey, isJsonObject, stringifyJson, type Json, type JsonPath } from '#libs/expression';
 
 const SHOWN_MAX = 300;
 
@@ -14,12 +15,12 @@ export function differencesOf(expected: Json, got: Json | undefined, path: JsonP
     const [wanted, came] = [expected, got].map((list) => `a list of ${list.length}, ${valueText(list)}`);
     return [`${formatPath(path)}: expected ${wanted}, got ${came}`];
   }
-  if (expected === (got ?? null)) return [];
+  if (sameJson(expected, got ?? null)) return [];
   return [
     `${formatPath(path)}: expected ${valueText(expected)}, got ${got === undefined ? 'nothing' : valueText(got)}`,
   ];
 }
 
 export function valueText(value: Json): string {
-  return clip(JSON.stringify(value), SHOWN_MAX);
+  return clip(stringifyJson(value), SHOWN_MAX);
 }

@@ -1,0 +1,103 @@
+import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS } from '../big-integer.js';
+import { Fault } from '../error.js';
+import type { Json } from '../json.js';
+import { reserve, scan, spend } from './evaluation.js';
+
+/** A number that arithmetic keeps exact. A double past 2^53, such as `1e20`, is none: it may be rounded already. */
+export type Whole = number | boolean | BigInteger;
+
+const INTEGER_TEXT = /^[+-]?\d+$/;
+/** More than a double holds, so that a quotient is rounded only once. */
+const QUOTIENT_BITS = 64;
+
+export function isWhole(value: Json): value is Whole {
+  return Number.isSafeInteger(value) || typeof value === 'boolean' || value instanceof BigInteger;
+}
+
+export function toBigInt(value: Whole): bigint {
+  if (!(value instanceof BigInteger)) return BigInt(value);
+  countConversion(value);
+  return BigInt(value.digits);
+}
+
+export function fromBigInt(value: bigint): number | BigInteger {
+  const number = BigInteger.of(value);
+  if (typeof number === 'number') return number;
+  countConversion(number);
+  reserve(number.digits.length);
+  return number;
+}
+
+function countConversion({ digits: { length } }: BigInteger): void {
+  spend(length / 8 + (length * length) / 10_000);
+}
+
+export function magnitudeOf(value: bigint): bigint {
+  return value < 0n ? -value : value;
+}
+
+/** The remainder has the divisor's sign, as in Python. */
+export function remainderOf(a: bigint, b: bigint): bigint {
+  const remainder = a % b;
+  return remainder !== 0n && remainder < 0n !== b < 0n ? remainder + b : remainder;
+}
+
+export function floorOf(a: bigint, b: bigint): bigint {
+  return (a - remainderOf(a, b)) / b;
+}
+
+/** `a / b` to the nearest whole number, with a tie going to the even one as in Python. `b` is positive. */
+export function nearestOf(a: bigint, b: bigint): bigint {
+  const floor = floorOf(a, b);
+  const excess = 2n * (a - floor * b) - b;
+  return excess > 0n || (excess === 0n && floor % 2n !== 0n) ? floor + 1n : floor;
+}
+
+/** The double nearest to `a / b`. Dividing their doubles would round three times. */
+export function quotientOf(a: bigint, b: bigint): number {
+  const [top, bottom] = [magnitudeOf(a), magnitudeOf(b)];
+  const shift = QUOTIENT_BITS + bottom.toString(2).length - top.toString(2).length;
+  const [dividend, divisor] = shift > 0 ? [top << BigInt(shift), bottom] : [top, bottom << BigInt(-shift)];
+  // The last bit says that there was a remainder, which breaks what would look like a tie.
+  const scaled = Number((dividend / divisor) | BigInt(dividend % divisor !== 0n));
+  // In two steps, since the whole power of two may be out of range where the result is not.
+  const half = Math.trunc(shift / 2);
+  return (a < 0n !== b < 0n ? -scaled : scaled) * 2 ** -half * 2 ** (half - shift);
+}
+
+/** The size is judged first, since working out a vast power cannot be stopped. */
+export function powerOf(base: bigint, exponent: bigint): bigint {
+  const magnitude = magnitudeOf(base);
+  if (magnitude < 2n) return exponent === 0n ? 1n : exponent % 2n === 0n ? magnitude : base;
+  if (Number(exponent) * (magnitude.toString(2).length - 1) * Math.log10(2) > DIGITS_MAX) {
+    throw new Fault(TOO_MANY_DIGITS);
+  }
+  return base ** exponent;
+}
+
+/** Negative if `a` is less. Undefined if `b` is neither a number nor digits as text. */
+export function compareBig(a: BigInteger, b: Json): number | undefined {
+  if (typeof b === 'number' || typeof b === 'boolean') {
+    if (Math.abs(Number(b)) <= Number.MAX_SAFE_INTEGER) return a.digits.startsWith('-') ? -1 : 1;
+    return compareDigits(a.digits, String(BigInt(b)));
+  }
+  if (b instanceof BigInteger) return compareDigits(a.digits, b.digits);
+  const digits = digitsIn(b);
+  return digits === undefined ? undefined : compareDigits(a.digits, digits);
+}
+
+/** The digits of text that is a whole number, without a plus or leading zeros. */
+export function digitsIn(value: Json): string | undefined {
+  if (typeof value !== 'string') return undefined;
+  scan(value.length);
+  if (!INTEGER_TEXT.test(value)) return undefined;
+  const magnitude = value.replace(/^[+-]?0*/, '');
+  return magnitude === '' ? '0' : value.startsWith('-') ? `-${magnitude}` : magnitude;
+}
+
+function compareDigits(a: string, b: string): number {
+  scan(Math.min(a.length, b.length));
+  const sign = a.startsWith('-') ? -1 : 1;
+  if (a.startsWith('-') !== b.startsWith('-')) return sign;
+  return sign * (a.length - b.length || (a < b ? -1 : Number(a > b)));
+}
