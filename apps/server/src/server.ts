@@ -5,7 +5,7 @@ import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { DestinationStream } from 'pino';
 import { loadHandlers, type Handlers } from '#libs/handlers';
-import { Refusal, systemClock, type Clock } from '#libs/runtime';
+import { Refusal } from '#libs/runtime';
 import { AppModule } from './app.module.js';
 import { Directory } from './core/directory.js';
 import { openLocal, type Infrastructure } from './core/infrastructure.js';
@@ -21,6 +21,7 @@ import { Doorkeeper } from './http/doorkeeper.js';
 import { serveOpenApi } from './http/openapi.js';
 import { VERSION } from './package.js';
 import type { Settings } from './settings.js';
+import { scheduleClock, type ScheduleClock } from './triggers/clock-watch.js';
 import { Scheduler } from './triggers/scheduler.js';
 
 export interface ServerOptions {
@@ -31,7 +32,7 @@ export interface ServerOptions {
   /** In place of that which the settings describe. The server closes it. */
   infrastructure?: Infrastructure;
   /** The time that schedules go by. */
-  clock?: Clock;
+  clock?: ScheduleClock;
 }
 
 export interface Server {
@@ -82,7 +83,7 @@ export async function startServer(settings: Settings, options: ServerOptions): P
       handlers,
       infrastructure,
       lifecycle,
-      clock: options.clock ?? systemClock,
+      clock: options.clock ?? scheduleClock,
     });
     const nestOptions = { logger: false, abortOnError: false, bodyParser: false } as const;
     const app = (created = await NestFactory.create<NestFastifyApplication>(module, adapter, nestOptions));

@@ -1,17 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Clock } from '#libs/runtime';
+import type { ScheduleClock } from '../src/triggers/clock-watch.js';
 import { chain, serveHere, temporaryFolder, until, type TestServer } from './support.js';
 
 /** Each scheduler sets one alarm when it has done all that is due. */
-class VirtualClock implements Clock {
+class VirtualClock implements ScheduleClock {
   readonly #alarms = new Set<{ at: number; ring: () => void }>();
   time = 0;
+  /** How far ahead of the true time it is. */
+  error = 0;
   servers = 0;
 
-  now = () => this.time;
+  now = () => this.time + this.error;
+  elapsed = () => this.time;
 
   setAlarm(at: number, _holds: boolean, ring: () => void) {
-    const alarm = { at, ring };
+    const alarm = { at: at - this.error, ring };
     this.#alarms.add(alarm);
     return () => void this.#alarms.delete(alarm);
   }
@@ -24,12 +27,19 @@ class VirtualClock implements Clock {
     }
   }
 
+  async set(error: number) {
+    await this.#rest();
+    this.error = error;
+    await this.pass(1000);
+  }
+
   async #rest() {
     while (this.#alarms.size < this.servers) await sleep(1);
   }
 }
 
 const MINUTE = 60_000;
+const DAY = 1440 * MINUTE;
 let clock: VirtualClock;
 let data: string;
 let server: TestServer;
@@ -104,18 +114,123 @@ it('finds the last of millions of missed ticks', async () => {
   expect((await runs()).map(({ scheduled_at }) => scheduled_at)).toEqual(['2027-12-01T00:00:00.000Z']);
 });
 
-it('queues missed ticks in order, and records one on time as skipped', async () => {
+const ASK = { ask: { type: 'approval', prompt: '?' } };
+const skips = async () => (await server.client.flows.skips('job')).items;
+
+it('with catch_up all, queues missed ticks in order, and one on time behind them', async () => {
   await boot('01-01T00:00');
-  await commit({ cron: '0 * * * *', catch_up: 'all' }, { ask: { type: 'approval', prompt: '?' } }, {});
+  await commit({ cron: '0 * * * *', catch_up: 'all' }, ASK, {});
   await stop();
   await boot('01-01T03:30');
   await passMinutes(30, 30);
   const [first, ...rest] = await runs();
-  expect(rest.map(({ status }) => status)).toEqual(['queued', 'queued']);
-  expect((await server.client.flows.skips('job')).items).toMatchObject([{ scheduled_at: '2027-01-01T04:00:00.000Z' }]);
+  expect([rest.map(({ status }) => status), await skips()]).toEqual([['queued', 'queued', 'queued'], []]);
   await server.client.runs.cancel(first!.id);
   await until(async () => (await runs())[1]!.status === 'waiting');
   expect((await runs())[2]!.status).toBe('queued');
+});
+
+it('otherwise skips a tick on time while the last run goes on', async () => {
+  await boot('01-01T00:00');
+  await commit({ cron: '0 * * * *' }, ASK, {});
+  await passMinutes(120, 60);
+  expect(await skips()).toMatchObject([{ scheduled_at: '2027-01-01T02:00:00.000Z', reason: 'skipped' }]);
+});
+
+it.each([
+  ['invalid_input', 'who', { inputs: { who: { type: 'string', required: true } } }],
+  ['no_credits', 'credits', { max_credits: 5 }],
+])('lists a tick that is refused with %s once, on two servers', async (reason, word, settings) => {
+  await boot('01-01T00:00');
+  await boot();
+  await server.client.organisations.update('default', { balance: 0 });
+  await commit({ cron: '0 * * * *' }, {}, settings);
+  await passMinutes(60, 60);
+  const message = expect.stringContaining(word);
+  expect(await skips()).toMatchObject([{ scheduled_at: '2027-01-01T01:00:00.000Z', reason, message }]);
+});
+
+describe('a clock that is set', () => {
+  const warnings = () => server.log.flatMap(({ msg }) => /jumped forward|gone back|was ahead/.exec(msg)?.[0] ?? []);
+
+  it.each([
+    ['last', 10_000],
+    ['all', 10 * MINUTE],
+  ])('a day ahead for a moment fires nothing early with catch_up %s, and stops nothing', async (catch_up, moment) => {
+    await boot('01-01T00:00');
+    await commit({ cron: '0 * * * *', catch_up });
+    await clock.set(DAY);
+    await clock.pass(moment);
+    await clock.set(0);
+    await clock.pass(60 * MINUTE - moment);
+    expect(warnings()).toEqual(['jumped forward', 'gone back']);
+    await stop();
+    await boot();
+    await passMinutes(60, 60);
+    expect(await ticks()).toBe('01-01T01:00 01-01T02:00');
+  });
+
+  it('ahead for good is followed', async () => {
+    await boot('01-01T00:00');
+    await commit({ cron: '0 * * * *', catch_up: 'all' });
+    await clock.set(120 * MINUTE);
+    await passMinutes(15, 15);
+    expect(await ticks()).toBe('01-01T01:00 01-01T02:00');
+  });
+
+  it.each([
+    ['none', false, '01-01T01:00 01-01T02:00 01-01T03:00'],
+    ['last', false, '01-01T01:00 01-01T02:00 01-01T02:00 01-01T03:00'],
+    ['last', true, '01-01T01:00 01-01T02:00 01-01T02:00 01-01T03:00'],
+    ['all', true, '01-01T01:00 01-01T01:00 01-01T02:00 01-01T02:00 01-01T03:00'],
+  ])('ahead at a start loses no real tick (catch_up %s, restart %s)', async (catch_up, restart, expected) => {
+    await boot('01-01T00:00');
+    await commit({ cron: '0 * * * *', catch_up });
+    await stop();
+    clock.error = 150 * MINUTE;
+    await boot();
+    if (restart) await stop();
+    await clock.set(0);
+    if (restart) await boot();
+    expect(warnings()).toContain('was ahead');
+    await boot();
+    await passMinutes(180, 60);
+    expect(await ticks()).toBe(expected);
+  });
+
+  it('ahead before a stop leaves the ticks of the stop to be caught up', async () => {
+    await boot('01-01T00:00');
+    await commit({ cron: '0 * * * *' });
+    await clock.set(DAY);
+    await passMinutes(1);
+    await stop();
+    clock.error = 0;
+    await boot('01-01T02:30');
+    expect(await ticks()).toBe('01-01T02:00 01-02T00:00');
+  });
+
+  it('ahead while a schedule is committed does not put off its beginning', async () => {
+    clock.error = DAY;
+    await boot('01-01T00:00');
+    await commit({ cron: '0 * * * *' });
+    await clock.set(0);
+    await passMinutes(60, 60);
+    expect(await ticks()).toBe('01-01T01:00');
+  });
+
+  it.each([
+    ['an hour', 61 * MINUTE],
+    ['years', 3650.5 * DAY + 30 * MINUTE],
+  ])('%s behind for a moment fires no tick twice', async (_, behind) => {
+    await boot('01-01T00:00');
+    await commit({ cron: '0 * * * *', catch_up: 'all' });
+    await passMinutes(180, 60);
+    await clock.set(-behind);
+    await passMinutes(1);
+    await clock.set(0);
+    await passMinutes(59, 59);
+    expect(await ticks()).toBe('01-01T01:00 01-01T02:00 01-01T03:00 01-01T04:00');
+  });
 });
 
 it('stops while archived, and fills in nothing after a restore or a change', async () => {

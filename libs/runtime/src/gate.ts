@@ -9,6 +9,9 @@ export type Skipped = {
   key: string;
   at: number;
   scheduled_at?: number;
+  /** The refusal's code and text, for a tick that something other than a full gate refused. */
+  reason?: string;
+  message?: string;
 };
 
 type GateEvent =

@@ -2,6 +2,7 @@ export { systemClock, type Clock } from './clock.js';
 export type { Skipped } from './gate.js';
 export type { RuntimeOptions } from './host.js';
 export type { HostedRun } from './hosted-run.js';
+export { CLOCK_SKEW_MS } from './mailbox.js';
 export type { OutsideEvent } from './mailboxes.js';
 export { DEFAULT_ORGANISATION, organisationStore, parseStream, streamIn, type Streams } from './organisation-store.js';
 export { Refusal } from './refusal.js';

@@ -1,6 +1,6 @@
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { timeOf } from '#libs/engine';
-import { Refusal, type Clock } from '#libs/runtime';
+import { digest, Refusal } from '#libs/runtime';
 import { Bus } from '../bus/bus.js';
 import { problemOf } from '../bus/problem.js';
 import { Directory } from '../core/directory.js';
@@ -9,33 +9,43 @@ import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
 import { StartRun } from '../runs/start.commands.js';
 import { Settings } from '../settings.js';
-import { Ticks, type Tick } from './ticks.js';
+import { ClockWatch, type Reading, type ScheduleClock } from './clock-watch.js';
+import { Ticks, type CatchUp, type Tick } from './ticks.js';
 
 /** How soon a new schedule is noticed, and a failure tried again. */
 const LOOK_MS = 1000;
 /** Schedules that fall due together share their commits, and take up to this much of the calls that may be in flight. */
 const CALLS_SHARE = 0.05;
+/**
+ * How long a clock that has jumped forward must stay there before schedules follow it. `all` loses nothing by waiting,
+ * and a wrong clock would flood it. The others go on before a tick that they have held counts as missed.
+ */
+const DOUBT_MS: Record<CatchUp, number> = { all: 15 * 60_000, last: 45_000, none: 45_000 };
 
 /** Starts the runs of scheduled flows. Every server does so, and a tick's key makes them all one run. */
 @Injectable()
 export class Scheduler implements OnModuleDestroy {
   #schedules = new Map<string, Ticks>();
-  #upSince = 0;
+  readonly #watch: ClockWatch;
+  #upSince = Infinity;
+  /** The organisations whose mailboxes have yet to hear that the clock went back. */
+  readonly #uncorrected = new Set<string>();
   #looking: Promise<void> | undefined;
   #cancelAlarm: (() => void) | undefined;
 
   constructor(
-    @Inject(CLOCK) private readonly clock: Clock,
+    @Inject(CLOCK) private readonly clock: ScheduleClock,
     private readonly settings: Settings,
     private readonly directory: Directory,
     private readonly tenants: Tenants,
     private readonly bus: Bus,
     private readonly lifecycle: Lifecycle,
     private readonly log: Log,
-  ) {}
+  ) {
+    this.#watch = new ClockWatch(clock);
+  }
 
   start(): void {
-    this.#upSince = this.clock.now();
     this.#looking = this.#look();
   }
 
@@ -48,7 +58,7 @@ export class Scheduler implements OnModuleDestroy {
     const { stopping } = this.lifecycle;
     const known = this.#schedules;
     this.#schedules = new Map();
-    let next = this.clock.now() + LOOK_MS;
+    let next = this.#readClock().now + LOOK_MS;
     const work = [...this.directory.organisations].map(async (organisation) => {
       try {
         const due = await this.#lookAt(organisation, known);
@@ -58,10 +68,24 @@ export class Scheduler implements OnModuleDestroy {
       }
     });
     await Promise.all(work);
+    // The clock may have gone back during the look.
+    next = Math.min(next, this.clock.now() + LOOK_MS);
     if (!stopping.aborted)
       this.#cancelAlarm = this.clock.setAlarm(next, false, () => {
         this.#looking = this.#look();
       });
+  }
+
+  #readClock(): Reading {
+    const reading = this.#watch.read();
+    const { now, jump } = reading;
+    this.#upSince = Math.min(this.#upSince, now);
+    if (jump === 0) return reading;
+    const about = { now: timeOf(now), seconds: Math.round(Math.abs(jump) / 1000) };
+    if (jump > 0) this.log.warn(about, 'The clock has jumped forward. Schedules wait to see whether it stays there.');
+    else this.log.warn(about, 'The clock has gone back. Schedules go on from the time that it shows now.');
+    if (jump < 0) for (const organisation of this.directory.organisations) this.#uncorrected.add(organisation);
+    return reading;
   }
 
   /** Gives the time of the organisation's next tick. */
@@ -74,31 +98,58 @@ export class Scheduler implements OnModuleDestroy {
       const key = `${organisation}/${scheduledAt}`;
       const ticks = known.get(key) ?? new Ticks(runtime.host.store, String(scheduledAt), start);
       this.#schedules.set(key, ticks);
-      const fire = (tick: Tick): Promise<void> => this.#fire(organisation, name, tick);
-      takes.push(() => ticks.take(this.clock.now(), this.#upSince, start.catch_up, fire).then(() => ticks.next));
+      takes.push(() => this.#take(organisation, name, ticks, start.catch_up ?? 'last'));
     }
 
     let next = Infinity;
+    const failures: unknown[] = [];
     const atOnce = Math.ceil(this.settings.callsMax * CALLS_SHARE);
     for (let from = 0; from < takes.length; from += atOnce) {
       // All are waited for, so that the next look finds none still at work.
       for (const taken of await Promise.allSettled(takes.slice(from, from + atOnce).map((take) => take()))) {
-        if (taken.status === 'rejected') throw taken.reason;
-        next = Math.min(next, taken.value);
+        if (taken.status === 'rejected') failures.push(taken.reason);
+        else next = Math.min(next, taken.value);
       }
     }
+    // Only now, so that one schedule's trouble does not hold up those after it.
+    if (failures.length > 0) throw failures[0];
+    if (this.#uncorrected.has(organisation)) await runtime.mailboxes.correctTime();
+    this.#uncorrected.delete(organisation);
     return next;
   }
 
-  async #fire(organisation: string, name: string, { at, missed }: Tick): Promise<void> {
-    const context = { once: `tick ${at}`, scheduled_at: at, alwaysQueue: missed };
+  /** Fires what is due of one schedule, and gives the time of its next tick. */
+  async #take(organisation: string, flow: string, ticks: Ticks, catchUp: CatchUp): Promise<number> {
+    const { now, aheadFor } = this.#readClock();
+    if (aheadFor < DOUBT_MS[catchUp]) return Infinity;
+    const ahead = await ticks.rewind(now);
+    if (ahead !== undefined) {
+      const about = { organisation, flow, reached: timeOf(ahead) };
+      this.log.warn(about, 'A schedule was ahead of the clock, and goes on from now.');
+    }
+    const fire = (tick: Tick): Promise<void> => this.#fire(organisation, flow, tick, tick.missed || catchUp === 'all');
+    await ticks.take(now, this.#upSince, catchUp, fire);
+    return ticks.next;
+  }
+
+  async #fire(organisation: string, name: string, tick: Tick, alwaysQueue: boolean): Promise<void> {
+    const context = { once: tick.key, scheduled_at: tick.at, alwaysQueue };
     try {
       await this.bus.send(new StartRun({ organisation, name: 'schedule', role: 'run' }, { name }, context));
     } catch (error) {
       // Only a refusal of this very run uses the tick up.
       if (!(error instanceof Refusal) || [429, 503].includes(problemOf(error).status)) throw error;
-      const about = { organisation, flow: name, tick: timeOf(at), code: error.code };
+      // A gate lists its own skips, and a tick whose run was pruned did run.
+      if (error.code !== 'skipped' && error.code !== 'pruned') await this.#listSkip(organisation, name, tick, error);
+      const about = { organisation, flow: name, tick: timeOf(tick.at), code: error.code };
       this.log[error.code === 'skipped' ? 'info' : 'warn'](about, `A tick started no run. ${error.message}`);
     }
+  }
+
+  /** The skips are made from the gates' streams. Every server gives a tick the same id, so it is listed once. */
+  async #listSkip(organisation: string, flow: string, tick: Tick, { code, message }: Refusal): Promise<void> {
+    const gate = this.tenants.of(organisation).runtime.admission.gate(`gate-${digest(JSON.stringify([flow]))}`);
+    const skip = { run: `tick-${digest(`${flow}/${tick.key}`)}`, flow, key: '', scheduled_at: tick.at };
+    await gate.append({ type: 'run_skipped', ...skip, at: this.clock.now(), reason: code, message });
   }
 }

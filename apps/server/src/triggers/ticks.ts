@@ -1,50 +1,71 @@
 import { Schedule, type StartNode } from '#libs/flow';
-import { SharedStream, type Streams } from '#libs/runtime';
+import { CLOCK_SKEW_MS, type Streams } from '#libs/runtime';
+import { Cursor } from './cursor.js';
 
 export interface Tick {
   at: number;
   missed: boolean;
+  /** Starts one run. A tick that a wrong clock fired early has a new key when its time comes. */
+  key: string;
 }
 
-type CatchUp = StartNode['catch_up'];
+export type CatchUp = NonNullable<StartNode['catch_up']>;
 
 /** A tick that no server has taken up after this long counts as missed. */
 const LATE_MS = 60_000;
 /** So that one flow's backlog does not hold up the others. */
 const TICKS_AT_ONCE = 100;
 
-/** The ticks of one schedule, with a stored cursor: the time up to which they have been dealt with. */
-export class Ticks extends SharedStream<{ type: 'schedule_reached'; at: number }> {
+/** The ticks of one schedule, as one server takes them. */
+export class Ticks {
   readonly #schedule: Schedule;
-  #stored: number | undefined;
+  readonly #cursor: Cursor;
+  /** The time that `next` was worked out from. */
+  #reached = Infinity;
   /** A server tries every tick that is on time, whatever the others have done. */
   next = -Infinity;
 
   /** `name` must be new whenever the schedule is, so that it starts from now. */
   constructor(store: Streams, name: string, { cron, timezone }: StartNode) {
-    super(store, `schedule-${name}`);
+    this.#cursor = new Cursor(store, `schedule-${name}`);
     this.#schedule = new Schedule(cron!, timezone);
+  }
+
+  /** Goes back if a clock has taken the schedule into the future, and then gives the time that it had reached. */
+  async rewind(now: number): Promise<number | undefined> {
+    if (this.#reached <= now + CLOCK_SKEW_MS) return undefined;
+    await this.#cursor.sync();
+    const ahead = this.#cursor.isAheadOf(now) ? this.#cursor.at : undefined;
+    if (ahead !== undefined) await this.#cursor.append({ type: 'schedule_rewound', at: now });
+    this.next = this.#reached = -Infinity;
+    return ahead;
   }
 
   /** Hands over the ticks that are due, in order. One is handed over again if `fire` throws or the process dies. */
   async take(now: number, upSince: number, catchUp: CatchUp, fire: (tick: Tick) => Promise<void>): Promise<void> {
     const missedUntil = Math.max(upSince, now - LATE_MS);
     if (this.next <= missedUntil) await this.#skipAhead(now, missedUntil, catchUp);
+    // Another server may have rewound the schedule, which changes the keys.
+    else if (this.next <= now) await this.#cursor.sync();
     for (let count = 0; this.next <= now && count < TICKS_AT_ONCE; count++) {
-      await fire({ at: this.next, missed: this.next <= missedUntil });
-      await this.#reach(this.next);
+      const at = this.next;
+      const early = this.#cursor.timesEarly(at);
+      await fire({ at, missed: at <= missedUntil, key: early === 0 ? `tick ${at}` : `tick ${at} ${early}` });
+      await this.#reach(at);
     }
-  }
-
-  protected apply({ at }: { at: number }): void {
-    this.#stored = Math.max(this.#stored ?? at, at);
   }
 
   /** Past what other servers have dealt with, and past the missed ticks that `catch_up` drops. */
   async #skipAhead(now: number, missedUntil: number, catchUp: CatchUp): Promise<void> {
-    await this.sync();
-    await this.#reach(this.#stored ?? now);
-    if (this.next > missedUntil || catchUp === 'all') return;
+    const cursor = this.#cursor;
+    await cursor.sync();
+    await this.#reach(cursor.at ?? now);
+    // A clock that was behind is right again, and what lies between has been dealt with.
+    if (this.next <= missedUntil && this.next <= cursor.doubted && cursor.doubted <= now)
+      await this.#reach(cursor.doubted);
+    if (this.next > missedUntil) return;
+    await cursor.append({ type: 'schedule_leapt', from: this.#reached, to: missedUntil });
+    if (catchUp === 'all') return;
     await this.#reach(catchUp === 'none' ? missedUntil : this.#lastUntil(missedUntil) - 1);
   }
 
@@ -60,7 +81,8 @@ export class Ticks extends SharedStream<{ type: 'schedule_reached'; at: number }
   }
 
   async #reach(at: number): Promise<void> {
-    if (at > (this.#stored ?? -Infinity)) await this.append({ type: 'schedule_reached', at });
+    if (at > (this.#cursor.at ?? -Infinity)) await this.#cursor.append({ type: 'schedule_reached', at });
+    this.#reached = at;
     this.next = this.#after(at);
   }
 
