@@ -1,9 +1,8 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { EVENT_VERSION } from '#libs/engine';
 import { spawnServer } from '../../apps/server/test/support.js';
-import { Sandbox } from '../support/eddy.js';
+import { chain, Sandbox } from '../support/eddy.js';
 import { carry, FIXTURES, HANDLERS, RUNS, STORED_ENCRYPTION_KEY, STORED_KEY } from './runs.js';
 
 const FORMATS = readdirSync(FIXTURES).filter((name) => name.startsWith('format-'));
@@ -57,17 +56,21 @@ describe.each(FORMATS)('a data folder in %s', (format) => {
 });
 
 describe('what a newer Eddy wrote', () => {
-  const changed = (statement: string) => {
-    const box = copyOf(`format-${EVENT_VERSION}`);
+  const changed = async (statement: string) => {
+    const box = new Sandbox();
+    const { client, stop } = await spawnServer({ data: box.data });
+    await client.flows.commit('ask', chain({ id: 'ask', type: 'approval', prompt: 'Go on?' }));
+    await client.runs.start('ask', { id: 'asking' });
+    await stop();
     const file = join(box.data, 'events.db');
     new Database(file).exec('PRAGMA journal_mode = WAL').exec(statement).close();
     return { box, read: () => readFileSync(file) };
   };
   const commands = [
     ['runs'],
-    ['show', 'loop'],
-    ['replay', 'loop'],
-    ['resume', 'loop', '--handlers', HANDLERS],
+    ['show', 'asking'],
+    ['replay', 'asking'],
+    ['resume', 'asking', '--handlers', HANDLERS],
     ['serve', '--port', '0'],
   ];
 
@@ -75,7 +78,7 @@ describe('what a newer Eddy wrote', () => {
     ['a folder', 'PRAGMA user_version = 99', [...commands, ['backup', 'copy']]],
     ['events', 'UPDATE appends SET version = 99', commands],
   ])('is refused and left as it is: %s', async (_, statement, lines) => {
-    const { box, read } = changed(statement);
+    const { box, read } = await changed(statement);
     const before = read();
     for (const line of lines) {
       const { code, stderr } = await box.spawn(line).ended;

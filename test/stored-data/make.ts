@@ -1,15 +1,19 @@
-// Writes fixtures/format-N with the built server, and kills that in the midst of its runs: npm run make:stored-data
-// Once a format is released its folder stays as it is, since users have data like it.
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+// Writes the fixtures that the current format does not have yet: npm run make:stored-data
+//
+// Each is written by the built server, which is filled through its API and killed in the midst of its runs. The
+// fixtures of a cluster need what `npm run test:cluster` needs, and `pg_dump`.
+//
+// Make a format's fixtures from the commit that is released, when the format can no longer change. From then on they
+// stay as they are, since users have data like them. Until then, delete a fixture's folder to make it again.
+import { execFileSync } from 'node:child_process';
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { createClient, type EddyClient } from '#libs/client';
-import { EVENT_VERSION } from '#libs/engine';
+import { COMMAND, launch, serveWith } from './launch.js';
 import { carry, FIXTURES, HANDLERS, RUNS, STORED_ENCRYPTION_KEY, STORED_KEY } from './runs.js';
-
-const COMMAND = join(__dirname, '../../dist/apps/cli/src/main.js');
+import { CURRENT_FORMAT, Fixture } from './server/files.js';
+import { makeServer } from './server/make.js';
 
 async function fill(client: EddyClient) {
   await client.keys.create('dashboard', 'read');
@@ -28,32 +32,35 @@ async function fill(client: EddyClient) {
   }
 }
 
-async function make(folder: string) {
+/** A backup with runs that were left at every type of node. */
+async function makeBackup(target: string, folder: string) {
   const data = join(folder, 'data');
-  const serve = ['serve', '--json', '--port', '0', '--data', data, '--handlers', HANDLERS];
-  const server = spawn(process.execPath, ['--require', join(FIXTURES, 'long-ago.cjs'), COMMAND, ...serve], {
-    env: {
-      EDDY_API_KEY: STORED_KEY,
-      EDDY_ENCRYPTION_KEY: STORED_ENCRYPTION_KEY,
-      EDDY_TEST_HOLD: '1',
-      EDDY_LOG_LEVEL: 'warn',
-    },
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
-  const ended = once(server, 'close');
-  try {
-    const [greeting] = await once(server.stdout, 'data');
-    await fill(createClient({ url: JSON.parse(greeting).url, apiKey: STORED_KEY }));
-  } finally {
-    server.kill('SIGKILL');
-    await ended;
-  }
+  const server = await launch(
+    ['--require', join(FIXTURES, 'long-ago.cjs'), ...serveWith('--data', data, '--handlers', HANDLERS)],
+    { EDDY_API_KEY: STORED_KEY, EDDY_ENCRYPTION_KEY: STORED_ENCRYPTION_KEY, EDDY_TEST_HOLD: '1' },
+  );
+  await fill(createClient({ url: server.url, apiKey: STORED_KEY })).finally(server.kill);
   execFileSync(process.execPath, [COMMAND, '--data', data, 'backup', join(folder, 'copy')]);
-  const target = join(FIXTURES, `format-${EVENT_VERSION}`);
   mkdirSync(target, { recursive: true });
   copyFileSync(join(folder, 'copy/events.db'), join(target, 'events.db'));
-  console.log(`Wrote ${RUNS.length} runs to ${target}`);
 }
 
-const folder = mkdtempSync(join(tmpdir(), 'eddy-stored-'));
-void make(folder).finally(() => rmSync(folder, { recursive: true }));
+async function makeIfMissing(target: string, make: (scratch: string) => Promise<void>) {
+  if (existsSync(target)) return console.log(`Kept ${target}`);
+  const scratch = mkdtempSync(join(tmpdir(), 'eddy-stored-'));
+  await make(scratch).finally(() => rmSync(scratch, { recursive: true }));
+  console.log(`Wrote ${target}`);
+}
+
+async function makeAll() {
+  const backup = join(FIXTURES, CURRENT_FORMAT);
+  await makeIfMissing(backup, (scratch) => makeBackup(backup, scratch));
+  for (const store of ['sqlite', 'postgres', 'esdb'] as const) {
+    const fixture = new Fixture(CURRENT_FORMAT, store);
+    await makeIfMissing(fixture.folder, async (scratch) => fixture.write(await makeServer(store, scratch)));
+  }
+}
+
+// The cluster's services do not keep the process alive while they stop.
+const alive = setInterval(() => {}, 1000);
+void makeAll().finally(() => clearInterval(alive));
