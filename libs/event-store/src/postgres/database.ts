@@ -1,16 +1,21 @@
-import { DatabaseError, Pool, type QueryConfig } from 'pg';
+import { DatabaseError, Pool, type Client, type PoolClient, type QueryConfig } from 'pg';
 import type { Address } from '../store-address.js';
 import { unusable } from '../store-errors.js';
 
 const CONNECT_MS = 10_000;
 const QUERY_MS = 20_000;
 const CONNECTIONS_MAX = 6;
+/** At a stricter level, a commit would not see the one that it waited for. */
+const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
 /** The SQLSTATEs of connections, rollbacks, resources, shutdowns, disks, a lock's timeout, and a standby. */
 const TRANSIENT_STATE = /^(08|40|53|57|58|55P03|25006)/;
 /** Faults of the set-up that the client finds by itself. */
 const LASTING = /SASL|support SSL|certificate|Invalid URL|ENOENT|Port should/i;
 
-/** Connections that are made again as they are needed. Every call has a deadline, and fails with a StoreError. */
+/**
+ * Connections that are made again as they are needed. Every call has a deadline, and fails with a StoreError.
+ * Nothing is set for the session, which a pooler would lose and the URL's own `options` would replace.
+ */
 export class Database {
   readonly place: string;
   readonly schema: string;
@@ -23,8 +28,7 @@ export class Database {
     this.pool = new Pool({
       connectionString: url,
       application_name: 'eddy',
-      // At a stricter level, a commit would not see the one that it waited for.
-      options: String.raw`-c default_transaction_isolation=read\ committed`,
+      pipeline: true,
       max: CONNECTIONS_MAX,
       connectionTimeoutMillis: CONNECT_MS,
       keepAlive: true,
@@ -32,12 +36,52 @@ export class Database {
     });
     // An idle connection was lost, and the pool has already dropped it.
     this.pool.on('error', () => {});
+    // One that is lost while in use says so to its queries as well.
+    this.pool.on('connect', (client) => client.on('error', () => {}));
   }
 
-  async rows<R>(text: string, values: unknown[] = [], deadlineMs = QUERY_MS): Promise<R[]> {
+  rows<R>(text: string, values: unknown[] = [], deadlineMs = QUERY_MS): Promise<R[]> {
+    return this.use(async () => (await this.pool.query(queryOf(text, values, deadlineMs))).rows as R[]);
+  }
+
+  /** Like `value`, for a statement that takes the store's lock. It is still one round trip. */
+  change<T>(text: string, values: unknown[] = [], deadlineMs = QUERY_MS): Promise<T | undefined> {
+    return this.use(async () => {
+      const client = await this.pool.connect();
+      const queries = [
+        queryOf(BEGIN, [], deadlineMs),
+        queryOf(text, values, deadlineMs),
+        queryOf('COMMIT', [], deadlineMs),
+      ];
+      // All go in one write, so that a client which freezes does not sit on the lock.
+      const { stream } = (client as PoolClient & Pick<Client, 'connection'>).connection;
+      stream.cork();
+      const replies = Promise.all(queries.map((query) => client.query<{ value: T }>(query)));
+      stream.uncork();
+      try {
+        const [, reply] = await replies;
+        client.release();
+        return reply!.rows[0]?.value;
+      } catch (error) {
+        client.release(true);
+        throw error;
+      }
+    });
+  }
+
+  /** Gives the column named `value` of the first row. */
+  async value<T>(text: string, values?: unknown[]): Promise<T | undefined> {
+    return (await this.rows<{ value: T }>(text, values))[0]?.value;
+  }
+
+  close(): Promise<void> {
+    return (this.ending ??= this.pool.end());
+  }
+
+  private async use<T>(work: () => Promise<T>): Promise<T> {
     if (this.ending) throw unusable(this.place, 'it is closed');
     try {
-      return (await this.pool.query({ text, values, query_timeout: deadlineMs } as QueryConfig)).rows as R[];
+      return await work();
     } catch (error) {
       // It is not kept as the cause, since the client's errors can hold the URL.
       const { message, code = '' } = error as NodeJS.ErrnoException;
@@ -45,13 +89,8 @@ export class Database {
       throw unusable(this.place, message || code, transient);
     }
   }
+}
 
-  /** Gives the column named `value` of the first row. */
-  async value<T>(text: string, values?: unknown[], deadlineMs?: number): Promise<T | undefined> {
-    return (await this.rows<{ value: T }>(text, values, deadlineMs))[0]?.value;
-  }
-
-  close(): Promise<void> {
-    return (this.ending ??= this.pool.end());
-  }
+function queryOf(text: string, values: unknown[], deadlineMs: number): QueryConfig {
+  return { text, values, query_timeout: deadlineMs } as QueryConfig;
 }

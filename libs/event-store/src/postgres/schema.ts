@@ -19,8 +19,8 @@ export function setUpSql(namespace: string): string {
   const lock = `pg_advisory_xact_lock(${LOCK_CLASS}, hashtext('${namespace}'))`;
   return `DO $setup$ BEGIN
     PERFORM ${lock};
-    IF EXISTS (SELECT FROM pg_tables WHERE schemaname = '${namespace}' AND tablename = 'store_format') THEN RETURN; END IF;
-    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '${namespace}') THEN CREATE SCHEMA ${s}; END IF;
+    IF EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = '${namespace}' AND tablename = 'store_format') THEN RETURN; END IF;
+    IF NOT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = '${namespace}') THEN CREATE SCHEMA ${s}; END IF;
 
     CREATE TABLE ${s}.store_format AS SELECT ${FORMAT} AS format;
     CREATE TABLE ${s}.appends (

@@ -30,7 +30,7 @@ interface Row {
 export async function openPostgresStore(address: Address): Promise<EventStore> {
   const database = new Database(address);
   try {
-    await database.rows(setUpSql(address.namespace));
+    await database.change(setUpSql(address.namespace));
     const format = (await database.value<number>(`SELECT format AS value FROM ${database.schema}.store_format`))!;
     if (format > FORMAT) throw newerFormat(address.place, format, FORMAT);
     const store = new PostgresStore(database);
@@ -86,12 +86,16 @@ class PostgresStore implements EventStore {
   }
 
   async delete(streams: string[]): Promise<void> {
-    await this.database.rows(`SELECT ${this.database.schema}.delete_streams($1)`, [streams.map(escapeName)], UPKEEP_MS);
+    await this.database.change(
+      `SELECT ${this.database.schema}.delete_streams($1)`,
+      [streams.map(escapeName)],
+      UPKEEP_MS,
+    );
   }
 
   async sweep(): Promise<number> {
     const { schema } = this.database;
-    const removed = await this.database.value<number>(`SELECT ${schema}.sweep_values() AS value`, [], UPKEEP_MS);
+    const removed = await this.database.change<number>(`SELECT ${schema}.sweep_values() AS value`, [], UPKEEP_MS);
     await this.database.rows(`VACUUM ${this.appends}, ${schema}.large_values`, [], UPKEEP_MS);
     return removed!;
   }

@@ -87,7 +87,7 @@ export class Writer {
       return hashes.length > 0 ? `{${hashes.join()}}` : null;
     };
     const appends = members.map(({ append }) => append);
-    const conflicts = await this.database.value<(string | null)[] | null>(
+    const conflicts = await this.database.change<(string | null)[] | null>(
       `SELECT ${this.database.schema}.commit_appends($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS value`,
       [
         this.id,
