@@ -29,7 +29,7 @@ export class FolderProjection extends Projection {
 
   protected override async prepare(anew: boolean): Promise<void> {
     await super.prepare(anew);
-    const rows = await this.database.selectFrom('positions').selectAll().execute();
+    const rows = await this.tables.selectFrom('positions').selectAll().execute();
     const [reached, id] = [STORE_SOURCE, LAST_APPEND].map((name) => rows.find((row) => row.source === name)?.position);
     if (reached && this.store.idAt && !(id && id === this.store.idAt(reached))) await super.prepare(true);
   }

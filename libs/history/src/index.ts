@@ -1,12 +1,14 @@
 export { Changes } from './changes.js';
 export { Dispatcher } from './dispatcher.js';
 export { History, type RunFilter, type RunSummary, type Skip } from './history.js';
+export { historyOn } from './history-on.js';
 export { Moments, type Moment } from './moments.js';
 export { cursorOf, PAGE_SIZE, placeOf, type Page, type PageOptions } from './page.js';
 export { Projection } from './projection.js';
 export { prune } from './prune.js';
 export { openSqliteHistory, rebuildSqliteHistory } from './sqlite-history.js';
 export { RelayedFeed } from './relayed-feed.js';
+export { isPartial, restoreBatch } from './restore-batch.js';
 export { search, type Target } from './search.js';
 export { openSharedProjection, type SharedProjection } from './shared-projection.js';
 export { Steps, type StepDetail, type StepFilter } from './steps.js';

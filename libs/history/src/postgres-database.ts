@@ -7,10 +7,15 @@ const CONNECT_MS = 10_000;
 const QUERY_MS = 30_000;
 /** A server that is frozen in a transaction loses it, and its locks, well before its partitions. */
 const IDLE_TRANSACTION_MS = 5000;
+/** At a stricter level, a writer would not see the one that it waited for. */
+const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${IDLE_TRANSACTION_MS}`;
 /** Leaves room for the ending within the 63 characters of a name. */
 const NAMESPACE_MAX = 55;
 
-/** Connections that see only the read models' schema, and fail with a `StoreError`. */
+/**
+ * Connections that name the read models' schema in every query that is built, and fail with a `StoreError`. They set
+ * nothing for the session, which a pooler would lose and the URL's own `options` would replace.
+ */
 export async function connectPostgres(url: string): Promise<{ database: Kysely<Tables>; schema: string }> {
   const address = parseAddress(url);
   if (!/^postgres(ql)?$/.test(address.scheme))
@@ -22,8 +27,6 @@ export async function connectPostgres(url: string): Promise<{ database: Kysely<T
   const pool = new Pool({
     connectionString: address.url,
     application_name: 'eddy',
-    options: String.raw`-c search_path=${schema} -c default_transaction_isolation=read\ committed`,
-    idle_in_transaction_session_timeout: IDLE_TRANSACTION_MS,
     query_timeout: QUERY_MS,
     connectionTimeoutMillis: CONNECT_MS,
     max: CONNECTIONS_MAX,
@@ -42,7 +45,7 @@ export async function connectPostgres(url: string): Promise<{ database: Kysely<T
       const client = await pool.connect().catch(fail);
       let failed = false;
       const query = (text: string, values: unknown[]): Promise<unknown> =>
-        client.query(text, values).catch((error: Error) => {
+        client.query(text === 'begin' ? BEGIN : text, values).catch((error: Error) => {
           failed = true;
           return fail(error);
         });
@@ -50,5 +53,8 @@ export async function connectPostgres(url: string): Promise<{ database: Kysely<T
       return { query, release: () => client.release(failed) } as PostgresPoolClient;
     },
   };
-  return { database: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: wrapped }) }), schema };
+  return {
+    database: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: wrapped }) }).withSchema(schema),
+    schema,
+  };
 }

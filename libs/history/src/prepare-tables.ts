@@ -1,13 +1,14 @@
+import { randomUUID } from 'node:crypto';
 import { sql, type CreateTableBuilder, type Kysely } from 'kysely';
-import { INDEXES, LAYOUT, TABLES_VERSION, type Tables } from './tables.js';
+import { ownTable } from './own-tables.js';
+import { INDEXES, LAYOUT, POSTGRES_INDEXES, TABLES_VERSION, type Tables } from './tables.js';
 
-/**
- * Makes the tables anew, empty, if they are of another version or `anew` says so. `ownIndexes` are statements
- * that stand in for the usual indexes, and for the keys that can be long.
- */
-export async function prepareTables(database: Kysely<Tables>, anew: boolean, ownIndexes?: string[]): Promise<void> {
-  await database.schema
-    .createTable('tables_version')
+/** The row of `positions` that gets a new value whenever the tables are emptied. */
+export const GENERATION = 'generation';
+
+/** Makes the tables anew, empty, if they are of another version or `anew` says so. Only PostgreSQL has a `schema`. */
+export async function prepareTables(database: Kysely<Tables>, anew: boolean, schema?: string): Promise<void> {
+  await ownTable(database, 'tables_version')
     .ifNotExists()
     .addColumn('version', 'integer', (column) => column.primaryKey())
     .execute();
@@ -27,18 +28,28 @@ export async function prepareTables(database: Kysely<Tables>, anew: boolean, own
       .executeTakeFirst();
     if (!mine.numInsertedOrUpdatedRows) return;
 
-    for (const [name, [key, columns]] of Object.entries(LAYOUT)) {
+    // A query that joins another table to `runs` locks `runs` last. Any other order here could deadlock with it.
+    for (const [name, [key, columns]] of Object.entries(LAYOUT).reverse()) {
       await tables.schema.dropTable(name).ifExists().execute();
-      let table: CreateTableBuilder<string, string> = tables.schema.createTable(name);
+      let table: CreateTableBuilder<string, string> = ownTable(tables, name);
       for (const [column, type] of Object.entries(columns)) table = table.addColumn(column, type);
-      const isKeyed = !ownIndexes || (name !== 'runs' && name !== 'approvals');
+      const isKeyed = !schema || (name !== 'runs' && name !== 'approvals');
       await (isKeyed ? table.addPrimaryKeyConstraint(`${name}_key`, key) : table).execute();
     }
-    for (const statement of ownIndexes ?? []) await sql.raw(statement).execute(tables);
-    for (const [name, table, columns, only] of ownIndexes ? [] : INDEXES) {
-      const index = tables.schema.createIndex(name).on(table).columns(columns);
-      await (only ? index.where(sql.ref(only), 'is not', null) : index).execute();
-    }
+    await (schema ? indexPostgres(tables, schema) : indexSqlite(tables));
+    await tables.insertInto('positions').values({ source: GENERATION, position: randomUUID() }).execute();
   };
   await (database.isTransaction ? remake(database) : database.transaction().execute(remake));
+}
+
+async function indexSqlite(tables: Kysely<Tables>): Promise<void> {
+  for (const [name, table, columns, only] of INDEXES) {
+    const index = tables.schema.createIndex(name).on(table).columns(columns);
+    await (only ? index.where(sql.ref(only), 'is not', null) : index).execute();
+  }
+}
+
+async function indexPostgres(tables: Kysely<Tables>, schema: string): Promise<void> {
+  for (const [table, definition, unique = ''] of POSTGRES_INDEXES)
+    await sql`CREATE ${sql.raw(unique)} INDEX ON ${sql.id(schema, table)} ${sql.raw(definition)}`.execute(tables);
 }

@@ -1,7 +1,8 @@
 import { sql, type Kysely, type Transaction } from 'kysely';
 import type { Changes, RunChange } from './changes.js';
-import { prepareTables } from './prepare-tables.js';
+import { GENERATION, prepareTables } from './prepare-tables.js';
 import type { ApprovalRow, RunRow, Tables } from './tables.js';
+import { WholeTables } from './whole-tables.js';
 
 const ROWS_PER_STATEMENT = 500;
 
@@ -23,8 +24,20 @@ export class Projection {
   /** What the unique index of the runs is on. */
   protected readonly runKey: string = 'organisation, id';
   #prepared: Promise<void> | undefined;
+  #whole: WholeTables | undefined;
 
-  constructor(readonly database: Kysely<Tables>) {}
+  constructor(protected readonly tables: Kysely<Tables>) {}
+
+  /** What queries go through. */
+  get database(): Kysely<Tables> {
+    return this.#whole ?? this.tables;
+  }
+
+  /** From now on a query that meets tables which are being made again waits for this feed to fill them. */
+  refillFrom(feed: { catchUp(): Promise<void> }): void {
+    const refill = { generation: () => this.#positionOf(GENERATION), catchUp: () => feed.catchUp() };
+    this.#whole = new WholeTables(this.tables, refill);
+  }
 
   ready(): Promise<void> {
     return (this.#prepared ??= this.prepare(false).catch((error) => {
@@ -41,7 +54,11 @@ export class Projection {
   /** '' before anything has come from that source. */
   async position(source: string): Promise<string> {
     await this.ready();
-    const row = await this.database
+    return this.#positionOf(source);
+  }
+
+  async #positionOf(source: string): Promise<string> {
+    const row = await this.tables
       .selectFrom('positions')
       .select('position')
       .where('source', '=', source)
@@ -55,11 +72,11 @@ export class Projection {
   }
 
   protected prepare(anew: boolean): Promise<void> {
-    return prepareTables(this.database, anew);
+    return prepareTables(this.tables, anew);
   }
 
   protected saveMoves(moves: Move[], changes: Changes, enter: Enter | undefined): Promise<boolean> {
-    const saved = this.database.transaction().execute(async (tables) => {
+    const saved = this.tables.transaction().execute(async (tables) => {
       await enter?.(tables);
       if (!(await movePositions(tables, moves))) throw new Overtaken();
       for (const some of inChunks([...changes.runs.values()])) await saveRuns(tables, some, this.runKey);

@@ -1,11 +1,12 @@
-import { sql, type Kysely, type Transaction } from 'kysely';
+import { sql, type Kysely, type RawBuilder, type Transaction } from 'kysely';
 import { StoreError } from '#libs/event-store';
 import { Changes } from './changes.js';
+import { demandOwnTables, ownTable } from './own-tables.js';
 import { connectPostgres } from './postgres-database.js';
-import { prepareTables } from './prepare-tables.js';
+import { GENERATION, prepareTables } from './prepare-tables.js';
 import { Projection, type Move } from './projection.js';
 import { STORE_SOURCE } from './store-feed.js';
-import { POSTGRES_INDEXES, POSTGRES_RUN_KEY, type Tables } from './tables.js';
+import { POSTGRES_RUN_KEY, type Tables } from './tables.js';
 
 type Offsets = Map<number, string>;
 
@@ -29,11 +30,13 @@ export class SharedProjection extends Projection {
   }
 
   /** The read models hold everything in the store up to `reach`, and in each partition before its offset. */
-  async progress(): Promise<{ reach: string; offsets: Offsets }> {
-    const rows = await this.database.selectFrom('positions').selectAll().execute();
+  async progress(): Promise<{ reach: string; offsets: Offsets; generation: string }> {
+    const rows = await this.tables.selectFrom('positions').selectAll().execute();
     const partitions = rows.filter(({ source }) => source.startsWith(PARTITION_SOURCE));
+    const positionOf = (name: string): string => rows.find(({ source }) => source === name)?.position ?? '';
     return {
-      reach: rows.find(({ source }) => source === STORE_SOURCE)?.position ?? '',
+      reach: positionOf(STORE_SOURCE),
+      generation: positionOf(GENERATION),
       offsets: new Map(partitions.map((row) => [Number(row.source.slice(PARTITION_SOURCE.length)), row.position])),
     };
   }
@@ -50,9 +53,10 @@ export class SharedProjection extends Projection {
     return this.saveMoves([guard, ...movesOf(from, to)], new Changes(), this.enter);
   }
 
-  /** Notes that the topic has brought everything up to a position in the store. */
-  extendReach(from: string, to: string): Promise<boolean> {
-    return this.saveMoves([{ source: STORE_SOURCE, from, to }], new Changes(), (tables) =>
+  /** Notes that the topic has brought everything up to a position in the store, unless the tables were emptied since. */
+  extendReach(from: string, to: string, generation: string): Promise<boolean> {
+    const guard = { source: GENERATION, from: generation, to: generation };
+    return this.saveMoves([guard, { source: STORE_SOURCE, from, to }], new Changes(), (tables) =>
       this.#lock(tables, 'shared'),
     );
   }
@@ -63,7 +67,7 @@ export class SharedProjection extends Projection {
     const turn = sql<{
       mine: boolean;
     }>`SELECT pg_try_advisory_xact_lock(${TURN_CLASS}, hashtext(${this.schema})) AS mine`;
-    await this.database
+    await this.tables
       .transaction()
       .execute(async (tables) => (await turn.execute(tables)).rows[0]!.mine && (done = work()))
       .catch((error: Error) => done ?? Promise.reject(error));
@@ -71,19 +75,24 @@ export class SharedProjection extends Projection {
 
   /** How far into the store the relay has published. A rebuild keeps this. */
   async relayed(): Promise<string> {
-    return (await sql<{ position: string }>`SELECT position FROM relay`.execute(this.database)).rows[0]?.position ?? '';
+    return (
+      (await sql<{ position: string }>`SELECT position FROM ${this.#relay}`.execute(this.tables)).rows[0]?.position ??
+      ''
+    );
   }
 
   async noteRelayed(position: string): Promise<void> {
-    await sql`UPDATE relay SET position = ${position}`.execute(this.database);
+    await sql`UPDATE ${this.#relay} SET position = ${position}`.execute(this.tables);
   }
 
   /** Records the topic's number of partitions the first time, and from then on refuses any other. */
   async fixPartitions(count: number): Promise<void> {
-    const fix = sql<{ partitions: number }>`UPDATE relay SET partitions = coalesce(partitions, ${count}) RETURNING *`;
-    const { partitions } = (await fix.execute(this.database)).rows[0]!;
+    const fix = sql<{
+      partitions: number;
+    }>`UPDATE ${this.#relay} SET partitions = coalesce(partitions, ${count}) RETURNING *`;
+    const { partitions } = (await this.tables.transaction().execute((tables) => fix.execute(tables))).rows[0]!;
     if (partitions === count) return;
-    const remedy = `Stop every server, drop the schema ${this.schema}, and start them again.`;
+    const remedy = `Stop every server, drop the tables relay and tables_version in ${this.schema}, and start them again.`;
     throw new StoreError(
       `The events topic has ${count} partitions, and the cluster began with ${partitions}. ${remedy}`,
       false,
@@ -91,19 +100,27 @@ export class SharedProjection extends Projection {
   }
 
   protected override async prepare(anew: boolean): Promise<void> {
-    await this.database.transaction().execute(async (tables) => {
+    await this.tables.transaction().execute(async (tables) => {
       await this.enter(tables);
       // Asked first, so that a user who may not make schemas can use one that was made for it.
-      const found = await sql`SELECT FROM pg_namespace WHERE nspname = ${this.schema}`.execute(tables);
+      const found = await sql`SELECT FROM pg_catalog.pg_namespace WHERE nspname = ${this.schema}`.execute(tables);
       if (found.rows.length === 0) await tables.schema.createSchema(this.schema).execute();
-      await sql`CREATE TABLE IF NOT EXISTS relay (partitions integer, position text NOT NULL)`.execute(tables);
-      await sql`INSERT INTO relay SELECT NULL, '' WHERE NOT EXISTS (SELECT FROM relay)`.execute(tables);
-      await prepareTables(
+      await demandOwnTables(tables, this.schema);
+      await ownTable(tables, 'relay')
+        .ifNotExists()
+        .addColumn('partitions', 'integer')
+        .addColumn('position', 'text', (column) => column.notNull())
+        .execute();
+      await sql`INSERT INTO ${this.#relay} SELECT NULL, '' WHERE NOT EXISTS (SELECT FROM ${this.#relay})`.execute(
         tables,
-        anew,
-        POSTGRES_INDEXES.map(([table, how, unique]) => `CREATE ${unique ?? ''} INDEX ON ${table} ${how}`),
       );
+      await prepareTables(tables, anew, this.schema);
     });
+  }
+
+  /** Raw SQL does not get the schema by itself. */
+  get #relay(): RawBuilder<unknown> {
+    return sql.id(this.schema, 'relay');
   }
 
   protected override readonly enter = (tables: Transaction<Tables>): Promise<void> => this.#lock(tables, 'alone');

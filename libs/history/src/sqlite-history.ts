@@ -4,8 +4,9 @@ import Database from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
 import type { EventStore } from '#libs/event-store';
 import { FolderProjection } from './folder-projection.js';
-import { History } from './history.js';
-import { StoreFeed, type Feed } from './store-feed.js';
+import { historyOn } from './history-on.js';
+import type { History } from './history.js';
+import type { Feed } from './store-feed.js';
 import type { Tables } from './tables.js';
 
 const FILE = 'history.db';
@@ -17,7 +18,7 @@ export function openSqliteHistory(folder: string | undefined, store: EventStore,
   // A commit that is lost to a power cut is only projected again.
   database.pragma('synchronous = NORMAL');
   const projection = new FolderProjection(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), store);
-  return new History(projection, feed ?? new StoreFeed(store, projection), store);
+  return historyOn(projection, store, feed);
 }
 
 /** Makes a folder's read models again from the store. */

@@ -2,11 +2,18 @@ import { setImmediate } from 'node:timers/promises';
 import type { EventStore } from '#libs/event-store';
 import { Changes } from './changes.js';
 import type { Projection } from './projection.js';
+import { isPartial, restoreBatch } from './restore-batch.js';
 
 /** Brings events to a projection. */
 export interface Feed {
   /** Resolves once the read models hold all that was stored before this call. */
   catchUp(): Promise<void>;
+}
+
+interface Stretch {
+  from: string;
+  to: string;
+  changes: Changes;
 }
 
 export const STORE_SOURCE = 'store';
@@ -41,33 +48,36 @@ export class StoreFeed implements Feed {
   /** Projects what it can read in that time. If another process gets ahead meanwhile, the work is left to it. */
   async advance(ms: number): Promise<void> {
     const deadline = performance.now() + ms;
-    const from = await this.projection.position(STORE_SOURCE);
-    const changes = new Changes();
-    let to = from;
-    for await (const batch of this.store.readAll({ after: from || undefined })) {
-      changes.add(batch);
-      to = batch.position;
-      if (performance.now() > deadline) break;
+    for await (const { from, to, changes } of this.#stretches(() => performance.now() > deadline)) {
+      await this.projection.save(STORE_SOURCE, from, to, changes);
+      return;
     }
-    if (to !== from) await this.projection.save(STORE_SOURCE, from, to, changes);
   }
 
   async #project(): Promise<void> {
+    for await (const { from, to, changes } of this.#stretches((events) => events >= EVENTS_PER_SAVE)) {
+      // Another process that has projected some of the same events in the meantime has moved the position.
+      if (!(await this.projection.save(STORE_SOURCE, from, to, changes))) return this.#project();
+    }
+  }
+
+  /** What the read models lack. A stretch ends only between two appends, since a position cannot lie inside one. */
+  async *#stretches(isEnough: (events: number) => boolean): AsyncGenerator<Stretch> {
     let from = await this.projection.position(STORE_SOURCE);
     let to = from;
     let changes = new Changes();
     let events = 0;
     for await (const batch of this.store.readAll({ after: from || undefined })) {
-      changes.add(batch);
+      if (to !== from && batch.position !== to && isEnough(events)) {
+        yield { from, to, changes };
+        [from, changes, events] = [to, new Changes(), 0];
+      }
+      changes.add(isPartial(batch) ? await restoreBatch(this.store, batch) : batch);
       to = batch.position;
       const turn = Math.floor(events / EVENTS_PER_TURN);
       events += batch.events.length;
       if (Math.floor(events / EVENTS_PER_TURN) > turn) await setImmediate();
-      if (events < EVENTS_PER_SAVE) continue;
-      // Another process that has projected some of the same events in the meantime has moved the position.
-      if (!(await this.projection.save(STORE_SOURCE, from, to, changes))) return this.#project();
-      [from, changes, events] = [to, new Changes(), 0];
     }
-    if (to !== from && !(await this.projection.save(STORE_SOURCE, from, to, changes))) return this.#project();
+    if (to !== from) yield { from, to, changes };
   }
 }

@@ -1,11 +1,22 @@
-import { hasReached } from '#libs/event-store';
-import { Changes, StoreFeed } from '#libs/history';
+import { hasReached, type EventStore } from '#libs/event-store';
+import { Changes, isPartial, restoreBatch, StoreFeed } from '#libs/history';
 import { readMessage } from './messages.js';
 import type { Pipeline } from './relay.js';
 import { TopicReader, type Offsets } from './topic-reader.js';
 
 /** How often a projector with nothing to save looks whether the read models have been emptied. */
 const RECHECK_MS = 1000;
+
+export async function addMessages(
+  changes: Changes,
+  messages: { value: Buffer | null }[],
+  store: EventStore,
+): Promise<void> {
+  for (const { value } of messages) {
+    const message = readMessage(value);
+    if (message) changes.add(isPartial(message) ? await restoreBatch(store, message) : message);
+  }
+}
 
 /** Brings some partitions of the topic to the read models, until the signal aborts or something fails. */
 export function project(pipeline: Pipeline, partitions: number[], signal: AbortSignal): Promise<void> {
@@ -25,10 +36,7 @@ export function project(pipeline: Pipeline, partitions: number[], signal: AbortS
       const changes = new Changes();
       const next: Offsets = new Map();
       for (const [partition, messages] of await reader.read(offsets)) {
-        for (const { value } of messages) {
-          const message = readMessage(value);
-          if (message) changes.add(message);
-        }
+        await addMessages(changes, messages, store);
         next.set(partition, String(BigInt(messages.at(-1)!.offset) + 1n));
       }
       if (next.size === 0) continue;

@@ -58,7 +58,10 @@ export class Relay {
     this.#marks.push({ position: this.#sent, ends: new Map(this.#ends) });
     try {
       for (; !signal.aborted; await pause(POLL_MS, signal)) {
+        let reading = this.#read;
         for await (const batch of store.readAll({ after: this.#read })) {
+          // An append is over only when the next begins, should a store give it in several batches.
+          if (batch.position !== reading) [this.#read, reading] = [reading, batch.position];
           for (const { key, value } of messagesOf(batch)) {
             const bytes = Buffer.byteLength(key) + value.length + RECORD_BYTES;
             if (this.#bytes + bytes > SEND_BYTES_MAX) await this.#flush();
@@ -66,9 +69,9 @@ export class Relay {
             this.#waiting.push({ key, value, partition: this.#partitionOf(key) });
             this.#bytes += bytes;
           }
-          this.#read = batch.position;
           if (performance.now() - this.#flushedAt > FLUSH_MS) await this.#flush();
         }
+        this.#read = reading;
         await this.#flush();
       }
     } finally {
@@ -96,13 +99,13 @@ export class Relay {
   /** Only the relay knows which offsets a position in the store comes to, so it says how far the read models reach. */
   async #passMarks(): Promise<void> {
     const { projection } = this.pipeline;
-    const { reach, offsets } = await projection.progress();
+    const { reach, offsets, generation } = await projection.progress();
     const passed = this.#marks.findLastIndex(({ ends }) =>
       [...ends].every(([partition, end]) => offsets.has(partition) && hasReached(offsets.get(partition)!, end)),
     );
     if (passed < 0) return;
     const { position } = this.#marks[passed]!;
-    if (hasReached(reach, position) || (await projection.extendReach(reach, position)))
+    if (hasReached(reach, position) || (await projection.extendReach(reach, position, generation)))
       this.#marks.splice(0, passed + 1);
   }
 }

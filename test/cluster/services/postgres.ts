@@ -61,7 +61,7 @@ async function findPrograms() {
 }
 
 /** PostgreSQL refuses to run as root. */
-async function nobody() {
+export async function nobody() {
   const id = async (flag: string) => Number((await run('id', [flag, 'nobody'])).stdout);
   return { uid: await id('-u'), gid: await id('-g') };
 }

@@ -57,8 +57,8 @@ async function withHistory<Result>(
   folder: string,
   use: (history: History) => Promise<Result>,
 ): Promise<Result> {
-  const { History, openSharedProjection, openSqliteHistory, StoreFeed } = await import('#libs/history');
+  const { historyOn, openSharedProjection, openSqliteHistory } = await import('#libs/history');
   const shared = options.history === undefined ? undefined : await openSharedProjection(options.history);
-  const history = shared ? new History(shared, new StoreFeed(store, shared), store) : openSqliteHistory(folder, store);
+  const history = shared ? historyOn(shared, store) : openSqliteHistory(folder, store);
   return use(history).finally(() => history.close());
 }

@@ -1,6 +1,6 @@
 import type { INestApplicationContext } from '@nestjs/common';
 import { localPresence, openStore, type EventStore } from '#libs/event-store';
-import { History, openSharedProjection, RelayedFeed, type SharedProjection } from '#libs/history';
+import { historyOn, openSharedProjection, RelayedFeed, type History, type SharedProjection } from '#libs/history';
 import { Member, type MemberOptions, type Report } from '#libs/kafka';
 import { Refusal, rootOf } from '#libs/runtime';
 import { Log } from '../core/log.js';
@@ -28,7 +28,7 @@ export class Cluster {
     projection: SharedProjection,
   ) {
     this.#feed = new RelayedFeed(store, projection);
-    this.history = new History(projection, this.#feed, store);
+    this.history = historyOn(projection, store, this.#feed);
   }
 
   static async open(options: ClusterOptions): Promise<Cluster> {
