@@ -121,3 +121,27 @@ describe.each(STORES)('on %s', (store) => {
     expect((await client.runs.list({ status: 'cancelled' })).items).toEqual([]);
   });
 });
+
+it('forgets what a restored store has lost, and lists and relays what comes next', async () => {
+  const cluster = clusterOn('postgres');
+  const appends = `${cluster.name}.appends`;
+  const sql = (text: string) => query(services.postgres.url, text);
+  const isRelayed = async (id: string) =>
+    (await messagesIn(services.kafka, cluster.topic)).some(({ key }) => key === id);
+  const first = await cluster.add();
+  await first.client.flows.commit('where', chainFlow([WHERE]));
+  const kept = await first.client.runs.start('where', {}, { wait: 100 });
+  const [{ head }] = await sql(`SELECT max(position) AS head FROM ${appends}`);
+  const lost = await inParallel(10, 1, () => first.client.runs.start('where', {}, { wait: 100 }));
+  await until(() => isRelayed(lost.at(-1)!.id));
+  await first.client.runs.list();
+  await first.stop();
+
+  await sql(`DELETE FROM ${appends} WHERE position > ${head}`);
+  await sql(`ALTER TABLE ${appends} ALTER position RESTART WITH ${Number(head) + 1}`);
+  const { client } = await cluster.add();
+  const next = await client.runs.start('where', {}, { wait: 100 });
+  expect((await client.runs.list()).items.map(({ id }) => id)).toEqual([next.id, kept.id]);
+  await until(() => isRelayed(next.id));
+  await cluster.dispose();
+});

@@ -1,5 +1,5 @@
 import { sql, type Kysely, type RawBuilder, type Transaction } from 'kysely';
-import { StoreError } from '#libs/event-store';
+import { hasReached, StoreError, type EventStore } from '#libs/event-store';
 import { Changes } from './changes.js';
 import { demandOwnTables, ownTable } from './own-tables.js';
 import { connectPostgres } from './postgres-database.js';
@@ -83,6 +83,18 @@ export class SharedProjection extends Projection {
 
   async noteRelayed(position: string): Promise<void> {
     await sql`UPDATE ${this.#relay} SET position = ${position}`.execute(this.tables);
+  }
+
+  /**
+   * Begins again if the tables or the relay are ahead of the store, as after it was restored from a backup. The store
+   * will use those positions again, and what it puts there would be passed over.
+   */
+  async fallBackTo(store: EventStore): Promise<void> {
+    const places = [await this.position(STORE_SOURCE), await this.relayed()];
+    const head = await store.head();
+    if (places.every((place) => hasReached(head, place))) return;
+    await this.reset();
+    if (!hasReached(head, await this.relayed())) await this.noteRelayed(head);
   }
 
   /** Records the topic's number of partitions the first time, and from then on refuses any other. */

@@ -60,5 +60,10 @@ async function withHistory<Result>(
   const { historyOn, openSharedProjection, openSqliteHistory } = await import('#libs/history');
   const shared = options.history === undefined ? undefined : await openSharedProjection(options.history);
   const history = shared ? historyOn(shared, store) : openSqliteHistory(folder, store);
-  return use(history).finally(() => history.close());
+  try {
+    await shared?.fallBackTo(store);
+    return await use(history);
+  } finally {
+    await history.close();
+  }
 }

@@ -37,6 +37,7 @@ export class Cluster {
     try {
       projection = await openSharedProjection(options.historyUrl);
       await projection.fixPartitions(options.partitions);
+      await projection.fallBackTo(store);
       return new Cluster(options, store, projection);
     } catch (error) {
       await Promise.all([store.close(), projection?.database.destroy()]);
