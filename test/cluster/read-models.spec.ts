@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { query, type EddyServer } from './services/index.js';
+import { query, startPgBouncer, type EddyServer } from './services/index.js';
 import { ASK, chainFlow, eachFlow, messagesIn, produce, range, STORES, useServices, WHERE } from './suite.js';
-import { inParallel, until, type TestCluster } from './test-cluster.js';
+import { inParallel, TestCluster, until } from './test-cluster.js';
 
 const { services, clusterOn } = useServices();
 
@@ -144,4 +144,29 @@ it('forgets what a restored store has lost, and lists and relays what comes next
   expect((await client.runs.list()).items.map(({ id }) => id)).toEqual([next.id, kept.id]);
   await until(() => isRelayed(next.id));
   await cluster.dispose();
+});
+
+it('keeps run.previous and lists whole during rebuilds, with two servers behind a transaction pooler', async () => {
+  const pooler = await startPgBouncer(services.postgres, { pool_mode: 'transaction' });
+  const url = pooler.pooled(services.postgres.url);
+  const cluster = new TestCluster(services.kafka, url, url);
+  const [one, two] = (await cluster.start(2)) as [EddyServer, EddyServer];
+  await one.client.flows.commit('fill', chainFlow([]));
+  await one.client.flows.commit('count', chainFlow([], { outputs: { n: '(run.previous.n | default(0)) + 1' } }));
+  await inParallel(100, 10, () => one.client.runs.start('fill', {}, { wait: 100 }));
+
+  let rebuilding = true;
+  const rebuilds = inParallel(4, 1, () => cluster.eddy('rebuild', '--history', cluster.history)).finally(
+    () => (rebuilding = false),
+  );
+  for (let n = 1; rebuilding; n++) {
+    const [run, list] = await Promise.all([
+      one.client.runs.start('count', {}, { wait: 100 }),
+      two.client.runs.list({ flow: 'fill', limit: 100 }),
+    ]);
+    expect([run.outputs, list.items.length]).toEqual([{ n }, 100]);
+  }
+  await rebuilds;
+  await cluster.dispose();
+  await pooler.dispose();
 });
