@@ -198,6 +198,14 @@ describe('a clock that is set', () => {
     expect(await ticks()).toBe(expected);
   });
 
+  it('ahead for good loses no tick of a schedule that is committed while the others wait', async () => {
+    await boot('01-01T00:00');
+    await clock.set(DAY);
+    await commit({ cron: '*/10 * * * *', catch_up: 'all' });
+    await passMinutes(15, 15);
+    expect(await ticks()).toBe('01-02T00:10');
+  });
+
   it('ahead before a stop leaves the ticks of the stop to be caught up', async () => {
     await boot('01-01T00:00');
     await commit({ cron: '0 * * * *' });

@@ -121,6 +121,7 @@ export class Scheduler implements OnModuleDestroy {
   /** Fires what is due of one schedule, and gives the time of its next tick. */
   async #take(organisation: string, flow: string, ticks: Ticks, catchUp: CatchUp): Promise<number> {
     const { now, aheadFor } = this.#readClock();
+    await ticks.begin(now);
     if (aheadFor < DOUBT_MS[catchUp]) return Infinity;
     const ahead = await ticks.rewind(now);
     if (ahead !== undefined) {

@@ -31,6 +31,13 @@ export class Ticks {
     this.#schedule = new Schedule(cron!, timezone);
   }
 
+  /** Makes a new schedule count from now, even though its ticks are not being taken yet. */
+  async begin(now: number): Promise<void> {
+    const cursor = this.#cursor;
+    if (cursor.at === undefined) await cursor.sync();
+    if (cursor.at === undefined) await cursor.append({ type: 'schedule_reached', at: now });
+  }
+
   /** Goes back if a clock has taken the schedule into the future, and then gives the time that it had reached. */
   async rewind(now: number): Promise<number | undefined> {
     if (this.#reached <= now + CLOCK_SKEW_MS) return undefined;
@@ -41,7 +48,7 @@ export class Ticks {
     return ahead;
   }
 
-  /** Hands over the ticks that are due, in order. One is handed over again if `fire` throws or the process dies. */
+  /** Hands over the ticks that are due, in order. One is handed over again if `fire` throws or the process dies. Call `begin` first. */
   async take(now: number, upSince: number, catchUp: CatchUp, fire: (tick: Tick) => Promise<void>): Promise<void> {
     const missedUntil = Math.max(upSince, now - LATE_MS);
     if (this.next <= missedUntil) await this.#skipAhead(now, missedUntil, catchUp);
@@ -59,7 +66,7 @@ export class Ticks {
   async #skipAhead(now: number, missedUntil: number, catchUp: CatchUp): Promise<void> {
     const cursor = this.#cursor;
     await cursor.sync();
-    await this.#reach(cursor.at ?? now);
+    await this.#reach(cursor.at!);
     // A clock that was behind is right again, and what lies between has been dealt with.
     if (this.next <= missedUntil && this.next <= cursor.doubted && cursor.doubted <= now)
       await this.#reach(cursor.doubted);
