@@ -36,7 +36,8 @@ function call(route: string, key: string | null) {
     .replace(':name', name)
     .replace(/:(id|run)/, id)
     .replace(':key', 'ask');
-  return eddy.call(`${path}?from=1&node=ask`, { key, body: BODIES.find(([pattern]) => pattern.test(route))?.[1] });
+  const query = route.endsWith('/diff') ? '?from=1' : route.endsWith('/scope') ? '?node=ask' : '';
+  return eddy.call(path + query, { key, body: BODIES.find(([pattern]) => pattern.test(route))?.[1] });
 }
 
 async function statuses(some: string[], key: string | null) {
