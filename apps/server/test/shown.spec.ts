@@ -99,6 +99,20 @@ it('masks everything that is read of a run but its outputs', async () => {
   expect((await flows.checkExpression({ expression: 'run.vars.secret', run_id: id })).value).toBe(HIDDEN);
 });
 
+it("masks a child's outputs by name, as in its parent's step", async () => {
+  const { flows, runs } = eddy.client;
+  await flows.commit('issues', chain({}, { outputs: { token: `'hunter2-' ~ 'hunter2'`, user: '"ann"' } }));
+  await flows.commit('asks', chain({ sub: { type: 'subflow', flow: 'issues' } }));
+  const { output, child } = await runs.step((await runs.start('asks', {}, { wait: 30 })).id, 'sub');
+  const run = await runs.get(child!);
+  expect([output, run.outputs]).toEqual(Array(2).fill({ token: MASK, user: 'ann' }));
+
+  const shown: unknown[] = [await runs.replay(run.id), await runs.events(run.id), await runs.get(run.id, { wait: 1 })];
+  for (let at = 1; at <= run.revision; at++) shown.push(await runs.moment(run.id, at), await runs.get(run.id, { at }));
+  for await (const event of runs.live(run.id)) shown.push(event);
+  expect(shown.filter((reply) => JSON.stringify(reply).includes(HIDDEN))).toEqual([]);
+});
+
 it('cuts a long value in lists, and gives all of it for one step', async () => {
   const { flows, runs } = eddy.client;
   await flows.commit('big', chain({ a: { handler: 'big' } }, { outputs: { text: 'a.text' } }));

@@ -80,7 +80,7 @@ async function* feed(
       const { revision } = progress;
       for await (const event of events && after < revision ? runtime.reader.events(id, after) : []) {
         if (signal.aborted) return;
-        yield { event: 'event', id: event.revision, data: listedEvent(event) };
+        yield { event: 'event', id: event.revision, data: listedEvent(event, id) };
         if (event.revision === revision) break;
       }
       after = Math.max(after, revision);

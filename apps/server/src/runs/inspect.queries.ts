@@ -68,7 +68,7 @@ class ListEventsHandler extends TenantHandler {
     const items: ListedEvent[] = [];
     for await (const event of this.tenantOf(caller).runtime.reader.events(id, placeOf(cursor)?.[0] ?? after)) {
       if (items.length === limit) return { items, next_cursor: cursorOf(event.revision - 1) };
-      items.push(listedEvent(event));
+      items.push(listedEvent(event, id));
     }
     return { items, next_cursor: null };
   }

@@ -2,7 +2,7 @@ import type { ListedEvent, ListedStep, Step } from '#libs/client';
 import { viewOf, type IterationView, type RunEvent, type RunState, type RunView, type StepView } from '#libs/engine';
 import { beginningOf, type Json, type JsonObject } from '#libs/expression';
 import type { Moment } from '#libs/history';
-import { copyOf, type NumberedEvent } from '#libs/runtime';
+import { copyOf, rootOf, type NumberedEvent } from '#libs/runtime';
 import { mask, maskUnder } from './masking.js';
 
 const LISTED_LENGTH_MAX = 100_000;
@@ -12,9 +12,9 @@ export function shownState(state: RunState, waitingMax?: number): RunView {
   return shownRun(state.ending ? viewOf(state) : copyOf(state, waitingMax));
 }
 
-/** Its `outputs` are the author's choice. */
+/** A flow's `outputs` are its author's choice. A child's are the output of a step in its parent. */
 export function shownRun(run: RunView): RunView {
-  return { ...run, vars: mask(run.vars) };
+  return { ...run, vars: mask(run.vars), outputs: run.parent ? mask(run.outputs) : run.outputs };
 }
 
 export function shownStep(step: Step): Step {
@@ -31,8 +31,8 @@ export function listedIteration(iteration: IterationView): IterationView {
   return cut(masked(iteration), ['item', 'value']);
 }
 
-export function listedEvent(event: NumberedEvent): ListedEvent {
-  const shown = shownEvent(event);
+export function listedEvent(event: NumberedEvent, runId: string): ListedEvent {
+  const shown = shownEvent(event, runId);
   // An ending keeps its shape, since a reader needs its status.
   if (!('ending' in shown)) return cut(shown, Object.keys(shown));
   const { truncated, ...ending } = cut(shown.ending, ['outputs']);
@@ -46,11 +46,18 @@ export function shownMoment(moment: Moment): Moment {
     name,
     before: before === undefined ? undefined : maskUnder(name, before),
   }));
-  return { ...moment, run: shownRun(run), event: shownEvent(event), focus: masked(focus), vars: mask(vars), changes };
+  return {
+    ...moment,
+    run: shownRun(run),
+    event: shownEvent(event, run.id),
+    focus: masked(focus),
+    vars: mask(vars),
+    changes,
+  };
 }
 
-function shownEvent<Event extends RunEvent>(event: Event): Event {
-  if (event.type === 'run_ended' || event.type === 'run_settling') return event;
+function shownEvent<Event extends RunEvent>(event: Event, runId: string): Event {
+  if ((event.type === 'run_ended' || event.type === 'run_settling') && rootOf(runId) === runId) return event;
   if (event.type !== 'node_ran' || !event.writes) return masked(event);
   return { ...masked(event), writes: event.writes.map(([name, value]) => [name, maskUnder(name, value)]) };
 }
