@@ -136,7 +136,7 @@ describe("in a schema that is the user's too", () => {
     await query(
       url,
       `SET search_path = eddy_history;
-      CREATE TABLE relay AS SELECT 4 AS partitions, '7' AS position;
+      CREATE TABLE relay AS SELECT 4 AS partitions, '2' AS position;
       CREATE TABLE tables_version (version integer PRIMARY KEY);
       INSERT INTO tables_version VALUES (1);
       CREATE TABLE runs (organisation text, id text, flow text, version integer, status text, outcome text,
@@ -151,7 +151,7 @@ describe("in a schema that is the user's too", () => {
     await storeRuns(url);
     await eddy(url, 'rebuild');
     expect(await query(url, 'SELECT id FROM eddy_history.runs ORDER BY id')).toEqual([{ id: 'r1' }, { id: 'r2' }]);
-    expect(await query(url, 'TABLE eddy_history.relay')).toEqual([{ partitions: 4, position: '7' }]);
+    expect(await query(url, 'TABLE eddy_history.relay')).toEqual([{ partitions: 4, position: '2' }]);
   });
 });
 
