@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Message } from 'kafkajs';
-import { EsdbDouble } from '../../libs/event-store/test/esdb-double/server.js';
-import { serveWith } from '../stored-data/launch.js';
+import { launchDouble, serveWith } from '../stored-data/launch.js';
 import { BROKER_SETTINGS, kafkaEnv, PARTITIONS } from '../stored-data/server/files.js';
 import { describeStoredServer } from '../stored-data/server/suite.js';
 import { HANDLERS } from '../stored-data/server/world.js';
@@ -17,8 +16,8 @@ for (const name of STORES) {
       const { kafka, postgres } = services;
       const history = await postgres.createDatabase();
       await query(history, fixture.read('dump.sql').toString());
-      const double = name === 'esdb' ? new EsdbDouble(fixture.copy('events.jsonl', folder)) : undefined;
-      const store = (await double?.listen()) ?? history;
+      const double = name === 'esdb' ? await launchDouble(fixture.copy('events.jsonl', folder)) : undefined;
+      const store = double?.url ?? history;
 
       // Each message gets its old offset, which the read models hold.
       const prefix = `${name}-${randomUUID()}`;
@@ -32,7 +31,7 @@ for (const name of STORES) {
         env: kafkaEnv(prefix),
         read,
         upkeep: [...read, '--history', history],
-        close: () => double?.close(),
+        close: double?.kill,
       };
     },
     hasReadModels: true,

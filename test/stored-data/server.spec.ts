@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import { EsdbDouble } from '../../libs/event-store/test/esdb-double/server.js';
-import { serveWith } from './launch.js';
+import { launchDouble, serveWith } from './launch.js';
 import { FOLDER_FILES } from './server/files.js';
 import { describeStoredServer } from './server/suite.js';
 import { HANDLERS, SERVER_FIXTURES } from './server/world.js';
@@ -18,10 +17,9 @@ describeStoredServer({
 describeStoredServer({
   name: 'esdb',
   async restore(fixture, folder) {
-    const double = new EsdbDouble(fixture.copy('events.jsonl', folder));
-    const url = await double.listen();
+    const { url, kill } = await launchDouble(fixture.copy('events.jsonl', folder));
     const serve = [join(SERVER_FIXTURES, 'serve-alone.cjs'), url, HANDLERS];
-    return { serve, read: ['--store', url], close: () => double.close() };
+    return { serve, read: ['--store', url], close: kill };
   },
   hasReadModels: false,
 });

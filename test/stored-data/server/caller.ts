@@ -12,8 +12,8 @@ const PATIENCE_MS = 50_000;
 export const hasEnded = ({ ended_at }: Pick<RunView, 'ended_at'>) => ended_at !== null;
 
 /** Asks until the answer is truthy, and gives it. */
-export async function until<Answer>(what: string, ask: () => Answer | Promise<Answer>) {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(50)) {
+export async function until<Answer>(what: string, ask: () => Answer | Promise<Answer>, patienceMs = PATIENCE_MS) {
+  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(50)) {
     const answer = await ask();
     if (answer) return answer;
   }

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ApiError } from '#libs/client';
 import { newFolder, run } from '../../cluster/services/index.js';
 import { COMMAND, launch, type Launched } from '../launch.js';
 import { STORED_KEY } from '../runs.js';
@@ -19,7 +20,7 @@ export interface Restored {
   read: string[];
   /** The flags of `prune` and `rebuild`, if those differ. */
   upkeep?: string[];
-  close?(): void;
+  close?(): Promise<unknown>;
 }
 
 interface Store {
@@ -29,6 +30,7 @@ interface Store {
   hasReadModels: boolean;
 }
 
+const REBUILD_MS = 400_000;
 const ORGANISATIONS = ['default', 'acme'] as const;
 /** An hour after the second day's ticks, and well within the seven days for which an early event is kept. */
 const OPENED_AT = MADE_AT + DAY_MS + DAY_MS / 24;
@@ -47,13 +49,19 @@ export function describeStoredServer({ name: store, restore, hasReadModels }: St
 
     const as = (key: string) => new Caller(server!.url, key);
     const at = (organisation = 'default') => as(organisation === 'acme' ? told.keys.acme : STORED_KEY);
-    const serve = async () => (server = await launch(restored.serve, { ...world.env, ...restored.env }));
     const eddy = async (...args: string[]) =>
       JSON.parse((await run(process.execPath, [COMMAND, ...args, '--json'], { env: world.env })).stdout);
     const listOf = async (organisation?: string, flow?: string) =>
       (await at(organisation).client.runs.list({ flow, children: true, limit: 1000 })).items;
     const storedCall = (story: string, step: string) =>
       told.calls.findLast((call) => call.story === story && call.step === step);
+
+    async function serve() {
+      server = await launch(restored.serve, { ...world.env, ...restored.env });
+      // Lists answer 503 while a cluster makes its read models again.
+      const unlessUnavailable = (error: ApiError) => (error.status === 503 ? undefined : Promise.reject(error));
+      await until('the lists', () => listOf().catch(unlessUnavailable), REBUILD_MS);
+    }
 
     async function expectReplaysToAgree() {
       for (const organisation of ORGANISATIONS) {
@@ -75,7 +83,7 @@ export function describeStoredServer({ name: store, restore, hasReadModels }: St
 
     afterAll(async () => {
       await server?.kill();
-      restored?.close?.();
+      await restored?.close?.();
       rmSync(folder, { recursive: true });
     });
 
