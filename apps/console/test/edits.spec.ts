@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { parse } from 'yaml';
+import { BigInteger } from '#libs/expression';
 import { compileFlow, parseData, type Outline } from '#libs/flow';
 import { shapesOf } from '../src/canvas/shapes.js';
 import { copyNodes, pasteNodes } from '../src/editor/text/clipboard.js';
@@ -156,4 +157,12 @@ describe('an edit to the graph', () => {
       expect(added).toEqual(outline.edges.map(({ from, outcome, to }) => [`${from}_1`, outcome, `${to}_1`]));
     });
   });
+});
+
+it.each(['a: 9007199254740993\n', '{\n  "a": 9007199254740993\n}\n'])('keeps big integers as numbers in %j', (text) => {
+  const big = BigInteger.of(9007199254740993n);
+  const yaml = new YamlEdit(text);
+  yaml.set(['b'], [big, '9007199254740993']);
+  yaml.insert(['b'], big);
+  expect(parseData(yaml.text)).toMatchObject({ value: { a: big, b: [big, '9007199254740993', big] } });
 });

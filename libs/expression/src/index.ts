@@ -12,7 +12,7 @@ export { alignDigits, compare, equals } from './runtime/compare.js';
 export { Meter } from './runtime/evaluation.js';
 export { canonical, toText } from './runtime/text.js';
 export { describeType, isTruthy } from './runtime/values.js';
-export { holdsBigInteger, stringifyJson } from './stringify-json.js';
+export { identityText, stringifyJson } from './stringify-json.js';
 export { isTemplate } from './syntax/template-parser.js';
 export * from './types.js';
 export * from './wording.js';

@@ -48,11 +48,17 @@ export function plainJson<T extends Json>(value: T): T {
 const keep = (big: BigInteger): Json => big;
 
 /** A copy in which each big integer is what `convert` makes of it. */
-export function copyWith(value: Json, convert: (big: BigInteger) => Json): Json {
+export function copyWith(value: Json, convert: (big: BigInteger) => unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map((item) => copyWith(item, convert));
+  if (Array.isArray(value)) {
+    const items: unknown[] = value.slice();
+    for (let index = 0; index < value.length; index++) {
+      if (typeof value[index] === 'object') items[index] = copyWith(value[index]!, convert);
+    }
+    return items;
+  }
   if (value instanceof BigInteger) return convert(value);
-  const copy: JsonObject = {};
+  const copy: Record<string, unknown> = {};
   for (const key of Object.keys(value)) setKey(copy, key, copyWith(value[key]!, convert));
   return copy;
 }

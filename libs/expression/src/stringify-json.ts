@@ -4,13 +4,26 @@ import { DEPTH_MAX } from './json.js';
 /** Leaves room for the records that hold a value of the greatest depth. */
 const WALKED_DEPTH_MAX = 2 * DEPTH_MAX;
 
+interface Style {
+  indent: string;
+  /** Follows a big integer's digits. */
+  suffix: string;
+}
+
 /** `JSON.stringify`, but a big integer or a `bigint` is written as a number. */
 export function stringifyJson(value: unknown, indent = 0): string {
-  return holdsBigInteger(value) ? write(value, ' '.repeat(indent), '\n')! : JSON.stringify(value, null, indent);
+  return holdsBigInteger(value)
+    ? write(value, { indent: ' '.repeat(indent), suffix: '' })!
+    : JSON.stringify(value, null, indent);
+}
+
+/** Text to know a value by. It is the value's JSON, but a big integer passes neither for text nor for a double. */
+export function identityText(value: unknown): string {
+  return holdsBigInteger(value) ? write(value, { indent: '', suffix: 'n' })! : JSON.stringify(value);
 }
 
 /** Whether there is a big integer or a `bigint` at any depth. @throws TypeError for a cycle, as `JSON.stringify` does. */
-export function holdsBigInteger(value: unknown, depth = 0): boolean {
+function holdsBigInteger(value: unknown, depth = 0): boolean {
   if (typeof value !== 'object' || value === null) return typeof value === 'bigint';
   if (value instanceof BigInteger) return true;
   if (!Array.isArray(value)) {
@@ -23,16 +36,17 @@ export function holdsBigInteger(value: unknown, depth = 0): boolean {
   return value.some((item) => holdsBigInteger(item, depth + 1));
 }
 
-function write(value: unknown, indent: string, margin: string, depth = 0): string | undefined {
-  if (value instanceof BigInteger || typeof value === 'bigint') return String(value);
+function write(value: unknown, style: Style, margin = '\n', depth = 0): string | undefined {
+  const { indent, suffix } = style;
+  if (value instanceof BigInteger || typeof value === 'bigint') return String(value) + suffix;
   if (typeof value !== 'object' || value === null || writesItself(value)) return JSON.stringify(value);
   checkDepth(depth);
   const inner = margin + indent;
   const isList = Array.isArray(value);
   const items = isList
-    ? Array.from(value, (item) => write(item, indent, inner, depth + 1) ?? 'null')
+    ? Array.from(value, (item) => write(item, style, inner, depth + 1) ?? 'null')
     : Object.entries(value).flatMap(([key, item]) => {
-        const text = write(item, indent, inner, depth + 1);
+        const text = write(item, style, inner, depth + 1);
         return text === undefined ? [] : `${JSON.stringify(key)}:${indent && ' '}${text}`;
       });
   const body = indent && items.length > 0 ? inner + items.join(`,${inner}`) + margin : items.join(',');

@@ -1,5 +1,6 @@
 import type * as AjvModule from 'ajv';
 import type { Json, JsonObject } from '#libs/expression';
+import { errorsOf, rounded, withExactKeywords } from './exact-keywords.js';
 
 const OPTIONS = { strict: false, allErrors: true, ownProperties: true, validateFormats: false, logger: false } as const;
 
@@ -21,7 +22,8 @@ function validatorOf(schema: JsonObject): AjvModule.ValidateFunction {
   if (validator === undefined) {
     const Ajv = ajvFor(schema.$schema);
     // An instance of its own keeps one flow's `$id` from meeting another's. `$async` would make every payload pass.
-    validator = new Ajv({ ...OPTIONS, validateSchema: false }).compile({ ...schema, $async: false });
+    const ajv = withExactKeywords(new Ajv({ ...OPTIONS, validateSchema: false }));
+    validator = ajv.compile(rounded<JsonObject>({ ...schema, $async: false }));
     validators.set(schema, validator);
   }
   return validator;
@@ -30,10 +32,11 @@ function validatorOf(schema: JsonObject): AjvModule.ValidateFunction {
 /** Why a mapping is not a JSON Schema that can be used, if it is not. */
 export function schemaProblem(schema: JsonObject): string | undefined {
   const Ajv = ajvFor(schema.$schema);
-  const checker = schemaCheckers.get(Ajv) ?? new Ajv(OPTIONS);
+  const checker = schemaCheckers.get(Ajv) ?? withExactKeywords(new Ajv(OPTIONS));
   schemaCheckers.set(Ajv, checker);
   try {
-    if (!checker.validateSchema(schema)) return checker.errorsText(checker.errors!.slice(0, 1), { dataVar: 'schema' });
+    if (!checker.validateSchema(rounded(schema)))
+      return checker.errorsText(checker.errors!.slice(0, 1), { dataVar: 'schema' });
     validatorOf(schema);
     return undefined;
   } catch (error) {
@@ -43,10 +46,8 @@ export function schemaProblem(schema: JsonObject): string | undefined {
 
 /** What is wrong with an answer's payload. Empty if it fits the schema. */
 export function payloadProblems(schema: JsonObject, payload: Json): string[] {
-  const validator = validatorOf(schema);
-  if (validator(payload)) return [];
-  return validator.errors!.map(({ instancePath, message, params }) => {
-    const detail: unknown = params.additionalProperty ?? params.allowedValues;
+  return errorsOf(validatorOf(schema), payload).map(({ instancePath, message, params }) => {
+    const detail: unknown = params.additionalProperty;
     return `payload${instancePath} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
   });
 }

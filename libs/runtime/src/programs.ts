@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { Program } from '#libs/engine';
 import { StoreError } from '#libs/event-store';
-import { holdsBigInteger, stringifyJson } from '#libs/expression';
+import { identityText } from '#libs/expression';
 import type { PlanBundle } from '#libs/flow';
 import { beginStream, digest, firstEventOf } from './streams.js';
 import type { Streams } from './organisation-store.js';
@@ -24,7 +24,7 @@ export class Programs {
 
   /** Stores a bundle unless it is stored already, and gives its hash. */
   async pin(bundle: PlanBundle): Promise<string> {
-    const hash = this.#hashes.get(bundle) ?? hashOf(bundle);
+    const hash = this.#hashes.get(bundle) ?? digest(identityText(bundle));
     this.#hashes.set(bundle, hash);
     if (this.#stored.has(hash)) return hash;
     await beginStream<BundleStored>(this.store, streamOf(hash), [{ type: 'bundle_stored', bundle }]);
@@ -46,11 +46,6 @@ export class Programs {
     this.#stored.set(hash, stored);
     return stored;
   }
-}
-
-/** One text takes a big integer for its digits in quotes, and the other for a double, so a bundle with one needs both. */
-function hashOf(bundle: PlanBundle): string {
-  return digest(JSON.stringify(bundle) + (holdsBigInteger(bundle) ? stringifyJson(bundle) : ''));
 }
 
 function streamOf(hash: string): string {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, extname, join, relative, resolve } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { getKey, stringifyJson } from '#libs/expression';
+import { getKey, identityText } from '#libs/expression';
 import {
   compileFlow,
   type Compilation,
@@ -83,7 +83,7 @@ function documentOf(flow: Exclude<FlowSource, string>): object {
 function textOf(flow: FlowSource): string {
   if (typeof flow === 'string') return readText(flow, 'unknown_flow');
   try {
-    return stringifyJson(documentOf(flow));
+    return identityText(documentOf(flow));
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
     throw Refusal.of(

@@ -2,6 +2,7 @@ import { useEffect, useRef, useState, type ComponentProps, type ReactNode } from
 import { stringify } from 'yaml';
 import { equals, type Json } from '#libs/expression';
 import { parseData } from '#libs/flow';
+import { forYaml } from './for-yaml.js';
 
 interface DataInputProps extends Omit<ComponentProps<'textarea'>, 'value' | 'onChange'> {
   value: Json | undefined;
@@ -54,8 +55,9 @@ export function useTypedText(
 
 export function dataText(value: Json | undefined): string {
   if (value === undefined) return '';
-  const line = stringify(value, { collectionStyle: 'flow', lineWidth: 0 }).trimEnd();
-  return line.length <= ONE_LINE_MAX ? line : stringify(value).trimEnd();
+  const data = forYaml(value);
+  const line = stringify(data, { collectionStyle: 'flow', lineWidth: 0 }).trimEnd();
+  return line.length <= ONE_LINE_MAX ? line : stringify(data).trimEnd();
 }
 
 export function readData(text: string): Reading {

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { canonical, getKey, isJsonObject, toText, type Json, type JsonObject } from '#libs/expression';
+import { BigInteger, canonical, getKey, isJsonObject, toText, type Json, type JsonObject } from '#libs/expression';
 import { DataInput, dataText } from './data-input.js';
 import { Field } from './field.js';
 import { numberAttributes, propertiesOf, textOf } from './json-schema.js';
@@ -98,7 +98,6 @@ function Control({ id, schema, value, onChange, required }: SchemaFormProps & { 
   );
 }
 
-/** An integer too big for a double stays text, as it does in a flow. */
 function numberOf(text: string): Json {
-  return /^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text)) ? text : Number(text);
+  return BigInteger.parse(text.replace(/^(-?)0+(?=\d)/, '$1')) ?? Number(text);
 }

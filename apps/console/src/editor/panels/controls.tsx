@@ -1,5 +1,5 @@
 import { use, useId, useMemo, useState, type ComponentProps, type ReactNode } from 'react';
-import { parseJson, toText, type Json } from '#libs/expression';
+import { parseJson, stringifyJson, toText, type Json } from '#libs/expression';
 import { variablesInScope, type Role } from '#libs/flow';
 import { ExpressionInput } from '../../code/expression-input.js';
 import { useSession } from '../../shell/session.js';
@@ -181,7 +181,7 @@ function readScalar(text: string, { path }: FieldProps): Json | undefined {
 
 /** Text that is JSON stands for that value, so a string that looks like JSON is shown in quotes. */
 function valueText(value: Json | undefined): string {
-  return typeof value === 'string' && readValue(value) === value ? value : (JSON.stringify(value) ?? '');
+  return typeof value === 'string' && readValue(value) === value ? value : (stringifyJson(value) ?? '');
 }
 
 function readValue(text: string): Json {

@@ -12,7 +12,8 @@ import {
   type ToStringOptions,
   type YAMLSeq,
 } from 'yaml';
-import type { Json, JsonPath } from '#libs/expression';
+import { stringifyJson, type Json, type JsonPath } from '#libs/expression';
+import { forYaml } from '../../ui/for-yaml.js';
 import { mergeTexts } from './merge.js';
 
 /** Keys are text, as libs/flow reads them, and big integers keep their digits. */
@@ -68,7 +69,7 @@ export class YamlEdit {
       if (this.document.hasIn(path)) this.document.deleteIn(path);
       return;
     }
-    const node = this.document.createNode(value, { flow });
+    const node = this.document.createNode(forYaml(value), { flow });
     if (isNode(old))
       Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore, spaceBefore: old.spaceBefore });
     this.unfold(path.slice(0, -1));
@@ -77,7 +78,7 @@ export class YamlEdit {
 
   /** Adds to a list, by default at its end. A YAML node is taken as it is, with its comments. */
   insert(path: JsonPath, value: Json | Node, index = Infinity): void {
-    const item = isNode(value) ? value : this.document.createNode(value);
+    const item = isNode(value) ? value : this.document.createNode(forYaml(value));
     const { items } = this.list(path);
     this.unfold(path);
     items.splice(index, 0, item);
@@ -144,12 +145,10 @@ export class YamlEdit {
   }
 }
 
-/** A document as JSON. An integer too big for a double becomes text, which is how a flow reads it. */
+/** A document as JSON. */
 function meaningOf(document: Document, indent?: number): string | undefined {
   if (document.errors.length > 0) return undefined;
-  const exact = (_: string, value: unknown): unknown =>
-    typeof value !== 'bigint' ? value : Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-  return JSON.stringify(document.toJS({ maxAliasCount: -1 }), exact, indent);
+  return stringifyJson(document.toJS({ maxAliasCount: -1 }), indent);
 }
 
 function styleOf(text: string): ToStringOptions {
