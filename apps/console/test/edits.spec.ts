@@ -164,5 +164,6 @@ it.each(['a: 9007199254740993\n', '{\n  "a": 9007199254740993\n}\n'])('keeps big
   const yaml = new YamlEdit(text);
   yaml.set(['b'], [big, '9007199254740993']);
   yaml.insert(['b'], big);
-  expect(parseData(yaml.text)).toMatchObject({ value: { a: big, b: [big, '9007199254740993', big] } });
+  const id = 9007199254740993n;
+  expect(parse(yaml.text, { intAsBigInt: true })).toEqual({ a: id, b: [id, String(id), id] });
 });
