@@ -81,7 +81,7 @@ async function runCase(test: any) {
   if (!test.run && !test.killed && !test.refused)
     return void checkReply(test, await eddy(['validate', 'flow.yaml', ...HANDLERS]), box);
 
-  const input = test.input ? ['--input', JSON.stringify(test.input)] : [];
+  const input = test.input ? ['--input', typeof test.input === 'string' ? test.input : JSON.stringify(test.input)] : [];
   let last = checkReply(test, await eddy(['run', 'flow.yaml', '--run-id', 'r1', ...input]), box);
   for (const next of later) {
     const result = checkReply(next, await eddy(next.eddy), box);

@@ -65,7 +65,7 @@
       edges: [start -> z]
   run: {status: failed, error: {code: subflow_failed}}
 
-- name: a completed child is not compensated by its parent
+- name: a completed child is compensated by its parent
   flow:
     nodes:
       - {id: start, type: start}
@@ -79,7 +79,7 @@
         - {id: c, type: step, handler: work, params: {v: c}, compensate: {handler: work, params: {v: undo c}}}
       edges: [start -> c]
   run: {status: failed}
-  calls: [c, bad]
+  calls: [c, bad, undo c]
 
 - name: a pipeline can be a child
   flow:

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import type { Io } from '../../apps/cli/src/io.js';
 import { runCli } from '../../apps/cli/src/run-cli.js';
@@ -41,6 +41,7 @@ export class Sandbox {
   /** Anything but text or bytes is written as YAML. */
   write(name: string, body: unknown) {
     const isRaw = typeof body === 'string' || Buffer.isBuffer(body);
+    mkdirSync(dirname(this.path(name)), { recursive: true });
     writeFileSync(this.path(name), isRaw ? body : stringify(body, { aliasDuplicateObjects: false }));
     return this.path(name);
   }

@@ -24,6 +24,8 @@ export interface AttemptResult {
   outcome?: string;
   /** `step_error`, `step_timeout` or `step_failed`; `expression_error` when the handler was never called. */
   error?: StepError;
+  /** The attempt failed in a way that leaves open whether it took effect. A timeout always does. */
+  unsure?: true;
   retryable?: false;
   retry_after_seconds?: number;
 }

@@ -1,7 +1,7 @@
 import type { JsonObject } from '#libs/expression';
 import type { LateParams } from './attempt.js';
-import type { EventOf, WaitingEntry } from './events.js';
-import { Call, EventWait, Subflow, type Execution } from './state/execution.js';
+import type { Command, EventOf, WaitingEntry } from './events.js';
+import { Call, EventWait, INTERRUPTIONS_ALONE_MAX, Subflow, UndoLookup, type Execution } from './state/execution.js';
 import type { RunState } from './state/run-state.js';
 
 export interface CallEffect {
@@ -11,10 +11,34 @@ export interface CallEffect {
   shownKey: string;
   attempt: number;
   idempotencyKey: string;
+  /** For a compensation: the idempotency key of its step. */
+  undoes?: string;
   handler: string;
   params: JsonObject;
   late: LateParams | undefined;
   timeoutSeconds: number;
+  /**
+   * Set for a step that is never abandoned in flight. Once its lane is cancelled it is `finishing`, or `aborting` if its
+   * signal is to fire, and in both cases it is awaited if it has been called and dropped if it has not.
+   */
+  stage?: 'running' | 'finishing' | 'aborting';
+}
+
+/** A suspect's wait for its turn to run alone. */
+export interface IsolationEffect {
+  type: 'isolation';
+  key: string;
+  /** How often the process died while this was the only suspect in flight. */
+  crashes: number;
+  /** When its execution started. */
+  since: number;
+}
+
+/** A reading of the compensations that a completed child holds. */
+export interface UndosEffect {
+  type: 'undos';
+  key: string;
+  child: string;
 }
 
 export interface ChildEffect {
@@ -22,7 +46,9 @@ export interface ChildEffect {
   key: string;
   plan: string;
   started: EventOf<'subflow_started'>;
-  cancel: boolean;
+  /** What the child's seed is made from. */
+  idempotencyKey: string;
+  cancel: Extract<Command, { type: 'cancel_requested' }> | undefined;
   pause: boolean;
   /** What the run has been told of the child so far. */
   idle: boolean;
@@ -59,29 +85,25 @@ export const ADMISSION = ':admission';
  * What should now be going on outside the engine for one execution. It follows from the state alone, so carrying on
  * after a crash is no different from carrying on after an append.
  */
-export type Effect = CallEffect | ChildEffect | EventEffect | AdmissionEffect | { type: 'none'; key: string };
+export type Effect =
+  | CallEffect
+  | IsolationEffect
+  | ChildEffect
+  | UndosEffect
+  | EventEffect
+  | AdmissionEffect
+  /** `convicted` says that the execution was given up because it kept killing the process. */
+  | { type: 'none'; key: string; convicted?: boolean };
 
 export function hasEffects(execution: Execution): boolean {
-  return execution instanceof Call || execution instanceof Subflow || execution instanceof EventWait;
+  return execution instanceof Call || execution instanceof Subflow || execution instanceof EventWait || execution instanceof UndoLookup;
 }
 
 export function effectOf(state: RunState, execution: Execution): Effect {
   const { key, lane } = execution;
+  if (execution instanceof Call) return effectOfCall(state, execution);
   if (execution.ended) return { type: 'none', key };
-  if (execution instanceof Call && execution.calling && !execution.cancelled) {
-    const { attempt, params, late, spec } = execution;
-    return {
-      type: 'call',
-      key,
-      shownKey: execution.role === 'notice' ? lane.current!.key : key,
-      attempt,
-      idempotencyKey: state.idempotencyKey(execution),
-      handler: spec.handler,
-      params,
-      late,
-      timeoutSeconds: spec.timeout_seconds,
-    };
-  }
+  if (execution instanceof UndoLookup) return { type: 'undos', key, child: execution.undo.child };
   if (execution instanceof Subflow) {
     const { node, started, idle, waiting } = execution;
     return {
@@ -89,7 +111,8 @@ export function effectOf(state: RunState, execution: Execution): Effect {
       key,
       plan: node.flow,
       started,
-      cancel: lane.cancelled,
+      idempotencyKey: state.idempotencyKey(execution),
+      cancel: lane.cancelled ? cancelOf(state) : undefined,
       pause: state.phase === 'paused' && !state.pause?.before,
       idle,
       waiting,
@@ -109,6 +132,33 @@ export function effectOf(state: RunState, execution: Execution): Effect {
     };
   }
   return { type: 'none', key };
+}
+
+function effectOfCall(state: RunState, call: Call): Effect {
+  const { key, lane, attempt, params, late, spec, interruptionsAlone: crashes } = call;
+  if (call.ended) return { type: 'none', key, convicted: crashes >= INTERRUPTIONS_ALONE_MAX };
+  if (call.line === state.suspects) return { type: 'isolation', key, crashes, since: call.since };
+  if (!call.calling || call.cancelled) return { type: 'none', key };
+  const stage = !lane.cancelled ? 'running' : state.aborted ? 'aborting' : 'finishing';
+  return {
+    type: 'call',
+    key,
+    shownKey: call.role === 'notice' ? lane.current!.key : key,
+    attempt,
+    idempotencyKey: call.idempotencyKey ?? state.idempotencyKey(call),
+    undoes: call.undoes?.idempotency_key,
+    handler: spec.handler,
+    params,
+    late,
+    timeoutSeconds: spec.timeout_seconds,
+    stage: call.mustFinish ? stage : undefined,
+  };
+}
+
+/** A child is stopped in the way that its parent is. */
+function cancelOf({ stop, isUndone, aborted, phase }: RunState): ChildEffect['cancel'] {
+  const halt = phase === 'unwinding' && stop?.status === 'halted' && !isUndone ? stop.reason : undefined;
+  return { type: 'cancel_requested', gently: aborted ? undefined : true, halt };
 }
 
 export function admissionOf({ phase, requested }: RunState, grants: number): Effect {

@@ -1,8 +1,9 @@
 import type { Json, JsonObject } from '#libs/expression';
+import type { PlanCall } from '#libs/flow';
 import type { AttemptResult, LateParams, StepError } from './attempt.js';
 
 /** The format of every event below, and of the plans that they refer to. */
-export const EVENT_VERSION = 1;
+export const EVENT_VERSION = 2;
 
 /** Pinned when a run starts, so that a replay yields and refuses where the run did. */
 export interface RunLimits {
@@ -53,15 +54,35 @@ export interface Readings {
   previous?: JsonObject;
 }
 
-export interface RunStarted extends Readings {
+/** What a retry, or a child of one, may take from the run before it. Keys are that run's, and `/` reaches into a child. */
+export interface Redo {
+  retry_of?: string;
+  /** The key from which nothing is reused; null for nothing at all. */
+  from?: string | null;
+  /** The run in which `from` is a key, if that is further back than `retry_of`. */
+  from_run?: string;
+  /** The events and approvals to reuse although a step after them was undone. */
+  keep?: string[];
+  /** Set if a frame above `retry_of` was undone: its steps that this undid, and whether it undid one that came later. */
+  undone?: { steps: string[]; later: boolean };
+  /** The inputs that differ from those of `retry_of` only through the id or the times of a run. */
+  alike?: string[];
+}
+
+/** The parts of a scope in which a retry differs from an earlier run, whatever its flow does. */
+export type Identity = { id: string; started_at: number; scheduled_at: number; inputs?: JsonObject };
+
+export interface RunStarted extends Readings, Redo {
   type: 'run_started';
   id: string;
   flow: string;
   /** The hash of the pinned bundle, and which of its plans this run follows. */
   bundle: string;
   plan: string;
-  /** Random, so that idempotency keys differ between runs that were given the same id. */
+  /** It makes idempotency keys differ between runs with the same id. A root's is random, and a child's follows from it. */
   seed: string;
+  /** Its idempotency keys follow the order in which its steps start, and not their places. */
+  keyed_by_order?: true;
   owner: string;
   inputs: JsonObject;
   limits: RunLimits;
@@ -74,14 +95,14 @@ export interface RunStarted extends Readings {
   gates?: Gates;
   /** Whether its credits are drawn from a balance. */
   metered?: true;
-  retry_of?: string;
-  /** The key from which nothing of `retry_of` is reused; null for nothing at all. */
-  from?: string | null;
+  /** The events and approvals that a retry does not reuse, because a step after them was undone. */
+  waits_again?: string[];
   parent?: { id: string; key: string; depth: number };
 }
 
 export type Command =
-  | { type: 'cancel_requested' }
+  /** Only a parent asks for more: `gently` fires no signal of a step with `compensate`, and `halt` also undoes nothing. */
+  | { type: 'cancel_requested'; gently?: true; halt?: HaltReason }
   | { type: 'pause_requested'; by_parent?: true }
   /** With `step`, it pauses again after starting one execution. */
   | { type: 'resume_requested'; step?: true }
@@ -91,6 +112,15 @@ export type Command =
 
 /** A released run that needs no owner until a command comes, or until `due` if it has one. */
 type Sleep = { due?: number };
+
+/** A compensation's parameters, or why they could not be evaluated. */
+export type UndoParams = Params | { error: StepError };
+
+/** How to call a handler, apart from its parameters. */
+export type CallSpec = Omit<PlanCall, 'params'>;
+
+/** What undoes one execution: a call, or the compensations that a completed child holds. */
+export type Remedy = { spec: CallSpec; call: UndoParams; idempotency_key: string } | { child: string };
 
 /** What happened outside the engine, before it is given its time. */
 export type News =
@@ -107,12 +137,19 @@ export type News =
   | { type: 'timer_fired' }
   /** `draw`, from 0 up to 1, comes with an error and sets the jitter. `more` says that another result is to hand. */
   | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number; more?: true } & AttemptResult)
+  /** The attempt's lane was cancelled, and no handler is at work on it. */
+  | { type: 'attempt_dropped'; key: string; attempt: number }
+  /** An isolated attempt may run: `alone`, or beside the other suspects once the cause of the crashes is known. */
+  | { type: 'isolation_granted'; key: string; alone: boolean }
   | { type: 'credits_charged'; key: string; credits: number }
   | { type: 'event_awaited'; key: string }
   | { type: 'event_received'; key: string; data: Json }
   | { type: 'event_withdrawn'; key: string }
   | { type: 'child_reported'; key: string; idle: boolean; added: WaitingEntry[]; removed: string[]; credits: number }
-  | { type: 'child_ended'; key: string; ending: Ending; credits: number }
+  /** `compensated` says that the child has undone a step. */
+  | { type: 'child_ended'; key: string; ending: Ending; credits: number; uncompensated?: string[]; compensated?: true }
+  /** What a completed child has to undo, in the order in which it was done, and the keys of its unsure steps. */
+  | { type: 'undos_read'; key: string; undos: ({ key: string } & Remedy)[]; unsure: string[] }
   /** `inbox` is the revision in the run's inbox that this answers. */
   | (Command & { inbox?: number })
   | ({ type: 'command_refused'; inbox: number } & StepError);
@@ -132,7 +169,7 @@ export interface Conclusion {
   outcome?: string;
   error?: StepError | Failure;
   /** The compensation's parameters, evaluated while what the step saw is still at hand. */
-  undo?: (Params | { error: StepError }) & { idempotency_key?: string };
+  undo?: UndoParams & { idempotency_key?: string };
   /** In a pipeline: the index in `next` of the edge taken. */
   edge?: number | 'sequential';
 }
@@ -142,17 +179,21 @@ export type ExitReason = 'condition' | 'exhausted' | 'break' | 'max_iterations';
 type IterationEnd =
   { status: 'returned'; value?: Json } | { status: 'failed'; error: Failure } | { status: 'broke' | 'cancelled' };
 
+/** A result taken from an earlier run. `made_by` is that run, if the step's compensation reads it; `child` is a subflow's. */
+export type Reuse = { reused?: true; made_by?: Identity; child?: string };
+
 /** A decision that starts an execution takes the next token of its lane. */
 type Start<Type extends string> = { type: Type; lane: number; key: string };
 
 export type Decision =
   /** An execution that ended as it started. */
-  | (Start<'node_ran'> & Conclusion & { output?: Json; writes?: Write[]; reused?: true })
-  | (Start<'step_started'> & Params & { idempotency_key?: string })
+  | (Start<'node_ran'> & Conclusion & { output?: Json; writes?: Write[] } & Reuse)
+  /** A retry gives a step the key that it had before, and says whether a call under that key left it `unsure`. */
+  | (Start<'step_started'> & Params & { idempotency_key?: string; unsure?: true })
   | (Start<'wait_started'> & { wait_ms: number; data: Json })
   | (Start<'approval_requested'> & { prompt: string })
   | (Start<'event_wait_started'> & { correlation: string })
-  | (Start<'subflow_started'> & { child: string; inputs: JsonObject; retry_of?: string; from?: string | null })
+  | (Start<'subflow_started'> & { child: string; inputs: JsonObject } & Redo)
   | Start<'fork_opened'>
   | (Start<'loop_opened'> & { items?: Json[]; count?: number })
   | ({ type: 'node_ended'; key: string; cancelled?: true } & Conclusion)
@@ -164,6 +205,12 @@ export type Decision =
   | ({ type: 'notice_started'; key: string; approval: string } & Params)
   | { type: 'notice_failed'; approval: string; error: StepError }
   | { type: 'undo_started'; lane: number; key: string }
+  | { type: 'undos_requested'; lane: number; key: string }
+  /** The execution `key` of a lane that lost a race moves to the new lane `to`, which undoes it and then closes. */
+  | { type: 'lane_detached'; lane: number; key: string; to: number }
+  | { type: 'lane_closed'; lane: number }
+  /** The root frame has no token left, and waits for the detached lanes. */
+  | { type: 'run_lingering' }
   | { type: 'branch_settled'; lane: number }
   /** `winner` is the lane that arrived first at a join of any. */
   | { type: 'fork_cancelling'; key: string; winner?: number }

@@ -7,18 +7,20 @@ export {
   type ChildEffect,
   type Effect,
   type EventEffect,
+  type IsolationEffect,
 } from './effects.js';
 export { roundCredits } from './fold/calls.js';
 export * from './events.js';
 export { evolve } from './fold/evolve.js';
-export type { Recall } from './precedent.js';
+export { redoOf, type Recall } from './redo/precedent.js';
 export { Program } from './program.js';
 export { Replay, type Divergence } from './replay.js';
 export { RunActor } from './run-actor.js';
 export { sameJson } from './same-json.js';
 export { RunState } from './state/run-state.js';
-export { Precedents } from './views/precedents.js';
+export { Precedents } from './redo/precedents.js';
 export * from './views/run-view.js';
+export { undosOf } from './views/undos.js';
 export { waitingAt, waitingOf } from './views/waiting.js';
 export { Trace, type StepView } from './views/trace.js';
 export type { Snapshot } from './snapshot/format.js';

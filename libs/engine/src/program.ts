@@ -8,8 +8,15 @@ import {
   type Template,
   type ValueTemplate,
 } from '#libs/expression';
-import type { Plan, PlanBundle, PlanCall, PlanNode } from '#libs/flow';
+import type { HandlerDeclaration, Plan, PlanBundle, PlanCall, PlanNode } from '#libs/flow';
 import { ParamsTemplate } from './params-template.js';
+
+/** What a flow holds, together with the flows that it can reach as subflows. */
+interface Reach {
+  compensates: boolean;
+  /** Whether it has an approval or waits for an event. */
+  asks: boolean;
+}
 
 /** A plan with its expressions compiled, each when first needed. Every run of that plan shares one. */
 export class Program {
@@ -19,6 +26,7 @@ export class Program {
   readonly #expressions = new Map<string, Expression>();
   readonly #templates = new Map<string, Template>();
   readonly #values = new Map<Json, ValueTemplate>();
+  readonly #reach = new Map<string, Reach>();
   readonly #params = new Map<PlanCall, ParamsTemplate>();
 
   constructor(
@@ -41,6 +49,22 @@ export class Program {
     let { owner } = node;
     while (owner !== null && owner !== head.id) owner = this.node(owner).owner;
     return owner !== null;
+  }
+
+  reach(key: string): Reach {
+    const known = this.#reach.get(key);
+    if (known) return known;
+    const nodes = plansFrom(this.bundle, key).flatMap((plan) => plan.nodes);
+    return remember(this.#reach, key, {
+      compensates: nodes.some((node) => node.type === 'step' && node.compensate),
+      asks: nodes.some(({ type }) => type === 'approval' || type === 'wait_event'),
+    });
+  }
+
+  /** The compensation of a child's step may call a handler that only the child's flow names. */
+  declaration(handler: string): HandlerDeclaration | undefined {
+    const declared = ({ handlers }: Plan): HandlerDeclaration | undefined => getKey(handlers, handler);
+    return declared(this.plan) ?? Object.values(this.bundle.plans).map(declared).find(Boolean);
   }
 
   expression(source: string): Expression {
@@ -66,6 +90,13 @@ export function planOf(bundle: PlanBundle, key: string): Plan {
   const plan = getKey(bundle.plans, key);
   if (!plan) throw new Error(`The pinned flows do not include ${key}.`);
   return plan;
+}
+
+/** A plan, and all that it can reach as subflows. */
+export function plansFrom(bundle: PlanBundle, key: string): Plan[] {
+  const plans = new Set([planOf(bundle, key)]);
+  for (const { nodes } of plans) for (const node of nodes) if (node.type === 'subflow') plans.add(planOf(bundle, node.flow));
+  return [...plans];
 }
 
 function remember<Key, Value>(cache: Map<Key, Value>, key: Key, value: Value): Value {

@@ -1,5 +1,5 @@
 import { isFact, type Decision, type Fact, type RunEvent } from './events.js';
-import type { Precedent } from './precedent.js';
+import { redoOf, type Precedent } from './redo/precedent.js';
 import type { Program } from './program.js';
 import { RunActor } from './run-actor.js';
 import { sameJson } from './same-json.js';
@@ -56,12 +56,13 @@ export class Replay {
 
   #notePrecedent(event: Decision): void {
     if (event.type === 'node_ran' && event.reused) {
-      const reuse = { outcome: event.outcome!, output: event.output ?? null };
+      const { outcome, output = null, made_by, child } = event;
+      const reuse = { outcome: outcome!, output, made_by, child };
       this.#precedents.set(event.key, { reuse, idempotency_key: event.undo?.idempotency_key });
     } else if (event.type === 'step_started' && event.idempotency_key) {
-      this.#precedents.set(event.key, { idempotency_key: event.idempotency_key });
+      this.#precedents.set(event.key, { idempotency_key: event.idempotency_key, unsure: event.unsure });
     } else if (event.type === 'subflow_started' && event.retry_of) {
-      this.#precedents.set(event.key, { retry_of: event.retry_of, from: event.from });
+      this.#precedents.set(event.key, { redo: redoOf(event) });
     }
   }
 }

@@ -6,7 +6,7 @@ import type { EventOf, Fact, RunEvent } from './events.js';
 import { evolve } from './fold/evolve.js';
 import { send } from './machines/nursery.js';
 import { MACHINE_EVENTS, runMachine } from './machines/run-machine.js';
-import type { Recall } from './precedent.js';
+import type { Recall } from './redo/precedent.js';
 import type { Program } from './program.js';
 import type { Execution } from './state/execution.js';
 import { RunState } from './state/run-state.js';

@@ -28,7 +28,7 @@ export class RunScope implements Scope {
       case view.activation?.node.as:
         return view.activation?.items?.[view.index];
       default:
-        return resultOf(state, view, name)?.output;
+        return resultOf(state, view, name)?.get('output');
     }
   }
 }
@@ -110,11 +110,9 @@ class Run extends Root {
         return credits;
       case 'previous':
         return begun.previous;
-      // A run that no schedule started was due when it was asked for.
       case 'scheduled_at':
-        return new Date(start.scheduled_at ?? start.at).toISOString();
       case 'started_at':
-        return new Date(begun.at).toISOString();
+        return new Date(this.state.identity[key]).toISOString();
       default:
         return undefined;
     }

@@ -32,7 +32,8 @@ it('compensates nothing when an edge takes the failure, or the run halts for cre
   caught.finish('c', thrown());
   const poor = chain({ max_credits: 1 });
   poor.feed({ type: 'credits_charged', key: 'a', credits: 1 });
-  expect([undone(caught), undone(poor), poor.view().status]).toEqual([[], [], 'halted']);
+  expect([undone(caught), undone(poor)]).toEqual([[], []]);
+  expect(poor.view()).toMatchObject({ status: 'halted', uncompensated: ['a'] });
 });
 
 it('takes the steps of parallel iterations in the reverse of the order in which they succeeded', () => {
@@ -79,7 +80,7 @@ it('sees what the step saw and its output, whatever another branch wrote since',
   });
   rig.finish('b');
   rig.crash().finish('a', { output: { id: 7 } });
-  expect(rig.calls).toMatchObject([{ key: 'a:undo', params: { was: 'old 7' }, idempotencyKey: 'seed:a:undo' }]);
+  expect(rig.calls).toMatchObject([{ key: 'a:undo', params: { was: 'old 7' }, idempotencyKey: 'seed.a:undo', undoes: 'seed.a' }]);
 });
 
 it('lists a step whose compensation cannot be evaluated, and goes on', () => {
@@ -90,5 +91,116 @@ it('lists a step whose compensation cannot be evaluated, and goes on', () => {
   expect(rig.run()).toMatchObject({
     uncompensated: ['b'],
     by: { 'b:undo': { status: 'failed' }, 'a:undo': { status: 'succeeded' } },
+  });
+});
+
+describe('a step with compensate', () => {
+  const timeout = { error: { code: 'step_timeout', message: 'late' } };
+  const beside = (charge: object = {}, join: object = { on_failure: 'fail_fast' }, more: object = {}) =>
+    new Rig({
+      nodes: [
+        start,
+        { id: 'split', type: 'fork' },
+        { ...undoable('charge', { id: '{{ charge.id | default(none) }}' }), ...charge },
+        step('other'),
+        { id: 'meet', type: 'join', fork_ref: 'split', ...join },
+        step('after'),
+      ],
+      edges: ['start -> split', 'split -> charge -> meet', 'split -> other -> meet', 'meet -> after'],
+      ...more,
+    });
+  const race = (charge?: object) => beside(charge, { mode: 'any' });
+  const ifUnsure = { compensate: { handler: 'work', params: { id: '{{ charge.id | default(none) }}' }, if_unsure: true } };
+
+  it('finishes when a failure elsewhere cancels its branch, and is undone with its frame', () => {
+    const rig = beside();
+    rig.finish('other', thrown());
+    expect(rig.calls).toMatchObject([{ key: 'charge', stage: 'finishing' }]);
+    rig.finish('charge', { output: { id: 7 } });
+    expect(rig.calls).toMatchObject([{ key: 'charge:undo', params: { id: 7 } }]);
+    expect(rig.run()).toMatchObject({ status: 'failed', uncompensated: [], by: { charge: { status: 'succeeded' } } });
+  });
+
+  it('gets no further attempt there', () => {
+    const rig = beside({ retry: { attempts: 3 } });
+    rig.finish('other', thrown());
+    rig.finish('charge', thrown());
+    expect(rig.view()).toMatchObject({ error: { key: 'other' }, uncompensated: [], by: { charge: { attempts: 1 } } });
+  });
+
+  it('is signalled and awaited on a cancel and on max_ms, also when the run was failing already', () => {
+    const [cancelled, late, failing] = [beside(), beside({}, {}, { max_ms: 50 }), beside()];
+    failing.finish('other', thrown());
+    for (const rig of [cancelled, failing]) rig.feed({ type: 'cancel_requested' });
+    late.tick(50);
+    for (const rig of [cancelled, late, failing]) {
+      expect(rig.calls).toMatchObject([{ key: 'charge', stage: 'aborting' }]);
+      expect(undone(rig)).toEqual(['charge:undo']);
+    }
+  });
+
+  it.each([
+    ['times out', (rig: Rig) => rig.finish('charge', timeout)],
+    ['says so', (rig: Rig) => rig.finish('charge', { ...thrown(), unsure: true })],
+    ['is interrupted', (rig: Rig) => rig.crash().finish('charge', thrown())],
+  ])('is unsure once an attempt %s, although a later one fails for certain', (_, spoil) => {
+    const ends = [{}, ifUnsure].map((more) => {
+      const rig = beside({ retry: { attempts: 2 }, ...more });
+      spoil(rig);
+      rig.tick(2000);
+      rig.finish('charge', thrown());
+      const calls = rig.calls.map(({ params, undoes }) => ({ params, undoes }));
+      return [calls, rig.run().uncompensated];
+    });
+    expect(ends).toEqual([
+      [[], ['charge']],
+      [[{ params: { id: null }, undoes: 'seed.charge' }], []],
+    ]);
+  });
+
+  it('is not unsure if it was dropped before it was called, and is if a crash came in between', () => {
+    const listed = [beside(), beside().crash()].map((rig) => {
+      rig.feed({ type: 'cancel_requested' });
+      rig.feed({ type: 'attempt_dropped', key: 'charge', attempt: 1 });
+      return rig.view().uncompensated;
+    });
+    expect(listed).toEqual([[], ['charge']]);
+  });
+
+  it('is not listed while its frame stands', () => {
+    const rig = beside({}, { on_failure: 'ignore_failures' });
+    rig.finish('charge', timeout);
+    expect(rig.run()).toMatchObject({ status: 'completed', uncompensated: [] });
+  });
+
+  it('holds up the end of the run and not the join when it loses a race, and is undone at once', () => {
+    const rig = race();
+    rig.finish('other');
+    expect(rig.calling).toEqual(['charge', 'after']);
+    rig.finish('after');
+    expect(rig.crash({ snapshot: true }).view().status).toBe('running');
+    rig.finish('charge');
+    expect(rig.calling).toEqual(['charge:undo']);
+    expect(rig.run()).toMatchObject({ status: 'completed', uncompensated: [] });
+  });
+
+  it('is undone if it succeeds together with the winner, and stands if it wins', () => {
+    const [lost, won] = [race(), race()];
+    lost.feed({ type: 'attempt_ended', key: 'other', attempt: 1, more: true });
+    lost.finish('charge');
+    won.finish('charge');
+    expect([undone(lost), undone(won)]).toEqual([['charge:undo'], []]);
+  });
+
+  it('is listed, or undone if it asks, when it ends unsure after losing a race', () => {
+    const ends = [race(), race(ifUnsure)].map((rig) => {
+      rig.finish('other');
+      rig.finish('charge', timeout);
+      return [undone(rig), rig.view().uncompensated];
+    });
+    expect(ends).toEqual([
+      [[], ['charge']],
+      [['charge:undo'], []],
+    ]);
   });
 });

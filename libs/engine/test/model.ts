@@ -25,7 +25,7 @@ export function modelOf(block: Block) {
       if (it.kind === 'write') writes.push(['log', tag]);
       if (it.kind === 'break' && holds(it.rule)) exit = { breaks: it.levels };
       if (it.kind === 'branch') exit = run(holds(it.rule) ? it.then : it.otherwise, at, indexes, writes, undos);
-      if (it.kind === 'subflow') exit = frame(it.body, `${tag}/`, [], [], []);
+      if (it.kind === 'subflow') exit = frame(it.body, `${tag}/`, [], [], undos);
       if (it.kind === 'step') {
         calls.push(tag);
         if (it.fails && holds(it.fails)) exit = 'failed';

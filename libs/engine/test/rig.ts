@@ -113,7 +113,9 @@ export class Rig {
   /** Does the next thing that the run is waiting for, and says whether there was one. */
   proceed(pick = (calls: CallEffect[]) => calls[0]!): boolean {
     const { state } = this.actor;
+    const suspect = this.calls.length === 0 && state.suspects.first;
     if (state.hasYielded) this.feed({ type: 'run_continued' });
+    else if (suspect) this.feed({ type: 'isolation_granted', key: suspect.key, alone: true });
     else if (this.calls.length > 0) this.finish(pick(this.calls).key);
     else if (state.nextDue < Infinity) this.tick(state.nextDue - this.now);
     else return false;

@@ -56,14 +56,25 @@ describe('a step in flight at a crash', () => {
     expect(rig.run().by.a).toMatchObject({ status: 'succeeded', attempts: 1 });
   });
 
-  it('runs alone after two, and fails after five', () => {
+  it('waits for its turn after two, and fails once it has died alone three times', () => {
     const rig = wide(2).crash();
+    const grant = (key: string, alone = true) => rig.feed({ type: 'isolation_granted', key, alone });
     expect(rig.calling).toEqual(['a', 'a#2']);
-    expect(rig.crash().calling).toEqual(['a']);
-    expect(rig.crash().calling).toEqual(['a#2']);
+    expect(rig.crash().calling).toEqual([]);
+    // Crashes that it did not have to itself are not held against it.
+    for (let crashes = 0; crashes < 4; crashes++) {
+      grant('a#2', false);
+      rig.crash();
+    }
+    grant('a#2');
+    expect(rig.calling).toEqual(['a#2']);
     rig.finish('a#2');
-    expect(rig.crash().calling).toEqual(['a']);
-    expect(rig.crash().view()).toMatchObject({
+    for (let crashes = 0; crashes < 3; crashes++) {
+      expect(rig.effects.get('a')).toMatchObject({ type: 'isolation', crashes });
+      grant('a');
+      rig.crash();
+    }
+    expect(rig.view()).toMatchObject({
       error: { code: 'step_interrupted', key: 'a' },
       by: { 'a#2': { status: 'succeeded' } },
     });

@@ -141,7 +141,8 @@ export interface StepNode extends NodeBase, PlanCall {
   /** `output` is the path's keys; a list is indexed by a key of digits. */
   data_edges: { from: string; output: string[]; input: string }[];
   until_join?: { every_seconds: number };
-  compensate?: PlanCall;
+  /** With `if_unsure`, it is also called for a step that may have taken effect without succeeding. */
+  compensate?: PlanCall & { if_unsure?: boolean };
   /** Only in a pipeline, where `params` are literal. */
   stage?: Stage;
 }

@@ -1,6 +1,7 @@
+import { types } from 'node:util';
 import type { AttemptResult } from '#libs/engine';
 import { cloneJson, type Helpers, type JsonObject } from '#libs/expression';
-import { Context, Report } from './context.js';
+import { Context, Report, UnsureError } from './context.js';
 import type { HandlerCall } from './contract.js';
 import { isCredits } from './declaration.js';
 import type { HandlerContext } from './handler.js';
@@ -42,6 +43,7 @@ export class Attempt {
       return;
     }
 
+    call.interrupt?.addEventListener('abort', () => this.ended || this.abort(cancellation()));
     const deadline = performance.now() + call.timeoutSeconds * 1000;
     try {
       const returned = run(params, new Context(call, this), secrets);
@@ -62,7 +64,7 @@ export class Attempt {
     if (this.ended) return;
     this.ended = true;
     clearTimeout(this.timer);
-    this.abort(new DOMException('The step was cancelled.', 'AbortError'));
+    this.abort(cancellation());
   }
 
   /** Made on demand, because it costs more than all the rest of an attempt. */
@@ -99,14 +101,15 @@ export class Attempt {
     try {
       this.end(Report.is(returned) ? this.reported(returned) : { output: this.secrets.mask(toOutput(returned)) });
     } catch (error) {
-      this.end(this.error('step_error', describeThrown(error)));
+      // The handler has done its work, and only its result is refused.
+      this.end({ ...this.error('step_error', describeThrown(error)), unsure: true });
     }
   }
 
   private onThrow(thrown: unknown): void {
     if (this.ended) return;
     if (Report.is(thrown)) this.onReturn(thrown);
-    else this.end(this.error('step_error', describeThrown(thrown)));
+    else this.end({ ...this.error('step_error', describeThrown(thrown)), ...(isUnsure(thrown) && { unsure: true }) });
   }
 
   private reported({ outcome, output: value, failure }: Report): AttemptResult {
@@ -129,8 +132,18 @@ export class Attempt {
     if (this.ended) return;
     this.ended = true;
     clearTimeout(this.timer);
+    if (result.error && this.call.interrupt?.aborted) result.unsure = true;
     void RESOLVED.then(() => {
       if (!this.cancelled) this.done(result);
     });
   }
+}
+
+function cancellation(): DOMException {
+  return new DOMException('The step was cancelled.', 'AbortError');
+}
+
+/** `instanceof` would run a proxy's own code. */
+function isUnsure(thrown: unknown): boolean {
+  return types.isNativeError(thrown) && thrown instanceof UnsureError;
 }

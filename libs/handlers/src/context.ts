@@ -6,6 +6,7 @@ const RETRY_AFTER_SECONDS_MAX = 365 * 24 * 3600;
 
 export interface Failure {
   message: string;
+  unsure?: true;
   retryable?: false;
   retry_after_seconds?: number;
 }
@@ -26,9 +27,13 @@ export class Report {
   ) {}
 }
 
+/** Thrown by a built-in handler that cannot tell whether it took effect. */
+export class UnsureError extends Error {}
+
 function fail(message: string, output?: unknown, options?: FailOptions): Report {
   const failure: Failure = { message: message ? describeThrown(message) : 'The handler reported a failure.' };
   const seconds = options?.retryAfterSeconds;
+  if (options?.unsure) failure.unsure = true;
   if (options?.retryable === false) failure.retryable = false;
   else if (typeof seconds === 'number' && !Number.isNaN(seconds)) {
     failure.retry_after_seconds = Math.min(Math.max(seconds, 0), RETRY_AFTER_SECONDS_MAX);
@@ -59,6 +64,7 @@ export class Context implements HandlerContext {
   readonly key: string;
   readonly attempt: number;
   readonly idempotencyKey: string;
+  readonly undoes: string | undefined;
   readonly outcome = outcome;
   readonly fail = fail;
   readonly charge = (credits: number): void => this.#owner.charge(credits);
@@ -70,6 +76,7 @@ export class Context implements HandlerContext {
     this.key = call.key;
     this.attempt = call.attempt;
     this.idempotencyKey = call.idempotencyKey;
+    this.undoes = call.undoes;
     Object.defineProperty(this, 'signal', Context.#signal);
   }
 }

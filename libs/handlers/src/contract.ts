@@ -1,8 +1,10 @@
 import type { AttemptResult, CallEffect } from '#libs/engine';
 
 /** One attempt, as the runtime asks for it. Its `params` are the run's own, so the handler gets a copy. */
-export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey'> {
+export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey' | 'stage'> {
   runId: string;
+  /** Fires the handler's own signal, and leaves the attempt to end by itself or time out. */
+  interrupt?: AbortSignal;
   /** Told of each `ctx.charge` at once, so that it counts even if the attempt never ends. */
   onCharge(credits: number): void;
 }

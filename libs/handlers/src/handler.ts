@@ -9,6 +9,8 @@ export interface FailOptions {
   retryable?: boolean;
   /** Replaces the pause before the next attempt. */
   retryAfterSeconds?: number;
+  /** Says that the attempt may have taken effect all the same, as when a request got no answer. */
+  unsure?: boolean;
 }
 
 export interface HandlerContext<Outcome extends string = string> {
@@ -19,6 +21,8 @@ export interface HandlerContext<Outcome extends string = string> {
   readonly attempt: number;
   /** The same across retries and restarts. */
   readonly idempotencyKey: string;
+  /** In a compensation: the idempotency key of the step that it undoes. */
+  readonly undoes: string | undefined;
   /** Aborted when the attempt times out or is cancelled. */
   readonly signal: AbortSignal;
   /** Return this to leave the step by one of the handler's outcomes. */

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { DEPTH_MAX } from '#libs/expression';
 import { type HandlerContext, HandlerRegistry } from '#libs/handlers';
-import { attempt, callOf, failure, run } from './support.js';
+import { attempt, callOf, failure, run, unsure } from './support.js';
 
 const nested = (depth: number) => JSON.parse('['.repeat(depth) + ']'.repeat(depth));
 const raise = (thrown: unknown) => {
@@ -40,7 +40,7 @@ describe('an attempt', () => {
     ],
     [(ctx) => ctx.fail('no', 1, { retryAfterSeconds: NaN }), { output: 1, ...failure('step_failed', 'no') }],
     [(ctx) => ({ ...ctx.fail('no') }), { output: { outcome: 'failure', failure: { message: 'no' } } }],
-    [(ctx) => ({ a: ctx.fail('no') }), failure('step_error', 'must be the whole result')],
+    [(ctx) => ({ a: ctx.fail('no') }), unsure('must be the whole result')],
     [(ctx) => ctx.charge(-1), failure('step_error', 'ctx.charge takes a number from 0 up')],
   ])('ends as its handler says (%#)', async (handler, expected) => {
     expect(await run((_, ctx) => handler(ctx))).toEqual(expected);
@@ -159,12 +159,12 @@ describe('a result', () => {
     ['8 MiB', () => 'é'.repeat(5 << 20)],
     ['8 MiB', () => Buffer.alloc(7 << 20)],
   ])('is refused with "%s"', async (message, handler) => {
-    expect(await run(handler)).toEqual(failure('step_error', message));
+    expect(await run(handler)).toEqual(unsure(message));
   });
 
   it('may be 8 MiB of JSON to the byte', async () => {
     expect((await run(() => 'x'.repeat((8 << 20) - 2))).error).toBeUndefined();
-    expect(await run(() => 'x'.repeat((8 << 20) - 1))).toEqual(failure('step_error', '8 MiB'));
+    expect(await run(() => 'x'.repeat((8 << 20) - 1))).toEqual(unsure('8 MiB'));
   });
 });
 

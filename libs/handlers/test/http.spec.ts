@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { Agent } from 'undici';
 import { type HandlerCall, HandlerRegistry } from '#libs/handlers';
-import { attempt, callOf, failure, late, serve, servers, withSecret } from './support.js';
+import { attempt, callOf, failure, late, serve, servers, withSecret, unsure } from './support.js';
 
 /** Keeps the requests that it gets, and sends `/STATUS?to=URL` on there. */
 async function recorder() {
@@ -74,6 +74,17 @@ describe('the request', () => {
     expect(await http({ url })).toEqual(failure('step_error', `GET ${url} failed: the connection was refused`));
   });
 
+  it('leaves the step unsure when it gets no answer, or only that of a gateway', async () => {
+    const silent = await serve((request) => request.socket.destroy());
+    expect(await http({ url: silent, method: 'POST' })).toEqual(unsure('closed'));
+    const verdicts = [];
+    for (const status of [500, 502, 503, 504]) {
+      const url = await serve((_, response) => response.writeHead(status).end());
+      verdicts.push((await http({ url, method: 'POST' })).unsure);
+    }
+    expect(verdicts).toEqual([undefined, true, undefined, true]);
+  });
+
   it('masks a password in the URL that comes back as a header', async () => {
     const { url, seen } = await recorder();
     const { output } = await http({ url: url.replace('//', "//me:{{ secret('T') }}@") }, late(['url']));
@@ -84,7 +95,7 @@ describe('the request', () => {
   it('goes through the dispatcher that it is given', async () => {
     const dispatcher = new Agent({ connect: (_, callback) => callback(new Error('not allowed'), null) });
     const result = await attempt(new HandlerRegistry({}, { dispatcher }), 'http', { url: (await recorder()).url });
-    expect(result).toEqual(failure('step_error', 'not allowed'));
+    expect(result).toEqual(unsure('not allowed'));
   });
 });
 
@@ -119,21 +130,21 @@ describe('the response', () => {
   ])('in %s may be 5 MiB once decompressed', async (coding, compress) => {
     const ofSize = (size: number) => answer({ 'content-encoding': coding }, compress(Buffer.alloc(size, 'a')));
     expect((await ofSize(5 << 20)).output.body.length).toBe(5 << 20);
-    expect(await ofSize((5 << 20) + 1)).toEqual(failure('step_error', '5 MiB'));
+    expect(await ofSize((5 << 20) + 1)).toEqual(unsure('5 MiB'));
   });
 
   it('is refused when it is a compression bomb, damaged, cut short or endless', async () => {
     const bomb = Buffer.concat(Array(2000).fill(gzipSync(Buffer.alloc(1 << 20))));
-    expect(await answer({ 'content-encoding': 'gzip' }, bomb)).toEqual(failure('step_error', '5 MiB'));
-    expect(await answer({ 'content-encoding': 'gzip' }, 'plain')).toEqual(failure('step_error', 'not valid gzip'));
+    expect(await answer({ 'content-encoding': 'gzip' }, bomb)).toEqual(unsure('5 MiB'));
+    expect(await answer({ 'content-encoding': 'gzip' }, 'plain')).toEqual(unsure('not valid gzip'));
     const cut = await serve((_, response) => response.write('a', () => response.destroy()));
-    expect(await http({ url: cut })).toEqual(failure('step_error', 'closed'));
+    expect(await http({ url: cut })).toEqual(unsure('closed'));
     const endless = await serve((_, response) => {
       const more = () => response.write(Buffer.alloc(1 << 20));
       response.on('drain', more);
       more();
     });
-    expect(await http({ url: endless })).toEqual(failure('step_error', '5 MiB'));
+    expect(await http({ url: endless })).toEqual(unsure('5 MiB'));
   });
 
   it('that stalls is dropped on a timeout or a cancel', async () => {
@@ -189,12 +200,12 @@ describe('a redirect', () => {
     expect(second.seen[0].headers).toMatchObject({ 'x-plain': 'p', 'idempotency-key': 'r1-a' });
 
     const result = await http({ url, method: 'POST', body: { t: "{{ secret('T') }}" } }, late(['body.t']));
-    expect(result).toEqual(failure('step_error', 'the body holds a secret'));
+    expect(result).toEqual(unsure('the body holds a secret'));
     expect(second.seen).toHaveLength(1);
   });
 
   it('is not followed for ever, nor out of HTTP', async () => {
-    expect(await answer({ location: '/' }, '', 302)).toEqual(failure('step_error', '20 redirects'));
-    expect(await answer({ location: 'data:,a' }, '', 302)).toEqual(failure('step_error', 'must start with http://'));
+    expect(await answer({ location: '/' }, '', 302)).toEqual(unsure('20 redirects'));
+    expect(await answer({ location: 'data:,a' }, '', 302)).toEqual(unsure('must start with http://'));
   });
 });

@@ -41,6 +41,9 @@ export const withSecret = (secret: string) => ({
 
 export const failure = (code: string, text: string) => ({ error: { code, message: expect.stringContaining(text) } });
 
+/** A failure after which the handler's effect may stand. */
+export const unsure = (text: string) => ({ ...failure('step_error', text), unsure: true });
+
 const root = mkdtempSync(join(tmpdir(), 'eddy-handlers-'));
 afterAll(() => rmSync(root, { recursive: true }));
 

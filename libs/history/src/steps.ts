@@ -127,7 +127,9 @@ export class Steps {
     const { view, execution, state } = await this.#find(key);
     if (!atStart) return evaluateAt(state, execution.lane.frame, expression);
     const earlier = await this.reader.load(this.runId, view.started_revision - 1);
-    return evaluateAt(earlier, earlier.lane(execution.lane.id).frame, expression);
+    // A step that outlived a race has moved to a lane that did not exist at its start.
+    const id = earlier.lanes.has(execution.lane.id) ? execution.lane.id : execution.lane.frame.detachedFrom!;
+    return evaluateAt(earlier, earlier.lane(id).frame, expression);
   }
 
   /** An execution, with the fold at its end, or at the stream's end while it is open. */
@@ -169,7 +171,7 @@ export class Steps {
 
   #beforeEndOf(key: string): Promise<RunState> {
     // A compensation has no count of its own to search by, but it comes after its step has ended.
-    const step = key.replace(/:undo$/, '');
+    const step = key.replace(/(:undo|\/.*)$/, '');
     return before(this.reader, this.runId, (state) => hasEnded(state, step));
   }
 }

@@ -106,7 +106,7 @@ export class ChildLink implements Link<ChildEffect> {
     if (!child.isStored) return;
     const { key } = this.effect;
     const { ending, credits, isWaiting: idle } = child.state;
-    if (ending) return this.client.submit({ type: 'child_ended', key, ending, credits });
+    if (ending) return this.client.submit({ type: 'child_ended', key, ending, credits, ...leftBy(child.state) });
     if (child.gone) return this.#attach();
     this.update(this.effect);
 
@@ -136,9 +136,16 @@ export class ChildLink implements Link<ChildEffect> {
   }
 }
 
+function leftBy({ uncompensated, compensated }: RunState): { uncompensated?: string[]; compensated?: true } {
+  return { ...(uncompensated.length > 0 && { uncompensated }), ...(compensated && { compensated }) };
+}
+
 /** What the child must be told for it to be as its parent wants. */
-function commandFor({ cancel, pause }: ChildEffect, { phase, isLive, pause: paused }: RunState): Command | undefined {
-  if (cancel) return isLive || phase === 'queued' || phase === 'draining' ? { type: 'cancel_requested' } : undefined;
+function commandFor({ cancel, pause }: ChildEffect, child: RunState): Command | undefined {
+  const { phase, pause: paused, aborted } = child;
+  if (phase === 'settling') return undefined;
+  // A child that is stopping already may still have signals to fire.
+  if (cancel) return phase !== 'unwinding' || !(aborted || cancel.gently) ? cancel : undefined;
   if (pause) return phase === 'running' ? { type: 'pause_requested', by_parent: true } : undefined;
   return paused?.by_parent ? { type: 'resume_requested' } : undefined;
 }

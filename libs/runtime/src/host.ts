@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import {
+  redoOf,
   RunActor,
   type ChildEffect,
+  type Command,
   type Program,
   type Recall,
   type RunLimits,
@@ -22,7 +24,7 @@ import { parseStream, type Streams } from './organisation-store.js';
 import { Programs } from './programs.js';
 import { rootOf } from './run-id.js';
 import { RunReader } from './run-reader.js';
-import { beginStream, isTransient, persevere, RUN_PREFIX } from './streams.js';
+import { beginStream, digest, isTransient, persevere, RUN_PREFIX } from './streams.js';
 import type { Handlers, Surroundings } from './surroundings.js';
 import { Turns } from './turns.js';
 
@@ -144,7 +146,7 @@ export class Host implements Surroundings {
   async create(
     program: Program,
     birth: Birth,
-    options: { recall?: Recall; alwaysQueue?: boolean; cancel?: boolean; passive?: boolean },
+    options: { recall?: Recall; alwaysQueue?: boolean; cancel?: Command; passive?: boolean; seed?: string },
   ): Promise<HostedRun> {
     const { id } = birth;
     const prepared = await this.admission.prepare(program, birth, options.alwaysQueue);
@@ -153,7 +155,7 @@ export class Host implements Surroundings {
       flow: program.plan.name,
       ...birth,
       ...prepared,
-      seed: randomUUID(),
+      seed: options.seed ?? randomUUID(),
       owner: this.presence.enter(),
       limits: this.#limits,
       at: this.clock.now(),
@@ -162,18 +164,19 @@ export class Host implements Surroundings {
     const actor = RunActor.start(program, fact, options.recall);
     if (this.isAssigned(id)) {
       return this.#open(id, options.passive ?? false, (run) =>
-        run.start(actor, options.cancel ? [{ type: 'cancel_requested' }] : []),
+        run.start(actor, options.cancel ? [{ ...options.cancel }] : []),
       );
     }
     await this.#handOver(actor);
     return this.open(id);
   }
 
-  async child(parent: RunState, { key, plan, started, cancel }: ChildEffect, passive: boolean): Promise<HostedRun> {
-    const { child: id, inputs, retry_of, from } = started;
+  async child(parent: RunState, effect: ChildEffect, passive: boolean): Promise<HostedRun> {
+    const { key, plan, started, cancel, idempotencyKey } = effect;
+    const { child: id, inputs } = started;
     if (this.runs.get(id) || (await this.reader.startOf(id))) {
       // Left before the child is claimed, so that it is cancelled before any step is called again.
-      if (cancel && !this.runs.get(id)) await new Inbox(this.store, id).append({ type: 'cancel_requested' });
+      if (cancel && !this.runs.get(id)) await new Inbox(this.store, id).append(cancel);
       return this.open(id, passive);
     }
     const { bundle, id: parentId, parent: above, metered } = parent.start;
@@ -182,8 +185,7 @@ export class Host implements Surroundings {
       bundle,
       plan,
       inputs,
-      retry_of,
-      from,
+      ...redoOf(started),
       metered,
       parent: { id: parentId, key, depth: (above?.depth ?? 0) + 1 },
     };
@@ -191,6 +193,8 @@ export class Host implements Surroundings {
       recall: await this.reader.recallFor(birth),
       cancel,
       passive,
+      // A child that is made again after a restore from backup gets the same idempotency keys.
+      seed: digest(idempotencyKey),
     });
   }
 

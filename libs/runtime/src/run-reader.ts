@@ -1,7 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import {
   evolve,
-  Precedents,
   Replay,
   RunState,
   Trace,
@@ -9,13 +8,14 @@ import {
   type Divergence,
   type EventOf,
   type Recall,
+  type Redo,
   type RunEvent,
-  type RunStarted,
   type RunView,
   type StepView,
 } from '#libs/engine';
 import { StoreError } from '#libs/event-store';
 import { cloneJson } from '#libs/expression';
+import { precedentsOf } from './precedents.js';
 import type { Programs } from './programs.js';
 import { Refusal } from './refusal.js';
 import { Snapshots } from './snapshots.js';
@@ -133,29 +133,8 @@ export class RunReader {
     return this.show(id, { ...options, to: checked });
   }
 
-  async recallFor({ retry_of, from }: Pick<RunStarted, 'retry_of' | 'from'>): Promise<Recall | undefined> {
-    return retry_of === undefined ? undefined : (await this.precedents(retry_of, from)).recall;
-  }
-
-  /** What a run can take from the ones that it redoes. Refuses a `from` that names no execution. */
-  async precedents(retryOf: string, from: string | null | undefined): Promise<Precedents> {
-    const line: { id: string; from: typeof from }[] = [];
-    let id: string | undefined = retryOf;
-    while (id !== undefined) {
-      const start: RunStarted | undefined = await this.startOf(id);
-      if (!start) break;
-      line.unshift({ id, from });
-      id = start.retry_of;
-      from = start.from;
-    }
-    const precedents = new Precedents();
-    for (const { id, from } of line) {
-      const state = await this.begin(id);
-      precedents.observe(state, from);
-      await this.fold(state);
-      if (!precedents.cut() && from) throw Refusal.of('usage', `Run ${id} has no execution with the key ${from}.`);
-    }
-    return precedents;
+  async recallFor(redo: Redo): Promise<Recall | undefined> {
+    return redo.retry_of === undefined ? undefined : (await precedentsOf(this, redo)).recall;
   }
 }
 

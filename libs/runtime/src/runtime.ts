@@ -6,6 +6,7 @@ import { Host, type Birth, type RuntimeOptions } from './host.js';
 import { letGo, type HostedRun } from './hosted-run.js';
 import { Inbox } from './inbox.js';
 import type { Mailboxes } from './mailboxes.js';
+import { precedentsOf, waitsAgain } from './precedents.js';
 import { Refusal } from './refusal.js';
 import { checkRunId, newRunId, rootOf } from './run-id.js';
 import { demandSameInputs, inputsFor } from './run-inputs.js';
@@ -94,13 +95,11 @@ export class Runtime {
     if (existing)
       throw Refusal.of('conflict', `The id ${existing.id} belongs to a run that is no retry of ${retry_of}.`);
 
-    const precedents = await this.reader.precedents(retry_of, from);
+    const precedents = await precedentsOf(this.reader, { retry_of, from });
     const old = precedents.latest;
     if (!old || old.stop?.status === 'refused') throw unknownRun(retry_of);
     if (!old.ending) throw Refusal.of('conflict', `Run ${retry_of} has not ended. Resume or cancel it first.`);
-    // A `from` that reaches into child runs is checked now, so that a bad one makes no run.
-    let { below } = precedents;
-    while (below) below = (await this.reader.precedents(below.child, below.from)).below;
+    await waitsAgain(this.reader, precedents);
 
     const { request, scheduled_at } = old.start;
     const [plan, pinned] = bundle ? [bundle.entry, bundle] : [old.start.plan, old.program.bundle];

@@ -1,8 +1,11 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EVENT_VERSION } from '#libs/engine';
-import { ConflictError, StoreError, type Batch, type StoredEvent } from '#libs/event-store';
+import { ConflictError, StoreError, type StoredEvent } from '#libs/event-store';
 import type { Streams } from './organisation-store.js';
+import { eventsOf } from './upgrade.js';
+
+export { eventsOf };
 
 export const RUN_PREFIX = 'run-';
 export const INBOX_PREFIX = 'inbox-';
@@ -83,9 +86,3 @@ export async function firstEventOf<E extends StoredEvent>(
   return undefined;
 }
 
-/** The batch's events, if this release can read them. */
-export function eventsOf<E extends StoredEvent>({ stream, version, events }: Batch<E>): E[] {
-  if (version <= EVENT_VERSION) return events;
-  const message = `The stream ${stream} is in format ${version}, and this Eddy reads up to ${EVENT_VERSION}. Upgrade Eddy.`;
-  throw new StoreError(message, false);
-}

@@ -59,8 +59,11 @@ function checkCalls(calls: Call[], model: ReturnType<typeof modelOf>, crashed: b
 
   // Handlers here finish in the order in which they are called, so a step's last call says when it succeeded.
   const succeeded = (tag: string) => steps.findLastIndex(({ params }) => params.tag === tag);
+  // The steps of a child are undone together, so only those of one run are compared.
+  const runOf = (tag: string) => tag.slice(0, tag.lastIndexOf('/') + 1);
+  const groups = model.undone.flatMap((tags) => tags.map((tag) => tags.filter((other) => runOf(other) === runOf(tag))));
   expect([...new Set(undos)].sort()).toEqual(model.undone.flat().sort());
-  for (const frame of model.undone) {
+  for (const frame of groups) {
     expect([...new Set(undos.filter((tag) => frame.includes(tag)))]).toEqual(
       frame.toSorted((a, b) => succeeded(b) - succeeded(a)),
     );

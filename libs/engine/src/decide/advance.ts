@@ -1,10 +1,10 @@
 import { Activation } from '../state/activation.js';
-import { Approval, Fork } from '../state/execution.js';
+import { Approval, Call, Fork } from '../state/execution.js';
 import type { Lane } from '../state/frame.js';
-import { fillSlots } from './attempts.js';
+import { cancelCall, fillSlots } from './attempts.js';
 import type { Decider } from './decider.js';
 import { closeFork, settleBranch } from './forks.js';
-import { finishIteration, finishRoot } from './frames.js';
+import { finishDetached, finishIteration, finishRoot } from './frames.js';
 import { succeedOrCancel } from './outcomes.js';
 import { moveToken } from './tokens.js';
 import { endApproval } from './waits.js';
@@ -35,14 +35,19 @@ export function advance(decider: Decider, attend: Attend): void {
 
 function takeTurn(decider: Decider, lane: Lane, attend: Attend): void {
   const { current, frame, target } = lane;
+  // A success that came together with the winner's is no earlier than the end of the race.
+  const late = lane.lost && (current ? current.mustFinish && current.key : lane.lastOwed);
+  if (late) return decider.emit({ type: 'lane_detached', lane: lane.id, key: late, to: decider.state.lanesMade });
   if (!current) {
     if (target !== undefined) return moveToken(decider, lane, target);
     if (lane.fork) return settleBranch(decider, lane, lane.fork);
+    if (frame.detachedFrom !== undefined) return finishDetached(decider, frame);
     return frame.activation ? finishIteration(decider, frame, frame.activation) : finishRoot(decider, frame);
   }
   if (current instanceof Activation) return attend(current);
   if (current instanceof Fork) return closeFork(decider, current);
   if (current instanceof Approval) return endApproval(decider, current, lane.cancelled ? 'cancelled' : 'expired');
-  // What is left is a call that was cancelled, or a wait that was or is over.
+  if (current instanceof Call) return cancelCall(decider, current);
+  // What is left is a wait that was cancelled or is over.
   succeedOrCancel(decider, current.key, lane);
 }

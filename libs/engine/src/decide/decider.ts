@@ -3,7 +3,7 @@ import type { PlanNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Decision, Failure, RunEvent, Stop } from '../events.js';
 import { evolve } from '../fold/evolve.js';
-import type { Recall } from '../precedent.js';
+import type { Recall } from '../redo/precedent.js';
 import { RunScope } from '../scope.js';
 import type { Lane, Viewpoint } from '../state/frame.js';
 import { measure } from '../state/measure.js';

@@ -1,6 +1,7 @@
 import { setKey, type JsonObject } from '#libs/expression';
-import type { Failure, Stop } from '../events.js';
+import type { Failure } from '../events.js';
 import type { Activation } from '../state/activation.js';
+import type { Undo } from '../state/compensations.js';
 import type { Frame } from '../state/frame.js';
 import { expressionError, type Decider } from './decider.js';
 import { endMonitors } from './forks.js';
@@ -37,17 +38,22 @@ export function breakIteration(decider: Decider, frame: Frame, { key }: Activati
   decider.emit({ type: 'iteration_ended', key, index: frame.index, status: 'broke' });
 }
 
+/** What lost a race has ended, and is undone at once. */
+export function finishDetached(decider: Decider, frame: Frame): void {
+  if (!compensate(decider, frame)) decider.emit({ type: 'lane_closed', lane: frame.lane.id });
+}
+
 /** The root frame's own lane has no token left. */
 export function finishRoot(decider: Decider, root: Frame): void {
-  const { stop } = decider.state;
+  const { stop, isUndone, detachedLanes } = decider.state;
   endMonitors(decider, root.monitors, root.lane);
-  if (stop) {
-    if (!(compensates(stop) && compensate(decider, root))) decider.signal = { type: 'unwound' };
-  } else if (root.lane.error) {
-    decider.fail(root.lane.error);
-  } else {
-    complete(decider, root);
-  }
+  if (!stop && root.lane.error) return decider.fail(root.lane.error);
+  if (detachedLanes > 0) return decider.emit({ type: 'run_lingering' });
+  if (!stop) return complete(decider, root);
+  // A run that halts only reads its children's compensations, to list their steps as standing.
+  const next = isUndone ? root.compensations?.latest : root.compensations?.children.peek();
+  if (next) startUndo(decider, root, next);
+  else decider.signal = { type: 'unwound' };
 }
 
 function complete(decider: Decider, root: Frame): void {
@@ -62,16 +68,16 @@ function complete(decider: Decider, root: Frame): void {
   decider.signal = { type: 'completed', outputs: decider.state.pipelineOutputs ?? outputs };
 }
 
-function compensates(stop: Stop): boolean {
-  return stop.status !== 'halted' || stop.reason === 'max_ms';
-}
-
 /** Starts the frame's next compensation, and says whether it had one. */
 function compensate(decider: Decider, frame: Frame): boolean {
-  const undo = frame.undos?.peek();
-  if (!undo) return false;
+  const undo = frame.compensations?.latest;
+  if (undo) startUndo(decider, frame, undo);
+  return undo !== undefined;
+}
+
+function startUndo(decider: Decider, { lane }: Frame, undo: Undo): void {
   const key = `${undo.key}:undo`;
-  decider.emit({ type: 'undo_started', lane: frame.lane.id, key });
+  if ('child' in undo) return decider.emit({ type: 'undos_requested', lane: lane.id, key });
+  decider.emit({ type: 'undo_started', lane: lane.id, key });
   if ('error' in undo.call) decider.emit({ type: 'node_ended', key, outcome: 'failure', error: undo.call.error });
-  return true;
 }

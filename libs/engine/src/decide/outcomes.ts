@@ -1,8 +1,9 @@
-import { getKey, type Json } from '#libs/expression';
+import { ExpressionError, getKey, Meter, type Json, type Scope } from '#libs/expression';
 import { isFatalOutcome, type PlanNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
-import type { Conclusion } from '../events.js';
-import type { Precedent } from '../precedent.js';
+import type { Conclusion, Identity, Reuse } from '../events.js';
+import { FormerScope } from '../redo/former-scope.js';
+import type { Precedent } from '../redo/precedent.js';
 import type { Lane } from '../state/frame.js';
 import type { Decider, Site } from './decider.js';
 
@@ -28,10 +29,22 @@ export function succeedOrCancel(decider: Decider, key: string, { cancelled }: La
   );
 }
 
-export function recall(decider: Decider, { lane, node, key }: Site, asked: Json): Precedent | undefined {
-  return decider.recall?.({ frame: lane.frame, node, key }, asked);
+/** `ask` gives what the node would ask for in another scope, which shows whether only the run's identity has changed. */
+export function recall(decider: Decider, site: Site, asked: Json, ask?: (scope: Scope) => Json): Precedent | undefined {
+  const { state } = decider;
+  const { frame } = site.lane;
+  const askAs = (identity: Identity): Json | undefined => {
+    try {
+      // A replay does not ask again, so this must not count towards the run's turn.
+      return new Meter().run(() => ask?.(new FormerScope(state, frame, identity)));
+    } catch (thrown) {
+      if (thrown instanceof ExpressionError) return undefined;
+      throw thrown;
+    }
+  };
+  return decider.recall?.({ state, frame, node: site.node, key: site.key, asked, askAs });
 }
 
-export function reuse(decider: Decider, { lane, key }: Site, output: Json, conclusion: Conclusion): void {
+export function reuse(decider: Decider, { lane, key }: Site, output: Json, conclusion: Conclusion & Reuse): void {
   decider.emit({ type: 'node_ran', lane: lane.id, key, reused: true, output, ...conclusion });
 }

@@ -1,10 +1,11 @@
 import { payloadProblems } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Command, Fact, News } from '../events.js';
-import { Approval, Call, EventWait, Subflow } from '../state/execution.js';
+import { Approval, Call, EventWait, Subflow, UndoLookup } from '../state/execution.js';
 import type { RunState } from '../state/run-state.js';
-import { judgeAttempt, judgeInterrupted } from './attempts.js';
+import { judgeAttempt } from './attempts.js';
 import type { Decider } from './decider.js';
+import { judgeInterrupted, startSuspect } from './interruptions.js';
 import { fire } from './outcomes.js';
 import { endSubflow } from './subflows.js';
 import { endApproval } from './waits.js';
@@ -22,9 +23,14 @@ export function concerns(state: RunState, news: News): boolean {
   const execution = state.open.get(news.key);
   switch (news.type) {
     case 'attempt_ended':
+    case 'attempt_dropped':
       return (
         execution instanceof Call && execution.calling && execution.attempt === news.attempt && !execution.cancelled
       );
+    case 'isolation_granted':
+      return execution instanceof Call && execution.line === state.suspects;
+    case 'undos_read':
+      return execution instanceof UndoLookup;
     case 'credits_charged':
       return !state.over;
     case 'approval_answered':
@@ -72,6 +78,8 @@ export function react(decider: Decider, fact: Fact): void {
   switch (fact.type) {
     case 'attempt_ended':
       return judgeAttempt(decider, fact.key, fact);
+    case 'isolation_granted':
+      return startSuspect(decider, state.execution(fact.key, Call));
     case 'run_claimed':
       return judgeInterrupted(decider);
     case 'approval_answered':

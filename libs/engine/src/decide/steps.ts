@@ -1,11 +1,13 @@
-import { getKey, setKey, type Json, type JsonObject } from '#libs/expression';
+import { getKey, setKey, type Json, type JsonObject, type Scope } from '#libs/expression';
 import { parameterInputName, type PlanCall, type StepNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
-import type { Conclusion, Params } from '../events.js';
-import { askedOfHandler } from '../precedent.js';
+import type { Conclusion, Identity, Params, UndoParams } from '../events.js';
+import { FormerScope } from '../redo/former-scope.js';
+import { askedOfHandler } from '../redo/precedent.js';
 import { pin, resultOf } from '../scope.js';
+import type { Call } from '../state/execution.js';
 import type { Viewpoint } from '../state/frame.js';
-import { StepResult } from '../state/step-result.js';
+import { StepResult, UnsureResult } from '../state/step-result.js';
 import { haltsForCredits } from './credits.js';
 import { expressionError, type Decider, type Site } from './decider.js';
 import { follow } from './follow.js';
@@ -16,61 +18,91 @@ export function startStep(decider: Decider, site: Site<StepNode>): void {
   const { lane, node, key } = site;
   let params: Params;
   try {
-    params = paramsOf(decider, node, lane.frame);
+    params = keepParams(decider, paramsOf(decider, node, lane.frame, decider.scope(lane.frame)));
   } catch (thrown) {
     return failAtOnce(decider, site, expressionError(thrown), node.until_join ? 'success' : 'failure');
   }
 
   const precedent =
-    decider.recall && !node.until_join ? recall(decider, site, askedOfHandler(node.handler, params)) : undefined;
-  const idempotency_key = precedent?.idempotency_key;
+    decider.recall && !node.until_join
+      ? recall(decider, site, askedOfHandler(node.handler, params), (scope) =>
+          askedOfHandler(node.handler, paramsOf(decider, node, lane.frame, scope)),
+        )
+      : undefined;
+  const { idempotency_key, unsure } = precedent ?? {};
   if (precedent?.reuse) {
     const { outcome, output } = precedent.reuse;
-    const conclusion = succeed(decider, node, lane.frame, outcome, output);
+    const made_by = readsRun(decider, node) ? precedent.reuse.made_by : undefined;
+    const conclusion = succeed(decider, node, lane.frame, outcome, output, made_by);
     if (conclusion.undo && idempotency_key) conclusion.undo.idempotency_key = idempotency_key;
-    return reuse(decider, site, output, conclusion);
+    return reuse(decider, site, output, { ...conclusion, made_by });
   }
   if (haltsForCredits(decider)) return;
   const started = { type: 'step_started', lane: lane.id, key, ...params } as const;
-  decider.emit(idempotency_key ? { ...started, idempotency_key } : started);
+  decider.emit(idempotency_key ? { ...started, idempotency_key, unsure } : started);
 }
 
-function paramsOf(decider: Decider, node: StepNode, view: Viewpoint): Params {
-  const { state } = decider;
-  if (state.pipeline) return { params: decider.keep({ ...node.params, payload: state.pipeline.payload }) };
-  if (node.open_params.length + node.data_edges.length === 0) return renderParams(decider, node, view);
+/** Whether a step's compensation reads more than the step's own output. */
+function readsRun({ state }: Decider, { id, compensate }: StepNode): boolean {
+  return compensate !== undefined && state.program.params(compensate).references.some(({ root }) => root !== id);
+}
+
+function paramsOf({ state }: Decider, node: StepNode, view: Viewpoint, scope: Scope): Params {
+  if (state.pipeline) return { params: { ...node.params, payload: state.pipeline.payload } };
+  const template = state.program.params(node);
+  if (node.open_params.length + node.data_edges.length === 0) return template.render(scope);
 
   const given: JsonObject = {};
   for (const name of node.open_params) {
-    const value = getKey(state.start.inputs, parameterInputName(node.id, name));
+    const value = getKey(scope.get('inputs') as JsonObject, parameterInputName(node.id, name));
     if (value !== undefined) setKey(given, name, value);
   }
   for (const { from, output, input } of node.data_edges) {
     const value = follow(resultOf(state, view, from)?.output, output);
     if (value !== undefined) setKey(given, input, value);
   }
-  return renderParams(decider, node, view, given);
+  return template.render(scope, given);
 }
 
-export function renderParams(decider: Decider, call: PlanCall, view: Viewpoint, given?: JsonObject): Params {
-  const rendered = decider.state.program.params(call).render(decider.scope(view), given);
+export function renderParams(decider: Decider, call: PlanCall, scope: Scope): Params {
+  return keepParams(decider, decider.state.program.params(call).render(scope));
+}
+
+function keepParams(decider: Decider, rendered: Params): Params {
   decider.keep(rendered.params);
   if (rendered.late) decider.keep(rendered.late.scope);
   return rendered;
 }
 
-/** How a step ends when its handler succeeded. `saw` is what it saw at its start. */
-export function succeed(decider: Decider, node: StepNode, saw: Viewpoint, outcome: string, output: Json): Conclusion {
+/** How a step ends when its handler succeeded. `saw` is what it saw at its start, and `madeBy` the run that called it. */
+export function succeed(
+  decider: Decider,
+  node: StepNode,
+  saw: Viewpoint,
+  outcome: string,
+  output: Json,
+  madeBy?: Identity,
+): Conclusion {
   if (node.stage) return routeStage(decider, node, node.stage, output);
   if (!node.compensate) return { outcome };
+  return { outcome, undo: undoOf(decider, node, saw, new StepResult(node.id, output, outcome, undefined, 0), madeBy) };
+}
 
-  const { references } = decider.state.program.params(node.compensate);
-  const view = pin(decider.state, saw, references);
-  view.steps.set(node.id, new StepResult(node.id, output, outcome, undefined, 0));
+/** For a call that ends without a success. */
+export function undoIfUnsure(decider: Decider, call: Call, error?: StepError): Pick<Conclusion, 'undo'> | undefined {
+  const node = call.node as StepNode;
+  if (!call.unsure || !call.saw || !node.compensate!.if_unsure) return undefined;
+  return { undo: undoOf(decider, node, call.saw, new UnsureResult(node.id, error)) };
+}
+
+function undoOf(decider: Decider, node: StepNode, saw: Viewpoint, result: StepResult, madeBy?: Identity): UndoParams {
+  const { state } = decider;
+  const view = pin(state, saw, state.program.params(node.compensate!).references);
+  view.steps.set(node.id, result);
   try {
-    return { outcome, undo: renderParams(decider, node.compensate, view) };
+    return renderParams(decider, node.compensate!, madeBy ? new FormerScope(state, view, madeBy) : decider.scope(view));
   } catch (thrown) {
-    return { outcome, undo: { error: expressionError(thrown, 'compensate') } };
+    return { error: expressionError(thrown, 'compensate') };
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Json } from '#libs/expression';
+import type { Json, Scope } from '#libs/expression';
 import { checkInputs, type SubflowNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Ending } from '../events.js';
@@ -31,12 +31,19 @@ export function startSubflow(decider: Decider, site: Site<SubflowNode>): void {
   }
 
   const { inputs } = checked;
-  const { reuse: earlier, retry_of, from } = recall(decider, site, [plan.name, inputs]) ?? {};
-  if (earlier) return reuse(decider, site, earlier.output, { outcome: earlier.outcome });
+  const ask = (scope: Scope): Json => {
+    const other = checkInputs(plan, program.value(node.params).render(scope));
+    return 'inputs' in other ? other.inputs : null;
+  };
+  const { reuse: earlier, redo } = recall(decider, site, inputs, ask) ?? {};
+  if (earlier) {
+    const child = program.reach(node.flow).compensates ? earlier.child : undefined;
+    return reuse(decider, site, earlier.output, { outcome: earlier.outcome, child });
+  }
   if (haltsForCredits(decider)) return;
   // No id that a user gives may hold `~`, so this one is free.
   const child = `${start.id}~${key.replace('#', '~')}`;
-  decider.emit({ type: 'subflow_started', lane: lane.id, key, child, inputs, retry_of, from });
+  decider.emit({ type: 'subflow_started', lane: lane.id, key, child, inputs, ...redo });
 }
 
 export function endSubflow(decider: Decider, subflow: Subflow, ending: Ending): void {

@@ -1,4 +1,4 @@
-import { describeType, isJsonObject, toText, type Json } from '#libs/expression';
+import { describeType, isJsonObject, toText, type Json, type Scope } from '#libs/expression';
 import { YEAR_SECONDS, type ApprovalNode, type WaitEventNode, type WaitNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
 import type { Approval } from '../state/execution.js';
@@ -34,7 +34,7 @@ export function requestApproval(decider: Decider, site: Site<ApprovalNode>): voi
   const { lane, node, key } = site;
   const prompt = textOf(decider, site, node.prompt, 'prompt');
   if (prompt === undefined) return;
-  const earlier = recall(decider, site, prompt)?.reuse;
+  const earlier = recall(decider, site, prompt, (scope) => textIn(decider, node.prompt, scope))?.reuse;
   if (earlier) return reuse(decider, site, earlier.output, { outcome: earlier.outcome });
   decider.emit({ type: 'approval_requested', lane: lane.id, key, prompt });
   if (node.notify) notify(decider, site, lane.frame);
@@ -43,7 +43,7 @@ export function requestApproval(decider: Decider, site: Site<ApprovalNode>): voi
 function notify(decider: Decider, { node, key }: Site<ApprovalNode>, view: Viewpoint): void {
   let params;
   try {
-    params = renderParams(decider, node.notify!, view);
+    params = renderParams(decider, node.notify!, decider.scope(view));
   } catch (thrown) {
     return decider.emit({ type: 'notice_failed', approval: key, error: expressionError(thrown, 'notify') });
   }
@@ -67,9 +67,14 @@ export function startEventWait(decider: Decider, site: Site<WaitEventNode>): voi
   const { lane, node, key } = site;
   const correlation = textOf(decider, site, node.correlation, 'correlation');
   if (correlation === undefined) return;
-  const earlier = recall(decider, site, [node.event, correlation])?.reuse;
+  const ask = (scope: Scope): Json => [node.event, textIn(decider, node.correlation, scope)];
+  const earlier = recall(decider, site, [node.event, correlation], ask)?.reuse;
   if (earlier) reuse(decider, site, earlier.output, { outcome: earlier.outcome });
   else decider.emit({ type: 'event_wait_started', lane: lane.id, key, correlation });
+}
+
+function textIn({ state }: Decider, template: string, scope: Scope): string {
+  return toText(state.program.value(template).render(scope) ?? null);
 }
 
 /** A template's value as text; or undefined, with the node failed. */

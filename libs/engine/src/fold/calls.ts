@@ -1,13 +1,13 @@
-import { getKey, setKey } from '#libs/expression';
-import type { PlanCall, StepNode } from '#libs/flow';
-import type { EventOf, Params } from '../events.js';
+import { setKey } from '#libs/expression';
+import type { StepNode } from '#libs/flow';
+import type { CallSpec, EventOf, Params } from '../events.js';
 import { pin } from '../scope.js';
 import { Approval, Call } from '../state/execution.js';
 import { branchOf } from '../state/frame.js';
 import { codePoints, measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
 import { StepResult } from '../state/step-result.js';
-import { announce, begin, hold, keepOpen, show, touch } from './executions.js';
+import { begin, hold, keepOpen, show, touch } from './executions.js';
 import { charactersOf } from './pipeline.js';
 
 export function stepStarted(state: RunState, event: EventOf<'step_started'>): void {
@@ -15,6 +15,7 @@ export function stepStarted(state: RunState, event: EventOf<'step_started'>): vo
   const { lane } = call;
   const node = call.node as StepNode;
   call.idempotencyKey = event.idempotency_key;
+  call.unsure = event.unsure ?? false;
   enqueue(state, call, node, event);
   if (node.until_join) {
     call.role = 'monitor';
@@ -37,21 +38,7 @@ export function noticeStarted(state: RunState, event: EventOf<'notice_started'>)
   keepOpen(state, call);
 }
 
-export function undoStarted(state: RunState, event: EventOf<'undo_started'>): void {
-  const lane = state.lane(event.lane);
-  const { frame } = lane;
-  frame.compensating = true;
-  const undo = frame.undos!.pop()!;
-  const call = new Call(event.key, undo.node, lane);
-  call.role = 'undo';
-  call.undoes = undo;
-  call.idempotencyKey = `${undo.idempotencyKey}:undo`;
-  if ('params' in undo.call) enqueue(state, call, undo.node.compensate!, undo.call);
-  announce(state, call);
-  hold(state, call);
-}
-
-function enqueue(state: RunState, call: Call, spec: PlanCall, { params, late }: Params): void {
+export function enqueue(state: RunState, call: Call, spec: CallSpec, { params, late }: Params): void {
   call.spec = spec;
   call.params = params;
   call.late = late;
@@ -75,7 +62,8 @@ export function attemptStarted(state: RunState, { key, attempt }: EventOf<'attem
 export function attemptEnded(state: RunState, fact: EventOf<'attempt_ended'>): void {
   const call = state.execution(fact.key, Call);
   const { output = null, error } = fact;
-  call.interruptions = 0;
+  forgetInterruptions(call);
+  if (fact.unsure || error?.code === 'step_timeout') call.unsure = true;
   if (error?.code === 'expression_error') {
     call.uncalled += 1;
     charge(state, -priceOf(state, call));
@@ -88,11 +76,17 @@ export function attemptEnded(state: RunState, fact: EventOf<'attempt_ended'>): v
   leaveSlot(state, call);
 }
 
+export function attemptDropped(state: RunState, { key }: EventOf<'attempt_dropped'>): void {
+  leaveSlot(state, state.execution(key, Call));
+}
+
 export function runClaimed(state: RunState, { owner }: EventOf<'run_claimed'>): void {
   for (const call of state.calling) {
     // An owner that left without releasing the run did not exit cleanly.
     if (state.owner !== null) call.interruptions += 1;
+    if (state.owner !== null && call.alone) call.interruptionsAlone += 1;
     call.interrupted ||= call.begun;
+    call.unsure ||= call.interrupted;
     call.begun = true;
   }
   state.owner = owner;
@@ -109,11 +103,20 @@ export function attemptIsolated(state: RunState, { key }: EventOf<'attempt_isola
   state.suspects.add(call);
 }
 
+export function isolationGranted(state: RunState, { key, alone }: EventOf<'isolation_granted'>): void {
+  state.execution(key, Call).alone = alone;
+}
+
 export function callDelayed(state: RunState, event: EventOf<'retry_scheduled' | 'sample_scheduled'>): void {
   const call = state.execution(event.key, Call);
   leaveSlot(state, call);
-  call.interruptions = 0;
+  forgetInterruptions(call);
   state.timers.set(call, state.now + event.delay_ms);
+}
+
+function forgetInterruptions(call: Call): void {
+  call.interruptions = call.interruptionsAlone = 0;
+  call.alone = false;
 }
 
 function leaveSlot(state: RunState, call: Call): void {
@@ -123,7 +126,7 @@ function leaveSlot(state: RunState, call: Call): void {
 }
 
 export function priceOf(state: RunState, call: Call): number {
-  const price = getKey(state.plan.handlers, call.spec.handler)?.price;
+  const price = state.program.declaration(call.spec.handler)?.price;
   if (!price) return 0;
   const { per_call = 0, per_character = 0 } = price;
   if (per_character === 0) return per_call;

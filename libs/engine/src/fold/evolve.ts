@@ -4,11 +4,14 @@ import { branchOf } from '../state/frame.js';
 import type { RunState } from '../state/run-state.js';
 import { Change } from '../state/step-result.js';
 import * as calls from './calls.js';
+import { oweForChild, oweForStep } from './compensations.js';
 import { begin, conclude, release, report, show } from './executions.js';
 import * as forks from './forks.js';
 import { evolveLife } from './life.js';
 import * as loops from './loops.js';
+import * as subflows from './subflows.js';
 import { passTime } from './time.js';
+import * as undoing from './undoing.js';
 import * as waits from './waits.js';
 
 /** Applies one event. It decides nothing and checks no rule, so stored runs outlive changes to the rules. */
@@ -58,13 +61,25 @@ export function evolve(state: RunState, event: RunEvent): void {
       return calls.charge(state, event.credits);
     case 'attempt_isolated':
       return calls.attemptIsolated(state, event);
+    case 'isolation_granted':
+      return calls.isolationGranted(state, event);
+    case 'attempt_dropped':
+      return calls.attemptDropped(state, event);
     case 'retry_scheduled':
     case 'sample_scheduled':
       return calls.callDelayed(state, event);
     case 'notice_started':
       return calls.noticeStarted(state, event);
     case 'undo_started':
-      return calls.undoStarted(state, event);
+      return undoing.undoStarted(state, event);
+    case 'undos_requested':
+      return undoing.undosRequested(state, event);
+    case 'undos_read':
+      return undoing.undosRead(state, event);
+    case 'lane_detached':
+      return undoing.laneDetached(state, event);
+    case 'lane_closed':
+      return undoing.laneClosed(state, event);
     case 'wait_started':
       return waits.waitStarted(state, event);
     case 'approval_requested':
@@ -76,10 +91,11 @@ export function evolve(state: RunState, event: RunEvent): void {
     case 'event_received':
       return waits.eventReceived(state, event);
     case 'subflow_started':
-      return waits.subflowStarted(state, event);
+      return subflows.subflowStarted(state, event);
     case 'child_reported':
+      return subflows.childReported(state, event);
     case 'child_ended':
-      return waits.childHeard(state, event);
+      return subflows.childEnded(state, event);
     case 'approval_answered':
       return waits.approvalAnswered(state, event);
     case 'lane_failed':
@@ -108,6 +124,7 @@ function nodeRan(state: RunState, event: EventOf<'node_ran'>): void {
     for (const write of event.writes) vars.write(write);
     execution.output = new Change(before, cells());
   }
+  if (event.child) oweForChild(state, execution, event.child);
   if (node.type === 'step') state.lastStep = event.key;
   if (node.type === 'end' && !event.error && state.outcome === 'ok') state.outcome = node.outcome;
   if (node.type === 'loop_end') lane.frame.returned = true;
@@ -119,7 +136,9 @@ function nodeEnded(state: RunState, event: EventOf<'node_ended'>): void {
   release(state, execution);
   const call = execution instanceof Call ? execution : undefined;
   if (call?.undoes && event.error) state.uncompensated.push(call.undoes.key);
+  else if (call?.undoes) state.compensated = true;
   if (call?.role === 'notice') return;
+  if (event.cancelled && call?.role === 'step') oweForStep(state, call, event, true);
   if (event.cancelled || call?.role === 'undo') report(state, execution, event, event.cancelled);
   // Its token went on long ago. It is shown even if no sample was good, so that reading it fails nothing.
   else if (call?.role === 'monitor') show(state, call.lane.frame, call.node.id, report(state, call, event));

@@ -7,6 +7,7 @@ import type { Frame, Lane } from '../state/frame.js';
 import { measure } from '../state/measure.js';
 import type { ExecutionStatus, RunState } from '../state/run-state.js';
 import { Change, StepResult } from '../state/step-result.js';
+import { oweForStep } from './compensations.js';
 import { advancePipeline } from './pipeline.js';
 
 type Kind<Node extends PlanNode, Made> = new (key: string, node: Node, lane: Lane) => Made;
@@ -44,6 +45,7 @@ export function keepOpen(state: RunState, execution: Execution): void {
 /** Keeps an execution that holds up its lane. */
 export function hold(state: RunState, execution: Execution): void {
   execution.lane.current = execution;
+  execution.lane.lastOwed = undefined;
   keepOpen(state, execution);
 }
 
@@ -97,30 +99,20 @@ export function report(state: RunState, execution: Execution, conclusion: Conclu
 /** Makes an execution's result visible and moves its token on. */
 export function conclude(state: RunState, execution: Execution, conclusion: Conclusion): void {
   const { node, lane, key } = execution;
-  const { outcome, error, undo } = conclusion;
+  const { outcome, error } = conclusion;
   const result = report(state, execution, conclusion);
   show(state, lane.frame, node.id, result);
   lane.lastKey = key;
   lane.lastOutcome = outcome;
   state.agenda.add(lane);
+  oweForStep(state, execution, conclusion);
+  if (lane.cancelled) return;
 
   const targets = outcome === undefined ? undefined : getKey(node.edges, outcome);
   if (error && !targets && outcome !== 'success') {
     lane.error = { node: node.id, key, ...error };
     lane.stack = [];
     return;
-  }
-  if (node.type === 'step' && undo) {
-    const idempotencyKey = execution instanceof Call ? execution.idempotencyKey : undo.idempotency_key;
-    lane.frame.owe({
-      key,
-      node,
-      path: lane.frame.path,
-      within: lane.frame.activation?.key ?? null,
-      order: state.revision,
-      idempotencyKey: state.idempotencyKey({ key, idempotencyKey }),
-      call: undo,
-    });
   }
   if (node.type === 'branch' && !error) lane.push(node.edges.after);
   if (node.type === 'step' && node.stage) lane.push(advancePipeline(state, node, key, result.output, conclusion.edge));
@@ -137,13 +129,14 @@ export function show(state: RunState, frame: Frame, id: string, result: StepResu
 
 /**
  * Marks lanes, and all that runs beneath them, as cancelled at once, so that nothing there starts. Each then ends on a
- * turn of its own, from the leaves up.
+ * turn of its own, from the leaves up. With a `winner`, all the others have lost a race.
  */
-export function cancelLanes(state: RunState, lanes: Iterable<Lane>): void {
+export function cancelLanes(state: RunState, lanes: Iterable<Lane>, winner?: Lane): void {
   const pending = [...lanes];
   for (const lane of pending) {
     if (lane.cancelled || lane.frame.compensating) continue;
     lane.cancelled = true;
+    lane.lost = winner !== undefined && lane !== winner;
     lane.stack = [];
     const { current } = lane;
     if (current instanceof Fork) for (const branch of current.branches) pending.push(branch);

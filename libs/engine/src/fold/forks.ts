@@ -33,11 +33,12 @@ export function branchSettled(state: RunState, event: EventOf<'branch_settled'>)
 export function forkCancelling(state: RunState, { key, winner }: EventOf<'fork_cancelling'>): void {
   const fork = state.execution(key, Fork);
   fork.cancelling = true;
-  if (winner !== undefined) {
+  const first = winner === undefined ? undefined : state.lane(winner);
+  if (first) {
     fork.arrived = 1;
-    fork.leftover = state.lane(winner).stack;
+    fork.leftover = first.stack;
   }
-  cancelLanes(state, fork.branches);
+  cancelLanes(state, fork.branches, first);
 }
 
 export function forkClosed(state: RunState, { key }: EventOf<'fork_closed'>): void {

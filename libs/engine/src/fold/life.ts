@@ -1,5 +1,6 @@
 import type { RunEvent } from '../events.js';
 import type { RunPhase, RunState } from '../state/run-state.js';
+import { leaveStanding } from './compensations.js';
 import { cancelLanes, touch } from './executions.js';
 
 const REFUSALS_KEPT = 100;
@@ -39,11 +40,17 @@ export function evolveLife(state: RunState, event: RunEvent): void {
       state.stop = event.stop;
       return enter(state, 'draining');
     case 'run_unwinding':
+      if (state.now >= state.deadline) abort(state);
       state.stop = event.stop;
       enter(state, 'unwinding');
       return cancelLanes(state, [state.root.lane]);
+    case 'cancel_requested':
+      return event.gently ? undefined : abort(state);
+    case 'run_lingering':
+      return state.agenda.remove(state.root.lane);
     case 'run_settling':
     case 'run_ended':
+      if (event.ending.status !== 'completed') leaveStanding(state, state.root);
       state.over ??= { ending: event.ending, at: state.now };
       if (event.type === 'run_ended') state.ending = event.ending;
       return enter(state, state.ending ? 'ended' : 'settling');
@@ -56,13 +63,18 @@ export function evolveLife(state: RunState, event: RunEvent): void {
     case 'run_refused':
     case 'run_settled':
     case 'run_poked':
-    case 'cancel_requested':
     case 'pause_requested':
     case 'resume_requested':
       return;
     default:
       throw new Error(`Run ${state.start.id} holds an unexpected ${event.type} at event ${state.revision}.`);
   }
+}
+
+function abort(state: RunState): void {
+  if (state.aborted) return;
+  state.aborted = true;
+  for (const execution of [...state.calling, ...state.asking]) state.observer.changed?.(execution);
 }
 
 function enter(state: RunState, phase: RunPhase): void {

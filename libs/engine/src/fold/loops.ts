@@ -3,7 +3,9 @@ import type { EventOf, Failure } from '../events.js';
 import { Activation } from '../state/activation.js';
 import { Frame } from '../state/frame.js';
 import { measure } from '../state/measure.js';
+import { placeOf } from '../state/place.js';
 import type { RunState } from '../state/run-state.js';
+import { handOver, leaveStanding } from './compensations.js';
 import { begin, cancelLanes, closeLane, hold, openLane, show, touch } from './executions.js';
 
 /** What a list costs for each item, when the items themselves are held by something else. */
@@ -12,6 +14,7 @@ const POINTER_BYTES = 8;
 export function loopOpened(state: RunState, event: EventOf<'loop_opened'>): void {
   const activation = begin(state, event, Activation);
   const { node, lane } = activation;
+  activation.place = placeOf(activation);
   activation.items = event.items ?? node.items;
   activation.count = activation.items?.length ?? event.count;
   if (activation.count === undefined) activation.latest = new Map();
@@ -44,7 +47,8 @@ export function iterationEnded(state: RunState, event: EventOf<'iteration_ended'
   state.bytesHeld -= frame.bytes;
 
   if (activation.latest) for (const [id, result] of frame.steps) activation.latest.set(id, result);
-  if (frame.undos) for (const undo of frame.undos.data) activation.lane.frame.owe(undo);
+  if (event.status === 'failed') leaveStanding(state, frame);
+  else handOver(frame, activation.lane.frame);
   if (event.status === 'failed') keepFailure(state, activation, index, event.error);
   else if (event.status !== 'cancelled') keepSuccess(state, activation, frame);
   if (event.status === 'returned' && event.value !== undefined) {

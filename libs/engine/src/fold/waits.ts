@@ -1,7 +1,6 @@
 import type { EventOf } from '../events.js';
-import { Approval, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';
+import { Approval, EventWait, Wait, type Execution } from '../state/execution.js';
 import type { RunState } from '../state/run-state.js';
-import { charge } from './calls.js';
 import { begin, hold, noteWaiting, touch } from './executions.js';
 
 export function waitStarted(state: RunState, event: EventOf<'wait_started'>): void {
@@ -38,30 +37,7 @@ export function eventReceived(state: RunState, { key, data }: EventOf<'event_rec
   state.execution(key, EventWait).output = { data };
 }
 
-export function subflowStarted(state: RunState, event: EventOf<'subflow_started'>): void {
-  const subflow = begin(state, event, Subflow);
-  subflow.started = event;
-  ask(state, subflow, undefined);
-}
-
-export function childHeard(state: RunState, fact: EventOf<'child_reported' | 'child_ended'>): void {
-  const subflow = state.execution(fact.key, Subflow);
-  charge(state, fact.credits - subflow.credits);
-  state.childCredits += fact.credits - subflow.credits;
-  subflow.credits = fact.credits;
-  if (fact.type === 'child_ended') {
-    if (fact.ending.status === 'completed') subflow.output = fact.ending.outputs;
-    return;
-  }
-  subflow.idle = fact.idle;
-  for (const key of fact.removed) subflow.waiting.delete(key);
-  for (const entry of fact.added) subflow.waiting.set(entry.key, entry);
-  for (const key of [...fact.removed, ...fact.added.map(({ key }) => key)])
-    state.waitingChanges?.add(`${subflow.key}/${key}`);
-  touch(state, subflow);
-}
-
-function ask(state: RunState, execution: Execution, timeoutSeconds: number | undefined): void {
+export function ask(state: RunState, execution: Execution, timeoutSeconds: number | undefined): void {
   if (timeoutSeconds !== undefined) state.timers.set(execution, state.now + Math.ceil(timeoutSeconds * 1000));
   state.asking.add(execution);
   noteWaiting(state, execution);

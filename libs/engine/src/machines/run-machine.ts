@@ -3,7 +3,7 @@ import { advance } from '../decide/advance.js';
 import { fillSlots } from '../decide/attempts.js';
 import type { Decider, Signal } from '../decide/decider.js';
 import { react } from '../decide/react.js';
-import type { Ending, Fact, Stop } from '../events.js';
+import type { Ending, EventOf, Fact, Stop } from '../events.js';
 import type { RunPhase } from '../state/run-state.js';
 import { childActor, holderMachine, Nursery } from './nursery.js';
 
@@ -45,7 +45,9 @@ function stopOf({ decider: { state } }: RunContext, event: RunMachineEvent): Sto
   if ('fact' in event && event.fact.type === 'run_refused') {
     return { status: 'refused', error: { code: event.fact.code, message: event.fact.message } };
   }
-  return event.type === 'cancel' ? { status: 'cancelled' } : { status: 'halted', reason: 'max_ms' };
+  if (event.type !== 'cancel') return { status: 'halted', reason: 'max_ms' };
+  const { halt } = event.fact as EventOf<'cancel_requested'>;
+  return halt ? { status: 'halted', reason: halt } : { status: 'cancelled' };
 }
 
 function endingOf({ decider: { state } }: RunContext, event: RunMachineEvent): Ending {

@@ -2,8 +2,9 @@ import type { Json, JsonObject } from '#libs/expression';
 import type { Program } from '../program.js';
 import { Activation } from '../state/activation.js';
 import { ListCell, MappingCell, PlainCell, type Cell } from '../state/cells.js';
-import { Approval, Call, EventWait, Fork, Subflow, Wait } from '../state/execution.js';
-import { Frame, Lane, Undos } from '../state/frame.js';
+import { Compensations, Undos } from '../state/compensations.js';
+import { Approval, Call, EventWait, Fork, Subflow, UndoLookup, Wait } from '../state/execution.js';
+import { Frame, Lane } from '../state/frame.js';
 import { Line } from '../state/line.js';
 import type { RunState } from '../state/run-state.js';
 import { Change, StepResult } from '../state/step-result.js';
@@ -56,6 +57,8 @@ const KINDS = [
   EventWait,
   Subflow,
   Change,
+  UndoLookup,
+  Compensations,
   Undos,
   Line,
   Timers,

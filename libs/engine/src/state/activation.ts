@@ -12,6 +12,8 @@ export type ActivationPhase = 'admitting' | 'delaying' | 'draining' | 'cancellin
 /** One entry into a `loop` or `foreach` head. Its key is its id. */
 export class Activation extends Execution<HeadNode> {
   phase: ActivationPhase = 'admitting';
+  /** Its own place, with which those of its iterations begin. */
+  place = '';
   items: Json[] | undefined = undefined;
   /** Unknown for `while` and `until`. */
   count: number | undefined = undefined;

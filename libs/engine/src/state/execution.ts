@@ -2,7 +2,6 @@ import type { Json, JsonObject } from '#libs/expression';
 import type {
   ApprovalNode,
   ForkNode,
-  PlanCall,
   PlanNode,
   StepNode,
   SubflowNode,
@@ -10,10 +9,14 @@ import type {
   WaitNode,
 } from '#libs/flow';
 import type { LateParams } from '../attempt.js';
-import type { EventOf, Failure, WaitingEntry } from '../events.js';
-import type { Lane, Tokens, Undo, Viewpoint } from './frame.js';
+import type { CallSpec, EventOf, Failure, WaitingEntry } from '../events.js';
+import type { ChildUndo, StepUndo } from './compensations.js';
+import type { Lane, Tokens, Viewpoint } from './frame.js';
 import { Queued } from './line.js';
 import type { Change, StepResult } from './step-result.js';
+
+/** An attempt is given up once it has been the only suspect in flight at this many unclean exits. */
+export const INTERRUPTIONS_ALONE_MAX = 3;
 
 /** One run of one node. Those that take time are subclasses. */
 export class Execution<Node extends PlanNode = PlanNode> extends Queued {
@@ -35,7 +38,7 @@ export class Execution<Node extends PlanNode = PlanNode> extends Queued {
   constructor(
     readonly key: string,
     readonly node: Node,
-    readonly lane: Lane,
+    public lane: Lane,
   ) {
     super();
   }
@@ -45,20 +48,25 @@ export class Execution<Node extends PlanNode = PlanNode> extends Queued {
     return this.lane.cancelled || this.overdue;
   }
 
+  /** Whether it goes on although its lane is cancelled, since it may leave something to undo. */
+  get mustFinish(): boolean {
+    return false;
+  }
+
   /** Whether it will get on without an answer from outside. */
   get busy(): boolean {
     return true;
   }
 }
 
-/** Attempts at a handler. */
-export class Call extends Execution<StepNode | ApprovalNode> {
+/** Attempts at a handler. The compensation of a child's step has the subflow as its node. */
+export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   role: 'step' | 'monitor' | 'undo' | 'notice' = 'step';
   // Every field has a value from the start, since a snapshot goes by the fields of a new object.
-  spec: PlanCall = undefined!;
+  spec: CallSpec = undefined!;
   params: JsonObject = undefined!;
   late: LateParams | undefined = undefined;
-  /** Set when it is not the one that follows from the key. */
+  /** Set when it is not the one that follows from its place. */
   idempotencyKey: string | undefined = undefined;
   attempt = 0;
   /** Attempts that ended before the handler was called. */
@@ -67,20 +75,30 @@ export class Call extends Execution<StepNode | ApprovalNode> {
   /** Whether an earlier owner may have called the handler for this attempt, and whether the latest one may have. */
   interrupted = false;
   begun = false;
-  /** Unclean exits at which this attempt was in flight. */
+  /** The unclean exits at which this attempt was in flight, and those of them at which no other suspect was. */
   interruptions = 0;
+  interruptionsAlone = 0;
+  /** Whether it is the only suspect in flight. */
+  alone = false;
+  /** Whether an attempt may have taken effect without succeeding. */
+  unsure = false;
   /** What it saw at its start, if its compensation will need that. */
   saw: Viewpoint | undefined = undefined;
-  undoes: Undo | undefined = undefined;
+  undoes: StepUndo | undefined = undefined;
   /** A monitor's latest good one. */
   sample: StepResult | undefined = undefined;
 
   get cancelled(): boolean {
-    return this.lane.cancelled && this.role !== 'undo';
+    return this.lane.cancelled && this.role !== 'undo' && !this.mustFinish;
+  }
+
+  /** Only a step with `compensate` keeps what it saw. */
+  override get mustFinish(): boolean {
+    return this.calling && this.saw !== undefined;
   }
 
   override get needsTurn(): boolean {
-    return this.cancelled;
+    return this.cancelled || this.lane.lost;
   }
 
   override get busy(): boolean {
@@ -123,13 +141,32 @@ export class Subflow extends Execution<SubflowNode> {
   idle = false;
   credits = 0;
   readonly waiting = new Map<string, WaitingEntry>();
+  /** Whether the child's flow, or one below it, has a step with `compensate`. */
+  mayCompensate = false;
+  /** Whether the child has undone a step. */
+  compensated = false;
+  /** A child that was turned away did nothing, and may have no stream. */
+  wasMade = true;
+
+  override get mustFinish(): boolean {
+    return this.mayCompensate;
+  }
 
   override get needsTurn(): boolean {
-    return false;
+    return this.lane.lost && this.mustFinish;
   }
 
   override get busy(): boolean {
     return !this.idle || this.lane.cancelled;
+  }
+}
+
+/** Reads the compensations of a completed child, which stay in the child's stream until a frame needs them. */
+export class UndoLookup extends Execution<SubflowNode> {
+  undo: ChildUndo = undefined!;
+
+  override get needsTurn(): boolean {
+    return false;
   }
 }
 

@@ -1,7 +1,6 @@
-import TinyQueue from 'tinyqueue';
-import type { StepNode } from '#libs/flow';
-import type { Conclusion, Failure } from '../events.js';
+import type { Failure } from '../events.js';
 import type { Activation } from './activation.js';
+import { Compensations } from './compensations.js';
 import type { Call, Execution, Fork } from './execution.js';
 import { Queued } from './line.js';
 import type { StepResult } from './step-result.js';
@@ -15,37 +14,19 @@ export interface Viewpoint {
   readonly vars: Variables;
 }
 
-/** A step that succeeded and can be compensated. */
-export interface Undo {
-  key: string;
-  node: StepNode;
-  /** Where its frame stood, since that may be long gone. */
-  path: number[];
-  within: string | null;
-  /** The revision at which it succeeded. */
-  order: number;
-  idempotencyKey: string;
-  call: NonNullable<Conclusion['undo']>;
-}
-
-/** Latest first. Iterations hand theirs over as they end, which is not the order of their steps. */
-export class Undos extends TinyQueue<Undo> {
-  constructor() {
-    super([], (a, b) => b.order - a.order);
-  }
-}
-
-/** The run's root, or one iteration. */
+/** The run's root, one iteration, or what is left of a branch that lost a race. */
 export class Frame implements Viewpoint {
   readonly lane: Lane;
   readonly steps = new Map<string, StepResult>();
   readonly visits = new Map<string, number>();
   returned = false;
   bytes = 0;
-  undos: Undos | undefined = undefined;
+  compensations: Compensations | undefined = undefined;
   /** Once it has begun to compensate, cancelling leaves it to finish. */
   compensating = false;
   monitors: Call[] | undefined = undefined;
+  /** The lane that lost a race, if this frame only undoes that lane's last execution. */
+  detachedFrom: number | undefined = undefined;
 
   constructor(
     laneId: number,
@@ -56,8 +37,9 @@ export class Frame implements Viewpoint {
     this.lane = new Lane(laneId, this, undefined);
   }
 
-  owe(undo: Undo): void {
-    (this.undos ??= new Undos()).push(undo);
+  /** Most frames owe nothing, so this is made on demand. */
+  get owed(): Compensations {
+    return (this.compensations ??= new Compensations());
   }
 
   /** The indexes of the iterations round it, outermost first. */
@@ -82,6 +64,10 @@ export class Lane extends Queued {
   lastOutcome: string | undefined = undefined;
   error: Failure | undefined = undefined;
   cancelled = false;
+  /** Whether it was cancelled because another branch won a race. */
+  lost = false;
+  /** The key of the last execution that held it up, if that one left something to undo and no other has begun since. */
+  lastOwed: string | undefined = undefined;
   /** For a branch: whether a token of it has reached the join. */
   arrived = false;
   /** The fork whose join is its next token. */

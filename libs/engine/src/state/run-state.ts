@@ -1,11 +1,12 @@
 import type { JsonObject } from '#libs/expression';
 import type { Payload, Plan } from '#libs/flow';
 import type { StepError } from '../attempt.js';
-import type { Conclusion, Ending, EventOf, Readings, Stop } from '../events.js';
+import type { Conclusion, Ending, EventOf, Identity, Readings, Stop } from '../events.js';
 import type { Program } from '../program.js';
 import type { Call, Execution } from './execution.js';
 import { Frame, type Lane } from './frame.js';
 import { Line } from './line.js';
+import { placeOf } from './place.js';
 import type { StepResult } from './step-result.js';
 import { Timers } from './timers.js';
 import { Variables } from './variables.js';
@@ -55,6 +56,8 @@ export class RunState {
   /** What the stream last said of `isWaiting`, for readers that do not fold it. */
   saidWaiting = false;
   stop: Stop | undefined = undefined;
+  /** Whether a cancel or `max_ms` has come, which fire the signals even of the steps that must finish. */
+  aborted = false;
   ending: Ending | undefined = undefined;
   /** How and when it came to an end, which it does before it has settled. */
   over: { ending: Ending; at: number } | undefined = undefined;
@@ -62,6 +65,8 @@ export class RunState {
   readonly root: Frame;
   readonly lanes = new Map<number, Lane>();
   lanesMade = 1;
+  /** How many lanes are undoing what lost a race. */
+  detachedLanes = 0;
   readonly open = new Map<string, Execution>();
   /** The lanes that have something to decide. It is part of the fold, so a recovered run goes on in the same order. */
   readonly agenda = new Line<Lane>();
@@ -72,7 +77,7 @@ export class RunState {
   readonly asking = new Set<Execution>();
 
   readonly queued = new Line<Call>();
-  /** Attempts that were in flight at two unclean exits, which run one at a time. */
+  /** Attempts that were in flight at two unclean exits, and wait for their turn to run alone. */
   readonly suspects = new Line<Call>();
   readonly calling = new Set<Call>();
 
@@ -89,6 +94,9 @@ export class RunState {
   bytesHeld = 0;
   outcome = 'ok';
   lastStep: string | null = null;
+  /** How many compensations have come to be owed, and whether one has succeeded, here or in a child. */
+  undosOwed = 0;
+  compensated = false;
   readonly uncompensated: string[] = [];
   readonly pipeline: PipelineState | undefined;
 
@@ -149,6 +157,17 @@ export class RunState {
     );
   }
 
+  /** Whether it is stopping in a way that undoes its steps. */
+  get isUndone(): boolean {
+    return this.stop !== undefined && (this.stop.status !== 'halted' || this.stop.reason === 'max_ms');
+  }
+
+  get identity(): Identity {
+    const { id, scheduled_at, at } = this.start;
+    // A run that no schedule started was due when it was asked for.
+    return { id, started_at: this.begun.at, scheduled_at: scheduled_at ?? at };
+  }
+
   get pipelineOutputs(): JsonObject | undefined {
     return this.pipeline && { payload: this.pipeline.payload, results: this.pipeline.results };
   }
@@ -171,8 +190,12 @@ export class RunState {
     return starts ? `${id}#${starts + 1}` : id;
   }
 
-  /** The same across retries and restarts. */
-  idempotencyKey(call: Pick<Call, 'key' | 'idempotencyKey'>): string {
-    return call.idempotencyKey ?? `${this.start.seed}:${call.key}`;
+  /** The key that follows from an execution's place. It is the same across attempts, restarts and a restored backup. */
+  idempotencyKey(execution: Execution): string {
+    const { seed, keyed_by_order } = this.start;
+    if (keyed_by_order) return `${seed}:${execution.key}`;
+    // A notice shares the place of its approval, which is its lane's current execution.
+    const isNotice = execution.node.type === 'approval';
+    return isNotice ? `${seed}.${placeOf(execution.lane.current!)}:notify` : `${seed}.${placeOf(execution)}`;
   }
 }

@@ -31,6 +31,21 @@ export class StepResult extends LazyMapping {
   }
 }
 
+/** `steps.ID` as the compensation of an unsure step sees it. */
+export class UnsureResult extends StepResult {
+  constructor(key: string, error: StepError | undefined) {
+    super(key, null, 'failure', error, 0);
+  }
+
+  override get(key: string): Json | undefined {
+    return key === 'output' ? undefined : super.get(key);
+  }
+
+  override keys(): string[] {
+    return super.keys().filter((key) => key !== 'output');
+  }
+}
+
 /** The output of `set_vars`, which is built only when read, since it is as large as the variables. */
 export class Change {
   constructor(

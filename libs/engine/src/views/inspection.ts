@@ -35,8 +35,9 @@ export interface IterationView {
   error?: Json;
 }
 
+/** The node of `charge#2` and `charge#2:undo` is `charge`, and that of `pay/charge:undo` is `pay`. */
 export function nodeOf(key: string): string {
-  return key.replace(/(#\d+)?(:undo|:notify)?$/, '');
+  return key.replace(/(#\d+)?(:undo|:notify|\/.*)?$/, '');
 }
 
 /** Whether an execution has started by now. Once true it stays true, so it can be searched for by halving. */

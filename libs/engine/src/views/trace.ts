@@ -2,7 +2,7 @@ import { cloneJson, type Json } from '#libs/expression';
 import type { PlanNode, StageCondition } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
-import { Approval, Call, EventWait, Fork, Subflow, Wait, type Execution } from '../state/execution.js';
+import { Approval, Call, EventWait, Fork, Subflow, UndoLookup, Wait, type Execution } from '../state/execution.js';
 import type { ExecutionStatus, Observer, RunState } from '../state/run-state.js';
 import type { StepResult } from '../state/step-result.js';
 import { timeOf } from './run-view.js';
@@ -36,9 +36,10 @@ export interface StepView {
 
 type Entry = { view: StepView; result?: StepResult };
 
-/** Whether an open execution shows as a step under way. A fork's step ends as it starts, and a notice is none. */
+/** Whether an open execution shows as a step under way. A fork's step ends as it starts, and a notice or a lookup is none. */
 export function isOpenStep(execution: Execution): boolean {
-  return !(execution instanceof Fork || (execution instanceof Call && execution.role === 'notice'));
+  if (execution instanceof Call) return execution.role !== 'notice';
+  return !(execution instanceof Fork || execution instanceof UndoLookup);
 }
 
 /** Watches a fold, and gathers the executions that it `wants` in order of starting, with any that are open already. */
@@ -89,7 +90,7 @@ export class Trace implements Observer {
       view: {
         key,
         node: node.id,
-        type: node.type,
+        type: undoes ? 'step' : node.type,
         status: 'running',
         outcome: null,
         get output() {

@@ -10,6 +10,7 @@ export function checkNodeRules(vertex: Vertex, report: Report): void {
   const { fields } = vertex;
   const rules = new Rules(vertex, report);
   if (fields?.type === 'start') checkStart(fields, rules);
+  else if (fields?.type === 'step' && fields.until_join) rules.forbid(['compensate'], 'without "until_join"');
   else if (fields?.type === 'branch') checkBranch(fields, vertex, rules, report);
   else if (fields?.type === 'loop') checkLoop(fields, rules);
   else if (fields?.type === 'foreach') {

@@ -1,10 +1,12 @@
 import { getKey, isTemplate, setKey } from '#libs/expression';
 import { emptyParams, type UsedHandlers } from '../handlers.js';
-import { END, type HeadNode, type PlanNode } from '../plan.js';
+import { END, type HeadNode, type PlanCall, type PlanNode, type PlanRetry } from '../plan.js';
 import type { Child } from '../unit.js';
 import { maxIterationsOf } from './budget.js';
 import { successorsOf, type NodeFields, type Region, type Vertex } from './graph.js';
 import { literalItems } from './node-rules.js';
+
+const MAX_DELAY_SECONDS = 300;
 
 type Base = Pick<PlanNode, 'id' | 'owner' | 'trigger_limit' | 'edges'>;
 
@@ -22,8 +24,11 @@ export function planNode(vertex: Vertex, handlers: UsedHandlers, children: Reado
       return { ...base, ...(node.trigger === 'schedule' && { timezone: 'UTC', catch_up: 'last' }), ...node };
     case 'step': {
       const open_params = emptyParams(handlers.get(node.handler), node.params);
-      return { ...base, ...node, open_params, data_edges: vertex.dataEdges };
+      const compensate = node.compensate && planCall(node.compensate);
+      return { ...base, ...planCall(node), compensate, open_params, data_edges: vertex.dataEdges };
     }
+    case 'approval':
+      return { ...base, ...node, notify: node.notify && planCall(node.notify) };
     case 'branch': {
       const { branch_mode, ...rest } = node;
       return { ...base, ...rest };
@@ -46,6 +51,13 @@ export function planNode(vertex: Vertex, handlers: UsedHandlers, children: Reado
     default:
       return { ...base, ...node };
   }
+}
+
+function planCall<Call extends { retry: Omit<PlanRetry, 'max_delay_seconds'> }>(
+  call: Call,
+): Call & Pick<PlanCall, 'retry'> {
+  const max_delay_seconds = Math.max(MAX_DELAY_SECONDS, call.retry.delay_seconds);
+  return { ...call, retry: { max_delay_seconds, ...call.retry } };
 }
 
 function edgesOf({ outgoing }: Vertex): Base['edges'] {

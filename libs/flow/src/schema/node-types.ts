@@ -46,7 +46,7 @@ const retry = lazy(() =>
     attempts: defaulted(whole(1), 1, 'Attempts in all, the first included.'),
     delay_seconds: defaulted(seconds(), 1, 'The pause before the second attempt.'),
     backoff: defaulted(z.number().check(z.gte(1)), 2, 'What each pause is multiplied by to give the next.'),
-    max_delay_seconds: defaulted(seconds(), 300, 'The longest pause.'),
+    max_delay_seconds: optional(seconds(), 'The longest pause. By default 300, or `delay_seconds` if that is more.'),
     jitter: defaulted(z.number().check(z.gte(0), z.lte(1)), 0.2, 'The fraction by which a pause may vary.'),
   }),
 );
@@ -116,7 +116,13 @@ export const NODE_TYPES = {
         z.strictObject({ every_seconds: required(positiveSeconds(), 'The pause between samples.') }),
         'Makes the step a monitor, which repeats in the background until the join fires.',
       ),
-      compensate: optional(z.strictObject(callFields()), 'The call that undoes this step if its frame fails.'),
+      compensate: optional(
+        z.strictObject({
+          ...callFields(),
+          if_unsure: optional(z.boolean(), 'Also undo the step if it may have taken effect without succeeding.'),
+        }),
+        'The call that undoes this step if its frame fails.',
+      ),
     })),
   },
   branch: {

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
 import type { JsonObject } from '#libs/expression';
+import { UnsureError } from '../context.js';
 import type { HandlerContext } from '../handler.js';
 import type { Secrets } from '../secrets.js';
 import { AddressRefused } from './http-guard.js';
@@ -13,6 +14,11 @@ export interface HttpDispatcher {
 
 const REDIRECTS_MAX = 20;
 const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
+
+/** A gateway gives these when it got no answer itself. */
+const UNANSWERED_STATUSES = new Set([502, 504]);
+/** The codes of the failures that come before any byte of a request is sent. */
+const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_(CONNECT_TIMEOUT|INVALID_ARG))$|CERT|^UNABLE_TO_VERIFY/;
 
 /** Not undici's global one, which is shared with the `fetch` of whatever version Node has. */
 const agent = new Agent();
@@ -27,19 +33,22 @@ export async function http(
   // Paths and queries often hold tokens, so messages name only the origin.
   const subject = `${request.method} ${request.url.origin}`;
   let response: HttpResponse;
+  let answered = false;
   try {
-    response = await send(request, dispatcher, ctx.signal, secrets);
+    response = await send(request, dispatcher, ctx.signal, secrets, () => (answered = true));
   } catch (cause) {
     if (cause instanceof AddressRefused)
-      return ctx.fail(`${subject} was refused: ${cause.message}`, null, { retryable: false });
-    const refused = (cause as NodeJS.ErrnoException).code === 'ECONNREFUSED';
-    throw new Error(`${subject} failed${refused ? ': the connection was refused' : ''}`, { cause });
+      return ctx.fail(`${subject} was refused: ${cause.message}`, null, { retryable: false, unsure: answered });
+    const { code = '' } = cause as NodeJS.ErrnoException;
+    const Kind = answered || !NEVER_SENT.test(code) ? UnsureError : Error;
+    throw new Kind(`${subject} failed${code === 'ECONNREFUSED' ? ': the connection was refused' : ''}`, { cause });
   }
   const { status } = response;
   if (status < 400) return response;
   return ctx.fail(`${subject} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim(), response, {
     retryable: status === 408 || status === 429 || (status >= 500 && status < 600),
     retryAfterSeconds: retryAfterSeconds(response),
+    unsure: UNANSWERED_STATUSES.has(status),
   });
 }
 
@@ -48,6 +57,7 @@ async function send(
   via: HttpDispatcher,
   signal: AbortSignal,
   secrets: Secrets,
+  onAnswer: () => void,
 ): Promise<HttpResponse> {
   for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
     const { method, url, headers, body } = request;
@@ -55,6 +65,7 @@ async function send(
     // The step's timeout is the only one.
     const options = { origin: url.origin, path, method, headers, body, signal, headersTimeout: 0, bodyTimeout: 0 };
     const response = await via.request(options);
+    onAnswer();
     const { location } = response.headers;
     if (!REDIRECT_STATUSES.has(response.statusCode) || typeof location !== 'string') return readResponse(response);
     // Its body is of no use and may never end. Dropping it raises an error that means nothing here.

@@ -1,0 +1,47 @@
+import type { EventOf } from '../events.js';
+import { Subflow } from '../state/execution.js';
+import type { RunState } from '../state/run-state.js';
+import { charge } from './calls.js';
+import { oweForChild } from './compensations.js';
+import { begin, touch } from './executions.js';
+import { ask } from './waits.js';
+
+export function subflowStarted(state: RunState, event: EventOf<'subflow_started'>): void {
+  const subflow = begin(state, event, Subflow);
+  subflow.started = event;
+  subflow.mayCompensate = state.program.reach(subflow.node.flow).compensates;
+  ask(state, subflow, undefined);
+}
+
+export function childReported(state: RunState, fact: EventOf<'child_reported'>): void {
+  const subflow = chargeFor(state, fact);
+  subflow.idle = fact.idle;
+  for (const key of fact.removed) {
+    subflow.waiting.delete(key);
+    state.waitingChanges?.add(`${subflow.key}/${key}`);
+  }
+  for (const entry of fact.added) {
+    subflow.waiting.set(entry.key, entry);
+    state.waitingChanges?.add(`${subflow.key}/${entry.key}`);
+  }
+  touch(state, subflow);
+}
+
+export function childEnded(state: RunState, fact: EventOf<'child_ended'>): void {
+  const subflow = chargeFor(state, fact);
+  for (const key of fact.uncompensated ?? []) state.uncompensated.push(`${subflow.key}/${key}`);
+  if (fact.compensated && subflow.mayCompensate) state.compensated = subflow.compensated = true;
+  subflow.wasMade = fact.ending.status !== 'refused';
+  if (fact.ending.status !== 'completed') return;
+  subflow.output = fact.ending.outputs;
+  oweForChild(state, subflow, subflow.started.child);
+}
+
+/** `credits` is all that the child has spent so far. */
+function chargeFor(state: RunState, { key, credits }: { key: string; credits: number }): Subflow {
+  const subflow = state.execution(key, Subflow);
+  charge(state, credits - subflow.credits);
+  state.childCredits += credits - subflow.credits;
+  subflow.credits = credits;
+  return subflow;
+}

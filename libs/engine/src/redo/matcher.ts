@@ -1,0 +1,68 @@
+import { getKey, isJsonObject, type JsonObject } from '#libs/expression';
+import type { SubflowNode } from '#libs/flow';
+import type { Identity, RunStarted } from '../events.js';
+import { plansFrom } from '../program.js';
+import { sameJson } from '../same-json.js';
+import type { Past, Source } from './past.js';
+import type { Precedent, Question } from './precedent.js';
+
+/** Decides whether a node asks for what the execution at its place asked for before. It serves one new run. */
+export class Matcher {
+  readonly #identities = new Map<Source, Identity>();
+  /** By the earlier run's node. */
+  readonly #unchanged = new Map<SubflowNode, boolean>();
+
+  /** `sources` are the earlier runs, oldest first. */
+  constructor(private readonly sources: readonly Source[]) {}
+
+  precedentOf(past: Past, question: Question): Precedent | undefined {
+    const { status, result, redo, idempotencyKey: idempotency_key, unsure } = past;
+    if (status === 'withdrawn' || (status === 'void' && !redo)) return undefined;
+    const identity = this.#identityOf(past.source, question.state.start);
+    const former = sameJson(past.asked, question.asked) ? past.asked : question.askAs(identity);
+    const same = former !== undefined && sameJson(past.asked, former);
+    if (!redo) {
+      if (!same) return undefined;
+      return result ? { reuse: { ...result, made_by: identity }, idempotency_key } : { idempotency_key, unsure };
+    }
+    if (same && status === 'succeeded' && !redo.undone && this.#isUnchanged(past, question))
+      return { reuse: { ...result!, child: redo.retry_of } };
+
+    // A child compares its own steps' parameters, so it is redone even on other inputs or another flow.
+    const [before, now] = [past.asked as JsonObject, question.asked as JsonObject];
+    const alike = Object.keys(isJsonObject(former) ? now : {}).filter((name) => {
+      const old = getKey(before, name);
+      return !sameJson(old, now[name]) && sameJson(old, getKey(former as JsonObject, name));
+    });
+    return { redo: alike.length > 0 ? { ...redo, alike } : redo };
+  }
+
+  #isUnchanged({ node, source }: Past, question: Question): boolean {
+    const old = node as SubflowNode;
+    let unchanged = this.#unchanged.get(old);
+    if (unchanged === undefined) {
+      const plans = plansFrom(question.state.program.bundle, (question.node as SubflowNode).flow);
+      this.#unchanged.set(old, (unchanged = sameJson(plansFrom(source.program.bundle, old.flow), plans)));
+    }
+    return unchanged;
+  }
+
+  /** A child's identity includes the inputs that have changed, since that run, only through its parents' identities. */
+  #identityOf(source: Source, start: RunStarted): Identity {
+    const known = this.#identities.get(source);
+    if (known) return known;
+    const starts = [...this.sources.slice(this.sources.indexOf(source)).map((each) => each.start), start];
+    const isAlike = (name: string): boolean =>
+      starts
+        .slice(1)
+        .every(
+          ({ alike, inputs }, index) =>
+            alike?.includes(name) || sameJson(getKey(inputs, name), getKey(starts[index]!.inputs, name)),
+        );
+    const names = starts.slice(1).flatMap(({ alike }) => alike?.filter(isAlike) ?? []);
+    const inputs = Object.fromEntries(names.map((name) => [name, source.start.inputs[name]!]));
+    const identity = names.length > 0 ? { ...source.identity, inputs } : source.identity;
+    this.#identities.set(source, identity);
+    return identity;
+  }
+}

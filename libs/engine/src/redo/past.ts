@@ -1,0 +1,81 @@
+import type { Json } from '#libs/expression';
+import type { PlanNode } from '#libs/flow';
+import type { Identity, Redo } from '../events.js';
+import { Approval, Call, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';
+import type { ExecutionStatus, RunState } from '../state/run-state.js';
+import type { StepResult } from '../state/step-result.js';
+import { askedOfHandler } from './precedent.js';
+
+/** What is kept of an earlier run once it has been read. */
+export type Source = Pick<RunState, 'start' | 'program'> & { identity: Identity };
+
+/** The latest execution at one place. */
+export interface Past {
+  node: PlanNode;
+  source: Source;
+  asked: Json;
+  /** Its key and when it started, in the last run that came to it. `order` counts on through all the runs read. */
+  key: string;
+  order: number;
+  /**
+   * What is `void` is done again as new: it was compensated, or is to be redone. An event or approval is `withdrawn`
+   * when what followed from it was undone.
+   */
+  status: 'succeeded' | 'unfinished' | 'void' | 'withdrawn';
+  result?: { outcome: string; output: Json };
+  idempotencyKey?: string;
+  unsure?: true;
+  /** For a subflow: how its child is to be redone. */
+  redo?: Redo;
+}
+
+/** Gives nothing for the kinds of execution that always run again. */
+export function pastOf(
+  state: RunState,
+  source: Source,
+  execution: Execution,
+  order: number,
+  status: ExecutionStatus,
+  result: StepResult,
+): Past | undefined {
+  const asked = askedOf(execution);
+  if (asked === undefined) return undefined;
+  const { node, key } = execution;
+  const past: Past = { node, source, asked, key, order, status: 'unfinished' };
+  // A rejection or an expiry is no answer to keep, even when an edge took it.
+  if (status === 'succeeded' && (!isAnswer(past) || /^(approved|received)$/.test(result.outcome!))) {
+    past.status = 'succeeded';
+    past.result = { outcome: result.outcome!, output: result.output };
+  }
+  if (execution instanceof Subflow) past.redo = { retry_of: execution.started.child };
+  if (execution instanceof Call) {
+    past.idempotencyKey = execution.idempotencyKey ?? state.idempotencyKey(execution);
+    if (execution.unsure || execution.mustFinish) past.unsure = true;
+  }
+  return past;
+}
+
+export function isAnswer({ node }: Past): boolean {
+  return node.type === 'approval' || node.type === 'wait_event';
+}
+
+/** Whether it is a subflow in which someone may have given an answer. */
+export function mayHoldAnswers({ node, source }: Past): boolean {
+  return node.type === 'subflow' && source.program.reach(node.flow).asks;
+}
+
+/** Splits `pay/ask` into the key of an execution and the key within its child. */
+export function splitKey(key: string): [own: string, below: string | undefined] {
+  const slash = key.indexOf('/');
+  return slash < 0 ? [key, undefined] : [key.slice(0, slash), key.slice(slash + 1)];
+}
+
+/** The same as the decider asks with. */
+function askedOf(execution: Execution): Json | undefined {
+  if (execution instanceof Call)
+    return execution.role === 'step' ? askedOfHandler(execution.spec.handler, execution) : undefined;
+  if (execution instanceof Subflow) return execution.wasMade ? execution.started.inputs : undefined;
+  if (execution instanceof Approval) return execution.prompt;
+  if (execution instanceof EventWait) return [execution.node.event, execution.correlation];
+  return execution instanceof Wait ? null : undefined;
+}

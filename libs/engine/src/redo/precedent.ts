@@ -1,0 +1,38 @@
+import type { Json } from '#libs/expression';
+import type { PlanNode } from '#libs/flow';
+import type { Identity, Params, Redo } from '../events.js';
+import type { Frame } from '../state/frame.js';
+import type { RunState } from '../state/run-state.js';
+
+/** What an execution in a redone run takes from the one at the same place before. */
+export interface Precedent {
+  reuse?: { outcome: string; output: Json; made_by?: Identity; child?: string };
+  idempotency_key?: string;
+  /** A call under that key may have taken effect. */
+  unsure?: true;
+  /** For a subflow that is not reused whole. */
+  redo?: Redo;
+}
+
+/** A node that is about to run. */
+export interface Question {
+  state: RunState;
+  frame: Frame;
+  node: PlanNode;
+  key: string;
+  /** All that must be the same for the earlier answer to stand. */
+  asked: Json;
+  /** What it would ask with the id and the times of an earlier run, or undefined if that cannot be evaluated. */
+  askAs: (identity: Identity) => Json | undefined;
+}
+
+export type Recall = (question: Question) => Precedent | undefined;
+
+export function askedOfHandler(handler: string, { params, late }: Params): Json {
+  return late ? [handler, params, late.scope] : [handler, params];
+}
+
+/** The fields of an event that say what it redoes. */
+export function redoOf({ retry_of, from, from_run, keep, undone, alike }: Redo): Redo {
+  return { retry_of, from, from_run, keep, undone, alike };
+}

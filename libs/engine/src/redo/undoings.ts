@@ -1,0 +1,63 @@
+import type { Redo } from '../events.js';
+import type { Frame } from '../state/frame.js';
+import type { RunState } from '../state/run-state.js';
+import { isAnswer, mayHoldAnswers, splitKey, type Past } from './past.js';
+
+/** Follows the compensations of one run, and marks what a retry must therefore not reuse. */
+export class Undoings {
+  /** The steps and subflows that may be undone, by key. */
+  readonly #undoable = new Map<string, Past>();
+  /** The answers, and the subflows that may hold some. `ended` is on the scale of a past's `order`. */
+  readonly #answers: { past: Past; frame: Frame; ended: number }[] = [];
+  /** When the latest step that was compensated within each frame had started. */
+  readonly #latest = new WeakMap<Frame, number>();
+
+  constructor(private readonly state: RunState) {}
+
+  ended(past: Past, frame: Frame, ended: number): void {
+    const { node } = past;
+    if (node.type === 'subflow' || (node.type === 'step' && node.compensate)) this.#undoable.set(past.key, past);
+    if (isAnswer(past) || mayHoldAnswers(past)) this.#answers.push({ past, frame, ended });
+  }
+
+  /** A frame has undone the step with this key. */
+  undid(frame: Frame, key: string): void {
+    const [own, below] = splitKey(key);
+    const past = this.#undoable.get(own)!;
+    if (below === undefined) past.status = 'void';
+    else undoneOf(past).steps.push(below);
+    this.compensated(frame, past.order);
+  }
+
+  /** A step within a frame was compensated, which had started at `order`. */
+  compensated(frame: Frame, order: number): void {
+    for (const at of this.#outwardsFrom(frame)) this.#latest.set(at, Math.max(this.#latest.get(at) ?? -1, order));
+  }
+
+  /** Follows the run's last event. `above` is what its parents went on to undo. */
+  finish(above: Redo['undone']): void {
+    const { root, isUndone } = this.state;
+    for (const key of above?.steps ?? []) this.undid(root, key);
+    if (above?.later) this.compensated(root, Infinity);
+    const wasUndone = (frame: Frame): boolean =>
+      frame === root ? isUndone || above !== undefined : frame.lane.error !== undefined && !frame.lane.cancelled;
+
+    for (const { past, frame, ended } of this.#answers) {
+      const latest = Math.max(...this.#outwardsFrom(frame).map((at) => (wasUndone(at) ? (this.#latest.get(at) ?? -1) : -1)));
+      if (isAnswer(past)) {
+        if (latest >= ended && past.status === 'succeeded') past.status = 'withdrawn';
+      } else if (latest >= past.order) {
+        undoneOf(past).later ||= latest >= ended;
+      }
+    }
+  }
+
+  #outwardsFrom(frame: Frame): Frame[] {
+    const { root } = this.state;
+    return frame === root ? [root] : [frame, ...this.#outwardsFrom(frame.activation?.lane.frame ?? root)];
+  }
+}
+
+function undoneOf({ redo }: Past): NonNullable<Redo['undone']> {
+  return (redo!.undone ??= { steps: [], later: false });
+}
