@@ -153,22 +153,24 @@ class Pruner {
     for (const ids of generations.toReversed().flatMap((generation) => [...inChunks(generation)])) {
       await Promise.all(ids.map((id) => leaveTombstone(streams, id)));
       // At revision 0, the row gives way to a new run that takes the id.
-      await database
+      const rows = await database
         .updateTable('runs')
         .set({ status: 'pruned', revision: 0 })
         .where('organisation', '=', organisation)
         .where('id', 'in', ids)
+        .returning('ended_at')
         .execute();
       const lists = ids.map((id) => new Snapshots(streams, id));
       await Promise.all(lists.map((list) => list.sync()));
       await remove(lists.flatMap((list) => list.revisions.map((revision) => list.streamOf(revision))));
       await remove([...lists.map(({ name }) => name), ...ids.map((id) => INBOX_PREFIX + id)]);
       await remove(ids.map((id) => RUN_PREFIX + id));
+      // A rebuild may have taken the marks off meanwhile. A new run with one of the ids ends later than these.
       await database
         .deleteFrom('runs')
         .where('organisation', '=', organisation)
         .where('id', 'in', ids)
-        .where('status', '=', 'pruned')
+        .where('ended_at', '<=', Math.max(0, ...rows.map(({ ended_at }) => ended_at ?? 0)))
         .execute();
     }
   }

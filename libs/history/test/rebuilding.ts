@@ -2,7 +2,7 @@ import type { EventStore } from '#libs/event-store';
 import { Changes, Dispatcher, prune, type History } from '#libs/history';
 import { step } from '../../engine/test/rig.js';
 import { World } from '../../runtime/test/world.js';
-import { flowOf } from './support.js';
+import { altered, flowOf } from './support.js';
 
 const ORG = 'default';
 
@@ -59,6 +59,16 @@ export function readsWholeTables(newSite: () => Promise<Site>) {
     await third.projection.ready();
     await third.close();
   }
+
+  it('lists no pruned run that a rebuild read just before it was deleted', async () => {
+    async function remove(streams: string[]) {
+      await other.projection.reset();
+      await other.feed.catchUp();
+      await site.store.delete(streams);
+    }
+    await prune(history, altered(site.store, { delete: remove }), { before: world.now + 1 });
+    expect((await history.runs(ORG)).items.map(({ id }) => id)).toEqual(['asks', 'r3']);
+  });
 
   describe.each([
     ['a rebuild that has just begun', () => rebuildUpTo()],
