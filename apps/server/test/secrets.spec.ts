@@ -68,6 +68,53 @@ it('gives the environment and files to the first organisation alone, and a secre
   ]);
 });
 
+describe('a stored secret that changes', () => {
+  const said = { say: ({ parts }: any) => parts.join('') };
+  const says = (...parts: string[]) => ({ handler: 'say', params: { parts } });
+  const outputs = { outputs: { said: 'b' } };
+  const reads = { handler: 'size', params: { text: "{{ secret('DB') }}" } };
+  const saidIn = async ({ flows, runs }: EddyClient, nodes: Record<string, object>) => {
+    await flows.commit('other', chain(nodes, outputs));
+    return (await runs.start('other', {}, { wait: 30 })).outputs!.said;
+  };
+
+  it('stays masked in the run that read it, after a restart too, and only there if it is short', async () => {
+    const first = await serveHere({ handlers: { ...handlers, ...said } });
+    await first.client.secrets.set('DB', 'postgres');
+    const ask = { type: 'approval', prompt: 'Go?' };
+    const keep = { type: 'set_vars', assignments: [{ name: 'x', expr: 'b' }] };
+    await first.client.flows.commit('f', chain({ a: reads, ask, b: says('post', 'gres:16'), keep }, outputs));
+    const { id } = await first.client.runs.start('f', {}, { wait: 1 });
+    await first.client.secrets.set('DB', 'mariadb-1');
+    await first.client.secrets.set('DB', 'mariadb-2');
+    await first.server.close();
+
+    const { client } = await serveHere({ handlers: { ...handlers, ...said }, flags: { data: first.data } });
+    const { runs } = client;
+    await runs.answer(id, { key: 'ask', decision: 'approved' });
+    const run = await runs.get(id, { wait: 30 });
+    expect(run.outputs).toEqual({ said: '***:16' });
+    expect(await saidIn(client, { a: reads, b: says('post', 'gres:16') })).toBe('postgres:16');
+
+    const shown: unknown[] = [run, await runs.steps(id), await runs.step(id, 'b'), await runs.events(id)];
+    for (let at = 1; at <= run.revision; at++) shown.push(await runs.moment(id, at));
+    expect(JSON.stringify(shown)).not.toMatch(/[\ufdd0\ufdd1]|postgres/);
+    expect((await client.flows.checkExpression({ expression: 'b | length', run_id: id })).value).toBe(6);
+  });
+
+  it("is masked in its organisation's other runs if it is long, until it is deleted", async () => {
+    const eddy = await serveHere({ handlers: said });
+    const other = eddy.as((await eddy.client.organisations.create('other')).key);
+    const nodes = { b: says(VALUE.slice(0, 9), VALUE.slice(9)) };
+    await eddy.client.secrets.set('DB', VALUE);
+    expect([await saidIn(eddy.client, nodes), await saidIn(other, nodes)]).toEqual(['***', VALUE]);
+    await eddy.client.secrets.set('DB', 'another value altogether');
+    expect(await saidIn(eddy.client, nodes)).toBe('***');
+    await eddy.client.secrets.delete('DB');
+    expect(await saidIn(eddy.client, nodes)).toBe(VALUE);
+  });
+});
+
 it('keeps http from a loopback address unless it is allowed', async () => {
   const target = await serveHere();
   const fetchFrom = async (env: Record<string, string>) => {

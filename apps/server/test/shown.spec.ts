@@ -1,6 +1,7 @@
 import fc from 'fast-check';
+import { MASK } from '#libs/engine';
 import type { Json } from '#libs/expression';
-import { mask, MASK } from '../src/runs/masking.js';
+import { mask } from '../src/runs/masking.js';
 import { chain, serveHere, type TestServer } from './support.js';
 
 const HIDDEN = 'hunter2-hunter2';

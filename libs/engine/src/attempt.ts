@@ -26,6 +26,8 @@ export interface AttemptResult {
   error?: StepError;
   /** The attempt failed in a way that leaves open whether it took effect. A timeout always does. */
   unsure?: true;
+  /** Masking has changed data in the output or the error, and has marked it. */
+  masked?: true;
   retryable?: false;
   retry_after_seconds?: number;
 }

@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from '#libs/expression';
 import type { PlanCall } from '#libs/flow';
 import type { AttemptResult, LateParams, StepError } from './attempt.js';
+import type { SecretsRead } from './secrets/reads.js';
 
 /** The format of every event below, and of the plans that they refer to. */
 export const EVENT_VERSION = 2;
@@ -98,6 +99,8 @@ export interface RunStarted extends Readings, Redo {
   /** The events and approvals that a retry does not reuse, because a step after them was undone. */
   waits_again?: string[];
   parent?: { id: string; key: string; depth: number };
+  /** Those that its parent, or the run that it retries, had read. */
+  secrets?: SecretsRead;
 }
 
 export type Command =
@@ -147,7 +150,15 @@ export type News =
   | { type: 'event_withdrawn'; key: string }
   | { type: 'child_reported'; key: string; idle: boolean; added: WaitingEntry[]; removed: string[]; credits: number }
   /** `compensated` says that the child has undone a step. */
-  | { type: 'child_ended'; key: string; ending: Ending; credits: number; uncompensated?: string[]; compensated?: true }
+  | {
+      type: 'child_ended';
+      key: string;
+      ending: Ending;
+      credits: number;
+      uncompensated?: string[];
+      compensated?: true;
+      secrets?: SecretsRead;
+    }
   /** What a completed child has to undo, in the order in which it was done, and the keys of its unsure steps. */
   | { type: 'undos_read'; key: string; undos: ({ key: string } & Remedy)[]; unsure: string[] }
   /** `inbox` is the revision in the run's inbox that this answers. */

@@ -17,6 +17,7 @@ export { Program } from './program.js';
 export { Replay, type Divergence } from './replay.js';
 export { RunActor } from './run-actor.js';
 export { sameJson } from './same-json.js';
+export * from './secrets/index.js';
 export { RunState } from './state/run-state.js';
 export { Precedents } from './redo/precedents.js';
 export * from './views/run-view.js';

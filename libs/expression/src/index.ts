@@ -13,6 +13,7 @@ export { Meter } from './runtime/evaluation.js';
 export { canonical, toText } from './runtime/text.js';
 export { describeType, isTruthy } from './runtime/values.js';
 export { identityText, stringifyJson } from './stringify-json.js';
+export { membersOf } from './syntax/members.js';
 export { isTemplate } from './syntax/template-parser.js';
 export * from './types.js';
 export * from './wording.js';

@@ -7,7 +7,7 @@ import { isCredits } from './declaration.js';
 import type { HandlerContext } from './handler.js';
 import { describeThrown, shorten } from './messages.js';
 import { toOutput } from './output.js';
-import { renderLate } from './params.js';
+import { demandParams, renderLate } from './params.js';
 import type { Secrets } from './secrets.js';
 
 /** Node fires a longer timer at once. */
@@ -33,11 +33,12 @@ export class Attempt {
     private readonly done: (result: AttemptResult) => void,
   ) {}
 
-  start(run: Run, helpers: Helpers): void {
+  start(run: Run, helpers: Helpers, required: readonly string[]): void {
     const { call, secrets } = this;
     const params = cloneJson(call.params);
     try {
       if (call.late) renderLate(params, call.late, helpers, secrets);
+      demandParams(call.handler, required, params);
     } catch (error) {
       this.end({ ...this.error('expression_error', (error as Error).message), retryable: false });
       return;

@@ -5,6 +5,8 @@ export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey' | 'sta
   runId: string;
   /** Fires the handler's own signal, and leaves the attempt to end by itself or time out. */
   interrupt?: AbortSignal;
+  /** The secrets that the run and its relatives have read by now, each with the time of its first reading. */
+  secretsRead?: () => Iterable<[name: string, since: number]>;
   /** Told of each `ctx.charge` at once, so that it counts even if the attempt never ends. */
   onCharge(credits: number): void;
 }

@@ -2,6 +2,7 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { getKey, type Helpers } from '#libs/expression';
 import type { Access } from './contract.js';
+import { SECRET_PREFIX } from './known-secrets.js';
 
 const FILE_BYTES_MAX = 8 * 1024 * 1024;
 
@@ -14,7 +15,7 @@ export function helpersFor({ environment, allowEnv, allowRead }: Access): Helper
   }
 
   return {
-    secret: (name) => variable(`EDDY_SECRET_${name}`, `secret('${name}')`),
+    secret: (name) => variable(SECRET_PREFIX + name, `secret('${name}')`),
     env(name): string {
       if (!allowEnv.includes(name)) throw new Error(`env('${name}') is not allowed: pass --allow-env ${name}.`);
       return variable(name, `env('${name}')`);

@@ -11,5 +11,6 @@ export type {
   HandlerParams,
   Handlers,
 } from './handler.js';
+export { EnvironmentSecrets, SECRET_PREFIX, type SecretValue, type SecretValues } from './known-secrets.js';
 export { loadHandlers } from './load.js';
 export { HandlerRegistry } from './registry.js';

@@ -1,3 +1,4 @@
+import { marked, secretMarkedIn, withoutMarks } from '#libs/engine';
 import { clip } from '#libs/expression';
 
 const MESSAGE_MAX = 8000;
@@ -30,5 +31,7 @@ function describe(thrown: unknown): string {
 
 /** Mask first: half a secret can no longer be recognised. */
 export function shorten(message: string): string {
-  return clip(message, MESSAGE_MAX);
+  const secret = secretMarkedIn(message);
+  const text = clip(withoutMarks(message), MESSAGE_MAX);
+  return secret === undefined ? text : marked(text, secret);
 }

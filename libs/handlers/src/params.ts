@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { LateParams } from '#libs/engine';
+import { maskedTextMessage, Watch, type LateParams } from '#libs/engine';
 import { cloneJson, compileTemplate, formatPath, getKey, Meter, setKey } from '#libs/expression';
 import type { Helpers, Json, JsonObject, Scope, Template, TemplateOptions } from '#libs/expression';
 import type { Secrets } from './secrets.js';
@@ -8,21 +8,32 @@ const templates = new LRUCache<string, Template>({ maxSize: 4_000_000, sizeCalcu
 
 /** Replaces the late templates in `params` by their values, and tells `secrets` what must not come back. */
 export function renderLate(params: JsonObject, late: LateParams, helpers: Helpers, secrets: Secrets): void {
-  const scope: Scope = { get: (name) => getKey(late.scope, name) };
+  // The scope holds whole lists, so only rendering tells whether a template reads the masked text in one.
+  const watch = new Watch();
+  const scope = watch.scope({ get: (name) => getKey(late.scope, name) });
   const meter = new Meter();
   for (const { path, url } of late.templates) {
     const holder = path.slice(0, -1).reduce((parent, key) => parent[key] as JsonObject, params);
     const key = String(path.at(-1));
-    let value: Json | undefined;
+    let problem: string | undefined;
     try {
       const template = compiled(holder[key] as string, { missing: late.missing, url });
-      value = meter.run(() => render(template, scope, helpers, secrets));
-    } catch (cause) {
-      throw new Error(`${formatPath(['params', ...path])}: ${(cause as Error).message}`, { cause });
+      const value = meter.run(() => render(template, scope, helpers, secrets));
+      if (value === undefined && !Array.isArray(holder)) delete holder[key];
+      else setKey(holder, key, cloneJson(value ?? null));
+    } catch (error) {
+      problem = (error as Error).message;
     }
-    if (value === undefined && !Array.isArray(holder)) delete holder[key];
-    else setKey(holder, key, cloneJson(value ?? null));
+    if (watch.secret !== undefined) problem = maskedTextMessage(watch.secret);
+    if (problem !== undefined) throw new Error(`${formatPath(['params', ...path])}: ${problem}`);
   }
+}
+
+/** The flow was checked against the handler as it was then, and a run may outlive that. */
+export function demandParams(handler: string, required: readonly string[], params: JsonObject): void {
+  const name = required.find((candidate) => getKey(params, candidate) === undefined);
+  if (name !== undefined)
+    throw new Error(`The handler "${handler}" needs the parameter "${name}", and was not given it.`);
 }
 
 function compiled(source: string, options: TemplateOptions): Template {
@@ -37,13 +48,13 @@ function render(template: Template, scope: Scope, helpers: Helpers, secrets: Sec
   const secret = (name: string): string => {
     const value = helpers.secret(name);
     read.add(name);
-    secrets.addSecret(value);
+    secrets.addSecret(name, value);
     return value;
   };
   try {
     return template.render(scope, {
       helpers: { ...helpers, secret },
-      onSecretValue: (value) => secrets.addDerived(value, template.source),
+      onSecretValue: (value) => secrets.addDerived(value, template.source, [...read]),
     });
   } catch (error) {
     if (read.size === 0) throw error;

@@ -8,11 +8,14 @@ import { checkHandlers, declarationOf } from './declaration.js';
 import type { HttpDispatcher } from './built-ins/http.js';
 import type { HandlerDefinition, Handlers } from './handler.js';
 import { helpersFor } from './helpers.js';
+import { EnvironmentSecrets, KnownSecrets, type SecretValues } from './known-secrets.js';
 import { Secrets } from './secrets.js';
 
 export interface RegistryOptions {
   /** By default secrets come from the process's environment, and `env()` and `file()` may read nothing. */
   access?: Access;
+  /** What results are masked for. By default, the secrets in the environment of `access`. */
+  secrets?: SecretValues;
   /** Takes each line of the `log` handler, without a line ending. By default they go to standard error. */
   log?: (line: string) => void;
   /** Makes the connections of the `http` handler. */
@@ -23,13 +26,15 @@ export interface RegistryOptions {
 export class HandlerRegistry {
   private readonly declared = new Map<string, HandlerDeclaration>();
   private readonly runs = new Map<string, Run>();
-  private readonly knownSecrets = new Map<string, string[]>();
+  private readonly knownSecrets: KnownSecrets;
   private readonly helpers: Helpers;
   readonly declarations: ReadonlyMap<string, HandlerDeclaration> = this.declared;
 
   /** @throws HandlerError when a handler is malformed. */
-  constructor(handlers: Handlers = {}, { access, log, dispatcher }: RegistryOptions = {}) {
-    this.helpers = helpersFor(access ?? { environment: process.env, allowEnv: [], allowRead: [] });
+  constructor(handlers: Handlers = {}, { access, secrets, log, dispatcher }: RegistryOptions = {}) {
+    access ??= { environment: process.env, allowEnv: [], allowRead: [] };
+    this.helpers = helpersFor(access);
+    this.knownSecrets = new KnownSecrets(secrets ?? new EnvironmentSecrets(access.environment));
     this.add('echo', (params) => params);
     this.add('log', logHandler(log));
     this.add('merge', merge);
@@ -44,9 +49,12 @@ export class HandlerRegistry {
   }
 
   readonly start: StartAttempt = (call, done) => {
-    const outcomes = this.declared.get(call.handler)?.outcomes ?? [];
-    const attempt = new Attempt(call, outcomes, new Secrets(this.knownSecrets), done);
-    attempt.start(this.runs.get(call.handler) ?? missing(call.handler), this.helpers);
+    const { outcomes = [], required = [] } = this.declared.get(call.handler) ?? {};
+    const secrets = new Secrets(this.knownSecrets, call.secretsRead);
+    const attempt = new Attempt(call, outcomes, secrets, (result) =>
+      done(secrets.changedData ? { ...result, masked: true } : result),
+    );
+    attempt.start(this.runs.get(call.handler) ?? missing(call.handler), this.helpers, required);
     return () => attempt.cancel();
   };
 

@@ -1,155 +1,162 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject, type Json } from '#libs/expression';
+import { marked, MASK, withoutMarks } from '#libs/engine';
+import { BigInteger, isContainer, isJsonObject, type Json } from '#libs/expression';
 import { isBinary, toBinary } from './binary.js';
+import type { HandlerCall } from './contract.js';
+import type { KnownSecrets, Sought } from './known-secrets.js';
+import { DISTINCTIVE_FROM, escapeJson, formsOf, hasLength, MASKED_WITHIN_FROM } from './secret-forms.js';
 
-const MASK = '***';
-/** Shorter text turns up in ordinary data by chance. */
-const LONG = 8;
+/** In place of a secret's name: the step was given this text, and nothing else looks like it, so no data is lost. */
+const ECHO = '';
 
 /** What one attempt has read, or made from what it read. */
 class Read {
-  /** Masked wherever they occur. */
-  readonly forms = new Set<string>();
-  /** Masked only as a whole string. */
-  readonly shortSecrets = new Set<string>();
+  /** The values, by name. */
+  readonly secrets = new Map<string, string>();
+  /** By their text. */
+  readonly sought = new Map<string, Sought>();
   /** Never masked, but still kept from other origins. */
   readonly shortDerived = new Set<string>();
   /** Lists and mappings that spell a secret out in parts too short to mask. */
-  readonly wholes: Json[] = [];
+  readonly wholes: { name: string; value: Json }[] = [];
 }
 
 /** What one attempt must not repeat. */
 export class Secrets {
+  /** Whether masking has changed data, rather than an echo. */
+  changedData = false;
   #read: Read | undefined;
 
-  /** @param known The forms of each long secret that any attempt has read, as a service may echo it to a later step. */
-  constructor(private readonly known: Map<string, string[]>) {}
+  constructor(
+    private readonly known: KnownSecrets,
+    private readonly readByRun: HandlerCall['secretsRead'],
+  ) {}
 
   /** Made on demand, since most attempts read none. */
   private get read(): Read {
     return (this.#read ??= new Read());
   }
 
-  addSecret(secret: string): void {
-    if (!isLong(secret)) this.read.shortSecrets.add(secret);
-    else if (!this.known.has(secret)) this.known.set(secret, formsOf(secret));
+  addSecret(name: string, value: string): void {
+    this.known.values.given?.(name, value);
+    this.read.secrets.set(name, value);
+    this.read.sought.set(value, { name: this.nameFor(value, [name]), value, forms: formsOf(value) });
   }
 
-  /** @param source The template that gave it. Parts that are quoted there are no secret. */
-  addDerived(value: Json, source = ''): void {
-    if (typeof value !== 'object' || value === null) {
-      this.addText(String(value ?? ''));
-      return;
-    }
+  /**
+   * @param source The template that gave it. Parts that are quoted there are no secret.
+   * @param names The secrets that it was made from.
+   */
+  addDerived(value: Json, source = '', names = [...this.read.secrets.keys()]): void {
+    if (!isContainer(value)) return this.addText(String(value ?? ''), names);
     const parts = partsOf(value).filter((part) => !source.includes(`'${part}'`) && !source.includes(`"${part}"`));
-    for (const part of parts) this.addText(part);
+    for (const part of parts) this.addText(part, names);
     const text = JSON.stringify(value);
-    this.addText(text);
-    if (isLong(text) && !parts.every(isLong)) this.read.wholes.push(value);
+    this.addText(text, names);
+    if (isLong(text) && !parts.every(isLong)) this.read.wholes.push({ name: this.nameFor(text, names), value });
   }
 
+  /** For what is stored. Text that is changed is marked, so that no step is handed it. */
   mask(value: Json): Json {
-    if (this.known.size === 0 && !this.#read?.forms.size && !this.#read?.shortSecrets.size) return value;
-    return this.maskValue(value, this.allForms());
+    const known = this.known.soughtIn(this.readByRun?.());
+    if (known.length === 0 && !this.#read) return value;
+    return this.maskValue(value, [...this.read.sought.values(), ...known]);
   }
 
   maskText(text: string): string {
     return this.mask(text) as string;
   }
 
+  /** For what is only shown. */
+  hide(value: Json): Json {
+    const { changedData } = this;
+    const hidden = withoutMarks(this.mask(value));
+    this.changedData = changedData;
+    return hidden;
+  }
+
   /** Whether any of it is in a value, however short. */
   areIn(value: Json): boolean {
     const text = JSON.stringify(value);
-    const short = [...this.read.shortSecrets, ...this.read.shortDerived].map((part) => escapeJson(part.trim()));
-    return JSON.stringify(this.mask(value)) !== text || short.some((part) => part !== '' && text.includes(part));
+    const short = [...this.read.secrets.values(), ...this.read.shortDerived].map((part) => escapeJson(part.trim()));
+    return JSON.stringify(this.hide(value)) !== text || short.some((part) => part !== '' && text.includes(part));
   }
 
-  private addText(text: string): void {
-    if (!isLong(text)) this.read.shortDerived.add(text);
-    else if (!this.known.has(text) && !this.read.forms.has(text))
-      for (const form of formsOf(text)) this.read.forms.add(form);
+  private addText(text: string, names: string[]): void {
+    const { sought, shortDerived } = this.read;
+    if (!isLong(text)) shortDerived.add(text);
+    else if (!sought.has(text))
+      sought.set(text, { name: this.nameFor(text, names), value: text, forms: formsOf(text) });
   }
 
-  private allForms(): string[] {
-    const forms = [...this.read.forms];
-    for (const more of this.known.values()) forms.push(...more);
-    return forms;
+  private nameFor(text: string, names: string[]): string {
+    const texts = [text, ...names.map((name) => this.read.secrets.get(name)!)];
+    return texts.every((each) => hasLength(each, DISTINCTIVE_FROM)) ? ECHO : names.join(' or ');
   }
 
-  private maskValue(value: Json, forms: string[]): Json {
-    if (typeof value === 'string')
-      return value !== '' && this.read.shortSecrets.has(value) ? MASK : blank(value, forms);
-    if (typeof value === 'number') return blank(String(value), forms).includes(MASK) ? MASK : value;
+  private maskValue(value: Json, sought: Sought[]): Json {
+    if (typeof value === 'string') {
+      const found = blank(value, sought);
+      return found ? this.mark(found.text, found.name) : value;
+    }
+    if (typeof value === 'number' || value instanceof BigInteger) {
+      const found = isLong(String(value)) && blank(String(value), sought);
+      return found ? this.mark(MASK, found.name) : value;
+    }
     if (typeof value === 'boolean' || value === null) return value;
-    if (this.read.wholes.some((whole) => isDeepStrictEqual(whole, value))) return MASK;
-    if (Array.isArray(value)) return value.map((item) => this.maskValue(item, forms));
-    const entries = Object.entries(isBinary(value) ? this.maskBytes(value.base64, value.content_type, forms) : value);
+    const whole = this.read.wholes.find((candidate) => isDeepStrictEqual(candidate.value, value));
+    if (whole) return this.mark(MASK, whole.name);
+    if (Array.isArray(value)) return value.map((item) => this.maskValue(item, sought));
+    const entries = Object.entries(isBinary(value) ? this.maskBytes(value.base64, value.content_type, sought) : value);
     return Object.fromEntries(
-      entries.map(([key, item]) => [this.maskValue(key, forms) as string, this.maskValue(item, forms)]),
+      entries.map(([key, item]) => [this.maskValue(key, sought) as string, this.maskValue(item, sought)]),
     );
   }
 
-  private maskBytes(base64: string, contentType: string, forms: string[]): Record<string, Json> {
-    const bytes = Buffer.from(base64, 'base64').toString('latin1');
-    const masked = this.maskValue(bytes, forms) as string;
-    return masked === bytes
-      ? { base64, content_type: contentType }
-      : toBinary(Buffer.from(masked, 'latin1'), contentType);
+  private maskBytes(base64: string, content_type: string, sought: Sought[]): Record<string, Json> {
+    const found = blank(Buffer.from(base64, 'base64').toString('latin1'), sought);
+    if (!found) return { base64, content_type };
+    return { base64: this.mark(toBinary(Buffer.from(found.text, 'latin1')).base64, found.name), content_type };
+  }
+
+  private mark(text: string, name: string): string {
+    if (name === ECHO) return text;
+    this.changedData = true;
+    return marked(text, name);
   }
 }
 
 function isLong(text: string): boolean {
-  return [...text.slice(0, 2 * LONG)].length >= LONG;
+  return hasLength(text, MASKED_WITHIN_FROM);
 }
 
 function partsOf(value: Json): string[] {
-  if (typeof value !== 'object') return [String(value)];
-  return [...(isJsonObject(value) ? Object.keys(value) : []), ...Object.values(value ?? {}).flatMap(partsOf)];
+  if (!isContainer(value)) return value === null ? [] : [String(value)];
+  return [...(isJsonObject(value) ? Object.keys(value) : []), ...Object.values(value).flatMap(partsOf)];
 }
 
-function escapeJson(text: string): string {
-  return JSON.stringify(text).slice(1, -1);
-}
-
-/** The ways in which text comes back from a service or a library. */
-function formsOf(text: string): string[] {
-  const bytes = Buffer.from(text);
-  const wellFormed = bytes.toString();
-  const hex = (character: string, digits: number): string => character.charCodeAt(0).toString(16).padStart(digits, '0');
-  const json = escapeJson(text);
-  const asciiJson = json.replace(/[\x7f-\uffff]/g, (character) => `\\u${hex(character, 4)}`);
-  const component = encodeURIComponent(wellFormed);
-  const strict = component.replace(/[!'()*]/g, (character) => `%${hex(character, 2).toUpperCase()}`);
-  const form = new URLSearchParams({ '': text }).toString().slice(1);
-  const percent = [component, strict, form, encodeURI(wellFormed)].flatMap((encoded) => [
-    encoded,
-    encoded.replaceAll('%20', '+'),
-    encoded.replaceAll('+', '%20'),
-    encoded.replace(/%[0-9A-F]{2}/g, (escape) => escape.toLowerCase()),
-  ]);
-  const forms = [
-    ...[text, text.trim(), text.toLowerCase()],
-    ...[bytes.toString('latin1'), bytes.toString('base64')],
-    ...[json, escapeJson(json), asciiJson, json.replaceAll('/', '\\/'), asciiJson.replaceAll('/', '\\/')],
-    ...percent,
-  ];
-  return [...new Set(forms)].filter(isLong);
-}
-
-/** All matches are found before any is replaced, so that of two which overlap neither leaves a remnant. */
-function blank(text: string, forms: string[]): string {
-  if (text.length < LONG) return text;
-  const spans: [start: number, end: number][] = [];
-  for (const form of forms) {
-    for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + form.length)) {
-      spans.push([at, at + form.length]);
+/**
+ * The text with its secrets masked, if it has any, and the first that is no echo. All matches are found before any is
+ * replaced, so that of two which overlap neither leaves a remnant.
+ */
+function blank(text: string, sought: Sought[]): { text: string; name: string } | undefined {
+  const spans: { start: number; end: number; name: string }[] = [];
+  for (const { name, value, forms } of sought) {
+    if (text === value && text !== '') spans.push({ start: 0, end: text.length, name });
+    for (const form of forms) {
+      for (let start = text.indexOf(form); start >= 0; start = text.indexOf(form, start + form.length))
+        spans.push({ start, end: start + form.length, name });
     }
   }
-  let masked = '';
+  if (spans.length === 0) return undefined;
+  const found = { text: '', name: ECHO };
   let reached = 0;
-  for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
-    if (start >= reached) masked += text.slice(reached, start) + MASK;
+  // Of equal spans the attempt's own comes first, as it does in `sought`.
+  for (const { start, end, name } of spans.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    if (start >= reached) found.text += text.slice(reached, start) + MASK;
+    if (end > reached) found.name ||= name;
     reached = Math.max(reached, end);
   }
-  return masked + text.slice(reached);
+  found.text += text.slice(reached);
+  return found;
 }

@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { secretMarkedIn, withoutMarks } from '#libs/engine';
 import { type Handler, HandlerRegistry } from '#libs/handlers';
 import { attempt, failure, folderWith, late, withSecret } from './support.js';
 
@@ -93,7 +94,7 @@ describe('masking', () => {
       fc.asyncProperty(fc.string({ unit: 'binary', minLength: 8 }), fc.nat(20), async (secret, back) => {
         const before = '¦'.repeat(7997 - back);
         const { error } = await call(({ v }) => Promise.reject(new Error(before + v)), undefined, secret);
-        expect(error?.message).toBe(`${before}***`);
+        expect(withoutMarks(error?.message)).toBe(`${before}***`);
       }),
       { seed: 1 },
     ));
@@ -102,6 +103,7 @@ describe('masking', () => {
     ["{{ secret('T') | upper }}", 'long-secret', '***'],
     ["Bearer {{ secret('T') | reverse }}", 'long-secret', 'Bearer ***'],
     ["{{ secret('T') | int }}", '123456789', '***'],
+    ["{{ secret('T') | int }}", '12345678901234567890', '***'],
     ["{{ secret('T').split(':') }}", 'first-part:second-part', ['***', '***']],
     ["{{ secret('T') | list }}", 'long-secret', '***'],
     [
@@ -115,12 +117,24 @@ describe('masking', () => {
     ["{{ secret('T') | upper }}", 'short', 'SHORT'],
     ["{{ secret('T') }}", '', ''],
   ])('of %s with the secret "%s"', async (template, secret, output) => {
-    expect(await call(({ v }) => v, template, secret)).toEqual({ output });
+    expect(withoutMarks((await call(({ v }) => v, template, secret)).output)).toEqual(output);
   });
 
   it('leaves no remnant where two values overlap', async () => {
     const result = await call(() => 'abcdefghijkl', "{{ secret('T') }}{{ secret('T')[4:] ~ 'ijkl' }}", 'abcdefgh');
-    expect(result).toEqual({ output: '***' });
+    expect(withoutMarks(result.output)).toBe('***');
+  });
+
+  it.each([
+    ["{{ secret('T') }}", 'sixteen-letters!', undefined],
+    ["Bearer {{ secret('T') | upper }}", 'sixteen-letters!', undefined],
+    ["{{ secret('T') }}", 'fifteen-letters', 'T'],
+    ["{{ secret('T') }}", '😀'.repeat(15), 'T'],
+    ["{{ secret('T') * 2 }}", 'fifteen-letters', 'T'],
+    ["{{ secret('T').split(':')[0] }}", 'postgres:a-long-password', 'T'],
+  ])('marks the echo of %s with the secret "%s" as changed by %s', async (template, secret, name) => {
+    const { output, masked } = await call(({ v }) => v, template, secret);
+    expect([secretMarkedIn(output), masked]).toEqual([name, name && true]);
   });
 
   it('covers failures, log lines and later steps', async () => {
@@ -136,6 +150,26 @@ describe('masking', () => {
     });
     await attempt(registry, 'log', params, late(['v']));
     expect(lines).toEqual(['[a] {"v":"***"}']);
-    expect(await attempt(registry, 'recall')).toEqual({ output: '***' });
+    expect(withoutMarks(await attempt(registry, 'recall'))).toEqual({ output: '***', masked: true });
+  });
+});
+
+describe('required parameters', () => {
+  const run = jest.fn();
+  const registry = new HandlerRegistry({ ship: { required: ['to'], run } });
+
+  it.each([
+    [{ from: 1 }, {}],
+    [{ to: '{{ inputs.no }}' }, late(['to'], { inputs: {} }, 'empty')],
+  ])('are missing from %j, so the handler is not called', async (params, more) => {
+    const result = await attempt(registry, 'ship', params, more);
+    expect(result).toEqual({ ...failure('expression_error', '"ship" needs the parameter "to"'), retryable: false });
+    expect(run).not.toHaveBeenCalled();
+  });
+
+  it.each([null, '', 0])('may be %j', async (to) => {
+    expect(await attempt(new HandlerRegistry({ ship: { required: ['to'], run: () => 1 } }), 'ship', { to })).toEqual({
+      output: 1,
+    });
   });
 });

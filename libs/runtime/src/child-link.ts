@@ -1,4 +1,12 @@
-import { waitingAt, waitingOf, type ChildEffect, type Command, type RunState, type WaitingEntry } from '#libs/engine';
+import {
+  secretsReadOf,
+  waitingAt,
+  waitingOf,
+  type ChildEffect,
+  type Command,
+  type RunState,
+  type WaitingEntry,
+} from '#libs/engine';
 import type { StoreError } from '#libs/event-store';
 import type { HostedRun } from './hosted-run.js';
 import { Refusal } from './refusal.js';
@@ -106,7 +114,15 @@ export class ChildLink implements Link<ChildEffect> {
     if (!child.isStored) return;
     const { key } = this.effect;
     const { ending, credits, isWaiting: idle } = child.state;
-    if (ending) return this.client.submit({ type: 'child_ended', key, ending, credits, ...leftBy(child.state) });
+    if (ending)
+      return this.client.submit({
+        type: 'child_ended',
+        key,
+        ending,
+        credits,
+        ...leftBy(child.state),
+        secrets: secretsReadOf(child.state),
+      });
     if (child.gone) return this.#attach();
     this.update(this.effect);
 

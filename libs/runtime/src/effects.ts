@@ -124,6 +124,7 @@ export class Effects {
       late,
       timeoutSeconds,
       onCharge,
+      secretsRead: this.around.secretsRead(client.state),
     };
     const entry: Attempt = {
       attempt,

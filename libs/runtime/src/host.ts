@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import {
   redoOf,
   RunActor,
+  secretsReadOf,
   type ChildEffect,
   type Command,
   type Program,
@@ -24,6 +25,7 @@ import { parseStream, type Streams } from './organisation-store.js';
 import { Programs } from './programs.js';
 import { rootOf } from './run-id.js';
 import { RunReader } from './run-reader.js';
+import { secretsOfRetried, secretsToMask } from './secrets-read.js';
 import { beginStream, digest, isTransient, persevere, RUN_PREFIX } from './streams.js';
 import type { Handlers, Surroundings } from './surroundings.js';
 import { Turns } from './turns.js';
@@ -155,6 +157,7 @@ export class Host implements Surroundings {
       flow: program.plan.name,
       ...birth,
       ...prepared,
+      ...(birth.retry_of && !birth.parent && { secrets: await secretsOfRetried(this.reader, birth.retry_of) }),
       seed: options.seed ?? randomUUID(),
       owner: this.presence.enter(),
       limits: this.#limits,
@@ -187,6 +190,7 @@ export class Host implements Surroundings {
       inputs,
       ...redoOf(started),
       metered,
+      secrets: secretsReadOf(parent),
       parent: { id: parentId, key, depth: (above?.depth ?? 0) + 1 },
     };
     return this.create(await this.programs.load(bundle, plan), birth, {
@@ -204,6 +208,8 @@ export class Host implements Surroundings {
     await new Inbox(this.store, id).append({ type: 'run_poked', effect });
     this.#commanded(id);
   };
+
+  readonly secretsRead: Surroundings['secretsRead'] = (state) => secretsToMask(this.runs, state);
 
   release(run: HostedRun): Promise<boolean> {
     return this.runs.release(run);

@@ -5,6 +5,7 @@ import {
   RunState,
   Trace,
   viewOf,
+  withoutMarks,
   type Divergence,
   type EventOf,
   type Recall,
@@ -154,7 +155,7 @@ function found(state: RunState): RunState {
 
 /** The run's view, sharing nothing with the state. */
 export function copyOf(state: RunState, waitingMax?: number): RunView {
-  const view = viewOf(state, waitingMax);
+  const view = state.holdsMasked ? withoutMarks(viewOf(state, waitingMax)) : viewOf(state, waitingMax);
   return { ...(cloneJson({ ...view, waiting: [] } as never) as RunView), waiting: view.waiting };
 }
 

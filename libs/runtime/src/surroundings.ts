@@ -1,6 +1,6 @@
 import type { ChildEffect, News, RunState } from '#libs/engine';
 import type { Presence, StoreError } from '#libs/event-store';
-import type { StartAttempt } from '#libs/handlers';
+import type { HandlerCall, StartAttempt } from '#libs/handlers';
 import type { Admission } from './admission.js';
 import type { Alarms } from './alarms.js';
 import type { Clock } from './clock.js';
@@ -37,6 +37,7 @@ export interface Surroundings {
   ousted(id: string): void;
   /** Starts the child that a subflow asks for, or carries it on. */
   child(parent: RunState, effect: ChildEffect, passive: boolean): Promise<HostedRun>;
+  secretsRead(state: RunState): HandlerCall['secretsRead'];
   /** Takes a run out of memory, and leaves it for any owner. Says whether it is stored as asleep. */
   release(run: HostedRun): Promise<boolean>;
   /** A run is stored as asleep until `due`. */

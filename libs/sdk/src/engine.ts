@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os';
-import { progressOf, type LoopProgress, type RunView } from '#libs/engine';
+import { progressOf, withoutMarks, type LoopProgress, type RunView } from '#libs/engine';
 import {
   DEFAULT_DATA_FOLDER,
   folderPresence,
@@ -118,8 +118,8 @@ export class Engine {
   }
 
   /** Large values are shared between the events, so treat them as read-only. */
-  events(runId: string, options: { after?: number } = {}): AsyncIterable<NumberedEvent> {
-    return this.#runtime.reader.events(runId, options.after);
+  async *events(runId: string, options: { after?: number } = {}): AsyncIterable<NumberedEvent> {
+    for await (const event of this.#runtime.reader.events(runId, options.after)) yield withoutMarks(event);
   }
 
   /** Newest first. */

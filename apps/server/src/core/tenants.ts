@@ -78,6 +78,7 @@ export class Tenants implements BeforeApplicationShutdown {
     const { allowEnv = [], allowRead = [] } = organisation === DEFAULT_ORGANISATION ? this.settings : {};
     const handlers = new HandlerRegistry(this.handlers, {
       access: { environment: this.vault.environmentOf(organisation), allowEnv, allowRead },
+      secrets: this.vault.valuesOf(organisation),
       log: (line) => this.log.info({ organisation }, line),
       dispatcher: this.#connections,
     });

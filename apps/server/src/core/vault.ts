@@ -1,5 +1,6 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { EnvironmentSecrets, SECRET_PREFIX, type SecretValue, type SecretValues } from '#libs/handlers';
 import { DEFAULT_ORGANISATION, Refusal, SharedStream } from '#libs/runtime';
 import { Settings, type Environment } from '../settings.js';
 import { Follower } from './follower.js';
@@ -8,19 +9,25 @@ import { Log } from './log.js';
 
 type Owner = { organisation: string; name: string };
 /** `sealed` is the nonce, the tag and the ciphertext, in base64. */
-type VaultEvent = Owner & ({ type: 'secret_set'; sealed: string } | { type: 'secret_deleted' });
+type VaultEvent = Owner & { at?: number } & ({ type: 'secret_set'; sealed: string } | { type: 'secret_deleted' });
 
-const PREFIX = 'EDDY_SECRET_';
+/** A value that has been replaced or deleted. A run that read it is still masked for it. */
+type Former = { name: string; sealed: string; until: number; inUse: boolean };
+
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const NO_KEY =
   'The server has no encryption key. Start it with EDDY_ENCRYPTION_KEY, or with EDDY_ENCRYPTION_KEY_FILE naming a file outside the data folder';
 
-/** Every organisation's secrets, which are decrypted only as they are read. */
+/** Every organisation's secrets, which are stored encrypted. */
 @Injectable()
 export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   readonly #sealed = new Map<string, Map<string, string>>();
+  readonly #former = new Map<string, Former[]>();
+  /** Each organisation's values in the clear, from when a result is first masked until one of them changes. */
+  readonly #opened = new Map<string, SecretValue[]>();
+  #isFollowing = false;
   readonly #key: Buffer | undefined;
 
   constructor(
@@ -37,6 +44,7 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   /** A wrong key stops the start. With none the server starts, so that secrets whose key is lost can be deleted. */
   async onModuleInit(): Promise<void> {
     await this.follower.follow(this);
+    this.#isFollowing = true;
     for (const [organisation, secrets] of this.#sealed) {
       if (!this.#key && secrets.size > 0) return this.log.warn(`The stored secrets cannot be read. ${NO_KEY}.`);
       for (const name of secrets.keys()) this.read(organisation, name);
@@ -46,7 +54,7 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   async names(organisation: string): Promise<string[]> {
     await this.sync();
     const given = Object.keys(this.#environment(organisation)).flatMap((name) =>
-      name.startsWith(PREFIX) ? [name.slice(PREFIX.length)] : [],
+      name.startsWith(SECRET_PREFIX) ? [name.slice(SECRET_PREFIX.length)] : [],
     );
     return [...new Set([...(this.#sealed.get(organisation)?.keys() ?? []), ...given])].sort();
   }
@@ -54,17 +62,8 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   /** As of the last sync. A stored secret comes before one in the environment. */
   read(organisation: string, name: string): string | undefined {
     const sealed = this.#sealed.get(organisation)?.get(name);
-    if (sealed === undefined) return this.#environment(organisation)[PREFIX + name];
-    const bytes = Buffer.from(sealed, 'base64');
-    const decipher = createDecipheriv(CIPHER, this.#demandKey(), bytes.subarray(0, NONCE_BYTES))
-      .setAAD(bindingOf({ organisation, name }))
-      .setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
-    try {
-      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
-    } catch {
-      const message = `The encryption key is not the one that the secret ${name} was stored with. Start the server with that key.`;
-      throw Refusal.of('wrong_encryption_key', message);
-    }
+    if (sealed === undefined) return this.#environment(organisation)[SECRET_PREFIX + name];
+    return this.#open({ organisation, name }, sealed);
   }
 
   async set(organisation: string, name: string, value: string): Promise<void> {
@@ -72,21 +71,21 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     const cipher = createCipheriv(CIPHER, this.#demandKey(), nonce).setAAD(bindingOf({ organisation, name }));
     const text = Buffer.concat([cipher.update(value), cipher.final()]);
     const sealed = Buffer.concat([nonce, cipher.getAuthTag(), text]).toString('base64');
-    await this.append({ type: 'secret_set', organisation, name, sealed });
+    await this.append({ type: 'secret_set', organisation, name, sealed, at: Date.now() });
   }
 
   async delete(organisation: string, name: string): Promise<void> {
     await this.sync();
     if (!this.#sealed.get(organisation)?.has(name))
       throw Refusal.of('unknown_secret', `There is no stored secret named ${name}.`);
-    await this.append({ type: 'secret_deleted', organisation, name });
+    await this.append({ type: 'secret_deleted', organisation, name, at: Date.now() });
   }
 
   /** Where one organisation's `secret()` and `env()` look. */
   environmentOf(organisation: string): Environment {
     const get = (_: object, variable: string): string | undefined => {
-      if (!variable.startsWith(PREFIX)) return this.#environment(organisation)[variable];
-      const name = variable.slice(PREFIX.length);
+      if (!variable.startsWith(SECRET_PREFIX)) return this.#environment(organisation)[variable];
+      const name = variable.slice(SECRET_PREFIX.length);
       const value = this.read(organisation, name);
       if (value !== undefined) return value;
       const other = organisation === DEFAULT_ORGANISATION ? `, or start the server with ${variable}` : '';
@@ -95,11 +94,57 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     return new Proxy({}, { get, getOwnPropertyDescriptor: () => ({ configurable: true }) });
   }
 
+  /** What one organisation's results are masked for. */
+  valuesOf(organisation: string): SecretValues {
+    return { list: () => this.#opened.get(organisation) ?? this.#openAll(organisation) };
+  }
+
   protected apply(event: VaultEvent): void {
     const secrets = this.#sealed.get(event.organisation) ?? new Map<string, string>();
     this.#sealed.set(event.organisation, secrets);
+    this.#opened.delete(event.organisation);
+    const old = secrets.get(event.name);
+    if (old !== undefined) this.#retire(event, old);
     if (event.type === 'secret_set') secrets.set(event.name, event.sealed);
     else secrets.delete(event.name);
+  }
+
+  #open(owner: Owner, sealed: string): string {
+    const bytes = Buffer.from(sealed, 'base64');
+    const decipher = createDecipheriv(CIPHER, this.#demandKey(), bytes.subarray(0, NONCE_BYTES))
+      .setAAD(bindingOf(owner))
+      .setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
+    try {
+      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
+    } catch {
+      const message = `The encryption key is not the one that the secret ${owner.name} was stored with. Start the server with that key.`;
+      throw Refusal.of('wrong_encryption_key', message);
+    }
+  }
+
+  #openAll(organisation: string): SecretValue[] {
+    const present = { until: Infinity, inUse: true };
+    const stored = Array.from(this.#sealed.get(organisation) ?? [], ([name, sealed]) => ({ name, sealed, ...present }));
+    const values = [...new EnvironmentSecrets(this.#environment(organisation)).list()];
+    for (const { name, sealed, until, inUse } of [...stored, ...(this.#former.get(organisation) ?? [])]) {
+      try {
+        values.push({ name, value: this.#open({ organisation, name }, sealed), until, inUse });
+      } catch {
+        // It was stored with a key that this server does not have, so no step here is given it.
+      }
+    }
+    this.#opened.set(organisation, values);
+    return values;
+  }
+
+  /** Only the last value of a secret that still exists stays in use, so that rotating one does not slow every result. */
+  #retire({ type, organisation, name, at = Date.now() }: VaultEvent, sealed: string): void {
+    const former = this.#former.get(organisation) ?? [];
+    this.#former.set(organisation, former);
+    const last = former.findLast((value) => value.name === name);
+    if (last) last.inUse = false;
+    // This server has gone on giving it out until now, which may be later than another server replaced it.
+    former.push({ name, sealed, until: this.#isFollowing ? Date.now() : at, inUse: type === 'secret_set' });
   }
 
   #environment(organisation: string): Environment {

@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import { MASK } from '#libs/engine';
 import { setKey, type Json, type JsonObject } from '#libs/expression';
-
-export const MASK = '***';
 
 /** Tested on a key in lower case, without its separators. */
 const SENSITIVE =

@@ -1,5 +1,13 @@
 import type { ListedEvent, ListedStep, Step } from '#libs/client';
-import { viewOf, type IterationView, type RunEvent, type RunState, type RunView, type StepView } from '#libs/engine';
+import {
+  viewOf,
+  withoutMarks,
+  type IterationView,
+  type RunEvent,
+  type RunState,
+  type RunView,
+  type StepView,
+} from '#libs/engine';
 import { beginningOf, type Json, type JsonObject } from '#libs/expression';
 import type { Moment } from '#libs/history';
 import { copyOf, rootOf, type NumberedEvent } from '#libs/runtime';
@@ -9,7 +17,7 @@ const LISTED_LENGTH_MAX = 100_000;
 
 /** An ended run no longer changes, so it needs no copy. */
 export function shownState(state: RunState, waitingMax?: number): RunView {
-  return shownRun(state.ending ? viewOf(state) : copyOf(state, waitingMax));
+  return shownRun(state.ending && !state.holdsMasked ? viewOf(state) : copyOf(state, waitingMax));
 }
 
 /** A flow's `outputs` are its author's choice. A child's are the output of a step in its parent. */
@@ -18,7 +26,7 @@ export function shownRun(run: RunView): RunView {
 }
 
 export function shownStep(step: Step): Step {
-  return { ...step, output: mask(step.output), params: mask(step.params) };
+  return withoutMarks({ ...step, output: mask(step.output), params: mask(step.params) });
 }
 
 export function listedStep(step: StepView): ListedStep {
@@ -28,11 +36,11 @@ export function listedStep(step: StepView): ListedStep {
 }
 
 export function listedIteration(iteration: IterationView): IterationView {
-  return cut(masked(iteration), ['item', 'value']);
+  return cut(masked(withoutMarks(iteration)), ['item', 'value']);
 }
 
 export function listedEvent(event: NumberedEvent, runId: string): ListedEvent {
-  const shown = shownEvent(event, runId);
+  const shown = shownEvent(withoutMarks(event), runId);
   // An ending keeps its shape, since a reader needs its status.
   if (!('ending' in shown)) return cut(shown, Object.keys(shown));
   const { truncated, ...ending } = cut(shown.ending, ['outputs']);
@@ -40,7 +48,8 @@ export function listedEvent(event: NumberedEvent, runId: string): ListedEvent {
 }
 
 /** `nodes` is by node id, which is no key of the user's data. */
-export function shownMoment(moment: Moment): Moment {
+export function shownMoment(stored: Moment): Moment {
+  const moment = withoutMarks(stored);
   const { run, event, focus, vars } = moment;
   const changes = moment.changes.map(({ name, before }) => ({
     name,
@@ -58,6 +67,8 @@ export function shownMoment(moment: Moment): Moment {
 
 function shownEvent<Event extends RunEvent>(event: Event, runId: string): Event {
   if ((event.type === 'run_ended' || event.type === 'run_settling') && rootOf(runId) === runId) return event;
+  // These hold the names of secrets and nothing more.
+  if ('secrets' in event && event.secrets) return { ...masked(event), secrets: event.secrets };
   if (event.type !== 'node_ran' || !event.writes) return masked(event);
   return { ...masked(event), writes: event.writes.map(([name, value]) => [name, maskUnder(name, value)]) };
 }

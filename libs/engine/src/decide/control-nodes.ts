@@ -5,6 +5,7 @@ import type { Write } from '../events.js';
 import { measure } from '../state/measure.js';
 import { ReducerError, type Variables } from '../state/variables.js';
 import { expressionError, type Decider, type Site } from './decider.js';
+import { refuseMasked, refuseMaskedWrite } from './masked-text.js';
 import { failAtOnce } from './outcomes.js';
 
 const VARS_BYTES_MAX = 1024 * 1024;
@@ -18,7 +19,7 @@ export function runBranch(decider: Decider, site: Site<BranchNode>): void {
   try {
     let text: string | undefined;
     if (node.value_expr) {
-      output.value = decider.evaluate(node.value_expr, lane.frame);
+      output.value = refuseMasked(decider.state, decider.evaluate(node.value_expr, lane.frame));
       text = toText(output.value);
     }
     for (const { id, when, equals = null } of node.cases) {
@@ -48,6 +49,7 @@ export function runSetVars(decider: Decider, site: Site<SetVarsNode>): void {
     let error: StepError | undefined;
     try {
       writes.push([name, decider.evaluate(expr, trial)]);
+      refuseMaskedWrite(decider.state, trial.vars.reducerOf(name), writes.at(-1)![1]);
       error = tryWrite(trial.vars, writes.at(-1)!);
     } catch (thrown) {
       error = expressionError(thrown, `the value for ${name}`);

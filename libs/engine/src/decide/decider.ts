@@ -5,9 +5,11 @@ import type { Decision, Failure, RunEvent, Stop } from '../events.js';
 import { evolve } from '../fold/evolve.js';
 import type { Recall } from '../redo/precedent.js';
 import { RunScope } from '../scope.js';
+import { evaluateMasked, renderMasked } from '../secrets/derive.js';
 import type { Lane, Viewpoint } from '../state/frame.js';
 import { measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
+import { refuseMaskedRead } from './masked-text.js';
 
 /** What the run's machine must hear of before anything else is decided. */
 export type Signal =
@@ -83,17 +85,25 @@ export class Decider {
     return new RunScope(this.state, view);
   }
 
-  /** For a value that is only looked at. */
+  /** For a value that is only looked at. It decides something, so it may not rest on masked text. */
   peek(source: string, view: Viewpoint): Json {
-    return this.state.program.expression(source).evaluate(this.scope(view));
+    const expression = this.state.program.expression(source);
+    refuseMaskedRead(this.state, this.scope(view), (scope) => expression.evaluate(scope));
+    return expression.evaluate(this.scope(view));
   }
 
   evaluate(source: string, view: Viewpoint): Json {
-    return this.keep(this.peek(source, view));
+    const { program, holdsMasked } = this.state;
+    const scope = this.scope(view);
+    return this.keep(holdsMasked ? evaluateMasked(program, source, scope) : program.expression(source).evaluate(scope));
   }
 
   render(template: Json, view: Viewpoint): Json {
-    return this.keep(this.state.program.value(template).render(this.scope(view)) ?? null);
+    const { program, holdsMasked } = this.state;
+    const scope = this.scope(view);
+    return this.keep(
+      (holdsMasked ? renderMasked(program, template, scope) : program.value(template).render(scope)) ?? null,
+    );
   }
 
   /** Every value that goes into a decision comes through here. */

@@ -6,6 +6,7 @@ import type { Activation } from '../state/activation.js';
 import type { Viewpoint } from '../state/frame.js';
 import { tryWrite } from './control-nodes.js';
 import { expressionError, ValueError, type Decider, type Site } from './decider.js';
+import { refuseMasked } from './masked-text.js';
 import { failAtOnce, fire } from './outcomes.js';
 
 /** What an activation's machine is told on its turn. */
@@ -52,6 +53,7 @@ function extentOf(decider: Decider, node: HeadNode, view: Viewpoint): { items?: 
   if (node.items_expr === undefined) return {};
   const items = decider.evaluate(node.items_expr, view);
   if (Array.isArray(items)) return { items };
+  refuseMasked(decider.state, items);
   throw new ValueError(`${node.items_expr} is ${describeType(items)}, not a list.`);
 }
 

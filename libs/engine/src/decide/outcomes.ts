@@ -5,7 +5,7 @@ import type { Conclusion, Identity, Reuse } from '../events.js';
 import { FormerScope } from '../redo/former-scope.js';
 import type { Precedent } from '../redo/precedent.js';
 import type { Lane } from '../state/frame.js';
-import type { Decider, Site } from './decider.js';
+import { ValueError, type Decider, type Site } from './decider.js';
 
 /** Fires an outcome. One that may not go unwired then becomes an error of its own name. */
 export function fire(node: PlanNode, outcome: string, what: string): Conclusion {
@@ -38,7 +38,7 @@ export function recall(decider: Decider, site: Site, asked: Json, ask?: (scope: 
       // A replay does not ask again, so this must not count towards the run's turn.
       return new Meter().run(() => ask?.(new FormerScope(state, frame, identity)));
     } catch (thrown) {
-      if (thrown instanceof ExpressionError) return undefined;
+      if (thrown instanceof ExpressionError || thrown instanceof ValueError) return undefined;
       throw thrown;
     }
   };

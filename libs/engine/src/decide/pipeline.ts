@@ -2,6 +2,8 @@ import { describeType, isJsonObject, type Json } from '#libs/expression';
 import type { Stage, StageCondition, StepNode } from '#libs/flow';
 import type { Conclusion, HaltReason } from '../events.js';
 import { sameJson } from '../same-json.js';
+import { maskedTextMessage } from '../secrets/marks.js';
+import { Watch } from '../secrets/watch.js';
 import type { Decider } from './decider.js';
 import { follow } from './follow.js';
 
@@ -12,6 +14,9 @@ export function routeStage(decider: Decider, node: StepNode, stage: Stage, resul
     const message = `${node.handler} returned a payload that is ${describeType(payload)}, not {type, value}.`;
     return { outcome: 'failure', error: { code: 'step_error', message } };
   }
+
+  const secret = decider.state.holdsMasked ? secretRoutedOn(stage, result) : undefined;
+  if (secret) return { outcome: 'failure', error: { code: 'expression_error', message: maskedTextMessage(secret) } };
 
   const halt = (reason: HaltReason): Conclusion => {
     decider.stop({ status: 'halted', reason });
@@ -27,8 +32,15 @@ export function routeStage(decider: Decider, node: StepNode, stage: Stage, resul
   return { outcome: 'success', edge: 'sequential' };
 }
 
+/** The secret whose mask one of the stage's conditions would read. */
+function secretRoutedOn({ stop_if, next }: Stage, result: Json): string | undefined {
+  const watch = new Watch();
+  for (const when of [stop_if, ...next.map((edge) => edge.when)]) if (when) holds(when, watch.view(result));
+  return watch.secret;
+}
+
 function holds({ verdict, score_gte, score_lte, path, equals = null }: StageCondition, result: Json): boolean {
-  const score = follow(result, ['score']);
+  const score = (score_gte ?? score_lte) === undefined ? undefined : follow(result, ['score']);
   if (verdict !== undefined && follow(result, ['verdict']) !== verdict) return false;
   if (score_gte !== undefined && !(typeof score === 'number' && score >= score_gte)) return false;
   if (score_lte !== undefined && !(typeof score === 'number' && score <= score_lte)) return false;

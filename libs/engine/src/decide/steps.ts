@@ -7,10 +7,11 @@ import { askedOfHandler } from '../redo/precedent.js';
 import { pin, resultOf } from '../scope.js';
 import type { Call } from '../state/execution.js';
 import type { Viewpoint } from '../state/frame.js';
+import type { RunState } from '../state/run-state.js';
 import { StepResult, UnsureResult } from '../state/step-result.js';
 import { haltsForCredits } from './credits.js';
 import { expressionError, type Decider, type Site } from './decider.js';
-import { follow } from './follow.js';
+import { followUnmasked, refuseMasked, refuseMaskedRead } from './masked-text.js';
 import { failAtOnce, recall, reuse } from './outcomes.js';
 import { routeStage } from './pipeline.js';
 
@@ -49,8 +50,7 @@ function readsRun({ state }: Decider, { id, compensate }: StepNode): boolean {
 
 function paramsOf({ state }: Decider, node: StepNode, view: Viewpoint, scope: Scope): Params {
   if (state.pipeline) return { params: { ...node.params, payload: state.pipeline.payload } };
-  const template = state.program.params(node);
-  if (node.open_params.length + node.data_edges.length === 0) return template.render(scope);
+  if (node.open_params.length + node.data_edges.length === 0) return render(state, node, scope);
 
   const given: JsonObject = {};
   for (const name of node.open_params) {
@@ -58,18 +58,24 @@ function paramsOf({ state }: Decider, node: StepNode, view: Viewpoint, scope: Sc
     if (value !== undefined) setKey(given, name, value);
   }
   for (const { from, output, input } of node.data_edges) {
-    const value = follow(resultOf(state, view, from)?.output, output);
+    const value = followUnmasked(state, resultOf(state, view, from)?.output, output);
     if (value !== undefined) setKey(given, input, value);
   }
-  return template.render(scope, given);
+  return render(state, node, scope, given);
 }
 
 export function renderParams(decider: Decider, call: PlanCall, scope: Scope): Params {
-  return keepParams(decider, decider.state.program.params(call).render(scope));
+  return keepParams(decider, render(decider.state, call, scope));
+}
+
+function render(state: RunState, call: PlanCall, scope: Scope, given?: JsonObject): Params {
+  const template = state.program.params(call);
+  refuseMaskedRead(state, scope, (watched) => template.render(watched, given));
+  return template.render(scope, given);
 }
 
 function keepParams(decider: Decider, rendered: Params): Params {
-  decider.keep(rendered.params);
+  refuseMasked(decider.state, decider.keep(rendered.params));
   if (rendered.late) decider.keep(rendered.late.scope);
   return rendered;
 }

@@ -6,6 +6,7 @@ import { planOf } from '../program.js';
 import type { Subflow } from '../state/execution.js';
 import { haltsForCredits } from './credits.js';
 import { expressionError, type Decider, type Site } from './decider.js';
+import { refuseMasked } from './masked-text.js';
 import { failAtOnce, recall, reuse } from './outcomes.js';
 
 const NESTING_MAX = 32;
@@ -15,7 +16,7 @@ export function startSubflow(decider: Decider, site: Site<SubflowNode>): void {
   const { start, program } = decider.state;
   let params: Json;
   try {
-    params = decider.render(node.params, lane.frame);
+    params = refuseMasked(decider.state, decider.render(node.params, lane.frame));
   } catch (thrown) {
     return failAtOnce(decider, site, expressionError(thrown), 'failure');
   }

@@ -1,9 +1,11 @@
 import { describeType, isJsonObject, toText, type Json, type Scope } from '#libs/expression';
 import { YEAR_SECONDS, type ApprovalNode, type WaitEventNode, type WaitNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
+import { withoutMarks } from '../secrets/marks.js';
 import type { Approval } from '../state/execution.js';
 import type { Viewpoint } from '../state/frame.js';
 import { expressionError, ValueError, type Decider, type Site } from './decider.js';
+import { refuseMasked } from './masked-text.js';
 import { failAtOnce, fire, recall, reuse } from './outcomes.js';
 import { renderParams } from './steps.js';
 
@@ -12,7 +14,7 @@ export function startWait(decider: Decider, site: Site<WaitNode>): void {
   let wait_ms: number;
   let data: Json;
   try {
-    wait_ms = Math.ceil(secondsOf(decider.render(node.duration, lane.frame)) * 1000);
+    wait_ms = Math.ceil(secondsOf(refuseMasked(decider.state, decider.render(node.duration, lane.frame))) * 1000);
     data = decider.render(node.data, lane.frame);
   } catch (thrown) {
     return failAtOnce(decider, site, expressionError(thrown));
@@ -80,7 +82,9 @@ function textIn({ state }: Decider, template: string, scope: Scope): string {
 /** A template's value as text; or undefined, with the node failed. */
 function textOf(decider: Decider, site: Site, template: string, field: string): string | undefined {
   try {
-    return toText(decider.render(template, site.lane.frame));
+    const value = decider.render(template, site.lane.frame);
+    // Whoever reads a prompt sees the mask, but a masked correlation would match the wrong event.
+    return toText(field === 'prompt' ? withoutMarks(value) : refuseMasked(decider.state, value));
   } catch (thrown) {
     failAtOnce(decider, site, expressionError(thrown, field));
     return undefined;

@@ -1,4 +1,5 @@
 import { isFact, type EventOf, type RunEvent } from '../events.js';
+import { evolveSecrets } from '../secrets/reads.js';
 import { Call, Execution } from '../state/execution.js';
 import { branchOf } from '../state/frame.js';
 import type { RunState } from '../state/run-state.js';
@@ -22,6 +23,7 @@ export function evolve(state: RunState, event: RunEvent): void {
     state.starved = false;
     if ('inbox' in event) state.inboxRead = event.inbox!;
   }
+  evolveSecrets(state, event);
   switch (event.type) {
     case 'step_started':
       return calls.stepStarted(state, event);

@@ -3,6 +3,7 @@ import type { Payload, Plan } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Ending, EventOf, Identity, Readings, Stop } from '../events.js';
 import type { Program } from '../program.js';
+import { beginSecrets, type SecretUse } from '../secrets/reads.js';
 import type { Call, Execution } from './execution.js';
 import { Frame, type Lane } from './frame.js';
 import { Line } from './line.js';
@@ -99,6 +100,10 @@ export class RunState {
   compensated = false;
   readonly uncompensated: string[] = [];
   readonly pipeline: PipelineState | undefined;
+  /** The secrets that its results are masked for, by name. */
+  secrets: Map<string, SecretUse> | undefined = undefined;
+  /** Whether masked text has come into the run. Until it has, no expression need be watched. */
+  holdsMasked = false;
 
   constructor(
     readonly program: Program,
@@ -120,6 +125,7 @@ export class RunState {
       billed: {},
       taken: new Map(),
     };
+    beginSecrets(this);
   }
 
   /** Whether it has begun, and nothing has yet made it stop. */

@@ -1,7 +1,9 @@
-import type { Expression, Json, JsonObject } from '#libs/expression';
+import { cloneJson, type Expression, type Json, type JsonObject } from '#libs/expression';
 import type { StepError } from '../attempt.js';
 import type { RunEvent } from '../events.js';
 import { resultOf, RunScope } from '../scope.js';
+import { withoutMarks } from '../secrets/marks.js';
+import { Watch } from '../secrets/watch.js';
 import { Activation } from '../state/activation.js';
 import { Call, Fork, Subflow, type Execution } from '../state/execution.js';
 import type { Frame } from '../state/frame.js';
@@ -107,7 +109,10 @@ function progressIn(output: Json | undefined): NodeMoment['progress'] {
 
 /** @throws ExpressionError */
 export function evaluateAt(state: RunState, frame: Frame, expression: Expression): Json {
-  const value = expression.evaluate(new RunScope(state, frame));
+  const scope = new RunScope(state, frame);
+  // It reads masked text as that is shown.
+  if (state.holdsMasked) return withoutMarks(cloneJson(expression.evaluate(new Watch().scope(scope))));
+  const value = expression.evaluate(scope);
   // Measuring it keeps a variable from changing it in place afterwards.
   measure(value);
   return value;

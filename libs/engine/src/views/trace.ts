@@ -2,6 +2,7 @@ import { cloneJson, type Json } from '#libs/expression';
 import type { PlanNode, StageCondition } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
+import { withoutMarks } from '../secrets/marks.js';
 import { Approval, Call, EventWait, Fork, Subflow, UndoLookup, Wait, type Execution } from '../state/execution.js';
 import type { ExecutionStatus, Observer, RunState } from '../state/run-state.js';
 import type { StepResult } from '../state/step-result.js';
@@ -86,6 +87,7 @@ export class Trace implements Observer {
     if (!this.wants(execution)) return;
     const { key, node, lane } = execution;
     const undoes = execution instanceof Call ? execution.undoes : undefined;
+    const { state } = this;
     const entry: Entry = {
       view: {
         key,
@@ -94,7 +96,8 @@ export class Trace implements Observer {
         status: 'running',
         outcome: null,
         get output() {
-          return cloneJson(entry.result?.output ?? null);
+          const output = cloneJson(entry.result?.output ?? null);
+          return state.holdsMasked ? withoutMarks(output) : output;
         },
         error: null,
         attempts: 0,
@@ -136,7 +139,7 @@ export class Trace implements Observer {
     entry.result = result;
     view.status = status;
     view.outcome = result.outcome;
-    view.error = result.error ?? null;
+    view.error = withoutMarks(result.error ?? null);
     view.reused = execution.reused;
     view.ended_at = this.#timeOf(this.state.now);
     view.ended_revision = this.state.revision;

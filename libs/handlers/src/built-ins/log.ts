@@ -10,8 +10,8 @@ export function logHandler(write = (line: string): void => void process.stderr.w
     const { message = null, ...rest } = params;
     const parts = [
       `[${ctx.key}]`,
-      toText(secrets.mask(message)),
-      Object.keys(rest).length > 0 ? toText(secrets.mask(rest)) : '',
+      toText(secrets.hide(message)),
+      Object.keys(rest).length > 0 ? toText(secrets.hide(rest)) : '',
     ];
     write(parts.filter(Boolean).join(' ').replace(CONTROLS, escape));
     return params;

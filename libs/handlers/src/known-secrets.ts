@@ -1,0 +1,95 @@
+import { ANY_SECRET } from '#libs/engine';
+import { DISTINCTIVE_FROM, formsOf, hasLength } from './secret-forms.js';
+
+export const SECRET_PREFIX = 'EDDY_SECRET_';
+
+/** A value that one of an organisation's secrets has, or once had. */
+export interface SecretValue {
+  readonly name: string;
+  readonly value: string;
+  /** When it could last have been read. Infinite for the present value. */
+  readonly until: number;
+  /** Whether it is still looked for in runs that never read it. */
+  readonly inUse: boolean;
+}
+
+/** Where an organisation's secrets are kept. */
+export interface SecretValues {
+  /** The same list until a secret changes. */
+  list(): readonly SecretValue[];
+  /** Told of each value that a step is given. */
+  given?(name: string, value: string): void;
+}
+
+/** A secret as it is looked for in a result. */
+export interface Sought {
+  name: string;
+  value: string;
+  forms: string[];
+}
+
+/** Picks the secrets that a run's results are masked for. It goes by the values that are kept, so a restart loses none. */
+export class KnownSecrets {
+  readonly #sought = new WeakMap<SecretValue, Sought>();
+  #list: readonly SecretValue[] | undefined;
+  #everywhere: Sought[] = [];
+  #byName = new Map<string, SecretValue[]>();
+
+  constructor(readonly values: SecretValues) {}
+
+  /** @param read The names that the run has read, each with the time of its first reading. */
+  soughtIn(read: Iterable<[name: string, since: number]> | undefined): readonly Sought[] {
+    const list = this.values.list();
+    if (list !== this.#list) this.#index(list);
+    if (!read) return this.#everywhere;
+    const sought = new Set(this.#everywhere);
+    for (const [name, since] of read) {
+      for (const value of name === ANY_SECRET ? list : (this.#byName.get(name) ?? []))
+        if (value.until >= since) sought.add(this.#soughtFor(value));
+    }
+    return [...sought];
+  }
+
+  #index(list: readonly SecretValue[]): void {
+    this.#list = list;
+    this.#byName = new Map();
+    for (const value of list) {
+      if (!this.#byName.has(value.name)) this.#byName.set(value.name, []);
+      this.#byName.get(value.name)!.push(value);
+    }
+    const distinctive = list.filter((secret) => secret.inUse && hasLength(secret.value, DISTINCTIVE_FROM));
+    this.#everywhere = distinctive.map((value) => this.#soughtFor(value));
+  }
+
+  #soughtFor(secret: SecretValue): Sought {
+    let sought = this.#sought.get(secret);
+    if (!sought) {
+      const { name, value } = secret;
+      this.#sought.set(secret, (sought = { name, value, forms: formsOf(value) }));
+    }
+    return sought;
+  }
+}
+
+/** The `EDDY_SECRET_` variables. Listing a process's environment is slow, so a later change is noticed when it is read. */
+export class EnvironmentSecrets implements SecretValues {
+  #list: SecretValue[] | undefined;
+
+  constructor(private readonly environment: Readonly<Record<string, string | undefined>>) {}
+
+  list(): readonly SecretValue[] {
+    return (this.#list ??= Object.entries(this.environment).flatMap(([variable, value]) =>
+      variable.startsWith(SECRET_PREFIX) && value ? [present(variable.slice(SECRET_PREFIX.length), value)] : [],
+    ));
+  }
+
+  given(name: string, value: string): void {
+    const list = this.list();
+    if (!list.some((known) => known.name === name && known.value === value))
+      this.#list = [...list, present(name, value)];
+  }
+}
+
+function present(name: string, value: string): SecretValue {
+  return { name, value, until: Infinity, inUse: true };
+}
