@@ -69,6 +69,12 @@ it('has an rpc for every command and query, with the same fields', () => {
   }
 });
 
+it('reads a big integer as a number, and gives it as text', async () => {
+  await server.client.flows.commit('next', chain({}, { outputs: { id: 'inputs.id + 1' } }));
+  const run = await call('StartRun', { name: 'next', inputs_json: '{"id": 9007199254740993}', wait: 30 });
+  expect(run.outputs_json).toBe('{"id":"9007199254740994"}');
+});
+
 it('starts, follows and approves a run, which REST sees the same', async () => {
   const start = { name: 'ours', inputs_json: '{"id": 9007199254740993, "__proto__": 1}', idempotency_key: 'a' };
   const { id, waiting } = await call('StartRun', start);

@@ -1,5 +1,5 @@
 import type { IterationStatus, IterationView, RunView } from '#libs/engine';
-import type { Json, JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/expression';
 import type { Moment, Page, PageOptions, RunSummary, Skip, StepFilter } from '#libs/history';
 import { follow, type LiveOptions } from './live.js';
 import type * as Api from './resources.js';
@@ -118,7 +118,8 @@ export class EddyClient {
 
   readonly vars = {
     all: (): Promise<JsonObject> => this.#call('GET', '/v1/vars'),
-    set: (name: string, value: Json): Promise<void> => this.#call('PUT', path`/v1/vars/${name}`, { body: { value } }),
+    set: (name: string, value: unknown): Promise<void> =>
+      this.#call('PUT', path`/v1/vars/${name}`, { body: { value } }),
     delete: (name: string): Promise<void> => this.#call('DELETE', path`/v1/vars/${name}`),
   };
 

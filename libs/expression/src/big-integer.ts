@@ -15,9 +15,6 @@ const DIGITS = /^(?:0|-?[1-9]\d*)$/;
  * gives. Code that walks a value must ask `isContainer` or `isJsonObject`, since `typeof` takes this for a mapping.
  */
 export class BigInteger {
-  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Some walkers still take every object for a mapping.
-  [key: string]: any;
-
   private constructor(readonly digits: string) {}
 
   /** @throws Error past the limit on digits. */

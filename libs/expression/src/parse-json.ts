@@ -1,16 +1,19 @@
+import { BigInteger, TOO_MANY_DIGITS } from './big-integer.js';
 import { placeOf } from './error.js';
-import { DEPTH_MAX, type Json, type JsonObject } from './json.js';
+import { DEPTH_MAX, isContainer, type Json, type JsonObject } from './json.js';
 
 const TOKEN = /[{}[\],:"]|true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const NOT_SPACE = /[^ \t\r\n]|$/g;
 const NOT_PLAIN = /["\\]|[^ -\uffff]|$/g;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
+/** Databases and spreadsheets write whole numbers with a point too. */
+const WHOLE = /^(-?\d+)(?:\.0+)?$/;
 const VALUES_MAX = 8_000_000;
 /** An empty one takes three characters to write, and twenty times that to hold. */
 const CONTAINERS_MAX = 2_000_000;
 
 /**
- * Strict JSON, in which an integer that a double would round is kept as its text.
+ * Strict JSON, in which an integer that a double would round is a `BigInteger`.
  * Throws a SyntaxError, or a RangeError if it holds too many values.
  */
 export function parseJson(text: string): Json {
@@ -21,7 +24,20 @@ export function parseJson(text: string): Json {
   } catch {
     // The scan names the place, in words that do not depend on the version of Node.
   }
-  return JSON.parse(new Scan(text).rewrite()) as Json;
+  const scan = new Scan(text);
+  const quoted = JSON.parse(scan.rewrite()) as Json;
+  return scan.hasBigIntegers ? withBigIntegers(quoted, JSON.parse(text) as Json) : quoted;
+}
+
+/** A big integer is what is text in the reading with quotes, and a number in the plain one. Changes `quoted`. */
+function withBigIntegers(quoted: Json, rounded: Json): Json {
+  if (typeof quoted === 'string') return typeof rounded === 'number' ? BigInteger.parse(quoted)! : quoted;
+  if (!isContainer(quoted)) return quoted;
+  const [items, others] = [quoted, rounded] as [JsonObject, JsonObject];
+  for (const key of Array.isArray(quoted) ? quoted.keys() : Object.keys(quoted)) {
+    items[key] = withBigIntegers(items[key]!, others[key]!);
+  }
+  return quoted;
 }
 
 /** Before parsing, which cannot be stopped halfway. */
@@ -50,6 +66,7 @@ function isOrdinary(value: Json, depth: number): boolean {
 
 /** Checks a document, and puts its big integers in quotes. */
 class Scan {
+  hasBigIntegers = false;
   private token = '';
   private start = 0;
   private end = 0;
@@ -87,9 +104,16 @@ class Scan {
 
   private number(): void {
     const value = Number(this.token);
-    if (!/[.eE]/.test(this.token) && !Number.isSafeInteger(value)) this.replace(`"${this.token}"`);
+    const digits = Number.isSafeInteger(value) ? undefined : WHOLE.exec(this.token)?.[1];
+    if (digits !== undefined) this.bigInteger(digits);
     else if (!Number.isFinite(value)) this.fail('the number is too large');
     else if (value === 0) this.replace('0');
+  }
+
+  private bigInteger(digits: string): void {
+    if (BigInteger.parse(digits) === undefined) this.fail(TOO_MANY_DIGITS);
+    this.hasBigIntegers = true;
+    this.replace(`"${digits}"`);
   }
 
   private replace(token: string): void {

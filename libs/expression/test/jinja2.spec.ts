@@ -1,6 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ExpressionError, FILTER_NAMES, GLOBALS, type Json, METHOD_NAMES, TEST_NAMES } from '#libs/expression';
+import {
+  ExpressionError,
+  FILTER_NAMES,
+  GLOBALS,
+  METHOD_NAMES,
+  parseJson,
+  TEST_NAMES,
+  type Json,
+} from '#libs/expression';
 import { deepFreeze, evaluate, render } from './support.js';
 
 interface Answer {
@@ -9,7 +17,7 @@ interface Answer {
   error?: string;
 }
 
-const read = (name: string) => JSON.parse(readFileSync(join(__dirname, 'fixtures', name), 'utf8'));
+const read = (name: string) => parseJson(readFileSync(join(__dirname, 'fixtures', name), 'utf8')) as any;
 const { expressions, templates } = read('jinja2.json') as Record<'expressions' | 'templates', Answer[]>;
 const scope = deepFreeze(read('scope.json'));
 

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { ExpressionError, FILTER_NAMES, METHOD_NAMES, TEST_NAMES } from '#libs/expression';
+import { ExpressionError, FILTER_NAMES, METHOD_NAMES, plainJson, TEST_NAMES } from '#libs/expression';
 import { deepFreeze, evaluate, failure, render } from './support.js';
 
 test.each([
@@ -59,7 +59,7 @@ describe('whatever is written gives plain JSON or an ExpressionError', () => {
     } catch (error) {
       return expect(error).toBeInstanceOf(ExpressionError);
     }
-    expect(value).toEqual(JSON.parse(JSON.stringify(value)));
+    expect(plainJson(value as never)).toEqual(JSON.parse(JSON.stringify(value)));
   };
   const atoms = "xs d s d.a missing none true 0 -1 2 0.5 1e308 '' 'a' '\\ud800' [] {} [[1,2]] [missing]".split(' ');
 

@@ -1,5 +1,15 @@
 import fc from 'fast-check';
-import { canonical, DEPTH_MAX, describeType, equals, isTruthy, nearest, parseJson, toText } from '#libs/expression';
+import {
+  BigInteger,
+  canonical,
+  DEPTH_MAX,
+  describeType,
+  equals,
+  isTruthy,
+  nearest,
+  parseJson,
+  toText,
+} from '#libs/expression';
 
 test('values are written, compared and described as expressions do it', () => {
   expect([null, true, 2, 'a', [null]].map(toText)).toEqual(['', 'true', '2', 'a', '[null]']);
@@ -24,11 +34,11 @@ test.each([
 });
 
 describe('parseJson', () => {
-  test('keeps an integer that a double would round as text', () => {
+  test('keeps an integer that a double would round', () => {
     expect(parseJson('[9007199254740991, 9007199254740993, -12345678901234567890, 1e20, "\\"1", -0]')).toEqual([
       9007199254740991,
-      '9007199254740993',
-      '-12345678901234567890',
+      BigInteger.of(9007199254740993n),
+      BigInteger.of(-12345678901234567890n),
       1e20,
       '"1',
       0,
@@ -54,7 +64,7 @@ describe('parseJson', () => {
 
   test('reads the rest of a document with a big integer as it would without', () => {
     const property = fc.property(fc.json({ stringUnit: 'binary' }), (text) => {
-      expect(parseJson(`[${text}, 99999999999999999999]`)).toEqual([parseJson(text), '99999999999999999999']);
+      expect(parseJson(`[${text}, 99999999999999999999]`)).toEqual([parseJson(text), BigInteger.of(10n ** 20n - 1n)]);
     });
     fc.assert(property, { seed: 3 });
   });

@@ -1,4 +1,4 @@
-import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
+import { BigInteger, getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
 import { listOf, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { isEmptyParam } from './handlers.js';
 import { mismatchesOf } from './pipeline/payload-types.js';
@@ -10,8 +10,8 @@ export type CheckedInputs = { inputs: JsonObject } | { diagnostics: Diagnostic[]
 
 const INPUT_TYPES: Record<InputType, [words: string, test: (value: Json) => boolean]> = {
   string: ['text', (value) => typeof value === 'string'],
-  number: ['a number', (value) => typeof value === 'number'],
-  integer: ['a whole number', Number.isInteger],
+  number: ['a number', (value) => typeof value === 'number' || value instanceof BigInteger],
+  integer: ['a whole number', (value) => Number.isInteger(value) || value instanceof BigInteger],
   boolean: ['true or false', (value) => typeof value === 'boolean'],
   array: ['a list', Array.isArray],
   object: ['a mapping', isJsonObject],
@@ -24,13 +24,15 @@ export function parameterInputName(node: string, param: string): string {
 
 export function typeProblem(type: InputType, value: Json): string | undefined {
   const [words, test] = INPUT_TYPES[type];
-  // Such an integer was read as text to keep it exact.
-  const isBigInteger = (type === 'integer' || type === 'number') && typeof value === 'string' && isUnsafeInteger(value);
-  return test(value) || isBigInteger ? undefined : `must be ${words} (${type}), but is ${shown(value)}`;
+  return test(asDeclared(type, value)) ? undefined : `must be ${words} (${type}), but is ${shown(value)}`;
 }
 
-function isUnsafeInteger(text: string): boolean {
-  return /^-?\d+$/.test(text) && !Number.isSafeInteger(Number(text));
+/** Many clients can only send a big integer as text, so the declared type says which of the two an input is. */
+function asDeclared(type: InputType, value: Json): Json {
+  if (type === 'string' && value instanceof BigInteger) return value.digits;
+  if ((type !== 'integer' && type !== 'number') || typeof value !== 'string') return value;
+  const number = BigInteger.parse(value.replace(/^(-?)0+/, '$1'));
+  return number instanceof BigInteger ? number : value;
 }
 
 /** The inputs that a run starts with: a copy of those given, with the defaults. Undefined and null are no inputs. */
@@ -52,12 +54,13 @@ export function checkInputs(plan: Plan, given: unknown): CheckedInputs {
   return report.hasErrors ? { diagnostics: report.diagnostics } : { inputs };
 }
 
-/** Changes the mapping that it is given. */
+/** Fills in the defaults, and gives big integers their declared type. Changes the mapping that it is given. */
 export function withDefaults(plan: Plan, given: JsonObject): JsonObject {
   if (plan.pipeline?.input !== undefined && Object.keys(given).length === 0) return { ...plan.pipeline.input };
   for (const name in plan.inputs) {
-    const value = plan.inputs[name]!.default;
-    if (value !== undefined && !Object.hasOwn(given, name)) setKey(given, name, value);
+    const { type, default: fallback } = plan.inputs[name]!;
+    const value = Object.hasOwn(given, name) ? given[name] : fallback;
+    if (value !== undefined) setKey(given, name, asDeclared(type, value));
   }
   return given;
 }

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { stringify } from 'yaml';
+import { BigInteger } from '#libs/expression';
 import { parseData } from '#libs/flow';
 
 const valueOf = (text: string) => {
@@ -16,8 +17,8 @@ describe('parseData', () => {
     ['{\n\t"a": 1, # a comment\n\t"b": 2,\n}', { a: 1, b: 2 }],
     ['---\na: 1\n---\n', { a: 1 }],
     ['%YAML 1.1\n---\n[No, 2027-01-02, 0o17, -0]', ['No', '2027-01-02', 15, 0]],
-    ['[9007199254740991, -9007199254740993]', [9007199254740991, '-9007199254740993']],
-    ['- 9007199254740991\n- -9007199254740993', [9007199254740991, '-9007199254740993']],
+    ['[9007199254740991, -9007199254740993]', [9007199254740991, BigInteger.of(-9007199254740993n)]],
+    ['- 9007199254740991\n- -9007199254740993', [9007199254740991, BigInteger.of(-9007199254740993n)]],
     ['1.0: a\ntrue: b\nnull: c', { '1.0': 'a', true: 'b', null: 'c' }],
     ['a: &x {p: 1, q: 2}\nb: {q: 3, <<: *x}\nc: *x', { a: { p: 1, q: 2 }, b: { p: 1, q: 3 }, c: { p: 1, q: 2 } }],
   ])('reads %j', (text, value) => expect(valueOf(text)).toEqual(value));

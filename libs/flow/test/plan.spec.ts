@@ -1,3 +1,4 @@
+import { BigInteger } from '#libs/expression';
 import { isFatalOutcome, outcomesOf, toMermaid, type FlowDocument } from '#libs/flow';
 import { compile, found, nodesOf, planOf, sketch } from './support.js';
 
@@ -56,7 +57,11 @@ describe('a plan', () => {
   it('maps a foreach onto a head', () => {
     const edges = 'start -> f, f.loop -> a -> b -> f, a.no -> f, f.completed_with_errors -> END';
     const { f, a } = nodesOf(sketch(edges, { f: { items: '[1, 12345678901234567890]', on_item_error: 'skip' } }));
-    expect(f).toMatchObject({ items: [1, '12345678901234567890'], on_failure: 'continue', keeps_errors: false });
+    expect(f).toMatchObject({
+      items: [1, BigInteger.of(12345678901234567890n)],
+      on_failure: 'continue',
+      keeps_errors: false,
+    });
     expect([f.shortest_path, a.edges]).toEqual([1, { success: ['b'], no: ['f'] }]);
   });
 

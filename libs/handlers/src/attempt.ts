@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import type { AttemptResult } from '#libs/engine';
-import { cloneJson, type Helpers, type JsonObject } from '#libs/expression';
+import { cloneJson, plainJson, type Helpers, type JsonObject } from '#libs/expression';
 import { Context, Report, UnsureError } from './context.js';
 import type { HandlerCall } from './contract.js';
 import { isCredits } from './declaration.js';
@@ -15,7 +15,11 @@ const TIMER_MS_MAX = 2 ** 31 - 1;
 const RESOLVED = Promise.resolve();
 
 /** A handler as the registry holds it. Only the built-ins are shown the secrets. */
-export type Run = (params: JsonObject, ctx: HandlerContext, secrets: Secrets) => unknown;
+export interface Run {
+  (params: JsonObject, ctx: HandlerContext, secrets: Secrets): unknown;
+  /** It is given each big integer as its digits. */
+  takesText?: boolean;
+}
 
 /** One call to a handler, from its parameters to its result. */
 export class Attempt {
@@ -35,9 +39,10 @@ export class Attempt {
 
   start(run: Run, helpers: Helpers, required: readonly string[]): void {
     const { call, secrets } = this;
-    const params = cloneJson(call.params);
+    let params = run.takesText ? plainJson(call.params) : cloneJson(call.params);
     try {
       if (call.late) renderLate(params, call.late, helpers, secrets);
+      if (call.late && run.takesText) params = plainJson(params);
       demandParams(call.handler, required, params);
     } catch (error) {
       this.end({ ...this.error('expression_error', (error as Error).message), retryable: false });

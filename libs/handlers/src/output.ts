@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { DEPTH_MAX, formatPath, type Json, type JsonObject, type JsonPath, setKey } from '#libs/expression';
+import { BigInteger, DEPTH_MAX, formatPath, setKey, type Json, type JsonObject, type JsonPath } from '#libs/expression';
 import { toBinary } from './binary.js';
 import { Report } from './context.js';
 
@@ -41,15 +41,18 @@ class Copier {
       case 'number':
         if (!Number.isFinite(value)) throw new Error(`it is ${value}`);
         return value === 0 ? 0 : value;
+      case 'bigint':
+        return this.copyInteger(BigInteger.of(value));
       case 'object':
         return value === null ? null : this.copyObject(value, converted);
       default:
-        throw new Error(`it is a ${typeof value === 'bigint' ? 'BigInt' : typeof value}`);
+        throw new Error(`it is a ${typeof value}`);
     }
   }
 
   private copyObject(value: object, converted: boolean): Json | undefined {
     if (ArrayBuffer.isView(value) && types.isUint8Array(value)) return this.copyBytes(value);
+    if (value instanceof BigInteger) return this.copyInteger(value);
     const { toJSON } = value as { toJSON?: unknown };
     if (typeof toJSON === 'function' && !converted) return this.copy(toJSON.call(value), true);
     if (Array.isArray(value)) return this.copyList(value);
@@ -62,6 +65,11 @@ class Copier {
     const kind = Object.prototype.toString.call(value).slice('[object '.length, -1);
     if (kind !== 'Object') throw new Error(`it is of the type ${kind}`);
     return this.copyMapping(value, Object.keys(value));
+  }
+
+  private copyInteger(integer: number | BigInteger): Json {
+    this.count(String(integer).length - 1);
+    return integer;
   }
 
   private copyBytes(bytes: Uint8Array): Json {

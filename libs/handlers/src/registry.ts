@@ -40,7 +40,9 @@ export class HandlerRegistry {
     this.add('merge', merge);
     this.add('http', httpHandler(dispatcher), { required: ['url'] });
     for (const [name, definition] of checkHandlers(handlers)) {
-      this.add(name, (params, ctx) => definition.run(params, ctx), definition);
+      const run: Run = (params, ctx) => definition.run(params, ctx);
+      run.takesText = true;
+      this.add(name, run, definition);
     }
   }
 

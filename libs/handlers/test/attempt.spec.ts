@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
-import { DEPTH_MAX } from '#libs/expression';
+import { BigInteger, DEPTH_MAX } from '#libs/expression';
 import { type HandlerContext, HandlerRegistry } from '#libs/handlers';
 import { attempt, callOf, failure, run, unsure } from './support.js';
 
@@ -145,7 +145,7 @@ describe('a result', () => {
   cyclic.a.push(cyclic);
   it.each<[string, () => unknown]>([
     ['result.a[0]: it is circular', () => cyclic],
-    ['result.id: it is a BigInt', () => ({ id: 1n })],
+    ['result.id: a whole number may have at most 4,300 digits', () => ({ id: 10n ** 4300n })],
     ['result[1]: it is NaN', () => [0, NaN]],
     ['result: it is Infinity', () => Infinity],
     ['result.f: it is a function', () => ({ f() {} })],
@@ -180,7 +180,9 @@ describe('the built-ins', () => {
   it('merge flattens one level', async () => {
     const merge = (branches: unknown) => attempt(new HandlerRegistry(), 'merge', { branches });
     expect(await merge([[1, [2]], 3, null])).toEqual({ output: { merged: [1, [2], 3, null] } });
-    expect(await merge('[[1], 12345678901234567890]')).toEqual({ output: { merged: [1, '12345678901234567890'] } });
+    expect(await merge('[[1], 12345678901234567890]')).toEqual({
+      output: { merged: [1, BigInteger.of(12345678901234567890n)] },
+    });
     for (const bad of ['[', '{}', 1]) expect(await merge(bad)).toEqual(failure('step_error', 'to be a list'));
   });
 });

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { Agent } from 'undici';
+import { BigInteger } from '#libs/expression';
 import { type HandlerCall, HandlerRegistry } from '#libs/handlers';
 import { attempt, callOf, failure, late, serve, servers, withSecret, unsure } from './support.js';
 
@@ -101,7 +102,7 @@ describe('the request', () => {
 
 describe('the response', () => {
   it.each([
-    ['application/json', '\ufeff{"id": 9007199254740993}', { id: '9007199254740993' }],
+    ['application/json', '\ufeff{"id": 9007199254740993}', { id: BigInteger.of(9007199254740993n) }],
     ['application/problem+json; charset=UTF-8', 'null', null],
     ['application/json', '{broken', '{broken'],
     ['application/json', '', null],

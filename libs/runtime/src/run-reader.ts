@@ -15,7 +15,7 @@ import {
   type StepView,
 } from '#libs/engine';
 import { StoreError } from '#libs/event-store';
-import { cloneJson } from '#libs/expression';
+import { plainJson } from '#libs/expression';
 import { precedentsOf } from './precedents.js';
 import type { Programs } from './programs.js';
 import { Refusal } from './refusal.js';
@@ -153,10 +153,10 @@ function found(state: RunState): RunState {
   return state;
 }
 
-/** The run's view, sharing nothing with the state. */
+/** The run's view, sharing nothing with the state, and with big integers as text. */
 export function copyOf(state: RunState, waitingMax?: number): RunView {
   const view = state.holdsMasked ? withoutMarks(viewOf(state, waitingMax)) : viewOf(state, waitingMax);
-  return { ...(cloneJson({ ...view, waiting: [] } as never) as RunView), waiting: view.waiting };
+  return { ...(plainJson({ ...view, waiting: [] } as never) as RunView), waiting: view.waiting };
 }
 
 export function unknownRun(id: string): Refusal {

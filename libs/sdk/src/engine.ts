@@ -8,7 +8,7 @@ import {
   openSqliteStore,
   type EventStore,
 } from '#libs/event-store';
-import { cloneJson, toText, type Json, type JsonObject } from '#libs/expression';
+import { plainJson, toText, type Json, type JsonObject } from '#libs/expression';
 import { copyJson, type Compilation, type PlanBundle } from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';
@@ -31,6 +31,7 @@ import type {
   StartOptions,
 } from './engine-options.js';
 import { FlowLoader, type FlowSource } from './flow-loader.js';
+import { plainEvents } from './plain-events.js';
 import { registryOf } from './registry-of.js';
 
 const PROGRESS_LOOPS_MAX = 8;
@@ -54,7 +55,7 @@ export class Engine {
 
   /** Reports every problem of a flow, and runs nothing. */
   validate(flow: FlowSource, options: { unknownHandlers?: 'error' | 'warning' } = {}): Compilation {
-    return structuredClone(this.#flows.load(flow, options.unknownHandlers));
+    return plainJson(this.#flows.load(flow, options.unknownHandlers) as never);
   }
 
   async run(flow: FlowSource, options: StartOptions & FollowOptions = {}): Promise<RunView> {
@@ -118,8 +119,8 @@ export class Engine {
   }
 
   /** Large values are shared between the events, so treat them as read-only. */
-  async *events(runId: string, options: { after?: number } = {}): AsyncIterable<NumberedEvent> {
-    for await (const event of this.#runtime.reader.events(runId, options.after)) yield withoutMarks(event);
+  events(runId: string, options: { after?: number } = {}): AsyncIterable<NumberedEvent> {
+    return plainEvents(this.#runtime.reader.events(runId, options.after));
   }
 
   /** Newest first. */
@@ -137,7 +138,7 @@ export class Engine {
 
   /** The variables that all flows share, as `vars`. */
   readonly vars = {
-    all: async (): Promise<JsonObject> => cloneJson(await this.#runtime.vars.all()),
+    all: async (): Promise<JsonObject> => plainJson(await this.#runtime.vars.all()),
     set: async (name: string, value: unknown): Promise<void> => this.#runtime.vars.set(name, jsonOf(value, 'usage')),
     /** Says whether there was one. */
     delete: async (name: string): Promise<boolean> => this.#runtime.vars.delete(name),

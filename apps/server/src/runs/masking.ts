@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { MASK } from '#libs/engine';
-import { setKey, type Json, type JsonObject } from '#libs/expression';
+import { isContainer, setKey, type Json, type JsonObject } from '#libs/expression';
 
 /** Tested on a key in lower case, without its separators. */
 const SENSITIVE =
@@ -18,7 +18,7 @@ export function maskUnder(key: string, value: Json): Json {
 
 /** Copies only the parts that change. */
 export function mask<Value extends Json>(value: Value): Value {
-  if (typeof value !== 'object' || value === null) return value;
+  if (!isContainer(value)) return value;
   if (Array.isArray(value)) {
     let items: Json[] | undefined;
     for (let index = 0; index < value.length; index++) {

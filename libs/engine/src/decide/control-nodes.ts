@@ -1,4 +1,4 @@
-import { isTruthy, setKey, toText, type JsonObject } from '#libs/expression';
+import { isTruthy, plainJson, setKey, toText, type JsonObject } from '#libs/expression';
 import type { BranchNode, EndNode, SetVarsNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Write } from '../events.js';
@@ -20,7 +20,7 @@ export function runBranch(decider: Decider, site: Site<BranchNode>): void {
     let text: string | undefined;
     if (node.value_expr) {
       output.value = refuseMasked(decider.state, decider.evaluate(node.value_expr, lane.frame));
-      text = toText(output.value);
+      text = toText(plainJson(output.value));
     }
     for (const { id, when, equals = null } of node.cases) {
       if (outcome !== 'else') {
@@ -28,7 +28,7 @@ export function runBranch(decider: Decider, site: Site<BranchNode>): void {
         continue;
       }
       where = `case ${id}`;
-      const holds = when === undefined ? text === toText(equals) : isTruthy(decider.peek(when, lane.frame));
+      const holds = when === undefined ? text === toText(plainJson(equals)) : isTruthy(decider.peek(when, lane.frame));
       setKey(evaluated, id, holds);
       if (!holds) continue;
       output.chosen = id;

@@ -1,4 +1,4 @@
-import { describeType, isTruthy, type Json } from '#libs/expression';
+import { BigInteger, describeType, isTruthy, type Json } from '#libs/expression';
 import type { HeadNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, ExitReason } from '../events.js';
@@ -45,7 +45,8 @@ export function openLoop(decider: Decider, site: Site<HeadNode>): void {
 
 function extentOf(decider: Decider, node: HeadNode, view: Viewpoint): { items?: Json[]; count?: number } {
   if (node.mode === 'count') {
-    const count = decider.peek(node.count!, view);
+    const value = decider.peek(node.count!, view);
+    const count = value instanceof BigInteger ? Number(value.digits) : value;
     if (typeof count === 'number' && Number.isInteger(count) && count >= 0) return { count };
     const given = typeof count === 'number' ? count : describeType(count);
     throw new ValueError(`${node.count} is ${given}, not a whole number from 0 up.`);

@@ -1,4 +1,4 @@
-import { describeType, isJsonObject, type Json } from '#libs/expression';
+import { BigInteger, describeType, isJsonObject, type Json } from '#libs/expression';
 import type { Stage, StageCondition, StepNode } from '#libs/flow';
 import type { Conclusion, HaltReason } from '../events.js';
 import { sameJson } from '../same-json.js';
@@ -40,7 +40,8 @@ function secretRoutedOn({ stop_if, next }: Stage, result: Json): string | undefi
 }
 
 function holds({ verdict, score_gte, score_lte, path, equals = null }: StageCondition, result: Json): boolean {
-  const score = (score_gte ?? score_lte) === undefined ? undefined : follow(result, ['score']);
+  const given = (score_gte ?? score_lte) === undefined ? undefined : follow(result, ['score']);
+  const score = given instanceof BigInteger ? Number(given.digits) : given;
   if (verdict !== undefined && follow(result, ['verdict']) !== verdict) return false;
   if (score_gte !== undefined && !(typeof score === 'number' && score >= score_gte)) return false;
   if (score_lte !== undefined && !(typeof score === 'number' && score <= score_lte)) return false;

@@ -1,4 +1,4 @@
-import type { Json } from '#libs/expression';
+import { BigInteger, type Json } from '#libs/expression';
 import { Activation } from '../state/activation.js';
 import { PlainCell, type Cell } from '../state/cells.js';
 import { measure } from '../state/measure.js';
@@ -73,6 +73,7 @@ class Encoder {
     this.#spend(typeof value === 'string' ? Math.min(value.length, INLINE_BYTES_MAX) : FIELD_BYTES);
     if (value === undefined) return null;
     if (value === null) return [];
+    if (value instanceof BigInteger) return ['value', value];
     return typeof value === 'object' ? this.#object(value) : (value as string | number | boolean);
   }
 

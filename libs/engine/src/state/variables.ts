@@ -1,4 +1,16 @@
-import { describeType, getKey, isJsonObject, LazyMapping, setKey, type Json, type JsonObject } from '#libs/expression';
+import {
+  add,
+  alignDigits,
+  BigInteger,
+  compare,
+  describeType,
+  getKey,
+  isJsonObject,
+  LazyMapping,
+  setKey,
+  type Json,
+  type JsonObject,
+} from '#libs/expression';
 import type { PlanVariable, Reducer } from '#libs/flow';
 import type { Write } from '../events.js';
 import { ListCell, MappingCell, PlainCell, type Cell } from './cells.js';
@@ -90,6 +102,18 @@ function cellOf(reducer: Reducer, value: Json): Cell {
   return new PlainCell(value);
 }
 
+function isNumber(value: Json | undefined): value is number | BigInteger {
+  return typeof value === 'number' || value instanceof BigInteger;
+}
+
+function sumOf(name: string, a: Json, b: Json): Json {
+  try {
+    return add(a, b);
+  } catch (cause) {
+    throw new ReducerError(`The sum in run.vars.${name} is too large for a number.`, { cause });
+  }
+}
+
 function reduce(name: string, reducer: Reducer, cell: Cell | undefined, value: Json): Cell {
   switch (reducer) {
     case 'replace':
@@ -97,17 +121,19 @@ function reduce(name: string, reducer: Reducer, cell: Cell | undefined, value: J
       return new PlainCell(value);
     case 'add': {
       const old = cell?.read();
-      if (typeof old !== 'number' || typeof value !== 'number') break;
-      if (!Number.isFinite(old + value))
-        throw new ReducerError(`The sum in run.vars.${name} is too large for a number.`);
-      return new PlainCell(old + value);
+      if (!isNumber(old) || !isNumber(value)) break;
+      return new PlainCell(sumOf(name, old, value));
     }
     case 'max':
     case 'min': {
       const old = cell?.read() ?? value;
-      if ((typeof value !== 'number' && typeof value !== 'string') || typeof old !== typeof value) break;
-      const rises = value > (old as typeof value);
-      return new PlainCell(rises === (reducer === 'max') ? value : old);
+      // Digits that win against a big integer are kept as a number, so that the next digits are compared as one too.
+      const [held, given] = alignDigits([old, value]) as [Json, Json];
+      let rises: boolean;
+      if (isNumber(held) && isNumber(given)) rises = compare(given, held) > 0;
+      else if (typeof held === 'string' && typeof given === 'string') rises = given > held;
+      else break;
+      return new PlainCell(rises === (reducer === 'max') ? given : held);
     }
     case 'append':
       if (cell instanceof ListCell) return cell.append([value]);

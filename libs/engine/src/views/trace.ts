@@ -1,4 +1,4 @@
-import { cloneJson, type Json } from '#libs/expression';
+import { plainJson, type Json } from '#libs/expression';
 import type { PlanNode, StageCondition } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
@@ -96,7 +96,7 @@ export class Trace implements Observer {
         status: 'running',
         outcome: null,
         get output() {
-          const output = cloneJson(entry.result?.output ?? null);
+          const output = plainJson(entry.result?.output ?? null);
           return state.holdsMasked ? withoutMarks(output) : output;
         },
         error: null,
@@ -147,7 +147,7 @@ export class Trace implements Observer {
     if (edge === 'sequential') view.edge_taken = edge;
     if (typeof edge === 'number' && node.type === 'step') {
       const { when, goto } = node.stage!.next[edge]!;
-      view.edge_taken = { when, goto };
+      view.edge_taken = plainJson({ when, goto } as never);
     }
   }
 

@@ -2,18 +2,23 @@ import { Fault } from '../error.js';
 import { isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
 import { itemsOf, walk } from '../runtime/access.js';
 import { OBJECT_BYTES, reserve, reserveItems, spend } from '../runtime/evaluation.js';
-import { asInteger, asKey, keysOf, solid, type Value } from '../runtime/values.js';
+import { floorOf, fromBigInt } from '../runtime/integers.js';
+import { asBigInt, asKey, keysOf, solid, type Value } from '../runtime/values.js';
 import { type Builtin, type Keywords, onJson, table } from './builtin.js';
 
 function range(_: Json, first: Json, second?: Json, third: Json = 1): Json {
-  const [start, stop] = second === undefined ? [0, asInteger(first)] : [asInteger(first), asInteger(second)];
-  const step = asInteger(third);
-  if (step === 0) throw new Fault('the step cannot be 0');
-  const count = Math.max(0, Math.ceil((stop - start) / step));
+  const [start, stop] = second === undefined ? [0n, asBigInt(first)] : [asBigInt(first), asBigInt(second)];
+  const step = asBigInt(third);
+  if (step === 0n) throw new Fault('the step cannot be 0');
+  const count = Math.max(0, -Number(floorOf(start - stop, step)));
   reserveItems(count);
   spend(count);
-  const numbers: number[] = [];
-  for (let index = 0; index < count; index++) numbers.push(start + index * step + 0);
+  const numbers: Json[] = [];
+  const [from, stride] = [Number(start), Number(step)];
+  const fitsDoubles = [start, stop, stop - start, step].every((each) => Number.isSafeInteger(Number(each)));
+  for (let index = 0; index < count; index++) {
+    numbers.push(fitsDoubles ? from + index * stride + 0 : fromBigInt(start + BigInt(index) * step));
+  }
   return numbers;
 }
 

@@ -1,15 +1,21 @@
+import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS } from '../big-integer.js';
 import { Fault } from '../error.js';
 import type { Json } from '../json.js';
 import { power } from '../runtime/arithmetic.js';
 import { fixed, roundTo } from '../runtime/decimal.js';
-import { scan } from '../runtime/evaluation.js';
+import { scan, spend } from '../runtime/evaluation.js';
+import { floorOf, fromBigInt, isWhole, magnitudeOf, nearestOf, toBigInt } from '../runtime/integers.js';
 import { asInteger, asNumber, finite, isNumeric, isTruthy, show } from '../runtime/values.js';
 import { type Builtin, onJson } from './builtin.js';
 import { strip } from './strings.js';
 
 const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const PREFIXES: Record<string, number> = { '0b': 2, '0o': 8, '0x': 16 };
-const DIGITS_MAX = 4300;
+/** By radix, a search for what is no digit in it. */
+const NOT_DIGITS = Array.from(
+  { length: 37 },
+  (_, radix) => new RegExp(`[^${'0123456789abcdefghijklmnopqrstuvwxyz'.slice(0, radix)}]`),
+);
 
 /** What Python's `float` makes of a value, if anything. */
 function parseDecimal(value: Json): number | undefined {
@@ -21,30 +27,28 @@ function parseDecimal(value: Json): number | undefined {
   return DECIMAL.test(text) ? Number(text) : undefined;
 }
 
-/** An integer that a double would round stays text, as it does everywhere else. */
 function parseInteger(text: string, base: number): Json | undefined {
-  if (text.length > DIGITS_MAX) return undefined;
+  scan(text.length);
   const [, sign, rest] = /^([+-]?)([^]*)$/.exec(strip(text, null, 'both').toLowerCase())!;
   const prefixed = PREFIXES[rest!.slice(0, 2)];
   const radix = base === 0 ? (prefixed ?? 10) : base;
   const body = prefixed === radix ? rest!.slice(2).replace(/^_/, '') : rest!;
-  if (radix < 2 || radix > 36 || !/^[\da-z]+(?:_[\da-z]+)*$/.test(body)) return undefined;
-  scan(body.length * 8);
+  if (radix < 2 || radix > 36 || /^$|^_|__|_$/.test(body)) return undefined;
+  const digits = body.replaceAll('_', '');
+  if (NOT_DIGITS[radix]!.test(digits)) return undefined;
+  if (digits.length > DIGITS_MAX) throw new Fault(TOO_MANY_DIGITS);
+  scan(digits.length * 8);
   let total = 0n;
-  for (const character of body.replaceAll('_', '')) {
-    const digit = parseInt(character, radix);
-    if (Number.isNaN(digit)) return undefined;
-    total = total * BigInt(radix) + BigInt(digit);
-  }
-  if (sign === '-') total = -total;
-  return Number.isSafeInteger(Number(total)) ? Number(total) : String(total);
+  for (const character of digits) total = total * BigInt(radix) + BigInt(parseInt(character, radix));
+  return fromBigInt(sign === '-' ? -total : total);
 }
 
 function int(value: Json, fallback: Json = 0, base: Json = 10): Json {
+  if (value instanceof BigInteger) return value;
   const exact = typeof value === 'string' ? parseInteger(value, asInteger(base)) : undefined;
   if (exact !== undefined) return exact;
   const number = parseDecimal(value);
-  return number === undefined || !Number.isFinite(number) ? fallback : finite(Math.trunc(number));
+  return number === undefined || !Number.isFinite(number) ? fallback : fromBigInt(BigInt(Math.trunc(number)));
 }
 
 function float(value: Json, fallback: Json = 0): Json {
@@ -54,10 +58,26 @@ function float(value: Json, fallback: Json = 0): Json {
 
 function round(value: Json, precision: Json = 0, method: Json = 'common'): Json {
   const places = precision === null ? 0 : asInteger(precision);
+  if (method !== 'common' && method !== 'ceil' && method !== 'floor') {
+    throw new Fault("the method must be 'common', 'ceil' or 'floor'");
+  }
+  if (isWhole(value)) return fromBigInt(roundWhole(toBigInt(value), places, method));
   if (method === 'common') return finite(roundTo(asNumber(value), places));
-  if (method !== 'ceil' && method !== 'floor') throw new Fault("the method must be 'common', 'ceil' or 'floor'");
   const scale = power(10, places);
   return finite(Math[method](asNumber(value) * scale) / scale);
+}
+
+function roundWhole(value: bigint, places: number, method: 'common' | 'ceil' | 'floor'): bigint {
+  if (places >= 0) return value;
+  const zeros = Math.min(-places, DIGITS_MAX + 1);
+  spend(zeros / 8);
+  const unit = 10n ** BigInt(zeros);
+  if (method === 'common') return nearestOf(value, unit) * unit;
+  return (method === 'floor' ? floorOf(value, unit) : -floorOf(-value, unit)) * unit;
+}
+
+function abs(value: Json): Json {
+  return value instanceof BigInteger ? fromBigInt(magnitudeOf(toBigInt(value))) : Math.abs(asNumber(value));
 }
 
 function filesizeformat(value: Json, binary: Json = false): Json {
@@ -72,7 +92,7 @@ function filesizeformat(value: Json, binary: Json = false): Json {
 }
 
 export const NUMBER_FILTERS: Record<string, Builtin> = {
-  abs: onJson('', (value) => Math.abs(asNumber(value))),
+  abs: onJson('', abs),
   filesizeformat: onJson('binary?', filesizeformat),
   float: onJson('default?', float),
   int: onJson('default? base?', int),

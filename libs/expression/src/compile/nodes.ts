@@ -1,8 +1,10 @@
+import { BigInteger } from '../big-integer.js';
 import { Fault } from '../error.js';
 import { type JsonObject, setKey } from '../json.js';
 import { slice } from '../runtime/access.js';
 import { ARITHMETIC, moduloTuple } from '../runtime/arithmetic.js';
 import { COMPARISONS } from '../runtime/compare.js';
+import { fromBigInt, toBigInt } from '../runtime/integers.js';
 import { joinText, toText } from '../runtime/text.js';
 import { asKey, asNumber, holds, listOf, OMITTED, solid, Undefined } from '../runtime/values.js';
 import type { Node, NodeOf } from '../syntax/ast.js';
@@ -106,6 +108,7 @@ function compileSign(node: NodeOf<'sign'>, unit: Unit): Code {
   return (evaluation) => {
     const value = solid(operand(evaluation));
     evaluation.site = node;
+    if (value instanceof BigInteger) return isNegative ? fromBigInt(-toBigInt(value)) : value;
     return isNegative ? 0 - asNumber(value) : asNumber(value);
   };
 }

@@ -2,22 +2,36 @@ import { Fault } from '../error.js';
 import type { Json } from '../json.js';
 import type { ArithmeticOperator } from '../syntax/ast.js';
 import { noteRepeats, reserveItems, scan } from './evaluation.js';
+import { floorOf, fromBigInt, isWhole, powerOf, quotientOf, remainderOf, toBigInt } from './integers.js';
 import { percentFormat } from './percent-format.js';
 import { repeatText, reserveText } from './text.js';
-import { asInteger, describeType, finite, isNumeric } from './values.js';
+import { asInteger, asNumber, describeType, finite, isNumeric } from './values.js';
 
 type Operation = (a: Json, b: Json) => Json;
 
-function numeric(operator: string, compute: (a: number, b: number) => number): Operation {
+/** `exact` takes over for whole numbers when one of them, or the result, is past 2^53. */
+function numeric(
+  operator: string,
+  compute: (a: number, b: number) => number,
+  exact: (a: bigint, b: bigint) => bigint | number,
+): Operation {
   return (a, b) => {
-    if (isNumeric(a) && isNumeric(b)) return finite(compute(Number(a), Number(b)));
+    if (typeof a === 'number' && typeof b === 'number') {
+      const result = compute(a, b);
+      if (Math.abs(result) <= Number.MAX_SAFE_INTEGER) return result + 0;
+    }
+    if (isWhole(a) && isWhole(b)) {
+      const result = exact(toBigInt(a), toBigInt(b));
+      return typeof result === 'bigint' ? fromBigInt(result) : finite(result);
+    }
+    if (isNumeric(a) && isNumeric(b)) return finite(compute(asNumber(a), asNumber(b)));
     const hint = operator === '+' && (typeof a === 'string' || typeof b === 'string') ? '; ~ joins text' : '';
     throw new Fault(`cannot use ${operator} on ${describeType(a)} and ${describeType(b)}${hint}`);
   };
 }
 
-function divisor(value: number): number {
-  if (value === 0) throw new Fault('division by zero');
+function divisor<T extends number | bigint>(value: T): T {
+  if (value === 0 || value === 0n) throw new Fault('division by zero');
   return value;
 }
 
@@ -43,9 +57,17 @@ export function power(base: number, exponent: number): number {
   return exponent >= 0 ? Number(exact) : Number(`${10n ** 400n / exact}e-400`);
 }
 
-const addNumbers = numeric('+', (a, b) => a + b);
-const multiplyNumbers = numeric('*', (a, b) => a * b);
-export const moduloNumbers = numeric('%', modulo);
+const addNumbers = numeric(
+  '+',
+  (a, b) => a + b,
+  (a, b) => a + b,
+);
+const multiplyNumbers = numeric(
+  '*',
+  (a, b) => a * b,
+  (a, b) => a * b,
+);
+export const moduloNumbers = numeric('%', modulo, (a, b) => remainderOf(a, divisor(b)));
 
 export function add(a: Json, b: Json): Json {
   if (typeof a === 'string' && typeof b === 'string') {
@@ -76,12 +98,20 @@ export function repeatList(items: Json[], count: number): Json[] {
 
 export const ARITHMETIC: Record<ArithmeticOperator, Operation> = {
   '+': add,
-  '-': numeric('-', (a, b) => a - b),
+  '-': numeric(
+    '-',
+    (a, b) => a - b,
+    (a, b) => a - b,
+  ),
   '*': multiply,
-  '/': numeric('/', (a, b) => a / divisor(b)),
-  '//': numeric('//', floorDivide),
+  '/': numeric(
+    '/',
+    (a, b) => a / divisor(b),
+    (a, b) => quotientOf(a, divisor(b)),
+  ),
+  '//': numeric('//', floorDivide, (a, b) => floorOf(a, divisor(b))),
   '%': (a, b) => (typeof a === 'string' ? percentFormat(a, b, false) : moduloNumbers(a, b)),
-  '**': numeric('**', power),
+  '**': numeric('**', power, (a, b) => (b < 0n ? power(finite(Number(a)), finite(Number(b))) : powerOf(a, b))),
 };
 
 /** `%` with a tuple written after it, whose items are always separate arguments. */

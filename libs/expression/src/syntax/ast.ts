@@ -1,3 +1,4 @@
+import type { BigInteger } from '../big-integer.js';
 import type { Span } from '../error.js';
 
 export type ArithmeticOperator = '+' | '-' | '*' | '/' | '//' | '%' | '**';
@@ -12,7 +13,7 @@ export type Argument =
   { kind: 'positional' | '*' | '**'; value: Node } | { kind: 'keyword'; name: string; value: Node };
 
 export type Shape =
-  | { kind: 'literal'; value: null | boolean | number | string }
+  | { kind: 'literal'; value: null | boolean | number | string | BigInteger }
   | { kind: 'name'; name: string }
   | { kind: 'list'; items: Node[]; isTuple: boolean }
   | { kind: 'mapping'; entries: [Node, Node][] }

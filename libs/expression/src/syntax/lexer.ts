@@ -1,3 +1,4 @@
+import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS } from '../big-integer.js';
 import { Fault } from '../error.js';
 import { clip } from '../wording.js';
 import type { Word } from './ast.js';
@@ -5,7 +6,7 @@ import type { Word } from './ast.js';
 export interface Token extends Word {
   /** The `end` token is the closing `}}` or `%}`, or is empty at the end of the source. */
   kind: 'name' | 'operator' | 'number' | 'string' | 'end';
-  value?: string | number;
+  value?: string | number | BigInteger;
 }
 
 export type Closer = '}}' | '%}';
@@ -18,7 +19,6 @@ const INTEGER = /0b[01_]+|0o[0-7_]+|0x[\da-f_]+|[1-9][\d_]*|0[0_]*/iy;
 const OPERATOR = /\/\/|\*\*|[=!<>]=|[-+*/%~[\](){}<>=.:|,]/y;
 const CLOSERS: Record<Closer, RegExp> = { '}}': /-?\}\}/y, '%}': /[-+]?%\}/y };
 const ESCAPE = /\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|[0-7]{1,3}|[^])/g;
-const LITERAL_DIGITS_MAX = 4000;
 
 const ESCAPED: Record<string, string> = {
   '\n': '',
@@ -88,10 +88,10 @@ function readNumber(text: string, start: number, isInteger: boolean): Token {
   if (/__|_$/.test(text) || (!isInteger && /_[.e]/i.test(text))) {
     throw new Fault(`'${clip(text, 40)}' is not a number`, number);
   }
-  if (isInteger ? digits.length > LITERAL_DIGITS_MAX : !Number.isFinite(value)) {
-    throw new Fault('the number is too large', number);
-  }
-  if (isInteger && !Number.isSafeInteger(value)) number.value = BigInt(digits).toString();
+  if (!isInteger && !Number.isFinite(value)) throw new Fault('the number is too large', number);
+  if (!isInteger || Number.isSafeInteger(value)) return number;
+  number.value = digits.length > DIGITS_MAX ? undefined : BigInteger.parse(String(BigInt(digits)));
+  if (number.value === undefined) throw new Fault(`the number is too large: ${TOO_MANY_DIGITS}`, number);
   return number;
 }
 

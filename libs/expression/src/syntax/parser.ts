@@ -143,11 +143,6 @@ export class Parser {
     const { tokens } = this;
     if (!tokens.at('-') && !tokens.at('+')) return this.postfixed();
     const operator = tokens.next();
-    const { kind, value } = tokens.current;
-    if (operator.text === '-' && kind === 'number' && typeof value === 'string') {
-      tokens.next();
-      return this.node(operator.start, { kind: 'literal', value: `-${value}` });
-    }
     return this.node(operator.start, { kind: 'sign', operator, operand: tokens.nested(() => this.signed()) });
   }
 
@@ -214,7 +209,7 @@ export class Parser {
     if (kind === 'number') return { kind: 'literal', value: tokens.next().value! };
     if (kind === 'string') {
       let value = '';
-      while (tokens.current.kind === 'string') value += tokens.next().value!;
+      while (tokens.current.kind === 'string') value += String(tokens.next().value);
       return { kind: 'literal', value };
     }
     if (tokens.accept('{')) return { kind: 'mapping', entries: tokens.separated('}', () => this.entry()) };

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from '#libs/expression';
+import { BigInteger, isJsonObject, type Json, type JsonObject } from '#libs/expression';
 import { below, listOf, quote, Report, WHOLE_FLOW, type Spot } from '../diagnostic.js';
 import { END } from '../plan.js';
 import { flowSchema } from '../schema/documents.js';
@@ -14,7 +14,10 @@ export function readNodes(document: Json, report: Report): Graph {
   const vertices = new Map<string, Vertex>();
   for (const [index, written] of (settings.nodes ?? []).entries()) {
     const id = isJsonObject(written) ? written.id : undefined;
-    const spot = { node: typeof id === 'string' || typeof id === 'number' ? String(id) : null, path: ['nodes', index] };
+    const spot = {
+      node: typeof id === 'string' || typeof id === 'number' || id instanceof BigInteger ? String(id) : null,
+      path: ['nodes', index],
+    };
     if (!isJsonObject(written)) {
       report.error('schema', spot, `A node must be a mapping with "id" and "type", but is ${shown(written!)}.`);
       continue;

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
+import { BigInteger, getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
 import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
 import { roles, type Role, type Schema } from './fields.js';
 
@@ -104,7 +104,7 @@ export class Reader {
   }
 
   private leaf(schema: Schema, value: Json, spot: Spot): unknown {
-    const result = z.safeParse(schema, value);
+    const result = z.safeParse(schema, value instanceof BigInteger ? readAs(schema, value) : value);
     if (!result.success) return this.refuse(spot, `${demandOf(result.error.issues[0]!)}, but is ${shown(value)}`);
     const role = roles.get(schema);
     if (role === undefined) return result.data;
@@ -120,6 +120,12 @@ export class Reader {
   private refuse(spot: Spot, problem: string): undefined {
     this.report.error('schema', spot, `${subjectOf(spot)} ${problem}.`);
   }
+}
+
+/** Only a field that takes any value can hold a big integer. A setting needs no more than a double, or the digits. */
+function readAs(schema: Schema, big: BigInteger): Json {
+  const { type } = schema._zod.def;
+  return type === 'any' ? big : type === 'number' ? Number(big.digits) : big.digits;
 }
 
 /** Braces round a whole expression can mean only one thing. Gives the expression and where it starts. */
@@ -154,5 +160,5 @@ export function shown(value: Json): string {
   if (typeof value === 'string') return `the text ${quote(value)}`;
   if (value === null) return 'empty';
   if (Array.isArray(value)) return `a list of ${value.length}`;
-  return typeof value === 'object' ? 'a mapping' : String(value);
+  return isJsonObject(value) ? 'a mapping' : String(value);
 }

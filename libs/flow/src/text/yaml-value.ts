@@ -1,5 +1,14 @@
 import { isAlias, isMap, isScalar, isSeq, type Alias, type ParsedNode, type Scalar } from 'yaml';
-import { DEPTH_MAX, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
+import {
+  BigInteger,
+  DEPTH_MAX,
+  isDigits,
+  isJsonObject,
+  setKey,
+  TOO_MANY_DIGITS,
+  type Json,
+  type JsonObject,
+} from '#libs/expression';
 import { quote } from '../diagnostic.js';
 import { ALIASED_WEIGHT_MAX, MIB, VALUE_WEIGHT } from './limits.js';
 import { QUOTE_TEMPLATE, TOO_DEEP, type Fault, type YamlNode, type YamlPair } from './yaml-tree.js';
@@ -66,9 +75,17 @@ export function yamlValue(root: YamlNode, isJson: boolean): { value: Json; fault
     if (isJson && node.type === 'PLAIN' && !JSON_WORD.test(node.source)) return refuseBare(node);
     const value = node.value as Json;
     if (typeof value !== 'number') return value;
-    if (!Number.isSafeInteger(value) && /^(?:[-+]?\d+|0x[\da-f]+|0o\d+)$/i.test(node.source)) return node.source;
+    if (!Number.isSafeInteger(value) && /^(?:[-+]?\d+|-?[1-9]\d*\.0+|0x[\da-f]+|0o\d+)$/i.test(node.source))
+      return bigInteger(node);
     if (Number.isFinite(value)) return value + 0;
     return refuse(node, `${quote(node.source)} is not a finite number. Write one, or put it in quotes for text.`);
+  }
+
+  function bigInteger(node: Scalar.Parsed): Json {
+    // With a prefix, a plus or leading zeros it is a hash, an address or an account number, whose spelling matters.
+    const digits = node.source.replace(/\.0+$/, '');
+    if (!isDigits(digits)) return node.source;
+    return BigInteger.parse(digits) ?? refuse(node, `This is too long: ${TOO_MANY_DIGITS}. Put it in quotes for text.`);
   }
 
   function refuseBare(node: Scalar.Parsed): null {

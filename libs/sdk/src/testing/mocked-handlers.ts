@@ -1,5 +1,5 @@
 import type { AttemptResult } from '#libs/engine';
-import { cloneJson } from '#libs/expression';
+import { plainJson } from '#libs/expression';
 import type { HandlerCall, StartAttempt } from '#libs/handlers';
 import type { Clock, HandlerSource } from '#libs/runtime';
 import type { Activity } from './activity.js';
@@ -37,7 +37,7 @@ export class MockedHandlers implements HandlerSource {
     const key = this.#keyOf(call);
     const node = nameOfKey(key);
     const names = this.subject.names.covering(node);
-    this.calls.push({ node, key, attempt, handler, params: cloneJson(call.params) });
+    this.calls.push({ node, key, attempt, handler, params: plainJson(call.params) });
     for (const name of names) increment(this.counts, name);
 
     const name = names.find((candidate) => mocks.has(candidate) || real.has(candidate));
