@@ -204,6 +204,30 @@ describe('steering', () => {
     const again = await runs.retry(id, { version: 'latest', id: 'again' }, { wait: 30 });
     expect([again.id, again.status, again.version, calls]).toEqual(['again', 'completed', 2, 1]);
   });
+
+  it('lets one of two racing retries in, and shows it as retried_by', async () => {
+    const { runs, flows } = eddy.client;
+    await flows.commit('raced', ASKS);
+    const { id } = await runs.start('raced');
+    await runs.cancel(id);
+    await runs.get(id, { wait: 30 });
+    const replies = await Promise.all([0, 1].map(() => eddy.call(`POST /v1/runs/${id}/retry`)));
+    expect(replies.map(({ status }) => status).sort()).toEqual([202, 409]);
+    const retried_by = replies.find(({ status }) => status === 202)!.json.id;
+    const listed = (await runs.list({ flow: 'raced' })).items;
+    const views = [await runs.get(id), await runs.replay(id), await runs.start('raced', { id }), listed.at(-1)];
+    expect([listed.length, views]).toMatchObject([2, views.map(() => ({ id, retried_by }))]);
+  });
+
+  it('refuses to retry a run of an archived flow, but answers a repeat', async () => {
+    const { runs, flows } = eddy.client;
+    await flows.commit('shelved', chain({ a: {} }));
+    const { id } = await runs.start('shelved', {}, { wait: 30 });
+    await runs.retry(id, { id: 'before' }, { wait: 30 });
+    await flows.archive('shelved');
+    await expect(runs.retry(id)).rejects.toMatchObject({ problem: { code: 'archived' } });
+    expect(await runs.retry(id, { id: 'before' })).toMatchObject({ id: 'before', status: 'completed' });
+  });
 });
 
 describe('inspecting', () => {

@@ -98,6 +98,8 @@ export interface RunStarted extends Readings, Redo {
   metered?: true;
   /** The events and approvals that a retry does not reuse, because a step after them was undone. */
   waits_again?: string[];
+  /** Names the first run that it descends from as a child or a retry, or itself. Retries claim their places there. */
+  lineage?: string;
   parent?: { id: string; key: string; depth: number };
   /** Those that its parent, or the run that it retries, had read. */
   secrets?: SecretsRead;

@@ -1,6 +1,6 @@
 import { isFact, type Ending, type EventOf, type RunEvent } from '#libs/engine';
 import type { PositionedBatch } from '#libs/event-store';
-import { eventsOf, parseStream, type Skipped, type StirMarker } from '#libs/runtime';
+import { digest, eventsOf, parseStream, type Skipped, type StirMarker } from '#libs/runtime';
 import type { ApprovalRow, RunRow, SkipRow, Tables } from './tables.js';
 
 /** What one event does to its run's row and approvals. */
@@ -79,11 +79,11 @@ function noteOf(event: RunEvent, at: number, position: string, revision: number)
     case 'approval_requested':
       return { asked: { key: event.key, prompt: storable(event.prompt), since: at } };
     case 'run_started':
-      return { row: rowOf(event) };
+      return { row: { ...rowOf(event), begun_position: event.gates ? null : sortable(position) } };
     case 'run_queued':
       return { row: { status: 'queued' } };
     case 'run_admitted':
-      return { row: { status: 'running', started_at: at } };
+      return { row: { status: 'running', started_at: at, begun_position: sortable(position) } };
     case 'run_waiting':
       return { row: { status: 'waiting' } };
     case 'run_paused':
@@ -117,7 +117,10 @@ function rowOf({
   owner,
   at,
   started_by,
-}: EventOf<'run_started'> & { started_by?: string }): Omit<RunRow, 'organisation' | 'id' | 'revision' | 'due'> {
+}: EventOf<'run_started'> & { started_by?: string }): Omit<
+  RunRow,
+  'organisation' | 'id' | 'revision' | 'due' | 'begun_position'
+> {
   return {
     flow: storable(flow),
     version: version ?? null,
@@ -129,6 +132,7 @@ function rowOf({
     started_by: started_by ?? null,
     started_at: at,
     ended_at: null,
+    concurrency_key: storedKey(gates?.key?.value ?? ''),
     completed_position: null,
     completed_revision: null,
     owner,
@@ -145,9 +149,16 @@ function endOf(ending: Ending, ended_at: number): Partial<RunRow> {
 }
 
 function completionOf({ status }: Ending, position: string, completed_revision: number): Partial<RunRow> {
-  return status === 'completed'
-    ? { completed_position: position.padStart(POSITION_DIGITS, '0'), completed_revision }
-    : {};
+  return status === 'completed' ? { completed_position: sortable(position), completed_revision } : {};
+}
+
+function sortable(position: string): string {
+  return position.padStart(POSITION_DIGITS, '0');
+}
+
+/** A key has no limit, and an index does. */
+export function storedKey(key: string): string | null {
+  return key === '' ? null : digest(key);
 }
 
 /** PostgreSQL takes no NUL in text, and neither database needs more than the beginning. */

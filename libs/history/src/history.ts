@@ -1,18 +1,18 @@
-import { timeOf, type EventOf, type RunStatus } from '#libs/engine';
+import { timeOf, type RunStatus } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
-import type { JsonObject } from '#libs/expression';
-import { firstEventOf, RUN_PREFIX, streamIn } from '#libs/runtime';
 import { storable } from './changes.js';
 import { PAGE_SIZE, pageOf, placeOf, type Page, type PageOptions } from './page.js';
+import { ProjectedPastRuns } from './past-runs.js';
 import type { Projection } from './projection.js';
 import type { Feed } from './store-feed.js';
-import type { RunRow } from './tables.js';
+import { UNLISTED, type RunRow } from './tables.js';
 
 export interface RunSummary extends Pick<
   RunRow,
   'id' | 'flow' | 'version' | 'outcome' | 'error_code' | 'parent_id' | 'retry_of'
 > {
   status: RunStatus;
+  retried_by: string | null;
   started_at: string;
   ended_at: string | null;
 }
@@ -61,9 +61,7 @@ export class History {
     const place = placeOf(cursor, 1);
     await this.feed.catchUp();
     let query = this.projection.database.selectFrom('runs').selectAll().where('organisation', '=', organisation);
-    query = status
-      ? query.where('status', '=', status)
-      : query.where('status', 'not in', ['entering', 'refused', 'pruned']);
+    query = status ? query.where('status', '=', status) : query.where('status', 'not in', UNLISTED);
     if (flow !== undefined) query = query.where('flow', '=', storable(flow));
     if (parent !== undefined) query = query.where('parent_id', '=', storable(parent));
     else if (!children) query = query.where('parent_id', 'is', null);
@@ -75,7 +73,14 @@ export class History {
       .orderBy('id', 'desc')
       .limit(limit + 1)
       .execute();
-    return pageOf(rows, limit, (row) => [row.started_at, row.id], summaryOf);
+    const retries = await this.pastRuns(organisation).retryRows(rows.map(({ id }) => id));
+    const retriedBy = new Map(retries.map(({ id, retry_of }) => [retry_of, id]));
+    return pageOf(
+      rows,
+      limit,
+      (row) => [row.started_at, row.id],
+      (row) => summaryOf(row, retriedBy.get(row.id) ?? null),
+    );
   }
 
   /** Every approval that waits, in child runs too, oldest first. */
@@ -143,22 +148,8 @@ export class History {
     );
   }
 
-  /** The outputs of the flow's latest completed run. */
-  async previousOutputs(organisation: string, flow: string): Promise<JsonObject | undefined> {
-    await this.feed.catchUp();
-    const latest = await this.projection.database
-      .selectFrom('runs')
-      .select(['id', 'completed_revision'])
-      .where('organisation', '=', organisation)
-      .where('flow', '=', storable(flow))
-      .where('completed_position', 'is not', null)
-      .orderBy('completed_position', 'desc')
-      .limit(1)
-      .executeTakeFirst();
-    if (!latest) return undefined;
-    const stream = streamIn(organisation, RUN_PREFIX + latest.id);
-    const event = await firstEventOf<EventOf<'run_ended'>>(this.store, stream, latest.completed_revision! - 1);
-    return event?.ending.status === 'completed' ? event.ending.outputs : undefined;
+  pastRuns(organisation: string): ProjectedPastRuns {
+    return new ProjectedPastRuns(this.projection.database, this.feed, this.store, organisation);
   }
 
   close(): Promise<void> {
@@ -166,10 +157,21 @@ export class History {
   }
 }
 
-function summaryOf(row: RunRow): RunSummary {
+function summaryOf(row: RunRow, retried_by: string | null): RunSummary {
   const { id, flow, version, outcome, error_code, parent_id, retry_of } = row;
   const times = { started_at: timeOf(row.started_at), ended_at: timeOrNull(row.ended_at) };
-  return { id, flow, version, status: row.status as RunStatus, outcome, error_code, parent_id, retry_of, ...times };
+  return {
+    id,
+    flow,
+    version,
+    status: row.status as RunStatus,
+    outcome,
+    error_code,
+    parent_id,
+    retry_of,
+    retried_by,
+    ...times,
+  };
 }
 
 function timeOrNull(at: number | null): string | null {

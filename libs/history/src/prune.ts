@@ -1,14 +1,23 @@
 import type { SelectQueryBuilder } from 'kysely';
+import type { EventOf } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import {
+  firstEventOf,
   INBOX_PREFIX,
+  isExtant,
   isKeyed,
   leaveTombstone,
+  Lineage,
+  LINEAGE_PREFIX,
+  lineageAt,
   organisationStore,
+  parseStream,
+  Programs,
   rootOf,
   RUN_PREFIX,
   Snapshots,
   streamIn,
+  type Streams,
 } from '#libs/runtime';
 import { storable } from './changes.js';
 import type { History } from './history.js';
@@ -27,7 +36,7 @@ export interface Pruned {
   runs: number;
   /** The runs of their subflows. */
   children: number;
-  /** Old enough, but needed for `run.previous` or by a retry that stays. */
+  /** Old enough, but needed for `run.previous` or in a chain of retries of which some run stays. */
   kept: number;
   /** Large values that nothing referred to any more. */
   values: number;
@@ -43,37 +52,56 @@ export async function prune(history: History, store: EventStore, options: PruneO
     .distinct()
     .execute();
   for (const { organisation } of organisations) await new Pruner(history, store, organisation).prune(options, pruned);
-  if (!options.dryRun) pruned.values = await store.sweep();
-  return pruned;
+  if (options.dryRun) return pruned;
+  await sweepLineages(store);
+  return { ...pruned, values: await store.sweep() };
 }
 
-/** Works on families, each named by its root's id. */
+/** A lineage's stream keeps retries out until its first run has gone, so it goes last, and is found in the store. */
+async function sweepLineages(store: EventStore): Promise<void> {
+  const streams = new Set<string>();
+  for await (const { stream } of store.readAll({ prefix: LINEAGE_PREFIX })) streams.add(stream);
+  for (const some of inChunks([...streams])) {
+    const extant = await Promise.all(
+      some.map(parseStream).map(({ organisation, name }) => isExtant(organisationStore(store, organisation), name)),
+    );
+    await store.delete(some.filter((_, index) => !extant[index]));
+  }
+}
+
+/**
+ * Works on families, each named by its root's id. The families of one lineage go or stay together: a retry needs the runs
+ * before it, and a run that had lost its retry could have that work done twice.
+ */
 class Pruner {
-  #doomed = new Set<string>();
-  /** The families whose results a family has reused. */
-  readonly #precedents = new Map<string, Set<string>>();
+  readonly #streams: Streams;
 
   constructor(
     private readonly history: History,
     private readonly store: EventStore,
     private readonly organisation: string,
-  ) {}
+  ) {
+    this.#streams = organisationStore(store, organisation);
+  }
 
   async prune(options: PruneOptions, pruned: Pruned): Promise<void> {
     const old = await this.#oldRoots(options);
-    this.#doomed = new Set(old);
-    await this.#spareUnfinishedAndLatest();
-    let newest = await this.#sparePrecedents(0);
-    for (const some of inChunks(old)) {
-      // A server may have begun a retry in the meantime.
-      await this.history.feed.catchUp();
-      newest = await this.#sparePrecedents(Math.max(newest, options.before));
-      const roots = some.filter((id) => this.#doomed.has(id));
+    const doomed = new Set(old);
+    const unfinished = await this.#runs.select('id').where('ended_at', 'is', null).execute();
+    for (const { id } of unfinished) doomed.delete(rootOf(id));
+    for await (const id of this.#latest()) doomed.delete(rootOf(id));
+    const lineages = (await this.#lineagesOf(old)).filter(([, families]) => families.every((id) => doomed.has(id)));
+    pruned.kept += old.length;
+    for (const some of inChunks(lineages)) {
+      const sealed = await Promise.all(
+        some.map(async ([first, families]) => (options.dryRun || (await this.#seal(first, families)) ? families : [])),
+      );
+      const roots = sealed.flat();
       const generations = await this.#generationsOf(roots);
       if (!options.dryRun) await this.#delete(generations);
       pruned.runs += roots.length;
       pruned.children += generations.flat().length - roots.length;
-      pruned.kept += some.length - roots.length;
+      pruned.kept -= roots.length;
     }
   }
 
@@ -81,55 +109,68 @@ class Pruner {
     return this.history.projection.database.selectFrom('runs').where('organisation', '=', this.organisation);
   }
 
-  /** Newest first, so that a retry goes before the run that it needs. */
   async #oldRoots({ before, flow }: PruneOptions): Promise<string[]> {
     const rows = await this.#runs
       .select(['id', 'status'])
       .where('parent_id', 'is', null)
       .where('ended_at', '<', before)
       .$if(flow !== undefined, (query) => query.where('flow', '=', storable(flow!)))
-      .orderBy('started_at', 'desc')
       .execute();
     // A keyed run that a gate turned away is what leads its key on to the real one.
     return rows.filter(({ id, status }) => status !== 'refused' || !isKeyed(id)).map(({ id }) => id);
   }
 
-  async #spareUnfinishedAndLatest(): Promise<void> {
-    const unfinished = await this.#runs.select('id').where('ended_at', 'is', null).execute();
-    const latest = await this.#runs
-      .select('id')
-      .where((eb) =>
-        eb(
-          eb.refTuple('flow', 'completed_position'),
-          'in',
-          this.#runs
-            .select(({ fn }) => ['flow', fn.max('completed_position').as('last')])
-            .groupBy('flow')
-            .$asTuple('flow', 'last'),
-        ),
-      )
-      .execute();
-    for (const { id } of [...unfinished, ...latest]) this.#doomed.delete(rootOf(id));
+  /** The runs that `run.previous` could read. A key such as an order's number would keep every run, were it not read. */
+  async *#latest(): AsyncGenerator<string> {
+    const pastRuns = this.history.pastRuns(this.organisation);
+    const programs = new Programs(this.#streams);
+    const readsPrevious = async (id: string): Promise<boolean> => {
+      const start = await firstEventOf<EventOf<'run_started'>>(this.#streams, RUN_PREFIX + id);
+      return start !== undefined && (await programs.load(start.bundle, start.plan)).plan.reads_previous;
+    };
+    const completed = this.#runs.where('completed_position', 'is not', null);
+    for (const { flow } of await completed.select('flow').distinct().execute()) {
+      const latest = await pastRuns.latestRow({ flow });
+      if (!latest) continue;
+      yield latest.id;
+      const newest = this.#runs.select('id').where('flow', '=', flow).orderBy('started_at', 'desc').limit(1);
+      const { id } = (await newest.executeTakeFirst()) ?? latest;
+      if (!(await readsPrevious(latest.id)) && !(await readsPrevious(id))) continue;
+      const keys = await completed.select('concurrency_key').distinct().where('flow', '=', flow).execute();
+      for (const { concurrency_key } of keys) {
+        const row = await pastRuns.latestRow({ flow, concurrency_key });
+        if (row) yield row.id;
+      }
+    }
   }
 
-  /** Spares all that the retries which stay go back to, and gives the time of the latest retry. */
-  async #sparePrecedents(since: number): Promise<number> {
+  /** The lineages that these families are in: the id of each one's first run, which may be gone, and all its families. */
+  async #lineagesOf(roots: string[]): Promise<[first: string, families: string[]][]> {
     const retries = await this.#runs
-      .select(['id', 'retry_of', 'started_at'])
-      .where('started_at', '>=', since)
+      .select(['id', 'retry_of'])
       .where('retry_of', 'is not', null)
+      .where('parent_id', 'is', null)
       .execute();
-    const staying = new Set<string>();
-    for (const { id, retry_of } of retries) {
-      const root = rootOf(id);
-      this.#precedents.set(root, (this.#precedents.get(root) ?? new Set<string>()).add(rootOf(retry_of!)));
-      if (!this.#doomed.has(root)) staying.add(root);
+    const sources = new Map(retries.map(({ id, retry_of }) => [id, rootOf(retry_of!)]));
+    const firsts = [...new Set(sources.values())].filter((id) => !sources.has(id));
+    const families = new Set([...roots, ...sources.keys()]);
+    for (const some of inChunks(firsts))
+      for (const { id } of await this.#runs.select('id').where('id', 'in', some).execute()) families.add(id);
+
+    const lineages = new Map<string, string[]>();
+    for (const id of families) {
+      const line = new Set([id]);
+      for (const later of line) if (sources.has(later)) line.add(sources.get(later)!);
+      const first = [...line].at(-1)!;
+      (lineages.get(first) ?? lineages.set(first, []).get(first)!).push(id);
     }
-    for (const root of staying) {
-      for (const precedent of this.#precedents.get(root) ?? [])
-        if (this.#doomed.delete(precedent)) staying.add(precedent);
-    }
-    return retries.reduce((latest, { started_at }) => Math.max(latest, started_at), since);
+    return [...lineages];
+  }
+
+  /** Says no if a retry that the read models had not seen came first. Without its first run, a lineage takes no retry. */
+  async #seal(first: string, families: string[]): Promise<boolean> {
+    const lineage = await lineageAt(this.#streams, first);
+    return lineage === undefined || new Lineage(this.#streams, lineage).seal(new Set(families));
   }
 
   /** The roots, their children, and so on. */
@@ -146,7 +187,7 @@ class Pruner {
   async #delete(generations: string[][]): Promise<void> {
     const { database } = this.history.projection;
     const { organisation } = this;
-    const streams = organisationStore(this.store, organisation);
+    const streams = this.#streams;
     const remove = (names: string[]): Promise<void> =>
       this.store.delete(names.map((name) => streamIn(organisation, name)));
 

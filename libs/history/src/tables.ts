@@ -1,7 +1,7 @@
 import type { RunStatus } from '#libs/engine';
 
 /** Read models are thrown away and made again when this changes, so they need no migrations. */
-export const TABLES_VERSION = 2;
+export const TABLES_VERSION = 3;
 
 export interface RunRow {
   organisation: string;
@@ -18,7 +18,11 @@ export interface RunRow {
   started_by: string | null;
   started_at: number;
   ended_at: number | null;
-  /** For a completed run: its place in the commit order, padded to sort, and the event that has its outputs. */
+  /** A digest of its concurrency key's value, unless that is empty. */
+  concurrency_key: string | null;
+  /** Where in the commit order it got past its gates, padded to sort. */
+  begun_position: string | null;
+  /** For a completed run: where in that order it completed, and the event that has its outputs. */
   completed_position: string | null;
   completed_revision: number | null;
   /** The last event that changed this row, so that one which is delivered again changes nothing. */
@@ -31,6 +35,8 @@ export interface RunRow {
   inbox_length: number;
   inbox_read: number;
 }
+
+export const UNLISTED: RunRow['status'][] = ['entering', 'refused', 'pruned'];
 
 export interface ApprovalRow {
   organisation: string;
@@ -85,6 +91,8 @@ export const LAYOUT: {
       started_by: 'text',
       started_at: 'double precision',
       ended_at: 'double precision',
+      concurrency_key: 'text',
+      begun_position: 'text',
       completed_position: 'text',
       completed_revision: 'integer',
       revision: 'integer',
@@ -122,6 +130,8 @@ export const INDEXES: [name: string, table: keyof Tables, columns: string[], onl
   ['runs_by_flow', 'runs', ['organisation', 'flow', 'started_at', 'id']],
   ['runs_by_status', 'runs', ['organisation', 'status', 'started_at', 'id']],
   ['runs_by_completion', 'runs', ['organisation', 'flow', 'completed_position'], 'completed_position'],
+  ['runs_by_key', 'runs', ['organisation', 'flow', 'concurrency_key', 'completed_position'], 'completed_position'],
+  ['runs_by_source', 'runs', ['organisation', 'retry_of'], 'retry_of'],
   ['runs_by_parent', 'runs', ['organisation', 'parent_id', 'started_at', 'id'], 'parent_id'],
   ['runs_by_due', 'runs', ['due'], 'due'],
   ['approvals_by_age', 'approvals', ['organisation', 'since', 'run_id', 'key']],
@@ -141,6 +151,8 @@ export const POSTGRES_INDEXES: [table: keyof Tables, definition: string, unique?
   ['runs', '(organisation, flow, started_at)'],
   ['runs', '(organisation, status, started_at)'],
   ['runs', '(organisation, flow, completed_position) WHERE completed_position IS NOT NULL'],
+  ['runs', '(organisation, flow, concurrency_key, completed_position) WHERE completed_position IS NOT NULL'],
+  ['runs', 'USING hash (retry_of) WHERE retry_of IS NOT NULL'],
   ['runs', '(due) WHERE due IS NOT NULL'],
   ['approvals', 'USING hash (run_id)'],
   ['approvals', '(organisation, since)'],

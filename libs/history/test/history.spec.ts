@@ -92,7 +92,7 @@ describe('lists', () => {
 });
 
 it('gives a queued run the outputs of the one that it waited for', async () => {
-  process = world.boot({ previousOutputs: (flow) => history.previousOutputs(ORG, flow) });
+  process = world.boot({ pastRuns: async () => history.pastRuns(ORG) });
   const flow = one(step('n'), {
     concurrency: { key: 'k', limit: 1 },
     outputs: { mark: '(run.previous.mark | default(0)) + 1' },

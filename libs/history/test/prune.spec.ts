@@ -47,7 +47,7 @@ it('deletes ended families, and keeps what is recent, unfinished or the latest c
     ['asks', 'g2', 'recent'],
     ['run-asks', 'run-g2', 'run-recent'],
   ]);
-  expect(await history.previousOutputs('default', 'good')).toEqual({});
+  expect(await history.pastRuns('default').latest({ flow: 'good' })).toEqual({ id: 'g2', outputs: {} });
 });
 
 it('deletes snapshots and inboxes', async () => {
@@ -79,10 +79,12 @@ it.each(['default', 'acme'])('never lets a key of %s start a second run', async 
   const store = organisationStore(world.store, organisation);
   const runtime = new Runtime({ store, presence, handlers, clock: world.clock });
   const once = () => runtime.startOnce('order-1', () => process.compile(bad));
-  await process.settle(once());
+  const { id } = await process.settle(once());
   expect((await pruneAll()).runs).toBe(1);
   await expect(once()).rejects.toMatchObject({ code: 'pruned' });
   expect(world.calls).toHaveLength(1);
+  await process.settle(runtime.start(() => process.compile(bad), { id: 'other' }));
+  await expect(runtime.retry('other', { id })).rejects.toMatchObject({ code: 'pruned' });
 });
 
 describe.each([0, 1, 2, 3, 4, 5])('after a crash at deletion %d', (survived) => {

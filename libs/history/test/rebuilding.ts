@@ -88,7 +88,7 @@ export function readsWholeTables(newSite: () => Promise<Site>) {
 
     it('lists and run.previous are whole, however often that happens', async () => {
       emptyAfterCatchUps(3);
-      expect(await history.previousOutputs(ORG, 'count')).toEqual({ n: 3 });
+      expect((await history.pastRuns(ORG).latest({ flow: 'count' }))?.outputs).toEqual({ n: 3 });
       jest.restoreAllMocks();
       emptyAfterCatchUps(1);
       expect((await history.runs(ORG)).items).toHaveLength(5);

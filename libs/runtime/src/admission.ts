@@ -5,69 +5,93 @@ import type { Plan } from '#libs/flow';
 import type { Clock } from './clock.js';
 import { Gate } from './gate.js';
 import { Ledger } from './ledger.js';
+import { newLineage } from './lineage.js';
 import type { Streams } from './organisation-store.js';
+import type { PastRuns } from './past-runs.js';
+import { PreviousOutputs, type Beginner } from './previous-outputs.js';
 import { Refusal } from './refusal.js';
 import { rootOf } from './run-id.js';
+import type { RunReader } from './run-reader.js';
 import { SharedVars } from './shared-vars.js';
 import { digest } from './streams.js';
 import type { Poke } from './waiting-room.js';
 
-type Applicant = Pick<RunStarted, 'id' | 'inputs' | 'request' | 'scheduled_at' | 'parent'>;
+type Applicant = Pick<RunStarted, 'id' | 'inputs' | 'request' | 'scheduled_at' | 'parent' | 'retry_of' | 'lineage'>;
 
 const GATES_KEPT = 1000;
 
-/** What stands between a run and its beginning: the organisation's credits and limit, and the flow's concurrency key. */
+/**
+ * What stands between a run and its beginning: a retry's place in its chain, the organisation's credits and limit, and the
+ * flow's concurrency key.
+ */
 export class Admission {
   readonly ledger: Ledger;
   /** The organisation's active runs. */
   readonly active: Gate;
   readonly vars: SharedVars;
+  readonly #previous: PreviousOutputs;
   readonly #gates = new LRUCache<string, Gate>({ max: GATES_KEPT });
 
   constructor(
     private readonly store: Streams,
     private readonly clock: Clock,
     private readonly poke: Poke,
-    private readonly previousOutputs?: (flow: string) => Promise<JsonObject | undefined>,
+    private readonly reader: RunReader,
+    pastRuns: () => Promise<PastRuns>,
   ) {
+    this.#previous = new PreviousOutputs(reader, pastRuns);
     this.ledger = new Ledger(store);
     this.active = new Gate(store, 'gate', poke);
     this.vars = new SharedVars(store);
   }
 
   /** What a new run reads and which gates it must pass. One that would be turned away is refused here, with no run made. */
-  async prepare(program: Program, applicant: Applicant, alwaysQueue = false): Promise<Readings & { gates?: Gates }> {
+  async prepare(
+    program: Program,
+    applicant: Applicant,
+    alwaysQueue = false,
+  ): Promise<Readings & Pick<RunStarted, 'gates' | 'lineage'>> {
     const { plan } = program;
     const isRoot = !applicant.parent;
-    const [readings] = await Promise.all([
-      this.#read(plan),
-      isRoot && this.ledger.sync(),
-      isRoot && this.active.sync(),
-    ]);
+    const { id, retry_of } = applicant;
+    const [vars] = await Promise.all([this.vars.all(), isRoot && this.ledger.sync(), isRoot && this.active.sync()]);
     const gates: Gates = {};
     if (isRoot && this.ledger.balance !== null) gates.reserve = plan.max_credits ?? plan.estimated_credits ?? 0;
     if (isRoot && this.active.limit !== null) gates.active = true;
     if (plan.concurrency) {
       const { limit, on_limit } = plan.concurrency;
       gates.key = {
-        value: keyOf(program, applicant, readings.vars),
+        value: keyOf(program, applicant, vars),
         limit,
         on_limit: alwaysQueue ? 'queue' : on_limit,
       };
     }
+    const beginner = { plan, key: gates.key?.value, retry_of };
     // A child is refused in its own stream, which is where its parent looks.
-    if (isRoot) await this.#refuseEarly(plan, applicant, gates);
-    return Object.keys(gates).length > 0 ? { ...readings, gates } : readings;
+    if (isRoot) await this.#refuseEarly(beginner, applicant, gates);
+    return {
+      vars,
+      previous: plan.reads_previous ? await this.#previous.seenBy(beginner) : undefined,
+      lineage: isRoot ? (applicant.lineage ?? newLineage(id)) : applicant.lineage,
+      // A retry always has a gate to pass: that of its chain.
+      gates: retry_of !== undefined || Object.keys(gates).length > 0 ? gates : undefined,
+    };
   }
 
   /** Does what the run's stage asks for, any number of times to the same effect, and gives what the run should hear. */
-  async visit({ start, plan, credits }: RunState, { stage, requested }: AdmissionEffect): Promise<News | undefined> {
+  async visit(state: RunState, { stage, requested }: AdmissionEffect): Promise<News | undefined> {
+    const { start, plan, credits } = state;
     const { id, seed, gates = {} } = start;
-    if (stage === 'entering') return this.#enter(plan, start, gates);
+    if (stage === 'entering') {
+      const refusal = await this.#claim(state);
+      return refusal ? { type: 'run_refused', ...refusal } : this.#enter(plan, start, gates);
+    }
     if (stage === 'inside') {
       if (requested === undefined) return undefined;
       return { type: 'credits_granted', requested, allowance: await this.ledger.draw(rootOf(id), id, requested) };
     }
+    // A retry that was cancelled before it got in is shown, so it has a place in its chain too.
+    if (state.stop?.status === 'cancelled') await this.#claim(state);
     // The credits first, so that whoever is let in next finds them settled.
     if (gates.reserve !== undefined) await this.ledger.append({ type: 'credits_settled', run: id, seed, credits });
     const left = { type: 'gate_left', run: id, seed } as const;
@@ -85,6 +109,10 @@ export class Admission {
     return gate;
   }
 
+  async #claim({ start, accepted }: RunState): Promise<StepError | undefined> {
+    return start.retry_of === undefined || accepted ? undefined : this.reader.chains.claim(start, start.retry_of);
+  }
+
   async #enter(plan: Plan, start: RunStarted, { reserve, key, active }: Gates): Promise<News> {
     const ticket = { run: start.id, seed: start.seed };
     if (reserve !== undefined && !(await this.ledger.reserve(ticket, reserve)))
@@ -93,13 +121,20 @@ export class Admission {
     if (atKey === 'refused') return { type: 'run_refused', ...(await this.#skip(plan, start, key!)) };
     if (atKey === 'queued' || (active && (await this.active.enter(ticket, true)) === 'queued'))
       return { type: 'run_queued' };
+    const beginner = { plan, key: key?.value, retry_of: start.retry_of };
+    // Asked again, since a run that was ahead of it in a queue may have done its work.
+    const conflict = await this.#previous.conflictOf(beginner);
+    if (conflict) return { type: 'run_refused', ...conflict };
     // With subflows the reserve is shared, so each run draws what it needs.
     const allowance = plan.nodes.some(({ type }) => type === 'subflow') ? undefined : reserve;
-    return { type: 'run_admitted', allowance, ...(await this.#read(plan)) };
+    const previous = plan.reads_previous ? await this.#previous.seenBy(beginner) : undefined;
+    return { type: 'run_admitted', allowance, vars: await this.vars.all(), previous };
   }
 
-  async #refuseEarly(plan: Plan, applicant: Applicant, { reserve, key }: Gates): Promise<void> {
-    let refusal = reserve !== undefined && reserve > this.ledger.available ? this.#noCredits(reserve) : undefined;
+  async #refuseEarly(beginner: Beginner, applicant: Applicant, { reserve, key }: Gates): Promise<void> {
+    const { plan, retry_of } = beginner;
+    let refusal = retry_of === undefined ? undefined : await this.#previous.conflictOf(beginner);
+    if (reserve !== undefined && reserve > this.ledger.available) refusal ??= this.#noCredits(reserve);
     if (!refusal && key?.on_limit === 'skip') {
       const gate = this.#gateOf(plan, key.value);
       await gate.sync();
@@ -141,11 +176,6 @@ export class Admission {
 
   #gateOf(plan: Plan, key: string): Gate {
     return this.gate(`gate-${digest(JSON.stringify([plan.name, key]))}`);
-  }
-
-  async #read({ name, reads_previous }: Plan): Promise<Readings> {
-    const vars = await this.vars.all();
-    return reads_previous ? { vars, previous: await this.previousOutputs?.(name) } : { vars };
   }
 }
 

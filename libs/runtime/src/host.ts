@@ -13,7 +13,6 @@ import {
   type RunState,
 } from '#libs/engine';
 import type { Presence } from '#libs/event-store';
-import type { JsonObject } from '#libs/expression';
 import { Admission } from './admission.js';
 import { Alarms } from './alarms.js';
 import { systemClock, type Clock } from './clock.js';
@@ -22,6 +21,7 @@ import { HostedRuns } from './hosted-runs.js';
 import { Inbox } from './inbox.js';
 import { Mailboxes } from './mailboxes.js';
 import { parseStream, type Streams } from './organisation-store.js';
+import { NO_PAST_RUNS, type PastRuns } from './past-runs.js';
 import { Programs } from './programs.js';
 import { rootOf } from './run-id.js';
 import { RunReader } from './run-reader.js';
@@ -61,8 +61,8 @@ export interface RuntimeOptions {
   serves?: boolean;
   /** In a cluster: whether the run with this root id is this server's now. Presence then says nothing. */
   isAssigned?: (rootId: string) => boolean;
-  /** The outputs of a flow's latest completed run. */
-  previousOutputs?: (flow: string) => Promise<JsonObject | undefined>;
+  /** Asked for only when a run needs the read models. */
+  pastRuns?: () => Promise<PastRuns>;
   /** Told when a run that nobody is waiting on cannot go on. It stays as it was stored. */
   onError?: (error: Error, runId: string) => void;
 }
@@ -99,12 +99,13 @@ export class Host implements Surroundings {
     this.random = options.random ?? Math.random;
     this.#limits = { ...DEFAULT_LIMITS, ...options.limits };
     this.programs = new Programs(this.store);
-    this.reader = new RunReader(this.store, this.programs);
+    const { pastRuns = (): Promise<PastRuns> => Promise.resolve(NO_PAST_RUNS) } = options;
+    this.reader = new RunReader(this.store, this.programs, pastRuns);
     this.runs = new HostedRuns(this, options.idleRuns ?? IDLE_RUNS_MAX, (id) => {
       if (!options.serves) this.#asleep.add(rootOf(id));
     });
     this.mailboxes = new Mailboxes(this.store, this.clock, this.poke);
-    this.admission = new Admission(this.store, this.clock, this.poke, options.previousOutputs);
+    this.admission = new Admission(this.store, this.clock, this.poke, this.reader, pastRuns);
     this.alarms = new Alarms(this.clock, (id) => {
       const run = this.runs.get(id);
       if (run) run.tellTime();
@@ -188,7 +189,7 @@ export class Host implements Surroundings {
       bundle,
       plan,
       inputs,
-      ...redoOf(started),
+      ...(await this.reader.chains.descentOf(parent.start, started)),
       metered,
       secrets: secretsReadOf(parent),
       parent: { id: parentId, key, depth: (above?.depth ?? 0) + 1 },

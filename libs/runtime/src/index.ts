@@ -1,11 +1,16 @@
 export { systemClock, type Clock } from './clock.js';
+export { missingHandlers } from './demand-handlers.js';
 export type { Skipped } from './gate.js';
 export type { RuntimeOptions } from './host.js';
 export type { HostedRun } from './hosted-run.js';
+export { isExtant, Lineage, LINEAGE_PREFIX, lineageAt } from './lineage.js';
 export { CLOCK_SKEW_MS } from './mailbox.js';
 export type { OutsideEvent } from './mailboxes.js';
 export { DEFAULT_ORGANISATION, organisationStore, parseStream, streamIn, type Streams } from './organisation-store.js';
+export { NO_PAST_RUNS, type PastRuns, type Series } from './past-runs.js';
+export { Programs } from './programs.js';
 export { Refusal } from './refusal.js';
+export type { RetryFlow } from './retry.js';
 export { rootOf } from './run-id.js';
 export { copyOf, type NumberedEvent, type RunReader, type ShowOptions } from './run-reader.js';
 export { Runtime, type StartOptions } from './runtime.js';

@@ -17,8 +17,10 @@ import {
 import { StoreError } from '#libs/event-store';
 import { plainJson } from '#libs/expression';
 import { precedentsOf } from './precedents.js';
+import type { PastRuns } from './past-runs.js';
 import type { Programs } from './programs.js';
 import { Refusal } from './refusal.js';
+import { RetryChains } from './retry-chains.js';
 import { Snapshots } from './snapshots.js';
 import { eventsOf, firstEventOf, RUN_PREFIX } from './streams.js';
 import type { Streams } from './organisation-store.js';
@@ -47,10 +49,15 @@ const BREATH_MS = 10;
 
 /** Everything that is learnt from a run's stream without owning it. */
 export class RunReader {
+  readonly chains: RetryChains;
+
   constructor(
     private readonly store: Streams,
     private readonly programs: Programs,
-  ) {}
+    pastRuns: () => Promise<PastRuns>,
+  ) {
+    this.chains = new RetryChains(store, this, pastRuns);
+  }
 
   startOf(id: string): Promise<EventOf<'run_started'> | undefined> {
     return firstEventOf(this.store, RUN_PREFIX + id);
@@ -101,11 +108,11 @@ export class RunReader {
   }
 
   async show(id: string, { steps, onStep, to }: ShowOptions = {}): Promise<RunView> {
-    if (!steps && !onStep) return copyOf(await this.find(id, to));
+    if (!steps && !onStep) return this.chains.withRetry(copyOf(await this.find(id, to)));
     const state = await this.begin(id);
     const trace = new Trace(state);
     const after = onStep && ((): void => trace.take().forEach((step) => onStep(step)));
-    return { ...copyOf(found(await this.fold(state, { to, after }))), steps: trace.steps };
+    return this.chains.withRetry({ ...copyOf(found(await this.fold(state, { to, after }))), steps: trace.steps });
   }
 
   async *events(id: string, after = 0): AsyncGenerator<NumberedEvent> {

@@ -1,18 +1,19 @@
-import { childOf, refusalOf, type Command, type Recall, type RunStarted, type RunState } from '#libs/engine';
+import { childOf, refusalOf, type Command, type RunStarted, type RunState, type RunView } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
 import type { Admission } from './admission.js';
-import { demandHandlers, missingHandlers } from './demand-handlers.js';
-import { Host, type Birth, type RuntimeOptions } from './host.js';
-import { letGo, type HostedRun } from './hosted-run.js';
+import { missingHandlers } from './demand-handlers.js';
+import { Host, type RuntimeOptions } from './host.js';
+import type { HostedRun } from './hosted-run.js';
 import { Inbox } from './inbox.js';
+import { accepted, launch, runWithId } from './launch.js';
 import type { Mailboxes } from './mailboxes.js';
-import { precedentsOf, waitsAgain } from './precedents.js';
 import { Refusal } from './refusal.js';
-import { checkRunId, newRunId, rootOf } from './run-id.js';
-import { demandSameInputs, inputsFor } from './run-inputs.js';
-import { unknownRun, type RunReader } from './run-reader.js';
+import { retry, type RetryOptions } from './retry.js';
+import { rootOf } from './run-id.js';
+import { demandSameInputs } from './run-inputs.js';
+import type { RunReader } from './run-reader.js';
 import type { SharedVars } from './shared-vars.js';
-import { keyedId, refuseIfPruned } from './tombstones.js';
+import { keyedId } from './tombstones.js';
 
 export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | 'scheduled_at' | 'breakpoints'> {
   id?: string;
@@ -22,16 +23,7 @@ export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | '
   alwaysQueue?: boolean;
 }
 
-interface RetryOptions extends Pick<RunStarted, 'version' | 'breakpoints'> {
-  id?: string;
-  bundle?: PlanBundle;
-  from?: string;
-}
-
 type Answer = Extract<Command, { type: 'approval_answered' }>;
-
-/** How many ids are drawn in the hope of one that is this server's, which saves handing the run over. */
-const ID_DRAWS = 50;
 
 /** The commands for one organisation's runs. Each resolves once what it did is stored. */
 export class Runtime {
@@ -59,20 +51,13 @@ export class Runtime {
    * @throws Refusal `invalid_input`, `unknown_handler`, `conflict`, `no_credits`, `skipped` or `pruned`.
    */
   async start(flow: () => PlanBundle, { id, inputs, alwaysQueue, ...given }: StartOptions = {}): Promise<HostedRun> {
-    const existing = id === undefined ? undefined : await this.reader.startOf(checkRunId(id));
+    const existing = await runWithId(this.host, id);
     if (existing) {
       demandSameInputs(existing, (await this.host.programs.load(existing.bundle, existing.plan)).plan, inputs);
       return accepted(await this.resume(existing.id));
     }
-    if (id !== undefined) await refuseIfPruned(this.host.store, id);
     const bundle = flow();
-    const birth = {
-      id: id ?? this.#newId(),
-      plan: bundle.entry,
-      inputs: inputsFor(bundle.plans[bundle.entry]!, inputs),
-      ...given,
-    };
-    const run = await this.#admit(bundle, birth, { alwaysQueue });
+    const run = await launch(this.host, bundle, { id, plan: bundle.entry, inputs, ...given }, { alwaysQueue });
     // Someone else may have taken the id in the meantime.
     if (id !== undefined) demandSameInputs(run.state.start, run.state.plan, inputs);
     return run;
@@ -88,28 +73,14 @@ export class Runtime {
     }
   }
 
-  /** Starts a new run that reuses what an ended one got done. */
-  async retry(retry_of: string, { id, bundle, from, version, breakpoints }: RetryOptions = {}): Promise<HostedRun> {
-    const existing = id === undefined ? undefined : await this.reader.startOf(checkRunId(id));
-    if (existing?.retry_of === retry_of) return accepted(await this.resume(existing.id));
-    if (existing)
-      throw Refusal.of('conflict', `The id ${existing.id} belongs to a run that is no retry of ${retry_of}.`);
+  /** Starts a run that goes on from the newest in a run's chain of retries, and reuses what the chain got done. */
+  retry(id: string, options: RetryOptions = {}): Promise<HostedRun> {
+    return retry(this.host, id, options);
+  }
 
-    const precedents = await precedentsOf(this.reader, { retry_of, from });
-    const old = precedents.latest;
-    if (!old || old.stop?.status === 'refused') throw unknownRun(retry_of);
-    if (!old.ending) throw Refusal.of('conflict', `Run ${retry_of} has not ended. Resume or cancel it first.`);
-    await waitsAgain(this.reader, precedents);
-
-    const { request, scheduled_at } = old.start;
-    const [plan, pinned] = bundle ? [bundle.entry, bundle] : [old.start.plan, old.program.bundle];
-    const inputs = inputsFor(pinned.plans[plan]!, old.start.inputs);
-    const birth = { id: id ?? this.#newId(), plan, inputs, retry_of, from, request, scheduled_at, breakpoints };
-    return this.#admit(
-      pinned,
-      { ...birth, version: bundle ? version : old.start.version },
-      { recall: precedents.recall },
-    );
+  /** A view of the run with its `retried_by`. A run that has ended here just now has no retry, so it costs no read. */
+  async withRetry(run: HostedRun, view: RunView): Promise<RunView> {
+    return run.isFollowing ? this.reader.chains.withRetry(view) : view;
   }
 
   /** Carries a run on, and with it the run that it is a child of. It does not end a pause. */
@@ -213,41 +184,8 @@ export class Runtime {
     }
     throw Refusal.of(refusal.code, refusal.message);
   }
-
-  async #admit(
-    bundle: PlanBundle,
-    birth: Omit<Birth, 'bundle'>,
-    options: { recall?: Recall; alwaysQueue?: boolean },
-  ): Promise<HostedRun> {
-    const { programs, handlers } = this.host;
-    demandHandlers(bundle, handlers);
-    const hash = await programs.pin(bundle);
-    const program = await programs.load(hash, birth.plan);
-    const unknown = birth.breakpoints?.find((node) => !program.nodes.has(node));
-    if (unknown !== undefined)
-      throw Refusal.of('usage', `The breakpoint ${unknown} is not a node of ${program.plan.name}.`);
-    return accepted(await this.host.create(program, { ...birth, bundle: hash }, options));
-  }
-
-  #newId(): string {
-    for (let draws = 1; ; draws++) {
-      const id = newRunId(this.host.clock.now());
-      if (draws === ID_DRAWS || this.host.isAssigned(id)) return id;
-    }
-  }
 }
 
 function always(): true {
   return true;
-}
-
-/** Waits until the run is stored and past its gates' refusals. */
-async function accepted(run: HostedRun): Promise<HostedRun> {
-  const { stop, accepted, ending } = await run.when(
-    (state) => state.accepted || state.ending !== undefined,
-    (state) => state,
-  );
-  if (stop?.status === 'refused') throw Refusal.of(stop.error.code, stop.error.message);
-  if (!accepted && !ending) throw letGo(run.id);
-  return run;
 }

@@ -71,7 +71,8 @@ export abstract class SharedStream<E extends StoredEvent> {
       try {
         if (events.length > 0) await appendTo(this.store, this.name, expected, events);
       } catch (error) {
-        if (error instanceof ConflictError) continue;
+        // A stream that has become shorter was deleted, and no reading catches up with that.
+        if (error instanceof ConflictError && error.actual >= expected) continue;
         throw error;
       }
       this.#fold(events);

@@ -33,10 +33,10 @@ const each = (more = {}) => ({
 });
 
 /** Gives the run, the values that were called for, and those whose idempotency key had been used before. */
-async function retry(of: string, id: string, options: object = {}) {
+async function retry(of: string, id: string, { bundle, from }: { bundle?: any; from?: string } = {}) {
   const before = world.calls.length;
   const old = new Set(world.calls.map(({ idempotencyKey }) => idempotencyKey));
-  await process.settle(process.runtime.retry(of, { id, ...options }));
+  await process.settle(process.runtime.retry(of, { id, from, flow: () => bundle && { bundle } }));
   const calls = world.calls.slice(before);
   const values = (list: typeof calls) => list.map(({ params }) => params.v);
   return {

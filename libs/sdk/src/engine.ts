@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os';
-import { progressOf, withoutMarks, type LoopProgress, type RunView } from '#libs/engine';
+import { progressOf, type LoopProgress, type RunView } from '#libs/engine';
 import {
   DEFAULT_DATA_FOLDER,
   folderPresence,
@@ -15,11 +15,13 @@ import type { History, RunFilter, RunSummary } from '#libs/history';
 import {
   copyOf,
   DEFAULT_ORGANISATION,
+  missingHandlers,
   organisationStore,
   Refusal,
   Runtime,
   type HostedRun,
   type NumberedEvent,
+  type RetryFlow,
   type ShowOptions,
 } from '#libs/runtime';
 import type {
@@ -64,7 +66,8 @@ export class Engine {
 
   /** Resolves as soon as the run is stored. It goes on in the background. */
   async start(flow: FlowSource, options: StartOptions = {}): Promise<RunView> {
-    return (await this.#start(flow, options)).when(() => true, copyOf);
+    const run = await this.#start(flow, options);
+    return this.#runtime.withRetry(run, await run.when(() => true, copyOf));
   }
 
   async resume(runId: string, options: FollowOptions = {}): Promise<RunView> {
@@ -77,7 +80,8 @@ export class Engine {
     const run = await this.#runtime.resume(runId);
     // The answer may come from another process, and nothing else would keep this one alive for it.
     const alive = setInterval(() => {}, 2 ** 30);
-    return this.#runtime.wait(run, copyOf, options.signal).finally(() => clearInterval(alive));
+    const view = await this.#runtime.wait(run, copyOf, options.signal).finally(() => clearInterval(alive));
+    return this.#runtime.withRetry(run, view);
   }
 
   approve(runId: string, key: string, options: AnswerOptions = {}): Promise<RunView> {
@@ -96,8 +100,8 @@ export class Engine {
   /** Redoes an ended run as a new one, calling only the handlers whose results cannot be reused. */
   async retry(runId: string, options: RetryOptions = {}): Promise<RunView> {
     const { flow, runId: id, from } = options;
-    const bundle = flow === undefined ? undefined : this.#bundleOf(flow);
-    return this.#follow(await this.#runtime.retry(runId, { id, bundle, from }), options);
+    const fixed = flow === undefined ? undefined : (): RetryFlow => ({ bundle: this.#bundleOf(flow) });
+    return this.#follow(await this.#runtime.retry(runId, { id, flow: fixed, from }), options);
   }
 
   /** Stores an event for the oldest `wait_event` that wants it, now or within seven days. */
@@ -121,6 +125,11 @@ export class Engine {
   /** Large values are shared between the events, so treat them as read-only. */
   events(runId: string, options: { after?: number } = {}): AsyncIterable<NumberedEvent> {
     return plainEvents(this.#runtime.reader.events(runId, options.after));
+  }
+
+  /** The handlers that a stored run's flow names, and that this engine does not have. */
+  async missingHandlers(runId: string): Promise<string[]> {
+    return missingHandlers((await this.#runtime.reader.begin(runId)).program.bundle, this.#handlers);
   }
 
   /** Newest first. */
@@ -174,7 +183,7 @@ export class Engine {
       presence: folder === undefined ? localPresence() : folderPresence(folder),
       handlers: this.#handlers,
       limits: this.options.limits,
-      previousOutputs: async (flow) => (await this.#readModels()).previousOutputs(DEFAULT_ORGANISATION, flow),
+      pastRuns: async () => (await this.#readModels()).pastRuns(DEFAULT_ORGANISATION),
       onError: this.options.onError ?? ((error, id) => process.emitWarning(`Run ${id} cannot go on: ${error.message}`)),
     });
     return (this.#open = { store, runtime });
@@ -218,7 +227,8 @@ export class Engine {
   async #follow(run: HostedRun, { steps, onStart }: FollowOptions): Promise<RunView> {
     onStart?.(run.id);
     const { view, to } = await this.#runtime.settle(run, (state) => ({ view: copyOf(state), to: state.revision }));
-    return steps && !this.#closing ? this.show(run.id, { steps, to }) : view;
+    if (this.#closing) return view;
+    return steps ? this.show(run.id, { steps, to }) : this.#runtime.withRetry(run, view);
   }
 }
 

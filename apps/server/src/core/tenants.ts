@@ -89,7 +89,7 @@ export class Tenants implements BeforeApplicationShutdown {
       limits: this.settings.runLimits,
       serves: true,
       isAssigned: isAssigned && ((rootId) => isAssigned(organisation, rootId)),
-      previousOutputs: (flow) => history.previousOutputs(organisation, flow),
+      pastRuns: () => Promise.resolve(history.pastRuns(organisation)),
       onError: (error, subject) => this.#fault(error, { organisation, subject }),
     });
     const tenant = { runtime, handlers, flows: new Catalogue(store, handlers.declarations) };

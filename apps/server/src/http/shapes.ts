@@ -47,7 +47,7 @@ const organisation = {
 };
 const run = {
   ...{ id: text, flow: text, version: orNull(whole), status: oneOf(RUN_STATUSES), outcome: orNull(text) },
-  ...{ retry_of: orNull(text), started_at: time, ended_at: orNull(time) },
+  ...{ retry_of: orNull(text), retried_by: orNull(text), started_at: time, ended_at: orNull(time) },
 };
 const step = {
   ...{ key: text, node: text, type: text, status: oneOf(STEP_STATUSES), outcome: orNull(text), output: any },

@@ -46,7 +46,7 @@ export class RetryRunDto {
   @RunId() run!: string;
 
   @field(
-    'Of the flow, or "latest". Default: the one that the run had.',
+    'Of the flow, or "latest". Default: the one that the newest run in its chain of retries had.',
     { oneOf: [{ type: 'integer' }, { enum: ['latest'] }] },
     OPTIONAL,
     Satisfies('a version or "latest"', (value) => value === 'latest' || isInt(value)),

@@ -21,9 +21,10 @@ export class ListApprovals extends query('read', PageDto)<Page<Approval>> {}
 class GetRunHandler extends TenantHandler {
   async execute({ caller, input: { id, at, wait }, context }: GetRun): Promise<RunView> {
     const { runtime } = this.tenantOf(caller);
-    if (at !== undefined) return shownState(await runtime.reader.find(id, at));
+    const { reader } = runtime;
+    if (at !== undefined) return reader.chains.withRetry(shownState(await reader.find(id, at)));
     const run = await runtime.look(id, shownState);
-    return !wait || run.ended_at ? run : storedWithin(runtime, id, wait, context);
+    return !wait || run.ended_at ? reader.chains.withRetry(run) : storedWithin(runtime, id, wait, context);
   }
 }
 

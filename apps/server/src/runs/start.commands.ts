@@ -1,8 +1,8 @@
+import { Injectable } from '@nestjs/common';
 import { CommandHandler } from '@nestjs/cqrs';
-import type { RunView } from '#libs/engine';
+import type { RunStarted, RunView } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
-import { Refusal } from '#libs/runtime';
-import { TenantHandler } from '../bus/handler.js';
+import { Refusal, type RetryFlow } from '#libs/runtime';
 import { command } from '../bus/message.js';
 import { InvalidFlow } from '../bus/problem.js';
 import { Infrastructure } from '../core/infrastructure.js';
@@ -15,14 +15,29 @@ import { shownWithin } from './waiting.js';
 export class StartRun extends command('run', StartRunDto)<RunView> {}
 export class RetryRun extends command('run', RetryRunDto)<RunView> {}
 
-@CommandHandler(StartRun)
-class StartRunHandler {
+/** What the server asks of every new run, whether it is a start or a retry. */
+@Injectable()
+class LaunchHandler {
   constructor(
-    private readonly tenants: Tenants,
+    protected readonly tenants: Tenants,
     private readonly vault: Vault,
     private readonly infrastructure: Infrastructure,
   ) {}
 
+  /** A secret may have been stored through another server just now. */
+  protected syncSecrets(): Promise<void> {
+    return this.vault.sync();
+  }
+
+  /** Not asked of a repeat, which gets its run even if the flow could no longer start one. */
+  protected demandStartable(entry: Entry | undefined): void {
+    this.infrastructure.demandRoom?.();
+    if (entry?.archived) throw Refusal.of('archived', `The flow ${entry.latest.name} is archived. Restore it first.`);
+  }
+}
+
+@CommandHandler(StartRun)
+class StartRunHandler extends LaunchHandler {
   async execute({ caller, input, context }: StartRun): Promise<RunView> {
     const { name, inputs, breakpoints, id, idempotency_key, wait } = input;
     if (id !== undefined && idempotency_key !== undefined)
@@ -30,13 +45,11 @@ class StartRunHandler {
     const { runtime, flows } = this.tenants.of(caller.organisation);
     const { entry, flow } = await flows.find(name, input.version);
     const compiled = flows.compiled(flow);
-    // The secret may have been stored through another server just now.
-    if (compiled.readsSecrets) await this.vault.sync();
+    if (compiled.readsSecrets) await this.syncSecrets();
 
-    // Not asked for by a repeat, which gets its run even if the flow could no longer start one.
     const bundle = (): PlanBundle => {
-      this.infrastructure.demandRoom?.();
-      return startable(entry, compiled);
+      this.demandStartable(entry);
+      return bundleOf(compiled);
     };
     const { request, scheduled_at, alwaysQueue } = context;
     const options = { id, inputs, version: flow.version, breakpoints, request, scheduled_at, alwaysQueue };
@@ -48,23 +61,23 @@ class StartRunHandler {
 }
 
 @CommandHandler(RetryRun)
-class RetryRunHandler extends TenantHandler {
+class RetryRunHandler extends LaunchHandler {
   async execute({ caller, input, context }: RetryRun): Promise<RunView> {
-    const { run: old, version, wait, id, from, breakpoints } = input;
-    const { runtime, flows } = this.tenantOf(caller);
-    this.infrastructure.demandRoom?.();
-    let pinned = {};
-    if (version !== undefined) {
-      const { start } = await runtime.reader.begin(old);
-      const { entry, flow } = await flows.find(start.flow, version === 'latest' ? undefined : version);
-      pinned = { bundle: startable(entry, flows.compiled(flow)), version: flow.version };
-    }
-    return shownWithin(runtime, await runtime.retry(old, { id, from, breakpoints, ...pinned }), wait, context);
+    const { run, version, wait, id, from, breakpoints } = input;
+    const { runtime, flows } = this.tenants.of(caller.organisation);
+    const flowFor = async ({ flow: name }: RunStarted): Promise<RetryFlow | undefined> => {
+      await this.syncSecrets();
+      // A run that the command or the library started in this folder may be of a flow that the server does not have.
+      this.demandStartable((await flows.all()).find(({ latest }) => latest.name === name));
+      if (version === undefined) return undefined;
+      const { flow } = await flows.find(name, version === 'latest' ? undefined : version);
+      return { bundle: bundleOf(flows.compiled(flow)), version: flow.version };
+    };
+    return shownWithin(runtime, await runtime.retry(run, { id, from, breakpoints, flow: flowFor }), wait, context);
   }
 }
 
-function startable({ archived, latest }: Entry, { bundle, diagnostics }: Compiled): PlanBundle {
-  if (archived) throw Refusal.of('archived', `The flow ${latest.name} is archived. Restore it first.`);
+function bundleOf({ bundle, diagnostics }: Compiled): PlanBundle {
   if (!bundle) throw new InvalidFlow(diagnostics);
   return bundle;
 }

@@ -42,7 +42,10 @@ export async function shownWithin(
   seconds: number | undefined,
   context: Context,
 ): Promise<RunView> {
-  if (!seconds) return shownNow(run);
+  return runtime.withRetry(run, await (seconds ? awaited(runtime, run, seconds, context) : shownNow(run)));
+}
+
+async function awaited(runtime: Runtime, run: HostedRun, seconds: number, context: Context): Promise<RunView> {
   // Most waits are over in a moment, and the signals of a longer one cost more than a step does.
   const moment = Math.min(seconds, MOMENT_SECONDS);
   if (!run.state.ending) await endOf(run, moment);

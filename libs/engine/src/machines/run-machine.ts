@@ -43,7 +43,11 @@ function stopOf({ decider: { state } }: RunContext, event: RunMachineEvent): Sto
   if (state.stop) return state.stop;
   if (event.type === 'stop') return event.stop;
   if ('fact' in event && event.fact.type === 'run_refused') {
-    return { status: 'refused', error: { code: event.fact.code, message: event.fact.message } };
+    const error = { code: event.fact.code, message: event.fact.message };
+    // The caller of a queued run has its id, so the run must stay in sight.
+    return state.accepted
+      ? { status: 'failed', error: { ...error, node: null, key: null } }
+      : { status: 'refused', error };
   }
   if (event.type !== 'cancel') return { status: 'halted', reason: 'max_ms' };
   const { halt } = event.fact as EventOf<'cancel_requested'>;

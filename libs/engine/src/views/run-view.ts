@@ -25,9 +25,11 @@ export interface RunView {
   halted_at: string | null;
   usage: { node_executions: number; credits: number; billed?: Record<string, number> };
   waiting: WaitingEntry[];
-  /** The keys of the steps whose compensation failed. */
+  /** The keys of the steps that were to be undone, and whose effects stand or may stand. */
   uncompensated: string[];
   retry_of: string | null;
+  /** The next run in its chain of retries. Its own events do not say, so the runtime fills this in. */
+  retried_by: string | null;
   parent: { id: string; key: string } | null;
   started_at: string;
   scheduled_at: string | null;
@@ -75,6 +77,7 @@ export function viewOf(state: RunState, waitingMax = Infinity): RunView {
     waiting: waitingOf(state, waitingMax),
     uncompensated: state.uncompensated,
     retry_of: start.retry_of ?? null,
+    retried_by: null,
     parent: start.parent ? { id: start.parent.id, key: start.parent.key } : null,
     started_at: timeOf(state.begun.at),
     scheduled_at: start.scheduled_at === undefined ? null : timeOf(start.scheduled_at),

@@ -7,6 +7,7 @@ import { Refusal, Runtime, type HostedRun, type OutsideEvent } from '#libs/runti
 import { Activity } from './activity.js';
 import type { CheckedCase } from './check-case.js';
 import { differencesOf, valueText } from './differences.js';
+import { pastRunsOf } from './past-runs.js';
 import { MockedHandlers } from './mocked-handlers.js';
 import { nameOfKey, type NodeNames } from './node-names.js';
 import type { FlowTestResult } from './types.js';
@@ -64,7 +65,7 @@ class Trial {
       clock: this.#clock,
       random: () => 0,
       idleRuns: Infinity,
-      previousOutputs: (flow) => Promise.resolve(flow === subject.names.entry.name ? testCase.previous : undefined),
+      pastRuns: () => Promise.resolve(pastRunsOf(subject.names.entry.name, testCase.previous)),
     });
     for (const event of testCase.events.toReversed()) {
       const queue = this.#events.get(addressOf(event)) ?? [];
