@@ -43,8 +43,8 @@ const COMMANDS: Record<Exclude<CommandName, 'serve'>, Command> = {
 
 /** Runs a command, and turns whatever stops it into a short message. */
 export async function perform({ name, args, options }: Invocation, io: Io, output: Output): Promise<number> {
-  if (name === 'serve') return serve(options, io, output).catch((error) => refuse(error, output));
   const hints = new Hints(options, io.env);
+  if (name === 'serve') return serve(options, io, output).catch((error) => refuse(error, output, hints));
   let session: Session | undefined;
   const stray = new Promise<never>((_, reject) => {
     io.trapStrays?.((thrown) => {
@@ -60,7 +60,8 @@ export async function perform({ name, args, options }: Invocation, io: Io, outpu
     const log = (line: string): void => output.note(line);
     const engine = await Promise.race([openEngine(options, io, log), stray]);
     const client = (await openServer(options, io, log)) ?? engine;
-    session = { client, validate: engine.validate.bind(engine), options, io, output, hints };
+    const [validate, missingHandlers] = [engine.validate.bind(engine), engine.missingHandlers.bind(engine)];
+    session = { client, validate, missingHandlers, options, io, output, hints };
     try {
       return (await Promise.race([COMMANDS[name](session, ...args), stray])) ?? 0;
     } finally {
@@ -70,19 +71,19 @@ export async function perform({ name, args, options }: Invocation, io: Io, outpu
     }
   } catch (error) {
     const id = session?.runId;
-    await refuse(error, output, id);
+    await refuse(error, output, hints, id);
     if (id !== undefined) output.note(`Run ${id} is kept as it stood. Carry it on with: ${hints.resume(id)}`);
     return EXIT_REFUSED;
   }
 }
 
-async function refuse(error: unknown, output: Output, id?: string): Promise<number> {
-  const { diagnostics } = refusalOf(error);
+async function refuse(error: unknown, output: Output, hints: Hints, id?: string): Promise<number> {
+  const { diagnostics } = refusalOf(error, hints);
   await output.failure({ ok: false, diagnostics, ...(id !== undefined && { id }) }, diagnosticLines(diagnostics));
   return EXIT_REFUSED;
 }
 
-function refusalOf(error: unknown): Refusal {
+function refusalOf(error: unknown, hints: Hints): Refusal {
   if (error instanceof Refusal) return error;
   if (error instanceof HandlerError) return Refusal.of('bad_handlers', error.message);
   if (error instanceof StoreError) return Refusal.of('store_error', error.message);
@@ -92,7 +93,10 @@ function refusalOf(error: unknown): Refusal {
   }
   // The event store words its own errors, so this is the file of the read models.
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(String((error as NodeJS.ErrnoException | null)?.code))) {
-    return Refusal.of('store_error', 'history.db in the data folder is damaged. Make it again with: eddy rebuild');
+    return Refusal.of(
+      'store_error',
+      `history.db in the data folder is damaged. Make it again with: ${hints.command('rebuild', undefined)}`,
+    );
   }
   return Refusal.of('internal', `Eddy met an error that it does not know: ${describe(error)}`);
 }

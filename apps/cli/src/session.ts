@@ -10,6 +10,7 @@ export interface Session {
   client: Client;
   /** Flows are checked here, wherever they run. */
   validate: Engine['validate'];
+  missingHandlers: Engine['missingHandlers'];
   options: Options;
   io: Io;
   output: Output;
@@ -20,3 +21,9 @@ export interface Session {
 
 /** Gives the exit code, or nothing for 0. */
 export type Command = (session: Session, ...args: string[]) => Promise<number | void>;
+
+/** Hints for a stored run. A run does not remember its handlers, so they ask for a module if it needs one. */
+export async function hintsFor({ hints, options, missingHandlers }: Session, id: string): Promise<Hints> {
+  const isMissing = options.server === undefined && (await missingHandlers(id)).length > 0;
+  return isMissing ? hints.with({ handlers: 'MODULE' }) : hints;
+}

@@ -62,12 +62,12 @@ export const USAGE = {
     arguments: '<id>',
     summary: 'Redo an ended run, reusing what succeeded',
     flags: [
-      pathFlag('--flow <file>', 'a mended flow to use'),
+      pathFlag('--flow <file>', 'a fixed flow to use'),
       flag('--run-id <id>', 'name the new run'),
       flag('--from <key>', 'reuse nothing from this execution on'),
       ...carryFlags,
     ],
-    examples: ['retry r1 --handlers handlers.mjs', `retry r1 --flow mended.yaml --from 'apply#7'`],
+    examples: ['retry r1 --handlers handlers.mjs', `retry r1 --flow fixed.yaml --from 'apply#7'`],
   },
   cancel: {
     arguments: '<id>',

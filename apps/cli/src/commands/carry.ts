@@ -7,7 +7,7 @@ import { diagnosticLines } from '../print/diagnostics.js';
 import { showProgress } from '../print/progress.js';
 import { runLines } from '../print/run.js';
 import { styled } from '../print/text.js';
-import type { Session } from '../session.js';
+import { hintsFor, type Session } from '../session.js';
 import { printStored } from './inspect.js';
 
 /** The tree means reading the whole run again, which past this many steps is left to `show`. */
@@ -16,18 +16,20 @@ const TREE_STEPS_MAX = 100_000;
 export function run(session: Session, file: string): Promise<number> {
   const { client, options, io } = session;
   const inputs = inputsOf(options, io);
+  // A pipe cannot be read twice, and a run that exists needs no file.
+  const isFile = statSync(file, { throwIfNoEntry: false })?.isFile();
+  if (isFile) session.hints = session.hints.with({ flow: file });
   return carry(session, (follow) => {
     const onStart = (id: string): void => {
       follow.onStart?.(id);
-      noteWarnings(session, file);
+      if (isFile) noteWarnings(session, file);
     };
     return client.run(file, { ...follow, onStart, inputs, runId: options.runId });
   });
 }
 
 function noteWarnings({ validate, output, options }: Session, file: string): void {
-  // A pipe cannot be read twice, and a run that exists needs no file.
-  if (output.json || !statSync(file, { throwIfNoEntry: false })?.isFile()) return;
+  if (output.json) return;
   // A server's handlers are not known here.
   const { ok, diagnostics } = validate(file, { unknownHandlers: options.server ? 'warning' : 'error' });
   const warnings = diagnostics.filter(({ code }) => code !== 'unknown_handler');
@@ -50,14 +52,14 @@ export function retry(session: Session, id: string): Promise<number> {
 }
 
 export function cancel(session: Session, id: string): Promise<number> {
-  const { client, options, output, hints } = session;
+  const { client, options, output } = session;
   const compensate = options.handlers !== undefined;
   return carry(
     session,
     (follow) => client.cancel(id, { ...follow, compensate }),
-    ({ status, ended_at }) => {
+    async ({ status, ended_at }) => {
       if (ended_at === null) {
-        const command = hints.command('resume', id, '--handlers', 'MODULE');
+        const command = (await hintsFor(session, id)).resume(id);
         output.note(`The run is being cancelled. Unless another process has it, compensations are left: ${command}`);
       } else if (status !== 'cancelled') output.note(`Nothing was cancelled: the run had already ended.`);
       return 0;
@@ -79,7 +81,7 @@ export async function emit({ client, options, output }: Session, event: string):
 async function carry(
   session: Session,
   start: (follow: FollowOptions) => Promise<RunView>,
-  conclude = (run: RunView): number => EXIT_BY_STATUS[run.status],
+  conclude = (run: RunView): number | Promise<number> => EXIT_BY_STATUS[run.status],
 ): Promise<number> {
   const { client, options, io, output, hints } = session;
   let signal: StopSignal | undefined;

@@ -2,7 +2,7 @@ import type { RunView } from '#libs/sdk';
 import { runLines, STATUS_STYLES } from '../print/run.js';
 import { brief, printable, styled, type Line } from '../print/text.js';
 import { readOutline, treeLines, type ReadRun } from '../print/tree.js';
-import type { Session } from '../session.js';
+import { hintsFor, type Session } from '../session.js';
 
 const EVENT_DETAIL_MAX = 160;
 
@@ -18,7 +18,7 @@ export async function replay(session: Session, id: string): Promise<void> {
 
 /** Prints a run as `read` gives it: for a person, under the tree of its steps. */
 export async function printStored(session: Session, id: string, read: ReadRun): Promise<void> {
-  const { client, options, output, hints } = session;
+  const { client, options, output } = session;
   const whole = options.steps === true;
   const document: RunView | undefined = output.json ? await read(id, { steps: whole }) : undefined;
   await output.result(document, async function* () {
@@ -27,7 +27,7 @@ export async function printStored(session: Session, id: string, read: ReadRun): 
     const readChild = options.to === undefined ? client.show.bind(client) : undefined;
     yield* treeLines(outline, { whole, readChild });
     yield '';
-    yield* runLines(run, hints, whole);
+    yield* runLines(run, await hintsFor(session, id), whole);
   });
 }
 
@@ -56,6 +56,7 @@ export async function runs({ client, options, output }: Session): Promise<void> 
         `${names(run.id, run.flow)}${run.started_at.slice(0, 19)}Z  `,
         styled(STATUS_STYLES[run.status], run.status),
         run.error_code === null ? '' : ` (${run.error_code})`,
+        run.retried_by ? `, retried as ${run.retried_by}` : '',
       ]),
     ];
   });

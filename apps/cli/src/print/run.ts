@@ -1,5 +1,6 @@
 import type { Failure, Json, RunStatus, RunView } from '#libs/sdk';
 import type { Hints } from './hints.js';
+import { redoLines } from './redo.js';
 import { cut, figure, plural, styled, type Line, type Style } from './text.js';
 
 export const STATUS_STYLES: Record<RunStatus, Style> = {
@@ -23,9 +24,11 @@ export function* runLines(run: RunView, hints: Hints, whole: boolean): Generator
   const { id, status, error, uncompensated, outputs } = run;
   yield heading(run);
   if (error) yield* errorLines(error);
-  if (uncompensated.length > 0) yield [styled('red', `Compensation failed for: ${listOf(uncompensated)}`)];
-  if (status === 'failed') yield `Redo what failed: ${hints.carry('retry', id)}`;
+  if (uncompensated.length > 0)
+    yield [styled('red', `Not undone, and may still be in effect: ${listOf(uncompensated)}`)];
+  yield* redoLines(run, hints);
   if (status === 'running') yield `If no process is carrying it on: ${hints.resume(id)}`;
+  if (status === 'paused') yield `Carry it on: ${hints.resume(id)}`;
   yield* waitingLines(run, hints, whole ? Infinity : LISTED_MAX);
 
   const named = Object.entries(outputs ?? {});

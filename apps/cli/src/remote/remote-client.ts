@@ -46,8 +46,8 @@ export class RemoteClient implements Client {
   readonly reject = this.#answering('rejected');
 
   readonly retry: Client['retry'] = async (id, { flow, runId, from, ...follow } = {}) => {
-    const mended = flow && (await commitFile(this.#api, flow as string, (await this.#api.runs.get(id)).flow));
-    const version = mended ? mended.version : undefined;
+    const fixed = flow && (await commitFile(this.#api, flow as string, (await this.#api.runs.get(id)).flow));
+    const version = fixed ? fixed.version : undefined;
     return this.#follow(await this.#api.runs.retry(id, { id: runId, from, version }), follow);
   };
 

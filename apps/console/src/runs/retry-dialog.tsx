@@ -31,6 +31,7 @@ export function RetryDialog({ from, onClose }: { from?: string; onClose: () => v
       <p>
         A new run starts on the same inputs. {afresh ? 'Every step runs again.' : `${reused}, and the rest runs again.`}
       </p>
+      {run.retried_by && <p>This run has been retried already, so the new run goes on from the newest retry.</p>}
       {!from && (
         <Check checked={afresh} onChange={setAfresh}>
           Reuse nothing
@@ -38,7 +39,7 @@ export function RetryDialog({ from, onClose }: { from?: string; onClose: () => v
       )}
       {newest && newest !== run.version && (
         <Check checked={onNewest} onChange={setOnNewest}>
-          Use the latest version, v{newest}, instead of v{run.version}
+          Use the latest version, v{newest}, instead of {run.retried_by ? "the newest retry's" : `v${run.version}`}
         </Check>
       )}
       <fieldset className="group row wrap">

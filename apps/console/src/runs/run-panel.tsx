@@ -50,6 +50,7 @@ export function RunPanel(): ReactNode {
             Executions: `${numeral(usage.node_executions)}${soFar}`,
             Credits: `${usage.credits}${soFar}`,
             'Retry of': run.retry_of && <RunLink id={run.retry_of} />,
+            'Retried by': run.retried_by && <RunLink id={run.retried_by} />,
             Parent: run.parent && <RunLink id={run.parent.id} />,
           }}
         />
@@ -95,7 +96,7 @@ function Trouble(): ReactNode {
       )}
       {uncompensated.length > 0 && (
         <Notice tone="danger">
-          <p className="long-text">These steps could not be undone: {uncompensated.join(', ')}.</p>
+          <p className="long-text">Not undone, and may still be in effect: {uncompensated.join(', ')}.</p>
         </Notice>
       )}
     </>

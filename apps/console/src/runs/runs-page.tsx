@@ -105,6 +105,7 @@ export function RunTable({
               <div className="row">
                 <RunLink id={run.id} to={addressOf(run)} />
                 {run.retry_of && <Badge>retry</Badge>}
+                {run.retried_by && <Badge>retried</Badge>}
                 {run.parent_id && <Badge>child</Badge>}
               </div>
             </td>

@@ -1,0 +1,143 @@
+import { execFileSync } from 'node:child_process';
+import { BUILT_COMMAND, chain, Sandbox, type Reply } from '../../../test/support/eddy.js';
+import { API_KEY, serveHere, type TestServer } from '../../server/test/support.js';
+import { runCli } from '../src/run-cli.js';
+
+// It fails in a run that the test has named, and not in a retry, whose id begins with a digit.
+const shaky = (_: unknown, { runId }: { runId: string }) => {
+  if (!/^\d/.test(runId)) throw new Error('down');
+};
+const HANDLERS = `export default { shaky: ${shaky.toString()} };`;
+const env = { EDDY_API_KEY: API_KEY };
+
+let box: Sandbox;
+let handlers: string;
+let server: TestServer;
+
+beforeAll(async () => {
+  server = await serveHere({ handlers: { shaky } });
+});
+beforeEach(() => {
+  box = new Sandbox();
+  handlers = box.write("it's handlers.js", HANDLERS);
+});
+
+const hintsIn = ({ stdout, stderr }: Reply) => `${stdout}\n${stderr}`.match(/(?<=: +|^ +)eddy .*/gm) ?? [];
+
+/** Runs a printed command with the words that a shell makes of it, and nothing else but what a placeholder stands for. */
+async function follow(hint: string | undefined, filled: Record<string, string> = {}) {
+  const words = execFileSync('bash', ['-c', `eddy() { printf '%s\\0' "$@"; }; ${hint}`], { encoding: 'utf8' });
+  const reply = { stdout: '', stderr: '' } as Reply;
+  const stream = (name: 'stdout' | 'stderr') => ({
+    write: (text: string, done?: () => void) => ((reply[name] += text), done?.()),
+  });
+  const args = words
+    .split('\0')
+    .slice(0, -1)
+    .map((word) => filled[word] ?? word);
+  reply.code = await runCli(args, { env, stdin: '', stdout: stream('stdout'), stderr: stream('stderr') });
+  return reply;
+}
+
+const rounds = (budget: number) => ({
+  max_total_node_executions: budget,
+  nodes: [
+    { id: 'start', type: 'start' },
+    { id: 'each', type: 'foreach', items_expr: 'range(inputs.n | default(40)) | list' },
+    { id: 'w', type: 'step', handler: 'echo' },
+  ],
+  edges: ['start -> each', 'each.loop -> w', 'w -> each'],
+});
+
+describe.each(['in a folder', 'on a server'])('%s', (where) => {
+  const isLocal = where === 'in a folder';
+  const eddy = (...args: string[]) => box.eddy([...(isLocal ? [] : ['--server', server.url]), ...args], { env });
+  const run = (file: string, id: string) => eddy('run', file, `--run-id=${id}`, '--handlers', handlers);
+
+  it('redoes a failed run, and then leads to the retry', async () => {
+    const failed = await run(box.write('shaky.yaml', chain({ id: 'a', handler: 'shaky' })), '-odd$id');
+    const redone = await follow(hintsIn(failed)[0]);
+    expect([failed.code, redone.code, redone.stderr]).toEqual([1, 0, '']);
+    const [toRetry, ...others] = hintsIn(await eddy('show', '--', '-odd$id'));
+    expect([(await follow(toRetry)).stdout, others]).toEqual([expect.stringContaining('a retry of -odd$id'), []]);
+    expect((await eddy('runs')).stdout).toMatch(/failed \(step_error\), retried as \S+$/m);
+  });
+
+  it('asks for the handlers only where a run that is shown needs them', async () => {
+    await run(box.write('shaky.yaml', chain({ id: 'a', handler: 'shaky' })), 'shown');
+    const [hint] = hintsIn(await eddy('show', 'shown'));
+    expect([hint!.includes('MODULE'), (await follow(hint, { MODULE: handlers })).code]).toEqual([isLocal, 0]);
+  });
+
+  it.each(['rounds', 'parent'])('redoes %s with the budget that the user has raised', async (name) => {
+    box.write('rounds.yaml', rounds(30));
+    box.write('parent.yaml', chain({ id: 'sub', type: 'subflow', flow: 'rounds' }));
+    const failed = await run(box.path(`${name}.yaml`), name);
+    expect(failed.stdout).toContain('budget_exceeded');
+    box.write('rounds.yaml', rounds(300));
+    expect(await Promise.all(hintsIn(failed).map(async (hint) => (await follow(hint)).code))).toEqual([0]);
+  });
+
+  it('offers the fixed flow after an expression has failed', async () => {
+    const flow = (x: string) => box.write('typo.yaml', chain({ id: 'a', handler: 'echo', params: { x } }));
+    await run(flow('{{ inputs.no }}'), 'typo');
+    const hint = hintsIn(await eddy('show', 'typo')).at(-1);
+    expect((await follow(hint, { FILE: flow('1') })).code).toBe(0);
+  });
+
+  it.each([0, 1])('answers an approval in a child (hint %d)', async (index) => {
+    box.write('asks.yaml', chain({ id: 'ask', type: 'approval', prompt: 'Go?' }));
+    const waiting = await run(
+      box.write('top.yaml', chain({ id: 'sub', type: 'subflow', flow: 'asks' })),
+      `ask${index}`,
+    );
+    expect((await follow(hintsIn(waiting)[index])).code).toBe(index);
+  });
+
+  it.each(["-it's 7", 'two\nlines\\\u001b'])('sends the event with the correlation %j', async (correlation) => {
+    const file = box.write('paid.yaml', chain({ id: 'e', type: 'wait_event', event: 'paid', correlation }));
+    const [emit, resume] = hintsIn(await run(file, `event${correlation.length}`));
+    expect((await follow(emit)).code).toBe(0);
+    if (!isLocal) await server.client.runs.get(`event${correlation.length}`, { wait: 10 });
+    expect((await follow(resume)).code).toBe(0);
+  });
+
+  it('shows the whole of an output that was cut short', async () => {
+    const file = box.write('long.yaml', { ...chain({ id: 'a', handler: 'echo' }), outputs: { text: '"x" * 5000' } });
+    const { stdout } = await follow(hintsIn(await run(file, 'long'))[0]);
+    expect(JSON.parse(stdout).outputs.text).toHaveLength(5000);
+  });
+});
+
+it('finishes the compensations that a cancel has left, and names a step that was not undone', async () => {
+  const file = box.write(
+    'undo.yaml',
+    chain({ id: 'a', handler: 'echo', compensate: { handler: 'shaky' } }, { id: 'ask', type: 'approval', prompt: '?' }),
+  );
+  await box.eddy(['run', file, '--run-id', 'r', '--handlers', handlers]);
+  const { stdout } = await follow(hintsIn(await box.eddy(['cancel', 'r'])).at(-1), { MODULE: handlers });
+  expect(stdout).toMatch(/cancelled.*\nNot undone, and may still be in effect: a\n/);
+});
+
+it('keeps a raised ceiling for the retry', async () => {
+  const file = box.write('shaky.yaml', chain({ id: 'a', handler: 'shaky' }));
+  const [hint] = hintsIn(
+    await box.eddy(['run', file, '--run-id', 'r', '--handlers', handlers, '--max-open-iterations', '900000']),
+  );
+  expect([hint, (await follow(hint)).code]).toEqual([expect.stringContaining('--max-open-iterations 900000'), 0]);
+});
+
+it('rebuilds the folder whose lists are damaged', async () => {
+  await box.eddy(['run', box.write('f.yaml', chain({ id: 'a', handler: 'echo' }))]);
+  box.write('data/history.db', 'damaged'.repeat(1000));
+  await follow(hintsIn(await box.eddy(['runs']))[0]);
+  expect((await box.eddy(['runs', '--json'])).json).toHaveLength(1);
+});
+
+it('runs and tests what init has written', async () => {
+  const hints = hintsIn(await box.eddy(['init', box.path('my project')]));
+  expect(hints).toHaveLength(2);
+  // The handlers are a module, which only a process of its own can import.
+  for (const hint of hints)
+    execFileSync('bash', ['-c', `eddy() { "$0" '${BUILT_COMMAND}' "$@"; }; ${hint}`, process.execPath]);
+});
