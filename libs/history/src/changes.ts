@@ -7,6 +7,8 @@ import type { ApprovalRow, RunRow, SkipRow, Tables } from './tables.js';
 interface Note {
   revision: number;
   row?: Partial<RunRow>;
+  /** Only a run's first counts: the next run at its gate may complete before this one has settled and ended. */
+  completion?: Partial<RunRow>;
   asked?: Pick<ApprovalRow, 'key' | 'prompt' | 'since'>;
   answered?: string;
 }
@@ -100,9 +102,9 @@ function noteOf(event: RunEvent, at: number, position: string, revision: number)
       return { row: { owner: null, due_by_itself: event.sleep ? (event.sleep.due ?? null) : 0 } };
     // The next run at its gate may begin before this one has settled, and must find its outputs.
     case 'run_settling':
-      return { row: completionOf(event.ending, position, revision) };
+      return { completion: completionOf(event.ending, position, revision) };
     case 'run_ended':
-      return { row: { ...endOf(event.ending, at), ...completionOf(event.ending, position, revision) } };
+      return { row: endOf(event.ending, at), completion: completionOf(event.ending, position, revision) };
     default:
       return 'inbox' in event ? { row: { inbox_read: event.inbox } } : undefined;
   }

@@ -134,6 +134,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
     for (const note of notes) {
       if (note.revision <= row.revision) continue;
       Object.assign(row, note.row);
+      if (row.completed_position === null) Object.assign(row, note.completion);
       row.revision = note.revision;
       if (note.asked) asked.set(note.asked.key, { organisation, run_id: id, ...note.asked });
       if (note.answered && !asked.delete(note.answered) && stored.has(`${organisation}/${id}`))

@@ -179,6 +179,16 @@ describe('run.previous', () => {
     expect(await saw('m4', sync(more), { mark: 4, tenant: 'a' })).toBe(3);
   });
 
+  it('does not go back to a run that ends after the next one at its key has completed', async () => {
+    const slow = boot();
+    slow.meddle = async ({ events }: Append, store) => {
+      if (events[0]!.type === 'run_settled') await saw('m2', sync(keyed), { mark: 2, tenant: 'a' });
+      return store();
+    };
+    await slow.settle(slow.start('m1', sync(keyed), {}, { mark: 1, tenant: 'a' }));
+    expect(await saw('m3', sync(keyed), { mark: 3, tenant: 'a' })).toBe(2);
+  });
+
   it('is the same for the child of a retry', async () => {
     const parent = line([{ id: 'sub', type: 'subflow', flow: 'sync', params: { mark: 2 } } as any], { name: 'p' });
     await saw('m1', sync(), { mark: 1 });
@@ -278,7 +288,7 @@ describe('prune', () => {
   it.each(['run-r2', 'retries-'])('refuses a retry that it overtakes at the append to %s', async (prefix) => {
     await run('r1', order, ['ship']);
     const slow = boot();
-    await history.feed.catchUp();
+    expect(await ids()).toEqual(['r1']);
     // The read models are behind, and know nothing of the retry.
     const behind = Object.create(history, { feed: { value: { catchUp: async () => {} } } });
     let pruning: Promise<unknown> | undefined;

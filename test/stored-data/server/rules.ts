@@ -2,9 +2,9 @@ import type { Sequel } from './stories.js';
 
 /** The sequels that follow from the current rules of retries and compensation, more than from what is stored. */
 export const BY_RULE = {
-  retryOfChainRoot: { calls: ['pack again', 'send'] },
-  retryOfRunRetriedTwice: { calls: ['pack again', 'send'] },
-  retryOfRunWhoseRetryCompleted: { calls: ['pack again', 'send'] },
+  retryOfChainRoot: { calls: ['send again'] },
+  retryOfRunRetriedTwice: { calls: ['send again'] },
+  retryOfRunWhoseRetryCompleted: { calls: [] },
   retryAfterCompensation: { asks: [] },
   failureAfterCompletedChild: { calls: ['confirm again'] },
   undoingAfterAbandonedStep: { ends: { status: 'failed', uncompensated: [] }, calls: ['undo seat again'] },
