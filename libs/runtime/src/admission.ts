@@ -3,7 +3,8 @@ import type { AdmissionEffect, Gates, News, Program, Readings, RunStarted, RunSt
 import { ExpressionError, toText, type Json, type JsonObject } from '#libs/expression';
 import type { Plan } from '#libs/flow';
 import type { Clock } from './clock.js';
-import { Gate } from './gate.js';
+import { FlowLimits } from './flow-limits.js';
+import { Gate, type Limit } from './gate.js';
 import { Ledger } from './ledger.js';
 import { newLineage } from './lineage.js';
 import type { Streams } from './organisation-store.js';
@@ -16,7 +17,10 @@ import { SharedVars } from './shared-vars.js';
 import { digest } from './streams.js';
 import type { Poke } from './waiting-room.js';
 
-type Applicant = Pick<RunStarted, 'id' | 'inputs' | 'request' | 'scheduled_at' | 'parent' | 'retry_of' | 'lineage'>;
+type Applicant = Pick<
+  RunStarted,
+  'id' | 'inputs' | 'request' | 'scheduled_at' | 'parent' | 'retry_of' | 'version' | 'bundle' | 'lineage'
+>;
 
 const GATES_KEPT = 1000;
 
@@ -28,6 +32,7 @@ export class Admission {
   readonly ledger: Ledger;
   /** The organisation's active runs. */
   readonly active: Gate;
+  readonly limits: FlowLimits;
   readonly vars: SharedVars;
   readonly #previous: PreviousOutputs;
   readonly #gates = new LRUCache<string, Gate>({ max: GATES_KEPT });
@@ -42,6 +47,7 @@ export class Admission {
     this.#previous = new PreviousOutputs(reader, pastRuns);
     this.ledger = new Ledger(store);
     this.active = new Gate(store, 'gate', poke);
+    this.limits = new FlowLimits(store);
     this.vars = new SharedVars(store);
   }
 
@@ -54,7 +60,7 @@ export class Admission {
     const { plan } = program;
     const isRoot = !applicant.parent;
     const { id, retry_of } = applicant;
-    const [vars] = await Promise.all([this.vars.all(), isRoot && this.ledger.sync(), isRoot && this.active.sync()]);
+    const [vars] = await Promise.all([this.vars.all(), isRoot && this.ledger.sync(), isRoot && this.active.sync(), isRoot && this.limits.learn(program.bundle, applicant)]);
     const gates: Gates = {};
     if (isRoot && this.ledger.balance !== null) gates.reserve = plan.max_credits ?? plan.estimated_credits ?? 0;
     if (isRoot && this.active.limit !== null) gates.active = true;
@@ -102,6 +108,11 @@ export class Admission {
     return { type: 'run_settled' };
   }
 
+  /** Gives one key's gate a flow's limit. */
+  follow(name: string, key: string, limit: Limit): Promise<void> {
+    return this.#gateOf({ name }, key).follow(limit);
+  }
+
   gate(stream: string): Gate {
     if (stream === this.active.name) return this.active;
     const gate = this.#gates.get(stream) ?? new Gate(this.store, stream, this.poke);
@@ -117,7 +128,8 @@ export class Admission {
     const ticket = { run: start.id, seed: start.seed };
     if (reserve !== undefined && !(await this.ledger.reserve(ticket, reserve)))
       return { type: 'run_refused', ...this.#noCredits(reserve) };
-    const atKey = key && (await this.#gateOf(plan, key.value).enter(ticket, key.on_limit === 'queue', key.limit));
+    const limit = key && (await this.limits.of(plan));
+    const atKey = key && (await this.#gateOf(plan, key.value).enter(ticket, key.on_limit === 'queue', limit));
     if (atKey === 'refused') return { type: 'run_refused', ...(await this.#skip(plan, start, key!)) };
     if (atKey === 'queued' || (active && (await this.active.enter(ticket, true)) === 'queued'))
       return { type: 'run_queued' };
@@ -137,9 +149,9 @@ export class Admission {
     if (reserve !== undefined && reserve > this.ledger.available) refusal ??= this.#noCredits(reserve);
     if (!refusal && key?.on_limit === 'skip') {
       const gate = this.#gateOf(plan, key.value);
-      await gate.sync();
+      const isFull = await gate.isFull(await this.limits.of(plan));
       // One that is inside under this very id is this run, started by someone else just now.
-      if (gate.isFull(key.limit) && !gate.inside.has(applicant.id)) refusal = await this.#skip(plan, applicant, key);
+      if (isFull && !gate.inside.has(applicant.id)) refusal = await this.#skip(plan, applicant, key);
     }
     if (refusal) throw Refusal.of(refusal.code, refusal.message);
   }
@@ -151,11 +163,7 @@ export class Admission {
     };
   }
 
-  async #skip(
-    plan: Plan,
-    { id, scheduled_at }: Applicant,
-    { value, limit }: NonNullable<Gates['key']>,
-  ): Promise<StepError> {
+  async #skip(plan: Plan, { id, scheduled_at }: Applicant, { value }: NonNullable<Gates['key']>): Promise<StepError> {
     const gate = this.#gateOf(plan, value);
     await gate.append({
       type: 'run_skipped',
@@ -170,11 +178,11 @@ export class Admission {
     const example = holder ? `, such as ${holder}` : '';
     return {
       code: 'skipped',
-      message: `The run was skipped: ${plan.name} is at its limit of ${limit} unfinished${forKey}${example}.`,
+      message: `The run was skipped: ${plan.name} is at its limit of ${gate.limit} unfinished${forKey}${example}.`,
     };
   }
 
-  #gateOf(plan: Plan, key: string): Gate {
+  #gateOf(plan: Pick<Plan, 'name'>, key: string): Gate {
     return this.gate(`gate-${digest(JSON.stringify([plan.name, key]))}`);
   }
 }

@@ -14,9 +14,16 @@ export type Skipped = {
   message?: string;
 };
 
+/** A flow's limit, with its place among the changes of limits. Revision 0 is one that only a run's own plan gives. */
+export type Limit = { limit: number | null; revision: number };
+
 type GateEvent =
-  /** Without `queues`, a run that finds the gate full is turned away. */
-  | ({ type: 'gate_entered'; limit?: number; queues: boolean } & Ticket)
+  /**
+   * Without `queues`, a run that finds the gate full is turned away. `limit` is format 1's: it applies whatever its age, and
+   * lets its own run in ahead of the queue.
+   */
+  | ({ type: 'gate_entered'; follows?: Limit; limit?: number; queues: boolean } & Ticket)
+  | { type: 'limit_followed'; follows: Limit }
   | ({ type: 'gate_left' } & Ticket)
   | { type: 'limit_set'; limit: number | null }
   | Skipped;
@@ -27,42 +34,81 @@ export class Gate extends WaitingRoom<GateEvent> {
   readonly inside = new Set<string>();
   readonly queue = new Set<string>();
   readonly #left = new RecentIds();
+  #limitRevision = -1;
 
-  /** As of the last sync. */
-  isFull(limit = this.limit): boolean {
-    return this.queue.size + this.inside.size >= (limit ?? Infinity);
+  /** Whether a run that brings this limit would find no place, once the queue has had the room that the limit makes. */
+  async isFull(follows: Limit): Promise<boolean> {
+    await this.sync();
+    if (this.#isFull()) await this.#follow(follows);
+    return this.#isFull();
   }
 
-  /** Entering again changes nothing. */
-  async enter({ run, seed }: Ticket, queues: boolean, limit?: number): Promise<'inside' | 'queued' | 'refused'> {
+  /** Entering again changes nothing but the limit. */
+  async enter({ run, seed }: Ticket, queues: boolean, follows?: Limit): Promise<'inside' | 'queued' | 'refused'> {
     await this.sync();
     if (!this.inside.has(run) && !this.queue.has(run))
-      await this.record({ type: 'gate_entered', run, seed, limit, queues });
+      await this.record({ type: 'gate_entered', run, seed, follows, queues });
+    else if (follows) await this.#follow(follows);
     return this.inside.has(run) ? 'inside' : this.queue.has(run) ? 'queued' : 'refused';
+  }
+
+  /** Takes the limit unless it has a later one, and lets in those for whom there is room. */
+  async follow(follows: Limit): Promise<void> {
+    await this.sync();
+    await this.#follow(follows);
   }
 
   protected mayStir(event: GateEvent): boolean {
     if (this.queue.size === 0 || event.type === 'run_skipped') return false;
-    return event.type !== 'gate_entered' || (event.limit ?? this.limit) !== this.limit;
+    return event.type !== 'gate_entered' || (event.follows !== undefined && this.#isMovedBy(event.follows));
   }
 
   protected change(event: GateEvent): void {
     if (event.type === 'limit_set') this.limit = event.limit;
+    if ('follows' in event && event.follows) {
+      if (this.#isNewer(event.follows)) ({ limit: this.limit, revision: this.#limitRevision } = event.follows);
+      this.#admitQueue();
+    }
     if (event.type === 'gate_left') {
       this.inside.delete(event.run);
       this.queue.delete(event.run);
       this.#left.add(event);
     }
     if (event.type === 'gate_entered' && !this.#left.has(event) && !this.inside.has(event.run)) {
-      this.limit = event.limit ?? this.limit;
-      if (!this.isFull()) {
+      if (event.limit !== undefined) [this.limit, this.#limitRevision] = [event.limit, 0];
+      if (!this.#isFull()) {
         this.inside.add(event.run);
         return;
       }
       if (event.queues) this.queue.add(event.run);
     }
+    this.#admitQueue();
+  }
+
+  async #follow(follows: Limit): Promise<void> {
+    if (this.#isMovedBy(follows)) await this.record({ type: 'limit_followed', follows });
+  }
+
+  #isNewer({ revision }: Limit): boolean {
+    return revision > this.#limitRevision;
+  }
+
+  /** A stream of format 1 can have both a queue and room. */
+  #isMovedBy(follows: Limit): boolean {
+    return this.#isNewer(follows) || (this.queue.size > 0 && this.#hasRoom());
+  }
+
+  #isFull(): boolean {
+    return this.queue.size + this.inside.size >= (this.limit ?? Infinity);
+  }
+
+  #hasRoom(): boolean {
+    return this.inside.size < (this.limit ?? Infinity);
+  }
+
+  #admitQueue(): void {
     for (const run of this.queue) {
-      if (this.inside.size >= (this.limit ?? Infinity)) break;
+      if (!this.#hasRoom()) break;
       this.queue.delete(run);
       this.inside.add(run);
       this.stir(run, ADMISSION);

@@ -7,6 +7,7 @@ import { Directory } from '../core/directory.js';
 import { CLOCK, Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
+import { LimitChanges } from '../flows/limit-changes.js';
 import { StartRun } from '../runs/start.commands.js';
 import { Settings } from '../settings.js';
 import { ClockWatch, type Reading, type ScheduleClock } from './clock-watch.js';
@@ -38,6 +39,7 @@ export class Scheduler implements OnModuleDestroy {
     private readonly settings: Settings,
     private readonly directory: Directory,
     private readonly tenants: Tenants,
+    private readonly limitChanges: LimitChanges,
     private readonly bus: Bus,
     private readonly lifecycle: Lifecycle,
     private readonly log: Log,
@@ -60,6 +62,7 @@ export class Scheduler implements OnModuleDestroy {
     this.#schedules = new Map();
     let next = this.#readClock().now + LOOK_MS;
     const work = [...this.directory.organisations].map(async (organisation) => {
+      this.limitChanges.apply(organisation);
       try {
         const due = await this.#lookAt(organisation, known);
         next = Math.min(next, due);
