@@ -30,6 +30,7 @@ it.each<[string, string, CallOptions, number, string]>([
   ['a misspelt filter', 'GET /v1/runs?flow_name=asks', {}, 400, 'no query parameter "flow_name". Did you mean "flow"'],
   ['a nearly right filter', 'GET /v1/runs?staus=failed', {}, 400, 'Did you mean "status"'],
   ['a repeated filter', 'GET /v1/runs?status=failed&status=queued', {}, 400, 'status is given more than once'],
+  ['a filter that needs another', 'GET /v1/runs/r/steps?index=1', {}, 400, 'index needs within'],
   ['an empty filter', 'GET /v1/runs?flow=', {}, 400, 'flow is empty'],
   ['a repeated parameter of a start', `${START}?wait=1&wait=2`, {}, 400, 'wait is given more than once'],
   ["a field of the body's in the query", 'POST /v1/runs/r/retry?from=a', {}, 400, 'from belongs in the body'],

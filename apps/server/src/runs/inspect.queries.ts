@@ -42,6 +42,8 @@ export class GetAudit extends query('read', RunPageDto)<Audit> {}
 @QueryHandler(ListSteps)
 class ListStepsHandler extends TenantHandler {
   async execute({ caller, input }: ListSteps): Promise<Page<ListedStep>> {
+    if (input.index !== undefined && input.within === undefined)
+      throw Refusal.of('usage', 'index needs within, the key of the activation.');
     const page = await new Steps(this.tenantOf(caller).runtime.reader, input.id).list(input);
     return { ...page, items: page.items.map(listedStep) };
   }
