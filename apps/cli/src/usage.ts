@@ -81,7 +81,7 @@ export const USAGE = {
     flags: [
       flag('--correlation <text>', 'which waiter it is for').makeOptionMandatory(),
       flag('--payload <json>', "the event's data"),
-      flag('--id <id>', 'ignore the event if this id was seen before'),
+      flag('--id <id>', 'ignore a repeat of this id, name and correlation'),
     ],
     examples: [`emit paid --correlation 42 --payload '{"eur": 20}'`],
   },

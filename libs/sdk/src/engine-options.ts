@@ -57,6 +57,6 @@ export interface RetryOptions extends FollowOptions {
 export interface EmitOptions {
   correlation: string | number;
   data?: unknown;
-  /** An event whose id was seen before is ignored. */
+  /** A repeat of this id, name and correlation is ignored. */
   id?: string;
 }

@@ -143,5 +143,5 @@ export class EmitDto {
   @Text("The event's name.") event!: string;
   @TextOrNumber('Which waiter it is for.') correlation!: string | number;
   @Value("The event's data.", OPTIONAL) data?: Json;
-  @TextOrNumber('An event whose id was seen before is ignored.', OPTIONAL, FitsId) id?: string | number;
+  @TextOrNumber('A repeat of this id, name and correlation is ignored.', OPTIONAL, FitsId) id?: string | number;
 }
