@@ -52,6 +52,7 @@ export async function openEngine(options: Options, io: Io, log: (line: string) =
       ...(maxBytesHeld && { bytes_held: maxBytesHeld }),
     },
     log,
+    onWarning: log,
     onError: (error, runId) => log(`Run ${runId} cannot go on: ${error.message}`),
   });
 }

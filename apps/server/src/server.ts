@@ -61,11 +61,13 @@ export async function startServer(settings: Settings, options: ServerOptions): P
   const handlers = options.handlers ?? (settings.handlers === undefined ? {} : await loadHandlers(settings.handlers));
   const infrastructure = options.infrastructure ?? (await openInfrastructure(settings));
   const lifecycle = new Lifecycle();
+  const unwatchClock = systemClock.watch((message) => log.warn(message));
   let created: NestFastifyApplication | undefined;
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>
     (closing ??= (async () => {
       lifecycle.stop();
+      unwatchClock();
       if (created) await stop(created).finally(() => infrastructure.close());
       else await infrastructure.close();
     })());

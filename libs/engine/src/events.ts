@@ -140,6 +140,8 @@ export type News =
   | { type: 'credits_granted'; allowance: number; requested?: number }
   | { type: 'run_continued' }
   | { type: 'timer_fired' }
+  /** The only fact that takes the run's time back. */
+  | { type: 'clock_went_back' }
   /** `draw`, from 0 up to 1, comes with an error and sets the jitter. `more` says that another result is to hand. */
   | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number; more?: true } & AttemptResult)
   /** The attempt's lane was cancelled, and no handler is at work on it. */

@@ -97,9 +97,11 @@ function noteOf(event: RunEvent, at: number, position: string, revision: number)
     case 'run_unwinding':
       return { row: { status: event.stop.status === 'refused' ? 'refused' : 'running' } };
     case 'run_claimed':
-      return { row: { owner: event.owner, due_by_itself: 0 } };
-    case 'run_released':
-      return { row: { owner: null, due_by_itself: event.sleep ? (event.sleep.due ?? null) : 0 } };
+      return { row: { owner: event.owner, due_by_itself: 0, slept_at: null } };
+    case 'run_released': {
+      const due_by_itself = event.sleep ? (event.sleep.due ?? null) : 0;
+      return { row: { owner: null, due_by_itself, slept_at: due_by_itself ? event.at : null } };
+    }
     // The next run at its gate may begin before this one has settled, and must find its outputs.
     case 'run_settling':
       return { completion: completionOf(event.ending, position, revision) };
@@ -139,6 +141,7 @@ function rowOf({
     completed_revision: null,
     owner,
     due_by_itself: 0,
+    slept_at: null,
     inbox_length: 0,
     inbox_read: 0,
   };

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseStream, rootOf, systemClock, type Clock, type Runtime } from '#libs/runtime';
+import { JUMP_MS, parseStream, rootOf, systemClock, type Clock, type Runtime } from '#libs/runtime';
 import type { History } from './history.js';
 
 export interface DispatcherOptions {
@@ -56,14 +56,21 @@ export class Dispatcher {
 
   /** From the index as it stands. */
   async wakeRuns(): Promise<void> {
-    const now = (this.options.clock ?? systemClock).now();
+    const clock = this.options.clock ?? systemClock;
+    await clock.doubt?.();
+    const now = clock.now();
     const { database } = this.history.projection;
-    const rows = await database
-      .selectFrom('runs')
-      .select(['organisation', 'id', 'owner', 'due', 'revision', 'inbox_length'])
+    const runs = database.selectFrom('runs').select(['organisation', 'id', 'owner', 'due', 'revision', 'inbox_length']);
+    const falling = await runs
       .where('due', '<=', now + HORIZON_MS)
       .orderBy('due')
       .execute();
+    // A run that went to sleep while the clock was far ahead is due by that clock, and must be told the time.
+    const misled = await runs.where('slept_at', '>', now + JUMP_MS).execute();
+    const rows = [
+      ...falling,
+      ...misled.filter(({ due }) => due! > now + HORIZON_MS).map((row) => ({ ...row, due: 0 })),
+    ];
 
     const failed = this.#failures;
     const missed = this.#missed;
@@ -80,14 +87,15 @@ export class Dispatcher {
         return;
       }
       if (!runtime.host.mayClaim(id, owner) || this.#closing.signal.aborted) return;
-      if (due! > now) return runtime.host.alarms.set(id, due!);
+      if (due! > now) return runtime.host.alarms.setBy(id, due!);
       // Nearly always it has ended or gone to sleep since the index was written, which the next look will show.
       const wasDropped = owner === runtime.host.presence.enter();
       if (wasDropped) this.#missed.add(`${organisation}/${id}`);
       if (wasDropped && !missed.has(`${organisation}/${id}`)) return;
       const key = `${organisation}/${rootOf(id)}`;
       const { count = 0, retryAt = 0 } = failed.get(key) ?? {};
-      if (retryAt > now) {
+      // A pause that ends later than any can was set by a clock that was ahead.
+      if (retryAt > now && retryAt <= now + RETRY_MS_MAX) {
         this.#failures.set(key, { count, retryAt });
         return;
       }

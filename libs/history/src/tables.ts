@@ -32,6 +32,8 @@ export interface RunRow {
   due: number | null;
   /** What `due` would be if its inbox had all been read. */
   due_by_itself: number | null;
+  /** When it went to sleep, if it is asleep with a timer. */
+  slept_at: number | null;
   inbox_length: number;
   inbox_read: number;
 }
@@ -99,6 +101,7 @@ export const LAYOUT: {
       owner: 'text',
       due: 'double precision',
       due_by_itself: 'double precision',
+      slept_at: 'double precision',
       inbox_length: 'integer',
       inbox_read: 'integer',
     },
@@ -134,6 +137,7 @@ export const INDEXES: [name: string, table: keyof Tables, columns: string[], onl
   ['runs_by_source', 'runs', ['organisation', 'retry_of'], 'retry_of'],
   ['runs_by_parent', 'runs', ['organisation', 'parent_id', 'started_at', 'id'], 'parent_id'],
   ['runs_by_due', 'runs', ['due'], 'due'],
+  ['runs_by_sleep', 'runs', ['slept_at'], 'slept_at'],
   ['approvals_by_age', 'approvals', ['organisation', 'since', 'run_id', 'key']],
   ['skips_by_flow', 'skips', ['organisation', 'flow', 'at', 'run_id']],
 ];
@@ -154,6 +158,7 @@ export const POSTGRES_INDEXES: [table: keyof Tables, definition: string, unique?
   ['runs', '(organisation, flow, concurrency_key, completed_position) WHERE completed_position IS NOT NULL'],
   ['runs', 'USING hash (retry_of) WHERE retry_of IS NOT NULL'],
   ['runs', '(due) WHERE due IS NOT NULL'],
+  ['runs', '(slept_at) WHERE slept_at IS NOT NULL'],
   ['approvals', 'USING hash (run_id)'],
   ['approvals', '(organisation, since)'],
   ['skips', '(organisation, flow, at)'],

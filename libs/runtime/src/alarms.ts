@@ -1,5 +1,5 @@
 import TinyQueue from 'tinyqueue';
-import type { Clock } from './clock.js';
+import { JUMP_MS, type Clock } from './clock.js';
 
 interface Alarm {
   id: string;
@@ -15,6 +15,8 @@ export class Alarms {
   /** Also holds alarms that have since been replaced. */
   #heap = new TinyQueue<Alarm>([], earliest);
   #holding = 0;
+  /** The latest time at which an alarm was set. */
+  #setAt = -Infinity;
   #timer: { due: number; holds: boolean; cancel: () => void } | undefined;
 
   constructor(
@@ -32,10 +34,17 @@ export class Alarms {
       this.#alarms.set(id, alarm);
       this.#heap.push(alarm);
       this.#holding += Number(holds);
+      this.#setAt = Math.max(this.#setAt, this.clock.now());
     }
     if (this.#heap.length > 2 * this.#alarms.size + 64)
       this.#heap = new TinyQueue([...this.#alarms.values()], earliest);
     this.#arm();
+  }
+
+  /** Sets it unless an earlier one is set, and leaves alone whether the process stays alive for it. */
+  setBy(id: string, due: number): void {
+    const old = this.#alarms.get(id);
+    this.set(id, Math.min(due, old?.due ?? due), old?.holds);
   }
 
   close(): void {
@@ -54,8 +63,13 @@ export class Alarms {
     return undefined;
   }
 
+  get #hasGoneBack(): boolean {
+    return this.#setAt > this.clock.now() + JUMP_MS;
+  }
+
   #arm(): void {
-    const due = this.#next()?.due;
+    const next = this.#next();
+    const due = next && (this.#hasGoneBack ? 0 : next.due);
     const holds = this.#holding > 0;
     if (this.#timer?.due === due && this.#timer?.holds === holds) return;
     this.#timer?.cancel();
@@ -64,8 +78,13 @@ export class Alarms {
 
   readonly #fire = (): void => {
     this.#timer = undefined;
-    const now = this.clock.now();
-    for (let alarm; (alarm = this.#next()) && alarm.due <= now;) {
+    const doubt = this.clock.doubt?.();
+    if (doubt) return void doubt.then(() => this.#arm());
+    // Any alarm may have been set by the wrong time, and each run sets its own again when it has been told the right one.
+    const ringsAll = this.#hasGoneBack;
+    if (ringsAll) this.#setAt = -Infinity;
+    const until = ringsAll ? Infinity : this.clock.now();
+    for (let alarm; (alarm = this.#next()) && alarm.due <= until;) {
       this.#remove(alarm);
       this.ring(alarm.id);
     }

@@ -1,4 +1,4 @@
-export { systemClock, type Clock } from './clock.js';
+export { JUMP_MS, systemClock, type Clock } from './clock.js';
 export { missingHandlers } from './demand-handlers.js';
 export type { Skipped } from './gate.js';
 export type { RuntimeOptions } from './host.js';

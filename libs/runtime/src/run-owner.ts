@@ -1,5 +1,6 @@
 import { refusalOf, type Command, type Fact, type News, type RunActor, type RunState } from '#libs/engine';
 import { ConflictError, type StoreError } from '#libs/event-store';
+import { JUMP_MS } from './clock.js';
 import { Effects } from './effects.js';
 import { Snapshotter } from './snapshots.js';
 import { appendTo, RUN_PREFIX } from './streams.js';
@@ -127,6 +128,9 @@ export class RunOwner implements Client {
 
   async #write(): Promise<void> {
     try {
+      // A new run has been given its time already.
+      const doubt = this.#revision > 0 && this.around.clock.doubt?.();
+      if (doubt) await doubt;
       if (!this.#gone) this.#feed();
       const events = this.actor.takeEvents();
       await (events.length > 0
@@ -151,7 +155,7 @@ export class RunOwner implements Client {
 
   #feed(): void {
     const { actor, state } = this;
-    const at = this.around.clock.now();
+    const at = this.#time();
     let fed = 0;
     while (fed < this.#queue.length && actor.pending < APPEND_EVENTS_MAX && !actor.isSpent) {
       const news = this.#queue[fed++]!;
@@ -162,6 +166,19 @@ export class RunOwner implements Client {
     }
     this.#queue = fed === this.#queue.length ? [] : this.#queue.slice(fed);
     if (actor.pending === 0 && state.hasYielded && !this.#leaving) actor.feed({ type: 'run_continued', at });
+  }
+
+  /** The time for the next facts. If the run's own is far ahead of it, the run is first told so. */
+  #time(): number {
+    const { clock } = this.around;
+    const at = clock.now();
+    const ahead = this.state.now - at;
+    if (ahead <= JUMP_MS) return at;
+    // It has already worked out when it is due, so it leaves under its own time, by which the dispatcher finds it.
+    if (this.#leaving) return this.state.now;
+    clock.wasAhead?.(ahead);
+    this.actor.feed({ type: 'clock_went_back', at });
+    return at;
   }
 
   readonly persists = (error: StoreError): boolean => {

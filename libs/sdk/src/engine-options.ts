@@ -25,6 +25,8 @@ export interface EngineOptions {
   log?: (line: string) => void;
   /** Told when a run that nobody awaits cannot go on, as when the disk is full. Default: a process warning. */
   onError?: (error: Error, runId: string) => void;
+  /** Told when the machine's clock jumps. Default: a process warning. */
+  onWarning?: (message: string) => void;
 }
 
 export interface FollowOptions {

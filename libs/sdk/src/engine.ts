@@ -19,6 +19,7 @@ import {
   organisationStore,
   Refusal,
   Runtime,
+  systemClock,
   type HostedRun,
   type NumberedEvent,
   type RetryFlow,
@@ -49,6 +50,7 @@ export class Engine {
   #open: { store: EventStore; runtime: Runtime } | undefined;
   #history: Promise<History> | undefined;
   #closing: Promise<void> | undefined;
+  #unwatchClock: (() => void) | undefined;
 
   constructor(private readonly options: EngineOptions = {}) {
     this.#handlers = registryOf(options);
@@ -109,6 +111,8 @@ export class Engine {
     if (!event) throw Refusal.of('usage', 'An event needs a name.');
     if (correlation === undefined || correlation === null) throw Refusal.of('usage', 'An event needs a correlation.');
     const text = toText(jsonOf(correlation, 'usage'));
+    // By a wrong time, the event would seem to come too late for its waiter.
+    await systemClock.doubt();
     return this.#runtime.mailboxes.emit({ event, correlation: text, data: jsonOf(data, 'invalid_payload'), id });
   }
 
@@ -160,6 +164,7 @@ export class Engine {
 
   async #close(): Promise<void> {
     await this.#open?.runtime.close();
+    this.#unwatchClock?.();
     this.#open?.runtime.host.presence.close();
     const history = await this.#history?.catch(() => undefined);
     await history?.close();
@@ -186,6 +191,8 @@ export class Engine {
       pastRuns: async () => (await this.#readModels()).pastRuns(DEFAULT_ORGANISATION),
       onError: this.options.onError ?? ((error, id) => process.emitWarning(`Run ${id} cannot go on: ${error.message}`)),
     });
+    const { onWarning = (message: string): void => process.emitWarning(message) } = this.options;
+    this.#unwatchClock = systemClock.watch((message) => onWarning(message));
     return (this.#open = { store, runtime });
   }
 

@@ -43,6 +43,7 @@ const SENTENCES: Sentences = {
   credits_granted: ({ allowance }) => `The run may spend up to ${counted(allowance, 'credit')}.`,
   credits_charged: ({ key, credits }) => `${key} charged ${counted(credits, 'credit')}.`,
   timer_fired: () => 'A timer came due.',
+  clock_went_back: () => 'The clock had gone back, so the timers went on from the new time.',
   node_ran: (event) => {
     const { key, writes, reused } = event;
     if (reused) return `${key} reused its result from the earlier run.`;

@@ -19,7 +19,7 @@ import * as waits from './waits.js';
 export function evolve(state: RunState, event: RunEvent): void {
   state.revision += 1;
   if (isFact(event)) {
-    passTime(state, event.at);
+    passTime(state, event);
     state.starved = false;
     if ('inbox' in event) state.inboxRead = event.inbox!;
   }

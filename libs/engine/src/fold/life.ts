@@ -60,6 +60,7 @@ export function evolveLife(state: RunState, event: RunEvent): void {
       return;
     case 'run_continued':
     case 'timer_fired':
+    case 'clock_went_back':
     case 'run_refused':
     case 'run_settled':
     case 'run_poked':

@@ -39,7 +39,7 @@ export class RunState {
   waitingChanges: Set<string> | undefined = undefined;
   /** How many events it is the fold of. */
   revision = 1;
-  /** The latest time of any fact, so it never goes back. */
+  /** The latest time of any fact, or of any since the last `clock_went_back`. */
   now: number;
   owner: string | null;
   inboxRead = 0;
@@ -71,7 +71,7 @@ export class RunState {
   readonly open = new Map<string, Execution>();
   /** The lanes that have something to decide. It is part of the fold, so a recovered run goes on in the same order. */
   readonly agenda = new Line<Lane>();
-  readonly timers = new Timers();
+  readonly timers: Timers;
   /** How many open executions will get on without an answer from outside. */
   busy = 0;
   /** The open approvals, event waits and subflows. */
@@ -111,6 +111,7 @@ export class RunState {
   ) {
     this.plan = program.plan;
     this.now = start.at;
+    this.timers = new Timers(start.at);
     this.accepted = !start.gates;
     this.phase = start.gates ? 'queued' : 'running';
     this.begun = start;
@@ -136,7 +137,7 @@ export class RunState {
   /** When `max_ms` runs out, while that can still halt it. */
   get deadline(): number {
     const applies = this.isLive || this.phase === 'draining';
-    return applies ? this.begun.at + (this.plan.max_ms ?? Infinity) : Infinity;
+    return applies ? this.begun.at - this.timers.headStart + (this.plan.max_ms ?? Infinity) : Infinity;
   }
 
   /** When it next needs to be told the time; infinite for never. */

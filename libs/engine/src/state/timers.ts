@@ -3,6 +3,10 @@ import type { Execution } from './execution.js';
 
 interface Timer {
   due: number;
+  /** When it was set. */
+  since: number;
+  /** How much later it would be due if the clock had not gone back. */
+  moved: number;
   order: number;
   execution: Execution;
 }
@@ -13,28 +17,80 @@ export class TimerHeap extends TinyQueue<Timer> {
   }
 }
 
+/** The clock went back `by` so much `from` a time. `begun` is how far that moved the start of `max_ms`. */
+interface SetBack {
+  from: number;
+  by: number;
+  begun: number;
+}
+
 /** A run's timers, earliest first, and in order of setting where they tie. */
 export class Timers {
-  private readonly heap = new TimerHeap();
+  /** How much earlier than the run's beginning `max_ms` counts from. */
+  headStart = 0;
+  private heap = new TimerHeap();
   private order = 0;
+  /** Kept until the clock has reached `from` again, since it may be the earlier time that is the wrong one. */
+  private setBack: SetBack | undefined = undefined;
+
+  constructor(private now = 0) {}
 
   set(execution: Execution, due: number): void {
     execution.due = due;
     execution.overdue = false;
-    this.heap.push({ due, order: this.order++, execution });
+    this.heap.push({ due, since: this.now, moved: this.setBack?.by ?? 0, order: this.order++, execution });
   }
 
+  /** After a set-back the run asks the time in shorter steps than that, so that a longer step can only be a jump. */
   get nextDue(): number | undefined {
+    const due = this.first?.due;
+    return this.setBack ? Math.min(due ?? Infinity, this.now + Math.ceil(this.setBack.by / 2)) : due;
+  }
+
+  /** Whatever began later than `now` counts as beginning now, so no wait is shortened. */
+  goBack(now: number, begunAt: number): void {
+    const begun = Math.max(0, begunAt - this.headStart - now);
+    this.headStart += begun;
+    this.setBack = { from: this.now, by: this.now - now, begun };
+    this.now = now;
+    this.move((timer) => -(timer.moved = Math.max(0, timer.since - now)));
+  }
+
+  /** A clock that jumps ahead by as much as it went back was behind, so the timers return to where they were. */
+  goOn(now: number): void {
+    const { setBack } = this;
+    if (setBack && now >= setBack.from) {
+      this.setBack = undefined;
+      if (now - this.now >= setBack.by) {
+        this.headStart -= setBack.begun;
+        this.move(({ moved }) => moved);
+      }
+    }
+    this.now = now;
+  }
+
+  takeDue(): Timer | undefined {
+    if (this.heap.length === 0 || !((this.first?.due ?? Infinity) <= this.now)) return undefined;
+    const timer = this.heap.pop()!;
+    timer.execution.due = undefined;
+    timer.execution.overdue = true;
+    return timer;
+  }
+
+  private get first(): Timer | undefined {
     // A timer is left in the heap when its execution ends, and dropped once it comes to the top.
     while (this.heap.peek()?.execution.ended) this.heap.pop();
-    return this.heap.peek()?.due;
+    return this.heap.peek();
   }
 
-  takeDue(now: number): Execution | undefined {
-    if (this.heap.length === 0 || !((this.nextDue ?? Infinity) <= now)) return undefined;
-    const { execution } = this.heap.pop()!;
-    execution.due = undefined;
-    execution.overdue = true;
-    return execution;
+  private move(distanceOf: (timer: Timer) => number): void {
+    const timers = this.heap.data;
+    this.heap = new TimerHeap();
+    for (const timer of timers) {
+      const distance = distanceOf(timer);
+      timer.since += distance;
+      timer.execution.due = timer.due += distance;
+      this.heap.push(timer);
+    }
   }
 }
