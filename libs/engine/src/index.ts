@@ -19,6 +19,7 @@ export { RunActor } from './run-actor.js';
 export { sameJson } from './same-json.js';
 export * from './secrets/index.js';
 export { RunState } from './state/run-state.js';
+export { owedBy } from './views/owed.js';
 export { Precedents } from './redo/precedents.js';
 export * from './views/run-view.js';
 export { undosOf } from './views/undos.js';

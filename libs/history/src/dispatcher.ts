@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { JUMP_MS, parseStream, rootOf, systemClock, type Clock, type Runtime } from '#libs/runtime';
+import { JUMP_MS, parseStream, Refusal, rootOf, systemClock, type Clock, type Runtime } from '#libs/runtime';
 import type { History } from './history.js';
 
 export interface DispatcherOptions {
@@ -20,10 +20,12 @@ const RETRY_MS_MAX = 60_000;
  * waiters that nobody told. The index may be stale, which only wakes a run for nothing, or a little late.
  */
 export class Dispatcher {
-  /** Runs that could not be carried on, as for want of a handler. */
+  /** Runs that could not be carried on, as when their events cannot be read. */
   #failures = new Map<string, { count: number; retryAt: number }>();
   /** Runs that the index gave to this process at the last look, and that it did not have. */
   #missed = new Set<string>();
+  /** Runs that need a handler which this process lacks, as they stood then. Only a change, such as a cancel, can help. */
+  #lacking = new Map<string, string>();
   #stirs = new Set<string>();
   readonly #closing = new AbortController();
   #running: Promise<void> | undefined;
@@ -74,6 +76,8 @@ export class Dispatcher {
 
     const failed = this.#failures;
     const missed = this.#missed;
+    const lacking = this.#lacking;
+    this.#lacking = new Map();
     this.#failures = new Map();
     this.#missed = new Set();
     const wake = async (row: (typeof rows)[number]): Promise<void> => {
@@ -86,6 +90,9 @@ export class Dispatcher {
         if (run.isOwned && row.inbox_length > run.state.inboxRead) run.readInbox();
         return;
       }
+      const standing = `${row.revision} ${row.inbox_length}`;
+      if (lacking.get(`${organisation}/${id}`) === standing)
+        return void this.#lacking.set(`${organisation}/${id}`, standing);
       if (!runtime.host.mayClaim(id, owner) || this.#closing.signal.aborted) return;
       if (due! > now) return runtime.host.alarms.setBy(id, due!);
       // Nearly always it has ended or gone to sleep since the index was written, which the next look will show.
@@ -104,7 +111,9 @@ export class Dispatcher {
       if (wasDropped) this.#failures.set(key, failure);
       // A child is left to its parent, but one that was dropped here can be claimed by no other process.
       await runtime.resume(wasDropped ? id : rootOf(id)).catch((error: Error) => {
-        this.#failures.set(key, failure);
+        if (error instanceof Refusal && error.code === 'unknown_handler')
+          this.#lacking.set(`${organisation}/${id}`, standing);
+        else this.#failures.set(key, failure);
         this.options.onError(error, id);
       });
     };

@@ -1,6 +1,6 @@
 import { RunActor, type Command, type News, type RunState, type StepError } from '#libs/engine';
 import { ConflictError, StoreError } from '#libs/event-store';
-import { demandHandlers } from './demand-handlers.js';
+import { demandCompensations, demandHandlers, missingHandlers } from './demand-handlers.js';
 import { Inbox } from './inbox.js';
 import { RunOwner, type OwnerListener } from './run-owner.js';
 import { persevere } from './streams.js';
@@ -62,9 +62,9 @@ export class HostedRun implements OwnerListener {
   }
 
   /** Stores a new run. If the id turns out to be taken, it carries on the run that has it. */
-  start(actor: RunActor, news: News[]): void {
+  start(actor: RunActor, news: News[], lacksHandlers = false): void {
     this.state = actor.state;
-    this.#owner = new RunOwner(this.around, actor, this.passive, this);
+    this.#owner = new RunOwner(this.around, actor, this.passive, this, lacksHandlers);
     this.#owner.begin(news);
   }
 
@@ -177,6 +177,11 @@ export class HostedRun implements OwnerListener {
     this.#notify();
   }
 
+  stuck(error: Error): void {
+    this.troubled(error);
+    void this.around.release(this);
+  }
+
   lost(error: unknown): void {
     this.#owner = undefined;
     this.#known = false;
@@ -221,17 +226,25 @@ export class HostedRun implements OwnerListener {
   async #claim(state: RunState): Promise<void> {
     const { reader, presence, handlers, store } = this.around;
     this.isFollowing = false;
-    if (!this.passive) demandHandlers(state.program.bundle, handlers);
+    const inbox = (this.#inbox ??= new Inbox(store, this.id));
+    const lacksHandlers = !this.passive && missingHandlers(state.program.bundle, handlers).length > 0;
+    if (lacksHandlers) {
+      await inbox.sync();
+      const isCancelled = inbox.after(state.inboxRead).some(({ type }) => type === 'cancel_requested');
+      if (isCancelled || state.phase === 'unwinding' || state.phase === 'settling')
+        await demandCompensations(state, this.around);
+      else demandHandlers(state.program.bundle, handlers);
+    }
     const recall = await reader.recallFor(state.start);
     // A child never gets on while its parent sleeps, or the parent might not hear of its end.
     const { parent } = state.start;
     if (parent) await this.around.poke(parent.id, parent.key);
-    const inbox = (this.#inbox ??= new Inbox(store, this.id));
     await inbox.sync();
     if (this.gone) return;
     const commands = inbox.after(state.inboxRead);
     this.#inboxFed = state.inboxRead + commands.length;
-    this.start(new RunActor(state, recall), [{ type: 'run_claimed', owner: presence.enter() }, ...commands]);
+    const claim = { type: 'run_claimed', owner: presence.enter() } as const;
+    this.start(new RunActor(state, recall), [claim, ...commands], lacksHandlers);
   }
 
   /** Does something with the inbox, and hands the owner whatever is new in it. */

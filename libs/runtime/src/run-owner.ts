@@ -1,6 +1,7 @@
-import { refusalOf, type Command, type Fact, type News, type RunActor, type RunState } from '#libs/engine';
+import { owedBy, refusalOf, type Command, type Fact, type News, type RunActor, type RunState } from '#libs/engine';
 import { ConflictError, type StoreError } from '#libs/event-store';
 import { JUMP_MS } from './clock.js';
+import { cannotCompensate } from './demand-handlers.js';
 import { Effects } from './effects.js';
 import { Snapshotter } from './snapshots.js';
 import { appendTo, RUN_PREFIX } from './streams.js';
@@ -16,6 +17,8 @@ export interface OwnerListener {
   stored(): void;
   /** The store keeps failing. The owner goes on trying. */
   troubled(error: StoreError): void;
+  /** The run cannot go on in this process, and is to be released for another. */
+  stuck(error: Error): void;
   /** The owner is finished, and its state may hold what was never stored. */
   lost(error: unknown): void;
 }
@@ -38,12 +41,15 @@ export class RunOwner implements Client {
   #turnsOwed = 0;
   #leaving = false;
   #gone = false;
+  #hasChecked = false;
 
   constructor(
     private readonly around: Surroundings,
     private readonly actor: RunActor,
     readonly passive: boolean,
     private readonly listener: OwnerListener,
+    /** Whether it was claimed only to be stopped, without the handlers of all its steps. */
+    private readonly lacksHandlers: boolean,
   ) {
     this.state = actor.state;
     this.#effects = new Effects(around, this);
@@ -140,7 +146,8 @@ export class RunOwner implements Client {
       this.#turnsOwed = Math.floor(events.length / EVENTS_PER_TURN_OWED);
       this.hasClaimed = true;
       this.#snapshotter.consider();
-      if (!this.#gone) for (const effect of this.actor.takeEffects()) this.#effects.apply(effect);
+      if (!this.#gone && (!this.lacksHandlers || this.#mayCompensate()))
+        for (const effect of this.actor.takeEffects()) this.#effects.apply(effect);
     } catch (error) {
       // Let `begin` finish first, since it is about to note this promise as the writing under way.
       await Promise.resolve();
@@ -151,6 +158,15 @@ export class RunOwner implements Client {
     if (this.#gone) return;
     if (this.#queue.length > 0 || (this.state.hasYielded && !this.#leaving)) this.#schedule();
     this.listener.stored();
+  }
+
+  /** What a run decides between its claim and its cancel must call no step, and can add to what it owes. */
+  #mayCompensate(): boolean {
+    if (this.#hasChecked) return true;
+    if (this.state.isLive || this.state.phase === 'draining') return false;
+    const missing = [...owedBy(this.state).handlers].filter((name) => !this.around.handlers.has(name));
+    if (missing.length > 0 && !this.#leaving) this.listener.stuck(cannotCompensate(missing));
+    return (this.#hasChecked = missing.length === 0);
   }
 
   #feed(): void {

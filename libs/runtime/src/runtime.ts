@@ -1,10 +1,9 @@
 import { childOf, refusalOf, type Command, type RunStarted, type RunState, type RunView } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
 import type { Admission } from './admission.js';
-import { missingHandlers } from './demand-handlers.js';
+import { cancelRun } from './cancel.js';
 import { Host, type RuntimeOptions } from './host.js';
 import type { HostedRun } from './hosted-run.js';
-import { Inbox } from './inbox.js';
 import { accepted, launch, runWithId } from './launch.js';
 import type { Mailboxes } from './mailboxes.js';
 import { Refusal } from './refusal.js';
@@ -114,17 +113,9 @@ export class Runtime {
     );
   }
 
-  /** Without `compensate`, or without the handlers, the compensations wait for whoever next carries the run on. */
+  /** Without `compensate`, the compensations wait for whoever next carries the run on. */
   async cancel(id: string, compensate = true): Promise<HostedRun> {
-    const { host } = this;
-    const { ending, program } = await this.#peek(id);
-    const passive = !compensate || missingHandlers(program.bundle, host.handlers).length > 0;
-    // Left before the run is claimed, so that it is cancelled before any step is called again.
-    const revision = ending ? 0 : await new Inbox(host.store, id).append({ type: 'cancel_requested' });
-    const run = passive ? await host.open(id, true) : await this.resume(id);
-    run.readInbox();
-    await run.verdict(revision);
-    return run;
+    return cancelRun(this.host, await this.#peek(id), compensate);
   }
 
   /** Waits until a run has ended or is held by the outside, and so is the run that it is a child of. */

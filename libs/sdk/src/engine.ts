@@ -94,7 +94,7 @@ export class Engine {
     return this.#answer(runId, key, 'rejected', options);
   }
 
-  /** With `compensate: false`, or without their handlers, compensations wait until the run is resumed. */
+  /** It needs only the handlers of the compensations. With `compensate: false`, those wait until the run is resumed. */
   async cancel(runId: string, options: FollowOptions & { compensate?: boolean } = {}): Promise<RunView> {
     return this.#follow(await this.#runtime.cancel(runId, options.compensate), options);
   }
