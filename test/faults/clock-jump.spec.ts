@@ -25,10 +25,10 @@ it('goes on polling, expires nothing and says so, when the clock is a day ahead 
   };
   const ids: Record<string, string> = {};
   for (const [name, flow] of Object.entries(flows)) {
-    await server.call(`PUT /v1/flows/${name}`, { body: flow });
-    ids[name] = (await server.call(`POST /v1/flows/${name}/runs`, { body: {} })).json.id;
+    await server.client.flows.commit(name, flow);
+    ids[name] = (await server.client.runs.start(name)).id;
   }
-  const show = async (name: string) => (await server.call(`GET /v1/runs/${ids[name]}`)).json;
+  const show = (name: string) => server.client.runs.get(ids[name]!);
 
   box.write('ahead', '');
   await until(() => server.log().includes('The clock jumped ahead by 86400 s'));

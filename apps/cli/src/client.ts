@@ -42,6 +42,8 @@ export async function openEngine(options: Options, io: Io, log: (line: string) =
   const { data, allowEnv, allowRead, maxOpenIterations, maxBytesHeld } = options;
   return createEngine({
     data,
+    recover: false,
+    startedBy: 'command',
     store: options.store === undefined ? undefined : await openStore(options.store),
     handlers: options.server === undefined ? await handlersOf(options) : undefined,
     allowEnv,

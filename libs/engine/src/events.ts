@@ -89,6 +89,7 @@ export interface RunStarted extends Readings, Redo {
   limits: RunLimits;
   /** Of the flow, on a server. */
   version?: number;
+  started_by?: 'library' | 'command' | 'server';
   /** The start node's output. */
   request?: JsonObject;
   scheduled_at?: number;

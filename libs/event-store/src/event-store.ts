@@ -75,6 +75,10 @@ export interface Presence {
   /** The id that others know this owner by. It is alive from the first call until `close` or the process's end. */
   enter(): string;
   isAlive(owner: string): boolean;
+  /** Leaves word, at once, that this owner's coming end is not the doing of a subject that it holds. */
+  excuse?(subject: string): void;
+  /** Whether an owner left such word. It is given once. */
+  takeExcuse?(owner: string, subject: string): boolean;
   close(): void;
 }
 

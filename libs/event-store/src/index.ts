@@ -4,5 +4,5 @@ export { openStore } from './open-store.js';
 export { hasReached } from './positions.js';
 export { folderPresence, localPresence } from './presence.js';
 export { backUpSqliteStore } from './sqlite-backup.js';
-export { openMemoryStore, openSqliteStore } from './sqlite-store.js';
+export { hasSqliteStore, openMemoryStore, openSqliteStore } from './sqlite-store.js';
 export { parseAddress } from './store-address.js';

@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import Database from 'better-sqlite3';
 import { makeDataFolder } from './data-folder.js';
@@ -56,9 +56,20 @@ export function folderPresence(folder: string): Presence {
     return owner;
   }
 
+  const excuseOf = (owner: string, subject: string): string =>
+    join(locks, `excuse-${createHash('sha256').update(`${owner} ${subject}`).digest('hex')}`);
+
   return {
     enter: () => (id ??= explained(dataFolder, enter)),
     isAlive: (owner) => explained(dataFolder, () => isAlive(owner)),
+    excuse(subject: string): void {
+      try {
+        if (id !== undefined) writeFileSync(excuseOf(id, subject), '');
+      } catch {
+        // The process is ending and has nobody to tell. Its end then counts as a crash.
+      }
+    },
+    takeExcuse: (owner, subject) => remove(excuseOf(owner, subject)),
     close(): void {
       if (id === undefined) return;
       owners.get(id)?.close();
@@ -85,10 +96,13 @@ function isLocked(path: string): boolean {
   }
 }
 
-function remove(path: string): void {
+/** Says whether it removed a file. */
+function remove(path: string): boolean {
   try {
     rmSync(path);
+    return true;
   } catch {
     // An unlocked file means the same as a missing one, so it does no harm if it stays.
+    return false;
   }
 }

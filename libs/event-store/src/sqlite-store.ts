@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
@@ -24,6 +24,10 @@ export function openSqliteStore(folder: string): EventStore {
     if (create) makeDataFolder(absolute);
     return create || exists(path) ? openDatabase(path) : undefined;
   });
+}
+
+export function hasSqliteStore(folder: string): boolean {
+  return existsSync(join(folder, EVENTS_FILE));
 }
 
 export function openMemoryStore(): EventStore {

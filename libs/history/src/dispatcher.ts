@@ -7,6 +7,13 @@ export interface DispatcherOptions {
   /** `subject` is a run's id or a stream, if the error is about one. */
   onError(error: Error, subject?: string): void;
   clock?: Clock;
+  /** Keeps it to one organisation, and there to the runs whose roots it takes. */
+  organisation?: string;
+  takes?(rootId: string): Promise<boolean>;
+  /** Told before a run is woken, or given its alarm. */
+  onWake?(rootId: string): void;
+  /** If given, the index is brought up to date only when this says so, or when the last look found work. */
+  isStale?(): boolean;
 }
 
 const TICK_MS = 250;
@@ -27,6 +34,7 @@ export class Dispatcher {
   /** Runs that need a handler which this process lacks, as they stood then. Only a change, such as a cancel, can help. */
   #lacking = new Map<string, string>();
   #stirs = new Set<string>();
+  #foundWork = false;
   readonly #closing = new AbortController();
   #running: Promise<void> | undefined;
 
@@ -51,7 +59,8 @@ export class Dispatcher {
   }
 
   async tick(): Promise<void> {
-    await this.history.feed.catchUp();
+    if ((this.options.isStale?.() ?? true) || this.#foundWork) await this.history.feed.catchUp();
+    this.#foundWork = false;
     await this.wakeRuns();
     await this.#tellWaiters();
   }
@@ -62,7 +71,11 @@ export class Dispatcher {
     await clock.doubt?.();
     const now = clock.now();
     const { database } = this.history.projection;
-    const runs = database.selectFrom('runs').select(['organisation', 'id', 'owner', 'due', 'revision', 'inbox_length']);
+    const only = this.options.organisation;
+    const runs = database
+      .selectFrom('runs')
+      .select(['organisation', 'id', 'owner', 'due', 'revision', 'inbox_length'])
+      .$if(only !== undefined, (query) => query.where('organisation', '=', only!));
     const falling = await runs
       .where('due', '<=', now + HORIZON_MS)
       .orderBy('due')
@@ -80,9 +93,12 @@ export class Dispatcher {
     this.#lacking = new Map();
     this.#failures = new Map();
     this.#missed = new Set();
+    // Outside a cluster only the owner matters, and asking after one opens a file.
+    const claimable = new Map<string | null, boolean>();
     const wake = async (row: (typeof rows)[number]): Promise<void> => {
       const { organisation, id, owner, due } = row;
       const runtime = this.options.runtimeOf(organisation);
+      if (this.options.takes && !(await this.options.takes(rootOf(id)))) return;
       const run = runtime.hosted(id);
       if (run) {
         // Nobody is told of an append of their own that lands after it was given up, and a notice can be lost.
@@ -93,7 +109,10 @@ export class Dispatcher {
       const standing = `${row.revision} ${row.inbox_length}`;
       if (lacking.get(`${organisation}/${id}`) === standing)
         return void this.#lacking.set(`${organisation}/${id}`, standing);
-      if (!runtime.host.mayClaim(id, owner) || this.#closing.signal.aborted) return;
+      if (runtime.host.isClustered || !claimable.has(owner)) claimable.set(owner, runtime.host.mayClaim(id, owner));
+      if (!claimable.get(owner) || this.#closing.signal.aborted) return;
+      this.#foundWork = true;
+      this.options.onWake?.(rootOf(id));
       if (due! > now) return runtime.host.alarms.setBy(id, due!);
       // Nearly always it has ended or gone to sleep since the index was written, which the next look will show.
       const wasDropped = owner === runtime.host.presence.enter();
@@ -127,8 +146,10 @@ export class Dispatcher {
     const seen = this.#stirs;
     this.#stirs = new Set(rows.map(({ stream, stirred }) => `${stirred} ${stream}`));
     for (const { stream, stirred } of rows) {
-      if (!seen.has(`${stirred} ${stream}`)) continue;
       const { kind, organisation, name } = parseStream(stream);
+      if (organisation !== (this.options.organisation ?? organisation)) continue;
+      this.#foundWork = true;
+      if (!seen.has(`${stirred} ${stream}`)) continue;
       const { mailboxes, admission } = this.options.runtimeOf(organisation);
       const room =
         kind === 'event' ? mailboxes.mailbox(`event-${name}`) : admission.gate(name ? `gate-${name}` : 'gate');

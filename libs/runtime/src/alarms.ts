@@ -1,5 +1,6 @@
 import TinyQueue from 'tinyqueue';
 import { JUMP_MS, type Clock } from './clock.js';
+import { rootOf } from './run-id.js';
 
 interface Alarm {
   id: string;
@@ -11,6 +12,8 @@ const earliest = (a: Alarm, b: Alarm): number => a.due - b.due;
 
 /** When each run is next due, on one timer, so that a run needs no timer of its own and need not be in memory. */
 export class Alarms {
+  /** The roots of the runs that never keep the process alive. */
+  readonly background = new Set<string>();
   readonly #alarms = new Map<string, Alarm>();
   /** Also holds alarms that have since been replaced. */
   #heap = new TinyQueue<Alarm>([], earliest);
@@ -26,6 +29,7 @@ export class Alarms {
 
   /** An infinite `due` clears it. With `holds`, the process stays alive for it. */
   set(id: string, due: number, holds = false): void {
+    holds &&= !this.isInBackground(id);
     const old = this.#alarms.get(id);
     if (old ? old.due === due && old.holds === holds : due === Infinity) return;
     if (old) this.#remove(old);
@@ -39,6 +43,10 @@ export class Alarms {
     if (this.#heap.length > 2 * this.#alarms.size + 64)
       this.#heap = new TinyQueue([...this.#alarms.values()], earliest);
     this.#arm();
+  }
+
+  isInBackground(id: string): boolean {
+    return this.background.size > 0 && this.background.has(rootOf(id));
   }
 
   /** Sets it unless an earlier one is set, and leaves alone whether the process stays alive for it. */

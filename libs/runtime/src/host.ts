@@ -59,6 +59,8 @@ export interface RuntimeOptions {
   idleRuns?: number;
   /** Takes on any run that is sent a command. Otherwise it wakes only those that it put to sleep itself. */
   serves?: boolean;
+  /** What its runs say started them, unless it serves. */
+  startedBy?: RunStarted['started_by'];
   /** In a cluster: whether the run with this root id is this server's now. Presence then says nothing. */
   isAssigned?: (rootId: string) => boolean;
   /** Asked for only when a run needs the read models. */
@@ -160,6 +162,7 @@ export class Host implements Surroundings {
       ...prepared,
       ...(birth.retry_of && !birth.parent && { secrets: await secretsOfRetried(this.reader, birth.retry_of) }),
       seed: options.seed ?? randomUUID(),
+      started_by: this.serves ? 'server' : this.options.startedBy,
       owner: this.presence.enter(),
       limits: this.#limits,
       at: this.clock.now(),
@@ -227,7 +230,8 @@ export class Host implements Surroundings {
   }
 
   changed(run: HostedRun): void {
-    if (run.error && run.watchers === 0 && this.runs.get(run.id) === run) this.options.onError?.(run.error, run.id);
+    if (run.error && run.error !== run.told && run.watchers === 0 && this.runs.get(run.id) === run)
+      this.options.onError?.(run.error, run.id);
     if (run.gone && isTransient(run.error) && !this.serves && this.runs.get(run.id) === run) this.#lookFor(run.id);
     this.runs.changed(run);
   }

@@ -17,6 +17,8 @@ export class HostedRun implements OwnerListener {
   state!: RunState;
   /** Why it cannot go on, for good or until the store is back. */
   error: Error | undefined;
+  /** The last error that a caller was given, which needs no other report. */
+  told: Error | undefined;
   /** Whether it has left memory, or is leaving. */
   gone = false;
   isFollowing = false;
@@ -93,7 +95,7 @@ export class HostedRun implements OwnerListener {
         const over = this.isStored && (holds(this.state) || this.gone || signal?.aborted);
         if (!over && !this.error) return;
         signal?.removeEventListener('abort', check);
-        if (this.error) reject(this.error);
+        if (this.error) reject((this.told = this.error));
         else resolve(read(this.state));
         unlisten();
       };
@@ -216,6 +218,7 @@ export class HostedRun implements OwnerListener {
   #pause(): Promise<void> {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, FOLLOW_MS);
+      if (this.around.alarms.isInBackground(this.id)) timer.unref();
       this.#heard = () => {
         clearTimeout(timer);
         resolve();
@@ -243,8 +246,11 @@ export class HostedRun implements OwnerListener {
     if (this.gone) return;
     const commands = inbox.after(state.inboxRead);
     this.#inboxFed = state.inboxRead + commands.length;
-    const claim = { type: 'run_claimed', owner: presence.enter() } as const;
-    this.start(new RunActor(state, recall), [claim, ...commands], lacksHandlers);
+    // An owner that ended in good order, but with no time to release the run, has it released here in its name.
+    const isExcused = state.owner !== null && state.calling.size > 0 && presence.takeExcuse?.(state.owner, this.id);
+    const claim: News[] = [{ type: 'run_claimed', owner: presence.enter() }];
+    if (isExcused) claim.unshift({ type: 'run_released' });
+    this.start(new RunActor(state, recall), [...claim, ...commands], lacksHandlers);
   }
 
   /** Does something with the inbox, and hands the owner whatever is new in it. */

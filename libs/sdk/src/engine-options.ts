@@ -10,6 +10,10 @@ export interface EngineOptions {
   memory?: boolean;
   /** @internal A cluster's store, for the command to read runs from. The engine closes it. */
   store?: EventStore;
+  /** Whether to carry on the folder's unfinished runs that a library started. Default true. */
+  recover?: boolean;
+  /** @internal The command's runs are carried on only when somebody asks. */
+  startedBy?: 'library' | 'command';
   handlers?: Handlers;
   /** Subflows by name. A flow in a file also finds those in files beside it. */
   flows?: Record<string, FlowSource>;
@@ -25,7 +29,7 @@ export interface EngineOptions {
   log?: (line: string) => void;
   /** Told when a run that nobody awaits cannot go on, as when the disk is full. Default: a process warning. */
   onError?: (error: Error, runId: string) => void;
-  /** Told when the machine's clock jumps. Default: a process warning. */
+  /** Told when the machine's clock jumps, or the folder cannot be read for recovery. Default: a process warning. */
   onWarning?: (message: string) => void;
 }
 

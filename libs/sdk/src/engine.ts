@@ -1,4 +1,5 @@
 import { userInfo } from 'node:os';
+import { resolve } from 'node:path';
 import { progressOf, type LoopProgress, type RunView } from '#libs/engine';
 import {
   DEFAULT_DATA_FOLDER,
@@ -35,6 +36,8 @@ import type {
 } from './engine-options.js';
 import { FlowLoader, type FlowSource } from './flow-loader.js';
 import { plainEvents } from './plain-events.js';
+import { RecoveredCalls } from './recovered-calls.js';
+import { Recovery } from './recovery.js';
 import { registryOf } from './registry-of.js';
 
 const PROGRESS_LOOPS_MAX = 8;
@@ -47,14 +50,26 @@ const ALL_RUNS = 2 ** 31;
 export class Engine {
   readonly #handlers: HandlerRegistry;
   readonly #flows: FlowLoader;
+  readonly #folder: string | undefined;
+  readonly #recovery: Recovery | undefined;
+  #calls: RecoveredCalls | undefined;
   #open: { store: EventStore; runtime: Runtime } | undefined;
   #history: Promise<History> | undefined;
   #closing: Promise<void> | undefined;
+  readonly #warnedOf = new Set<string>();
   #unwatchClock: (() => void) | undefined;
 
   constructor(private readonly options: EngineOptions = {}) {
     this.#handlers = registryOf(options);
     this.#flows = new FlowLoader(this.#handlers.declarations, options.flows ?? {});
+    this.#folder = options.memory || options.store ? undefined : resolve(options.data ?? DEFAULT_DATA_FOLDER);
+    if (this.#folder === undefined || options.recover === false) return;
+    this.#recovery = new Recovery(this.#folder, {
+      runtime: () => this.#runtime,
+      history: () => this.#readModels(),
+      onError: this.#onError,
+      onWarning: this.#warn,
+    });
   }
 
   /** Reports every problem of a flow, and runs nothing. */
@@ -69,6 +84,7 @@ export class Engine {
   /** Resolves as soon as the run is stored. It goes on in the background. */
   async start(flow: FlowSource, options: StartOptions = {}): Promise<RunView> {
     const run = await this.#start(flow, options);
+    this.#recovery?.handOver(run);
     return this.#runtime.withRetry(run, await run.when(() => true, copyOf));
   }
 
@@ -80,6 +96,7 @@ export class Engine {
   /** Carries a run on until it has ended, through any wait for an approval or event; or until `signal` aborts. */
   async wait(runId: string, options: { signal?: AbortSignal } = {}): Promise<RunView> {
     const run = await this.#runtime.resume(runId);
+    this.#recovery?.handOver(run);
     // The answer may come from another process, and nothing else would keep this one alive for it.
     const alive = setInterval(() => {}, 2 ** 30);
     const view = await this.#runtime.wait(run, copyOf, options.signal).finally(() => clearInterval(alive));
@@ -96,6 +113,7 @@ export class Engine {
 
   /** It needs only the handlers of the compensations. With `compensate: false`, those wait until the run is resumed. */
   async cancel(runId: string, options: FollowOptions & { compensate?: boolean } = {}): Promise<RunView> {
+    if (options.compensate === false) this.#recovery?.putOff(runId);
     return this.#follow(await this.#runtime.cancel(runId, options.compensate), options);
   }
 
@@ -163,7 +181,11 @@ export class Engine {
   }
 
   async #close(): Promise<void> {
+    const looking = this.#recovery?.close();
+    const draining = this.#calls?.drain();
+    if (draining) await draining;
     await this.#open?.runtime.close();
+    await looking;
     this.#unwatchClock?.();
     this.#open?.runtime.host.presence.close();
     const history = await this.#history?.catch(() => undefined);
@@ -175,24 +197,40 @@ export class Engine {
     return (this.#open ?? this.#openStore()).runtime;
   }
 
-  get #folder(): string | undefined {
-    return this.options.memory || this.options.store ? undefined : (this.options.data ?? DEFAULT_DATA_FOLDER);
-  }
+  readonly #warn = (message: string): void =>
+    this.options.onWarning ? this.options.onWarning(message) : process.emitWarning(message);
+
+  /** By default a missing handler is told once, since recovery may find it in thousands of runs. */
+  readonly #onError = (error: Error, runId: string): void => {
+    if (this.options.onError) return this.options.onError(error, runId);
+    if (this.#warnedOf.has(error.message)) return;
+    if (error instanceof Refusal) this.#warnedOf.add(error.message);
+    process.emitWarning(`Run ${runId} cannot go on: ${error.message}`);
+  };
 
   #openStore(): { store: EventStore; runtime: Runtime } {
     if (this.#closing) throw Refusal.of('usage', 'The engine was closed.');
     const folder = this.#folder;
     const store = this.options.store ?? (folder === undefined ? openMemoryStore() : openSqliteStore(folder));
-    const runtime = new Runtime({
-      store: organisationStore(store, DEFAULT_ORGANISATION),
-      presence: folder === undefined ? localPresence() : folderPresence(folder),
-      handlers: this.#handlers,
+    const streams = organisationStore(store, DEFAULT_ORGANISATION);
+    const presence = folder === undefined ? localPresence() : folderPresence(folder);
+    this.#calls =
+      this.#recovery &&
+      new RecoveredCalls(
+        this.#handlers,
+        (id) => runtime.host.alarms.isInBackground(id),
+        (id) => presence.excuse?.(id),
+      );
+    const runtime: Runtime = new Runtime({
+      store: this.#recovery?.follow(streams) ?? streams,
+      presence,
+      handlers: this.#calls ?? this.#handlers,
+      startedBy: this.options.startedBy ?? 'library',
       limits: this.options.limits,
       pastRuns: async () => (await this.#readModels()).pastRuns(DEFAULT_ORGANISATION),
-      onError: this.options.onError ?? ((error, id) => process.emitWarning(`Run ${id} cannot go on: ${error.message}`)),
+      onError: this.#onError,
     });
-    const { onWarning = (message: string): void => process.emitWarning(message) } = this.options;
-    this.#unwatchClock = systemClock.watch((message) => onWarning(message));
+    this.#unwatchClock = systemClock.watch(this.#warn);
     return (this.#open = { store, runtime });
   }
 
@@ -232,6 +270,7 @@ export class Engine {
   }
 
   async #follow(run: HostedRun, { steps, onStart }: FollowOptions): Promise<RunView> {
+    this.#recovery?.handOver(run);
     onStart?.(run.id);
     const { view, to } = await this.#runtime.settle(run, (state) => ({ view: copyOf(state), to: state.revision }));
     if (this.#closing) return view;
