@@ -16,10 +16,11 @@ it('goes on polling, expires nothing and says so, when the clock is a day ahead 
       max_ms: 3_600_000,
       nodes: [
         { id: 'start', type: 'start' },
-        { id: 'l', type: 'loop', loop_mode: 'count', count: 1000, delay_seconds: 0.05 },
+        { id: 'l', type: 'loop', loop_mode: 'count', count: 200, delay_seconds: 0.05 },
+        { id: 'a', type: 'step', handler: 'echo' },
         { id: 'e', type: 'loop_end', loop_ref: 'l' },
       ],
-      edges: ['start -> l', 'l.iterate -> e'],
+      edges: ['start -> l', 'l.iterate -> a -> e'],
     },
     ask: chain({ ask: { type: 'approval', prompt: '?', timeout_seconds: 3600 } }),
   };

@@ -5,7 +5,7 @@ import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { DestinationStream } from 'pino';
 import { loadHandlers, type Handlers } from '#libs/handlers';
-import { Refusal } from '#libs/runtime';
+import { Refusal, systemClock } from '#libs/runtime';
 import { AppModule } from './app.module.js';
 import { Directory } from './core/directory.js';
 import { openLocal, type Infrastructure } from './core/infrastructure.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { JUMP_MS, parseStream, Refusal, rootOf, systemClock, type Clock, type Runtime } from '#libs/runtime';
+import { CLOCK_SKEW_MS, parseStream, Refusal, rootOf, systemClock, type Clock, type Runtime } from '#libs/runtime';
 import type { History } from './history.js';
 
 export interface DispatcherOptions {
@@ -81,7 +81,7 @@ export class Dispatcher {
       .orderBy('due')
       .execute();
     // A run that went to sleep while the clock was far ahead is due by that clock, and must be told the time.
-    const misled = await runs.where('slept_at', '>', now + JUMP_MS).execute();
+    const misled = await runs.where('slept_at', '>', now + CLOCK_SKEW_MS).execute();
     const rows = [
       ...falling,
       ...misled.filter(({ due }) => due! > now + HORIZON_MS).map((row) => ({ ...row, due: 0 })),

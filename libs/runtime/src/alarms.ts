@@ -1,5 +1,5 @@
 import TinyQueue from 'tinyqueue';
-import { JUMP_MS, type Clock } from './clock.js';
+import { CLOCK_SKEW_MS, type Clock } from './clock.js';
 import { rootOf } from './run-id.js';
 
 interface Alarm {
@@ -72,7 +72,7 @@ export class Alarms {
   }
 
   get #hasGoneBack(): boolean {
-    return this.#setAt > this.clock.now() + JUMP_MS;
+    return this.#setAt > this.clock.now() + CLOCK_SKEW_MS;
   }
 
   #arm(): void {

@@ -13,7 +13,7 @@ export interface Clock {
 }
 
 /** A smaller step is taken for the difference between two machines' clocks, or for an ordinary correction. */
-export const JUMP_MS = 60_000;
+export const CLOCK_SKEW_MS = 60_000;
 /** A timer does not count time spent suspended or follow the wall clock, so none is trusted for longer than this. */
 const SLEEP_MS_MAX = 30_000;
 const DOUBT_MS = 10_000;
@@ -62,11 +62,11 @@ export class SystemClock implements Clock {
   doubt(): Promise<void> | undefined {
     if (this.#doubt) return this.#doubt;
     const step = this.#step;
-    if (Math.abs(step) <= JUMP_MS) this.#offset += step;
+    if (Math.abs(step) <= CLOCK_SKEW_MS) this.#offset += step;
     else if (step < 0) {
       this.#left = this.#offset;
       this.#believe(`The clock went back by ${seconds(-step)}. Timers go on from the new time.`);
-    } else if (Math.abs(this.#offset + step - this.#left) <= JUMP_MS) {
+    } else if (Math.abs(this.#offset + step - this.#left) <= CLOCK_SKEW_MS) {
       this.#left = -Infinity;
       this.#believe(`The clock went ahead again by ${seconds(step)}.`);
     } else if (this.#wasSuspended) this.#offset += step;
@@ -90,7 +90,7 @@ export class SystemClock implements Clock {
   }
 
   get #wasSuspended(): boolean {
-    return Math.abs(this.now() - this.read.uptime() - this.#bootedAt) <= JUMP_MS;
+    return Math.abs(this.now() - this.read.uptime() - this.#bootedAt) <= CLOCK_SKEW_MS;
   }
 
   async #sitOut(step: number): Promise<void> {
@@ -99,9 +99,9 @@ export class SystemClock implements Clock {
       `The clock jumped ahead by ${seconds(step)}. Runs wait up to ${seconds(this.doubtMs)} for it to return.`,
     );
     do await sleep(DOUBT_POLL_MS);
-    while (this.#step > JUMP_MS && this.read.steady() < until);
+    while (this.#step > CLOCK_SKEW_MS && this.read.steady() < until);
     this.#doubt = undefined;
-    if (this.#step > JUMP_MS)
+    if (this.#step > CLOCK_SKEW_MS)
       this.#believe('The clock has stayed ahead. Runs go on, and timers that are due by it fire.');
     else this.#report('The clock has returned. Runs go on.');
   }

@@ -1,10 +1,9 @@
-export { JUMP_MS, systemClock, type Clock } from './clock.js';
+export { CLOCK_SKEW_MS, systemClock, type Clock } from './clock.js';
 export { missingHandlers } from './demand-handlers.js';
 export type { Skipped } from './gate.js';
 export type { RuntimeOptions } from './host.js';
 export type { HostedRun } from './hosted-run.js';
 export { isExtant, Lineage, LINEAGE_PREFIX, lineageAt } from './lineage.js';
-export { CLOCK_SKEW_MS } from './mailbox.js';
 export type { OutsideEvent } from './mailboxes.js';
 export { DEFAULT_ORGANISATION, organisationStore, parseStream, streamIn, type Streams } from './organisation-store.js';
 export { NO_PAST_RUNS, type PastRuns, type Series } from './past-runs.js';

@@ -1,4 +1,5 @@
 import type { Json } from '#libs/expression';
+import { CLOCK_SKEW_MS } from './clock.js';
 import { WaitingRoom } from './waiting-room.js';
 
 export type Emitted = { type: 'event_emitted'; id: string; data: Json; at: number };
@@ -11,8 +12,6 @@ type MailboxEvent = Emitted | Awaited | Withdrawn | WentBack;
 type Held = Emitted & { came: number };
 
 const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
-/** Clocks that differ by no more than this are both taken to be right. */
-export const CLOCK_SKEW_MS = 60_000;
 
 /**
  * The events and waiters of one event name and correlation. Who gets which event follows from their order in the stream

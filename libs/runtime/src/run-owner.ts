@@ -1,6 +1,6 @@
 import { owedBy, refusalOf, type Command, type Fact, type News, type RunActor, type RunState } from '#libs/engine';
 import { ConflictError, type StoreError } from '#libs/event-store';
-import { JUMP_MS } from './clock.js';
+import { CLOCK_SKEW_MS } from './clock.js';
 import { cannotCompensate } from './demand-handlers.js';
 import { Effects } from './effects.js';
 import { Snapshotter } from './snapshots.js';
@@ -189,7 +189,7 @@ export class RunOwner implements Client {
     const { clock } = this.around;
     const at = clock.now();
     const ahead = this.state.now - at;
-    if (ahead <= JUMP_MS) return at;
+    if (ahead <= CLOCK_SKEW_MS) return at;
     // It has already worked out when it is due, so it leaves under its own time, by which the dispatcher finds it.
     if (this.#leaving) return this.state.now;
     clock.wasAhead?.(ahead);

@@ -230,7 +230,10 @@ export class Engine {
       pastRuns: async () => (await this.#readModels()).pastRuns(DEFAULT_ORGANISATION),
       onError: this.#onError,
     });
-    this.#unwatchClock = systemClock.watch(this.#warn);
+    this.#unwatchClock = systemClock.watch((message) => {
+      this.#warn(message);
+      runtime.mailboxes.correctTime().catch((error: Error) => this.#warn(error.message));
+    });
     return (this.#open = { store, runtime });
   }
 

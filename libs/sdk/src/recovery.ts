@@ -100,7 +100,7 @@ export class Recovery {
   }
 
   #lookIn(ms: number): void {
-    if (!this.#closed) this.#timer = setTimeout(() => (this.#looking = this.#look()), ms).unref();
+    if (!this.#closed) this.#timer = setTimeout(() => void (this.#looking = this.#look()), ms).unref();
   }
 
   async #look(): Promise<void> {
