@@ -170,8 +170,12 @@ const CHECKERS: Record<string, Checker> = {
     for (const { id, events, ending } of runs.values()) {
       const owed = new Map<string, number>();
       const lastUndone = new Map<number, number>();
-      for (const [index, { type, key, undo, lane }] of events.entries()) {
+      for (const [index, { type, key, undo, undos = [], lane }] of events.entries()) {
         if (undo) owed.set(`${key}:undo`, index);
+        // A child's steps are read when their turn comes, so they are the latest of all that is owed.
+        for (const [rank, handed] of undos.entries())
+          if (!handed.child) owed.set(`${key.replace(/:undo$/, '')}/${handed.key}:undo`, index + rank / undos.length);
+        if (type === 'undos_requested') lastUndone.delete(lane);
         if (type !== 'undo_started') continue;
         if (!owed.has(key)) yield `${id} began ${key}, which was not owed`;
         if (owed.get(key)! > (lastUndone.get(lane) ?? Infinity)) yield `${id} began ${key} after an earlier step's`;
@@ -236,7 +240,7 @@ function inFlight(events: any[], onCount?: (count: number) => void) {
   for (const { type, key, attempt } of events) {
     if (type === 'attempt_started') onCount?.(attempts.size + 1);
     if (type === 'attempt_started') attempts.set(key, attempt);
-    else if (/^(attempt_(ended|isolated)|node_ended|sample_scheduled)$/.test(type)) attempts.delete(key);
+    else if (/^(attempt_(ended|isolated|dropped)|node_ended|sample_scheduled)$/.test(type)) attempts.delete(key);
   }
   return attempts;
 }

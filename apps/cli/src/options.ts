@@ -15,6 +15,7 @@ export interface Options extends Flags {
   payload?: string;
   flow?: string;
   from?: string;
+  keep?: string[];
   to?: number;
   after?: number;
   status?: RunStatus;
@@ -46,7 +47,7 @@ export function countFlag(flags: string, description: string, least = 1): Option
   });
 }
 
-function repeatable(option: Option): Option {
+export function repeatable(option: Option): Option {
   const { parseArg } = option;
   return option.argParser((text, before: string[] = []) => [...before, parseArg?.(text, '') ?? text]);
 }

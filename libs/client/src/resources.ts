@@ -81,6 +81,7 @@ export interface RetryRequest {
   /** Of the flow. Default: the one that the run had. */
   version?: number | 'latest';
   from?: string;
+  keep?: string[];
   breakpoints?: string[];
   id?: string;
 }

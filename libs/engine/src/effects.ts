@@ -96,7 +96,12 @@ export type Effect =
   | { type: 'none'; key: string; convicted?: boolean };
 
 export function hasEffects(execution: Execution): boolean {
-  return execution instanceof Call || execution instanceof Subflow || execution instanceof EventWait || execution instanceof UndoLookup;
+  return (
+    execution instanceof Call ||
+    execution instanceof Subflow ||
+    execution instanceof EventWait ||
+    execution instanceof UndoLookup
+  );
 }
 
 export function effectOf(state: RunState, execution: Execution): Effect {

@@ -95,7 +95,8 @@ export function planOf(bundle: PlanBundle, key: string): Plan {
 /** A plan, and all that it can reach as subflows. */
 export function plansFrom(bundle: PlanBundle, key: string): Plan[] {
   const plans = new Set([planOf(bundle, key)]);
-  for (const { nodes } of plans) for (const node of nodes) if (node.type === 'subflow') plans.add(planOf(bundle, node.flow));
+  for (const { nodes } of plans)
+    for (const node of nodes) if (node.type === 'subflow') plans.add(planOf(bundle, node.flow));
   return [...plans];
 }
 

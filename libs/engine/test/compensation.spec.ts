@@ -80,7 +80,9 @@ it('sees what the step saw and its output, whatever another branch wrote since',
   });
   rig.finish('b');
   rig.crash().finish('a', { output: { id: 7 } });
-  expect(rig.calls).toMatchObject([{ key: 'a:undo', params: { was: 'old 7' }, idempotencyKey: 'seed.a:undo', undoes: 'seed.a' }]);
+  expect(rig.calls).toMatchObject([
+    { key: 'a:undo', params: { was: 'old 7' }, idempotencyKey: 'seed.a:undo', undoes: 'seed.a' },
+  ]);
 });
 
 it('lists a step whose compensation cannot be evaluated, and goes on', () => {
@@ -110,7 +112,9 @@ describe('a step with compensate', () => {
       ...more,
     });
   const race = (charge?: object) => beside(charge, { mode: 'any' });
-  const ifUnsure = { compensate: { handler: 'work', params: { id: '{{ charge.id | default(none) }}' }, if_unsure: true } };
+  const ifUnsure = {
+    compensate: { handler: 'work', params: { id: '{{ charge.id | default(none) }}' }, if_unsure: true },
+  };
 
   it('finishes when a failure elsewhere cancels its branch, and is undone with its frame', () => {
     const rig = beside();

@@ -1,5 +1,6 @@
 import Ajv from 'ajv';
 import { stringify } from 'yaml';
+import { parseJson } from '#libs/expression';
 import { checkInputs, flowJsonSchema, type CompileOptions } from '#libs/flow';
 import { acceptanceCases, compile, sketch } from './support.js';
 
@@ -15,7 +16,10 @@ describe('the acceptance cases', () => {
   it.each(cases.map((test) => [test.name, test]))('%s', (_, test) => {
     const result = compile(test.flow, optionsOf(test));
     const plan = result.bundle?.plans[result.bundle.entry];
-    const inputs = plan && (test.run || test.refused) ? checkInputs(plan, test.input) : {};
+    const inputs =
+      plan && (test.run || test.refused)
+        ? checkInputs(plan, typeof test.input === 'string' ? parseJson(test.input) : test.input)
+        : {};
     const diagnostics = [...result.diagnostics, ...(('diagnostics' in inputs && inputs.diagnostics) || ([] as any))];
     const said = diagnostics.flatMap(({ code, node }) => [code, `${code} ${node}`]);
     expect(said).toEqual(expect.arrayContaining([...(test.errors ?? []), ...(test.warnings ?? [])]));

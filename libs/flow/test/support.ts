@@ -8,7 +8,7 @@ const named = (names: string, fields?: Partial<HandlerDeclaration>) =>
   names.split(' ').map((name) => [name, declare(fields)] as const);
 
 export const handlers = new Map<string, HandlerDeclaration>([
-  ...named('echo log merge http work paid mutate nothing cyclic'),
+  ...named('echo log merge http work paid mutate nothing cyclic recall'),
   ...named('shield redact tox soften intent slow', { input: 'text', output: 'text' }),
   ...named('speak', { input: 'text', output: 'audio' }),
   ...named('route', { outcomes: ['again', 'yes', 'no', 'error'] }),

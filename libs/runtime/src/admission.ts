@@ -60,7 +60,12 @@ export class Admission {
     const { plan } = program;
     const isRoot = !applicant.parent;
     const { id, retry_of } = applicant;
-    const [vars] = await Promise.all([this.vars.all(), isRoot && this.ledger.sync(), isRoot && this.active.sync(), isRoot && this.limits.learn(program.bundle, applicant)]);
+    const [vars] = await Promise.all([
+      this.vars.all(),
+      isRoot && this.ledger.sync(),
+      isRoot && this.active.sync(),
+      isRoot && this.limits.learn(program.bundle, applicant),
+    ]);
     const gates: Gates = {};
     if (isRoot && this.ledger.balance !== null) gates.reserve = plan.max_credits ?? plan.estimated_credits ?? 0;
     if (isRoot && this.active.limit !== null) gates.active = true;

@@ -83,7 +83,11 @@ export class Effects {
     if (effect.type === 'isolation') return new IsolationLink(Quarantine.of(around.presence), client, effect);
     if (effect.type === 'undos') {
       const { key, child } = effect;
-      return new VisitingLink(client, effect, async () => ({ type: 'undos_read', key, ...undosOf(await around.reader.load(child)) }));
+      return new VisitingLink(client, effect, async () => ({
+        type: 'undos_read',
+        key,
+        ...undosOf(await around.reader.load(child)),
+      }));
     }
     if (effect.type === 'event')
       return new VisitingLink(client, effect, (wanted) => around.mailboxes.visit(state.start.id, wanted));

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import {
-  redoOf,
   RunActor,
   secretsReadOf,
   type ChildEffect,

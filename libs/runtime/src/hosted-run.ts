@@ -2,6 +2,7 @@ import { RunActor, type Command, type News, type RunState, type StepError } from
 import { ConflictError, StoreError } from '#libs/event-store';
 import { demandCompensations, demandHandlers, missingHandlers } from './demand-handlers.js';
 import { Inbox } from './inbox.js';
+import { Refusal } from './refusal.js';
 import { RunOwner, type OwnerListener } from './run-owner.js';
 import { persevere } from './streams.js';
 import type { Surroundings } from './surroundings.js';
@@ -231,14 +232,20 @@ export class HostedRun implements OwnerListener {
     this.isFollowing = false;
     const inbox = (this.#inbox ??= new Inbox(store, this.id));
     const lacksHandlers = !this.passive && missingHandlers(state.program.bundle, handlers).length > 0;
-    if (lacksHandlers) {
+    const isStopping = async (): Promise<boolean> => {
       await inbox.sync();
       const isCancelled = inbox.after(state.inboxRead).some(({ type }) => type === 'cancel_requested');
-      if (isCancelled || state.phase === 'unwinding' || state.phase === 'settling')
-        await demandCompensations(state, this.around);
+      return isCancelled || state.phase === 'unwinding' || state.phase === 'settling';
+    };
+    if (lacksHandlers) {
+      if (await isStopping()) await demandCompensations(state, this.around);
       else demandHandlers(state.program.bundle, handlers);
     }
-    const recall = await reader.recallFor(state.start);
+    const recall = await reader.recallFor(state.start).catch(async (error: Error) => {
+      // A run whose source is gone can still be cancelled, or be turned away at its gate.
+      if (error instanceof Refusal && (!state.accepted || (await isStopping()))) return undefined;
+      throw error;
+    });
     // A child never gets on while its parent sleeps, or the parent might not hear of its end.
     const { parent } = state.start;
     if (parent) await this.around.poke(parent.id, parent.key);

@@ -10,10 +10,10 @@ interface Reader {
 /** What a run can take from the ones that it redoes. Refuses if one of those is gone, or `from` names no execution. */
 export async function precedentsOf(reader: Reader, redo: Redo): Promise<Precedents> {
   const line: Redo[] = [];
-  for (let next = redo; next.retry_of !== undefined; ) {
+  for (let next = redo; next.retry_of !== undefined;) {
     line.unshift(next);
     const start = await reader.startOf(next.retry_of);
-    if (!start) throw missingSource(next.retry_of, next === redo);
+    if (!start) throw missingSource(next.retry_of);
     next = start;
   }
   const precedents = new Precedents(line);
@@ -32,14 +32,16 @@ export async function precedentsOf(reader: Reader, redo: Redo): Promise<Preceden
 export async function waitsAgain(reader: Reader, precedents: Precedents, above = ''): Promise<string[]> {
   const [unknown] = precedents.unknownKeeps;
   if (unknown !== undefined)
-    throw Refusal.of('usage', `There is no received event or granted approval with the key ${above}${unknown} to keep.`);
+    throw Refusal.of(
+      'usage',
+      `There is no received event or granted approval with the key ${above}${unknown} to keep.`,
+    );
   const keys = precedents.withdrawn.map((key) => above + key);
   for (const { key, redo } of precedents.children)
     keys.push(...(await waitsAgain(reader, await precedentsOf(reader, redo), `${above}${key}/`)));
   return keys;
 }
 
-function missingSource(id: string, isFirst: boolean): Refusal {
-  const why = isFirst ? '' : ' It came before the run to redo, so what was done then is no longer known.';
-  return Refusal.of('unknown_run', `There is no run with the id ${id}.${why}`);
+function missingSource(id: string): Refusal {
+  return Refusal.of('pruned', `Run ${id} is gone, so a retry that goes back to it cannot know what is done already.`);
 }

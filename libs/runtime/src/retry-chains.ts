@@ -1,5 +1,13 @@
 import { LRUCache } from 'lru-cache';
-import type { EventOf, RunStarted, RunState, RunView, StepError } from '#libs/engine';
+import {
+  redoOf,
+  type EventOf,
+  type Redo,
+  type RunStarted,
+  type RunState,
+  type RunView,
+  type StepError,
+} from '#libs/engine';
 import { ConflictError } from '#libs/event-store';
 import { isExtant, Lineage, lineageOf } from './lineage.js';
 import type { Streams } from './organisation-store.js';
@@ -7,7 +15,6 @@ import type { PastRuns } from './past-runs.js';
 import type { RunReader } from './run-reader.js';
 
 type Start = EventOf<'run_started'>;
-type Descent = Pick<RunStarted, 'lineage' | 'retry_of' | 'from'>;
 
 const LINEAGES_KEPT = 1000;
 
@@ -61,13 +68,13 @@ export class RetryChains {
     return { ...view, retried_by: retried_by ?? null };
   }
 
-  /** Where a new child descends from. The child that it redoes may have been retried by itself, or turned away. */
-  async descentOf(parent: RunStarted, { retry_of, from }: Descent): Promise<Descent> {
+  /** Where a new child descends from. The child that it redoes may have been retried by itself. */
+  async descentOf(parent: RunStarted, started: Redo): Promise<Redo & Pick<RunStarted, 'lineage'>> {
     const lineage = await lineageOf(this.store, parent);
-    if (retry_of === undefined) return { lineage, from };
-    const source = (await this.reader.startOf(retry_of)) && (await this.atGates(retry_of));
-    if (from === undefined && source?.stop?.status === 'refused') from = source.start.from;
-    return { lineage, retry_of: await this.newest(retry_of), from };
+    const { retry_of, from, from_run } = started;
+    if (retry_of === undefined) return { lineage };
+    const newest = await this.newest(retry_of);
+    return { ...redoOf(started), lineage, retry_of: newest, from_run: from ? (from_run ?? retry_of) : undefined };
   }
 
   /** The name of the lineage that a retry of this run would join, unless `prune` has taken it. */

@@ -3,13 +3,17 @@ import type { PlanBundle } from '#libs/flow';
 import type { Host } from './host.js';
 import type { HostedRun } from './hosted-run.js';
 import { accepted, launch, runWithId } from './launch.js';
+import { precedentsOf, waitsAgain } from './precedents.js';
 import { Refusal } from './refusal.js';
 import { prunedSource, unendedSource } from './retry-chains.js';
+import { rootOf } from './run-id.js';
 import { unknownRun } from './run-reader.js';
 
 export interface RetryOptions extends Pick<RunStarted, 'breakpoints'> {
   id?: string;
+  /** A key in the run that the caller named. */
   from?: string;
+  keep?: string[];
   /**
    * Gives the flow to run, or nothing for that of `source`, the run that the retry goes on from. It may refuse, as the
    * flow of a start may, and is not called for a repeat.
@@ -25,7 +29,7 @@ export type RetryFlow = { bundle: PlanBundle; version?: number };
  */
 export async function retry(host: Host, given: string, options: RetryOptions): Promise<HostedRun> {
   const { reader } = host;
-  const { id, from, breakpoints } = options;
+  const { id, from, keep, breakpoints } = options;
   const repeat = async (existing: RunStarted): Promise<HostedRun> => {
     await demandRetryOf(host, existing, given);
     return accepted(await host.open(existing.id));
@@ -41,12 +45,12 @@ export async function retry(host: Host, given: string, options: RetryOptions): P
   const raced = await runWithId(host, id);
   if (raced) return repeat(raced);
 
-  const precedents = await reader.precedents(newest, from);
-  const source: RunState = precedents.latest ?? refuse(prunedSource(given));
+  const redo = { retry_of: newest, from, from_run: from && newest !== given ? given : undefined, keep };
+  const precedents = await precedentsOf(reader, redo);
+  const source = precedents.latest!;
   if (!source.ending) refuse(unendedSource(newest, given));
-  // A `from` that reaches into child runs is checked now, so that a bad one makes no run.
-  let { below } = precedents;
-  while (below) below = (await reader.precedents(below.child, below.from)).below;
+  demandOwnCompensations(source);
+  const waits_again = await waitsAgain(reader, precedents);
 
   const { inputs, request, scheduled_at } = source.start;
   const flow = await options.flow?.(source.start);
@@ -60,13 +64,20 @@ export async function retry(host: Host, given: string, options: RetryOptions): P
     scheduled_at,
     breakpoints,
     lineage,
-    retry_of: newest,
-    from,
+    ...redo,
+    waits_again: waits_again.length > 0 ? waits_again : undefined,
   };
   const run = await launch(host, flow?.bundle ?? source.program.bundle, application, { recall: precedents.recall });
   // Someone else may have taken the id in the meantime.
   if (run.state.start.retry_of !== newest) await demandRetryOf(host, run.state.start, given);
   return run;
+}
+
+/** A parent may undo a child that has completed, before or after this, and the child's own stream would not show it. */
+function demandOwnCompensations({ start, ending, root }: RunState): void {
+  if (!start.parent || ending?.status !== 'completed' || !root.compensations) return;
+  const message = `Run ${start.id} has handed its compensations to its parent. Retry ${rootOf(start.id)}, with --from to reach into the child.`;
+  throw Refusal.of('conflict', message);
 }
 
 /** Refuses a run that is in another chain than `given`, or no later in it. */

@@ -85,4 +85,3 @@ export async function firstEventOf<E extends StoredEvent>(
   for await (const batch of store.read<E>(stream, after)) return eventsOf(batch)[0];
   return undefined;
 }
-

@@ -51,7 +51,7 @@ it.each([
 it('takes the limit of a retry on a changed flow', async () => {
   for (const id of 'abc') await process.start(id, asks(1));
   await process.settle(process.runtime.cancel('c'));
-  await process.runtime.retry('c', { id: 'd', bundle: process.compile(asks(3)) });
+  await process.runtime.retry('c', { id: 'd', flow: () => ({ bundle: process.compile(asks(3)) }) });
   expect(await statuses('abd')).toBe('waiting waiting waiting');
 });
 

@@ -22,7 +22,9 @@ class Outside {
   }
 
   async call(params: any, ctx: any, isAlive: () => boolean) {
-    const fate = this.dice.chance(this.trouble) ? this.dice.pick('refuses', 'hangs', 'garbles', 'never hears') : 'works';
+    const fate = this.dice.chance(this.trouble)
+      ? this.dice.pick('refuses', 'hangs', 'garbles', 'never hears')
+      : 'works';
     const [heeds, delay] = [this.dice.chance(0.5), this.dice.pick(0, 100, 100, 300)];
     if (fate === 'refuses') throw new Error('no');
     if (fate !== 'never hears' && isAlive()) this.#act(params, ctx);
@@ -108,7 +110,8 @@ async function play(block: Block, dice: Dice) {
 
   for (let index = 0; index < RUNS_IN_A_CHAIN; index++, outside.trouble /= 2) {
     const [id, source] = [`r${index}`, `r${index - 1}`];
-    const begin = () => (index === 0 ? process.runtime.start(() => bundle, { id }) : process.runtime.retry(source, { id }));
+    const begin = () =>
+      index === 0 ? process.runtime.start(() => bundle, { id }) : process.runtime.retry(source, { id });
     const { status, uncompensated } = await finish(id, begin);
     expect(outside.doubled).toEqual([]);
     seen.add(status).add(uncompensated.some((key) => key.includes('/')) ? "a child's step stands" : 'none does');

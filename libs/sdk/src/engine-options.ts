@@ -58,6 +58,8 @@ export interface RetryOptions extends FollowOptions {
   runId?: string;
   /** The key of an execution: nothing that started at or after it is reused. */
   from?: string;
+  /** The keys of events and approvals to reuse although a step after them was undone. */
+  keep?: string[];
 }
 
 export interface EmitOptions {

@@ -1,7 +1,8 @@
+import { withoutMarks } from '#libs/engine';
 import { BigInteger, isContainer, setKey, type Json, type JsonObject } from '#libs/expression';
 import type { NumberedEvent } from '#libs/runtime';
 
-/** The events with their big integers as text. A value that several events share is converted once, and stays shared. */
+/** The events with their big integers as text, and no marks on masked text. A value that several events share is converted once, and stays shared. */
 export async function* plainEvents(events: AsyncIterable<NumberedEvent>): AsyncGenerator<NumberedEvent> {
   const converted = new WeakMap<object, Json>();
 
@@ -19,5 +20,5 @@ export async function* plainEvents(events: AsyncIterable<NumberedEvent>): AsyncG
     return copy ?? value;
   }
 
-  for await (const event of events) yield plain(event as unknown as Json) as unknown as NumberedEvent;
+  for await (const event of events) yield plain(withoutMarks(event) as unknown as Json) as unknown as NumberedEvent;
 }

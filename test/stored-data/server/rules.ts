@@ -5,13 +5,16 @@ export const BY_RULE = {
   retryOfChainRoot: { calls: ['send again'] },
   retryOfRunRetriedTwice: { calls: ['send again'] },
   retryOfRunWhoseRetryCompleted: { calls: [] },
-  retryAfterCompensation: { asks: [] },
-  failureAfterCompletedChild: { calls: ['confirm again'] },
-  undoingAfterAbandonedStep: { ends: { status: 'failed', uncompensated: [] }, calls: ['undo seat again'] },
+  retryAfterCompensation: { asks: ['ask', 'paid'] },
+  failureAfterCompletedChild: { calls: ['confirm again', 'undo card', 'undo seat'] },
+  failureAfterAbandonedStep: { ends: { status: 'failed', uncompensated: ['card'] } },
+  undoingAfterAbandonedStep: { ends: { status: 'failed', uncompensated: ['card'] }, calls: ['undo seat again'] },
 } satisfies Record<string, Partial<Sequel>>;
 
-/** Whether a compensation gets `ctx.undoes`. */
-export const TELLS_WHAT_IT_UNDOES = false;
+/** By format and id, the runs that left standing what their own release did not list. */
+export const LEFT_STANDING: Record<string, Record<string, string[]>> = { 'format-1': { abandoned: ['card'] } };
 
 /** By format and id, the runs with a decision that a later rule corrects, and what a replay says of that decision. */
-export const CORRECTED: Record<string, Record<string, RegExp>> = { 'format-1': {} };
+export const CORRECTED: Record<string, Record<string, RegExp>> = {
+  'format-1': { abandoned: /"key":"card","cancelled":true/, abandoning: /"key":"card","cancelled":true/ },
+};

@@ -195,7 +195,7 @@ const COMPENSATING: Story[] = [
     ends: { status: 'failed', error: { node: 'confirm' }, uncompensated: [] },
     ...BY_RULE.failureAfterCompletedChild,
   },
-  { ...abandoning, name: 'abandoned', holds: ['card'], left: 'failed', ends: undone },
+  { ...abandoning, name: 'abandoned', holds: ['card'], left: 'failed', ...BY_RULE.failureAfterAbandonedStep },
   {
     ...abandoning,
     name: 'abandoning',

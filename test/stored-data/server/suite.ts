@@ -7,7 +7,7 @@ import { STORED_KEY } from '../runs.js';
 import { ACCOUNT, Caller, hasEnded, until } from './caller.js';
 import { Fixture, storedFormats, type StoreName } from './files.js';
 import { see, type Told } from './record.js';
-import { CORRECTED, TELLS_WHAT_IT_UNDOES } from './rules.js';
+import { CORRECTED, LEFT_STANDING } from './rules.js';
 import { LARGE, lastRunOf, sha256, storiesIn, TOKENS, type Story } from './stories.js';
 import { DAY_MS, MADE_AT, World } from './world.js';
 
@@ -111,7 +111,11 @@ export function describeStoredServer({ name: store, restore, hasReadModels }: St
         const stood = list.filter(({ id }) => id !== 'asleep');
         const isNew = ({ id, flow }: (typeof list)[number]) => id === 'asleep' || (flow === 'nightly' && !runs[id]);
         expect(seen.list.filter((summary) => !isNew(summary))).toMatchObject(stood);
-        for (const { id } of stood) expect(seen.runs[id]).toMatchObject(runs[id]!);
+        for (const { id } of stood) {
+          const { run, ...others } = runs[id]!;
+          const uncompensated = LEFT_STANDING[format]?.[id] ?? run.uncompensated;
+          expect(seen.runs[id]).toMatchObject({ ...others, run: { ...run, uncompensated } });
+        }
       });
 
       it('replays each run as it was left', expectReplaysToAgree);
@@ -163,7 +167,7 @@ export function describeStoredServer({ name: store, restore, hasReadModels }: St
           const undos = world.calls.filter(({ step }) => step.startsWith('undo '));
           const keys = undos.map(({ story, step }) => storedCall(story, step.slice('undo '.length))!.idempotencyKey);
           expect(undos.length).toBeGreaterThan(0);
-          expect(undos.map(({ undoes }) => undoes)).toEqual(TELLS_WHAT_IT_UNDOES ? keys : keys.map(() => undefined));
+          expect(undos.map(({ undoes }) => undoes)).toEqual(keys);
         });
 
         it('leaves no run unfinished, and replays each', async () => {

@@ -47,8 +47,8 @@ export function resume(session: Session, id: string): Promise<number> {
 }
 
 export function retry(session: Session, id: string): Promise<number> {
-  const { flow, runId, from } = session.options;
-  return carry(session, (follow) => session.client.retry(id, { ...follow, flow, runId, from }));
+  const { flow, runId, from, keep } = session.options;
+  return carry(session, (follow) => session.client.retry(id, { ...follow, flow, runId, from, keep }));
 }
 
 export function cancel(session: Session, id: string): Promise<number> {

@@ -5,9 +5,16 @@ import { readOutline, treeLines, type ReadRun } from '../print/tree.js';
 import { hintsFor, type Session } from '../session.js';
 
 const EVENT_DETAIL_MAX = 160;
+/** A program gets a run's steps as a person does, and for a longer run has to ask for them. */
+const SHOWN_STEPS_MAX = 1000;
 
 export function show(session: Session, id: string): Promise<void> {
-  return printStored(session, id, (_, options) => session.client.show(id, options));
+  const { client, output } = session;
+  return printStored(session, id, async (_, options) => {
+    const run = await client.show(id, options);
+    const lacksSteps = output.json && !run.steps && run.usage.node_executions <= SHOWN_STEPS_MAX;
+    return lacksSteps ? client.show(id, { steps: true }) : run;
+  });
 }
 
 export async function replay(session: Session, id: string): Promise<void> {

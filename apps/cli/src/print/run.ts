@@ -29,6 +29,7 @@ export function* runLines(run: RunView, hints: Hints, whole: boolean): Generator
   yield* redoLines(run, hints);
   if (status === 'running') yield `If no process is carrying it on: ${hints.resume(id)}`;
   if (status === 'paused') yield `Carry it on: ${hints.resume(id)}`;
+  yield* waitingAgainLines(run, hints);
   yield* waitingLines(run, hints, whole ? Infinity : LISTED_MAX);
 
   const named = Object.entries(outputs ?? {});
@@ -71,6 +72,16 @@ function* errorLines({ code, key, message, failed_iterations }: Failure): Genera
   yield [styled('red', `${code}${key === null ? '' : ` at ${key}`}: `), first!];
   for (const line of rest) yield `  ${line}`;
   if (failed_iterations) yield `Failed iterations: ${listOf(failed_iterations)}`;
+}
+
+function* waitingAgainLines({ id, waits_again, ended_at, waiting }: RunView, hints: Hints): Generator<Line> {
+  if (waits_again.length === 0 || ended_at !== null) return;
+  yield [styled('yellow', 'Waits again, because a later step was undone: '), listOf(waits_again)];
+  const first = waiting.find(({ key }) => waits_again.includes(key));
+  if (!first) return;
+  yield 'To reuse the earlier answer instead:';
+  yield `  ${hints.carry('cancel', id)}`;
+  yield `  ${hints.carry('retry', id, '--keep', first.key)}`;
 }
 
 function* waitingLines({ id, waiting }: RunView, hints: Hints, most: number): Generator<Line> {

@@ -45,10 +45,10 @@ export class RemoteClient implements Client {
   readonly approve = this.#answering('approved');
   readonly reject = this.#answering('rejected');
 
-  readonly retry: Client['retry'] = async (id, { flow, runId, from, ...follow } = {}) => {
+  readonly retry: Client['retry'] = async (id, { flow, runId, from, keep, ...follow } = {}) => {
     const fixed = flow && (await commitFile(this.#api, flow as string, (await this.#api.runs.get(id)).flow));
     const version = fixed ? fixed.version : undefined;
-    return this.#follow(await this.#api.runs.retry(id, { id: runId, from, version }), follow);
+    return this.#follow(await this.#api.runs.retry(id, { id: runId, from, keep, version }), follow);
   };
 
   readonly cancel: Client['cancel'] = async (id, follow) => {

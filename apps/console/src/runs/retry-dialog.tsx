@@ -15,9 +15,15 @@ export function RetryDialog({ from, onClose }: { from?: string; onClose: () => v
   const [afresh, setAfresh] = useState(false);
   const [onNewest, setOnNewest] = useState(false);
   const [breakpoints, setBreakpoints] = useState<string[]>([]);
+  const [keep, setKeep] = useState(false);
   const [retry, busy] = useAction(async () => {
     const version = onNewest ? newest! : undefined;
-    const { id } = await client.runs.retry(run.id, { from: afresh ? source.plan.entry : from, version, breakpoints });
+    const { id } = await client.runs.retry(run.id, {
+      from: afresh ? source.plan.entry : from,
+      keep: keep ? run.waits_again : undefined,
+      version,
+      breakpoints,
+    });
     navigate(href`/runs/${id}`);
   });
   const start = (
@@ -35,6 +41,11 @@ export function RetryDialog({ from, onClose }: { from?: string; onClose: () => v
       {!from && (
         <Check checked={afresh} onChange={setAfresh}>
           Reuse nothing
+        </Check>
+      )}
+      {run.waits_again.length > 0 && (
+        <Check checked={keep} onChange={setKeep}>
+          Reuse the earlier answers to {run.waits_again.join(', ')}
         </Check>
       )}
       {newest && newest !== run.version && (

@@ -71,7 +71,7 @@ export function RunPanel(): ReactNode {
 function Trouble(): ReactNode {
   const { client } = useSession();
   const { run, goTo, select } = useInspection();
-  const { error, halted_reason, halted_at, uncompensated } = run;
+  const { error, halted_reason, halted_at, uncompensated, waits_again } = run;
   const [show, busy] = useAction(async (key: string) => {
     const { node, ended_revision, started_revision } = await client.runs.step(run.id, key);
     select(node);
@@ -92,6 +92,11 @@ function Trouble(): ReactNode {
         <Notice tone="warning">
           Halted by {halted_reason}
           {halted_at && ` at ${halted_at}`}.
+        </Notice>
+      )}
+      {waits_again.length > 0 && !run.ended_at && (
+        <Notice tone="warning">
+          <p className="long-text">Waits again, because a later step was undone: {waits_again.join(', ')}.</p>
         </Notice>
       )}
       {uncompensated.length > 0 && (

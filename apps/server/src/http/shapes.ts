@@ -76,6 +76,7 @@ export const SHAPES: Record<string, Shape> = {
     ...{ ...run, outputs: orNull(mapping), vars: mapping, error: orNull(mapping), paused_before: orNull(text) },
     ...{ halted_reason: orNull(text), halted_at: orNull(text), waiting: list(mapping), uncompensated: list(text) },
     ...{ parent: orNull(object({ id: text, key: text })), scheduled_at: orNull(time), revision: whole },
+    waits_again: list(text),
     usage: object<RunView['usage']>({ node_executions: whole, credits: amount, billed: mapping }),
   }),
   RunSource: object<Api.RunSource>({ breakpoints: list(text), plan: mapping, inputs: mapping, source: orNull(text) }),

@@ -54,6 +54,7 @@ export class RetryRunDto {
   version?: number | 'latest';
 
   @Text('Reuse nothing from this execution on.', OPTIONAL) from?: string;
+  @Texts('Events and approvals to reuse although a step after them was undone.') keep?: string[];
   @Breakpoints() breakpoints?: string[];
   @NewId() id?: string;
   @Wait() wait?: number;

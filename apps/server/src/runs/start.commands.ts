@@ -63,7 +63,7 @@ class StartRunHandler extends LaunchHandler {
 @CommandHandler(RetryRun)
 class RetryRunHandler extends LaunchHandler {
   async execute({ caller, input, context }: RetryRun): Promise<RunView> {
-    const { run, version, wait, id, from, breakpoints } = input;
+    const { run, version, wait, id, from, keep, breakpoints } = input;
     const { runtime, flows } = this.tenants.of(caller.organisation);
     const flowFor = async ({ flow: name }: RunStarted): Promise<RetryFlow | undefined> => {
       await this.syncSecrets();
@@ -73,7 +73,12 @@ class RetryRunHandler extends LaunchHandler {
       const { flow } = await flows.find(name, version === 'latest' ? undefined : version);
       return { bundle: bundleOf(flows.compiled(flow)), version: flow.version };
     };
-    return shownWithin(runtime, await runtime.retry(run, { id, from, breakpoints, flow: flowFor }), wait, context);
+    return shownWithin(
+      runtime,
+      await runtime.retry(run, { id, from, keep, breakpoints, flow: flowFor }),
+      wait,
+      context,
+    );
   }
 }
 

@@ -6,7 +6,12 @@ import type { Frame } from '../state/frame.js';
 import type { RunState } from '../state/run-state.js';
 
 /** Notes in its frame what a step that has ended leaves to be undone. */
-export function oweForStep(state: RunState, execution: Execution, { undo, error }: Conclusion, cancelled = false): void {
+export function oweForStep(
+  state: RunState,
+  execution: Execution,
+  { undo, error }: Conclusion,
+  cancelled = false,
+): void {
   const { node, lane, key } = execution;
   if (node.type !== 'step' || !node.compensate) return;
   const call = execution instanceof Call ? execution : undefined;

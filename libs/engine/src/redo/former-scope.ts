@@ -1,4 +1,12 @@
-import { ExpressionError, isJsonObject, LazyMapping, Meter, type Json, type JsonObject, type Scope } from '#libs/expression';
+import {
+  ExpressionError,
+  isJsonObject,
+  LazyMapping,
+  Meter,
+  type Json,
+  type JsonObject,
+  type Scope,
+} from '#libs/expression';
 import type { Identity } from '../events.js';
 import { sameJson } from '../same-json.js';
 import { RunScope } from '../scope.js';

@@ -1,4 +1,4 @@
-import { getKey, isJsonObject, type JsonObject } from '#libs/expression';
+import { getKey, identityText, isJsonObject, type JsonObject } from '#libs/expression';
 import type { SubflowNode } from '#libs/flow';
 import type { Identity, RunStarted } from '../events.js';
 import { plansFrom } from '../program.js';
@@ -47,7 +47,10 @@ export class Matcher {
     return unchanged;
   }
 
-  /** A child's identity includes the inputs that have changed, since that run, only through its parents' identities. */
+  /**
+   * The identity includes the inputs that have changed since that run only through its parents' identities, or from digits
+   * as text into the same integer.
+   */
   #identityOf(source: Source, start: RunStarted): Identity {
     const known = this.#identities.get(source);
     if (known) return known;
@@ -59,9 +62,10 @@ export class Matcher {
           ({ alike, inputs }, index) =>
             alike?.includes(name) || sameJson(getKey(inputs, name), getKey(starts[index]!.inputs, name)),
         );
-    const names = starts.slice(1).flatMap(({ alike }) => alike?.filter(isAlike) ?? []);
-    const inputs = Object.fromEntries(names.map((name) => [name, source.start.inputs[name]!]));
-    const identity = names.length > 0 ? { ...source.identity, inputs } : source.identity;
+    const changed = Object.entries(source.start.inputs).filter(
+      ([name, old]) => isAlike(name) && identityText(old) !== identityText(getKey(start.inputs, name) ?? null),
+    );
+    const identity = changed.length > 0 ? { ...source.identity, inputs: Object.fromEntries(changed) } : source.identity;
     this.#identities.set(source, identity);
     return identity;
   }

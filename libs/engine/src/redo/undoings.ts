@@ -23,7 +23,8 @@ export class Undoings {
   /** A frame has undone the step with this key. */
   undid(frame: Frame, key: string): void {
     const [own, below] = splitKey(key);
-    const past = this.#undoable.get(own)!;
+    const past = this.#undoable.get(own);
+    if (!past) return;
     if (below === undefined) past.status = 'void';
     else undoneOf(past).steps.push(below);
     this.compensated(frame, past.order);
@@ -43,7 +44,9 @@ export class Undoings {
       frame === root ? isUndone || above !== undefined : frame.lane.error !== undefined && !frame.lane.cancelled;
 
     for (const { past, frame, ended } of this.#answers) {
-      const latest = Math.max(...this.#outwardsFrom(frame).map((at) => (wasUndone(at) ? (this.#latest.get(at) ?? -1) : -1)));
+      const latest = Math.max(
+        ...this.#outwardsFrom(frame).map((at) => (wasUndone(at) ? (this.#latest.get(at) ?? -1) : -1)),
+      );
       if (isAnswer(past)) {
         if (latest >= ended && past.status === 'succeeded') past.status = 'withdrawn';
       } else if (latest >= past.order) {

@@ -1,13 +1,5 @@
 import type { Json, JsonObject } from '#libs/expression';
-import type {
-  ApprovalNode,
-  ForkNode,
-  PlanNode,
-  StepNode,
-  SubflowNode,
-  WaitEventNode,
-  WaitNode,
-} from '#libs/flow';
+import type { ApprovalNode, ForkNode, PlanNode, StepNode, SubflowNode, WaitEventNode, WaitNode } from '#libs/flow';
 import type { LateParams } from '../attempt.js';
 import type { CallSpec, EventOf, Failure, WaitingEntry } from '../events.js';
 import type { ChildUndo, StepUndo } from './compensations.js';

@@ -30,6 +30,8 @@ export interface RunView {
   retry_of: string | null;
   /** The next run in its chain of retries. Its own events do not say, so the runtime fills this in. */
   retried_by: string | null;
+  /** For a retry: the events and approvals that it does not reuse, because a step after them was undone. */
+  waits_again: string[];
   parent: { id: string; key: string } | null;
   started_at: string;
   scheduled_at: string | null;
@@ -78,6 +80,7 @@ export function viewOf(state: RunState, waitingMax = Infinity): RunView {
     uncompensated: state.uncompensated,
     retry_of: start.retry_of ?? null,
     retried_by: null,
+    waits_again: start.waits_again ?? [],
     parent: start.parent ? { id: start.parent.id, key: start.parent.key } : null,
     started_at: timeOf(state.begun.at),
     scheduled_at: start.scheduled_at === undefined ? null : timeOf(start.scheduled_at),
