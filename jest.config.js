@@ -8,6 +8,8 @@ module.exports = {
     '<rootDir>/test/browser/',
     '<rootDir>/test/package/installed',
   ],
+  // Jest leaves one core idle by default, and many of these tests mostly wait for a child process.
+  maxWorkers: '100%',
   testTimeout: 60_000,
   transform: {
     '\\.ts$': [

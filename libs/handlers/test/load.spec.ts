@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { defineHandler, HandlerError, HandlerRegistry, loadHandlers } from '#libs/handlers';
 import type { HandlerOutcomes, HandlerParams } from '#libs/handlers';
-import { attempt, failure, folderWith } from './support.js';
+import { attempt, failure, folderWith, unsure } from './support.js';
 
 const load = (name: string, source: string) =>
   loadHandlers(join(folderWith({ [name]: source, 'two.ts': 'export const two: number = 2;' }), name));
@@ -88,7 +88,7 @@ describe('the registry', () => {
     const mistyped: HandlerParams<typeof poll> = { job: 0 };
     const registry = new HandlerRegistry({ poll, bare });
     expect(await attempt(registry, 'poll', params)).toEqual({ outcome, output: 'j' });
-    expect(await attempt(registry, 'poll', mistyped)).toEqual(failure('step_error', 'outcome "typo"'));
+    expect(await attempt(registry, 'poll', mistyped)).toEqual(unsure('outcome "typo"'));
     expect(await attempt(registry, 'bare')).toEqual(failure('step_error', 'outcome "again"'));
   });
 });

@@ -12,9 +12,15 @@ export const BY_RULE = {
 } satisfies Record<string, Partial<Sequel>>;
 
 /** By format and id, the runs that left standing what their own release did not list. */
-export const LEFT_STANDING: Record<string, Record<string, string[]>> = { 'format-1': { abandoned: ['card'] } };
+export const LEFT_STANDING: Record<string, Record<string, string[]>> = {
+  'format-1': { abandoned: ['card'], 'failed-parent': ['book'] },
+};
 
 /** By format and id, the runs with a decision that a later rule corrects, and what a replay says of that decision. */
 export const CORRECTED: Record<string, Record<string, RegExp>> = {
-  'format-1': { abandoned: /"key":"card","cancelled":true/, abandoning: /"key":"card","cancelled":true/ },
+  'format-1': {
+    abandoned: /"key":"card","cancelled":true/,
+    'failed-parent': /"type":"undos_requested"/,
+    abandoning: /"key":"card","cancelled":true/,
+  },
 };
