@@ -89,6 +89,6 @@ describe('the registry', () => {
     const registry = new HandlerRegistry({ poll, bare });
     expect(await attempt(registry, 'poll', params)).toEqual({ outcome, output: 'j' });
     expect(await attempt(registry, 'poll', mistyped)).toEqual(unsure('outcome "typo"'));
-    expect(await attempt(registry, 'bare')).toEqual(failure('step_error', 'outcome "again"'));
+    expect(await attempt(registry, 'bare')).toEqual(unsure('outcome "again"'));
   });
 });
