@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import Database from 'better-sqlite3';
 import { makeDataFolder } from './data-folder.js';
 import type { Presence } from './event-store.js';
-import { explained, isBusy } from './sqlite-errors.js';
+import { explained, isBusy } from './sqlite/errors.js';
 
 const OWNER_ID = /^[0-9a-f-]{36}$/;
 /** A younger file may belong to an owner that has made it and not locked it yet. */

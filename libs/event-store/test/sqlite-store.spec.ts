@@ -4,8 +4,8 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { openMemoryStore, openSqliteStore } from '#libs/event-store';
-import { openDatabase } from '../src/sqlite-file.js';
-import { SqliteStore } from '../src/sqlite-store.js';
+import { openDatabase } from '../src/sqlite/file.js';
+import { SqliteStore } from '../src/sqlite/store.js';
 import { appendOf, eventStoreContract, range, valuesOf } from './contract.js';
 import { newFolder, startChild } from './support.js';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLOCK_SKEW_MS, parseStream, Refusal, rootOf, systemClock, type Clock, type Runtime } from '#libs/runtime';
-import type { History } from './history.js';
+import type { History } from './queries/history.js';
 
 export interface DispatcherOptions {
   runtimeOf(organisation: string): Runtime;

@@ -1,7 +1,7 @@
 import type { EventStore } from '#libs/event-store';
-import { History } from './history.js';
-import type { Projection } from './projection.js';
-import { StoreFeed, type Feed } from './store-feed.js';
+import { History } from './queries/history.js';
+import type { Projection } from './projection/projection.js';
+import { StoreFeed, type Feed } from './projection/store-feed.js';
 
 /** Queries on tables that another process may be rebuilding, by default fed straight from the store. */
 export function historyOn(

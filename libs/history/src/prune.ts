@@ -19,10 +19,10 @@ import {
   streamIn,
   type Streams,
 } from '#libs/runtime';
-import { storable } from './changes.js';
-import type { History } from './history.js';
-import { inChunks } from './projection.js';
-import type { Tables } from './tables.js';
+import { storable } from './projection/changes.js';
+import type { History } from './queries/history.js';
+import { inChunks } from './projection/projection.js';
+import type { Tables } from './projection/tables.js';
 
 export interface PruneOptions {
   /** Only runs that ended before this time, in milliseconds. */

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
 import type { EventStore } from '#libs/event-store';
-import { FolderProjection } from './folder-projection.js';
+import { FolderProjection } from './projection/folder-projection.js';
 import { historyOn } from './history-on.js';
-import type { History } from './history.js';
-import type { Feed } from './store-feed.js';
-import type { Tables } from './tables.js';
+import type { History } from './queries/history.js';
+import type { Feed } from './projection/store-feed.js';
+import type { Tables } from './projection/tables.js';
 
 const FILE = 'history.db';
 

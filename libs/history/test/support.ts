@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
 import type { Tables } from '#libs/history';
 import { start } from '../../engine/test/rig.js';
-import { LAYOUT } from '../src/tables.js';
+import { LAYOUT } from '../src/projection/tables.js';
 
 export const flowOf = (name: string, node: object, more = {}) => ({
   name,

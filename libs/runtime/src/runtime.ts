@@ -1,18 +1,18 @@
 import { childOf, refusalOf, type Command, type RunStarted, type RunState, type RunView } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
-import type { Admission } from './admission.js';
-import { cancelRun } from './cancel.js';
-import { Host, type RuntimeOptions } from './host.js';
-import type { HostedRun } from './hosted-run.js';
-import { accepted, launch, runWithId } from './launch.js';
-import type { Mailboxes } from './mailboxes.js';
+import type { Admission } from './effects/admission.js';
+import { cancelRun } from './commands/cancel.js';
+import { Host, type RuntimeOptions } from './hosting/host.js';
+import type { HostedRun } from './hosting/hosted-run.js';
+import { accepted, launch, runWithId } from './commands/launch.js';
+import type { Mailboxes } from './coordination/mailboxes.js';
 import { Refusal } from './refusal.js';
-import { retry, type RetryOptions } from './retry.js';
+import { retry, type RetryOptions } from './commands/retry.js';
 import { rootOf } from './run-id.js';
-import { demandSameInputs } from './run-inputs.js';
-import type { RunReader } from './run-reader.js';
-import type { SharedVars } from './shared-vars.js';
-import { keyedId } from './tombstones.js';
+import { demandSameInputs } from './commands/run-inputs.js';
+import type { RunReader } from './reading/run-reader.js';
+import type { SharedVars } from './coordination/shared-vars.js';
+import { keyedId } from './retention/tombstones.js';
 
 export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | 'scheduled_at' | 'breakpoints'> {
   id?: string;

@@ -1,6 +1,6 @@
 import { Dispatcher, openSqliteHistory } from '#libs/history';
 import { start, step } from '../../engine/test/rig.js';
-import { Inbox } from '../src/inbox.js';
+import { Inbox } from '../src/coordination/inbox.js';
 import { World } from './world.js';
 
 const chain = (...nodes: { id: string }[]) => ({

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { binaryEvent, jsonEvent } from '@eventstore/db-client';
-import { LargeValues, linkedHashes } from '../large-values.js';
+import { LargeValues, linkedHashes } from '../values/large-values.js';
 import { notJson, unusable } from '../store-errors.js';
 import type { Connection } from './connection.js';
 import { EVENT_BYTES_MAX } from './layout.js';

@@ -1,5 +1,5 @@
 import type { Append, Batch, EventStore, PositionedBatch, StoredEvent } from '../event-store.js';
-import { LargeValues } from '../large-values.js';
+import { LargeValues } from '../values/large-values.js';
 import { parsePosition } from '../positions.js';
 import type { Address } from '../store-address.js';
 import { newerFormat, unusable } from '../store-errors.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as turn } from 'node:timers/promises';
 import { type Append, ConflictError } from '../event-store.js';
-import { type LargeValues, linkedHashes } from '../large-values.js';
+import { type LargeValues, linkedHashes } from '../values/large-values.js';
 import { notJson } from '../store-errors.js';
 import { escapeName } from '../stream-names.js';
 import type { Database } from './database.js';

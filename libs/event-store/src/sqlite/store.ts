@@ -1,0 +1,248 @@
+import { existsSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
+import type { Database } from 'better-sqlite3';
+import { makeDataFolder } from '../data-folder.js';
+import type { Append, Batch, EventStore, PositionedBatch, StoredEvent } from '../event-store.js';
+import { StoreError } from '../event-store.js';
+import { LargeValues } from '../values/large-values.js';
+import { parsePosition } from '../positions.js';
+import { codeOf, isBusy, toStoreError } from './errors.js';
+import { BUSY_MS, demandSuitableDriver, EVENTS_FILE, openDatabase } from './file.js';
+import { Sweep } from './sweep.js';
+import { Tables } from './tables.js';
+import { Writer } from './writer.js';
+import { unusable } from '../store-errors.js';
+
+const WATCH_MS = 25;
+
+/** Opens the store in a folder. Both are made by the first append, so that only looking leaves nothing behind. */
+export function openSqliteStore(folder: string): EventStore {
+  const absolute = resolve(folder);
+  const path = join(absolute, EVENTS_FILE);
+  return new SqliteStore(path, (create) => {
+    if (create) makeDataFolder(absolute);
+    return create || exists(path) ? openDatabase(path) : undefined;
+  });
+}
+
+export function hasSqliteStore(folder: string): boolean {
+  return existsSync(join(folder, EVENTS_FILE));
+}
+
+export function openMemoryStore(): EventStore {
+  return new SqliteStore(':memory:', () => openDatabase(':memory:'));
+}
+
+/** Unlike `existsSync`, it does not take a path that cannot be looked at for a missing one. */
+function exists(path: string): boolean {
+  try {
+    statSync(path);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return false;
+    throw error;
+  }
+}
+
+interface Connection {
+  tables: Tables;
+  writer: Writer;
+}
+
+interface Queued {
+  append: Append;
+  resolve: () => void;
+  reject: (error: Error) => void;
+}
+
+/** @internal Its declaration would need the types of better-sqlite3, which users do not have. */
+export class SqliteStore implements EventStore {
+  private readonly values = new LargeValues();
+  private readonly watches = new Set<Set<string>>();
+  private readonly timers = new Set<NodeJS.Timeout>();
+  private connection: Connection | undefined;
+  private queue: Queued[] = [];
+  private lastAppend: Promise<unknown> = Promise.resolve();
+  private busySince: number | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly path: string,
+    /** Gives nothing while there is no database. */
+    private readonly open: (create: boolean) => Database | undefined,
+  ) {
+    demandSuitableDriver(path);
+    this.use(() => undefined);
+  }
+
+  append<E extends StoredEvent>(append: Append<E>): Promise<void> {
+    if (this.closed) return Promise.reject(unusable(this.path, 'it is closed'));
+    return (this.lastAppend = new Promise<void>((resolve, reject) => {
+      if (this.queue.push({ append, resolve, reject }) === 1) setImmediate(this.flush);
+    }));
+  }
+
+  async *read<E extends StoredEvent>(stream: string, after = 0): AsyncIterable<Batch<E>> {
+    // Every start of a run asks whether several shared streams have anything new, and nearly always they have not.
+    if (!this.use(({ writer }) => writer.revisionOf(stream) > after)) return;
+    for (;;) {
+      const page = this.use(({ tables }) => tables.transaction('beginRead', () => tables.streamPage(stream, after)));
+      for (const [position, first, revision, version, , text] of page?.rows ?? []) {
+        const events = await this.decode<E>(text, position);
+        if (!events) return;
+        yield { stream, after, version, events: after > first ? events.slice(after - first) : events };
+        after = revision;
+      }
+      if (!page?.full) return;
+    }
+  }
+
+  async *readAll(options: { after?: string; prefix?: string } = {}): AsyncIterable<PositionedBatch> {
+    const { after: start = '', prefix = '' } = options;
+    let reached = Number(parsePosition(start, this.path));
+    const last = this.use(({ tables }) => tables.lastPosition()) ?? 0;
+    for (;;) {
+      const page = this.use(({ tables }) => tables.allPage(reached, last, prefix));
+      for (const [position, after, , version, , text, stream] of page?.rows ?? []) {
+        const events = await this.decode(text, position);
+        if (events) yield { stream, after, version, events, position: String(position) };
+        reached = position;
+      }
+      if (!page?.full) return;
+    }
+  }
+
+  async head(): Promise<string> {
+    return String((await this.whenFree((tables) => tables.lastBatch())) ?? '');
+  }
+
+  idAt(position: string): string | undefined {
+    return this.use(({ tables }) => tables.idAt(Number(position)));
+  }
+
+  async delete(streams: string[]): Promise<void> {
+    await this.remove((tables) => tables.deleteStreams(streams));
+  }
+
+  async sweep(): Promise<number> {
+    const sweep = this.use(({ tables }) => new Sweep(tables));
+    if (!sweep) return 0;
+    while (this.use(() => sweep.markPage())) await turn();
+    const removed = await this.remove(() => sweep.finish());
+    await this.whenFree((tables) => tables.shrink());
+    return removed!;
+  }
+
+  watch(listener: (stream: string) => void): () => void {
+    this.use(({ writer }) => writer.catchUp());
+    const changed = new Set<string>();
+    let seenVersion: number | undefined;
+    const timer = setInterval(() => {
+      try {
+        this.use(({ tables, writer }) => {
+          const version = tables.dataVersion();
+          if (version !== seenVersion) writer.catchUp();
+          seenVersion = version;
+        });
+      } catch {
+        // A timer has no caller to tell. The next poll tries again, and reads and appends report a lasting fault.
+      }
+      for (const stream of changed) {
+        changed.delete(stream);
+        listener(stream);
+      }
+    }, WATCH_MS).unref();
+    this.watches.add(changed);
+    this.timers.add(timer);
+    return () => {
+      clearInterval(timer);
+      changed.clear();
+      this.watches.delete(changed);
+      this.timers.delete(timer);
+    };
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    for (const timer of this.timers) clearInterval(timer);
+    await Promise.allSettled([this.lastAppend]);
+    this.connection?.tables.close();
+  }
+
+  private readonly flush = (): void => {
+    const queue = this.queue;
+    let refusals: (Error | undefined)[];
+    try {
+      refusals = this.connect(true)!.writer.commit(queue.map(({ append }) => append));
+    } catch (error) {
+      if (isBusy(error) && performance.now() - (this.busySince ??= performance.now()) < BUSY_MS) {
+        setTimeout(this.flush, 1);
+        return;
+      }
+      refusals = new Array<Error>(queue.length).fill(toStoreError(error, this.path));
+    }
+    this.busySince = undefined;
+    this.queue = [];
+    queue.forEach(({ resolve, reject }, index) => (refusals[index] ? reject(refusals[index]) : resolve()));
+  };
+
+  private remove<T>(work: (tables: Tables) => T): Promise<T | undefined> {
+    return this.whenFree((tables) =>
+      tables.transaction('beginWrite', () => {
+        tables.addRemoval();
+        return work(tables);
+      }),
+    );
+  }
+
+  private async whenFree<T>(work: (tables: Tables) => T): Promise<T | undefined> {
+    for (const deadline = performance.now() + BUSY_MS; ; await sleep(1)) {
+      try {
+        return this.use(({ tables }) => work(tables));
+      } catch (error) {
+        if (!isBusy((error as Error).cause ?? error) || performance.now() > deadline) throw error;
+      }
+    }
+  }
+
+  /** Gives nothing for an append that was deleted, and its values swept, after its page was read. */
+  private async decode<E extends StoredEvent>(text: string, position: number): Promise<E[] | undefined> {
+    try {
+      return (await this.values.decode(text, this.loadValue)) as E[];
+    } catch (error) {
+      if (this.idAt(String(position)) === undefined) return undefined;
+      throw error instanceof StoreError ? error : unusable(this.path, 'the file is corrupt', false, error);
+    }
+  }
+
+  private readonly loadValue = (hash: string): string => {
+    const text = this.use(({ tables }) => tables.value(hash));
+    if (text === undefined) throw unusable(this.path, `the file is corrupt, and lacks the value ${hash}`);
+    return text;
+  };
+
+  /** Gives nothing while there is no database. */
+  private use<T>(work: (connection: Connection) => T): T | undefined {
+    if (this.closed) throw unusable(this.path, 'it is closed');
+    try {
+      const connection = this.connect(false);
+      return connection && work(connection);
+    } catch (error) {
+      throw toStoreError(error, this.path);
+    }
+  }
+
+  private connect(create: boolean): Connection | undefined {
+    if (this.connection) return this.connection;
+    const database = this.open(create);
+    if (!database) return undefined;
+    try {
+      const tables = new Tables(database);
+      return (this.connection = { tables, writer: new Writer(tables, this.values, this.watches) });
+    } catch (error) {
+      database.close();
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,179 @@
+import { timeOf, type RunStatus } from '#libs/engine';
+import type { EventStore } from '#libs/event-store';
+import { storable } from '../projection/changes.js';
+import { PAGE_SIZE, pageOf, placeOf, type Page, type PageOptions } from './page.js';
+import { ProjectedPastRuns } from './past-runs.js';
+import type { Projection } from '../projection/projection.js';
+import type { Feed } from '../projection/store-feed.js';
+import { UNLISTED, type RunRow } from '../projection/tables.js';
+
+export interface RunSummary extends Pick<
+  RunRow,
+  'id' | 'flow' | 'version' | 'outcome' | 'error_code' | 'parent_id' | 'retry_of'
+> {
+  status: RunStatus;
+  retried_by: string | null;
+  started_at: string;
+  ended_at: string | null;
+}
+
+export interface RunFilter extends PageOptions {
+  flow?: string;
+  status?: RunStatus;
+  /** The children of this run. */
+  parent?: string;
+  /** Whether to list the runs of subflows among the rest. */
+  children?: boolean;
+  /** Bounds on `started_at` in milliseconds, the first included and the second not. */
+  since?: number;
+  until?: number;
+}
+
+export interface WaitingApproval {
+  run_id: string;
+  flow: string;
+  key: string;
+  /** Its first 2,000 characters. */
+  prompt: string;
+  since: string;
+}
+
+export interface Skip {
+  key: string;
+  at: string;
+  scheduled_at: string | null;
+  /** The code of the refusal: `skipped` at a full concurrency key, or whatever else refused a tick. */
+  reason: string;
+  message: string | null;
+}
+
+/** Queries on the read models. Those lag behind the store, so each query waits for them to catch up first. */
+export class History {
+  constructor(
+    readonly projection: Projection,
+    readonly feed: Feed,
+    private readonly store: EventStore,
+  ) {}
+
+  /** Newest first. */
+  async runs(organisation: string, filter: RunFilter = {}): Promise<Page<RunSummary>> {
+    const { flow, status, parent, children, since, until, cursor, limit = PAGE_SIZE } = filter;
+    const place = placeOf(cursor, 1);
+    await this.feed.catchUp();
+    let query = this.projection.database.selectFrom('runs').selectAll().where('organisation', '=', organisation);
+    query = status ? query.where('status', '=', status) : query.where('status', 'not in', UNLISTED);
+    if (flow !== undefined) query = query.where('flow', '=', storable(flow));
+    if (parent !== undefined) query = query.where('parent_id', '=', storable(parent));
+    else if (!children) query = query.where('parent_id', 'is', null);
+    if (since !== undefined) query = query.where('started_at', '>=', since);
+    if (until !== undefined) query = query.where('started_at', '<', until);
+    if (place) query = query.where((eb) => eb(eb.refTuple('started_at', 'id'), '<', eb.tuple(place[0], place[1]!)));
+    const rows = await query
+      .orderBy('started_at', 'desc')
+      .orderBy('id', 'desc')
+      .limit(limit + 1)
+      .execute();
+    const retries = await this.pastRuns(organisation).retryRows(rows.map(({ id }) => id));
+    const retriedBy = new Map(retries.map(({ id, retry_of }) => [retry_of, id]));
+    return pageOf(
+      rows,
+      limit,
+      (row) => [row.started_at, row.id],
+      (row) => summaryOf(row, retriedBy.get(row.id) ?? null),
+    );
+  }
+
+  /** Every approval that waits, in child runs too, oldest first. */
+  async approvals(
+    organisation: string,
+    { cursor, limit = PAGE_SIZE }: PageOptions = {},
+  ): Promise<Page<WaitingApproval>> {
+    const place = placeOf(cursor, 2);
+    await this.feed.catchUp();
+    let query = this.projection.database
+      .selectFrom('approvals')
+      .innerJoin('runs', (join) =>
+        join.onRef('runs.organisation', '=', 'approvals.organisation').onRef('runs.id', '=', 'run_id'),
+      )
+      .select(['run_id', 'flow', 'key', 'prompt', 'since'])
+      .where('approvals.organisation', '=', organisation);
+    if (place)
+      query = query.where((eb) =>
+        eb(eb.refTuple('since', 'run_id', 'key'), '>', eb.tuple(place[0], place[1]!, place[2]!)),
+      );
+    const rows = await query
+      .orderBy('since')
+      .orderBy('run_id')
+      .orderBy('key')
+      .limit(limit + 1)
+      .execute();
+    return pageOf(
+      rows,
+      limit,
+      (row) => [row.since, row.run_id, row.key],
+      (row) => ({ ...row, since: timeOf(row.since) }),
+    );
+  }
+
+  /** The starts that a flow's concurrency key turned away and the ticks that were refused, newest first. */
+  async skips(
+    organisation: string,
+    flow: string,
+    { cursor, limit = PAGE_SIZE }: PageOptions = {},
+  ): Promise<Page<Skip>> {
+    const place = placeOf(cursor, 1);
+    await this.feed.catchUp();
+    let query = this.projection.database
+      .selectFrom('skips')
+      .selectAll()
+      .where('organisation', '=', organisation)
+      .where('flow', '=', storable(flow));
+    if (place) query = query.where((eb) => eb(eb.refTuple('at', 'run_id'), '<', eb.tuple(place[0], place[1]!)));
+    const rows = await query
+      .orderBy('at', 'desc')
+      .orderBy('run_id', 'desc')
+      .limit(limit + 1)
+      .execute();
+    return pageOf(
+      rows,
+      limit,
+      (row) => [row.at, row.run_id],
+      ({ key, at, scheduled_at, reason, message }) => ({
+        key,
+        at: timeOf(at),
+        scheduled_at: timeOrNull(scheduled_at),
+        reason,
+        message,
+      }),
+    );
+  }
+
+  pastRuns(organisation: string): ProjectedPastRuns {
+    return new ProjectedPastRuns(this.projection.database, this.feed, this.store, organisation);
+  }
+
+  close(): Promise<void> {
+    return this.projection.database.destroy();
+  }
+}
+
+function summaryOf(row: RunRow, retried_by: string | null): RunSummary {
+  const { id, flow, version, outcome, error_code, parent_id, retry_of } = row;
+  const times = { started_at: timeOf(row.started_at), ended_at: timeOrNull(row.ended_at) };
+  return {
+    id,
+    flow,
+    version,
+    status: row.status as RunStatus,
+    outcome,
+    error_code,
+    parent_id,
+    retry_of,
+    retried_by,
+    ...times,
+  };
+}
+
+function timeOrNull(at: number | null): string | null {
+  return at === null ? null : timeOf(at);
+}

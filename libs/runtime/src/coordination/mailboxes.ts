@@ -1,0 +1,87 @@
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import type { EventEffect, News } from '#libs/engine';
+import type { Json } from '#libs/expression';
+import type { Clock } from '../clock.js';
+import { Mailbox } from './mailbox.js';
+import type { Streams } from '../streams/organisation-store.js';
+import { digest, firstEventOf } from '../streams/streams.js';
+import type { Poke } from './waiting-room.js';
+
+export interface OutsideEvent {
+  event: string;
+  correlation: string;
+  data?: Json;
+  /** An event is ignored if its id was seen before under the same name and correlation. */
+  id?: string;
+}
+
+/** Format 1 stored this under an event's id, and only then the event in its mailbox. */
+type Intent = { type: 'event_accepted'; event: string; correlation: string; data: Json; at: number };
+
+const FOLDS_KEPT = 1000;
+
+/** Outside events on their way to the runs that wait for them. */
+export class Mailboxes {
+  readonly #folds = new LRUCache<string, Mailbox>({ max: FOLDS_KEPT });
+
+  constructor(
+    private readonly store: Streams,
+    private readonly clock: Clock,
+    private readonly poke: Poke,
+  ) {}
+
+  /** Stores an event, and says whether its id was new. */
+  async emit({ event, correlation, data = null, id }: OutsideEvent): Promise<{ id: string; repeated: boolean }> {
+    const mailbox = this.mailbox(nameOf({ event, correlation }));
+    await mailbox.sync();
+    await mailbox.correctTime(this.clock.now());
+    if (id !== undefined && mailbox.revisionOf(id) !== undefined) {
+      // A repeat finishes what the first began, in case that died on the way.
+      await mailbox.tell();
+      return { id, repeated: true };
+    }
+    const intent = id === undefined ? undefined : await this.#intentOf(id, mailbox);
+    const first = intent ?? { data, at: this.clock.now() };
+    id ??= randomUUID();
+    const revision = await mailbox.record({ type: 'event_emitted', id, data: first.data, at: first.at });
+    return { id, repeated: intent !== undefined || mailbox.revisionOf(id) !== revision };
+  }
+
+  /** Brings a mailbox into line with what a run wants of it, and gives what the run should hear. */
+  async visit(run: string, effect: EventEffect): Promise<News> {
+    const { key, waiter, deadline, withdraw } = effect;
+    const mailbox = this.mailbox(nameOf(effect));
+    await mailbox.sync();
+    await mailbox.correctTime(this.clock.now());
+    const at = this.clock.now();
+    if (!mailbox.hasWaiter(waiter) && withdraw !== 'cancelled')
+      await mailbox.record({ type: 'waiter_added', waiter, run, key, deadline, at });
+    if (withdraw) await mailbox.record({ type: 'waiter_withdrawn', waiter, gives_back: withdraw === 'cancelled', at });
+    const event = mailbox.eventFor(waiter);
+    return event
+      ? { type: 'event_received', key, data: event.data }
+      : { type: withdraw ? 'event_withdrawn' : 'event_awaited', key };
+  }
+
+  /** For when the clock has gone back: pairs the events and waiters that a wrong time kept apart, in the mailboxes used lately. */
+  async correctTime(): Promise<void> {
+    for (const mailbox of [...this.#folds.values()]) await mailbox.correctTime(this.clock.now());
+  }
+
+  mailbox(stream: string): Mailbox {
+    const mailbox = this.#folds.get(stream) ?? new Mailbox(this.store, stream, this.poke);
+    this.#folds.set(stream, mailbox);
+    return mailbox;
+  }
+
+  /** The event that was accepted under this id for this mailbox, by a writer that died before it got there. */
+  async #intentOf(id: string, mailbox: Mailbox): Promise<Intent | undefined> {
+    const intent = await firstEventOf<Intent>(this.store, `emit-${digest(id)}`);
+    return intent && nameOf(intent) === mailbox.name ? intent : undefined;
+  }
+}
+
+function nameOf({ event, correlation }: { event: string; correlation: string }): string {
+  return `event-${digest(JSON.stringify([event, correlation]))}`;
+}

@@ -1,0 +1,52 @@
+import type { Json, JsonObject } from '#libs/expression';
+import { Refusal } from '../refusal.js';
+import { SharedStream } from './shared-stream.js';
+import type { Streams } from '../streams/organisation-store.js';
+
+type VarEvent = { type: 'var_set'; name: string; value: Json } | { type: 'var_deleted'; name: string };
+
+const VALUE_BYTES_MAX = 1024 * 1024;
+
+/** `vars`: the variables that all flows share. */
+export class SharedVars extends SharedStream<VarEvent> {
+  readonly #values = new Map<string, Json>();
+  /** The same object until something changes, so that the store knows a large one by identity. */
+  #object: JsonObject | undefined;
+
+  constructor(store: Streams) {
+    super(store, 'vars');
+  }
+
+  /** Never changed afterwards. */
+  async all(): Promise<JsonObject> {
+    await this.sync();
+    return (this.#object ??= Object.fromEntries(this.#values));
+  }
+
+  async set(name: string, value: Json): Promise<void> {
+    if (!/^[A-Za-z_][A-Za-z0-9_]*$/.test(name)) {
+      throw Refusal.of(
+        'usage',
+        `A variable's name is letters, digits and _, not starting with a digit; got "${name}".`,
+      );
+    }
+    if (Buffer.byteLength(JSON.stringify(value)) > VALUE_BYTES_MAX) {
+      throw Refusal.of('vars_too_large', `The value for ${name} is over 1 MiB.`);
+    }
+    await this.append({ type: 'var_set', name, value });
+  }
+
+  /** Says whether there was one. */
+  async delete(name: string): Promise<boolean> {
+    await this.sync();
+    if (!this.#values.has(name)) return false;
+    await this.append({ type: 'var_deleted', name });
+    return true;
+  }
+
+  protected apply(event: VarEvent): void {
+    this.#object = undefined;
+    if (event.type === 'var_set') this.#values.set(event.name, event.value);
+    else this.#values.delete(event.name);
+  }
+}

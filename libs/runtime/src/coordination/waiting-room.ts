@@ -1,0 +1,79 @@
+import type { StoredEvent } from '#libs/event-store';
+import type { Streams } from '../streams/organisation-store.js';
+import { SharedStream } from './shared-stream.js';
+
+/** Tells a run, wherever it is, to look again at one of its effects. */
+export type Poke = (runId: string, effect: string) => Promise<void>;
+
+export type StirMarker = { type: 'waiters_stirred' } | { type: 'waiters_told'; upto: number };
+
+/**
+ * A shared stream in which runs wait their turn. Whoever appends what may end a wait marks that, pokes the runs, and then
+ * records that they were told. So the work index can see a stream whose writer died in between, without folding it.
+ */
+export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E | StirMarker> {
+  #untold: { runId: string; effect: string; revision: number }[] = [];
+  /** The revision of the latest marker that no acknowledgement covers yet. */
+  #stirred = 0;
+  #telling: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    store: Streams,
+    name: string,
+    private readonly poke: Poke,
+  ) {
+    super(store, name);
+  }
+
+  protected abstract change(event: E): void;
+
+  /** Whether this event could end the wait of a run that is waiting now. */
+  protected abstract mayStir(event: E): boolean;
+
+  /** For `change` to call when a wait ends. */
+  protected stir(runId: string, effect: string): void {
+    this.#untold.push({ runId, effect, revision: this.revision });
+  }
+
+  /** Appends, and resolves once every run whose wait has ended has been told. Gives the event's revision. */
+  async record(event: E): Promise<number> {
+    const revision = await this.append(event);
+    await this.tell();
+    return revision;
+  }
+
+  /** Finishes for a writer that may have died, and says so even if it had not. */
+  async recover(): Promise<void> {
+    await this.sync();
+    this.#stirred ||= this.revision;
+    await this.tell();
+  }
+
+  tell(): Promise<void> {
+    const told = this.#telling.then(async () => {
+      if (this.#stirred === 0 && this.#untold.length === 0) return;
+      const upto = this.revision;
+      await Promise.all(this.#untold.map(({ runId, effect }) => this.poke(runId, effect)));
+      await this.append({ type: 'waiters_told', upto });
+    });
+    this.#telling = told.catch(() => {});
+    return told;
+  }
+
+  protected override trailer(events: (E | StirMarker)[]): StirMarker[] {
+    return events.some((event) => event.type !== 'waiters_told' && this.mayStir(event as E))
+      ? [{ type: 'waiters_stirred' }]
+      : [];
+  }
+
+  protected apply(event: E | StirMarker): void {
+    if (event.type === 'waiters_stirred') {
+      this.#stirred = this.revision;
+    } else if (event.type === 'waiters_told' && 'upto' in event) {
+      if (event.upto >= this.#stirred) this.#stirred = 0;
+      this.#untold = this.#untold.filter(({ revision }) => revision > event.upto);
+    } else {
+      this.change(event as E);
+    }
+  }
+}

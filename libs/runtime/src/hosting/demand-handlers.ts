@@ -1,0 +1,36 @@
+import { owedBy, type RunState } from '#libs/engine';
+import type { PlanBundle } from '#libs/flow';
+import { Refusal } from '../refusal.js';
+import type { Handlers, Surroundings } from './surroundings.js';
+
+export function missingHandlers(bundle: PlanBundle, handlers: Handlers): string[] {
+  const named = new Set(Object.values(bundle.plans).flatMap((plan) => Object.keys(plan.handlers)));
+  return [...named].filter((name) => !handlers.has(name));
+}
+
+/** A run is refused whole rather than failed at the step whose handler is missing. */
+export function demandHandlers(bundle: PlanBundle, handlers: Handlers): void {
+  const missing = missingHandlers(bundle, handlers);
+  if (missing.length > 0) throw lacking('The run needs', missing);
+}
+
+/** A run that is stopping calls no step again, so it needs only the handlers that undo it and its children. */
+export async function demandCompensations(state: RunState, { reader, handlers }: Surroundings): Promise<void> {
+  const missing = new Set<string>();
+  const visit = async (run: RunState): Promise<void> => {
+    const owed = owedBy(run);
+    for (const name of owed.handlers) if (!handlers.has(name)) missing.add(name);
+    for (const child of owed.children) if (await reader.startOf(child)) await visit(await reader.load(child));
+  };
+  await visit(state);
+  if (missing.size > 0) throw cannotCompensate([...missing]);
+}
+
+export function cannotCompensate(missing: string[]): Refusal {
+  return lacking("The run's compensations need", missing);
+}
+
+function lacking(subject: string, missing: string[]): Refusal {
+  const message = `${subject} handlers that are not loaded: ${missing.join(', ')}. Give the module that has them (--handlers).`;
+  return Refusal.of('unknown_handler', message);
+}
