@@ -13,6 +13,7 @@ const rooms = [
   'libs/engine',
   'libs/flow',
   'libs/expression',
+  'libs/json',
 ];
 const tests = '(\\.spec\\.ts$|/test/)';
 
@@ -34,7 +35,7 @@ module.exports = {
       name: 'no-node-in-pure-rooms',
       comment: 'The engine does no I/O, and the others also run in a browser.',
       severity: 'error',
-      from: { path: '^libs/(engine|client|flow|expression)/', pathNot: tests },
+      from: { path: '^libs/(engine|client|flow|expression|json)/', pathNot: tests },
       to: { dependencyTypes: ['core'] },
     },
     {
@@ -42,13 +43,13 @@ module.exports = {
       comment: 'From the rooms that need Node it may take only types.',
       severity: 'error',
       from: { path: '^apps/console/src/' },
-      to: { path: '^libs/', pathNot: '^libs/(client|engine|flow|expression)/', dependencyTypesNot: ['type-only'] },
+      to: { path: '^libs/', pathNot: '^libs/(client|engine|flow|expression|json)/', dependencyTypesNot: ['type-only'] },
     },
     {
       name: 'the-store-knows-no-runs',
       severity: 'error',
       from: { path: '^libs/event-store/' },
-      to: { path: '^libs/(engine|flow)/' },
+      to: { path: '^libs/(engine|flow|expression)/' },
     },
     {
       name: 'no-cycles',

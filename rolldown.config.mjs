@@ -5,7 +5,18 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { defineConfig } from 'rolldown';
 
-const LIBRARIES = ['client', 'engine', 'event-store', 'expression', 'flow', 'handlers', 'history', 'runtime', 'sdk'];
+const LIBRARIES = [
+  'client',
+  'engine',
+  'event-store',
+  'expression',
+  'flow',
+  'handlers',
+  'history',
+  'json',
+  'runtime',
+  'sdk',
+];
 
 /** Packages that every run loads, each through one library only. All others are left in node_modules. */
 const INLINED = /^(commander|eventsource-parser|fastest-levenshtein|xstate|yaml|zod)(\/|$)/;

@@ -1,4 +1,4 @@
-import { parseJson, type Json } from '#libs/expression';
+import { parseJson, type Json } from '#libs/json';
 import { parseData } from '#libs/flow';
 import { readText, Refusal } from '#libs/sdk';
 import type { Io } from './io.js';

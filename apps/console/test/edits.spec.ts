@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { parse } from 'yaml';
-import { BigInteger } from '#libs/expression';
+import { BigInteger } from '#libs/json';
 import { compileFlow, parseData, type Outline } from '#libs/flow';
 import { shapesOf } from '../src/canvas/shapes.js';
 import { copyNodes, pasteNodes } from '../src/editor/text/clipboard.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { MASK } from '#libs/engine';
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 import { mask } from '../src/runs/masking.js';
 import { chain, serveHere, type TestServer } from './support.js';
 

@@ -1,5 +1,5 @@
 import type { IterationStatus, IterationView, RunView } from '#libs/engine';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import type { Moment, Page, PageOptions, RunSummary, Skip, StepFilter } from '#libs/history';
 import { follow, type LiveOptions } from './live.js';
 import type * as Api from './resources.js';

@@ -1,5 +1,5 @@
 import type { LoopProgress, RunStatus, RunView, StepView } from '#libs/engine';
-import type { Json, JsonObject } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { Diagnostic, HandlerDeclaration, Plan } from '#libs/flow';
 import type { PageOptions, StepDetail } from '#libs/history';
 import type { NumberedEvent } from '#libs/runtime';

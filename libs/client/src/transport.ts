@@ -1,4 +1,4 @@
-import { stringifyJson } from '#libs/expression';
+import { stringifyJson } from '#libs/json';
 import type { Problem } from './resources.js';
 
 export interface ClientOptions {

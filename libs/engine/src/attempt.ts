@@ -1,4 +1,4 @@
-import type { Json, JsonObject, JsonPath } from '#libs/expression';
+import type { Json, JsonObject, JsonPath } from '#libs/json';
 
 export interface StepError {
   code: string;

@@ -1,4 +1,4 @@
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import type { LateParams } from './attempt.js';
 import type { Command, EventOf, WaitingEntry } from './events.js';
 import { Call, EventWait, INTERRUPTIONS_ALONE_MAX, Subflow, UndoLookup, type Execution } from './state/execution.js';

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { PlanCall } from '#libs/flow';
 import type { AttemptResult, LateParams, StepError } from './attempt.js';
 import type { SecretsRead } from './secrets/reads.js';

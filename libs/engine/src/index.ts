@@ -16,7 +16,6 @@ export { redoOf, type Recall } from './redo/precedent.js';
 export { Program } from './program.js';
 export { Replay, type Divergence } from './replay.js';
 export { RunActor } from './run-actor.js';
-export { sameJson } from './same-json.js';
 export * from './secrets/index.js';
 export { RunState } from './state/run-state.js';
 export { owedBy } from './views/owed.js';

@@ -1,16 +1,5 @@
-import {
-  compileTemplate,
-  compileValue,
-  getKey,
-  isJsonObject,
-  LazyMapping,
-  setKey,
-  templatesIn,
-  type Json,
-  type JsonObject,
-  type Reference,
-  type Scope,
-} from '#libs/expression';
+import { compileTemplate, compileValue, LazyMapping, templatesIn, type Reference, type Scope } from '#libs/expression';
+import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
 import type { PlanCall } from '#libs/flow';
 import type { LateParams } from './attempt.js';
 import type { Params } from './events.js';

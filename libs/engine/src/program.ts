@@ -2,12 +2,11 @@ import {
   compileExpression,
   compileTemplate,
   compileValue,
-  getKey,
   type Expression,
-  type Json,
   type Template,
   type ValueTemplate,
 } from '#libs/expression';
+import { getKey, type Json } from '#libs/json';
 import type { HandlerDeclaration, Plan, PlanBundle, PlanCall, PlanNode } from '#libs/flow';
 import { ParamsTemplate } from './params-template.js';
 

@@ -1,8 +1,8 @@
+import { sameJson } from '#libs/json';
 import { isFact, type Decision, type Fact, type RunEvent } from './events.js';
 import { redoOf, type Precedent } from './redo/precedent.js';
 import type { Program } from './program.js';
 import { RunActor } from './run-actor.js';
-import { sameJson } from './same-json.js';
 
 /** The first place where a stream holds one thing and the engine now decides another. Either may be nothing. */
 export interface Divergence {

@@ -1,4 +1,5 @@
-import { LazyMapping, type Json, type JsonObject, type Reference, type Scope } from '#libs/expression';
+import { LazyMapping, type Reference, type Scope } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { Viewpoint } from './state/frame.js';
 import type { RunState } from './state/run-state.js';
 import type { StepResult } from './state/step-result.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { type Batch, ConflictError, type EventStore, hasReached, StoreError } from '#libs/event-store';
-import { BigInteger, stringifyJson } from '#libs/expression';
+import { BigInteger, stringifyJson } from '#libs/json';
 
 export const appendOf = (stream: string, expected: number, ...values: unknown[]) => ({
   stream,

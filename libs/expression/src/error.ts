@@ -1,3 +1,4 @@
+import { placeOf } from '#libs/json';
 import { clip } from './wording.js';
 
 /** A stretch of the source, in UTF-16 offsets. */
@@ -45,17 +46,6 @@ export function locate(error: unknown, source: string, span: Span, label?: strin
   const { start, end } = fault.span ?? span;
   const reason = label && !fault.span ? `${label}: ${fault.message}` : fault.message;
   return new ExpressionError(reason, source, start, end - start);
-}
-
-export function placeOf(source: string, offset: number): string {
-  let line = 1;
-  let lineStart = 0;
-  for (let at = source.indexOf('\n'); at !== -1 && at < offset; at = source.indexOf('\n', at + 1)) {
-    line++;
-    lineStart = at + 1;
-  }
-  const column = `column ${offset - lineStart + 1}`;
-  return source.includes('\n') ? `line ${line}, ${column}` : column;
 }
 
 function excerpt(source: string, offset: number): string {

@@ -1,18 +1,14 @@
-export { BigInteger, isDigits, TOO_MANY_DIGITS } from './big-integer.js';
 export { FILTER_NAMES, GLOBALS, METHOD_NAMES, TEST_NAMES } from './builtins/names.js';
 export { compileExpression } from './compile/expression.js';
 export { compileTemplate } from './compile/template.js';
 export { compileValue, templatesIn } from './compile/value-template.js';
 export { ExpressionError } from './error.js';
-export * from './json.js';
 export { nearest } from './nearest.js';
-export { parseJson } from './parse-json.js';
 export { add } from './runtime/arithmetic.js';
 export { alignDigits, compare, equals } from './runtime/compare.js';
 export { Meter } from './runtime/evaluation.js';
 export { canonical, toText } from './runtime/text.js';
 export { describeType, isTruthy } from './runtime/values.js';
-export { identityText, stringifyJson } from './stringify-json.js';
 export { membersOf } from './syntax/members.js';
 export { isTemplate } from './syntax/template-parser.js';
 export * from './types.js';

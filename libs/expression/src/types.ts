@@ -1,4 +1,4 @@
-import type { Json } from './json.js';
+import type { Json } from '#libs/json';
 
 /** A mapping whose entries are looked up when read, so that `steps.a` never builds all of `steps`. */
 export abstract class LazyMapping {
@@ -57,8 +57,6 @@ export interface Template extends Analysis {
   /** Exactly one placeholder keeps its value's type, and under `missing: empty` may give undefined. */
   render(scope: Scope, options?: RenderOptions): Json | undefined;
 }
-
-export type JsonPath = (string | number)[];
 
 /** A value whose strings, at any depth, are templates. */
 export interface ValueTemplate {

@@ -1,4 +1,4 @@
-import type { JsonPath } from './types.js';
+import type { JsonPath } from '#libs/json';
 
 /** The beginning of a text, in at most so many UTF-16 units, and never ending in half a character. */
 export function beginningOf(text: string, lengthMax: number): string {

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { BigInteger, canonical, cloneJson, parseJson, plainJson, stringifyJson, toText } from '#libs/expression';
+import { canonical, toText } from '#libs/expression';
+import { BigInteger, cloneJson, parseJson, plainJson, stringifyJson } from '#libs/json';
 import { evaluate, failure, render } from './support.js';
 
 const SEEDED = { seed: 53, numRuns: 300 };

@@ -1,4 +1,5 @@
-import { compileExpression, compileTemplate, type Json, LazyMapping } from '#libs/expression';
+import { compileExpression, compileTemplate, LazyMapping } from '#libs/expression';
+import type { Json } from '#libs/json';
 import { evaluate, failure } from './support.js';
 
 test('analysis lists free names with their constant keys, and each helper', () => {

@@ -1,14 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  ExpressionError,
-  FILTER_NAMES,
-  GLOBALS,
-  METHOD_NAMES,
-  parseJson,
-  TEST_NAMES,
-  type Json,
-} from '#libs/expression';
+import { ExpressionError, FILTER_NAMES, GLOBALS, METHOD_NAMES, TEST_NAMES } from '#libs/expression';
+import { parseJson, type Json } from '#libs/json';
 import { deepFreeze, evaluate, render } from './support.js';
 
 interface Answer {

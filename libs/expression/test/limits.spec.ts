@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { ExpressionError, FILTER_NAMES, METHOD_NAMES, plainJson, TEST_NAMES } from '#libs/expression';
+import { ExpressionError, FILTER_NAMES, METHOD_NAMES, TEST_NAMES } from '#libs/expression';
+import { plainJson } from '#libs/json';
 import { deepFreeze, evaluate, failure, render } from './support.js';
 
 test.each([

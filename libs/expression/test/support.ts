@@ -2,10 +2,10 @@ import {
   compileExpression,
   compileTemplate,
   ExpressionError,
-  type JsonObject,
   type Scope,
   type TemplateOptions,
 } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 
 export const scopeOf = (values: object): Scope => new Map(Object.entries(values));
 

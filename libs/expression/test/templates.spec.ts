@@ -1,4 +1,5 @@
-import { compileTemplate, compileValue, type Helpers, isTemplate, type Json, templatesIn } from '#libs/expression';
+import { compileTemplate, compileValue, type Helpers, isTemplate, templatesIn } from '#libs/expression';
+import type { Json } from '#libs/json';
 import { failure, render, scopeOf } from './support.js';
 
 describe('a placeholder', () => {

@@ -1,15 +1,6 @@
 import fc from 'fast-check';
-import {
-  BigInteger,
-  canonical,
-  DEPTH_MAX,
-  describeType,
-  equals,
-  isTruthy,
-  nearest,
-  parseJson,
-  toText,
-} from '#libs/expression';
+import { canonical, describeType, equals, isTruthy, nearest, toText } from '#libs/expression';
+import { BigInteger, DEPTH_MAX, parseJson } from '#libs/json';
 
 test('values are written, compared and described as expressions do it', () => {
   expect([null, true, 2, 'a', [null]].map(toText)).toEqual(['', 'true', '2', 'a', '[null]']);

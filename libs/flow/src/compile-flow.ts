@@ -1,13 +1,5 @@
-import {
-  BigInteger,
-  isContainer,
-  isJsonObject,
-  isTemplate,
-  nearest,
-  setKey,
-  type Json,
-  type JsonObject,
-} from '#libs/expression';
+import { isTemplate, nearest } from '#libs/expression';
+import { BigInteger, isContainer, isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
 import { below, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { GraphUnit } from './graph/graph-unit.js';
 import type { HandlerOptions } from './handlers.js';

@@ -1,4 +1,5 @@
-import { nearest, type JsonPath } from '#libs/expression';
+import { nearest } from '#libs/expression';
+import type { JsonPath } from '#libs/json';
 
 const WARNING_CODES = ['cycle', 'budget_near', 'write_conflict', 'implicit_break'] as const;
 

@@ -1,15 +1,7 @@
 import type { default as Ajv, ErrorObject, ValidateFunction } from 'ajv';
 import type { DataValidateFunction, DataValidationCxt } from 'ajv/dist/types/index.js';
-import {
-  BigInteger,
-  canonical,
-  compare,
-  isContainer,
-  setKey,
-  stringifyJson,
-  type Json,
-  type JsonObject,
-} from '#libs/expression';
+import { canonical, compare } from '#libs/expression';
+import { BigInteger, isContainer, setKey, stringifyJson, type Json, type JsonObject } from '#libs/json';
 
 /** Says what is wrong with a value, if anything, given what the schema has under the keyword. */
 type Check = (value: Json, given: Json) => string | false;

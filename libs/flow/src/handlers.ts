@@ -1,4 +1,4 @@
-import { getKey, setKey, type JsonObject } from '#libs/expression';
+import { getKey, setKey, type JsonObject } from '#libs/json';
 import { quote, type Report, type Spot } from './diagnostic.js';
 import type { HandlerDeclaration } from './plan.js';
 

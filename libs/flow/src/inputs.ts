@@ -1,4 +1,4 @@
-import { BigInteger, getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
+import { BigInteger, getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
 import { listOf, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { isEmptyParam } from './handlers.js';
 import { mismatchesOf } from './pipeline/payload-types.js';

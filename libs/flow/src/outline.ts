@@ -1,4 +1,5 @@
-import { isJsonObject, toText, type Json, type JsonObject, type JsonPath } from '#libs/expression';
+import { toText } from '#libs/expression';
+import { isJsonObject, type Json, type JsonObject, type JsonPath } from '#libs/json';
 import { isPipeline } from './compile-flow.js';
 import { Report, WHOLE_FLOW } from './diagnostic.js';
 import type { Edge, Graph, Vertex } from './graph/graph.js';

@@ -1,5 +1,5 @@
 import type * as AjvModule from 'ajv';
-import type { Json, JsonObject } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import { errorsOf, rounded, withExactKeywords } from './exact-keywords.js';
 
 const OPTIONS = { strict: false, allErrors: true, ownProperties: true, validateFormats: false, logger: false } as const;

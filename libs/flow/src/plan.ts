@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 
 /**
  * What a valid flow or pipeline compiles to: plain JSON with every default filled in, and expressions as their

@@ -1,4 +1,4 @@
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import type { Spot } from './diagnostic.js';
 import type { Plan } from './plan.js';
 

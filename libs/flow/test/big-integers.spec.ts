@@ -1,4 +1,4 @@
-import { BigInteger, stringifyJson } from '#libs/expression';
+import { BigInteger, stringifyJson } from '#libs/json';
 import { checkInputs, compileFlow, copyJson, parseData, payloadProblems } from '#libs/flow';
 
 const ID = '9007199254740993';

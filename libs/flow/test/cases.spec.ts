@@ -1,6 +1,6 @@
 import Ajv from 'ajv';
 import { stringify } from 'yaml';
-import { parseJson } from '#libs/expression';
+import { parseJson } from '#libs/json';
 import { checkInputs, flowJsonSchema, type CompileOptions } from '#libs/flow';
 import { acceptanceCases, compile, sketch } from './support.js';
 

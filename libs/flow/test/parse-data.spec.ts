@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { stringify } from 'yaml';
-import { BigInteger } from '#libs/expression';
+import { BigInteger } from '#libs/json';
 import { parseData } from '#libs/flow';
 
 const valueOf = (text: string) => {

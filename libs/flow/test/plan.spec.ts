@@ -1,4 +1,4 @@
-import { BigInteger } from '#libs/expression';
+import { BigInteger } from '#libs/json';
 import { isFatalOutcome, outcomesOf, toMermaid, type FlowDocument } from '#libs/flow';
 import { compile, found, nodesOf, planOf, sketch } from './support.js';
 

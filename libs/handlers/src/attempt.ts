@@ -1,6 +1,7 @@
 import { types } from 'node:util';
 import type { AttemptResult } from '#libs/engine';
-import { cloneJson, plainJson, type Helpers, type JsonObject } from '#libs/expression';
+import { type Helpers } from '#libs/expression';
+import { cloneJson, plainJson, type JsonObject } from '#libs/json';
 import { Context, Report, UnsureError } from './context.js';
 import type { HandlerCall } from './contract.js';
 import { isCredits } from './declaration.js';

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json } from '#libs/expression';
+import { isJsonObject, type Json } from '#libs/json';
 
 /** How bytes stand in JSON. */
 export type Binary = { base64: string; content_type: string };

@@ -1,4 +1,5 @@
-import { getKey, isJsonObject, nearest } from '#libs/expression';
+import { nearest } from '#libs/expression';
+import { getKey, isJsonObject } from '#libs/json';
 import type { HandlerDeclaration } from '#libs/flow';
 import type { HandlerDefinition } from './handler.js';
 

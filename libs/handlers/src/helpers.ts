@@ -1,6 +1,7 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
-import { getKey, type Helpers } from '#libs/expression';
+import { type Helpers } from '#libs/expression';
+import { getKey } from '#libs/json';
 import type { Access } from './contract.js';
 import { SECRET_PREFIX } from './known-secrets.js';
 

@@ -2,7 +2,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { isJsonObject } from '#libs/expression';
+import { isJsonObject } from '#libs/json';
 import { checkHandlers, HandlerError } from './declaration.js';
 import type { Handlers } from './handler.js';
 import { describeThrown, shorten } from './messages.js';

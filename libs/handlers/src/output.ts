@@ -1,5 +1,6 @@
 import { types } from 'node:util';
-import { BigInteger, DEPTH_MAX, formatPath, setKey, type Json, type JsonObject, type JsonPath } from '#libs/expression';
+import { formatPath } from '#libs/expression';
+import { BigInteger, DEPTH_MAX, jsonBytes, setKey, type Json, type JsonObject, type JsonPath } from '#libs/json';
 import { toBinary } from './binary.js';
 import { Report } from './context.js';
 
@@ -15,7 +16,7 @@ export function toOutput(value: unknown): Json {
   try {
     const output = copier.copy(value) ?? null;
     const mayBeOver = copier.size * EXPANSION_MAX > OUTPUT_BYTES_MAX;
-    if (mayBeOver && Buffer.byteLength(JSON.stringify(output)) > OUTPUT_BYTES_MAX) throw new Error(TOO_LARGE);
+    if (mayBeOver && jsonBytes(output) > OUTPUT_BYTES_MAX) throw new Error(TOO_LARGE);
     return output;
   } catch (cause) {
     throw new Error(`The handler's result cannot be stored as JSON, at ${formatPath(['result', ...copier.path])}`, {

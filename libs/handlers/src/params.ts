@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { maskedTextMessage, Watch, type LateParams } from '#libs/engine';
-import { cloneJson, compileTemplate, formatPath, getKey, Meter, setKey } from '#libs/expression';
-import type { Helpers, Json, JsonObject, Scope, Template, TemplateOptions } from '#libs/expression';
+import { compileTemplate, formatPath, Meter } from '#libs/expression';
+import { cloneJson, getKey, setKey, type Json, type JsonObject } from '#libs/json';
+import type { Helpers, Scope, Template, TemplateOptions } from '#libs/expression';
 import type { Secrets } from './secrets.js';
 
 const templates = new LRUCache<string, Template>({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length + 500 });

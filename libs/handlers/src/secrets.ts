@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { marked, MASK, withoutMarks } from '#libs/engine';
-import { BigInteger, isContainer, isJsonObject, type Json } from '#libs/expression';
+import { BigInteger, isContainer, isJsonObject, type Json } from '#libs/json';
 import { isBinary, toBinary } from './binary.js';
 import type { HandlerCall } from './contract.js';
 import type { KnownSecrets, Sought } from './known-secrets.js';

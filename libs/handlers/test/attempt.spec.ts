@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
-import { BigInteger, DEPTH_MAX } from '#libs/expression';
+import { BigInteger, DEPTH_MAX } from '#libs/json';
 import { type HandlerContext, HandlerRegistry } from '#libs/handlers';
 import { attempt, callOf, failure, run, unsure } from './support.js';
 

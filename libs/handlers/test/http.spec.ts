@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { Agent } from 'undici';
-import { BigInteger } from '#libs/expression';
+import { BigInteger } from '#libs/json';
 import { type HandlerCall, HandlerRegistry } from '#libs/handlers';
 import { attempt, callOf, failure, late, serve, servers, withSecret, unsure } from './support.js';
 

@@ -1,5 +1,5 @@
 import type { EachBatchPayload, Kafka, KafkaMessage } from 'kafkajs';
-import { parseJson, type Json } from '#libs/expression';
+import { parseJson, type Json } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import { createKafka } from './client.js';
 import { consume, groupConsumer } from './consume.js';

@@ -5,7 +5,13 @@ export type { RuntimeOptions } from './hosting/host.js';
 export type { HostedRun } from './hosting/hosted-run.js';
 export { isExtant, Lineage, LINEAGE_PREFIX, lineageAt } from './coordination/lineage.js';
 export type { OutsideEvent } from './coordination/mailboxes.js';
-export { DEFAULT_ORGANISATION, organisationStore, parseStream, streamIn, type Streams } from './streams/organisation-store.js';
+export {
+  DEFAULT_ORGANISATION,
+  organisationStore,
+  parseStream,
+  streamIn,
+  type Streams,
+} from './streams/organisation-store.js';
 export { NO_PAST_RUNS, type PastRuns, type Series } from './reading/past-runs.js';
 export { Programs } from './reading/programs.js';
 export { Refusal } from './refusal.js';

@@ -9,7 +9,8 @@ import {
   openSqliteStore,
   type EventStore,
 } from '#libs/event-store';
-import { plainJson, toText, type Json, type JsonObject } from '#libs/expression';
+import { toText } from '#libs/expression';
+import { plainJson, type Json, type JsonObject } from '#libs/json';
 import { copyJson, type Compilation, type PlanBundle } from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';

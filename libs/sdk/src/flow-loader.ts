@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, extname, join, relative, resolve } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { getKey, identityText } from '#libs/expression';
+import { getKey, identityText } from '#libs/json';
 import {
   compileFlow,
   type Compilation,

@@ -1,6 +1,6 @@
 export type { Failure, LoopProgress, RunEvent, RunStatus, RunView, StepView, WaitingEntry } from '#libs/engine';
 export { StoreError } from '#libs/event-store';
-export type { Json, JsonObject } from '#libs/expression';
+export type { Json, JsonObject } from '#libs/json';
 export type { Compilation, Diagnostic, FlowDocument, NodeDocument, PipelineDocument } from '#libs/flow';
 export {
   defineHandler,

@@ -1,5 +1,5 @@
 import { withoutMarks } from '#libs/engine';
-import { BigInteger, isContainer, setKey, type Json, type JsonObject } from '#libs/expression';
+import { BigInteger, isContainer, setKey, type Json, type JsonObject } from '#libs/json';
 import type { NumberedEvent } from '#libs/runtime';
 
 /** The events with their big integers as text, and no marks on masked text. A value that several events share is converted once, and stays shared. */

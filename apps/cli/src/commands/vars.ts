@@ -1,4 +1,4 @@
-import { getKey } from '#libs/expression';
+import { getKey } from '#libs/json';
 import { Refusal } from '#libs/sdk';
 import { jsonArgument } from '../arguments.js';
 import type { Session } from '../session.js';

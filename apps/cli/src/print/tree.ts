@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from '#libs/expression';
+import { isJsonObject, type JsonObject } from '#libs/json';
 import type { RunView, ShowOptions, StepView } from '#libs/sdk';
 import { childrenOf, Outline, type Entry } from './outline.js';
 import { brief, cut, figure, plural, styled, type Line, type Span } from './text.js';

@@ -1,6 +1,6 @@
 import { basename, dirname, extname, resolve } from 'node:path';
 import { ApiError, type EddyClient } from '#libs/client';
-import { isJsonObject } from '#libs/expression';
+import { isJsonObject } from '#libs/json';
 import { findFlowFile, readText, Refusal } from '#libs/sdk';
 import { dataIn } from '../arguments.js';
 

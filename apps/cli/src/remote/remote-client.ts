@@ -1,5 +1,5 @@
 import { createClient, type EddyClient } from '#libs/client';
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 import {
   Refusal,
   type FollowOptions,

@@ -16,7 +16,8 @@ import {
   Zap,
   type LucideIcon,
 } from 'lucide-react';
-import { isJsonObject, toText, type Json, type JsonObject } from '#libs/expression';
+import { toText } from '#libs/expression';
+import { isJsonObject, type Json, type JsonObject } from '#libs/json';
 import type { NodeType, OutlineNode } from '#libs/flow';
 import type { Tone } from '../ui/tone.js';
 

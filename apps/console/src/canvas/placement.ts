@@ -1,4 +1,4 @@
-import { isJsonObject, type Json } from '#libs/expression';
+import { isJsonObject, type Json } from '#libs/json';
 import { groupBy } from '../group-by.js';
 import {
   CARD,

@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useState } from 'react';
 import type { Flow, HandlerList } from '#libs/client';
-import { getKey, isJsonObject, type Json, type JsonPath } from '#libs/expression';
+import { getKey, isJsonObject, type Json, type JsonPath } from '#libs/json';
 import { compileFlow, outlineFlow, parseData, type Diagnostic, type Locate, type Outline } from '#libs/flow';
 import { useQuery } from '../shell/use-query.js';
 

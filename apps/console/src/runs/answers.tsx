@@ -2,7 +2,7 @@ import { Check, Send, X } from 'lucide-react';
 import { useState, type FormEvent, type ReactNode } from 'react';
 import type { Answer, Approval, EddyClient } from '#libs/client';
 import type { WaitingEntry } from '#libs/engine';
-import type { Json, JsonObject } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import { useSession } from '../shell/session.js';
 import { useAction, useQuery } from '../shell/use-query.js';
 import { defaultsOf, SchemaForm } from '../ui/schema-form.js';

@@ -2,7 +2,7 @@ import { GitCompareArrows } from 'lucide-react';
 import { useMemo, useState, type ReactNode } from 'react';
 import type { EddyClient, ListedStep } from '#libs/client';
 import type { RunView } from '#libs/engine';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import { href, Link, useAddress, type PageProps } from '../shell/router.js';
 import { useQuery } from '../shell/use-query.js';
 import { Button } from '../ui/button.js';

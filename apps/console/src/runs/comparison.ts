@@ -1,5 +1,5 @@
 import type { ListedStep } from '#libs/client';
-import { getKey, type Json, type JsonObject } from '#libs/expression';
+import { getKey, type Json, type JsonObject } from '#libs/json';
 
 export interface Difference {
   path: string;

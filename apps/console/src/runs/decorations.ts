@@ -1,6 +1,6 @@
 import type { ListedStep } from '#libs/client';
 import { nodeOf, type NodeMoment, type RunEvent } from '#libs/engine';
-import { getKey } from '#libs/expression';
+import { getKey } from '#libs/json';
 import { BODY_OUTCOMES, END, type Outline, type OutlineNode } from '#libs/flow';
 import type { Moment } from '#libs/history';
 import type { Decoration, Decorations } from '../canvas/flow-canvas.js';

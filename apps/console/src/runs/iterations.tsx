@@ -1,6 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import type { IterationView } from '#libs/engine';
-import { isJsonObject, toText } from '#libs/expression';
+import { toText } from '#libs/expression';
+import { isJsonObject } from '#libs/json';
 import { Segments } from '../ui/button.js';
 import { Loaded } from '../ui/states.js';
 import { usePages } from './paging.js';

@@ -1,7 +1,8 @@
 import { ChevronLeft, ChevronRight, RotateCcw, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import type { Step } from '#libs/client';
-import { getKey, isJsonObject, toText, type JsonObject } from '#libs/expression';
+import { toText } from '#libs/expression';
+import { getKey, isJsonObject, type JsonObject } from '#libs/json';
 import type { BranchNode, OutlineNode } from '#libs/flow';
 import { titleOf } from '../canvas/node-looks.js';
 import { TypeIcon } from '../canvas/nodes.js';

@@ -1,4 +1,4 @@
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 
 const BRIEF_LENGTH = 80;
 

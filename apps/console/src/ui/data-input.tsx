@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState, type ComponentProps, type ReactNode } from 'react';
 import { stringify } from 'yaml';
-import { equals, type Json } from '#libs/expression';
+import { equals } from '#libs/expression';
+import type { Json } from '#libs/json';
 import { parseData } from '#libs/flow';
 import { forYaml } from './for-yaml.js';
 

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from '#libs/expression';
+import { isJsonObject, type Json, type JsonObject } from '#libs/json';
 
 export interface Property {
   name: string;

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
-import { BigInteger, canonical, getKey, isJsonObject, toText, type Json, type JsonObject } from '#libs/expression';
+import { canonical, toText } from '#libs/expression';
+import { BigInteger, getKey, isJsonObject, type Json, type JsonObject } from '#libs/json';
 import { DataInput, dataText } from './data-input.js';
 import { Field } from './field.js';
 import { numberAttributes, propertiesOf, textOf } from './json-schema.js';

@@ -1,5 +1,6 @@
 import * as rules from 'class-validator';
-import { isJsonObject, nearest, type JsonObject } from '#libs/expression';
+import { nearest } from '#libs/expression';
+import { isJsonObject, type JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 
 export type Dto<Input extends object = object> = new () => Input;

@@ -1,5 +1,5 @@
 import type { INestApplicationContext } from '@nestjs/common';
-import { isJsonObject, type Json } from '#libs/expression';
+import { isJsonObject, type Json } from '#libs/json';
 import { persist, Subscriptions, type KafkaSettings, type Report, type Subscription } from '#libs/kafka';
 import { DEFAULT_ORGANISATION, digest, Refusal } from '#libs/runtime';
 import { Bus } from '../bus/bus.js';

@@ -2,7 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
-import { isJsonObject } from '#libs/expression';
+import { isJsonObject } from '#libs/json';
 import { parseData } from '#libs/flow';
 import { DEFAULT_ORGANISATION, Refusal } from '#libs/runtime';
 import { readText } from '#libs/sdk';

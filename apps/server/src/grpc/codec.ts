@@ -1,5 +1,5 @@
 import type { MessageTypeDefinition, PackageDefinition } from '@grpc/proto-loader';
-import { parseJson, type JsonObject } from '#libs/expression';
+import { parseJson, type JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 
 export const PACKAGE = 'eddy.v1';

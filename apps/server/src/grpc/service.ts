@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import * as grpc from '@grpc/grpc-js';
 import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import type { Bus, Sendable } from '../bus/bus.js';
 import { demand, type Caller } from '../bus/caller.js';

@@ -1,5 +1,5 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { DEPTH_MAX, isJsonObject, parseJson, setKey, type Json, type JsonObject } from '#libs/expression';
+import { DEPTH_MAX, isJsonObject, parseJson, setKey, type Json, type JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import { unknownField } from '../bus/fields.js';
 import type { Context, Message } from '../bus/message.js';

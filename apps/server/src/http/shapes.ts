@@ -1,6 +1,6 @@
 import type * as Api from '#libs/client';
 import type { IterationView, RunStatus, RunView } from '#libs/engine';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import type { Diagnostic } from '#libs/flow';
 import type { Moment, RunSummary, Skip } from '#libs/history';
 import { ROLES } from '../bus/caller.js';

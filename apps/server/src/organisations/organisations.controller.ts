@@ -1,6 +1,6 @@
 import { Controller } from '@nestjs/common';
 import type { ApiKey, Identity, Organisation } from '#libs/client';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import { BusController } from '../http/controller.js';
 import { Route, Sent } from '../http/route.js';
 import { list, mapping, object, ref, text } from '../http/shapes.js';

@@ -1,5 +1,5 @@
 import type { Role } from '#libs/client';
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 import { ROLES } from '../bus/caller.js';
 import { Amount, Choice, OPTIONAL, Text, Value, Whole } from '../bus/fields.js';
 

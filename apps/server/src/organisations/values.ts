@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { CommandHandler, QueryHandler } from '@nestjs/cqrs';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import { TenantHandler } from '../bus/handler.js';
 import { command, NoInput, query } from '../bus/message.js';

@@ -1,7 +1,8 @@
 import { QueryHandler } from '@nestjs/cqrs';
 import type { Audit, ListedEvent, ListedStep, Step } from '#libs/client';
 import type { IterationView } from '#libs/engine';
-import { compileExpression, getKey } from '#libs/expression';
+import { compileExpression } from '#libs/expression';
+import { getKey } from '#libs/json';
 import { lintExpression } from '#libs/flow';
 import {
   cursorOf,

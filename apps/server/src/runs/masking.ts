@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { MASK } from '#libs/engine';
-import { isContainer, setKey, type Json, type JsonObject } from '#libs/expression';
+import { isContainer, setKey, type Json, type JsonObject } from '#libs/json';
 
 /** Tested on a key in lower case, without its separators. */
 const SENSITIVE =

@@ -1,6 +1,6 @@
 import { IsISO8601, isInt, ValidateBy } from 'class-validator';
 import type { IterationStatus, RunStatus, StepView } from '#libs/engine';
-import { BigInteger, type Json } from '#libs/expression';
+import { BigInteger, type Json } from '#libs/json';
 import { Amount, Choice, field, Flag, OPTIONAL, Text, TEXT_MAX, Texts, Value, Whole } from '../bus/fields.js';
 import { PageDto } from '../bus/page.dto.js';
 import { Expression, FlowName, Version } from '../flows/flows.dto.js';

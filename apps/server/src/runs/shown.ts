@@ -8,7 +8,8 @@ import {
   type RunView,
   type StepView,
 } from '#libs/engine';
-import { beginningOf, type Json, type JsonObject } from '#libs/expression';
+import { beginningOf } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { Moment } from '#libs/history';
 import { copyOf, rootOf, type NumberedEvent } from '#libs/runtime';
 import { mask, maskUnder } from './masking.js';

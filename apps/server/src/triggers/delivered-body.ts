@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { parse } from 'node:querystring';
 import type { FastifyRequest } from 'fastify';
-import { parseJson, type Json } from '#libs/expression';
+import { parseJson, type Json } from '#libs/json';
 import { bytesOf, jsonOf, textOf } from '../http/request.js';
 
 /** JSON and forms become data, other text stays text, and the rest is kept as bytes. */

@@ -1,8 +1,8 @@
-import { isTruthy, plainJson, setKey, toText, type JsonObject } from '#libs/expression';
+import { isTruthy, toText } from '#libs/expression';
+import { measure, plainJson, setKey, type JsonObject } from '#libs/json';
 import type { BranchNode, EndNode, SetVarsNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Write } from '../events.js';
-import { measure } from '../state/measure.js';
 import { ReducerError, type Variables } from '../state/variables.js';
 import { expressionError, type Decider, type Site } from './decider.js';
 import { refuseMasked, refuseMaskedWrite } from './masked-text.js';

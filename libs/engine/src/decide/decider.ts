@@ -1,4 +1,5 @@
-import { DEPTH_MAX, ExpressionError, Meter, type Json, type JsonObject } from '#libs/expression';
+import { ExpressionError, Meter } from '#libs/expression';
+import { DEPTH_MAX, measure, type Json, type JsonObject } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Decision, Failure, RunEvent, Stop } from '../events.js';
@@ -7,7 +8,6 @@ import type { Recall } from '../redo/precedent.js';
 import { RunScope } from '../scope.js';
 import { evaluateMasked, renderMasked } from '../secrets/derive.js';
 import type { Lane, Viewpoint } from '../state/frame.js';
-import { measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
 import { refuseMaskedRead } from './masked-text.js';
 

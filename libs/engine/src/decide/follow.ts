@@ -1,4 +1,4 @@
-import { getKey, isJsonObject, type Json } from '#libs/expression';
+import { getKey, isJsonObject, type Json } from '#libs/json';
 
 /** The part of a value at a path, in which digits also index a list. */
 export function follow(value: Json | undefined, path: readonly string[]): Json | undefined {

@@ -1,4 +1,4 @@
-import { setKey, type JsonObject } from '#libs/expression';
+import { setKey, type JsonObject } from '#libs/json';
 import type { Failure } from '../events.js';
 import type { Activation } from '../state/activation.js';
 import type { Undo } from '../state/compensations.js';

@@ -1,4 +1,5 @@
-import { BigInteger, describeType, isTruthy, type Json } from '#libs/expression';
+import { describeType, isTruthy } from '#libs/expression';
+import { BigInteger, type Json } from '#libs/json';
 import type { HeadNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, ExitReason } from '../events.js';

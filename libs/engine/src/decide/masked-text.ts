@@ -1,4 +1,5 @@
-import { isJsonObject, type Json, type Scope } from '#libs/expression';
+import { type Scope } from '#libs/expression';
+import { isJsonObject, type Json } from '#libs/json';
 import type { Reducer } from '#libs/flow';
 import { maskedTextMessage, secretMarkedIn } from '../secrets/marks.js';
 import { maskedRead, Watch } from '../secrets/watch.js';

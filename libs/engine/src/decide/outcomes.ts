@@ -1,4 +1,5 @@
-import { ExpressionError, getKey, Meter, type Json, type Scope } from '#libs/expression';
+import { ExpressionError, Meter, type Scope } from '#libs/expression';
+import { getKey, type Json } from '#libs/json';
 import { isFatalOutcome, type PlanNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Identity, Reuse } from '../events.js';

@@ -1,7 +1,7 @@
-import { BigInteger, describeType, isJsonObject, type Json } from '#libs/expression';
+import { describeType } from '#libs/expression';
+import { BigInteger, isJsonObject, sameJson, type Json } from '#libs/json';
 import type { Stage, StageCondition, StepNode } from '#libs/flow';
 import type { Conclusion, HaltReason } from '../events.js';
-import { sameJson } from '../same-json.js';
 import { maskedTextMessage } from '../secrets/marks.js';
 import { Watch } from '../secrets/watch.js';
 import type { Decider } from './decider.js';

@@ -1,4 +1,5 @@
-import { getKey, setKey, type Json, type JsonObject, type Scope } from '#libs/expression';
+import { type Scope } from '#libs/expression';
+import { getKey, setKey, type Json, type JsonObject } from '#libs/json';
 import { parameterInputName, type PlanCall, type StepNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Identity, Params, UndoParams } from '../events.js';

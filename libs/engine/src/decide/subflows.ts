@@ -1,4 +1,5 @@
-import type { Json, Scope } from '#libs/expression';
+import type { Scope } from '#libs/expression';
+import type { Json } from '#libs/json';
 import { checkInputs, type SubflowNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Ending } from '../events.js';

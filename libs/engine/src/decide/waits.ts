@@ -1,4 +1,5 @@
-import { describeType, isJsonObject, toText, type Json, type Scope } from '#libs/expression';
+import { describeType, toText, type Scope } from '#libs/expression';
+import { isJsonObject, type Json } from '#libs/json';
 import { YEAR_SECONDS, type ApprovalNode, type WaitEventNode, type WaitNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
 import { withoutMarks } from '../secrets/marks.js';

@@ -1,10 +1,9 @@
-import { setKey } from '#libs/expression';
+import { codePoints, measure, setKey } from '#libs/json';
 import type { StepNode } from '#libs/flow';
 import type { CallSpec, EventOf, Params } from '../events.js';
 import { pin } from '../scope.js';
 import { Approval, Call } from '../state/execution.js';
 import { branchOf } from '../state/frame.js';
-import { codePoints, measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
 import { StepResult } from '../state/step-result.js';
 import { begin, hold, keepOpen, show, touch } from './executions.js';

@@ -1,7 +1,7 @@
-import { getKey, isJsonObject, setKey, toText, type Json } from '#libs/expression';
+import { toText } from '#libs/expression';
+import { codePoints, getKey, isJsonObject, setKey, type Json } from '#libs/json';
 import type { Payload, StepNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
-import { codePoints } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
 
 export function charactersOf({ value }: Payload): number {

@@ -1,14 +1,6 @@
-import {
-  ExpressionError,
-  isJsonObject,
-  LazyMapping,
-  Meter,
-  type Json,
-  type JsonObject,
-  type Scope,
-} from '#libs/expression';
+import { ExpressionError, LazyMapping, Meter, type Scope } from '#libs/expression';
+import { isJsonObject, sameJson, type Json, type JsonObject } from '#libs/json';
 import type { Identity } from '../events.js';
-import { sameJson } from '../same-json.js';
 import { RunScope } from '../scope.js';
 import type { Viewpoint } from '../state/frame.js';
 import type { RunState } from '../state/run-state.js';

@@ -1,8 +1,7 @@
-import { getKey, identityText, isJsonObject, type JsonObject } from '#libs/expression';
+import { getKey, identityText, isJsonObject, sameJson, type JsonObject } from '#libs/json';
 import type { SubflowNode } from '#libs/flow';
 import type { Identity, RunStarted } from '../events.js';
 import { plansFrom } from '../program.js';
-import { sameJson } from '../same-json.js';
 import type { Past, Source } from './past.js';
 import type { Precedent, Question } from './precedent.js';
 

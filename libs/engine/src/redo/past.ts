@@ -1,4 +1,4 @@
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
 import type { Identity, Redo } from '../events.js';
 import { Approval, Call, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';

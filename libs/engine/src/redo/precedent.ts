@@ -1,4 +1,4 @@
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
 import type { Identity, Params, Redo } from '../events.js';
 import type { Frame } from '../state/frame.js';

@@ -1,4 +1,5 @@
-import { membersOf, type Json, type JsonObject, type Scope } from '#libs/expression';
+import { membersOf, type Scope } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { Program } from '../program.js';
 import { marked, MASK } from './marks.js';
 import { maskedRead, type MaskedRead } from './watch.js';

@@ -1,4 +1,4 @@
-import { isContainer, setKey, type Json, type JsonObject } from '#libs/expression';
+import { isContainer, setKey, type Json, type JsonObject } from '#libs/json';
 
 /** What stands for a secret in a result. */
 export const MASK = '***';

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { compileTemplate, getKey, Meter, templatesIn, type JsonObject } from '#libs/expression';
+import { compileTemplate, Meter, templatesIn } from '#libs/expression';
+import { getKey, type JsonObject } from '#libs/json';
 import type { PlanBundle, PlanCall, PlanNode } from '#libs/flow';
 import type { LateParams } from '../attempt.js';
 import { planOf } from '../program.js';

@@ -1,4 +1,5 @@
-import { isContainer, LazyMapping, Meter, type Json, type Scope } from '#libs/expression';
+import { LazyMapping, Meter, type Scope } from '#libs/expression';
+import { isContainer, type Json } from '#libs/json';
 import { secretMarkedIn, withoutMarks } from './marks.js';
 
 /** Containers with no masked key. A variable changes in place, but `merge` takes no masked key. */

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { Program } from '../program.js';
 import { Activation } from '../state/activation.js';
 import { ListCell, MappingCell, PlainCell, type Cell } from '../state/cells.js';

@@ -1,4 +1,4 @@
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 import type { EventOf } from '../events.js';
 import type { Program } from '../program.js';
 import { RunState } from '../state/run-state.js';

@@ -1,7 +1,6 @@
-import { BigInteger, type Json } from '#libs/expression';
+import { BigInteger, measure, type Json } from '#libs/json';
 import { Activation } from '../state/activation.js';
 import { PlainCell, type Cell } from '../state/cells.js';
-import { measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
 import { Change } from '../state/step-result.js';
 import { CHUNKED, fieldsOf, GROWING_VALUES, kindOf, partsOf, shallowCopy, shapeOf, VALUES } from './format.js';

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { HeadNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { ExitReason, Failure, Write } from '../events.js';

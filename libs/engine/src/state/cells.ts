@@ -1,5 +1,5 @@
-import { canonical, getKey, keyCount, noteKeyCount, setKey, type Json, type JsonObject } from '#libs/expression';
-import { growing, jsonBytes } from './measure.js';
+import { canonical } from '#libs/expression';
+import { getKey, growing, jsonBytes, keyCount, noteKeyCount, setKey, type Json, type JsonObject } from '#libs/json';
 
 /** One value of a variable, which never changes. `size` is in bytes of JSON. */
 export interface Cell {

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { ApprovalNode, ForkNode, PlanNode, StepNode, SubflowNode, WaitEventNode, WaitNode } from '#libs/flow';
 import type { LateParams } from '../attempt.js';
 import type { CallSpec, EventOf, Failure, WaitingEntry } from '../events.js';

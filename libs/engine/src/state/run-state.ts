@@ -1,4 +1,4 @@
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import type { Payload, Plan } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Ending, EventOf, Identity, Readings, Stop } from '../events.js';

@@ -1,4 +1,5 @@
-import { LazyMapping, type Json } from '#libs/expression';
+import { LazyMapping } from '#libs/expression';
+import type { Json } from '#libs/json';
 import type { StepError } from '../attempt.js';
 import type { Cell } from './cells.js';
 import { readCells } from './variables.js';

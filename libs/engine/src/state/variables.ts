@@ -1,20 +1,8 @@
-import {
-  add,
-  alignDigits,
-  BigInteger,
-  compare,
-  describeType,
-  getKey,
-  isJsonObject,
-  LazyMapping,
-  setKey,
-  type Json,
-  type JsonObject,
-} from '#libs/expression';
+import { add, alignDigits, compare, describeType, LazyMapping } from '#libs/expression';
+import { BigInteger, getKey, isJsonObject, measure, setKey, type Json, type JsonObject } from '#libs/json';
 import type { PlanVariable, Reducer } from '#libs/flow';
 import type { Write } from '../events.js';
 import { ListCell, MappingCell, PlainCell, type Cell } from './cells.js';
-import { measure } from './measure.js';
 
 /** A value that its variable's reducer cannot take. */
 export class ReducerError extends Error {}

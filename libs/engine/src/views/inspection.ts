@@ -1,4 +1,5 @@
-import { cloneJson, type Expression, type Json, type JsonObject } from '#libs/expression';
+import { type Expression } from '#libs/expression';
+import { cloneJson, measure, type Json, type JsonObject } from '#libs/json';
 import type { StepError } from '../attempt.js';
 import type { RunEvent } from '../events.js';
 import { resultOf, RunScope } from '../scope.js';
@@ -7,7 +8,6 @@ import { Watch } from '../secrets/watch.js';
 import { Activation } from '../state/activation.js';
 import { Call, Fork, Subflow, type Execution } from '../state/execution.js';
 import type { Frame } from '../state/frame.js';
-import { measure } from '../state/measure.js';
 import type { RunState } from '../state/run-state.js';
 import type { LoopProgress } from './run-view.js';
 import { isOpenStep, type StepView } from './trace.js';

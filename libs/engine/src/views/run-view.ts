@@ -1,4 +1,4 @@
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import type { Failure, HaltReason, WaitingEntry } from '../events.js';
 import { Activation } from '../state/activation.js';
 import { Subflow } from '../state/execution.js';

@@ -1,4 +1,4 @@
-import { plainJson, type Json } from '#libs/expression';
+import { plainJson, type Json } from '#libs/json';
 import type { PlanNode, StageCondition } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { BigInteger } from '#libs/expression';
+import { BigInteger } from '#libs/json';
 
 /** Past about this many characters of JSON, a value is stored on its own. */
 const INLINE_MAX = 2048;

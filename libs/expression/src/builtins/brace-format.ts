@@ -1,6 +1,5 @@
-import type { BigInteger } from '../big-integer.js';
+import type { BigInteger, Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import { lookUp } from '../runtime/access.js';
 import { lengthOf, substring } from '../runtime/code-points.js';
 import { formatFloat, formatInteger } from '../runtime/decimal.js';

@@ -1,5 +1,5 @@
+import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import { showUnknown, solid, type Value } from '../runtime/values.js';
 
 export type Keywords = ReadonlyMap<string, Value>;

@@ -1,5 +1,5 @@
+import { isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
 import { Fault } from '../error.js';
-import { isJsonObject, type Json, type JsonObject, setKey } from '../json.js';
 import { itemsOf, walk } from '../runtime/access.js';
 import { OBJECT_BYTES, reserve, reserveItems, spend } from '../runtime/evaluation.js';
 import { floorOf, fromBigInt } from '../runtime/integers.js';

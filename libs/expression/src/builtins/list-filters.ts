@@ -1,6 +1,5 @@
-import { BigInteger } from '../big-integer.js';
+import { BigInteger, isContainer, isJsonObject, keyCount, type Json, type JsonObject } from '#libs/json';
 import { Fault } from '../error.js';
-import { isContainer, isJsonObject, keyCount, type Json, type JsonObject } from '../json.js';
 import { GROUPS, itemsOf, lookUp, looseItemsOf, slice, walk } from '../runtime/access.js';
 import { add, repeatList } from '../runtime/arithmetic.js';
 import { lengthOf, pointsOf } from '../runtime/code-points.js';

@@ -1,5 +1,5 @@
+import { isJsonObject, type Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { isJsonObject, type Json } from '../json.js';
 import { itemsOf, lookUp } from '../runtime/access.js';
 import { equals, indexOf } from '../runtime/compare.js';
 import { reserveItems, spend } from '../runtime/evaluation.js';

@@ -1,6 +1,5 @@
-import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS } from '../big-integer.js';
+import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS, type Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import { power } from '../runtime/arithmetic.js';
 import { fixed, roundTo } from '../runtime/decimal.js';
 import { scan, spend } from '../runtime/evaluation.js';

@@ -1,5 +1,5 @@
+import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import { slice, walk } from '../runtime/access.js';
 import { lengthOf } from '../runtime/code-points.js';
 import { scan, spend } from '../runtime/evaluation.js';

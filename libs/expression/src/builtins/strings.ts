@@ -1,5 +1,5 @@
+import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import { lengthOf } from '../runtime/code-points.js';
 import { OBJECT_BYTES, reserve, scan, spend } from '../runtime/evaluation.js';
 import { findText } from '../runtime/search.js';

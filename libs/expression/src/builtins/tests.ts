@@ -1,5 +1,4 @@
-import { BigInteger } from '../big-integer.js';
-import { isContainer, isJsonObject, type Json } from '../json.js';
+import { BigInteger, isContainer, isJsonObject, type Json } from '#libs/json';
 import { moduloNumbers } from '../runtime/arithmetic.js';
 import { COMPARISONS, equals } from '../runtime/compare.js';
 import { asNumber, isNumeric, solid, Undefined } from '../runtime/values.js';

@@ -1,5 +1,5 @@
+import { isContainer, isJsonObject, type Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { isContainer, isJsonObject, type Json } from '../json.js';
 import { itemsOf, walk } from '../runtime/access.js';
 import { lengthOf, substring } from '../runtime/code-points.js';
 import { current, scan, spend } from '../runtime/evaluation.js';

@@ -1,5 +1,5 @@
+import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import { lengthOf } from '../runtime/code-points.js';
 import { spend } from '../runtime/evaluation.js';
 import { joinText } from '../runtime/text.js';

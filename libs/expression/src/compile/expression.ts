@@ -1,4 +1,4 @@
-import type { Json } from '../json.js';
+import type { Json } from '#libs/json';
 import { Evaluation, execute, weigh } from '../runtime/evaluation.js';
 import { solid, type Value } from '../runtime/values.js';
 import { parseExpression } from '../syntax/parser.js';

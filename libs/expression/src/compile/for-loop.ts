@@ -1,6 +1,6 @@
+import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
 import { binder, type Keywords } from '../builtins/builtin.js';
-import type { Json } from '../json.js';
 import { equals } from '../runtime/compare.js';
 import { solid, type Undefined, type Value } from '../runtime/values.js';
 import { LazyMapping } from '../types.js';

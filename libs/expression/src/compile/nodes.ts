@@ -1,6 +1,5 @@
-import { BigInteger } from '../big-integer.js';
+import { BigInteger, setKey, type JsonObject } from '#libs/json';
 import { Fault } from '../error.js';
-import { type JsonObject, setKey } from '../json.js';
 import { slice } from '../runtime/access.js';
 import { ARITHMETIC, moduloTuple } from '../runtime/arithmetic.js';
 import { COMPARISONS } from '../runtime/compare.js';

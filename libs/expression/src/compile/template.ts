@@ -1,5 +1,5 @@
+import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import { itemsOf, looseItemsOf } from '../runtime/access.js';
 import { Evaluation, execute, reserveItems, spend } from '../runtime/evaluation.js';
 import { toText } from '../runtime/text.js';

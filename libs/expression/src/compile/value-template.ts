@@ -1,7 +1,7 @@
+import { DEPTH_MAX, isContainer, setKey, type Json, type JsonObject, type JsonPath } from '#libs/json';
 import { ExpressionError } from '../error.js';
-import { DEPTH_MAX, isContainer, setKey, type Json, type JsonObject } from '../json.js';
 import { isTemplate } from '../syntax/template-parser.js';
-import type { JsonPath, Reference, RenderOptions, Scope, TemplateOptions, ValueTemplate } from '../types.js';
+import type { Reference, RenderOptions, Scope, TemplateOptions, ValueTemplate } from '../types.js';
 import { compileTemplate } from './template.js';
 
 type Render = (scope: Scope, options?: RenderOptions) => Json | undefined;

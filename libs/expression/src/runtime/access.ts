@@ -1,6 +1,5 @@
-import { BigInteger } from '../big-integer.js';
+import { BigInteger, getKey, isContainer, isJsonObject, type Json } from '#libs/json';
 import { Fault, type Span } from '../error.js';
-import { getKey, isContainer, isJsonObject, type Json } from '../json.js';
 import { LazyMapping } from '../types.js';
 import { charactersOf, joinPoints, pointsOf } from './code-points.js';
 import { reserveItems, spend } from './evaluation.js';

@@ -1,5 +1,5 @@
+import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import type { ArithmeticOperator } from '../syntax/ast.js';
 import { noteRepeats, reserveItems, scan } from './evaluation.js';
 import { floorOf, fromBigInt, isWhole, powerOf, quotientOf, remainderOf, toBigInt } from './integers.js';

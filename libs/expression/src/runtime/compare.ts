@@ -1,6 +1,5 @@
-import { BigInteger } from '../big-integer.js';
+import { BigInteger, isJsonObject, type Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { isJsonObject, type Json } from '../json.js';
 import { LazyMapping } from '../types.js';
 import { compareText } from './code-points.js';
 import { scan, spend } from './evaluation.js';

@@ -1,6 +1,5 @@
-import { BigInteger } from '../big-integer.js';
+import { BigInteger, type Json } from '#libs/json';
 import { Fault, locate, type Span } from '../error.js';
-import type { Json } from '../json.js';
 import type { RenderOptions, Scope } from '../types.js';
 import type { Value } from './values.js';
 

@@ -1,6 +1,5 @@
-import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS } from '../big-integer.js';
+import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS, type Json } from '#libs/json';
 import { Fault } from '../error.js';
-import type { Json } from '../json.js';
 import { reserve, scan, spend } from './evaluation.js';
 
 /** A number that arithmetic keeps exact. A double past 2^53, such as `1e20`, is none: it may be rounded already. */
@@ -21,6 +20,7 @@ export function toBigInt(value: Whole): bigint {
 }
 
 export function fromBigInt(value: bigint): number | BigInteger {
+  if (!BigInteger.fits(value)) throw new Fault(TOO_MANY_DIGITS);
   const number = BigInteger.of(value);
   if (typeof number === 'number') return number;
   countConversion(number);

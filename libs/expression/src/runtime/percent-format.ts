@@ -1,5 +1,5 @@
+import { getKey, isContainer, type Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { getKey, isContainer, type Json } from '../json.js';
 import { lengthOf, substring } from './code-points.js';
 import { formatFloat, formatInteger } from './decimal.js';
 import { scan, spend } from './evaluation.js';

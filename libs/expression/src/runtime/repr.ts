@@ -1,4 +1,4 @@
-import type { Json } from '../json.js';
+import type { Json } from '#libs/json';
 import { type Notation, rewrite, write } from './text.js';
 
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\t': '\\t' };

@@ -1,6 +1,4 @@
-import { BigInteger } from '../big-integer.js';
-import { isContainer, type Json } from '../json.js';
-import { stringifyJson } from '../stringify-json.js';
+import { BigInteger, isContainer, stringifyJson, type Json } from '#libs/json';
 import { compareText } from './code-points.js';
 import { current, reserve, scan, spend } from './evaluation.js';
 import { keysOf } from './values.js';

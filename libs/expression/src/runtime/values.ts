@@ -1,6 +1,5 @@
-import { BigInteger } from '../big-integer.js';
+import { BigInteger, isContainer, isJsonObject, keyCount, setKey, type Json, type JsonObject } from '#libs/json';
 import { Fault, type Span } from '../error.js';
-import { isContainer, isJsonObject, keyCount, setKey, type Json, type JsonObject } from '../json.js';
 import { suggestion } from '../nearest.js';
 import { LazyMapping } from '../types.js';
 import { clip } from '../wording.js';

@@ -1,4 +1,4 @@
-import type { BigInteger } from '../big-integer.js';
+import type { BigInteger } from '#libs/json';
 import type { Span } from '../error.js';
 
 export type ArithmeticOperator = '+' | '-' | '*' | '/' | '//' | '%' | '**';

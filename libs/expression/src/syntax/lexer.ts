@@ -1,4 +1,4 @@
-import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS } from '../big-integer.js';
+import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS } from '#libs/json';
 import { Fault } from '../error.js';
 import { clip } from '../wording.js';
 import type { Word } from './ast.js';

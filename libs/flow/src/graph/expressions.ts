@@ -1,4 +1,5 @@
-import { getKey, templatesIn, type Reference } from '#libs/expression';
+import { templatesIn, type Reference } from '#libs/expression';
+import { getKey } from '#libs/json';
 import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
 import { analyse, FAULTS_IN_TEXT_MAX } from '../lint.js';
 import { iterationNames, ROOTS } from '../scope.js';

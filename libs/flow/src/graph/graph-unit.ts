@@ -1,4 +1,4 @@
-import { getKey, setKey, type Json } from '#libs/expression';
+import { getKey, setKey, type Json } from '#libs/json';
 import { below, quote, WHOLE_FLOW, type Report } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
 import { parameterInputName, typeProblem } from '../inputs.js';

@@ -1,5 +1,5 @@
 import type * as z from 'zod/mini';
-import type { JsonObject, JsonPath } from '#libs/expression';
+import type { JsonObject, JsonPath } from '#libs/json';
 import type { Spot } from '../diagnostic.js';
 import type { StepNode } from '../plan.js';
 import type { flowSchema } from '../schema/documents.js';

@@ -1,4 +1,5 @@
-import { getKey, isTemplate, parseJson, type Json } from '#libs/expression';
+import { isTemplate } from '#libs/expression';
+import { getKey, parseJson, type Json } from '#libs/json';
 import { below, quote, type Report } from '../diagnostic.js';
 import { schemaProblem } from '../payload.js';
 import { Schedule } from '../schedule.js';

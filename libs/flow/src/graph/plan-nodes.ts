@@ -1,4 +1,5 @@
-import { getKey, isTemplate, setKey } from '#libs/expression';
+import { isTemplate } from '#libs/expression';
+import { getKey, setKey } from '#libs/json';
 import { emptyParams, type UsedHandlers } from '../handlers.js';
 import { END, type HeadNode, type PlanCall, type PlanNode, type PlanRetry } from '../plan.js';
 import type { Child } from '../unit.js';

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from '#libs/expression';
+import { isJsonObject, type Json, type JsonObject } from '#libs/json';
 import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
 import { END } from '../plan.js';
 import { controlEdgeSchema, dataEdgeSchema } from '../schema/documents.js';

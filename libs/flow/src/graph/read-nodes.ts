@@ -1,4 +1,4 @@
-import { BigInteger, isJsonObject, type Json, type JsonObject } from '#libs/expression';
+import { BigInteger, isJsonObject, type Json, type JsonObject } from '#libs/json';
 import { below, listOf, quote, Report, WHOLE_FLOW, type Spot } from '../diagnostic.js';
 import { END } from '../plan.js';
 import { flowSchema } from '../schema/documents.js';

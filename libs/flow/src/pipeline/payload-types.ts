@@ -1,4 +1,4 @@
-import { getKey } from '#libs/expression';
+import { getKey } from '#libs/json';
 import { quote } from '../diagnostic.js';
 import type { Plan, StepNode } from '../plan.js';
 import { routesOf, type Route, type Routed } from './routes.js';

@@ -1,5 +1,5 @@
 import type * as z from 'zod/mini';
-import { isJsonObject, type Json } from '#libs/expression';
+import { isJsonObject, type Json } from '#libs/json';
 import { below, listOf, quote, type Report, WHOLE_FLOW, type Spot } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
 import { analyse } from '../lint.js';

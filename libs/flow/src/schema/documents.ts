@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import { lazy } from '../lazy.js';
 import {
   annotations,

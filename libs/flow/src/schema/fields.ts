@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { isJsonObject, type Json, type JsonObject } from '#libs/expression';
+import { isJsonObject, type Json, type JsonObject } from '#libs/json';
 
 export type Schema = z.core.$ZodType;
 

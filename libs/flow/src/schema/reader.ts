@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { BigInteger, getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/expression';
+import { BigInteger, getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
 import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
 import { roles, type Role, type Schema } from './fields.js';
 

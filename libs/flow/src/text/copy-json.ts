@@ -1,12 +1,4 @@
-import {
-  BigInteger,
-  DEPTH_MAX,
-  setKey,
-  TOO_MANY_DIGITS,
-  type Json,
-  type JsonObject,
-  type JsonPath,
-} from '#libs/expression';
+import { BigInteger, DEPTH_MAX, setKey, TOO_MANY_DIGITS, type Json, type JsonObject, type JsonPath } from '#libs/json';
 import { quote } from '../diagnostic.js';
 import { MIB, VALUE_WEIGHT, WEIGHT_MAX } from './limits.js';
 

@@ -1,4 +1,4 @@
-import { DEPTH_MAX, isJsonObject, parseJson, type Json } from '#libs/expression';
+import { DEPTH_MAX, isJsonObject, parseJson, type Json } from '#libs/json';
 import type { Diagnostic, Locate } from '../diagnostic.js';
 import { lazy } from '../lazy.js';
 import { JSON_MAX, MIB, YAML_MAX } from './limits.js';

@@ -1,5 +1,5 @@
 import { Composer, CST, isMap, isScalar, isSeq, Lexer, Parser, type Pair, type ParsedNode } from 'yaml';
-import { DEPTH_MAX, type JsonPath } from '#libs/expression';
+import { DEPTH_MAX, type JsonPath } from '#libs/json';
 import type { Place } from '../diagnostic.js';
 import { YAML_TOKENS_MAX } from './limits.js';
 import type { SourceText } from './source-text.js';

@@ -8,7 +8,7 @@ import {
   TOO_MANY_DIGITS,
   type Json,
   type JsonObject,
-} from '#libs/expression';
+} from '#libs/json';
 import { quote } from '../diagnostic.js';
 import { ALIASED_WEIGHT_MAX, MIB, VALUE_WEIGHT } from './limits.js';
 import { QUOTE_TEMPLATE, TOO_DEEP, type Fault, type YamlNode, type YamlPair } from './yaml-tree.js';

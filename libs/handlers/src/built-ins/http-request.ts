@@ -1,6 +1,7 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { unescape } from 'node:querystring';
-import { isJsonObject, nearest, stringifyJson, toText, type Json, type JsonObject } from '#libs/expression';
+import { nearest, toText } from '#libs/expression';
+import { isJsonObject, stringifyJson, type Json, type JsonObject } from '#libs/json';
 import { isBinary } from '../binary.js';
 import type { Secrets } from '../secrets.js';
 

@@ -1,7 +1,7 @@
 import { promisify } from 'node:util';
 import { brotliDecompress, gunzip, inflate } from 'node:zlib';
 import type { Dispatcher } from 'undici';
-import { type Json, parseJson } from '#libs/expression';
+import { parseJson, type Json } from '#libs/json';
 import { toBinary } from '../binary.js';
 
 const BODY_BYTES_MAX = 5 * 1024 * 1024;

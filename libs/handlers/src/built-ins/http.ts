@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import { UnsureError } from '../context.js';
 import type { HandlerContext } from '../handler.js';
 import type { Secrets } from '../secrets.js';

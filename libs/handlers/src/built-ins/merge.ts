@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, parseJson } from '#libs/expression';
+import { parseJson, type Json, type JsonObject } from '#libs/json';
 
 const WANTED = 'merge needs "branches" to be a list, or a JSON list in a string';
 

@@ -3,13 +3,13 @@ import {
   focusOf,
   nodesAt,
   progressOf,
-  sameJson,
   type LoopProgress,
   type NodeMoment,
   type RunEvent,
   type RunView,
 } from '#libs/engine';
-import { cloneJson, getKey, type Expression, type Json, type JsonObject } from '#libs/expression';
+import { cloneJson, getKey, sameJson, type Json, type JsonObject } from '#libs/json';
+import { type Expression } from '#libs/expression';
 import { copyOf, type RunReader } from '#libs/runtime';
 import { playheadAt } from './playhead.js';
 

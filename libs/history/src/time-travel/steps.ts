@@ -14,7 +14,8 @@ import {
   type StepError,
   type StepView,
 } from '#libs/engine';
-import type { Expression, Json, JsonObject } from '#libs/expression';
+import type { Expression } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import { Refusal, SNAPSHOT_EVENTS, type RunReader } from '#libs/runtime';
 import { cursorOf, PAGE_SIZE, placeOf, type Page, type PageOptions } from '../queries/page.js';
 import { before, until } from './seek.js';

@@ -1,5 +1,5 @@
-import { sameJson, type RunStarted } from '#libs/engine';
-import type { JsonObject } from '#libs/expression';
+import { type RunStarted } from '#libs/engine';
+import { sameJson, type JsonObject } from '#libs/json';
 import { checkInputs, type Plan } from '#libs/flow';
 import { Refusal } from '../refusal.js';
 

@@ -1,4 +1,4 @@
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 import { CLOCK_SKEW_MS } from '../clock.js';
 import { WaitingRoom } from './waiting-room.js';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { EventEffect, News } from '#libs/engine';
-import type { Json } from '#libs/expression';
+import type { Json } from '#libs/json';
 import type { Clock } from '../clock.js';
 import { Mailbox } from './mailbox.js';
 import type { Streams } from '../streams/organisation-store.js';

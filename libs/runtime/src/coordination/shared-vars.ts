@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '#libs/expression';
+import { jsonBytes, type Json, type JsonObject } from '#libs/json';
 import { Refusal } from '../refusal.js';
 import { SharedStream } from './shared-stream.js';
 import type { Streams } from '../streams/organisation-store.js';
@@ -30,7 +30,7 @@ export class SharedVars extends SharedStream<VarEvent> {
         `A variable's name is letters, digits and _, not starting with a digit; got "${name}".`,
       );
     }
-    if (Buffer.byteLength(JSON.stringify(value)) > VALUE_BYTES_MAX) {
+    if (jsonBytes(value) > VALUE_BYTES_MAX) {
       throw Refusal.of('vars_too_large', `The value for ${name} is over 1 MiB.`);
     }
     await this.append({ type: 'var_set', name, value });

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { AdmissionEffect, Gates, News, Program, Readings, RunStarted, RunState, StepError } from '#libs/engine';
-import { ExpressionError, toText, type Json, type JsonObject } from '#libs/expression';
+import { ExpressionError, toText } from '#libs/expression';
+import type { Json, JsonObject } from '#libs/json';
 import type { Plan } from '#libs/flow';
 import type { Clock } from '../clock.js';
 import { FlowLimits } from '../coordination/flow-limits.js';

@@ -1,5 +1,5 @@
 import type { RunState, StepError } from '#libs/engine';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import type { Plan } from '#libs/flow';
 import type { PastRuns, Series } from '../reading/past-runs.js';
 import type { RunReader } from '../reading/run-reader.js';

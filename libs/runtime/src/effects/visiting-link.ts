@@ -1,4 +1,5 @@
-import { sameJson, type News } from '#libs/engine';
+import { type News } from '#libs/engine';
+import { sameJson } from '#libs/json';
 import { persevere } from '../streams/streams.js';
 import type { Client, Link } from '../hosting/surroundings.js';
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 
 /** The runs that share a `run.previous`: those of a flow with one concurrency key, or without `key` all of the flow's. */
 export interface Series {

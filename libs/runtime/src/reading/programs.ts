@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { Program } from '#libs/engine';
 import { StoreError } from '#libs/event-store';
-import { identityText } from '#libs/expression';
+import { identityText } from '#libs/json';
 import type { PlanBundle } from '#libs/flow';
 import { beginStream, digest, firstEventOf } from '../streams/streams.js';
 import type { Streams } from '../streams/organisation-store.js';

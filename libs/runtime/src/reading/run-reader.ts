@@ -15,7 +15,7 @@ import {
   type StepView,
 } from '#libs/engine';
 import { StoreError } from '#libs/event-store';
-import { plainJson } from '#libs/expression';
+import { plainJson } from '#libs/json';
 import { precedentsOf } from './precedents.js';
 import type { PastRuns } from './past-runs.js';
 import type { Programs } from './programs.js';

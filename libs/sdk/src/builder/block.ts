@@ -1,4 +1,4 @@
-import { getKey } from '#libs/expression';
+import { getKey } from '#libs/json';
 import { isFatalOutcome, outcomesOf, type NodeDocument, type NodeType } from '#libs/flow';
 import type { Handlers } from '#libs/handlers';
 import { Refusal } from '#libs/runtime';

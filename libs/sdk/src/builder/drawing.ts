@@ -1,4 +1,4 @@
-import { getKey } from '#libs/expression';
+import { getKey } from '#libs/json';
 import type { EdgeDocument, NodeDocument, NodeType } from '#libs/flow';
 import type { Handler, Handlers } from '#libs/handlers';
 import { Refusal } from '#libs/runtime';

@@ -1,5 +1,5 @@
 import type { RunView } from '#libs/engine';
-import { getKey, isJsonObject, type Json, type JsonObject, type JsonPath } from '#libs/expression';
+import { getKey, isJsonObject, type Json, type JsonObject, type JsonPath } from '#libs/json';
 import { outcomesOf, YEAR_SECONDS } from '#libs/flow';
 import type { OutsideEvent } from '#libs/runtime';
 import { advice, type Checker } from './checker.js';

@@ -1,12 +1,5 @@
-import {
-  formatPath,
-  isContainer,
-  isJsonObject,
-  nearest,
-  type Json,
-  type JsonObject,
-  type JsonPath,
-} from '#libs/expression';
+import { formatPath, nearest } from '#libs/expression';
+import { isContainer, isJsonObject, type Json, type JsonObject, type JsonPath } from '#libs/json';
 import type { Diagnostic, Locate } from '#libs/flow';
 import { Refusal } from '#libs/runtime';
 import { valueText } from './differences.js';

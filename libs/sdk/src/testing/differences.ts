@@ -1,5 +1,5 @@
-import { sameJson } from '#libs/engine';
-import { clip, formatPath, getKey, isJsonObject, stringifyJson, type Json, type JsonPath } from '#libs/expression';
+import { getKey, isJsonObject, sameJson, stringifyJson, type Json, type JsonPath } from '#libs/json';
+import { clip, formatPath } from '#libs/expression';
 
 const SHOWN_MAX = 300;
 

@@ -1,5 +1,5 @@
 import type { AttemptResult } from '#libs/engine';
-import { plainJson } from '#libs/expression';
+import { plainJson } from '#libs/json';
 import type { HandlerCall, StartAttempt } from '#libs/handlers';
 import type { Clock, HandlerSource } from '#libs/runtime';
 import type { Activity } from './activity.js';

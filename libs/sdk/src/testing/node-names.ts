@@ -1,4 +1,4 @@
-import { getKey } from '#libs/expression';
+import { getKey } from '#libs/json';
 import type { Plan, PlanBundle, PlanCall, PlanNode } from '#libs/flow';
 
 /** What a name in a test stands for: a node, or its compensation or notice. */

@@ -1,4 +1,4 @@
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import { NO_PAST_RUNS, type PastRuns } from '#libs/runtime';
 
 /** The past that a case describes: one completed run of the flow under test, with these outputs, or none. */

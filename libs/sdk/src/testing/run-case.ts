@@ -1,6 +1,6 @@
 import { childOf, waitingOf, type RunState, type RunView, type StepView, type WaitingEntry } from '#libs/engine';
 import { localPresence, openMemoryStore } from '#libs/event-store';
-import { isJsonObject, type Json } from '#libs/expression';
+import { isJsonObject, type Json } from '#libs/json';
 import type { PlanBundle } from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
 import { Refusal, Runtime, type HostedRun, type OutsideEvent } from '#libs/runtime';

@@ -1,5 +1,5 @@
 import type { RunView, StepView } from '#libs/engine';
-import type { JsonObject } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import type { EngineOptions } from '../engine-options.js';
 
 /** What one attempt comes to. */

@@ -1,5 +1,6 @@
 import { use, useId, useMemo, useState, type ComponentProps, type ReactNode } from 'react';
-import { parseJson, stringifyJson, toText, type Json } from '#libs/expression';
+import { toText } from '#libs/expression';
+import { parseJson, stringifyJson, type Json } from '#libs/json';
 import { variablesInScope, type Role } from '#libs/flow';
 import { ExpressionInput } from '../../code/expression-input.js';
 import { useSession } from '../../shell/session.js';

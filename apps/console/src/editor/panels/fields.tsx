@@ -1,6 +1,6 @@
 import { Plus, X } from 'lucide-react';
 import { use, useState, type ReactNode } from 'react';
-import { getKey, isJsonObject, type JsonObject, type JsonPath } from '#libs/expression';
+import { getKey, isJsonObject, type JsonObject, type JsonPath } from '#libs/json';
 import { IconButton } from '../../ui/button.js';
 import { Field, Hint } from '../../ui/field.js';
 import { asSchema, propertiesOf, textOf, type Property } from '../../ui/json-schema.js';

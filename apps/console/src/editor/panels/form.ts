@@ -1,5 +1,5 @@
 import { createContext } from 'react';
-import type { Json, JsonObject, JsonPath } from '#libs/expression';
+import type { Json, JsonObject, JsonPath } from '#libs/json';
 import type { OutlineNode } from '#libs/flow';
 import type { Problem } from '../checking.js';
 

@@ -1,6 +1,7 @@
 import { GripVertical, Plus, X } from 'lucide-react';
 import { use, useRef, useState, type ReactNode } from 'react';
-import { toText, type JsonObject } from '#libs/expression';
+import { toText } from '#libs/expression';
+import type { JsonObject } from '#libs/json';
 import { Button, IconButton } from '../../ui/button.js';
 import { asSchema, propertiesOf } from '../../ui/json-schema.js';
 import { useEditing } from '../editing.js';

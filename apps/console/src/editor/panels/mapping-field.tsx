@@ -1,6 +1,6 @@
 import { Plus, X } from 'lucide-react';
 import { use, type ReactNode } from 'react';
-import { getKey, isJsonObject, type JsonObject, type JsonPath } from '#libs/expression';
+import { getKey, isJsonObject, type JsonObject, type JsonPath } from '#libs/json';
 import { Button, IconButton } from '../../ui/button.js';
 import { asSchema, propertiesOf } from '../../ui/json-schema.js';
 import { useEditing } from '../editing.js';

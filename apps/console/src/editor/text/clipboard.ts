@@ -1,5 +1,5 @@
 import { Document, YAMLSeq } from 'yaml';
-import { isJsonObject } from '#libs/expression';
+import { isJsonObject } from '#libs/json';
 import { END, outlineFlow, parseData, type Outline } from '#libs/flow';
 import type { Box, Point } from '../../canvas/shapes.js';
 import { rewriteEdges } from './edge-edits.js';

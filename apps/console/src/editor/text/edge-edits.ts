@@ -1,4 +1,5 @@
-import { isJsonObject, toText, type Json } from '#libs/expression';
+import { toText } from '#libs/expression';
+import { isJsonObject, type Json } from '#libs/json';
 import { END, hopsOf, type Hop, type OutlineEdge } from '#libs/flow';
 import type { YamlEdit } from './yaml-edit.js';
 

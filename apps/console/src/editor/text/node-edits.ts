@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, type JsonPath } from '#libs/expression';
+import { isJsonObject, type Json, type JsonObject, type JsonPath } from '#libs/json';
 import {
   BODY_OUTCOMES,
   END,

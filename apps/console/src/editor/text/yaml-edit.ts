@@ -12,7 +12,7 @@ import {
   type ToStringOptions,
   type YAMLSeq,
 } from 'yaml';
-import { stringifyJson, type Json, type JsonPath } from '#libs/expression';
+import { stringifyJson, type Json, type JsonPath } from '#libs/json';
 import { forYaml } from '../../ui/for-yaml.js';
 import { mergeTexts } from './merge.js';
 

@@ -1,5 +1,3 @@
-import { Fault } from './error.js';
-
 /** Python's limit too. Turning digits into a number and back takes quadratic time. */
 export const DIGITS_MAX = 4300;
 export const TOO_MANY_DIGITS = 'a whole number may have at most 4,300 digits';
@@ -17,11 +15,15 @@ const DIGITS = /^(?:0|-?[1-9]\d*)$/;
 export class BigInteger {
   private constructor(readonly digits: string) {}
 
+  /** Whether the number is within the limit on digits. */
+  static fits(value: bigint): boolean {
+    return value < BOUND && value > -BOUND;
+  }
+
   /** @throws Error past the limit on digits. */
   static of(value: bigint): number | BigInteger {
-    const magnitude = value < 0n ? -value : value;
-    if (magnitude >= BOUND) throw new Fault(TOO_MANY_DIGITS);
-    return magnitude <= SAFE_MAX ? Number(value) : new BigInteger(String(value));
+    if (!BigInteger.fits(value)) throw new Error(TOO_MANY_DIGITS);
+    return value <= SAFE_MAX && value >= -SAFE_MAX ? Number(value) : new BigInteger(String(value));
   }
 
   /** The number that is written exactly so, without a plus or leading zeros, if it is within the limit. */

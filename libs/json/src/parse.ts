@@ -1,6 +1,6 @@
 import { BigInteger, TOO_MANY_DIGITS } from './big-integer.js';
-import { placeOf } from './error.js';
-import { DEPTH_MAX, isContainer, type Json, type JsonObject } from './json.js';
+import { placeOf } from './place.js';
+import { DEPTH_MAX, isContainer, type Json, type JsonObject } from './values.js';
 
 const TOKEN = /[{}[\],:"]|true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const NOT_SPACE = /[^ \t\r\n]|$/g;

@@ -1,4 +1,5 @@
-import { BigInteger, DEPTH_MAX, type Json } from '#libs/expression';
+import { BigInteger } from './big-integer.js';
+import { DEPTH_MAX, type Json } from './values.js';
 
 /** Below this, walking a value again is cheaper than remembering it. */
 const REMEMBER_FROM = 512;

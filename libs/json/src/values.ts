@@ -12,6 +12,8 @@ export interface JsonObject {
   [key: string]: Json;
 }
 
+export type JsonPath = (string | number)[];
+
 /** How deeply a value may nest. Everything that walks a value recurses, so this keeps the stack safe. */
 export const DEPTH_MAX = 256;
 

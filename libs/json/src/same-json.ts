@@ -1,4 +1,4 @@
-import { BigInteger } from '#libs/expression';
+import { BigInteger } from './big-integer.js';
 
 /** Large containers that were found equal, so that a value which every iteration uses is compared once. */
 const twins = new WeakMap<object, object>();
