@@ -6,3 +6,4 @@ export { folderPresence, localPresence } from './presence.js';
 export { backUpSqliteStore } from './sqlite/backup.js';
 export { hasSqliteStore, openMemoryStore, openSqliteStore } from './sqlite/store.js';
 export { parseAddress } from './store-address.js';
+export { WriteQueue } from './write-queue.js';

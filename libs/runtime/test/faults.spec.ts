@@ -253,7 +253,7 @@ describe('credits that are asked for', () => {
     await drawn();
     void child.command({ type: 'approval_answered', key: 'ask', decision: 'approved', payload: null, by: 'tester' });
     await world.quiet();
-    child.poke(ADMISSION);
+    child.notify(ADMISSION);
     await world.quiet();
     await told();
     expect(await status('r~sub')).toBe('completed');
@@ -297,7 +297,7 @@ it('lets the queue in first when a new version of a flow raises its limit', asyn
   expect([await status('r0'), await status('r1'), await status('r2')]).toEqual(['waiting', 'waiting', 'queued']);
 });
 
-it('pokes a run through its inbox while its claim on it may still be lost', async () => {
+it('notifies a run through its inbox while its claim on it may still be lost', async () => {
   const first = world.boot();
   await first.settle(first.start('r', line([event])));
   first.kill();

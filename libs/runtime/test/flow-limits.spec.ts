@@ -70,11 +70,11 @@ it('folds a gate of format 1 to what its runs were told, and then admits the run
   const entered = (run: string, limit: number) => ({ type: 'gate_entered', run, limit, queues: true });
   const events = [entered('a', 1), entered('b', 1), entered('c', 5), { type: 'waiters_stirred' }];
   await world.store.append({ stream, expected: 0, id: 'old', version: 1, events });
-  const poked: string[] = [];
-  world.watch(world.boot(), (name) => name.startsWith('inbox-') && poked.push(name));
+  const notified: string[] = [];
+  world.watch(world.boot(), (name) => name.startsWith('inbox-') && notified.push(name));
   const gate = process.runtime.admission.gate(stream);
   await gate.recover();
-  expect([[...gate.inside], [...gate.queue], poked]).toEqual([['a', 'c'], ['b'], []]);
+  expect([[...gate.inside], [...gate.queue], notified]).toEqual([['a', 'c'], ['b'], []]);
   expect(await gate.enter({ run: 'd' }, true, { limit: 1, revision: 0 })).toBe('inside');
-  expect([[...gate.inside], poked]).toEqual([['a', 'c', 'b', 'd'], ['inbox-b']]);
+  expect([[...gate.inside], notified]).toEqual([['a', 'c', 'b', 'd'], ['inbox-b']]);
 });

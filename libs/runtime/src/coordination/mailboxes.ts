@@ -6,7 +6,7 @@ import type { Clock } from '../clock.js';
 import { Mailbox } from './mailbox.js';
 import type { Streams } from '../streams/organisation-store.js';
 import { digest, firstEventOf } from '../streams/streams.js';
-import type { Poke } from './waiting-room.js';
+import type { Notify } from './waiting-room.js';
 
 export interface OutsideEvent {
   event: string;
@@ -28,7 +28,7 @@ export class Mailboxes {
   constructor(
     private readonly store: Streams,
     private readonly clock: Clock,
-    private readonly poke: Poke,
+    private readonly notify: Notify,
   ) {}
 
   /** Stores an event, and says whether its id was new. */
@@ -70,7 +70,7 @@ export class Mailboxes {
   }
 
   mailbox(stream: string): Mailbox {
-    const mailbox = this.#folds.get(stream) ?? new Mailbox(this.store, stream, this.poke);
+    const mailbox = this.#folds.get(stream) ?? new Mailbox(this.store, stream, this.notify);
     this.#folds.set(stream, mailbox);
     return mailbox;
   }

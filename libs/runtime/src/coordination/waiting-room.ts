@@ -3,12 +3,12 @@ import type { Streams } from '../streams/organisation-store.js';
 import { SharedStream } from './shared-stream.js';
 
 /** Tells a run, wherever it is, to look again at one of its effects. */
-export type Poke = (runId: string, effect: string) => Promise<void>;
+export type Notify = (runId: string, effect: string) => Promise<void>;
 
 export type StirMarker = { type: 'waiters_stirred' } | { type: 'waiters_told'; upto: number };
 
 /**
- * A shared stream in which runs wait their turn. Whoever appends what may end a wait marks that, pokes the runs, and then
+ * A shared stream in which runs wait their turn. Whoever appends what may end a wait marks that, notifies the runs, and then
  * records that they were told. So the work index can see a stream whose writer died in between, without folding it.
  */
 export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E | StirMarker> {
@@ -20,7 +20,7 @@ export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E 
   constructor(
     store: Streams,
     name: string,
-    private readonly poke: Poke,
+    private readonly notify: Notify,
   ) {
     super(store, name);
   }
@@ -53,7 +53,7 @@ export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E 
     const told = this.#telling.then(async () => {
       if (this.#stirred === 0 && this.#untold.length === 0) return;
       const upto = this.revision;
-      await Promise.all(this.#untold.map(({ runId, effect }) => this.poke(runId, effect)));
+      await Promise.all(this.#untold.map(({ runId, effect }) => this.notify(runId, effect)));
       await this.append({ type: 'waiters_told', upto });
     });
     this.#telling = told.catch(() => {});

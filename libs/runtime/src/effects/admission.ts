@@ -16,7 +16,7 @@ import { rootOf } from '../run-id.js';
 import type { RunReader } from '../reading/run-reader.js';
 import { SharedVars } from '../coordination/shared-vars.js';
 import { digest } from '../streams/streams.js';
-import type { Poke } from '../coordination/waiting-room.js';
+import type { Notify } from '../coordination/waiting-room.js';
 
 type Applicant = Pick<
   RunStarted,
@@ -41,13 +41,13 @@ export class Admission {
   constructor(
     private readonly store: Streams,
     private readonly clock: Clock,
-    private readonly poke: Poke,
+    private readonly notify: Notify,
     private readonly reader: RunReader,
     pastRuns: () => Promise<PastRuns>,
   ) {
     this.#previous = new PreviousOutputs(reader, pastRuns);
     this.ledger = new Ledger(store);
-    this.active = new Gate(store, 'gate', poke);
+    this.active = new Gate(store, 'gate', notify);
     this.limits = new FlowLimits(store);
     this.vars = new SharedVars(store);
   }
@@ -121,7 +121,7 @@ export class Admission {
 
   gate(stream: string): Gate {
     if (stream === this.active.name) return this.active;
-    const gate = this.#gates.get(stream) ?? new Gate(this.store, stream, this.poke);
+    const gate = this.#gates.get(stream) ?? new Gate(this.store, stream, this.notify);
     this.#gates.set(stream, gate);
     return gate;
   }

@@ -10,7 +10,7 @@ import {
 import type { StoreError } from '#libs/event-store';
 import type { HostedRun } from '../hosting/hosted-run.js';
 import { Refusal } from '../refusal.js';
-import { isTransient, persevere } from '../streams/streams.js';
+import { isTransient, retryTransient } from '../streams/streams.js';
 import type { Client, Link, Surroundings } from '../hosting/surroundings.js';
 
 /** Keeps a subflow's child running, and tells the parent what it waits for and how it ends. */
@@ -51,7 +51,7 @@ export class ChildLink implements Link<ChildEffect> {
       const command = this.#command;
       return command && this.#child!.command(command);
     };
-    persevere(send, this.#persists).then(
+    retryTransient(send, this.#keepTrying).then(
       () => {
         this.#commanding = false;
         if (!this.#stopped && this.#child) this.#report(this.#child);
@@ -76,9 +76,9 @@ export class ChildLink implements Link<ChildEffect> {
     this.#unlisten?.();
     this.#child = undefined;
     const { around, client } = this;
-    persevere(
+    retryTransient(
       async () => (this.#stopped ? undefined : around.child(client.state, this.effect, client.passive)),
-      this.#persists,
+      this.#keepTrying,
     )
       .then((child) => {
         if (!child) return;
@@ -93,7 +93,7 @@ export class ChildLink implements Link<ChildEffect> {
       .catch((error) => this.#fail(error));
   }
 
-  readonly #persists = (error: StoreError): boolean => !this.#stopped && this.client.persists(error);
+  readonly #keepTrying = (error: StoreError): boolean => !this.#stopped && this.client.keepTrying(error);
 
   #fail(error: unknown): void {
     if (this.#stopped) return;
@@ -107,7 +107,7 @@ export class ChildLink implements Link<ChildEffect> {
     const { error } = child;
     if (isTransient(error)) {
       if (child.gone) this.#attach();
-      else this.client.persists(error);
+      else this.client.keepTrying(error);
       return;
     }
     if (error) return this.#fail(error);

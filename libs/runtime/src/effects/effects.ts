@@ -63,8 +63,8 @@ export class Effects {
     }
   }
 
-  poke(key: string): void {
-    this.#links.get(key)?.poke?.();
+  notify(key: string): void {
+    this.#links.get(key)?.notify?.();
   }
 
   /** Aborts what is in flight, and begins nothing more. Says whether the children have been put to sleep. */

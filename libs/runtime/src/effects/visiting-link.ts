@@ -1,10 +1,10 @@
 import { type News } from '#libs/engine';
 import { sameJson } from '#libs/json';
-import { persevere } from '../streams/streams.js';
+import { retryTransient } from '../streams/streams.js';
 import type { Client, Link } from '../hosting/surroundings.js';
 
 /**
- * An effect that lives in a shared stream. It visits that stream at first, when what is wanted changes, and when poked,
+ * An effect that lives in a shared stream. It visits that stream at first, when what is wanted changes, and when notified,
  * one visit at a time, and brings back what the stream says.
  */
 export class VisitingLink<Wanted> implements Link<Wanted> {
@@ -17,7 +17,7 @@ export class VisitingLink<Wanted> implements Link<Wanted> {
     private wanted: Wanted,
     private readonly visit: (wanted: Wanted) => Promise<News | undefined>,
   ) {
-    this.poke();
+    this.notify();
   }
 
   get quiet(): boolean {
@@ -31,10 +31,10 @@ export class VisitingLink<Wanted> implements Link<Wanted> {
   update(wanted: Wanted): void {
     if (sameJson(wanted, this.wanted)) return;
     this.wanted = wanted;
-    this.poke();
+    this.notify();
   }
 
-  poke(): void {
+  notify(): void {
     this.#again = true;
     if (!this.#visiting) this.#go().catch((error) => this.#stopped || this.client.fail(error));
   }
@@ -49,9 +49,9 @@ export class VisitingLink<Wanted> implements Link<Wanted> {
     // Only the last visit's answer is to what the run wants now.
     while (this.#again && !this.#stopped) {
       this.#again = false;
-      news = await persevere(
+      news = await retryTransient(
         async () => (this.#stopped ? undefined : this.visit(this.wanted)),
-        (error) => !this.#stopped && this.client.persists(error),
+        (error) => !this.#stopped && this.client.keepTrying(error),
       );
     }
     this.#visiting = false;

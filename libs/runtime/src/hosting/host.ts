@@ -25,7 +25,7 @@ import { Programs } from '../reading/programs.js';
 import { rootOf } from '../run-id.js';
 import { RunReader } from '../reading/run-reader.js';
 import { secretsOfRetried, secretsToMask } from './secrets-read.js';
-import { beginStream, digest, isTransient, persevere, RUN_PREFIX } from '../streams/streams.js';
+import { beginStream, digest, isTransient, retryTransient, RUN_PREFIX } from '../streams/streams.js';
 import type { Handlers, Surroundings } from './surroundings.js';
 import { Turns } from './turns.js';
 
@@ -105,8 +105,8 @@ export class Host implements Surroundings {
     this.runs = new HostedRuns(this, options.idleRuns ?? IDLE_RUNS_MAX, (id) => {
       if (!options.serves) this.#asleep.add(rootOf(id));
     });
-    this.mailboxes = new Mailboxes(this.store, this.clock, this.poke);
-    this.admission = new Admission(this.store, this.clock, this.poke, this.reader, pastRuns);
+    this.mailboxes = new Mailboxes(this.store, this.clock, this.notify);
+    this.admission = new Admission(this.store, this.clock, this.notify, this.reader, pastRuns);
     this.alarms = new Alarms(this.clock, (id) => {
       const run = this.runs.get(id);
       if (run) run.tellTime();
@@ -205,9 +205,9 @@ export class Host implements Surroundings {
     });
   }
 
-  readonly poke = async (id: string, effect: string): Promise<void> => {
+  readonly notify = async (id: string, effect: string): Promise<void> => {
     const run = this.runs.get(id);
-    if (run?.isOwned && !this.isClustered) return run.poke(effect);
+    if (run?.isOwned && !this.isClustered) return run.notify(effect);
     await new Inbox(this.store, id).append({ type: 'run_poked', effect });
     this.#commanded(id);
   };
@@ -248,13 +248,13 @@ export class Host implements Surroundings {
     const uncalled = actor.takeEffects().flatMap(({ type, key }) => (type === 'call' ? [key] : []));
     actor.feed({ type: 'run_released', uncalled, at: this.clock.now() });
     const isNew = await beginStream(this.store, RUN_PREFIX + id, actor.takeEvents());
-    if (isNew && !actor.state.ending) await this.poke(id, '');
+    if (isNew && !actor.state.ending) await this.notify(id, '');
   }
 
   /** A first append that was given up may be stored all the same, and no other process may take what it names this one for. */
   #lookFor(id: string): void {
     this.clock.setAlarm(this.clock.now() + LANDING_MS, false, () => {
-      persevere(
+      retryTransient(
         async () => !this.closed && this.reader.startOf(id),
         () => true,
       ).then(

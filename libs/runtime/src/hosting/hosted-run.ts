@@ -4,7 +4,7 @@ import { demandCompensations, demandHandlers, missingHandlers } from './demand-h
 import { Inbox } from '../coordination/inbox.js';
 import { Refusal } from '../refusal.js';
 import { RunOwner, type OwnerListener } from './run-owner.js';
-import { persevere } from '../streams/streams.js';
+import { retryTransient } from '../streams/streams.js';
 import type { Surroundings } from './surroundings.js';
 
 /** How often a follower looks whether the owner has gone. It hears of appends as they come. */
@@ -73,7 +73,7 @@ export class HostedRun implements OwnerListener {
 
   /** Carries on a stored run. */
   carryOn(): void {
-    this.#persevere(() => this.#acquire()).catch((error) => this.#abandon(error));
+    this.#retrying(() => this.#acquire()).catch((error) => this.#abandon(error));
   }
 
   /** The listener is called after each append, and whenever the run may have come to rest. */
@@ -130,14 +130,14 @@ export class HostedRun implements OwnerListener {
 
   /** Someone else has left a command. */
   readInbox(): void {
-    this.#errand((inbox) => this.#persevere(() => inbox.sync())).catch((error) => this.#owner?.fail(error));
+    this.#errand((inbox) => this.#retrying(() => inbox.sync())).catch((error) => this.#owner?.fail(error));
   }
 
   /** Someone else has appended to the run. */
   readStream(): void {
     this.#heard();
     if (this.#owner)
-      this.#errand(() => this.#persevere(() => this.confirm())).catch((error) => this.#owner?.fail(error));
+      this.#errand(() => this.#retrying(() => this.confirm())).catch((error) => this.#owner?.fail(error));
   }
 
   /** Resolves once it no longer takes itself for the owner of a run that another process had taken before this call. */
@@ -145,8 +145,8 @@ export class HostedRun implements OwnerListener {
     await this.#owner?.confirm();
   }
 
-  poke(effect: string): void {
-    this.#owner?.poke(effect);
+  notify(effect: string): void {
+    this.#owner?.notify(effect);
   }
 
   tellTime(): void {
@@ -193,8 +193,8 @@ export class HostedRun implements OwnerListener {
     this.carryOn();
   }
 
-  #persevere(work: () => Promise<void>): Promise<void> {
-    return persevere(
+  #retrying(work: () => Promise<void>): Promise<void> {
+    return retryTransient(
       async () => (this.gone ? undefined : work()),
       (error) => {
         this.troubled(error);
@@ -248,7 +248,7 @@ export class HostedRun implements OwnerListener {
     });
     // A child never gets on while its parent sleeps, or the parent might not hear of its end.
     const { parent } = state.start;
-    if (parent) await this.around.poke(parent.id, parent.key);
+    if (parent) await this.around.notify(parent.id, parent.key);
     await inbox.sync();
     if (this.gone) return;
     const commands = inbox.after(state.inboxRead);
@@ -268,7 +268,7 @@ export class HostedRun implements OwnerListener {
       const result = await work(inbox);
       for (const command of this.#owner ? inbox.after(this.#inboxFed) : []) {
         this.#inboxFed = command.inbox;
-        if (command.type === 'run_poked') this.poke(command.effect);
+        if (command.type === 'run_poked') this.notify(command.effect);
         this.#owner?.submit(command);
       }
       return result;

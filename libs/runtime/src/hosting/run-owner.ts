@@ -84,8 +84,8 @@ export class RunOwner implements Client {
     this.#schedule();
   }
 
-  poke(effect: string): void {
-    this.#effects.poke(effect);
+  notify(effect: string): void {
+    this.#effects.notify(effect);
   }
 
   nudge(): void {
@@ -140,7 +140,7 @@ export class RunOwner implements Client {
       if (!this.#gone) this.#feed();
       const events = this.actor.takeEvents();
       await (events.length > 0
-        ? appendTo(this.around.store, this.#stream, this.#revision, events, this.persists)
+        ? appendTo(this.around.store, this.#stream, this.#revision, events, this.keepTrying)
         : undefined);
       this.#revision += events.length;
       this.#turnsOwed = Math.floor(events.length / EVENTS_PER_TURN_OWED);
@@ -197,7 +197,7 @@ export class RunOwner implements Client {
     return at;
   }
 
-  readonly persists = (error: StoreError): boolean => {
+  readonly keepTrying = (error: StoreError): boolean => {
     // Nobody has been told of a run whose first append failed, so it need not be kept, unless a parent waits for it.
     if (this.#leaving || this.#gone || (this.#revision === 0 && !this.state.start.parent)) return false;
     this.listener.troubled(error);

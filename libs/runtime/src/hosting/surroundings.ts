@@ -9,7 +9,7 @@ import type { Mailboxes } from '../coordination/mailboxes.js';
 import type { RunReader } from '../reading/run-reader.js';
 import type { Streams } from '../streams/organisation-store.js';
 import type { Turns } from './turns.js';
-import type { Poke } from '../coordination/waiting-room.js';
+import type { Notify } from '../coordination/waiting-room.js';
 
 export interface Handlers {
   has(name: string): boolean;
@@ -30,7 +30,7 @@ export interface Surroundings {
   readonly mailboxes: Mailboxes;
   readonly admission: Admission;
   readonly closed: boolean;
-  readonly poke: Poke;
+  readonly notify: Notify;
   /** Whether this process may take a run whose stream names this owner. */
   mayClaim(id: string, owner: string | null): boolean;
   /** Another process has written to a run that this one took for its own. */
@@ -55,7 +55,7 @@ export interface Client {
   /** An effect has become quiet without anything to tell. */
   nudge(): void;
   /** An effect is held up by the store. Tells whoever waits on the run, and says whether to go on trying. */
-  readonly persists: (error: StoreError) => boolean;
+  readonly keepTrying: (error: StoreError) => boolean;
   fail(error: unknown): void;
 }
 
@@ -67,7 +67,7 @@ export interface Link<Wanted> {
   readonly idle: boolean;
   update(effect: Wanted): void;
   /** What it waits for may have happened in another stream. */
-  poke?(): void;
+  notify?(): void;
   /** If stopping takes time: whether all that it leaves behind can sleep. */
   stop(): Promise<boolean> | undefined;
 }

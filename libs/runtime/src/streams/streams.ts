@@ -28,16 +28,16 @@ export function isTransient(error: unknown): error is StoreError {
   return error instanceof StoreError && error.transient;
 }
 
-/** Does the work again after each failure that may pass. `persists` is told once the trouble lasts, and says whether to go on. */
-export async function persevere<Result>(
+/** Does the work again after each failure that may pass. `keepTrying` is told once the trouble lasts, and says whether to go on. */
+export async function retryTransient<Result>(
   work: () => Promise<Result>,
-  persists?: (error: StoreError) => boolean,
+  keepTrying?: (error: StoreError) => boolean,
 ): Promise<Result> {
   for (let failures = 1; ; failures++) {
     try {
       return await work();
     } catch (error) {
-      if (!isTransient(error) || (failures >= PATIENCE && !persists?.(error))) throw error;
+      if (!isTransient(error) || (failures >= PATIENCE && !keepTrying?.(error))) throw error;
       await sleep(Math.min(PAUSE_MS_FIRST * 2 ** failures, PAUSE_MS_MAX));
     }
   }
@@ -49,7 +49,7 @@ export function appendTo<E extends StoredEvent>(
   stream: string,
   expected: number,
   events: readonly E[],
-  persists?: (error: StoreError) => boolean,
+  keepTrying?: (error: StoreError) => boolean,
 ): Promise<void> {
   const append = {
     stream,
@@ -58,7 +58,7 @@ export function appendTo<E extends StoredEvent>(
     version: EVENT_VERSION,
     events,
   };
-  return persevere(() => store.append(append), persists);
+  return retryTransient(() => store.append(append), keepTrying);
 }
 
 /** Begins a stream. Says no, and stores nothing, if someone else has begun it. */
