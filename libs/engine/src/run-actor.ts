@@ -1,4 +1,4 @@
-import { createActor, type Actor } from 'xstate';
+import { createActor, type Actor, type ActorOptions } from 'xstate';
 import { Decider } from './decide/decider.js';
 import { concerns } from './decide/react.js';
 import { admissionOf, effectOf, hasEffects, type Effect } from './effects.js';
@@ -11,6 +11,9 @@ import type { Program } from './program.js';
 import type { Execution } from './state/execution.js';
 import { RunState } from './state/run-state.js';
 
+/** XState's `inspect` option: an observer or a function that is told of every actor, event and snapshot. */
+export type Inspect = NonNullable<ActorOptions<typeof runMachine>['inspect']>;
+
 /** One run: facts go in, and out come the events to store and, once they are stored, the effects to bring about. */
 export class RunActor {
   readonly #decider: Decider;
@@ -22,6 +25,7 @@ export class RunActor {
   constructor(
     readonly state: RunState,
     recall?: Recall,
+    inspect?: Inspect,
   ) {
     this.#changed = new Set([...state.open.values()].filter(hasEffects));
     state.observer = {
@@ -30,15 +34,15 @@ export class RunActor {
       },
     };
     this.#decider = new Decider(state, recall);
-    this.#actor = createActor(runMachine, { input: this.#decider });
+    this.#actor = createActor(runMachine, { id: `run ${state.start.id}`, input: this.#decider, inspect });
     // Without a listener XState also throws the error from a timer, which would end the process.
     this.#actor.subscribe({ error: () => {} });
     this.#actor.start();
     if (state.phase !== 'running') send(this.#actor, { type: 'restore' });
   }
 
-  static start(program: Program, fact: EventOf<'run_started'>, recall?: Recall): RunActor {
-    const actor = new RunActor(new RunState(program, fact), recall);
+  static start(program: Program, fact: EventOf<'run_started'>, recall?: Recall, inspect?: Inspect): RunActor {
+    const actor = new RunActor(new RunState(program, fact), recall, inspect);
     actor.#decideOn(fact);
     return actor;
   }
