@@ -8,7 +8,7 @@ export { add } from './runtime/arithmetic.js';
 export { alignDigits, compare, equals } from './runtime/compare.js';
 export { Meter } from './runtime/evaluation.js';
 export { canonical, toText } from './runtime/text.js';
-export { describeType, isTruthy } from './runtime/values.js';
+export { describeType, isTruthy } from './runtime/conversions.js';
 export { membersOf } from './syntax/members.js';
 export { isTemplate } from './syntax/template-parser.js';
 export * from './types.js';

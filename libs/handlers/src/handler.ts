@@ -1,17 +1,8 @@
 import type { HandlerDeclaration } from '#libs/flow';
-import type { Report } from './context.js';
+import type { FailOptions, Report } from './report.js';
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Parameters come from a flow file, unchecked.
 type AnyParams = any;
-
-export interface FailOptions {
-  /** `false` makes this attempt the last. */
-  retryable?: boolean;
-  /** Replaces the pause before the next attempt. */
-  retryAfterSeconds?: number;
-  /** Says that the attempt may have taken effect all the same, as when a request got no answer. */
-  unsure?: boolean;
-}
 
 export interface HandlerContext<Outcome extends string = string> {
   readonly runId: string;

@@ -2,7 +2,7 @@ import { types } from 'node:util';
 import { formatPath } from '#libs/expression';
 import { BigInteger, DEPTH_MAX, jsonBytes, setKey, type Json, type JsonObject, type JsonPath } from '#libs/json';
 import { toBinary } from './binary.js';
-import { Report } from './context.js';
+import { Report } from './report.js';
 
 const OUTPUT_BYTES_MAX = 8 * 1024 * 1024;
 /** The most bytes of JSON that one counted character can stand for: a number counts as one. */

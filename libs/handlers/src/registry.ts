@@ -5,7 +5,7 @@ import { logHandler } from './built-ins/log.js';
 import { merge } from './built-ins/merge.js';
 import type { Access, StartAttempt } from './contract.js';
 import { checkHandlers, declarationOf } from './declaration.js';
-import type { HttpDispatcher } from './built-ins/http.js';
+import type { HttpDispatcher } from './built-ins/http-dispatcher.js';
 import type { HandlerDefinition, Handlers } from './handler.js';
 import { helpersFor } from './helpers.js';
 import { EnvironmentSecrets, KnownSecrets, type SecretValues } from './known-secrets.js';

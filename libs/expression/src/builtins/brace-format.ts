@@ -7,7 +7,8 @@ import { spend } from '../runtime/evaluation.js';
 import { isWhole } from '../runtime/integers.js';
 import { character, substitute, WRITERS } from '../runtime/percent-format.js';
 import { repeatText, reserveText, toText } from '../runtime/text.js';
-import { asBigInt, asNumber, explainAbsence, finite, isNumeric, show, solid, type Value } from '../runtime/values.js';
+import type { Value } from '../runtime/value.js';
+import { asBigInt, asNumber, explainAbsence, finite, isNumeric, show, solid } from '../runtime/conversions.js';
 import type { Keywords } from './builtin.js';
 
 const FIELD = /\{\{|\}\}|\{([^{}!:]*)(?:!([^{}]))?(?::((?:[^{}]|\{[^{}]*\}){0,100}))?\}|[{}]/g;

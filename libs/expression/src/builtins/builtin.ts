@@ -1,6 +1,7 @@
 import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { showUnknown, solid, type Value } from '../runtime/values.js';
+import type { Value } from '../runtime/value.js';
+import { showUnknown, solid } from '../runtime/conversions.js';
 
 export type Keywords = ReadonlyMap<string, Value>;
 export const NO_KEYWORDS: Keywords = new Map();

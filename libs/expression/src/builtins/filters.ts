@@ -1,7 +1,8 @@
 import { Fault } from '../error.js';
 import { looseItemsOf, member } from '../runtime/access.js';
 import { current, noteRepeats, reserveItems, spend } from '../runtime/evaluation.js';
-import { asString, holds, listOf, solid, Undefined, type Value } from '../runtime/values.js';
+import { Undefined, type Value } from '../runtime/value.js';
+import { asString, holds, listOf, solid } from '../runtime/conversions.js';
 import { binder, type Builtin, find, type Keywords, onAnything, onJson, table } from './builtin.js';
 import { LIST_FILTERS, reader } from './list-filters.js';
 import { NUMBER_FILTERS } from './number-filters.js';

@@ -3,7 +3,8 @@ import { Fault } from '../error.js';
 import { itemsOf, walk } from '../runtime/access.js';
 import { OBJECT_BYTES, reserve, reserveItems, spend } from '../runtime/evaluation.js';
 import { floorOf, fromBigInt } from '../runtime/integers.js';
-import { asBigInt, asKey, keysOf, solid, type Value } from '../runtime/values.js';
+import type { Value } from '../runtime/value.js';
+import { asBigInt, asKey, keysOf, solid } from '../runtime/conversions.js';
 import { type Builtin, type Keywords, onJson, table } from './builtin.js';
 
 function range(_: Json, first: Json, second?: Json, third: Json = 1): Json {

@@ -6,19 +6,17 @@ import { lengthOf, pointsOf } from '../runtime/code-points.js';
 import { alignDigits, compare, COMPARISON_COST, equals } from '../runtime/compare.js';
 import { ITEM_BYTES, noteRepeats, OBJECT_BYTES, reserve, reserveItems, scan, spend } from '../runtime/evaluation.js';
 import { canonical, joinText, toText } from '../runtime/text.js';
+import { Gapped, Undefined, type Value } from '../runtime/value.js';
 import {
   asInteger,
   asMapping,
   explainAbsence,
-  Gapped,
   isTruthy,
   keysOf,
   mismatch,
   nothing,
   solid,
-  Undefined,
-  type Value,
-} from '../runtime/values.js';
+} from '../runtime/conversions.js';
 import { type Builtin, onAnything, onJson } from './builtin.js';
 import { splitAt } from './strings.js';
 

@@ -4,7 +4,7 @@ import { power } from '../runtime/arithmetic.js';
 import { fixed, roundTo } from '../runtime/decimal.js';
 import { scan, spend } from '../runtime/evaluation.js';
 import { floorOf, fromBigInt, isWhole, magnitudeOf, nearestOf, toBigInt } from '../runtime/integers.js';
-import { asInteger, asNumber, finite, isNumeric, isTruthy, show } from '../runtime/values.js';
+import { asInteger, asNumber, finite, isNumeric, isTruthy, show } from '../runtime/conversions.js';
 import { type Builtin, onJson } from './builtin.js';
 import { strip } from './strings.js';
 

@@ -6,7 +6,7 @@ import { scan, spend } from '../runtime/evaluation.js';
 import { substitute } from '../runtime/percent-format.js';
 import { findLastText, findText } from '../runtime/search.js';
 import { joinText, repeatText } from '../runtime/text.js';
-import { asInteger, asMapping, asString, isTruthy, show, solid } from '../runtime/values.js';
+import { asInteger, asMapping, asString, isTruthy, show, solid } from '../runtime/conversions.js';
 import { braceFormat } from './brace-format.js';
 import { type Builtin, table, taking } from './builtin.js';
 import { pairsOf } from './list-filters.js';

@@ -4,7 +4,7 @@ import { lengthOf } from '../runtime/code-points.js';
 import { OBJECT_BYTES, reserve, scan, spend } from '../runtime/evaluation.js';
 import { findText } from '../runtime/search.js';
 import { made, repeatText, reserveText } from '../runtime/text.js';
-import { asInteger, asString } from '../runtime/values.js';
+import { asInteger, asString } from '../runtime/conversions.js';
 
 /** What Python takes as white space, for use inside a character class. */
 export const SPACES = '\\t-\\r\\x1c- \\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000';

@@ -1,7 +1,8 @@
 import { BigInteger, isContainer, isJsonObject, type Json } from '#libs/json';
 import { moduloNumbers } from '../runtime/arithmetic.js';
 import { COMPARISONS, equals } from '../runtime/compare.js';
-import { asNumber, isNumeric, solid, Undefined } from '../runtime/values.js';
+import { Undefined } from '../runtime/value.js';
+import { asNumber, isNumeric, solid } from '../runtime/conversions.js';
 import { toText } from '../runtime/text.js';
 import { LazyMapping } from '../types.js';
 import { binder, type Builtin, onAnything, onJson, taking } from './builtin.js';

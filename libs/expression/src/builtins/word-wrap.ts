@@ -3,7 +3,7 @@ import { Fault } from '../error.js';
 import { lengthOf } from '../runtime/code-points.js';
 import { spend } from '../runtime/evaluation.js';
 import { joinText } from '../runtime/text.js';
-import { asInteger, asString, isTruthy } from '../runtime/values.js';
+import { asInteger, asString, isTruthy } from '../runtime/conversions.js';
 import { piece, splitLines, strip } from './strings.js';
 
 const LETTER = '[\\p{L}_]';

@@ -1,6 +1,7 @@
 import type { Json } from '#libs/json';
 import { Evaluation, execute, weigh } from '../runtime/evaluation.js';
-import { solid, type Value } from '../runtime/values.js';
+import type { Value } from '../runtime/value.js';
+import { solid } from '../runtime/conversions.js';
 import { parseExpression } from '../syntax/parser.js';
 import type { Expression } from '../types.js';
 import { compileNode } from './nodes.js';

@@ -2,7 +2,8 @@ import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
 import { binder, type Keywords } from '../builtins/builtin.js';
 import { equals } from '../runtime/compare.js';
-import { solid, type Undefined, type Value } from '../runtime/values.js';
+import type { Undefined, Value } from '../runtime/value.js';
+import { solid } from '../runtime/conversions.js';
 import { LazyMapping } from '../types.js';
 
 const READERS = new Map<string, (loop: ForLoop) => Value | undefined>([

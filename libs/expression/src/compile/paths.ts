@@ -1,5 +1,6 @@
 import { absent, member } from '../runtime/access.js';
-import { solid, Undefined, type Value } from '../runtime/values.js';
+import { Undefined, type Value } from '../runtime/value.js';
+import { solid } from '../runtime/conversions.js';
 import type { Node, NodeOf } from '../syntax/ast.js';
 import { LazyMapping } from '../types.js';
 import { LOOP_KEYS } from './for-loop.js';

@@ -1,6 +1,6 @@
 import { Fault, locate } from '../error.js';
 import type { Evaluation, Program } from '../runtime/evaluation.js';
-import type { Value } from '../runtime/values.js';
+import type { Value } from '../runtime/value.js';
 import type { Node } from '../syntax/ast.js';
 import type { Analysis, HelperUse, Reference } from '../types.js';
 

@@ -3,18 +3,8 @@ import { Fault, type Span } from '../error.js';
 import { LazyMapping } from '../types.js';
 import { charactersOf, joinPoints, pointsOf } from './code-points.js';
 import { reserveItems, spend } from './evaluation.js';
-import {
-  asInteger,
-  asKey,
-  explainAbsence,
-  Gapped,
-  isNumeric,
-  keysOf,
-  mismatch,
-  solid,
-  Undefined,
-  type Value,
-} from './values.js';
+import { Gapped, Undefined, type Value } from './value.js';
+import { asInteger, asKey, explainAbsence, isNumeric, keysOf, mismatch, solid } from './conversions.js';
 
 /** The pairs that `groupby` made, whose two items can also be read by name. */
 export const GROUPS = new WeakSet<Json[]>();

@@ -5,7 +5,7 @@ import { noteRepeats, reserveItems, scan } from './evaluation.js';
 import { floorOf, fromBigInt, isWhole, powerOf, quotientOf, remainderOf, toBigInt } from './integers.js';
 import { percentFormat } from './percent-format.js';
 import { repeatText, reserveText } from './text.js';
-import { asInteger, asNumber, describeType, finite, isNumeric } from './values.js';
+import { asInteger, asNumber, describeType, finite, isNumeric } from './conversions.js';
 
 type Operation = (a: Json, b: Json) => Json;
 

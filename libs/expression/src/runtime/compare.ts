@@ -5,7 +5,8 @@ import { compareText } from './code-points.js';
 import { scan, spend } from './evaluation.js';
 import { compareBig, digitsIn } from './integers.js';
 import { findText } from './search.js';
-import { asKey, asString, describeType, isNumeric, keysOf, mismatch, solid, type Value } from './values.js';
+import type { Value } from './value.js';
+import { asKey, asString, describeType, isNumeric, keysOf, mismatch, solid } from './conversions.js';
 
 /** Sorting a million items takes twenty million comparisons, and has to fit the limit. */
 export const COMPARISON_COST = 1 / 8;

@@ -1,7 +1,7 @@
 import { Fault } from '../error.js';
 import { spend } from './evaluation.js';
 import { magnitudeOf, nearestOf } from './integers.js';
-import { finite } from './values.js';
+import { finite } from './conversions.js';
 
 /** A double has no digit further out than this. */
 const PRECISION_MAX = 1100;

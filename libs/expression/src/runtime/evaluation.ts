@@ -1,7 +1,7 @@
 import { BigInteger, type Json } from '#libs/json';
 import { Fault, locate, type Span } from '../error.js';
 import type { RenderOptions, Scope } from '../types.js';
-import type { Value } from './values.js';
+import type { Value } from './value.js';
 
 const OPERATIONS_MAX = 10_000_000;
 const BYTES_MAX = 64 * 1024 * 1024;

@@ -6,7 +6,7 @@ import { scan, spend } from './evaluation.js';
 import { isWhole } from './integers.js';
 import { ascii, repr } from './repr.js';
 import { made, repeatText, toText } from './text.js';
-import { asBigInt, asInteger, asMapping, asNumber, explainAbsence, show } from './values.js';
+import { asBigInt, asInteger, asMapping, asNumber, explainAbsence, show } from './conversions.js';
 
 const CONVERSION = /%(?:\(([^()]*)\))?([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?[hlL]?([^]?)/g;
 export const WRITERS: Record<string, (value: Json) => string> = { s: toText, r: repr, a: ascii };

@@ -1,7 +1,7 @@
 import { BigInteger, isContainer, stringifyJson, type Json } from '#libs/json';
 import { compareText } from './code-points.js';
 import { current, reserve, scan, spend } from './evaluation.js';
-import { keysOf } from './values.js';
+import { keysOf } from './conversions.js';
 
 /** One way of writing nested values. */
 export interface Notation {

@@ -2,7 +2,7 @@ import { lookup } from 'node:dns';
 import { isIP, type LookupFunction } from 'node:net';
 import type { Dispatcher } from 'undici';
 import { AddressPolicy } from './address-policy.js';
-import type { HttpDispatcher } from './http.js';
+import type { HttpDispatcher } from './http-dispatcher.js';
 
 export class AddressRefused extends Error {
   constructor(host: string, port: number) {

@@ -1,16 +1,13 @@
 import { STATUS_CODES } from 'node:http';
-import { Agent, type Dispatcher } from 'undici';
+import { Agent } from 'undici';
 import type { JsonObject } from '#libs/json';
-import { UnsureError } from '../context.js';
+import { UnsureError } from '../report.js';
 import type { HandlerContext } from '../handler.js';
 import type { Secrets } from '../secrets.js';
+import type { HttpDispatcher } from './http-dispatcher.js';
 import { AddressRefused } from './http-guard.js';
 import { buildRequest, type HttpRequest, redirect } from './http-request.js';
 import { type HttpResponse, readResponse, retryAfterSeconds } from './http-response.js';
-
-export interface HttpDispatcher {
-  request(options: Dispatcher.RequestOptions): Promise<Dispatcher.ResponseData>;
-}
 
 const REDIRECTS_MAX = 20;
 const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);

@@ -1,38 +1,18 @@
 import { BigInteger, isContainer, isJsonObject, keyCount, setKey, type Json, type JsonObject } from '#libs/json';
-import { Fault, type Span } from '../error.js';
+import { Fault } from '../error.js';
 import { suggestion } from '../nearest.js';
 import { LazyMapping } from '../types.js';
 import { clip } from '../wording.js';
 import { current, OBJECT_BYTES, reserve, scan, spend } from './evaluation.js';
 import { isWhole, toBigInt } from './integers.js';
+import { Gapped, OMITTED, Undefined, type Value } from './value.js';
 
 /** How many keys are searched for one to suggest. */
 const SUGGESTIONS_MAX = 1000;
 
-/** What an expression gives on the way. Only `Json` leaves the library, or sits inside a list or mapping. */
-export type Value = Json | LazyMapping | Undefined | Gapped;
-
-/** A value that is not there. It may be chained through, tested and replaced. Any other use throws its fault. */
-export class Undefined {
-  constructor(
-    /** The path as written. */
-    readonly span: Span,
-    /** Says why. It is called only for a message, since most undefined values end in `default`. */
-    readonly explain?: () => string,
-  ) {}
-
-  fault(): Fault {
-    const path = clip(current()!.program.source.slice(this.span.start, this.span.end), 150);
-    return new Fault(`${path} is undefined${this.explain && !isSecretive() ? `: ${this.explain()}` : ''}`, this.span);
-  }
-}
-
-/** What `a if b` gives when `b` is false. As in Jinja it is undefined, but using it is no error: it acts as null. */
-export const OMITTED = new Undefined({ start: 0, end: 0 });
-
-/** A list with undefined items, which is of use only on its way to something like `select('defined')`. */
-export class Gapped {
-  constructor(readonly items: (Json | Undefined)[]) {}
+function undefinedFault({ span, explain }: Undefined): Fault {
+  const path = clip(current()!.program.source.slice(span.start, span.end), 150);
+  return new Fault(`${path} is undefined${explain && !isSecretive() ? `: ${explain()}` : ''}`, span);
 }
 
 /** The result of the operation in progress, when it has none. */
@@ -68,7 +48,7 @@ export function solid(value: Value): Json {
   if (value instanceof Gapped) return value.items.map(solid);
   if (!(value instanceof Undefined)) return value;
   if (value === OMITTED) return null;
-  throw value.fault();
+  throw undefinedFault(value);
 }
 
 function materialise(mapping: LazyMapping): JsonObject {
