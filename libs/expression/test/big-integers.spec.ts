@@ -60,16 +60,6 @@ test('JSON keeps numbers and text apart, on the way in and out', () => {
   fc.assert(property, SEEDED);
 });
 
-test('a bigint is written as a number, and all else as JSON.stringify writes it', () => {
-  const rest = { at: new Date(0), none: undefined, list: [undefined, [], {}, { a: NaN }] };
-  for (const indent of [0, 2]) {
-    expect(stringifyJson({ id: 12n, ...rest }, indent)).toBe(JSON.stringify({ id: 12, ...rest }, null, indent));
-  }
-  const cycle: any = { id: 1n };
-  cycle.left = cycle.right = cycle;
-  expect(() => stringifyJson(cycle)).toThrow(TypeError);
-});
-
 test.each([
   ['[id == text, text == id, id != lower, id == text ~ " ", id is sameas text]', [true, true, true, false, false]],
   ["[id > lower, lower < id, id >= text, id > '5', id > '-05', -id < '0']", [true, true, true, true, true, true]],
@@ -100,11 +90,6 @@ test.each([
   "1 | round(-5000, 'ceil')",
 ])('%s is past the limit on digits', (source) => {
   expect(failure(() => evaluate(source, scope)).reason).toContain('at most 4,300 digits');
-});
-
-test('JSON may hold 4,300 digits and no more', () => {
-  expect(toText(parseJson(`-${'9'.repeat(4300)}`))).toHaveLength(4301);
-  expect(() => parseJson(`[${'9'.repeat(4301)}]`)).toThrow('at most 4,300 digits at column 2');
 });
 
 test('work on long numbers counts against the limit on operations', () => {

@@ -1,13 +1,22 @@
 import { isTemplate, nearest } from '#libs/expression';
-import { BigInteger, isContainer, isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
-import { below, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
+import {
+  BigInteger,
+  copyJson,
+  isContainer,
+  isJsonObject,
+  MIB,
+  quote,
+  setKey,
+  type Json,
+  type JsonObject,
+} from '#libs/json';
+import { below, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { GraphUnit } from './graph/graph-unit.js';
 import type { HandlerOptions } from './handlers.js';
 import { inputProblems, withDefaults } from './inputs.js';
 import { PipelineUnit } from './pipeline/pipeline-unit.js';
 import type { Plan, PlanBundle } from './plan.js';
-import { copyJson } from './text/copy-json.js';
-import { MIB, YAML_MAX } from './text/limits.js';
+import { YAML_MAX } from './text/limits.js';
 import { parseData } from './text/parse-data.js';
 import type { Child, Compiled, Unit } from './unit.js';
 

@@ -1,5 +1,5 @@
 import { nearest } from '#libs/expression';
-import type { JsonPath } from '#libs/json';
+import { quote, type JsonPath } from '#libs/json';
 
 const WARNING_CODES = ['cycle', 'budget_near', 'write_conflict', 'implicit_break'] as const;
 
@@ -75,7 +75,6 @@ export const WHOLE_FLOW: Spot = { node: null, path: [] };
 const SUGGESTIONS_MAX = 50;
 /** Of each severity, in one file. */
 const DIAGNOSTICS_MAX = 1000;
-const QUOTED_MAX = 80;
 const LISTED_MAX = 20;
 
 /** Gathers the problems of one file. */
@@ -138,11 +137,6 @@ export class Report {
 
 export function below(spot: Spot, ...keys: JsonPath): Spot {
   return { node: spot.node, path: [...spot.path, ...keys] };
-}
-
-/** A user's text inside a message. */
-export function quote(text: string): string {
-  return JSON.stringify(text.length > QUOTED_MAX ? `${text.slice(0, QUOTED_MAX)}…` : text);
 }
 
 export function listOf(names: Iterable<string>): string {

@@ -1,5 +1,5 @@
-import { getKey, setKey, type JsonObject } from '#libs/json';
-import { quote, type Report, type Spot } from './diagnostic.js';
+import { getKey, quote, setKey, type JsonObject } from '#libs/json';
+import type { Report, Spot } from './diagnostic.js';
 import type { HandlerDeclaration } from './plan.js';
 
 export interface HandlerOptions {

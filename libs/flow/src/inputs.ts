@@ -1,10 +1,9 @@
-import { BigInteger, getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
-import { listOf, quote, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
+import { BigInteger, copyJson, getKey, isJsonObject, quote, setKey, type Json, type JsonObject } from '#libs/json';
+import { listOf, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { isEmptyParam } from './handlers.js';
 import { mismatchesOf } from './pipeline/payload-types.js';
 import type { InputType, Plan } from './plan.js';
 import { shown } from './schema/reader.js';
-import { copyJson } from './text/copy-json.js';
 
 export type CheckedInputs = { inputs: JsonObject } | { diagnostics: Diagnostic[] };
 

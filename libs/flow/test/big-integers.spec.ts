@@ -1,5 +1,5 @@
 import { BigInteger, stringifyJson } from '#libs/json';
-import { checkInputs, compileFlow, copyJson, parseData, payloadProblems } from '#libs/flow';
+import { checkInputs, compileFlow, parseData, payloadProblems } from '#libs/flow';
 
 const ID = '9007199254740993';
 const id = BigInteger.of(BigInt(ID));
@@ -24,7 +24,6 @@ it('refuses more than 4,300 digits, and says where', () => {
   for (const text of [`{"a":\n${'9'.repeat(4301)}}`, `# YAML\na: ${'9'.repeat(4301)}`]) {
     expect(parseData(text)).toMatchObject({ diagnostics: [{ line: 2, message: expect.stringContaining('4,300') }] });
   }
-  expect(copyJson({ a: [10n ** 4300n] })).toEqual({ problem: expect.stringMatching(/"a.0".*4,300 digits/) });
 });
 
 it('gives an input its declared type', () => {

@@ -1,6 +1,4 @@
-/** Python's limit too. Turning digits into a number and back takes quadratic time. */
-export const DIGITS_MAX = 4300;
-export const TOO_MANY_DIGITS = 'a whole number may have at most 4,300 digits';
+import { DIGITS_MAX, TOO_MANY_DIGITS } from './limits.js';
 
 const SAFE_MAX = BigInt(Number.MAX_SAFE_INTEGER);
 const BOUND = 10n ** BigInt(DIGITS_MAX);

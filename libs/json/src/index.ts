@@ -1,7 +1,10 @@
 export * from './big-integer.js';
+export { Copier, copyJson, NotJson, type CopyRules } from './copy.js';
+export * from './limits.js';
 export * from './measure.js';
-export { parseJson } from './parse.js';
-export { placeOf } from './place.js';
+export { countMarks, parseJson } from './parse.js';
 export { sameJson } from './same-json.js';
 export { identityText, stringifyJson } from './stringify.js';
 export * from './values.js';
+export * from './weight.js';
+export * from './wording.js';

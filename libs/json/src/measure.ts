@@ -1,8 +1,13 @@
 import { BigInteger } from './big-integer.js';
-import { DEPTH_MAX, type Json } from './values.js';
+import { DEPTH_MAX } from './limits.js';
+import type { Json } from './values.js';
 
 /** Below this, walking a value again is cheaper than remembering it. */
 const REMEMBER_FROM = 512;
+
+const UTF8 = new TextEncoder();
+/** Text is encoded into this buffer only to count its bytes. */
+const SCRATCH = new Uint8Array(64 * 1024);
 
 const remembered = new WeakMap<object, { size: number; depth: number }>();
 
@@ -54,7 +59,13 @@ function walk(value: Json, level: number): number {
 
 /** The exact size of a value as compact JSON in UTF-8. */
 export function jsonBytes(value: Json): number {
-  return Buffer.byteLength(JSON.stringify(value));
+  let bytes = 0;
+  for (let rest = JSON.stringify(value); rest !== '';) {
+    const { read, written } = UTF8.encodeInto(rest, SCRATCH);
+    bytes += written;
+    rest = rest.slice(read);
+  }
+  return bytes;
 }
 
 export function codePoints(text: string): number {

@@ -1,6 +1,7 @@
-import { BigInteger, TOO_MANY_DIGITS } from './big-integer.js';
-import { placeOf } from './place.js';
-import { DEPTH_MAX, isContainer, type Json, type JsonObject } from './values.js';
+import { BigInteger } from './big-integer.js';
+import { placeOf } from './wording.js';
+import { CONTAINERS_MAX, DEPTH_MAX, TOO_MANY_DIGITS, VALUES_MAX } from './limits.js';
+import { isContainer, type Json, type JsonObject } from './values.js';
 
 const TOKEN = /[{}[\],:"]|true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const NOT_SPACE = /[^ \t\r\n]|$/g;
@@ -8,9 +9,6 @@ const NOT_PLAIN = /["\\]|[^ -\uffff]|$/g;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 /** Databases and spreadsheets write whole numbers with a point too. */
 const WHOLE = /^(-?\d+)(?:\.0+)?$/;
-const VALUES_MAX = 8_000_000;
-/** An empty one takes three characters to write, and twenty times that to hold. */
-const CONTAINERS_MAX = 2_000_000;
 
 /**
  * Strict JSON, in which an integer that a double would round is a `BigInteger`.
@@ -40,19 +38,30 @@ function withBigIntegers(quoted: Json, rounded: Json): Json {
   return quoted;
 }
 
-/** Before parsing, which cannot be stopped halfway. */
+/** The counts are checked first, because `JSON.parse` cannot be stopped halfway. */
 function checkCounts(text: string): void {
-  let [values, containers, inString] = [1, 0, false];
+  const { commas, containers } = countMarks(text);
+  if (containers > CONTAINERS_MAX) throw new RangeError('it holds more than 2,000,000 lists and mappings');
+  if (commas >= VALUES_MAX) throw new RangeError('it holds more than 8,000,000 values');
+}
+
+/** Counts the punctuation outside the strings of a JSON text, and finds its greatest depth, without parsing it. */
+export function countMarks(text: string): { commas: number; colons: number; containers: number; depth: number } {
+  let [commas, colons, containers, open, depth, inString] = [0, 0, 0, 0, 0, false];
   for (let index = 0; index < text.length; index++) {
     const character = text[index];
     if (character === '"') inString = !inString;
     else if (character === '\\') index++;
     else if (inString) continue;
-    else if (character === ',' && ++values > VALUES_MAX) throw new RangeError('it holds more than 8,000,000 values');
-    else if ((character === '[' || character === '{') && ++containers > CONTAINERS_MAX) {
-      throw new RangeError('it holds more than 2,000,000 lists and mappings');
+    else if (character === ',') commas++;
+    else if (character === ':') colons++;
+    else if (character === ']' || character === '}') open--;
+    else if (character === '[' || character === '{') {
+      containers++;
+      depth = Math.max(depth, ++open);
     }
   }
+  return { commas, colons, containers, depth };
 }
 
 function isOrdinary(value: Json, depth: number): boolean {

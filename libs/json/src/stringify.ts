@@ -1,5 +1,5 @@
 import { BigInteger } from './big-integer.js';
-import { DEPTH_MAX } from './values.js';
+import { DEPTH_MAX } from './limits.js';
 
 /** Leaves room for the records that hold a value of the greatest depth. */
 const WALKED_DEPTH_MAX = 2 * DEPTH_MAX;

@@ -14,9 +14,6 @@ export interface JsonObject {
 
 export type JsonPath = (string | number)[];
 
-/** How deeply a value may nest. Everything that walks a value recurses, so this keeps the stack safe. */
-export const DEPTH_MAX = 256;
-
 /** Whether a value is a list or a mapping. */
 export function isContainer(value: unknown): value is Json[] | JsonObject {
   return typeof value === 'object' && value !== null && !(value instanceof BigInteger);

@@ -1,5 +1,5 @@
 import type { Json } from '#libs/json';
-import { Evaluation, execute, weigh } from '../runtime/evaluation.js';
+import { checkWeight, Evaluation, execute } from '../runtime/evaluation.js';
 import type { Value } from '../runtime/value.js';
 import { solid } from '../runtime/conversions.js';
 import { parseExpression } from '../syntax/parser.js';
@@ -27,7 +27,7 @@ export function resultOf(value: Value, evaluation: Evaluation, unit: Unit): Json
   const result = solid(value);
   if (evaluation.hasRepeats || unit.references.length > UNWEIGHED_REFERENCES_MAX) {
     evaluation.site = unit;
-    weigh(result);
+    checkWeight(result);
   }
   return result;
 }

@@ -1,12 +1,12 @@
-import { BigInteger, type Json } from '#libs/json';
+import { MIB, VALUE_WEIGHT, weightOf, type Json } from '#libs/json';
 import { Fault, locate, type Span } from '../error.js';
 import type { RenderOptions, Scope } from '../types.js';
 import type { Value } from './value.js';
 
 const OPERATIONS_MAX = 10_000_000;
-const BYTES_MAX = 64 * 1024 * 1024;
+const BYTES_MAX = 64 * MIB;
 /** What an item of a list is counted as. A character is counted as one byte. */
-export const ITEM_BYTES = 8;
+export const ITEM_BYTES = VALUE_WEIGHT;
 /** What a new list or mapping, or an entry of a mapping, is counted as. */
 export const OBJECT_BYTES = 32;
 const CHARACTERS_PER_OPERATION = 32;
@@ -132,14 +132,7 @@ export function noteRepeats(): void {
   if (active) active.hasRepeats = true;
 }
 
-/** Adds the size of `value` to `bytes`, counting what is shared each time, as whoever stores it will. */
-export function weigh(value: Json, bytes = 0): number {
-  if (typeof value === 'string') bytes += value.length;
-  else if (Array.isArray(value)) for (const item of value) bytes = weigh(item, bytes + ITEM_BYTES);
-  else if (value instanceof BigInteger) bytes += value.digits.length;
-  else if (typeof value === 'object') {
-    for (const key in value) bytes = weigh(value[key]!, bytes + ITEM_BYTES + key.length);
-  }
-  checkSize(bytes);
-  return bytes;
+/** Refuses a result that is small in memory, because it shares parts, but would be too large once stored. */
+export function checkWeight(value: Json): void {
+  checkSize(weightOf(value, BYTES_MAX));
 }

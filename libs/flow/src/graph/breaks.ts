@@ -1,4 +1,5 @@
-import { quote, type Report } from '../diagnostic.js';
+import { quote } from '#libs/json';
+import type { Report } from '../diagnostic.js';
 import { flood } from '../walks.js';
 import { isAfter, isLane, outcomeKey, successorsOf, type Edge, type Region, type Vertex } from './graph.js';
 

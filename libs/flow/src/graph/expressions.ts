@@ -1,6 +1,6 @@
 import { templatesIn, type Reference } from '#libs/expression';
-import { getKey } from '#libs/json';
-import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
+import { getKey, quote } from '#libs/json';
+import { below, listOf, type Report, type Spot } from '../diagnostic.js';
 import { analyse, FAULTS_IN_TEXT_MAX } from '../lint.js';
 import { iterationNames, ROOTS } from '../scope.js';
 import type { Site } from '../schema/reader.js';

@@ -1,4 +1,5 @@
-import { quote, type Report } from '../diagnostic.js';
+import { quote } from '#libs/json';
+import type { Report } from '../diagnostic.js';
 import { successorsOf, type Region, type Vertex } from './graph.js';
 
 /** Checks that the forks and joins of a region pair up, and marks the nodes between them. */

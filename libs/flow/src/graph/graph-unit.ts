@@ -1,5 +1,5 @@
-import { getKey, setKey, type Json } from '#libs/json';
-import { below, quote, WHOLE_FLOW, type Report } from '../diagnostic.js';
+import { getKey, quote, setKey, type Json } from '#libs/json';
+import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
 import { parameterInputName, typeProblem } from '../inputs.js';
 import type { InputType, Plan, PlanNode, Reducer } from '../plan.js';

@@ -1,6 +1,6 @@
 import { isTemplate } from '#libs/expression';
-import { getKey, parseJson, type Json } from '#libs/json';
-import { below, quote, type Report } from '../diagnostic.js';
+import { getKey, parseJson, quote, type Json } from '#libs/json';
+import { below, type Report } from '../diagnostic.js';
 import { schemaProblem } from '../payload.js';
 import { Schedule } from '../schedule.js';
 import { YEAR_SECONDS } from '../schema/fields.js';

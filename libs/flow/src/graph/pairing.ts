@@ -1,4 +1,5 @@
-import { below, quote, WHOLE_FLOW, type Report } from '../diagnostic.js';
+import { quote } from '#libs/json';
+import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
 import { flood } from '../walks.js';
 import type { Graph, Vertex } from './graph.js';
 

@@ -1,5 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from '#libs/json';
-import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
+import { isJsonObject, quote, type Json, type JsonObject } from '#libs/json';
+import { below, listOf, type Report, type Spot } from '../diagnostic.js';
 import { END } from '../plan.js';
 import { controlEdgeSchema, dataEdgeSchema } from '../schema/documents.js';
 import { outcomesOf, requiredOutcomesOf } from '../schema/node-types.js';

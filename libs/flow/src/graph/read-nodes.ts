@@ -1,5 +1,5 @@
-import { BigInteger, isJsonObject, type Json, type JsonObject } from '#libs/json';
-import { below, listOf, quote, Report, WHOLE_FLOW, type Spot } from '../diagnostic.js';
+import { BigInteger, isJsonObject, quote, type Json, type JsonObject } from '#libs/json';
+import { below, listOf, Report, WHOLE_FLOW, type Spot } from '../diagnostic.js';
 import { END } from '../plan.js';
 import { flowSchema } from '../schema/documents.js';
 import { NODE_TYPE_NAMES, nodeSchema, type NodeType } from '../schema/node-types.js';

@@ -1,4 +1,5 @@
-import { quote, type Report } from '../diagnostic.js';
+import { quote } from '#libs/json';
+import type { Report } from '../diagnostic.js';
 import { flood } from '../walks.js';
 import { Region, successorsOf, type Edge, type Graph, type Vertex } from './graph.js';
 

@@ -1,5 +1,4 @@
-import { getKey } from '#libs/json';
-import { quote } from '../diagnostic.js';
+import { getKey, quote } from '#libs/json';
 import type { Plan, StepNode } from '../plan.js';
 import { routesOf, type Route, type Routed } from './routes.js';
 

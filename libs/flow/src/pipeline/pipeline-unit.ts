@@ -1,6 +1,6 @@
 import type * as z from 'zod/mini';
-import { isJsonObject, type Json } from '#libs/json';
-import { below, listOf, quote, type Report, WHOLE_FLOW, type Spot } from '../diagnostic.js';
+import { isJsonObject, quote, type Json } from '#libs/json';
+import { below, listOf, WHOLE_FLOW, type Report, type Spot } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
 import { analyse } from '../lint.js';
 import { END, type Plan, type StageCondition, type StageEdge, type StepNode } from '../plan.js';

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { BigInteger, getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
-import { below, listOf, quote, type Report, type Spot } from '../diagnostic.js';
+import { BigInteger, getKey, isJsonObject, quote, setKey, type Json, type JsonObject } from '#libs/json';
+import { below, listOf, type Report, type Spot } from '../diagnostic.js';
 import { roles, type Role, type Schema } from './fields.js';
 
 /** What is left of a value when its faulty parts are taken out. Without errors, nothing is missing. */

@@ -1,7 +1,7 @@
-import { DEPTH_MAX, isJsonObject, parseJson, type Json } from '#libs/json';
+import { countMarks, DEPTH_MAX, isJsonObject, MIB, parseJson, type Json } from '#libs/json';
 import type { Diagnostic, Locate } from '../diagnostic.js';
 import { lazy } from '../lazy.js';
-import { JSON_MAX, MIB, YAML_MAX } from './limits.js';
+import { JSON_MAX, YAML_MAX } from './limits.js';
 import { SourceText } from './source-text.js';
 import { FAULTS_MAX, YamlTree, type Fault } from './yaml-tree.js';
 import { yamlValue } from './yaml-value.js';
@@ -16,7 +16,7 @@ export function parseData(written: string, file = ''): ParsedData {
   const locate: Locate = (path, within) =>
     length > YAML_MAX || tree().isTooBig ? undefined : tree().locate(path, within);
 
-  const json = length > JSON_MAX ? undefined : soundJson(source.text);
+  const json = length > JSON_MAX ? undefined : parseAsJson(source.text);
   if (json instanceof RangeError) {
     return refusal(source, [{ offset: 0, message: `This is too big: ${json.message}. Split it.` }]);
   }
@@ -49,32 +49,18 @@ function refusal(source: SourceText, faults: Fault[]): ParsedData {
   };
 }
 
-/** The fast way in. Whatever it does not take is read as YAML, which gives each fault its place. */
-function soundJson(text: string): Json | RangeError | undefined {
-  const keys = keysWritten(text);
-  if (keys === undefined) return undefined;
+/** The fast path for JSON. Text that it declines is read as YAML, which reports the place of each fault. */
+function parseAsJson(text: string): Json | RangeError | undefined {
+  if (!/^\s*[[{]/.test(text)) return undefined;
+  const { colons, depth } = countMarks(text);
+  if (depth > DEPTH_MAX) return undefined;
   try {
     const value = parseJson(text);
-    return keysHeld(value) === keys ? value : undefined;
+    // A key that is written twice leaves fewer keys than colons.
+    return keysHeld(value) === colons ? value : undefined;
   } catch (error) {
     return error instanceof RangeError ? error : undefined;
   }
-}
-
-/** Counts the colons outside strings, if the text opens like JSON and stays within the depth limit. */
-function keysWritten(text: string): number | undefined {
-  if (!/^\s*[[{]/.test(text)) return undefined;
-  let [keys, depth, inString] = [0, 0, false];
-  for (let index = 0; index < text.length; index++) {
-    const character = text[index];
-    if (character === '"') inString = !inString;
-    else if (character === '\\') index++;
-    else if (inString) continue;
-    else if (character === ':') keys++;
-    else if (character === ']' || character === '}') depth--;
-    else if ((character === '[' || character === '{') && ++depth > DEPTH_MAX) return undefined;
-  }
-  return keys;
 }
 
 function keysHeld(value: Json): number {

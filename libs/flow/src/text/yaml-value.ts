@@ -4,13 +4,15 @@ import {
   DEPTH_MAX,
   isDigits,
   isJsonObject,
+  MIB,
+  quote,
   setKey,
   TOO_MANY_DIGITS,
+  VALUE_WEIGHT,
   type Json,
   type JsonObject,
 } from '#libs/json';
-import { quote } from '../diagnostic.js';
-import { ALIASED_WEIGHT_MAX, MIB, VALUE_WEIGHT } from './limits.js';
+import { ALIASED_WEIGHT_MAX } from './limits.js';
 import { QUOTE_TEMPLATE, TOO_DEEP, type Fault, type YamlNode, type YamlPair } from './yaml-tree.js';
 
 const JSON_WORD = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;

@@ -1,3 +1,10 @@
+const QUOTED_MAX = 80;
+
+/** Quotes a user's text for a message, and shortens it if it is long. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > QUOTED_MAX ? `${text.slice(0, QUOTED_MAX)}…` : text);
+}
+
 /** As in `line 2, column 7`, or only the column if the text has one line. */
 export function placeOf(source: string, offset: number): string {
   let line = 1;
