@@ -71,6 +71,23 @@ test.each([
   expect(evaluate(source, scope)).toEqual(value);
 });
 
+test('unique keeps the items that equal no earlier one that it kept', () => {
+  const forms = [10n ** 20n, -(2n ** 53n), 2n ** 100n].flatMap((n) => [exact(n), exact(n + 1n), Number(n), String(n)]);
+  const scalar = fc.constantFrom<any>(...forms, 1e30, exact(10n ** 30n), 5, '5');
+  const property = fc.property(fc.array(fc.oneof(scalar, fc.tuple(scalar)), { minLength: 20 }), (items) => {
+    const kept = items.reduce((list, item) => (evaluate('item in list', { item, list }) ? list : [...list, item]), []);
+    expect(evaluate('items | unique', { items })).toStrictEqual(kept);
+  });
+  fc.assert(property, SEEDED);
+  expect(evaluate('[1e20, 10 ** 20] | unique')).toEqual([1e20]);
+});
+
+test('a double and a big integer share a canonical key exactly when they are equal', () => {
+  expect(canonical({ a: [1e20] })).toBe(canonical({ a: [exact(10n ** 20n)] }));
+  expect(canonical(2 ** 100)).toBe(canonical(exact(2n ** 100n)));
+  expect(canonical(1e30)).not.toBe(canonical(exact(10n ** 30n)));
+});
+
 test('a template writes the digits, and keeps the number when it is one placeholder', () => {
   expect(render('https://a.test/{{ id }}?ids={{ [id] }}', scope)).toBe(
     `https://a.test/${scope.text}?ids=[${scope.text}]`,

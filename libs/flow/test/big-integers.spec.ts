@@ -60,6 +60,7 @@ it.each([
   ['{exclusiveMinimum: 9007199254740992}', ID, '9007199254740992'],
   ['{multipleOf: 2}', '9007199254740992', ID],
   [`{const: {a: ${ID}}}`, `{a: '${ID}'}`, '{a: 9007199254740992}'],
+  ['{uniqueItems: true}', '[1e20, 100000000000000000001]', '[1e20, 100000000000000000000]'],
   [`{enum: [${ID}, 1]}`, ID, '9007199254740992'],
   ['{uniqueItems: true}', `[${ID}, 9007199254740992]`, `[${ID}, ${ID}]`],
 ])('the payload schema %s takes %s and refuses %s', (schema, good, bad) => {

@@ -1,10 +1,11 @@
-import { BigInteger, isContainer, isJsonObject, keyCount, type Json, type JsonObject } from '#libs/json';
+import { isContainer, isJsonObject, keyCount, type Json, type JsonObject } from '#libs/json';
 import { Fault } from '../error.js';
 import { GROUPS, itemsOf, lookUp, looseItemsOf, slice, walk } from '../runtime/access.js';
 import { add, repeatList } from '../runtime/arithmetic.js';
 import { lengthOf, pointsOf } from '../runtime/code-points.js';
-import { alignDigits, compare, COMPARISON_COST, equals } from '../runtime/compare.js';
+import { alignDigits, compare, COMPARISON_COST, equals, indexOf } from '../runtime/compare.js';
 import { ITEM_BYTES, noteRepeats, OBJECT_BYTES, reserve, reserveItems, scan, spend } from '../runtime/evaluation.js';
+import { bigDigitsOf } from '../runtime/integers.js';
 import { canonical, joinText, toText } from '../runtime/text.js';
 import { Gapped, Undefined, type Value } from '../runtime/value.js';
 import {
@@ -20,8 +21,11 @@ import {
 import { type Builtin, onAnything, onJson } from './builtin.js';
 import { splitAt } from './strings.js';
 
-/** Past this length V8 hashes text by its length alone, which would make a Set of such keys quadratic. */
+/** Past this length V8 hashes text by its length alone, which would make a Map of such keys quadratic. */
 const HASHED_MAX = 16_000;
+/** A number past 2^53 has at least 16 digits. */
+const BIG_DIGITS = /\d{16}/;
+const NO_KEYS: Json[] = [];
 
 /** Reads a path such as `user.emails.0` from an item. A null path gives the item itself. */
 export function reader(attribute: Json, fallback: Json = null): (item: Value) => Value {
@@ -94,25 +98,29 @@ function dictsort(value: Json, isCaseSensitive: Json = false, by: Json = 'key', 
 
 function unique(value: Json, isCaseSensitive: Json = false, attribute: Json = null): Json {
   const keyOf = keyReader(attribute, isCaseSensitive);
-  const scalars = new Set<Json>();
-  const containers = new Set<Json>();
+  const scalars = new Map<Json, Json[]>();
+  const containers = new Map<Json, Json[]>();
   let longKeys = 0;
   return walk(value).filter((item) => {
     const key = keyOf(item);
     const seen = isContainer(key) ? containers : scalars;
     const entry = isContainer(key) ? canonical(key) : identityOf(key);
     if (typeof entry === 'string') scan(entry.length + (entry.length > HASHED_MAX ? longKeys * 32 : 0));
-    if (seen.has(entry)) return false;
+    // A big integer equals a double and a text that differ from each other, so keys with its digits are compared too.
+    const isAmbiguous = typeof entry === 'string' && BIG_DIGITS.test(entry);
+    const earlier = seen.get(entry);
+    if (earlier && (!isAmbiguous || indexOf(earlier, key) !== -1)) return false;
     if (typeof entry === 'string' && entry.length > HASHED_MAX) longKeys++;
     reserveItems(1);
-    seen.add(entry);
+    if (earlier) earlier.push(key);
+    else seen.set(entry, isAmbiguous ? [key] : NO_KEYS);
     return true;
   });
 }
 
-/** What a Set knows a scalar by. */
+/** Gives what stands for a scalar in a Map. Scalars that are equal get the same. */
 function identityOf(key: Json): Json {
-  return key instanceof BigInteger ? key.digits : typeof key === 'boolean' ? Number(key) : key;
+  return bigDigitsOf(key) ?? (typeof key === 'boolean' ? Number(key) : key);
 }
 
 function groupby(value: Json, attribute: Json, fallback: Json = null, isCaseSensitive: Json = false): Json {

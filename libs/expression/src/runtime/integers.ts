@@ -13,6 +13,12 @@ export function isWhole(value: Json): value is Whole {
   return Number.isSafeInteger(value) || typeof value === 'boolean' || value instanceof BigInteger;
 }
 
+/** Gives the exact digits of a number past 2^53, whether it is a big integer or a double. */
+export function bigDigitsOf(value: Json): string | undefined {
+  if (value instanceof BigInteger) return value.digits;
+  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER ? String(BigInt(value)) : undefined;
+}
+
 export function toBigInt(value: Whole): bigint {
   if (!(value instanceof BigInteger)) return BigInt(value);
   countConversion(value);

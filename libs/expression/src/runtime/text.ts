@@ -1,12 +1,13 @@
 import { BigInteger, isContainer, stringifyJson, type Json } from '#libs/json';
 import { compareText } from './code-points.js';
 import { current, reserve, scan, spend } from './evaluation.js';
+import { bigDigitsOf } from './integers.js';
 import { keysOf } from './conversions.js';
 
 /** One way of writing nested values. */
 export interface Notation {
   string(text: string): string;
-  /** Writes a big integer as it would its digits. */
+  /** Whether whole numbers past 2^53, exact or not, are written as their digits in quotes. */
   quotesBigIntegers?: boolean;
   /** The words for null, false and true. */
   constants: [string, string, string];
@@ -35,8 +36,8 @@ export function toText(value: Json): string {
 }
 
 /**
- * A key that two values share only if they are deeply the same, whatever the order of their keys. A big integer is the
- * same as its digits.
+ * Gives a key that two values share only if they are deeply the same, whatever the order of their keys. A big integer
+ * equals both its digits as text and the double of the same value, so all three have one key.
  */
 export function canonical(value: Json): string {
   return write(value, CANONICAL);
@@ -46,7 +47,10 @@ export function canonical(value: Json): string {
 export function write(value: Json, notation: Notation, margin = '\n'): string {
   spend(1);
   if (typeof value === 'string') return notation.string(value);
-  if (typeof value === 'number') return made(String(value));
+  if (typeof value === 'number') {
+    const digits = notation.quotesBigIntegers ? bigDigitsOf(value) : undefined;
+    return digits === undefined ? made(String(value)) : notation.string(digits);
+  }
   if (typeof value === 'boolean' || value === null) return made(notation.constants[value === null ? 0 : value ? 2 : 1]);
   if (value instanceof BigInteger)
     return notation.quotesBigIntegers ? notation.string(value.digits) : made(value.digits);
