@@ -23,8 +23,14 @@ export interface Plan {
   max_credits?: number;
   /** Each step's estimated executions times its handler's `per_call`. Absent is 0. */
   estimated_credits?: number;
-  /** `key` is a template over `inputs`, `vars` and the start node. */
-  concurrency?: { key: string; limit: number; on_limit: 'queue' | 'skip' };
+  concurrency?: {
+    /** This template reads `inputs`, `vars` and the start node. */
+    key: string;
+    limit: number;
+    on_limit: 'queue' | 'skip';
+    /** Webhook deliveries queue although `on_limit` is `skip`. Only a scheduled flow's default sets this. */
+    queues_deliveries?: true;
+  };
   missing_values: 'error' | 'empty';
   /** Whether an expression may read `run.previous`. */
   reads_previous: boolean;

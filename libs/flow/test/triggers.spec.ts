@@ -8,7 +8,8 @@ const schedule = { trigger: 'schedule', cron: '0 2 * * *' };
 describe('triggers', () => {
   it('fills in their defaults', () => {
     const plan = planOf(started({ ...schedule, webhook: { secret: 'HOOK' }, kafka: { topic: 'a.b' } }));
-    expect(plan.concurrency).toEqual({ key: '', limit: 1, on_limit: 'skip' });
+    expect(plan.concurrency).toEqual({ key: '', limit: 1, on_limit: 'skip', queues_deliveries: true });
+    expect(planOf(started(schedule)).concurrency).toStrictEqual({ key: '', limit: 1, on_limit: 'skip' });
     expect(plan.nodes[0]).toMatchObject({
       timezone: 'UTC',
       catch_up: 'last',

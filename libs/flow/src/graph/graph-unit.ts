@@ -63,7 +63,6 @@ export class GraphUnit implements Unit {
 
     const settings = graph.settings as Settings;
     const nodes = [...graph.vertices.values()].map((vertex) => planNode(vertex, this.handlers, children));
-    const isScheduled = nodes.some((node) => node.type === 'start' && node.trigger === 'schedule');
     const credits = estimateOf(graph, regions, ({ fields }) =>
       fields?.type === 'step' ? this.handlers.pricePerCall(fields.handler) : 0,
     );
@@ -81,7 +80,7 @@ export class GraphUnit implements Unit {
       max_ms: settings.max_ms,
       max_credits: settings.max_credits,
       estimated_credits: credits || undefined,
-      concurrency: settings.concurrency ?? (isScheduled ? { key: '', limit: 1, on_limit: 'skip' } : undefined),
+      concurrency: settings.concurrency ?? defaultConcurrency(nodes),
       missing_values: settings.missing_values,
       reads_previous: expressions.readsPrevious,
       handlers: this.handlers.declarations,
@@ -130,6 +129,13 @@ export class GraphUnit implements Unit {
       this.report.error('schema', spot, `The default of ${quote(name)} ${problem}.`);
     }
   }
+}
+
+/** A scheduled flow runs one at a time. A tick may be skipped, since another follows, but a delivery would be lost. */
+function defaultConcurrency(nodes: PlanNode[]): Plan['concurrency'] {
+  const start = nodes.find((node) => node.type === 'start');
+  if (start?.trigger !== 'schedule') return undefined;
+  return { key: '', limit: 1, on_limit: 'skip', queues_deliveries: start.webhook && true };
 }
 
 function parameterInputsOf(nodes: PlanNode[]): Plan['parameter_inputs'] {

@@ -37,7 +37,7 @@ const concurrencySchema = lazy(() => optional(
         limit: defaulted(whole(1), 1, 'How many of them may be unfinished at once.'),
         on_limit: defaulted(z.enum(['queue', 'skip']), 'queue', 'What happens to one more.'),
       }),
-      'Bounds the unfinished runs of this flow. Without it a scheduled flow runs one at a time, and skips.',
+      'Bounds the unfinished runs of this flow. Without it, a scheduled flow runs one at a time: ticks are skipped and deliveries queue.',
     ));
 
 export const controlEdgeSchema = lazy(() =>
