@@ -18,8 +18,10 @@ export type FlowSource = string | FlowDocument | PipelineDocument | { build(): F
 
 interface Loaded {
   compilation: Compilation;
-  /** Each source that went into it, as text. */
-  parts: [source: FlowSource, text: string][];
+  /** The flow's own text. */
+  text: string;
+  /** For each subflow: the way to find it again, and the text that it had. */
+  subflows: [find: () => FlowSource | undefined, text: string][];
 }
 
 const ENDINGS = ['.yaml', '.yml', '.json'];
@@ -39,22 +41,21 @@ export class FlowLoader {
     const text = textOf(flow);
     const key = JSON.stringify([unknownHandlers, typeof flow === 'string' ? resolve(flow) : text]);
     const known = this.#loaded.get(key);
-    if (known?.parts.every(([part, was], index) => (index === 0 ? text : textOf(part)) === was))
-      return known.compilation;
+    if (known?.text === text && known.subflows.every(isUnchanged)) return known.compilation;
 
-    const parts: Loaded['parts'] = [[flow, text]];
+    const subflows: Loaded['subflows'] = [];
     const file = typeof flow === 'string' ? flow : undefined;
     const folders = new Map<string | undefined, string>([[undefined, dirname(file ?? '.')]]);
     const findFlow = (name: string, from: string | undefined): FoundFlow | undefined => {
-      const named = getKey(this.flows, name);
-      const child =
-        named ?? (file === undefined && from === undefined ? undefined : findFlowFile(folders.get(from), name));
+      const folder = file === undefined && from === undefined ? undefined : folders.get(from);
+      const find = (): FlowSource | undefined => getKey(this.flows, name) ?? findFlowFile(folder, name);
+      const child = find();
       if (child === undefined) return undefined;
       const childText = textOf(child);
-      parts.push([child, childText]);
+      subflows.push([find, childText]);
       if (typeof child !== 'string') return { key: name, source: documentOf(child) };
       // Relative, so that the same files make the same bundle wherever they lie.
-      const childKey = named ? name : relative(folders.get(undefined)!, child);
+      const childKey = getKey(this.flows, name) ? name : relative(folders.get(undefined)!, child);
       folders.set(childKey, dirname(child));
       return { key: childKey, source: childText, file: child };
     };
@@ -66,7 +67,7 @@ export class FlowLoader {
       findFlow,
     };
     const compilation = compileFlow(typeof flow === 'string' ? text : documentOf(flow), options);
-    if (compilation.ok) this.#loaded.set(key, { compilation, parts });
+    if (compilation.ok) this.#loaded.set(key, { compilation, text, subflows });
     return compilation;
   }
 }
@@ -74,6 +75,11 @@ export class FlowLoader {
 /** The file in a folder that a subflow's name stands for. */
 export function findFlowFile(folder: string | undefined, name: string): string | undefined {
   return folder && ENDINGS.map((ending) => join(folder, name + ending)).find((path) => existsSync(path));
+}
+
+function isUnchanged([find, text]: Loaded['subflows'][number]): boolean {
+  const source = find();
+  return source !== undefined && textOf(source) === text;
 }
 
 function documentOf(flow: Exclude<FlowSource, string>): object {
