@@ -70,3 +70,51 @@
   killed: true
   then:
     - {eddy: [resume, r1], run: {}, calls: [a, e], steps: {a: {error: {code: step_interrupted}}}}
+
+- name: a run that halts for credits lists the steps of its children, whether those had ended or not
+  files:
+    pay.yaml:
+      nodes:
+        - {id: start, type: start}
+        - {id: charge, type: step, handler: paid, params: {v: charge}, compensate: {handler: work, params: {v: refund}}}
+        - {id: receipt, type: step, handler: paid, params: {v: receipt}}
+      edges: [start -> charge -> receipt]
+  flow:
+    max_credits: 6
+    nodes: [{id: start, type: start}, {id: pay, type: subflow, flow: pay}, {id: tip, type: subflow, flow: pay}, {id: ship, type: step, handler: paid}]
+    edges: [start -> pay -> tip -> ship]
+  run: {status: halted, halted_reason: max_credits, uncompensated: [tip/charge, pay/charge]}
+  calls: [charge, receipt, charge, receipt]
+
+- name: a child that loses a race finishes its step in flight, and is undone
+  files:
+    slow.yaml:
+      nodes:
+        - {id: start, type: start}
+        - {id: hold, type: step, handler: work, params: {v: hold}, compensate: {handler: work, params: {v: release}}}
+        - {id: charge, type: step, handler: work, params: {v: charge, until: after}, compensate: {handler: work, params: {v: refund}}}
+        - {id: never, type: step, handler: work, params: {v: never}}
+      edges: [start -> hold -> charge -> never]
+  flow:
+    nodes:
+      - {id: start, type: start}
+      - {id: f, type: fork}
+      - {id: slow, type: subflow, flow: slow}
+      - {id: fast, type: step, handler: work, params: {v: fast, until: charge}}
+      - {id: j, type: join, fork_ref: f, mode: any}
+      - {id: after, type: step, handler: work, params: {v: after}}
+    edges: [start -> f -> slow -> j -> after, f -> fast -> j]
+  run: {uncompensated: []}
+  calls_in_any_order: [fast, hold, charge, after, refund, release]
+
+- name: a monitor cannot have a compensation
+  flow:
+    nodes:
+      - {id: start, type: start}
+      - {id: f, type: fork}
+      - {id: a, type: step, handler: work}
+      - {id: watch, type: step, handler: work, until_join: {every_seconds: 1}, compensate: {handler: work}}
+      - {id: j, type: join, fork_ref: f}
+    edges: [start -> f -> a -> j, f -> watch -> j]
+  errors: [schema watch]
+  says: until_join

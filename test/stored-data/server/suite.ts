@@ -120,6 +120,14 @@ export function describeStoredServer({ name: store, restore, hasReadModels }: St
 
       it('replays each run as it was left', expectReplaysToAgree);
 
+      it('shows the next retry of each run in a chain', async () => {
+        const links = { chain: 'chain-1', 'chain-1': 'chain-2', 'chain-2': null, fixed: 'fixed-1', twice: 'twice-2' };
+        const listed = Object.fromEntries((await listOf()).map(({ id, retried_by }) => [id, retried_by]));
+        expect(listed).toMatchObject(links);
+        for (const [id, retried_by] of Object.entries(links))
+          expect(await at().client.runs.get(id)).toMatchObject({ id, retried_by });
+      });
+
       it('knows each API key, with its organisation and role', async () => {
         expect(await as(told.keys.reader).client.me()).toMatchObject({ organisation: 'acme', role: 'read' });
         await expect(as(told.keys.revoked).client.me()).rejects.toMatchObject({ status: 401 });
@@ -161,6 +169,15 @@ export function describeStoredServer({ name: store, restore, hasReadModels }: St
           });
           // A basket's items run in parallel.
           expect(flow === 'basket' ? made.sort() : made).toEqual(calls);
+        });
+
+        it('goes on from the newest run of a chain, whichever run was named', async () => {
+          const newest = { 'chain-root': 'chain-root-2', twice: 'twice-2', fixed: 'fixed-1' };
+          const { runs } = at().client;
+          for (const [name, id] of Object.entries(newest)) {
+            const [source, retry] = [await runs.get(id), await runs.get(`${name}-again`)];
+            expect([source.retried_by, retry.retry_of]).toEqual([retry.id, id]);
+          }
         });
 
         it('tells each compensation the key of its step', () => {
