@@ -1,11 +1,12 @@
-import { createActor, type Actor, type ActorOptions } from 'xstate';
+import { createActor, type ActorOptions, type AnyActorRef } from 'xstate';
 import { Decider } from './decide/decider.js';
 import { concerns } from './decide/react.js';
 import { admissionOf, effectOf, hasEffects, type Effect } from './effects.js';
 import type { EventOf, Fact, RunEvent } from './events.js';
 import { evolve } from './fold/evolve.js';
-import { send } from './machines/nursery.js';
-import { MACHINE_EVENTS, runMachine } from './machines/run-machine.js';
+import { restoredFromFold, send } from './machines/actors.js';
+import { RunContext } from './machines/run-context.js';
+import { runMachine, type RunMachineEvent } from './machines/run-machine.js';
 import type { Recall } from './redo/precedent.js';
 import type { Program } from './program.js';
 import type { Execution } from './state/execution.js';
@@ -14,14 +15,16 @@ import { RunState } from './state/run-state.js';
 /** XState's `inspect` option: an observer or a function that is told of every actor, event and snapshot. */
 export type Inspect = NonNullable<ActorOptions<typeof runMachine>['inspect']>;
 
+const runLogic = restoredFromFold(runMachine);
+
 /** One run: facts go in, and out come the events to store and, once they are stored, the effects to bring about. */
 export class RunActor {
   readonly #decider: Decider;
-  readonly #actor: Actor<typeof runMachine>;
+  readonly #actor: AnyActorRef;
   #changed: Set<Execution>;
   #grants = 0;
 
-  /** Spawns the machines from a fold, which is the actor's to change from here on. It decides nothing yet. */
+  /** Restores the charts from a fold, which is the actor's to change from here on. It decides nothing yet. */
   constructor(
     readonly state: RunState,
     recall?: Recall,
@@ -34,11 +37,11 @@ export class RunActor {
       },
     };
     this.#decider = new Decider(state, recall);
-    this.#actor = createActor(runMachine, { id: `run ${state.start.id}`, input: this.#decider, inspect });
+    const input = new RunContext(this.#decider);
+    this.#actor = createActor(runLogic, { id: `run ${state.start.id}`, input, inspect });
     // Without a listener XState also throws the error from a timer, which would end the process.
     this.#actor.subscribe({ error: () => {} });
     this.#actor.start();
-    if (state.phase !== 'running') send(this.#actor, { type: 'restore' });
   }
 
   static start(program: Program, fact: EventOf<'run_started'>, recall?: Recall, inspect?: Inspect): RunActor {
@@ -85,19 +88,11 @@ export class RunActor {
     return effects;
   }
 
-  /** The actor's own view of the run's life, as XState's inspection tools see it. */
-  get actor(): Pick<Actor<typeof runMachine>, 'getSnapshot'> {
-    return this.#actor;
-  }
-
   #decideOn(fact: Fact): void {
     this.#decider.events.push(fact);
     // Whoever releases a run will bring about no effect, so nothing more may be started.
     if (fact.type === 'run_released') return;
     this.#decider.beginTurn();
-    // A command that changes nothing in this state still tells the time, like any other fact.
-    const type = MACHINE_EVENTS[fact.type];
-    const isKnown = type && this.#actor.getSnapshot().can({ type, fact });
-    this.#decider.meter.run(() => send(this.#actor, isKnown ? { type, fact } : { type: 'fact', fact }));
+    this.#decider.meter.run(() => send<RunMachineEvent>(this.#actor, { type: `fact.${fact.type}`, fact }));
   }
 }

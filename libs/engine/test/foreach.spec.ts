@@ -166,16 +166,17 @@ describe('activations', () => {
   });
 
   it('are child machines that are spawned on entry and stopped on closing', () => {
-    const rig = new Rig(nested);
+    let run: any;
+    const rig = new Rig(nested, { inspect: ({ actorRef }) => (run ??= actorRef) });
     const machines = (actor: any): string[] =>
       Object.entries<any>(actor.getSnapshot().children).flatMap(([id, child]) => [
         ...(id.startsWith('activation') ? [`${id}: ${child.getSnapshot().value}`] : []),
         ...machines(child),
       ]);
-    expect(machines(rig.actor.actor)).toEqual(['activation outer: admitting', 'activation inner: admitting']);
+    expect(machines(run)).toEqual(['activation outer: admitting', 'activation inner: admitting']);
     rig.finish('w');
     rig.finish('w#2');
-    expect(machines(rig.actor.actor)).toEqual(['activation outer: admitting']);
+    expect(machines(run)).toEqual(['activation outer: admitting']);
   });
 
   it('can be open in their thousands', () => {

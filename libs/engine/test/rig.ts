@@ -11,6 +11,7 @@ import {
   type AttemptResult,
   type CallEffect,
   type Effect,
+  type Inspect,
   type News,
   type RunEvent,
   type RunLimits,
@@ -22,6 +23,8 @@ const handlers = new Map([
   ['paid', { outcomes: [], required: [], price: { per_call: 0.1 } }],
   ['wordy', { outcomes: [], required: [], price: { per_character: 1 } }],
 ]);
+
+const LIMITS = { turn_events: 1000, turn_bytes: 1e9, turn_operations: 1e9, open_iterations: 1e6, bytes_held: 1e9 };
 
 export const start = { id: 'start', type: 'start' };
 export const step = (id: string, params = {}, more = {}) => ({ id, type: 'step', handler: 'work', params, ...more });
@@ -57,13 +60,20 @@ export class Rig {
 
   constructor(
     flow: object,
-    options: { inputs?: object; limits?: Partial<RunLimits>; bundle?: PlanBundle; start?: object } = {},
+    private readonly options: {
+      inputs?: object;
+      limits?: Partial<RunLimits>;
+      bundle?: PlanBundle;
+      start?: object;
+      inspect?: Inspect;
+    } = {},
   ) {
     this.program = new Program(options.bundle ?? compile(flow));
     const { inputs } = checkInputs(this.program.plan, options.inputs) as any;
-    const limits = { turn_events: 1000, turn_bytes: 1e9, open_iterations: 1e6, bytes_held: 1e9, ...options.limits };
+    const limits = { ...LIMITS, ...options.limits };
     const ids = { id: 'r', flow: 'flow', bundle: 'b', plan: 'p', seed: 'seed', owner: 'first', ...options.start };
-    this.actor = RunActor.start(this.program, { type: 'run_started', ...ids, inputs, vars: {}, limits, at: this.now });
+    const fact = { type: 'run_started', vars: {}, ...ids, inputs, limits, at: this.now } as const;
+    this.actor = RunActor.start(this.program, fact, undefined, options.inspect);
     this.#store();
   }
 
@@ -105,7 +115,8 @@ export class Rig {
     const { state } = this.actor;
     const stored = snapshot && JSON.parse(JSON.stringify(takeSnapshot(state, Infinity)));
     this.effects.clear();
-    this.actor = new RunActor(stored ? restoreSnapshot(this.program, state.start, stored)! : this.fold());
+    const restored = stored ? restoreSnapshot(this.program, state.start, stored)! : this.fold();
+    this.actor = new RunActor(restored, undefined, this.options.inspect);
     this.feed({ type: 'run_claimed', owner: 'next' });
     return this;
   }

@@ -10,10 +10,10 @@ import { moveToken } from './tokens.js';
 import { endApproval } from './waits.js';
 
 /** Gives an activation's turn to its machine. */
-export type Attend = (activation: Activation) => void;
+type GiveTurn = (activation: Activation) => void;
 
 /** Gives each lane on the agenda its turn, until none has anything to decide or it is time to yield. */
-export function advance(decider: Decider, attend: Attend): void {
+export function advance(decider: Decider, giveTurn: GiveTurn): void {
   const { state } = decider;
   const { bytes_held } = state.start.limits;
   for (let lane; (lane = state.agenda.first) && decider.mayGoOn;) {
@@ -22,7 +22,7 @@ export function advance(decider: Decider, attend: Attend): void {
       const message = `The run holds more than ${bytes_held} bytes of results. Collect less of each iteration.`;
       decider.fail({ code: 'run_too_large', message, node: null, key: null });
     } else {
-      takeTurn(decider, lane, attend);
+      takeTurn(decider, lane, giveTurn);
     }
     if (state.revision === revision && !decider.signal)
       throw new Error(`Lane ${lane.id} had a turn and decided nothing.`);
@@ -33,7 +33,7 @@ export function advance(decider: Decider, attend: Attend): void {
   }
 }
 
-function takeTurn(decider: Decider, lane: Lane, attend: Attend): void {
+function takeTurn(decider: Decider, lane: Lane, giveTurn: GiveTurn): void {
   const { current, frame, target } = lane;
   // A success that came together with the winner's is no earlier than the end of the race.
   const late = lane.lost && (current ? current.mustFinish && current.key : lane.lastOwed);
@@ -44,7 +44,7 @@ function takeTurn(decider: Decider, lane: Lane, attend: Attend): void {
     if (frame.detachedFrom !== undefined) return finishDetached(decider, frame);
     return frame.activation ? finishIteration(decider, frame, frame.activation) : finishRoot(decider, frame);
   }
-  if (current instanceof Activation) return attend(current);
+  if (current instanceof Activation) return giveTurn(current);
   if (current instanceof Fork) return closeFork(decider, current);
   if (current instanceof Approval) return endApproval(decider, current, lane.cancelled ? 'cancelled' : 'expired');
   if (current instanceof Call) return cancelCall(decider, current);

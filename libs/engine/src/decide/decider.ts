@@ -14,9 +14,9 @@ import { refuseMaskedRead } from './masked-text.js';
 /** What the run's machine must hear of before anything else is decided. */
 export type Signal =
   /** With `drain`, the attempts in flight finish first. */
-  | { type: 'stop'; stop: Stop; drain: boolean }
+  | { type: 'must_stop'; stop: Stop; drain: boolean }
   | { type: 'completed'; outputs: JsonObject }
-  | { type: 'break'; before: string }
+  | { type: 'breakpoint_reached'; before: string }
   | { type: 'unwound' };
 
 /** Where a node is about to run, and the key that it will get. */
@@ -71,9 +71,15 @@ export class Decider {
     evolve(this.state, decision);
   }
 
+  takeSignal(): Signal | undefined {
+    const { signal } = this;
+    this.signal = undefined;
+    return signal;
+  }
+
   /** The first reason to stop is the one that stands. */
   stop(stop: Stop, drain = false): void {
-    if (this.state.isLive) this.signal ??= { type: 'stop', stop, drain };
+    if (this.state.isLive) this.signal ??= { type: 'must_stop', stop, drain };
   }
 
   /** Fails the run, past every edge and policy. */

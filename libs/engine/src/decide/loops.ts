@@ -2,7 +2,7 @@ import { describeType, isTruthy } from '#libs/expression';
 import { BigInteger, type Json } from '#libs/json';
 import type { HeadNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
-import type { Conclusion, ExitReason } from '../events.js';
+import type { Conclusion } from '../events.js';
 import type { Activation } from '../state/activation.js';
 import type { Viewpoint } from '../state/frame.js';
 import { tryWrite } from './control-nodes.js';
@@ -10,16 +10,8 @@ import { expressionError, ValueError, type Decider, type Site } from './decider.
 import { refuseMasked } from './masked-text.js';
 import { failAtOnce, fire } from './outcomes.js';
 
-/** What an activation's machine is told on its turn. */
-export type LoopNews =
-  /** Another iteration is wanted, and there is room for it. */
-  | { type: 'room' }
-  | { type: 'rested' }
-  /** No further iteration is wanted. */
-  | { type: 'finished'; reason?: ExitReason; error?: StepError }
-  /** It has failures that will fail its frame. */
-  | { type: 'failing' }
-  | { type: 'drained' };
+/** What a loop's condition says of another iteration, or why the condition could not be evaluated. */
+export type Verdict = 'go on' | 'stop' | StepError;
 
 export function openLoop(decider: Decider, site: Site<HeadNode>): void {
   const { lane, node, key } = site;
@@ -59,26 +51,16 @@ function extentOf(decider: Decider, node: HeadNode, view: Viewpoint): { items?: 
   throw new ValueError(`${node.items_expr} is ${describeType(items)}, not a list.`);
 }
 
-export function newsOf(decider: Decider, activation: Activation): LoopNews {
-  const { phase, node, started } = activation;
-  if (activation.lane.cancelled || phase === 'cancelling') return { type: 'drained' };
-  if (phase === 'delaying') return { type: 'rested' };
-  if (phase === 'draining') return { type: activation.open.size === 0 ? 'drained' : 'failing' };
-
-  const runsThemAll = node.failure_policy === 'continue' && !activation.hasTooManyFailures;
-  if (activation.isFailing && !runsThemAll) return { type: 'failing' };
-  if (activation.broke) return { type: 'finished' };
-  if (started === activation.count) return { type: 'finished', reason: 'exhausted' };
-  if (node.mode === 'while' || (node.mode === 'until' && started > 0)) {
-    const view = { activation, index: started, steps: activation.latest!, vars: activation.lane.frame.vars };
-    try {
-      const holds = isTruthy(decider.peek(node.condition!, view));
-      if (holds === (node.mode === 'until')) return { type: 'finished', reason: 'condition' };
-    } catch (thrown) {
-      return { type: 'finished', error: expressionError(thrown, 'condition') };
-    }
+/** A loop without a condition goes on, and so does an `until` before its first iteration. */
+export function testCondition(decider: Decider, activation: Activation): Verdict {
+  const { node, started, latest, lane } = activation;
+  if (node.mode !== 'while' && (node.mode !== 'until' || started === 0)) return 'go on';
+  const view = { activation, index: started, steps: latest!, vars: lane.frame.vars };
+  try {
+    return isTruthy(decider.peek(node.condition!, view)) === (node.mode === 'while') ? 'go on' : 'stop';
+  } catch (thrown) {
+    return expressionError(thrown, 'condition');
   }
-  return started < activation.limit ? { type: 'room' } : { type: 'finished', reason: 'max_iterations' };
 }
 
 export function admit(decider: Decider, activation: Activation): void {

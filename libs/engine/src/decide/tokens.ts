@@ -25,7 +25,7 @@ export function moveToken(decider: Decider, lane: Lane, target: string): void {
   if (node.type === 'join' && !lane.joined) return arrive(decider, lane, node);
   if (node.trigger_limit > 0 && (frame.visits.get(target) ?? 0) >= node.trigger_limit) return end('dropped');
   if (state.executions >= state.plan.budget) return exhaust(decider, node);
-  if (pausesBefore(state, node)) decider.signal = { type: 'break', before: node.id };
+  if (pausesBefore(state, node)) decider.signal = { type: 'breakpoint_reached', before: node.id };
   else startNode(decider, lane, node, state.nextKey(target));
 }
 

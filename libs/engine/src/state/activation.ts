@@ -56,8 +56,9 @@ export class Activation extends Execution<HeadNode> {
     return (this.node.on_failure === 'fail' && this.failed.length > 0) || this.hasTooManyFailures;
   }
 
-  get cancelsOnFailure(): boolean {
-    return this.node.on_failure === 'fail' && this.node.failure_policy === 'cancel';
+  /** Whether it has a failure that cancels its other iterations. */
+  get failureCancels(): boolean {
+    return this.isFailing && this.node.on_failure === 'fail' && this.node.failure_policy === 'cancel';
   }
 
   get exitReason(): ExitReason | null {
@@ -67,7 +68,7 @@ export class Activation extends Execution<HeadNode> {
   override get needsTurn(): boolean {
     if (this.lane.cancelled || this.phase === 'cancelling') return this.open.size === 0;
     if (this.phase === 'delaying') return this.overdue;
-    if (this.phase === 'draining') return this.open.size === 0 || (this.cancelsOnFailure && this.isFailing);
+    if (this.phase === 'draining') return this.open.size === 0 || this.failureCancels;
     return this.open.size < this.node.width;
   }
 
