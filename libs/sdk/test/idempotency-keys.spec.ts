@@ -20,7 +20,7 @@ it.each([
     const shop: Shop = new Shop({
       data,
       handlers: { look },
-      flows: { pay: chain({ pay: work('{{ inputs.n }}') }) as any },
+      flows: { pay: chain({ pay: work('{{ inputs.n }}') }) },
     });
     return shop;
   };
@@ -48,7 +48,7 @@ it('keeps keys distinct and under 128 characters, with long names deep in loops 
   const shop = new Shop({ flows: { child: nested(subflow('leaf')), leaf: nested(undoable('book')) } });
   const ask = { type: 'approval', notify: work('notify') };
   const runId = long('run');
-  await shop.engine.run(chain({ sub: subflow('child'), [long('ask')]: ask }) as any, { runId });
+  await shop.engine.run(chain({ sub: subflow('child'), [long('ask')]: ask }), { runId });
   await shop.engine.cancel(runId);
   const keys = shop.calls.map(({ key }) => key);
   expect([keys.length, new Set(keys).size]).toEqual([9, 9]);

@@ -20,7 +20,7 @@ describe.each([
   ['an approval', ask],
   ['an event', paid],
 ])('%s', (_, gate) => {
-  const flows: any = { gated: chain({ gate }), books: chain({ book }), whole: chain({ gate, book, ship }) };
+  const flows = { gated: chain({ gate }), books: chain({ book }), whole: chain({ gate, book, ship }) };
   async function failed(flow: object) {
     const shop = new Shop({ flows });
     await shop.run(flow, ['ship']);
@@ -90,11 +90,11 @@ describe.each([
 
 describe('a completed child', () => {
   const tax = (rate: number) => chain({ look: work('look'), rate: work(rate) }, { outputs: { rate: 'rate' } });
-  const invoice: any = chain({ mid: subflow('mid'), bill: work('bill {{ mid.rate }}') });
+  const invoice = chain({ mid: subflow('mid'), bill: work('bill {{ mid.rate }}') });
   const mid = chain({ own: work('own'), tax: subflow('tax') }, { outputs: { rate: 'tax.rate' } });
 
   it('is redone when a flow below it has changed, and reuses its own steps', async () => {
-    const flows: any = { mid, tax: tax(19) };
+    const flows = { mid, tax: tax(19) };
     const shop = new Shop({ flows });
     await shop.run(invoice);
     expect((await shop.retry('r1', { flow: invoice })).called).toEqual([]);
@@ -104,7 +104,7 @@ describe('a completed child', () => {
   });
 
   it('is not retried by itself while its parent holds its compensations', async () => {
-    const shop = new Shop({ flows: { books: chain({ book }), plain: chain({ ship }) } as any });
+    const shop = new Shop({ flows: { books: chain({ book }), plain: chain({ ship }) } });
     await shop.run(chain({ books: subflow('books'), plain: subflow('plain') }));
     const refusal = { code: 'conflict', message: expect.stringContaining('Retry r1') };
     await expect(shop.retry('r1~books')).rejects.toMatchObject(refusal);
@@ -112,7 +112,7 @@ describe('a completed child', () => {
   });
 
   it('is undone under the key of its step when a retry that reused it fails', async () => {
-    const shop = new Shop({ flows: { books: chain({ book }) } as any });
+    const shop = new Shop({ flows: { books: chain({ book }) } });
     await shop.run(chain({ sub: subflow('books'), ship }));
     expect((await shop.retry('r1', { from: 'ship', broken: ['ship'] })).called).toEqual(['ship', 'undo book']);
     expect(shop.calls.at(-1)!.undoes).toBe(shop.calls[0]!.key);
@@ -151,7 +151,7 @@ describe('from', () => {
 describe('a source that is missing', () => {
   async function without(stream: string) {
     const { data } = new Sandbox();
-    const options = { data, flows: { child: chain({ a: work('a'), ship }) as any } };
+    const options = { data, flows: { child: chain({ a: work('a'), ship }) } };
     const first = new Shop(options);
     await first.run(chain({ b: work('b'), sub: subflow('child') }), ['ship']);
     await first.retry('r1', { runId: 'r2', broken: ['ship'] });

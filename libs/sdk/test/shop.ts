@@ -1,7 +1,5 @@
 import { createEngine, type Engine, type EngineOptions, type HandlerContext, type RetryOptions } from '#libs/sdk';
 
-export { chain } from '../../../apps/server/test/support.js';
-
 const engines: Engine[] = [];
 afterEach(() => Promise.all(engines.splice(0).map((engine) => engine.close())));
 
@@ -59,4 +57,12 @@ export const set = (values: Record<string, string>) => ({
 export function graph(nodes: Record<string, object>, edges: string[], rest = {}): any {
   const all = Object.entries<object>({ start: { type: 'start' }, ...nodes });
   return { nodes: all.map(([id, node]) => ({ id, type: 'step', ...node })), edges, ...rest };
+}
+
+const ONWARD: Record<string, string> = { approval: 'approved', wait_event: 'received' };
+
+/** A flow whose nodes run one after another. */
+export function chain(nodes: Record<string, any>, rest = {}) {
+  const hops = Object.entries(nodes).map(([id, { type }]) => `${id}.${ONWARD[type] ?? 'success'}`);
+  return graph(nodes, [['start', ...hops, 'END'].join(' -> ')], rest);
 }
