@@ -11,8 +11,8 @@ async function readLockfile({ path }) {
     throw new Error(`Cannot read ${path} as JSON in UTF-8: ${cause.message}`, { cause });
   }
   if (lock?.lockfileVersion === 1) {
-    const mend = 'npm install --package-lock-only --lockfile-version 3';
-    throw new Error(`${path} has lockfileVersion 1, which records no licences. Upgrade it with: ${mend}`);
+    const fix = 'npm install --package-lock-only --lockfile-version 3';
+    throw new Error(`${path} has lockfileVersion 1, which records no licences. Upgrade it with: ${fix}`);
   }
   if (![2, 3].includes(lock?.lockfileVersion) || typeof lock.packages !== 'object' || lock.packages === null) {
     throw new Error(`${path} is not a package-lock.json with lockfileVersion 2 or 3.`);

@@ -17,7 +17,7 @@
       - {id: b, type: step, handler: work, params: {v: b}}
     edges: [start -> a, a -> b, b -> a]
   files:
-    mended.yaml:
+    fixed.yaml:
       nodes:
         - {id: start, type: start}
         - {id: a, type: step, handler: work, params: {z: 2, x: 1, v: a}, trigger_limit: 3}
@@ -25,7 +25,7 @@
       edges: [start -> a, a -> b, b -> a]
   run: {}
   then:
-    - {eddy: [retry, r1, --flow, mended.yaml], run: {}, calls: [a, b, a, b, changed, changed, a, changed]}
+    - {eddy: [retry, r1, --flow, fixed.yaml], run: {}, calls: [a, b, a, b, changed, changed, a, changed]}
 
 - name: a redo keeps a handler's own outcome
   flow:

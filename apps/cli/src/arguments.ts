@@ -4,7 +4,7 @@ import { readText, Refusal } from '#libs/sdk';
 import type { Io } from './io.js';
 import type { Options } from './options.js';
 
-/** A JSON argument, with its 64-bit integers kept. Undefined if it was not given. */
+/** Parses a JSON argument and keeps its 64-bit integers. An argument that was not given is undefined. */
 export function jsonArgument(name: string, text: string | undefined): Json | undefined {
   if (text === undefined) return undefined;
   try {
@@ -24,7 +24,7 @@ export function inputsOf({ input, inputFile }: Options, io: Io): Json | undefine
   return inputs;
 }
 
-/** What the YAML or JSON text of a file holds. */
+/** Parses the YAML or JSON text of a file. */
 export function dataIn(text: string, file: string): Json {
   const parsed = parseData(text, file);
   if ('diagnostics' in parsed) throw new Refusal(parsed.diagnostics.map((diagnostic) => ({ ...diagnostic, file })));

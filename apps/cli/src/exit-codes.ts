@@ -12,7 +12,7 @@ export const EXIT_BY_STATUS: Record<RunStatus, number> = {
   waiting: 4,
   queued: 4,
   paused: 4,
-  // At rest without having ended: it waits for a process that has its handlers.
+  // A run that comes to rest in this state is waiting for a process that has its handlers.
   running: 4,
 };
 

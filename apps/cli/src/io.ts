@@ -6,10 +6,10 @@ export interface Stream {
 
 export type StopSignal = 'SIGINT' | 'SIGTERM';
 
-/** All that a command sees of its process. The hooks are for a process that the command has to itself. */
+/** A command sees its process only through this. The hooks are for a process that the command has to itself. */
 export interface Io {
   env: Record<string, string | undefined>;
-  /** A descriptor or a path. */
+  /** Standard input is a file descriptor or a path. */
   stdin: number | string;
   stdout: Stream;
   stderr: Stream;

@@ -4,7 +4,7 @@ import { runCli } from './run-cli.js';
 
 const SIGNALS: StopSignal[] = ['SIGINT', 'SIGTERM'];
 
-/** A way to the stream that `watchWrites` leaves alone. */
+/** Gives a way to write to the stream that `watchWrites` does not intercept. */
 function direct(stream: NodeJS.WriteStream): Stream {
   // A failed write is told to its callback too.
   stream.on('error', () => {});
@@ -56,5 +56,5 @@ const io: Io = {
   tuneHeap: () => process.getBuiltinModule('node:v8').setFlagsFromString('--no-allocation-site-pretenuring'),
 };
 
-// An explicit exit, since a handler may have left a timer or a socket behind. All output has been written by then.
+// The exit is explicit, since a handler may have left a timer or a socket behind. All output has been written by then.
 void runCli(process.argv.slice(2), io).then((code) => process.exit(code));

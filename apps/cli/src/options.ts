@@ -3,7 +3,7 @@ import type { RunStatus } from '#libs/sdk';
 import type { Flags } from '../../server/src/index.js';
 import { EXIT_BY_STATUS } from './exit-codes.js';
 
-/** What the flags of all commands come to. */
+/** The parsed flags of every command share this one type. */
 export interface Options extends Flags {
   server?: string;
   steps?: boolean;
@@ -22,7 +22,7 @@ export interface Options extends Flags {
   children?: boolean;
   limit?: number;
   correlation?: string;
-  /** In milliseconds. */
+  /** The age is in milliseconds. */
   olderThan?: number;
   dryRun?: boolean;
   id?: string;
@@ -73,7 +73,7 @@ export const handlersFlag = pathFlag('--handlers <module>', 'a JavaScript or Typ
 export const stepsFlag = flag('--steps', 'show every step, with no loop folded');
 export const statusFlag = flag('--status <status>', 'only runs in this state').choices(Object.keys(EXIT_BY_STATUS));
 
-/** For every command that can call a handler. */
+/** Every command that can call a handler takes these flags. */
 export const carryFlags = [
   stepsFlag,
   handlersFlag,

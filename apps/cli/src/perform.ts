@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { ApiError, HandlerError, Refusal, StoreError } from '#libs/sdk';
-import { openEngine, openServer } from './client.js';
+import { openEngine, openServer } from './open.js';
 import { graph, schema, test, validate } from './commands/authoring.js';
 import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
@@ -101,7 +101,7 @@ function refusalOf(error: unknown, hints: Hints): Refusal {
   return Refusal.of('internal', `Eddy met an error that it does not know: ${describe(error)}`);
 }
 
-/** The message, and the one line of the stack that says where. */
+/** Gives an error's message, and the one line of its stack that says where it was thrown. */
 function describe(thrown: unknown): string {
   const { message, stack } = Object(thrown) as Partial<Error>;
   const place = /^\s+at (?:.*\()?((?!node:)[^()\n]+:\d+):\d+\)?$/m.exec(String(stack))?.[1];

@@ -80,6 +80,6 @@ function examples(usages: Usage[]): string {
 }
 
 function version(): string {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- By name, as the path differs once it is built.
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- The package is named, since the file's relative path differs once it is built.
   return (require('eddyflow/package.json') as { version: string }).version;
 }

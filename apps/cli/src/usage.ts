@@ -21,7 +21,7 @@ export interface Usage {
   isDefault?: boolean;
 }
 
-/** Every command, in the order of the help. A name of two words is a subcommand. */
+/** The help lists the commands in this order. A name of two words is a subcommand. */
 export const USAGE = {
   init: {
     arguments: '[folder]',

@@ -14,8 +14,8 @@ beforeEach(async () => {
   box.write('child.yaml', chain({ id: 'nap', type: 'wait', duration: 0.05 }, ask));
   box.write('parent.yaml', { ...chain({ id: 'sub', type: 'subflow', flow: 'child' }), outputs: { r: 'vars.region' } });
   box.write('big.yaml', chain({ id: 'a', handler: 'echo', params: { text: '{{ "x" * 200000 }}' } }));
-  box.write('bad.yaml', { name: 'mended', ...chain({ id: 'a', handler: 'echo', params: { x: '{{ inputs.no }}' } }) });
-  box.write('good.yaml', { name: 'mended', ...chain({ id: 'a', handler: 'echo' }) });
+  box.write('bad.yaml', { name: 'fixed', ...chain({ id: 'a', handler: 'echo', params: { x: '{{ inputs.no }}' } }) });
+  box.write('good.yaml', { name: 'fixed', ...chain({ id: 'a', handler: 'echo' }) });
   box.write('event.yaml', chain({ id: 'e', type: 'wait_event', event: 'paid', correlation: '42' }));
   box.write('invalid.yaml', chain({ id: 'a', handler: 'absent' }));
 });

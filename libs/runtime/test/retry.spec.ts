@@ -74,7 +74,7 @@ it('refuses a key that the run never had, a run that has not ended, and an id th
   await expect(process.runtime.retry('nobody')).rejects.toMatchObject({ code: 'unknown_run' });
 });
 
-it('runs a step again when a mended flow changes its parameters', async () => {
+it('runs a step again when a fixed flow changes its parameters', async () => {
   await failing(['c'], line(risky('a'), risky('b'), risky('c')));
   const bundle = process.compile(line(risky('a'), risky('b', 'B'), risky('c', 'C')));
   expect(await retry('r1', 'r2', { bundle })).toMatchObject({ called: ['B', 'C'], sameKey: [] });

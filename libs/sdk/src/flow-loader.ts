@@ -13,14 +13,13 @@ import {
 import { Refusal } from '#libs/runtime';
 import { readText } from './read-text.js';
 
-/** The path of a YAML or JSON file, a flow as an object, or a builder of one. */
+/** A flow is given as the path of a YAML or JSON file, as an object, or as a builder. */
 export type FlowSource = string | FlowDocument | PipelineDocument | { build(): FlowDocument };
 
 interface Loaded {
   compilation: Compilation;
-  /** The flow's own text. */
   text: string;
-  /** For each subflow: the way to find it again, and the text that it had. */
+  /** Each subflow has the way to find it again, and the text that it had. */
   subflows: [find: () => FlowSource | undefined, text: string][];
 }
 
@@ -33,7 +32,7 @@ export class FlowLoader {
 
   constructor(
     private readonly handlers: ReadonlyMap<string, HandlerDeclaration>,
-    /** Subflows by name, which come before files. */
+    /** These subflows come before files of the same name. */
     private readonly flows: Readonly<Record<string, FlowSource>>,
   ) {}
 
@@ -54,7 +53,7 @@ export class FlowLoader {
       const childText = textOf(child);
       subflows.push([find, childText]);
       if (typeof child !== 'string') return { key: name, source: documentOf(child) };
-      // Relative, so that the same files make the same bundle wherever they lie.
+      // The key is relative, so that the same files make the same bundle wherever they lie.
       const childKey = getKey(this.flows, name) ? name : relative(folders.get(undefined)!, child);
       folders.set(childKey, dirname(child));
       return { key: childKey, source: childText, file: child };
@@ -72,7 +71,7 @@ export class FlowLoader {
   }
 }
 
-/** The file in a folder that a subflow's name stands for. */
+/** Finds the file in a folder that a subflow's name stands for. */
 export function findFlowFile(folder: string | undefined, name: string): string | undefined {
   return folder && ENDINGS.map((ending) => join(folder, name + ending)).find((path) => existsSync(path));
 }

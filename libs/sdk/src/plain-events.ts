@@ -2,7 +2,10 @@ import { withoutMarks } from '#libs/engine';
 import { BigInteger, isContainer, setKey, type Json, type JsonObject } from '#libs/json';
 import type { NumberedEvent } from '#libs/runtime';
 
-/** The events with their big integers as text, and no marks on masked text. A value that several events share is converted once, and stays shared. */
+/**
+ * Gives the events with their big integers as text, and with no marks on masked text. A value that several events share is
+ * converted once, and stays shared.
+ */
 export async function* plainEvents(events: AsyncIterable<NumberedEvent>): AsyncGenerator<NumberedEvent> {
   const converted = new WeakMap<object, Json>();
 

@@ -12,7 +12,7 @@ const CAUSES: Record<string, string> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8',
 };
 
-/** A file's text, by its path or descriptor. `ifAbsent` is the code to refuse with when there is no such file. */
+/** Reads a file's text, by its path or descriptor. `ifAbsent` is the code to refuse with when there is no such file. */
 export function readText(file: string | number, ifAbsent = 'usage'): string {
   try {
     return utf8.decode(readBytes(file));

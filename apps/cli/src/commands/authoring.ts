@@ -1,6 +1,6 @@
 import { flowJsonSchema, toMermaid } from '#libs/flow';
 import { Refusal, testFlowFile } from '#libs/sdk';
-import { handlersOf } from '../client.js';
+import { handlersOf } from '../open.js';
 import { EXIT_FAILED, EXIT_REFUSED } from '../exit-codes.js';
 import { diagnosticLines } from '../print/diagnostics.js';
 import { figure, plural, styled, type Line } from '../print/text.js';

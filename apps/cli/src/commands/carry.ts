@@ -10,7 +10,7 @@ import { styled } from '../print/text.js';
 import { hintsFor, type Session } from '../session.js';
 import { printStored } from './inspect.js';
 
-/** The tree means reading the whole run again, which past this many steps is left to `show`. */
+/** Printing the tree reads the whole run again, so a run with more steps than this leaves the tree to `show`. */
 const TREE_STEPS_MAX = 100_000;
 
 export function run(session: Session, file: string): Promise<number> {
@@ -88,13 +88,13 @@ async function carry(
   let endProgress: (() => void) | undefined;
   const stopIfAsked = (): void => {
     if (signal === undefined || session.runId === undefined) return;
-    // Said first, since a second signal leaves no time for it.
+    // The advice is printed first, since a second signal leaves no time for it.
     const advice = options.server ? 'The run goes on. Follow it' : 'Carry the run on';
     output.note(`Interrupted. ${advice} with: ${hints.resume(session.runId)}`);
     // The same promise is awaited, and its failure told, when the command is over.
     client.close().catch(() => {});
   };
-  // Set before the start, since the first handler can be called before `onStart` is.
+  // Signals are trapped before the start, since the first handler can be called before `onStart` is.
   const releaseSignals = io.trapSignals?.((caught) => {
     signal = caught;
     stopIfAsked();

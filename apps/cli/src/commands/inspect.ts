@@ -5,7 +5,7 @@ import { readOutline, treeLines, type ReadRun } from '../print/tree.js';
 import { hintsFor, type Session } from '../session.js';
 
 const EVENT_DETAIL_MAX = 160;
-/** A program gets a run's steps as a person does, and for a longer run has to ask for them. */
+/** `show --json` includes the steps of a run up to this length. A longer run needs `--steps`. */
 const SHOWN_STEPS_MAX = 1000;
 
 export function show(session: Session, id: string): Promise<void> {
@@ -23,7 +23,7 @@ export async function replay(session: Session, id: string): Promise<void> {
   if (!output.json) output.note('Replayed: every decision came out as it was stored.');
 }
 
-/** Prints a run as `read` gives it: for a person, under the tree of its steps. */
+/** Prints the run that `read` gives. Without `--json`, the tree of its steps comes first. */
 export async function printStored(session: Session, id: string, read: ReadRun): Promise<void> {
   const { client, options, output } = session;
   const whole = options.steps === true;

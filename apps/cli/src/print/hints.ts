@@ -3,8 +3,8 @@ import type { Options } from '../options.js';
 import { printable } from './text.js';
 
 /**
- * Commands to suggest, ready to paste into a POSIX shell, with the flags that this one was given. What only the user knows
- * is a word in capitals.
+ * Writes the commands that Eddy suggests, ready to paste into a POSIX shell, with the flags that the present command was
+ * given. A word in capitals stands for what only the user knows.
  */
 export class Hints {
   readonly #program: string;
@@ -18,17 +18,17 @@ export class Hints {
     this.#program = inClone ? 'npm run eddy --' : 'eddy';
   }
 
-  /** The flow's file, if this command was given it. */
+  /** Gives the flow's file, or a placeholder if the file is not known. */
   get flow(): string {
     return this.options.flow ?? 'FILE';
   }
 
-  /** As if this command had been given these flags too. */
+  /** Gives the hints of a command that was given these flags too. */
   with(options: Partial<Options>): Hints {
     return new Hints({ ...this.options, ...options }, this.env);
   }
 
-  /** A command on the same data folder or server. */
+  /** Writes a command on the same data folder or server. */
   command(name: string, subject: string | undefined, ...flags: string[]): string {
     const server = this.#server;
     const all = [...flags, ...(server === undefined ? each('--data', this.options.data) : ['--server', server])];
@@ -36,7 +36,7 @@ export class Hints {
     return [this.#program, name, ...words.map(quote)].join(' ');
   }
 
-  /** The same, for one that calls handlers. A server has its own handlers, access and ceilings. */
+  /** Writes a command that calls handlers. A server has its own handlers, access and ceilings. */
   carry(name: string, id: string, ...flags: string[]): string {
     const { handlers, allowEnv, allowRead, maxOpenIterations, maxBytesHeld } = this.options;
     const local = [

@@ -1,6 +1,6 @@
 import { printable } from './text.js';
 
-/** A document in pieces: a list, or the list under `steps`, comes one entry to a line, so it is never held as text. */
+/** Writes a document in pieces. A list, or the list under `steps`, comes one entry to a line and is never held as text. */
 export async function* jsonPieces(document: unknown): AsyncGenerator<string> {
   const value = Object(document) as { steps?: unknown };
   if (Array.isArray(document) || Symbol.asyncIterator in value) {

@@ -1,15 +1,15 @@
 import type { StepView } from '#libs/sdk';
 
-/** A step, whose children are iterations if it is a head; or a frame, whose children are steps. */
+/** An entry is a step or a frame. A loop's children are its iterations, and a frame's are its steps. */
 export interface Entry {
   step?: StepView;
-  /** By position. A gap is what was folded away. */
+  /** Children are keyed by position, and those that were folded away leave gaps. */
   children?: Map<number, Entry>;
-  /** How many children it ever had. */
+  /** The count includes the children that were folded away. */
   count: number;
-  /** How many of those folded away held a failure. */
+  /** This many of the folded children held a failure. */
   failuresFolded: number;
-  /** How many steps had been added when it last got one. */
+  /** The outline had this many steps when this entry last got one. */
   touched: number;
 }
 
@@ -18,15 +18,15 @@ const FIRST_STEPS = 40;
 const NOTABLE_MAX = 5;
 const FOLD_EVERY = 8192;
 
-/** The steps of a run as a tree. It folds as it grows, so it stays small however long the run is. */
+/** Holds the steps of a run as a tree. The tree folds as it grows, so it stays small however long the run is. */
 export class Outline {
   readonly root = entry();
-  /** Compensations, in the order in which they ran. */
+  /** Compensations are kept apart, in the order in which they ran. */
   readonly undone = entry();
   readonly #heads = new Map<string, Entry>();
   #added = 0;
   #foldedAt = 0;
-  /** What the last fold could not hope to drop. Waiting as long again keeps the cost of folding linear. */
+  /** The last fold had to keep this many entries. Waiting for as many new ones keeps the cost of folding linear. */
   #kept = 0;
 
   constructor(private readonly whole: boolean) {}
@@ -40,7 +40,7 @@ export class Outline {
     if (this.#added - this.#foldedAt > FOLD_EVERY + this.#kept) this.fold(false);
   };
 
-  /** Keeps the first children, the last, and a few that failed or are open. Until `final`, also all that may change. */
+  /** Keeps the first children, the last, and a few that failed or are open. Until `final`, it also keeps all that may change. */
   fold(final: boolean): void {
     if (this.whole) return;
     this.#kept = 0;

@@ -6,9 +6,9 @@ import { cut, printable, render, styled, type Line, type Lines } from './text.js
 const CHUNK_LENGTH = 64 * 1024;
 const ERASE_LINE = '\r\x1b[K';
 
-/** A command's one answer on standard output, and its remarks on standard error. */
+/** Prints a command's one answer on standard output, and its remarks on standard error. */
 export class Output {
-  /** Whether the command has started on its answer. */
+  /** This is true once the command has started on its answer. */
   answering = false;
   #written = false;
   #sealed = false;
@@ -20,12 +20,12 @@ export class Output {
     readonly json: boolean,
   ) {}
 
-  /** Whether a line on standard error can be drawn again in place. */
+  /** Says whether a line on standard error can be drawn again in place. */
   get redraws(): boolean {
     return this.#isTerminal(this.io.stderr);
   }
 
-  /** The document under `--json`, or else the lines. */
+  /** Prints the document under `--json`, and otherwise the lines. */
   async result(document: unknown, lines: () => Lines): Promise<void> {
     if (this.#sealed) return;
     this.answering = true;

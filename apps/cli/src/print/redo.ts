@@ -2,12 +2,12 @@ import type { Failure, RunView } from '#libs/sdk';
 import type { Hints } from './hints.js';
 import type { Line } from './text.js';
 
-/** A retry keeps its flow unless it is given one, so it would meet these again. */
+/** A retry keeps its flow unless it is given one, so it would meet these errors again. */
 const FAULTS_OF_THE_FLOW = ['budget_exceeded', 'run_too_large', 'vars_too_large', 'write_conflict', 'region_conflict'];
-/** These may lie in the flow, or in what it was given. */
+/** The cause of these errors may lie in the flow or in its data. */
 const FAULTS_OF_EITHER = ['expression_error', 'max_iterations', 'no_return'];
 
-/** The commands that redo a failed run, or the way to the retry that an ended run has had. */
+/** Suggests the commands that redo a failed run, or the command that shows its retry if it has one. */
 export function* redoLines({ id, error, retried_by }: RunView, hints: Hints): Generator<Line> {
   if (retried_by) yield `Retried as ${retried_by}: ${hints.command('show', retried_by)}`;
   const cause = error && causeOf(error);

@@ -19,7 +19,7 @@ const MESSAGE_MAX = 2000;
 const ONE_LINE_MAX = 100;
 const OUTPUT_LINES_MAX = 200;
 
-/** How a run stands, what to do about it, and its outputs. With `whole`, no list is cut short. */
+/** Says how a run stands and what to do about it, and lists its outputs. With `whole`, no list is cut short. */
 export function* runLines(run: RunView, hints: Hints, whole: boolean): Generator<Line> {
   const { id, status, error, uncompensated, outputs } = run;
   yield heading(run);
@@ -103,7 +103,7 @@ function* waitingLines({ id, waiting }: RunView, hints: Hints, most: number): Ge
     yield* ['', `… and ${figure(waiting.length - most)} more: ${hints.command('show', id, '--steps')}`];
 }
 
-/** Text of several lines is shown as it is; anything else as JSON, a long list or mapping one entry to a line. */
+/** Text of several lines is shown as it is. Anything else is JSON, and a long list or mapping gets a line for each entry. */
 function valueLines(value: Json): string[] {
   if (typeof value === 'string' && value.includes('\n')) return value.trimEnd().split(/\r?\n/);
   const text = JSON.stringify(value);

@@ -5,7 +5,7 @@ export type Span = string | { style: Style; text: string };
 export type Line = string | Span[];
 export type Lines = Iterable<Line> | AsyncIterable<Line>;
 
-/** What can drive a terminal, break a line or turn text round. */
+/** These characters can drive a terminal, break a line or reverse text. */
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 /** The escapes are those of JSON, so a JSON text keeps its meaning. */
@@ -31,7 +31,7 @@ export function styled(style: Style, text: string): Span {
   return { style, text };
 }
 
-/** At most `most` long, counting its ellipsis. It does without `libs/expression`, so that `--help` loads no library. */
+/** Cuts text to `most` characters, counting the ellipsis. It does without `libs/expression`, so that `--help` loads no library. */
 export function cut(text: string, most: number): string {
   return text.length > most ? `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
 }
@@ -40,7 +40,7 @@ export function brief(value: unknown, most: number): string {
   return cut(JSON.stringify(value), most);
 }
 
-/** Grouped without Intl, whose first use would slow every command. */
+/** Groups the digits without Intl, whose first use would slow every command. */
 export function figure(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 }

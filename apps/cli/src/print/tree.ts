@@ -6,7 +6,7 @@ import { brief, cut, figure, plural, styled, type Line, type Span } from './text
 export type ReadRun = (id: string, options: ShowOptions) => Promise<RunView>;
 
 interface Drawing {
-  /** Whether nothing is folded. */
+  /** A whole drawing folds nothing. */
   whole: boolean;
   /** Reads the runs of subflows. Without it they are only named. */
   readChild?: ReadRun;

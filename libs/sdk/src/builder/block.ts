@@ -5,13 +5,13 @@ import { Refusal } from '#libs/runtime';
 import type { Drawing, GivenFields, OpenEnd } from './drawing.js';
 import type { Call, Expression, Fields, HandlerRef, OutcomeOf, ParamsOf, StepArguments, StepFields } from './types.js';
 
-/** Where a block is: in the root frame, in a loop's body, or in a branch of a fork. The innermost counts. */
+/** A block is in the root frame, in a loop's body, or in a branch of a fork. The innermost of those counts. */
 type Place = 'root' | 'loop' | 'fork';
 
 /** Draws a block's nodes, before it returns. */
 export type Body<H extends Handlers, P extends Place> = (block: Block<H, P>) => unknown;
 
-/** What to do on some outcomes, before going on to whatever follows the node. */
+/** A lane says what to do on one outcome, before going on to whatever follows the node. */
 interface Lanes<H extends Handlers, P extends Place, Outcome extends string = string> {
   on?: { [Key in Outcome]?: Body<H, P> };
 }
@@ -29,22 +29,22 @@ type Case<H extends Handlers, P extends Place> = Partial<NodeDocument<'branch'>[
   then?: Body<H, P>;
 };
 
-/** These are wired by the structured forms themselves. */
+/** The structured forms wire these outcomes themselves. */
 const RESERVED_OUTCOMES = new Set(['loop iterate', 'branch after']);
 
 /**
- * Nodes that run one after another. Every form has one way in, and all its ways out lead to what is drawn next, so
+ * A block's nodes run one after another. Every form has one way in, and all its ways out lead to what is drawn next, so
  * regions nest as the calls do.
  */
 export class Block<H extends Handlers, P extends Place> {
-  /** False while a block inside it is being drawn, and once its own body has returned. */
+  /** A block is closed while a block inside it is being drawn, and once its own body has returned. */
   #open = true;
 
   protected constructor(
     protected readonly drawing: Drawing,
     protected ends: OpenEnd[],
     private readonly place: P,
-    /** In a loop: the ends that leave it. */
+    /** These ends leave the loop that the block is in. */
     private readonly breaks: OpenEnd[] = [],
   ) {}
 
@@ -115,7 +115,7 @@ export class Block<H extends Handlers, P extends Place> {
     return this.#then('branch', { branch_mode, cases: written, ...fields, on });
   }
 
-  /** Runs the branches at once, and goes on when their join fires. `id` is the fork's, and the rest the join's. */
+  /** Runs the branches at once, and goes on when their join fires. `id` is the fork's, and the other fields are the join's. */
   fork(branches: readonly Body<H, 'fork'>[], { id, ...join }: Options<H, P, 'join', 'fork_ref'> = {}): this {
     if (branches.length === 0) throw Refusal.of('usage', 'A fork needs at least one branch.');
     const fork = this.#enter(() => this.drawing.add('fork', { id }));

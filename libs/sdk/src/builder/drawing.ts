@@ -3,7 +3,7 @@ import type { EdgeDocument, NodeDocument, NodeType } from '#libs/flow';
 import type { Handler, Handlers } from '#libs/handlers';
 import { Refusal } from '#libs/runtime';
 
-/** An outcome that leads to whatever is drawn next. */
+/** An open end is an outcome that leads to whatever is drawn next. */
 export interface OpenEnd {
   from: string;
   outcome: string;
@@ -11,12 +11,12 @@ export interface OpenEnd {
 
 export type GivenFields = { id?: string; [field: string]: unknown };
 
-/** The nodes and edges of a flow that is being built. */
+/** Holds the nodes and edges of a flow that is being built. */
 export class Drawing {
   readonly nodes: NodeDocument[] = [];
   readonly edges: EdgeDocument[] = [];
   readonly #ids = new Set<string>();
-  /** The last number that was put after each stem. */
+  /** Each stem remembers the last number put after it, so that finding a free id takes no search. */
   readonly #numbers = new Map<string, number>();
 
   constructor(private readonly handlers: Handlers) {}
@@ -36,7 +36,7 @@ export class Drawing {
     return this.add('step', { handler: name, ...fields }, name.replace(/\W|^(?=\d)/g, '_')) as NodeDocument<'step'>;
   }
 
-  /** Those that a handler has on top of `success` and `failure`. */
+  /** Gives the outcomes that a handler has besides `success` and `failure`. */
   ownOutcomes(name: string): readonly string[] {
     const handler = getKey(this.handlers, name);
     return (typeof handler === 'object' && handler.outcomes) || [];

@@ -7,9 +7,9 @@ import type { Expression, Fields, HandlerRef, NodeRef, OutcomeOf, ParamsOf, Step
 type Section = 'inputs' | 'state' | 'outputs';
 type Entry<S extends Section> = NonNullable<FlowDocument[S]>[string];
 
-/** The keys at the top of a flow file, other than its nodes and edges. */
+/** A builder takes the keys at the top of a flow file, other than its nodes and edges. */
 export interface BuilderOptions<H extends Handlers> extends Omit<FlowDocument, 'nodes' | 'edges'> {
-  /** They give steps their types and outcomes. The engine that runs the flow needs them too. */
+  /** The handlers give steps their types and outcomes. The engine that runs the flow needs them too. */
   handlers?: H;
   start?: Fields<'start'>;
 }
@@ -59,7 +59,7 @@ export class WorkflowBuilder<H extends Handlers = Handlers> extends Block<H, 'ro
     return { id: this.drawing.add(type, fields).id };
   }
 
-  /** A node is what adding it gave, or its id. `to` may be `END`. */
+  /** A node is given as the value that adding it returned, or by its id. `to` may be `END`. */
   connect<Outcome extends string>(
     from: NodeRef<Outcome> | string,
     outcome: NoInfer<Outcome>,
@@ -80,7 +80,7 @@ export class WorkflowBuilder<H extends Handlers = Handlers> extends Block<H, 'ro
     return this;
   }
 
-  /** The flow as it stands. Building more afterwards does not change it. */
+  /** Gives the flow as it stands. Building more afterwards does not change that flow. */
   build(): FlowDocument {
     const { nodes, edges } = this.drawing;
     const last = this.ends.filter(({ from }) => from !== this.start.id).map((end) => ({ ...end, to: END }));
