@@ -7,11 +7,11 @@ export interface Append<E extends StoredEvent = StoredEvent> {
   stream: string;
   /** How many events the stream must hold already: 0 for a new one. An event's revision counts from 1. */
   expected: number;
-  /** No other append's. Sending the same append again after it was stored succeeds and stores nothing. */
+  /** No other append has this id. Sending the same append again after it was stored succeeds and stores nothing. */
   id: string;
   /** The format of these events. */
   version: number;
-  /** Never changed afterwards, at any depth, so the store may remember large values by identity. */
+  /** The events are never changed afterwards, at any depth, so the store may remember large values by identity. */
   events: readonly E[];
 }
 
@@ -38,7 +38,10 @@ export interface EventStore {
    */
   append<E extends StoredEvent>(append: Append<E>): Promise<void>;
 
-  /** The events of a stream after its first `after`, in bounded memory. A stream that does not exist is empty. */
+  /**
+   * The events of a stream after its first `after`, in bounded memory. A stream that does not exist is empty.
+   * Where events have been trimmed, even during the read, the next batch has a later `after` than the reader expects.
+   */
   read<E extends StoredEvent>(stream: string, after?: number): AsyncIterable<Batch<E>>;
 
   /** Everything committed after a position, or from the beginning, in commit order, up to the present. */
@@ -55,6 +58,13 @@ export interface EventStore {
    * `expected` 0. Positions are never reused. Each stream goes whole, and after a failure the call can be repeated.
    */
   delete(streams: string[]): Promise<void>;
+
+  /**
+   * Removes a stream's appends before the one that holds revision `upto + 1`, from `read` and `readAll`. If there is no
+   * such append it does nothing, so a stream keeps its end and its revisions. An append that is sent again after it has
+   * been trimmed may be refused as a conflict.
+   */
+  trim(stream: string, upto: number): Promise<void>;
 
   /** Removes the large values that nothing refers to, and gives their number. Others may append meanwhile. */
   sweep(): Promise<number>;

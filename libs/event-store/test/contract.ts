@@ -261,6 +261,43 @@ export function eventStoreContract(create: () => Connect, { shared }: { shared: 
     expect(await valuesOf(store, 'kept')).toEqual([1]);
   });
 
+  it.each([4, 1023, 1100])('trims a stream of %i appends, which keeps its end and its revisions', async (count) => {
+    await store.append(appendOf('kept', 0, 1));
+    await Promise.all(range(count).map((index) => store.append(appendOf('a', index * 2, index, index))));
+    const [end, head] = [count * 2, await store.head()];
+    const afters = async (batches: AsyncIterable<Batch>) => (await all(batches)).map(({ after }) => after);
+    for (const upto of [end - 3, 2, end, end + 5]) await store.trim('a', upto);
+    await store.trim('missing', 1);
+    for (const after of [0, 3, end - 4]) expect(await afters(store.read('a', after))).toEqual([end - 4, end - 2]);
+    expect(await afters(store.readAll())).toEqual([0, end - 4, end - 2]);
+    expect(await store.head()).toBe(head);
+    await expect(store.append(appendOf('a', 0, 'stale'))).rejects.toMatchObject({ actual: end });
+    await store.append(appendOf('a', end, 'last'));
+    await store.trim('a', end);
+    expect([await valuesOf(store, 'a'), await valuesOf(store, 'kept')]).toEqual([['last'], [1]]);
+  });
+
+  it('trims a stream whose name was used before, and sweeps what only the trimmed events linked to', async () => {
+    await store.append(appendOf('a', 0, 1, 2, 3));
+    await store.delete(['a']);
+    for (const [index, letter] of [...'xy'].entries()) await store.append(appendOf('a', index, letter.repeat(5000)));
+    await store.trim('a', 1);
+    passTwoDays();
+    expect([await store.sweep(), await valuesOf(store, 'a')]).toEqual([1, ['y'.repeat(5000)]]);
+  });
+
+  it('reads on to the end of a stream that is trimmed and swept meanwhile', async () => {
+    for (const [index, letter] of [...'wxyz'].entries()) await store.append(appendOf('a', index, letter.repeat(5000)));
+    const afters = [];
+    for await (const { after } of store.read('a')) {
+      if (afters.push(after) > 1) continue;
+      await store.trim('a', 3);
+      passTwoDays();
+      await store.sweep();
+    }
+    expect(afters).toEqual([0, 3]);
+  });
+
   it('finishes the appends in flight when it closes, and refuses later ones', async () => {
     const inFlight = store.append(appendOf('a', 0, 1));
     await store.close();

@@ -7,6 +7,7 @@ import {
   type Direction,
   type EventData,
   EventStoreDBClient,
+  jsonEvent,
   MaxAppendSizeExceededError,
   type Position,
   type ReadPosition,
@@ -34,6 +35,8 @@ export type Recorded = AllStreamRecordedEvent;
 /** The client, made safe: every call ends, and fails only with a StoreError. */
 export class Connection {
   readonly place: string;
+  /** How often a change has been sent again because its outcome was unknown. */
+  resends = 0;
   private readonly client: EventStoreDBClient;
   private readonly options;
   private readonly waiting: (() => void)[] = [];
@@ -64,6 +67,18 @@ export class Connection {
   async delete(stream: string, expectedRevision: bigint): Promise<boolean> {
     const send = (): Promise<object> => this.client.deleteStream(stream, { ...this.options, expectedRevision });
     return (await this.change(send)) !== undefined;
+  }
+
+  /** Hides a stream's events before a revision. It never brings back events that are hidden already. */
+  async truncate(stream: string, before: number): Promise<void> {
+    const metastream = `$$${stream}`;
+    for (;;) {
+      const last = await this.last(metastream);
+      const settings = (last?.data ?? {}) as { $tb?: number };
+      if ((settings.$tb ?? 0) >= before) return;
+      const event = jsonEvent({ type: '$metadata', data: { ...settings, $tb: before } });
+      if (await this.append(metastream, last?.revision ?? 'no_stream', [event])) return;
+    }
   }
 
   async *forwards(stream: string, fromRevision: bigint): AsyncIterable<Recorded> {
@@ -146,6 +161,7 @@ export class Connection {
         return await this.call(send, WrongExpectedVersionError);
       } catch (error) {
         if (!(error as StoreError).transient || attempt === RESEND_PAUSES_MS.length) throw error;
+        this.resends++;
         await sleep(RESEND_PAUSES_MS[attempt]);
       }
     }

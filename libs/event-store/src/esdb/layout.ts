@@ -38,7 +38,7 @@ export interface Proposed {
 export class Layout {
   readonly prefix: string;
   readonly valuePrefix: string;
-  /** Has an event for each stream that was deleted, as the server's log shows such events until it is scavenged. */
+  /** This stream records each deletion and trim, as the server's log shows removed events until it is scavenged. */
   readonly deletions: string;
   /** The server numbers on when a deleted name is used again. These are the revisions where such streams start. */
   private readonly starts = new LRUCache<string, bigint>({ max: STARTS_MAX });

@@ -12,7 +12,7 @@ interface Group {
   records: Recorded[];
 }
 
-/** Knows which of the events in the server's log belong to deleted streams. */
+/** Knows which of the events in the server's log have been deleted or trimmed. */
 class Deletions {
   private readonly ends = new Map<string, number>();
 
@@ -42,7 +42,7 @@ export class Reader {
       const end = start + count;
       if (end <= after) continue;
       const events = await this.decode<E>(group);
-      if (!events) return;
+      if (!events) return yield* this.read<E>(stream, after);
       const from = Math.max(after, end - events.length);
       yield { stream, after: from, version, events: events.slice(from - end) };
       after = end;
@@ -118,7 +118,7 @@ export class Reader {
     }
   }
 
-  /** Gives nothing for an append that was deleted, and its values swept, after its page was read. */
+  /** Gives nothing for an append that was removed, and its values swept, after its page was read. */
   private async decode<E extends StoredEvent>({ first, metadata, records }: Group): Promise<E[] | undefined> {
     const { load } = this.values;
     try {

@@ -63,6 +63,11 @@ class EsdbStore implements EventStore {
     await Promise.all(streams.map((stream) => this.writer.delete(stream)));
   }
 
+  async trim(stream: string, upto: number): Promise<void> {
+    this.checkOpen();
+    await this.writer.trim(stream, upto);
+  }
+
   async sweep(): Promise<number> {
     const time = Date.now();
     const { stored, used } = await this.reader.survey();

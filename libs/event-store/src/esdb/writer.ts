@@ -7,6 +7,7 @@ import { type Header, type Layout, nextWrite, propose, type Proposed } from './l
 import type { ValueStreams } from './value-streams.js';
 
 const DELETED = 'stream_deleted';
+const TRIMMED = 'stream_trimmed';
 /** How often a stream may refuse a write at the very revision that it is read to have. */
 const ROUNDS_MAX = 5;
 
@@ -44,6 +45,21 @@ export class Writer {
     });
   }
 
+  trim(stream: string, upto: number): Promise<void> {
+    const { connection, layout } = this;
+    return this.inTurn(stream, async (streamId) => {
+      const last = await this.settle(streamId);
+      // Reading the last event has told the layout where the stream starts.
+      const kept = last && (await connection.at(streamId, layout.revision(streamId, upto)));
+      const metadata = kept && layout.metadataOf(kept);
+      if (!metadata) return;
+      const data: Deletion = { streamId, before: Number(kept.revision) - metadata.index };
+      // The record comes second, since it lets a sweep take the values of the events that it hides.
+      await connection.truncate(streamId, data.before);
+      await connection.append(layout.deletions, 'any', [jsonEvent({ type: TRIMMED, data })]);
+    });
+  }
+
   async idle(): Promise<void> {
     await Promise.all(this.turns.values());
   }
@@ -67,6 +83,7 @@ export class Writer {
   private async write(streamId: string, { stream, expected }: Append, proposed: Proposed[]): Promise<void> {
     const { connection, layout } = this;
     const first = nextWrite(proposed);
+    const { resends } = connection;
     for (let round = 0; round < ROUNDS_MAX; round++) {
       const revision = expected === 0 ? 'no_stream' : layout.revision(streamId, expected - 1);
       if (first.length > 0 && (await connection.append(streamId, revision, first))) {
@@ -84,6 +101,8 @@ export class Writer {
       // The server does not know a repeat that was sent for the wrong revision, as in a stream that was once deleted.
       const found = actual > expected && (await connection.at(streamId, layout.revision(streamId, expected)));
       if (found && found.id === first[0]?.id) return;
+      if (actual > expected && !found && connection.resends > resends)
+        throw unusable(connection.place, `${streamId} was trimmed while the outcome of a write was unknown`, true);
       throw new ConflictError(stream, expected, actual);
     }
     throw unusable(connection.place, `${streamId} has lost events, as it would to $maxAge or $maxCount`);

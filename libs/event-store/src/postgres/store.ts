@@ -63,9 +63,10 @@ class PostgresStore implements EventStore {
   async *read<E extends StoredEvent>(stream: string, after = 0): AsyncIterable<Batch<E>> {
     for await (const row of this.rows('revision', after, `stream_key = ${keyOf('$2')}`, [escapeName(stream)])) {
       const events = await this.decode<E>(row);
-      if (!events) return;
+      if (!events) return yield* this.read<E>(stream, after);
       const skipped = Math.max(0, after - Number(row.after));
       yield { stream, after: Number(row.after) + skipped, version: row.version, events: events.slice(skipped) };
+      after = Number(row.revision);
     }
   }
 
@@ -93,6 +94,16 @@ class PostgresStore implements EventStore {
     );
   }
 
+  /** It needs no lock, since a commit looks only at a stream's end, which stays. */
+  async trim(stream: string, upto: number): Promise<void> {
+    const ofStream = `FROM ${this.appends} WHERE stream_key = ${keyOf('$1')}`;
+    await this.database.change(
+      `DELETE ${ofStream} AND revision <= $2 AND EXISTS (SELECT ${ofStream} AND revision > $2)`,
+      [escapeName(stream), upto],
+      UPKEEP_MS,
+    );
+  }
+
   async sweep(): Promise<number> {
     const { schema } = this.database;
     const removed = await this.database.change<number>(`SELECT ${schema}.sweep_values() AS value`, [], UPKEEP_MS);
@@ -108,7 +119,7 @@ class PostgresStore implements EventStore {
   async close(): Promise<void> {
     this.closed = true;
     this.watches.close();
-    await this.writer.draining;
+    await this.writer.drained();
     await this.database.close();
   }
 
@@ -150,7 +161,7 @@ class PostgresStore implements EventStore {
     }
   }
 
-  /** Gives nothing for an append that was deleted, and its values swept, after its page was read. */
+  /** Gives nothing for an append that was removed, and its values swept, after its page was read. */
   private async decode<E extends StoredEvent>({ events, position }: Row): Promise<E[] | undefined> {
     try {
       return (await this.values.decode(events, this.loadValue)) as E[];

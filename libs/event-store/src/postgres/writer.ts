@@ -4,6 +4,7 @@ import { type Append, ConflictError } from '../event-store.js';
 import { type LargeValues, linkedHashes } from '../values/large-values.js';
 import { notJson } from '../store-errors.js';
 import { escapeName } from '../stream-names.js';
+import { WriteQueue } from '../write-queue.js';
 import type { Database } from './database.js';
 
 /** A commit takes no further appends past either of these, so that it ends well within its deadline. */
@@ -26,9 +27,7 @@ interface Group {
 /** Has one commit in flight. The appends that arrive meanwhile share the next. */
 export class Writer {
   readonly id = randomUUID();
-  private queue: Queued[] = [];
-  /** Ends when the queue is empty. */
-  draining: Promise<void> | undefined;
+  private readonly queue = new WriteQueue<Queued>({ gather: () => turn(), write: (queued) => this.write(queued) });
 
   constructor(
     private readonly database: Database,
@@ -36,27 +35,24 @@ export class Writer {
   ) {}
 
   append(append: Append): Promise<void> {
-    return new Promise((resolve, reject) => {
-      this.queue.push({ append, resolve, reject });
-      this.draining ??= this.drain();
-    });
+    return new Promise((resolve, reject) => this.queue.push({ append, resolve, reject }));
   }
 
-  private async drain(): Promise<void> {
-    do {
-      await turn();
-      const group = this.takeGroup();
-      try {
-        await this.commit(group);
-      } catch (error) {
-        // Those that are waiting fail too, or each group in turn would wait out a deadline of its own.
-        for (const { reject } of [...group.members, ...this.queue.splice(0)]) reject(error);
-      }
-    } while (this.queue.length > 0);
-    this.draining = undefined;
+  drained(): Promise<void> {
+    return this.queue.drained();
   }
 
-  private takeGroup(): Group {
+  private async write(waiting: Queued[]): Promise<void> {
+    const group = this.takeGroup(waiting);
+    try {
+      if (!(await this.commit(group))) waiting.unshift(...group.members);
+    } catch (error) {
+      // Those that are waiting fail too, or each group in turn would wait out a deadline of its own.
+      for (const { reject } of [...group.members, ...waiting.splice(0)]) reject(error);
+    }
+  }
+
+  private takeGroup(waiting: Queued[]): Group {
     const group: Group = { members: [], texts: [], values: new Map() };
     let characters = 0;
     let taken = 0;
@@ -64,8 +60,8 @@ export class Writer {
       group.values.set(hash, text);
       characters += text.length;
     };
-    while (taken < Math.min(this.queue.length, APPENDS_MAX) && characters < CHARACTERS_MAX) {
-      const queued = this.queue[taken++]!;
+    while (taken < Math.min(waiting.length, APPENDS_MAX) && characters < CHARACTERS_MAX) {
+      const queued = waiting[taken++]!;
       try {
         const text = this.values.encode(queued.append.events, save);
         characters += text.length;
@@ -75,11 +71,12 @@ export class Writer {
         queued.reject(notJson(queued.append.stream, cause));
       }
     }
-    this.queue = this.queue.slice(taken);
+    waiting.splice(0, taken);
     return group;
   }
 
-  private async commit({ members, texts, values }: Group): Promise<void> {
+  /** Says no if the group must be encoded and sent again. */
+  private async commit({ members, texts, values }: Group): Promise<boolean> {
     const needed = new Set<string>();
     const linksOf = (text: string): string | null => {
       const hashes = linkedHashes(text);
@@ -107,12 +104,12 @@ export class Writer {
     if (!conflicts) {
       // A value that was taken for stored has been swept, or was lost with an earlier commit.
       this.values.forgetSaved();
-      this.queue = [...members, ...this.queue];
-      return;
+      return false;
     }
     members.forEach(({ append: { stream, expected }, resolve, reject }, index) => {
       if (conflicts[index] === null) resolve();
       else reject(new ConflictError(stream, expected, Number(conflicts[index])));
     });
+    return true;
   }
 }

@@ -11,8 +11,9 @@ import { codeOf, isBusy, toStoreError } from './errors.js';
 import { BUSY_MS, demandSuitableDriver, EVENTS_FILE, openDatabase } from './file.js';
 import { Sweep } from './sweep.js';
 import { Tables } from './tables.js';
-import { Writer } from './writer.js';
+import { Writer, type Change } from './writer.js';
 import { unusable } from '../store-errors.js';
+import { WriteQueue } from '../write-queue.js';
 
 const WATCH_MS = 25;
 
@@ -51,7 +52,7 @@ interface Connection {
 }
 
 interface Queued {
-  append: Append;
+  change: Change;
   resolve: () => void;
   reject: (error: Error) => void;
 }
@@ -62,8 +63,10 @@ export class SqliteStore implements EventStore {
   private readonly watches = new Set<Set<string>>();
   private readonly timers = new Set<NodeJS.Timeout>();
   private connection: Connection | undefined;
-  private queue: Queued[] = [];
-  private lastAppend: Promise<unknown> = Promise.resolve();
+  private readonly queue = new WriteQueue<Queued>({
+    gather: () => new Promise((resolve) => setImmediate(resolve)),
+    write: (queued) => this.commit(queued),
+  });
   private busySince: number | undefined;
   private closed = false;
 
@@ -77,10 +80,7 @@ export class SqliteStore implements EventStore {
   }
 
   append<E extends StoredEvent>(append: Append<E>): Promise<void> {
-    if (this.closed) return Promise.reject(unusable(this.path, 'it is closed'));
-    return (this.lastAppend = new Promise<void>((resolve, reject) => {
-      if (this.queue.push({ append, resolve, reject }) === 1) setImmediate(this.flush);
-    }));
+    return this.enqueue(append);
   }
 
   async *read<E extends StoredEvent>(stream: string, after = 0): AsyncIterable<Batch<E>> {
@@ -88,13 +88,16 @@ export class SqliteStore implements EventStore {
     if (!this.use(({ writer }) => writer.revisionOf(stream) > after)) return;
     for (;;) {
       const page = this.use(({ tables }) => tables.transaction('beginRead', () => tables.streamPage(stream, after)));
+      let isOutdated = false;
       for (const [position, first, revision, version, , text] of page?.rows ?? []) {
         const events = await this.decode<E>(text, position);
-        if (!events) return;
-        yield { stream, after, version, events: after > first ? events.slice(after - first) : events };
+        isOutdated = !events;
+        if (!events) break;
+        if (after > first) yield { stream, after, version, events: events.slice(after - first) };
+        else yield { stream, after: first, version, events };
         after = revision;
       }
-      if (!page?.full) return;
+      if (!page?.full && !isOutdated) return;
     }
   }
 
@@ -123,6 +126,10 @@ export class SqliteStore implements EventStore {
 
   async delete(streams: string[]): Promise<void> {
     await this.remove((tables) => tables.deleteStreams(streams));
+  }
+
+  async trim(stream: string, upto: number): Promise<void> {
+    if (this.use(() => true)) await this.enqueue({ stream, upto });
   }
 
   async sweep(): Promise<number> {
@@ -166,26 +173,28 @@ export class SqliteStore implements EventStore {
   async close(): Promise<void> {
     this.closed = true;
     for (const timer of this.timers) clearInterval(timer);
-    await Promise.allSettled([this.lastAppend]);
+    await this.queue.drained();
     this.connection?.tables.close();
   }
 
-  private readonly flush = (): void => {
-    const queue = this.queue;
+  private enqueue(change: Change): Promise<void> {
+    if (this.closed) return Promise.reject(unusable(this.path, 'it is closed'));
+    return new Promise((resolve, reject) => this.queue.push({ change, resolve, reject }));
+  }
+
+  /** While another process holds the database, the changes stay in the queue. */
+  private commit(queued: Queued[]): Promise<void> | undefined {
     let refusals: (Error | undefined)[];
     try {
-      refusals = this.connect(true)!.writer.commit(queue.map(({ append }) => append));
+      refusals = this.connect(true)!.writer.commit(queued.map(({ change }) => change));
     } catch (error) {
-      if (isBusy(error) && performance.now() - (this.busySince ??= performance.now()) < BUSY_MS) {
-        setTimeout(this.flush, 1);
-        return;
-      }
-      refusals = new Array<Error>(queue.length).fill(toStoreError(error, this.path));
+      if (isBusy(error) && performance.now() - (this.busySince ??= performance.now()) < BUSY_MS) return sleep(1);
+      refusals = new Array<Error>(queued.length).fill(toStoreError(error, this.path));
     }
     this.busySince = undefined;
-    this.queue = [];
-    queue.forEach(({ resolve, reject }, index) => (refusals[index] ? reject(refusals[index]) : resolve()));
-  };
+    queued.splice(0).forEach(({ resolve, reject }, index) => (refusals[index] ? reject(refusals[index]) : resolve()));
+    return undefined;
+  }
 
   private remove<T>(work: (tables: Tables) => T): Promise<T | undefined> {
     return this.whenFree((tables) =>
@@ -206,7 +215,7 @@ export class SqliteStore implements EventStore {
     }
   }
 
-  /** Gives nothing for an append that was deleted, and its values swept, after its page was read. */
+  /** Gives nothing for an append that was removed, and its values swept, after its page was read. */
   private async decode<E extends StoredEvent>(text: string, position: number): Promise<E[] | undefined> {
     try {
       return (await this.values.decode(text, this.loadValue)) as E[];

@@ -69,6 +69,11 @@ export class Tables {
       streamsBetween: value(
         'SELECT name FROM streams WHERE id IN (SELECT stream FROM appends WHERE position > ? AND position <= ?)',
       ),
+      trimIndexed: run(
+        'DELETE FROM appends WHERE position IN (SELECT position FROM revisions WHERE stream = ? AND revision <= ?)',
+      ),
+      trimTail: run(`DELETE FROM appends WHERE ${IN_TAIL} AND stream = ? AND revision <= ?`),
+      trimIndex: run('DELETE FROM revisions WHERE stream = ? AND revision <= ?'),
       hashes: value('SELECT hash FROM large_values'),
       deleteValue: run('DELETE FROM large_values WHERE hash = ?'),
       addValue: run('INSERT OR IGNORE INTO large_values VALUES (?, ?)'),
@@ -126,6 +131,14 @@ export class Tables {
     ]) {
       this.database.prepare(`DELETE FROM ${rows}`).run(ids);
     }
+  }
+
+  /** It needs no row of `REMOVALS`, since the stream's end and the store's last position both stay. */
+  trim(stream: string, upto: number): void {
+    const head = this.head(stream);
+    if (!head || head.revision <= upto) return;
+    const { trimIndexed, trimTail, trimIndex } = this.sql;
+    for (const statement of [trimIndexed, trimTail, trimIndex]) statement.run(head.streamId, upto);
   }
 
   head(stream: string): Head | undefined {

@@ -5,8 +5,10 @@ import { type Head, type Tables, TAIL_MAX } from './tables.js';
 import { notJson } from '../store-errors.js';
 
 const HEADS_MAX = 10_000;
-/** Too short for another process to be run in, even synchronously. */
+/** This is too short for another process to be run in, even synchronously. */
 const GLANCE_MS = 0.2;
+
+export type Change = Append | { stream: string; upto: number };
 
 /** Commits groups of appends. It remembers where streams end, for as long as nobody else appends to them. */
 export class Writer {
@@ -22,14 +24,16 @@ export class Writer {
     private readonly watches: ReadonlySet<Set<string>>,
   ) {}
 
-  /** Gives, for each append, the reason why it alone was refused. Throws when the whole commit fails. */
-  commit(appends: readonly Append[]): (Error | undefined)[] {
+  /** Gives, for each change, the reason why it alone was refused. Throws when the whole commit fails. */
+  commit(changes: readonly Change[]): (Error | undefined)[] {
     let position: number | undefined;
     try {
       return this.tables.transaction('beginWrite', () => {
         this.catchUp();
         position = this.position;
-        return appends.map((append) => this.write(append));
+        return changes.map((change) =>
+          'upto' in change ? void this.tables.trim(change.stream, change.upto) : this.write(change),
+        );
       });
     } catch (error) {
       if (position !== undefined) {
@@ -73,7 +77,7 @@ export class Writer {
     process.nextTick(() => (this.glancedAt = -Infinity));
   }
 
-  /** Null for a stream that does not exist. */
+  /** Gives null for a stream that does not exist. */
   private lookUp(stream: string): Head | null {
     if (this.heads.size > HEADS_MAX) this.heads.clear();
     const head = this.tables.head(stream) ?? null;

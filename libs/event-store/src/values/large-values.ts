@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { getHeapStatistics } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { BigInteger } from '#libs/json';
 
@@ -12,7 +13,8 @@ const BIG_INTEGER_SIZE = 12;
 const DEPTH_FIRST_CUT = 2;
 /** Down to here, a quick look first finds most values small. It looks again at each level, so it must stop somewhere. */
 const DEPTH_GLANCED = 8;
-const CACHED_CHARACTERS_MAX = 128 * 1024 * 1024;
+/** A character may take two bytes, so the two caches of strings together hold up to an eighth of the heap. */
+const CACHED_CHARACTERS_MAX = Math.min(128 * 1024 * 1024, Math.floor(getHeapStatistics().heap_size_limit / 32));
 const FINGERPRINT_SAMPLES = 32;
 const LOOKALIKES_MAX = 8;
 
