@@ -10,7 +10,7 @@ import { World } from '../../libs/runtime/test/world.js';
 import { COMMAND } from './services/eddy.js';
 import { query, run, startPgBouncer, startPostgres, type PgBouncer, type Postgres } from './services/index.js';
 
-const NAMES = ['approvals', 'positions', 'relay', 'runs', 'skips', 'stirs', 'tables_version'];
+const NAMES = ['approvals', 'positions', 'relay', 'runs', 'skips', 'tables_version', 'untold_waiters'];
 
 let postgres: Postgres;
 const poolers = {} as Record<'session' | 'transaction' | 'statement', PgBouncer>;
@@ -152,6 +152,7 @@ describe("in a schema that is the user's too", () => {
     await eddy(url, 'rebuild');
     expect(await query(url, 'SELECT id FROM eddy_history.runs ORDER BY id')).toEqual([{ id: 'r1' }, { id: 'r2' }]);
     expect(await query(url, 'TABLE eddy_history.relay')).toEqual([{ partitions: 4, position: '2' }]);
+    expect(await query(url, "SELECT to_regclass('eddy_history.stirs') AS found")).toEqual([{ found: null }]);
   });
 });
 

@@ -23,7 +23,7 @@ const projection = new Projection(
 /** Runs one seed, and gives its journal and each invariant that it broke. Only one may run at a time. */
 export async function simulate(seed: number, sabotage?: Sabotage) {
   await projection.ready();
-  for (const table of ['runs', 'approvals', 'skips', 'stirs', 'positions'] as const)
+  for (const table of ['runs', 'approvals', 'skips', 'untold_waiters', 'positions'] as const)
     await projection.database.deleteFrom(table).execute();
 
   const dice = new Dice(seed);

@@ -33,7 +33,7 @@ export class Dispatcher {
   #missed = new Set<string>();
   /** Runs that need a handler which this process lacks, as they stood then. Only a change, such as a cancel, can help. */
   #lacking = new Map<string, string>();
-  #stirs = new Set<string>();
+  #untold = new Set<string>();
   #foundWork = false;
   readonly #closing = new AbortController();
   #running: Promise<void> | undefined;
@@ -140,16 +140,16 @@ export class Dispatcher {
       await Promise.all(rows.slice(from, from + WAKES_AT_ONCE).map(wake));
   }
 
-  /** A stir that is still there a tick later has most likely lost its writer. Telling twice does no harm. */
+  /** A row that is still there a tick later has most likely lost its writer. Telling twice does no harm. */
   async #tellWaiters(): Promise<void> {
-    const rows = await this.history.projection.database.selectFrom('stirs').selectAll().execute();
-    const seen = this.#stirs;
-    this.#stirs = new Set(rows.map(({ stream, stirred }) => `${stirred} ${stream}`));
-    for (const { stream, stirred } of rows) {
+    const rows = await this.history.projection.database.selectFrom('untold_waiters').selectAll().execute();
+    const seen = this.#untold;
+    this.#untold = new Set(rows.map(({ stream, ended }) => `${ended} ${stream}`));
+    for (const { stream, ended } of rows) {
       const { kind, organisation, name } = parseStream(stream);
       if (organisation !== (this.options.organisation ?? organisation)) continue;
       this.#foundWork = true;
-      if (!seen.has(`${stirred} ${stream}`)) continue;
+      if (!seen.has(`${ended} ${stream}`)) continue;
       const { mailboxes, admission } = this.options.runtimeOf(organisation);
       const room =
         kind === 'event' ? mailboxes.mailbox(`event-${name}`) : admission.gate(name ? `gate-${name}` : 'gate');

@@ -31,7 +31,7 @@ async function fill() {
 const ids = async (filter = {}) => (await history.runs(ORG, filter)).items.map(({ id }) => id);
 const dump = () =>
   Promise.all(
-    (['runs', 'approvals', 'skips', 'stirs'] as const).map(async (table) =>
+    (['runs', 'approvals', 'skips', 'untold_waiters'] as const).map(async (table) =>
       (await history.projection.database.selectFrom(table).selectAll().execute())
         .map((row) => JSON.stringify(row))
         .sort(),

@@ -24,5 +24,5 @@ export { SNAPSHOT_EVENTS, Snapshots } from './reading/snapshots.js';
 export { digest, eventsOf, firstEventOf, INBOX_PREFIX, RUN_PREFIX } from './streams/streams.js';
 export type { Handlers as HandlerSource } from './hosting/surroundings.js';
 export { isKeyed, leaveTombstone } from './retention/tombstones.js';
-export type { StirMarker } from './coordination/waiting-room.js';
+export type { WaitMarker } from './coordination/waiting-room.js';
 export { Turns } from './hosting/turns.js';

@@ -1,6 +1,6 @@
 import { isFact, type Ending, type EventOf, type RunEvent } from '#libs/engine';
 import type { PositionedBatch } from '#libs/event-store';
-import { digest, eventsOf, parseStream, type Skipped, type StirMarker } from '#libs/runtime';
+import { digest, eventsOf, parseStream, type Skipped, type WaitMarker } from '#libs/runtime';
 import type { ApprovalRow, RunRow, SkipRow, Tables } from './tables.js';
 
 /** What one event does to its run's row and approvals. */
@@ -29,7 +29,7 @@ const ANSWERS = new Set(['approved', 'rejected', 'expired']);
 export class Changes {
   readonly runs = new Map<string, RunChange>();
   readonly skips: SkipRow[] = [];
-  readonly stirs = new Map<string, Tables['stirs']>();
+  readonly untold = new Map<string, Tables['untold_waiters']>();
 
   add(batch: PositionedBatch): void {
     const { kind, organisation, name } = parseStream(batch.stream);
@@ -51,17 +51,17 @@ export class Changes {
 
   #addWaitingRoom(organisation: string, batch: PositionedBatch): void {
     const { stream, after } = batch;
-    for (const [index, event] of (eventsOf(batch) as (Skipped | StirMarker)[]).entries()) {
+    for (const [index, event] of (eventsOf(batch) as (Skipped | WaitMarker)[]).entries()) {
       if (event.type === 'run_skipped') {
         const { run, flow, key, at, scheduled_at = null } = event;
         const { reason = 'skipped', message } = event as { reason?: string; message?: string };
         const texts = { flow: storable(flow), key: storable(key), message: message ? storable(message) : null };
         this.skips.push({ organisation, run_id: run, at, scheduled_at, reason, ...texts });
-      } else if (event.type === 'waiters_stirred' || event.type === 'waiters_told') {
-        const stir = this.stirs.get(stream) ?? { stream, stirred: 0, told: 0 };
-        if (event.type === 'waiters_told') stir.told = Math.max(stir.told, event.upto);
-        else stir.stirred = Math.max(stir.stirred, after + index + 1);
-        this.stirs.set(stream, stir);
+      } else if (event.type === 'waits_ended' || event.type === 'waiters_told') {
+        const marks = this.untold.get(stream) ?? { stream, ended: 0, told: 0 };
+        if (event.type === 'waiters_told') marks.told = Math.max(marks.told, event.upto);
+        else marks.ended = Math.max(marks.ended, after + index + 1);
+        this.untold.set(stream, marks);
       }
     }
   }

@@ -17,6 +17,8 @@ const FIRST_LAYOUT: Record<string, string> = {
   stirs: 'stream stirred told',
   positions: 'source position',
 };
+/** Only layout 1 has this table, so the name is Eddy's only while the tables are of that layout. */
+export const RETIRED = { name: 'stirs', version: 1 };
 /** Layout 1 always has these, which tells its `positions` from somebody else's with the same two columns. */
 const BOOKKEEPING = ['relay', 'tables_version'];
 
@@ -38,11 +40,12 @@ export async function demandOwnTables(database: Kysely<Tables>, schema: string):
         WHERE attrelid = class.oid AND attnum > 0) AS columns,
       EXISTS (SELECT FROM pg_catalog.pg_constraint WHERE conrelid = class.oid AND conname = ${MARK}) AS marked
     FROM pg_catalog.pg_class AS class JOIN pg_catalog.pg_namespace AS space ON space.oid = relnamespace
-    WHERE nspname = ${schema} AND relname = ANY (${[...BOOKKEEPING, ...Object.keys(LAYOUT)]})
+    WHERE nspname = ${schema} AND relname = ANY (${[...BOOKKEEPING, RETIRED.name, ...Object.keys(LAYOUT)]})
     ORDER BY relname`.execute(database);
   const alike = rows.filter(({ name, columns }) => FIRST_LAYOUT[name] === columns).map(({ name }) => name);
   const ofFirstLayout = BOOKKEEPING.every((name) => alike.includes(name)) ? alike : [];
-  const foreign = rows.filter(({ name, marked }) => !marked && !ofFirstLayout.includes(name));
+  const needed = rows.filter(({ name }) => name !== RETIRED.name || ofFirstLayout.length > 0);
+  const foreign = needed.filter(({ name, marked }) => !marked && !ofFirstLayout.includes(name));
   if (foreign.length === 0) return;
   const names = foreign.map(({ name }) => `${schema}.${name}`).join(', ');
   const remedy = "Rename what is there, or choose another schema with ?namespace=NAME in the read models' URL.";

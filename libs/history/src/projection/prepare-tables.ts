@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type CreateTableBuilder, type Kysely } from 'kysely';
-import { ownTable } from './own-tables.js';
+import { ownTable, RETIRED } from './own-tables.js';
 import { INDEXES, LAYOUT, POSTGRES_INDEXES, TABLES_VERSION, type Tables } from './tables.js';
 
 /** The row of `positions` that gets a new value whenever the tables are emptied. */
@@ -16,9 +16,10 @@ export async function prepareTables(database: Kysely<Tables>, anew: boolean, sch
     return;
 
   const remake = async (tables: Kysely<Tables>): Promise<void> => {
-    await tables
+    const replaced = await tables
       .deleteFrom('tables_version')
       .$if(!anew, (query) => query.where('version', '!=', TABLES_VERSION))
+      .returning('version')
       .execute();
     // Of two processes that get here together, one waits at this row and then finds the work done.
     const mine = await tables
@@ -28,6 +29,8 @@ export async function prepareTables(database: Kysely<Tables>, anew: boolean, sch
       .executeTakeFirst();
     if (!mine.numInsertedOrUpdatedRows) return;
 
+    if (replaced.some(({ version }) => version === RETIRED.version))
+      await tables.schema.dropTable(RETIRED.name).ifExists().execute();
     // A query that joins another table to `runs` locks `runs` last. Any other order here could deadlock with it.
     for (const [name, [key, columns]] of Object.entries(LAYOUT).reverse()) {
       await tables.schema.dropTable(name).ifExists().execute();

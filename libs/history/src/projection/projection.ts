@@ -87,7 +87,7 @@ export class Projection {
           .onConflict((conflict) => conflict.doNothing())
           .execute();
       }
-      for (const some of inChunks([...changes.stirs.values()])) await saveStirs(tables, some);
+      for (const some of inChunks([...changes.untold.values()])) await saveUntold(tables, some);
       return true;
     });
     return saved.catch((error: Error) => (error instanceof Overtaken ? false : Promise.reject(error)));
@@ -170,15 +170,15 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
 }
 
 /** A row is kept only while its waiters may be untold. An old marker that comes again is acknowledged again. */
-async function saveStirs(tables: Transaction<Tables>, stirs: Tables['stirs'][]): Promise<void> {
-  const streams = stirs.map(({ stream }) => stream);
-  const stored = await tables.deleteFrom('stirs').where('stream', 'in', streams).returningAll().execute();
+async function saveUntold(tables: Transaction<Tables>, marks: Tables['untold_waiters'][]): Promise<void> {
+  const streams = marks.map(({ stream }) => stream);
+  const stored = await tables.deleteFrom('untold_waiters').where('stream', 'in', streams).returningAll().execute();
   const before = new Map(stored.map((row) => [row.stream, row]));
-  const untold = stirs
-    .map(({ stream, stirred, told }) => {
+  const untold = marks
+    .map(({ stream, ended, told }) => {
       const old = before.get(stream);
-      return { stream, stirred: Math.max(stirred, old?.stirred ?? 0), told: Math.max(told, old?.told ?? 0) };
+      return { stream, ended: Math.max(ended, old?.ended ?? 0), told: Math.max(told, old?.told ?? 0) };
     })
-    .filter(({ stirred, told }) => stirred > told);
-  if (untold.length > 0) await tables.insertInto('stirs').values(untold).execute();
+    .filter(({ ended, told }) => ended > told);
+  if (untold.length > 0) await tables.insertInto('untold_waiters').values(untold).execute();
 }

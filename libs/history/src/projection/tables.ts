@@ -1,7 +1,7 @@
 import type { RunStatus } from '#libs/engine';
 
 /** Read models are thrown away and made again when this changes, so they need no migrations. */
-export const TABLES_VERSION = 3;
+export const TABLES_VERSION = 4;
 
 export interface RunRow {
   organisation: string;
@@ -64,8 +64,8 @@ export interface Tables {
   /** Those that wait for an answer. */
   approvals: ApprovalRow;
   skips: SkipRow;
-  /** Streams in which a wait may have ended at `stirred`, and how far the waiters are known to have been told. */
-  stirs: { stream: string; stirred: number; told: number };
+  /** Streams in which a wait may have ended at `ended`, and how far the waiters are known to have been told. */
+  untold_waiters: { stream: string; ended: number; told: number };
   /** How far the tables reach into each source of events: the store, or one partition of a topic. */
   positions: { source: string; position: string };
   tables_version: { version: number };
@@ -123,7 +123,7 @@ export const LAYOUT: {
       message: 'text',
     },
   ],
-  stirs: [['stream'], { stream: 'text', stirred: 'integer', told: 'integer' }],
+  untold_waiters: [['stream'], { stream: 'text', ended: 'integer', told: 'integer' }],
   positions: [['source'], { source: 'text', position: 'text' }],
 };
 

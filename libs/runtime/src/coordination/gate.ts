@@ -58,7 +58,7 @@ export class Gate extends WaitingRoom<GateEvent> {
     await this.#follow(follows);
   }
 
-  protected mayStir(event: GateEvent): boolean {
+  protected mayEndWait(event: GateEvent): boolean {
     if (this.queue.size === 0 || event.type === 'run_skipped') return false;
     return event.type !== 'gate_entered' || (event.follows !== undefined && this.#isMovedBy(event.follows));
   }
@@ -111,7 +111,7 @@ export class Gate extends WaitingRoom<GateEvent> {
       if (!this.#hasRoom()) break;
       this.queue.delete(run);
       this.inside.add(run);
-      this.stir(run, ADMISSION);
+      this.endWait(run, ADMISSION);
     }
   }
 }

@@ -48,7 +48,7 @@ export class Mailbox extends WaitingRoom<MailboxEvent> {
     if (this.#latest > now + CLOCK_SKEW_MS) await this.record({ type: 'clock_went_back', at: now });
   }
 
-  protected mayStir(event: MailboxEvent): boolean {
+  protected mayEndWait(event: MailboxEvent): boolean {
     if (event.type === 'clock_went_back') return this.#waiting.size + this.#overdue.size > 0;
     return this.#waiting.size > 0 && (event.type === 'event_emitted' || ('gives_back' in event && event.gives_back));
   }
@@ -109,7 +109,7 @@ export class Mailbox extends WaitingRoom<MailboxEvent> {
         continue;
       }
       this.#waiters.set(waiter, event);
-      this.stir(run, key);
+      this.endWait(run, key);
       return true;
     }
     return false;

@@ -5,16 +5,16 @@ import { SharedStream } from './shared-stream.js';
 /** Tells a run, wherever it is, to look again at one of its effects. */
 export type Notify = (runId: string, effect: string) => Promise<void>;
 
-export type StirMarker = { type: 'waiters_stirred' } | { type: 'waiters_told'; upto: number };
+export type WaitMarker = { type: 'waits_ended' } | { type: 'waiters_told'; upto: number };
 
 /**
  * A shared stream in which runs wait their turn. Whoever appends what may end a wait marks that, notifies the runs, and then
  * records that they were told. So the work index can see a stream whose writer died in between, without folding it.
  */
-export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E | StirMarker> {
+export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E | WaitMarker> {
   #untold: { runId: string; effect: string; revision: number }[] = [];
   /** The revision of the latest marker that no acknowledgement covers yet. */
-  #stirred = 0;
+  #marked = 0;
   #telling: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -28,10 +28,10 @@ export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E 
   protected abstract change(event: E): void;
 
   /** Whether this event could end the wait of a run that is waiting now. */
-  protected abstract mayStir(event: E): boolean;
+  protected abstract mayEndWait(event: E): boolean;
 
   /** For `change` to call when a wait ends. */
-  protected stir(runId: string, effect: string): void {
+  protected endWait(runId: string, effect: string): void {
     this.#untold.push({ runId, effect, revision: this.revision });
   }
 
@@ -45,13 +45,13 @@ export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E 
   /** Finishes for a writer that may have died, and says so even if it had not. */
   async recover(): Promise<void> {
     await this.sync();
-    this.#stirred ||= this.revision;
+    this.#marked ||= this.revision;
     await this.tell();
   }
 
   tell(): Promise<void> {
     const told = this.#telling.then(async () => {
-      if (this.#stirred === 0 && this.#untold.length === 0) return;
+      if (this.#marked === 0 && this.#untold.length === 0) return;
       const upto = this.revision;
       await Promise.all(this.#untold.map(({ runId, effect }) => this.notify(runId, effect)));
       await this.append({ type: 'waiters_told', upto });
@@ -60,17 +60,17 @@ export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E 
     return told;
   }
 
-  protected override trailer(events: (E | StirMarker)[]): StirMarker[] {
-    return events.some((event) => event.type !== 'waiters_told' && this.mayStir(event as E))
-      ? [{ type: 'waiters_stirred' }]
+  protected override trailer(events: (E | WaitMarker)[]): WaitMarker[] {
+    return events.some((event) => event.type !== 'waiters_told' && this.mayEndWait(event as E))
+      ? [{ type: 'waits_ended' }]
       : [];
   }
 
-  protected apply(event: E | StirMarker): void {
-    if (event.type === 'waiters_stirred') {
-      this.#stirred = this.revision;
+  protected apply(event: E | WaitMarker): void {
+    if (event.type === 'waits_ended') {
+      this.#marked = this.revision;
     } else if (event.type === 'waiters_told' && 'upto' in event) {
-      if (event.upto >= this.#stirred) this.#stirred = 0;
+      if (event.upto >= this.#marked) this.#marked = 0;
       this.#untold = this.#untold.filter(({ revision }) => revision > event.upto);
     } else {
       this.change(event as E);

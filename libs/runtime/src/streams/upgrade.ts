@@ -9,13 +9,15 @@ export function eventsOf<E extends StoredEvent>({ stream, version, events }: Bat
   throw new StoreError(message, false);
 }
 
-function fromFormat1(event: RunEvent): RunEvent {
+function fromFormat1(event: RunEvent | { type: 'waiters_stirred' }): RunEvent | { type: 'waits_ended' } {
   switch (event.type) {
     case 'run_started':
       return { ...event, keyed_by_order: true };
     // A child did not say whether it had undone a step, so one that stopped short is taken to have.
     case 'child_ended':
       return event.ending.status === 'completed' ? event : { ...event, compensated: true };
+    case 'waiters_stirred':
+      return { type: 'waits_ended' };
     default:
       return event;
   }
