@@ -1,29 +1,27 @@
 import { Module, type DynamicModule } from '@nestjs/common';
-import { APP_FILTER } from '@nestjs/core';
+import { APP_FILTER, APP_GUARD } from '@nestjs/core';
 import { CqrsModule } from '@nestjs/cqrs';
+import { OPERATIONS } from './api.js';
+import { handlerOf } from './bus/operation.js';
 import { CoreModule, type Foundations } from './core/core.module.js';
 import { FlowsModule } from './flows/flows.module.js';
 import { GrpcModule } from './grpc/grpc.module.js';
-import { Doorkeeper } from './http/doorkeeper.js';
+import { controllerOf } from './http/controller.js';
+import { KeyGuard, QueryGuard } from './http/guards.js';
 import { ProblemFilter } from './http/problems.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { OperationsModule } from './operations/operations.module.js';
-import { OrganisationsModule } from './organisations/organisations.module.js';
-import { RunsModule } from './runs/runs.module.js';
 import { TriggersModule } from './triggers/triggers.module.js';
 
 @Module({
-  imports: [
-    CqrsModule.forRoot(),
-    FlowsModule,
-    RunsModule,
-    OrganisationsModule,
-    OperationsModule,
-    TriggersModule,
-    GrpcModule,
-    McpModule,
+  imports: [CqrsModule.forRoot(), FlowsModule, OperationsModule, TriggersModule, GrpcModule, McpModule],
+  controllers: OPERATIONS.map(controllerOf),
+  providers: [
+    ...OPERATIONS.map(handlerOf),
+    { provide: APP_GUARD, useClass: KeyGuard },
+    { provide: APP_GUARD, useClass: QueryGuard },
+    { provide: APP_FILTER, useClass: ProblemFilter },
   ],
-  providers: [Doorkeeper, { provide: APP_FILTER, useClass: ProblemFilter }],
 })
 export class AppModule {
   static on(foundations: Foundations): DynamicModule {

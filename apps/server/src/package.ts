@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 
-// By name, as the path differs once it is built.
+// The package is found by its name, because the relative path differs once it is built.
 const MANIFEST = require.resolve('eddyflow/package.json');
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports -- It lies outside the compiled tree.

@@ -16,8 +16,6 @@ import { Tenants } from './core/tenants.js';
 import { FlowFolder } from './flows/flow-folder.js';
 import { GrpcServer } from './grpc/grpc-server.js';
 import { createAdapter } from './http/adapter.js';
-import { readBodies } from './http/bodies.js';
-import { Doorkeeper } from './http/doorkeeper.js';
 import { serveOpenApi } from './http/openapi.js';
 import { VERSION } from './package.js';
 import type { Settings } from './settings.js';
@@ -89,8 +87,6 @@ export async function startServer(settings: Settings, options: ServerOptions): P
     });
     const nestOptions = { logger: false, abortOnError: false, bodyParser: false } as const;
     const app = (created = await NestFactory.create<NestFastifyApplication>(module, adapter, nestOptions));
-    app.get(Doorkeeper).guard(fastify);
-    readBodies(fastify, settings.bodyBytesMax);
     await fastify.register(fastifyStatic, { serve: false });
     serveOpenApi(app, VERSION);
     await app.init();

@@ -1,19 +1,18 @@
 import { dirname, join } from 'node:path';
 import { Client, credentials, Metadata, status } from '@grpc/grpc-js';
 import { loadSync, type ServiceDefinition } from '@grpc/proto-loader';
-import { ModulesContainer } from '@nestjs/core';
+import { OPERATIONS } from '../src/api.js';
 import { ROLES } from '../src/bus/caller.js';
-import { fieldsOf } from '../src/bus/fields.js';
-import type { MessageType } from '../src/bus/message.js';
 import { PROTO_FILE } from '../src/package.js';
+import { described } from '../src/schema/wire.js';
 import { API_KEY, chain, serveHere, until, type TestServer } from './support.js';
 
 const rpcs = loadSync(PROTO_FILE, { keepCase: true })['eddy.v1.Eddy'] as ServiceDefinition;
+const declarations = new Map(OPERATIONS.map(({ name, declaration }) => [name, declaration]));
 const ASK = JSON.stringify(chain({ ask: { type: 'approval', prompt: 'Ours?' } }, { outputs: { given: 'inputs' } }));
 
 let server: TestServer;
 let client: Client;
-let types: Map<string, MessageType>;
 
 function metadataOf(key: string | null) {
   const metadata = new Metadata();
@@ -41,8 +40,8 @@ function requestFor(name: string, id: string) {
     ...{ name: 'ours', id, run: id, key: 'ask', node: 'ask', from: 1, decision: 'approved', role: 'read' },
     ...{ source: ASK, expression: '1', event: 'e', correlation: 'c', value: 'v', value_json: '1' },
   };
-  const { dto } = types.get(name)!;
-  const needed = fieldNames(name).filter((field: string) => fieldsOf(dto).get(field.replace(/_json$/, ''))!.required);
+  const { required = [] } = described(declarations.get(name)!.request);
+  const needed = fieldNames(name).filter((field: string) => required.includes(field.replace(/_json$/, '')));
   const extra = { SearchRun: { node: 'ask' }, CheckExpression: { run_id: id } }[name];
   return { ...Object.fromEntries(needed.map((field: string) => [field, samples[field]])), ...extra };
 }
@@ -50,24 +49,9 @@ function requestFor(name: string, id: string) {
 beforeAll(async () => {
   server = await serveHere({ env: { EDDY_MAX_BODY_BYTES: '1000000' } });
   client = new Client(server.server.grpc!, credentials.createInsecure());
-  const handlers = [...server.server.app.get(ModulesContainer).values()].flatMap((one) => [...one.providers.values()]);
-  const handled = handlers.flatMap(({ metatype }) =>
-    ['__commandHandler__', '__queryHandler__'].flatMap(
-      (key) => (metatype && Reflect.getOwnMetadata(key, metatype)) ?? [],
-    ),
-  );
-  types = new Map(handled.map((type) => [type.name, type]));
   await call('CommitFlow', { name: 'ours', source: ASK });
 });
 afterAll(() => client.close());
-
-it('has an rpc for every command and query, with the same fields', () => {
-  expect(Object.keys(rpcs).sort()).toEqual([...types.keys()].sort());
-  for (const [name, { dto }] of types) {
-    const fields = fieldNames(name).map((field: string) => field.replace(/_json$/, ''));
-    expect([name, fields.sort()]).toEqual([name, [...fieldsOf(dto).keys()].sort()]);
-  }
-});
 
 it('reads a big integer as a number, and gives it as text', async () => {
   await server.client.flows.commit('next', chain({}, { outputs: { id: 'inputs.id + 1' } }));
@@ -124,7 +108,7 @@ describe.each(Object.keys(rpcs))('%s gives nothing', (name) => {
   it('without a key, or with too weak a role', async () => {
     const request = requestFor(name, id);
     for (const key of [null, 'wrong']) expect(await refusal(name, request, key)).toBe('UNAUTHENTICATED unauthorised');
-    const least = name === 'CheckExpression' ? 'admin' : types.get(name)!.permission.role;
+    const least = name === 'CheckExpression' ? 'admin' : declarations.get(name)!.role;
     for (const role of ROLES.slice(0, ROLES.indexOf(least))) {
       expect(await refusal(name, request, await server.keyOf(role))).toBe('PERMISSION_DENIED forbidden');
     }

@@ -70,7 +70,7 @@ it('reports failures and refusals as errors that say why', async () => {
 
 it("gives nothing through any tool to no key, a weaker role or another organisation's key", async () => {
   const { id } = await use('ask');
-  const samples: Record<string, unknown> = { id, key: 'ask', name: 'ask', decision: 'approved', n: 1 };
+  const samples: Record<string, unknown> = { id, run: id, key: 'ask', name: 'ask', decision: 'approved', n: 1 };
   Object.assign(samples, { source: 'nodes: []', expression: 'ask' });
   const reader = await connect(await server.keyOf('read'));
   const stranger = await connect((await server.client.organisations.create('acme')).key);

@@ -1,158 +1,138 @@
-import type { IterationStatus, IterationView, RunView } from '#libs/engine';
-import type { JsonObject } from '#libs/json';
-import type { Moment, Page, PageOptions, RunSummary, Skip, StepFilter } from '#libs/history';
 import { follow, type LiveOptions } from './live.js';
+import { ROUTES, type Operations, type Role } from './operations.js';
 import type * as Api from './resources.js';
-import { path, request, type Call, type ClientOptions } from './transport.js';
+import { request, type ClientOptions } from './transport.js';
 
 /** `wait` is how many seconds the server may hold the call for the run to end. */
 export type WaitOptions = { wait?: number; signal?: AbortSignal };
+
+type Reply<Name extends keyof Operations> = Promise<Operations[Name]['reply']>;
 
 /** The HTTP API of `eddy serve`. A call that is turned down throws an `ApiError`. */
 export class EddyClient {
   constructor(private readonly options: ClientOptions) {}
 
-  me(): Promise<Api.Identity> {
-    return this.#call('GET', '/v1/me');
+  me(): Reply<'GetIdentity'> {
+    return this.#call('GetIdentity', {});
   }
 
-  handlers(): Promise<Api.HandlerList> {
-    return this.#call('GET', '/v1/handlers');
+  handlers(): Reply<'ListHandlers'> {
+    return this.#call('ListHandlers', {});
   }
 
   readonly flows = {
-    list: (query: PageOptions & { archived?: boolean } = {}): Promise<Page<Api.FlowSummary>> =>
-      this.#call('GET', '/v1/flows', { query }),
-    get: (name: string, version?: number): Promise<Api.Flow> =>
-      this.#call('GET', path`/v1/flows/${name}`, { query: { version } }),
-    /** With `base`, the version that was edited or 0 for a new flow, someone else's newer commit makes it a 412. */
-    commit: (name: string, source: string | object, base?: number): Promise<Api.Commit> => {
-      const headers =
-        base === 0 ? { 'if-none-match': '*' } : { 'if-match': base === undefined ? undefined : `"${base}"` };
-      return this.#call('PUT', path`/v1/flows/${name}`, { body: source, headers });
+    list: (query: Api.Fields<'ListFlows'> = {}): Reply<'ListFlows'> => this.#call('ListFlows', query),
+    get: (name: string, version?: number): Reply<'GetFlow'> => this.#call('GetFlow', { name, version }),
+    /** `base` is the version that was edited, or 0 for a new flow. If someone has committed since, the answer is 412. */
+    commit: (name: string, source: string | object, base?: number): Reply<'CommitFlow'> => {
+      const condition =
+        base === 0 ? { if_none_match: '*' } : { if_match: base === undefined ? undefined : `"${base}"` };
+      return this.#call('CommitFlow', { name, source: source as string, ...condition });
     },
-    validate: (source: string | object): Promise<Api.Validation> =>
-      this.#call('POST', '/v1/flows/validate', { body: source }),
-    versions: (name: string, query: PageOptions = {}): Promise<Page<Api.FlowVersion>> =>
-      this.#call('GET', path`/v1/flows/${name}/versions`, { query }),
-    /** A unified diff. */
-    diff: (name: string, from: number, to: number): Promise<{ diff: string }> =>
-      this.#call('GET', path`/v1/flows/${name}/diff`, { query: { from, to } }),
-    export: async (name: string, version?: number): Promise<string> =>
-      (await request(this.options, 'GET', path`/v1/flows/${name}/export`, { query: { version } })).text(),
-    archive: (name: string): Promise<Api.FlowSummary> => this.#call('POST', path`/v1/flows/${name}/archive`),
-    restore: (name: string): Promise<Api.FlowSummary> => this.#call('POST', path`/v1/flows/${name}/restore`),
-    skips: (name: string, query: PageOptions = {}): Promise<Page<Skip>> =>
-      this.#call('GET', path`/v1/flows/${name}/skips`, { query }),
-    scope: (name: string, node: string, version?: number): Promise<{ variables: Api.Variable[] }> =>
-      this.#call('GET', path`/v1/flows/${name}/scope`, { query: { node, version } }),
+    validate: (source: string | object): Reply<'ValidateFlow'> =>
+      this.#call('ValidateFlow', { source: source as string }),
+    versions: (name: string, query: Api.Fields<'ListVersions', 'name'> = {}): Reply<'ListVersions'> =>
+      this.#call('ListVersions', { ...query, name }),
+    diff: (name: string, from: number, to: number): Reply<'DiffFlow'> => this.#call('DiffFlow', { name, from, to }),
+    export: (name: string, version?: number): Reply<'ExportFlow'> => this.#call('ExportFlow', { name, version }),
+    archive: (name: string): Reply<'ArchiveFlow'> => this.#call('ArchiveFlow', { name }),
+    restore: (name: string): Reply<'RestoreFlow'> => this.#call('RestoreFlow', { name }),
+    skips: (name: string, query: Api.Fields<'ListSkips', 'name'> = {}): Reply<'ListSkips'> =>
+      this.#call('ListSkips', { ...query, name }),
+    scope: (name: string, node: string, version?: number): Reply<'GetScope'> =>
+      this.#call('GetScope', { name, node, version }),
     /** Lints an expression, and with `run_id` evaluates it. */
-    checkExpression: (body: Api.ExpressionQuery): Promise<Api.ExpressionVerdict> =>
-      this.#call('POST', '/v1/flows/validate-expression', { body }),
+    checkExpression: (body: Api.ExpressionQuery): Reply<'CheckExpression'> => this.#call('CheckExpression', body),
   };
 
   readonly runs = {
     start: (
       flow: string,
       body: Api.StartRequest = {},
-      options: WaitOptions & { idempotencyKey?: string } = {},
-    ): Promise<RunView> => {
-      const { wait, signal, idempotencyKey } = options;
-      return this.#call('POST', path`/v1/flows/${flow}/runs`, {
-        body,
-        query: { wait },
-        headers: { 'idempotency-key': idempotencyKey },
-        signal,
-      });
-    },
-    /** With `at`, as it was after that many events. */
-    get: (id: string, { signal, ...query }: WaitOptions & { at?: number } = {}): Promise<RunView> =>
-      this.#call('GET', path`/v1/runs/${id}`, { query, signal }),
-    list: (query: Api.RunQuery = {}): Promise<Page<RunSummary>> => this.#call('GET', '/v1/runs', { query }),
-    source: (id: string): Promise<Api.RunSource> => this.#call('GET', path`/v1/runs/${id}/source`),
-    steps: (id: string, query: StepFilter = {}): Promise<Page<Api.ListedStep>> =>
-      this.#call('GET', path`/v1/runs/${id}/steps`, { query }),
-    step: (id: string, key: string): Promise<Api.Step> => this.#call('GET', path`/v1/runs/${id}/steps/${key}`),
+      { wait, signal, idempotencyKey }: WaitOptions & { idempotencyKey?: string } = {},
+    ): Reply<'StartRun'> =>
+      this.#call('StartRun', { wait, idempotency_key: idempotencyKey, ...body, name: flow }, signal),
+    /** With `at`, gives the run as it was after that many events. */
+    get: (id: string, { signal, ...query }: WaitOptions & Api.Fields<'GetRun', 'id'> = {}): Reply<'GetRun'> =>
+      this.#call('GetRun', { ...query, id }, signal),
+    list: (query: Api.RunQuery = {}): Reply<'ListRuns'> => this.#call('ListRuns', query),
+    source: (id: string): Reply<'GetRunSource'> => this.#call('GetRunSource', { id }),
+    steps: (id: string, query: Api.Fields<'ListSteps', 'id'> = {}): Reply<'ListSteps'> =>
+      this.#call('ListSteps', { ...query, id }),
+    step: (id: string, key: string): Reply<'GetStep'> => this.#call('GetStep', { id, key }),
     iterations: (
       id: string,
       key: string,
-      query: PageOptions & { status?: IterationStatus } = {},
-    ): Promise<Page<IterationView>> => this.#call('GET', path`/v1/runs/${id}/steps/${key}/iterations`, { query }),
-    /** `after` is a revision, in place of a cursor. */
-    events: (id: string, query: PageOptions & { after?: number } = {}): Promise<Page<Api.ListedEvent>> =>
-      this.#call('GET', path`/v1/runs/${id}/events`, { query }),
-    /** Without `at`, the latest. */
-    moment: (id: string, at?: number, signal?: AbortSignal): Promise<Moment> =>
-      this.#call('GET', path`/v1/runs/${id}/moment`, { query: { at }, signal }),
-    search: (id: string, body: Api.Search): Promise<{ revision: number | null }> =>
-      this.#call('POST', path`/v1/runs/${id}/search`, { body }),
-    audit: (id: string, query: PageOptions = {}): Promise<Api.Audit> =>
-      this.#call('GET', path`/v1/runs/${id}/audit`, { query }),
+      query: Api.Fields<'ListIterations', 'id' | 'key'> = {},
+    ): Reply<'ListIterations'> => this.#call('ListIterations', { ...query, id, key }),
+    events: (id: string, query: Api.Fields<'ListEvents', 'id'> = {}): Reply<'ListEvents'> =>
+      this.#call('ListEvents', { ...query, id }),
+    /** Without `at`, gives the latest moment. */
+    moment: (id: string, at?: number, signal?: AbortSignal): Reply<'GetMoment'> =>
+      this.#call('GetMoment', { id, at }, signal),
+    search: (id: string, body: Api.Search): Reply<'SearchRun'> => this.#call('SearchRun', { ...body, id }),
+    audit: (id: string, query: Api.Fields<'GetAudit', 'id'> = {}): Reply<'GetAudit'> =>
+      this.#call('GetAudit', { ...query, id }),
     live: (id: string, options: LiveOptions = {}): AsyncGenerator<Api.LiveEvent> => follow(this.options, id, options),
-    answer: (id: string, body: Api.Answer): Promise<RunView> =>
-      this.#call('POST', path`/v1/runs/${id}/approvals`, { body }),
-    cancel: (id: string): Promise<RunView> => this.#call('POST', path`/v1/runs/${id}/cancel`),
-    pause: (id: string): Promise<RunView> => this.#call('POST', path`/v1/runs/${id}/pause`),
-    resume: (id: string): Promise<RunView> => this.#call('POST', path`/v1/runs/${id}/resume`),
+    answer: (id: string, body: Api.Answer): Reply<'AnswerApproval'> => this.#call('AnswerApproval', { ...body, id }),
+    cancel: (id: string): Reply<'CancelRun'> => this.#call('CancelRun', { id }),
+    pause: (id: string): Reply<'PauseRun'> => this.#call('PauseRun', { id }),
+    resume: (id: string): Reply<'ResumeRun'> => this.#call('ResumeRun', { id }),
     /** Starts one execution of a paused run. */
-    stepOnce: (id: string): Promise<RunView> => this.#call('POST', path`/v1/runs/${id}/step`),
-    retry: (id: string, body: Api.RetryRequest = {}, { wait, signal }: WaitOptions = {}): Promise<RunView> =>
-      this.#call('POST', path`/v1/runs/${id}/retry`, { body, query: { wait }, signal }),
-    replay: (id: string, to?: number): Promise<RunView> =>
-      this.#call('POST', path`/v1/runs/${id}/replay`, { body: { to } }),
+    stepOnce: (id: string): Reply<'StepRun'> => this.#call('StepRun', { id }),
+    retry: (id: string, body: Api.RetryRequest = {}, { wait, signal }: WaitOptions = {}): Reply<'RetryRun'> =>
+      this.#call('RetryRun', { wait, ...body, run: id }, signal),
+    replay: (id: string, to?: number): Reply<'ReplayRun'> => this.#call('ReplayRun', { id, to }),
   };
 
-  /** Every approval that waits, oldest first. */
-  approvals(query: PageOptions = {}): Promise<Page<Api.Approval>> {
-    return this.#call('GET', '/v1/approvals', { query });
+  /** Lists every approval that waits, oldest first. */
+  approvals(query: Api.Fields<'ListApprovals'> = {}): Reply<'ListApprovals'> {
+    return this.#call('ListApprovals', query);
   }
 
-  emit(body: {
-    event: string;
-    correlation: string | number;
-    data?: unknown;
-    id?: string;
-  }): Promise<{ id: string; repeated: boolean }> {
-    return this.#call('POST', '/v1/events', { body });
+  emit(body: Api.Fields<'EmitEvent'>): Reply<'EmitEvent'> {
+    return this.#call('EmitEvent', body);
   }
 
   readonly vars = {
-    all: (): Promise<JsonObject> => this.#call('GET', '/v1/vars'),
-    set: (name: string, value: unknown): Promise<void> =>
-      this.#call('PUT', path`/v1/vars/${name}`, { body: { value } }),
-    delete: (name: string): Promise<void> => this.#call('DELETE', path`/v1/vars/${name}`),
+    all: (): Reply<'ListVars'> => this.#call('ListVars', {}),
+    set: (name: string, value: unknown): Reply<'SetVar'> => this.#call('SetVar', { name, value }),
+    delete: (name: string): Reply<'DeleteVar'> => this.#call('DeleteVar', { name }),
   };
 
   /** A secret's value is never given back. */
   readonly secrets = {
-    list: (): Promise<{ names: string[] }> => this.#call('GET', '/v1/secrets'),
-    set: (name: string, value: string): Promise<void> =>
-      this.#call('PUT', path`/v1/secrets/${name}`, { body: { value } }),
-    delete: (name: string): Promise<void> => this.#call('DELETE', path`/v1/secrets/${name}`),
+    list: (): Reply<'ListSecrets'> => this.#call('ListSecrets', {}),
+    set: (name: string, value: string): Reply<'SetSecret'> => this.#call('SetSecret', { name, value }),
+    delete: (name: string): Reply<'DeleteSecret'> => this.#call('DeleteSecret', { name }),
   };
 
   readonly keys = {
-    list: (): Promise<{ items: Api.ApiKey[] }> => this.#call('GET', '/v1/keys'),
-    /** The only time that `key` is shown. */
-    create: (name: string, role: Api.Role): Promise<Api.ApiKey & { key: string }> =>
-      this.#call('POST', '/v1/keys', { body: { name, role } }),
-    revoke: (id: string): Promise<void> => this.#call('DELETE', path`/v1/keys/${id}`),
+    list: (): Reply<'ListKeys'> => this.#call('ListKeys', {}),
+    /** This is the only time that `key` is shown. */
+    create: (name: string, role: Role): Reply<'CreateKey'> => this.#call('CreateKey', { name, role }),
+    revoke: (id: string): Reply<'RevokeKey'> => this.#call('RevokeKey', { id }),
   };
 
   /** All but `own` are for admins of the first organisation. */
   readonly organisations = {
-    own: (): Promise<Api.Organisation> => this.#call('GET', '/v1/organisation'),
-    list: (): Promise<{ items: Api.Organisation[] }> => this.#call('GET', '/v1/organisations'),
-    /** `key` is its first admin key. */
-    create: (name: string, settings: Api.OrganisationSettings = {}): Promise<Api.Organisation & { key: string }> =>
-      this.#call('POST', '/v1/organisations', { body: { name, ...settings } }),
-    update: (name: string, body: Api.OrganisationSettings): Promise<Api.Organisation> =>
-      this.#call('PATCH', path`/v1/organisations/${name}`, { body }),
+    own: (): Reply<'GetOwnOrganisation'> => this.#call('GetOwnOrganisation', {}),
+    list: (): Reply<'ListOrganisations'> => this.#call('ListOrganisations', {}),
+    /** The reply's `key` is the new organisation's first admin key. */
+    create: (name: string, settings: Api.OrganisationSettings = {}): Reply<'CreateOrganisation'> =>
+      this.#call('CreateOrganisation', { ...settings, name }),
+    update: (name: string, body: Api.OrganisationSettings): Reply<'UpdateOrganisation'> =>
+      this.#call('UpdateOrganisation', { ...body, name }),
   };
 
-  async #call<Reply>(method: string, route: string, call?: Call): Promise<Reply> {
-    const response = await request(this.options, method, route, call);
-    return (response.status === 204 ? undefined : await response.json()) as Reply;
+  async #call<Name extends keyof Operations>(
+    name: Name,
+    fields: Operations[Name]['request'],
+    signal?: AbortSignal,
+  ): Reply<Name> {
+    const response = await request(this.options, name, fields, signal);
+    if (response.status === 204) return undefined;
+    return (await (ROUTES[name].givesText ? response.text() : response.json())) as Operations[Name]['reply'];
   }
 }
 

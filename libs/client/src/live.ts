@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import type { LiveEvent } from './resources.js';
-import { ApiError, path, request, type ClientOptions } from './transport.js';
+import { ApiError, request, type ClientOptions } from './transport.js';
 
 export interface LiveOptions {
   /** The revision that the reader has already. */
@@ -19,16 +19,14 @@ export async function* follow(
   runId: string,
   { after, events, signal }: LiveOptions,
 ): AsyncGenerator<LiveEvent> {
-  let lastId = after?.toString();
   for (let failures = 0; ; await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS))) {
     try {
-      const call = { query: { events }, headers: { 'last-event-id': lastId }, signal };
-      const { body } = await request(client, 'GET', path`/v1/runs/${runId}/live`, call);
+      const { body } = await request(client, 'FollowRun', { id: runId, after, events }, signal);
       for await (const { event, id, data } of body!
         .pipeThrough(new TextDecoderStream())
         .pipeThrough(new EventSourceParserStream())) {
         failures = 0;
-        lastId = id ?? lastId;
+        if (id !== undefined) after = Number(id);
         yield { event, data: JSON.parse(data) as unknown } as LiveEvent;
         if (event === 'end') return;
       }

@@ -1,18 +1,11 @@
 import { stringifyJson } from '#libs/json';
-import type { Problem } from './resources.js';
+import { ROUTES, type Operations, type Problem } from './operations.js';
+import { place } from './route.js';
 
 export interface ClientOptions {
-  /** Such as `http://127.0.0.1:4700`. In a page that the server itself serves, ''. */
+  /** The server's address, such as `http://127.0.0.1:4700`. A page that the server itself serves gives ''. */
   url: string;
   apiKey: string;
-}
-
-export interface Call {
-  query?: object;
-  /** Text is sent as YAML, and anything else as JSON, in which a `bigint` is a number. */
-  body?: unknown;
-  headers?: Record<string, string | undefined>;
-  signal?: AbortSignal;
 }
 
 /** The server turned a call down, or could not be reached, in which case `status` is 0. */
@@ -35,24 +28,20 @@ export class ApiError extends Error {
   }
 }
 
-/** Each value stays one segment of the path, whatever it holds. */
-export function path(texts: TemplateStringsArray, ...values: (string | number)[]): string {
-  return String.raw({ raw: texts }, ...values.map(encodeURIComponent));
-}
-
 /** @internal */
-export async function request(
+export async function request<Name extends keyof Operations>(
   { url, apiKey }: ClientOptions,
-  method: string,
-  route: string,
-  call: Call = {},
+  name: Name,
+  fields: Operations[Name]['request'],
+  signal?: AbortSignal,
 ): Promise<Response> {
-  const { query = {}, body, signal } = call;
+  const { method } = ROUTES[name];
+  const { path, query, body, headers: given } = place(ROUTES[name], fields);
   const search = new URLSearchParams(defined(query)).toString();
   const type = body === undefined ? undefined : typeof body === 'string' ? 'application/yaml' : 'application/json';
-  const headers = defined({ authorization: `Bearer ${apiKey}`, 'content-type': type, ...call.headers });
+  const headers = defined({ authorization: `Bearer ${apiKey}`, 'content-type': type, ...given });
   const text = typeof body === 'string' ? body : stringifyJson(body);
-  const response = await fetch(`${url.replace(/\/$/, '')}${route}${search && `?${search}`}`, {
+  const response = await fetch(`${url.replace(/\/$/, '')}${path}${search && `?${search}`}`, {
     method,
     headers,
     body: text,
@@ -67,7 +56,7 @@ export async function request(
     throw new ApiError((await response.json()) as Problem);
   await response.body?.cancel();
   throw new ApiError(
-    problemOf(response.status, 'unexpected_reply', `${method} ${route} was answered with ${response.status}.`),
+    problemOf(response.status, 'unexpected_reply', `${method} ${path} was answered with ${response.status}.`),
   );
 }
 

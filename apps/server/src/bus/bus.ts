@@ -5,13 +5,10 @@ import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Metrics } from '../core/metrics.js';
 import { Quotas } from '../core/quotas.js';
-import type { Message, MessageType } from './message.js';
+import type { Message } from './message.js';
 import { problemOf } from './problem.js';
 
-/** A command or query of any kind. */
-export type Sendable = MessageType<Parameters<Bus['send']>[0]>;
-
-/** The one door to the commands and queries, whichever way a call came in. It bounds, measures and logs them. */
+/** Sends the commands and queries of every transport and trigger, and bounds, measures and logs them. */
 @Injectable()
 export class Bus {
   readonly #turns = new Turns();
@@ -33,7 +30,7 @@ export class Bus {
     this.quotas.calls.take(organisation);
     let code = 'ok';
     try {
-      // Calls that arrive together then share their looks at the store.
+      // Calls that arrive together then share their reads of the store.
       await this.#turns.next();
       return await (message instanceof Command
         ? this.commands.execute(message as Command<Result>)

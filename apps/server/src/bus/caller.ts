@@ -8,20 +8,26 @@ export interface Caller extends Identity {
 
 export interface Permission {
   role: Role;
-  /** For what concerns the whole server. */
+  /** The operation concerns the whole server, so only keys of the first organisation may call it. */
   firstOrganisation?: boolean;
 }
 
-export const ROLES: readonly Role[] = ['read', 'run', 'admin'];
+export const ROLES = ['read', 'run', 'admin'] as const;
 
-export function hasRole(caller: Caller, role: Role): boolean {
-  return ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
+export function isAllowed(caller: Caller, permission: Permission): boolean {
+  return objectionTo(caller, permission) === undefined;
 }
 
 /** @throws Refusal `forbidden` */
-export function demand(caller: Caller, { role, firstOrganisation }: Permission): void {
-  if (!hasRole(caller, role))
-    throw Refusal.of('forbidden', `This needs the ${role} role, and the key "${caller.name}" has ${caller.role}.`);
+export function demand(caller: Caller, permission: Permission): void {
+  const objection = objectionTo(caller, permission);
+  if (objection) throw Refusal.of('forbidden', objection);
+}
+
+function objectionTo(caller: Caller, { role, firstOrganisation }: Permission): string | undefined {
+  if (ROLES.indexOf(caller.role) < ROLES.indexOf(role))
+    return `This needs the ${role} role, and the key "${caller.name}" has ${caller.role}.`;
   if (firstOrganisation && caller.organisation !== DEFAULT_ORGANISATION)
-    throw Refusal.of('forbidden', 'This needs a key of the first organisation.');
+    return 'This needs a key of the first organisation.';
+  return undefined;
 }

@@ -1,4 +1,3 @@
-import { QueryHandler } from '@nestjs/cqrs';
 import type { ExpressionVerdict } from '#libs/client';
 import { compileExpression, ExpressionError } from '#libs/expression';
 import { lintExpression } from '#libs/flow';
@@ -6,12 +5,30 @@ import { Moments, Steps } from '#libs/history';
 import { Refusal } from '#libs/runtime';
 import { demand } from '../bus/caller.js';
 import { TenantHandler } from '../bus/handler.js';
-import { query } from '../bus/message.js';
-import { ExpressionDto } from './flows.dto.js';
+import { Handles, query } from '../bus/operation.js';
+import { boolean, ExpressionDiagnostic, json, reply } from '../schema/replies.js';
+import { flag, request, text, whole } from '../schema/requests.js';
+import * as schemas from './flows.schemas.js';
 
-export class CheckExpression extends query('read', ExpressionDto)<ExpressionVerdict> {}
+export class CheckExpression extends query({
+  summary: 'Lint an expression, or evaluate it against a run',
+  role: 'read',
+  route: 'POST /v1/flows/validate-expression',
+  request: request(
+    {
+      expression: schemas.expression,
+      run_id: text('Evaluates the expression against this run, which needs the admin role.').optional(),
+      key: text('Evaluates it at this execution of the run.').optional(),
+      at_start: flag('With `key`, evaluates it as that execution began, and not as it ended.'),
+      revision: whole('Evaluates it after this event of the run.', 1).optional(),
+    },
+    'ExpressionRequest',
+  ),
+  reply: reply('ExpressionVerdict', { ok: boolean, diagnostics: ExpressionDiagnostic.array(), value: json.optional() }),
+  tool: { name: 'eddy_check_expression' },
+}) {}
 
-@QueryHandler(CheckExpression)
+@Handles(CheckExpression)
 export class CheckExpressionHandler extends TenantHandler {
   async execute({ caller, input }: CheckExpression): Promise<ExpressionVerdict> {
     const { run_id, key, at_start, revision } = input;
@@ -20,6 +37,7 @@ export class CheckExpressionHandler extends TenantHandler {
     if (run_id === undefined && (key ?? revision) !== undefined)
       throw Refusal.of('usage', 'key and revision need a run_id.');
     if (key !== undefined && revision !== undefined) throw Refusal.of('usage', 'Give key or revision, not both.');
+    if (at_start && key === undefined) throw Refusal.of('usage', 'at_start needs key, the key of an execution.');
 
     const diagnostics = lintExpression(input.expression);
     const ok = diagnostics.every(({ severity }) => severity !== 'error');

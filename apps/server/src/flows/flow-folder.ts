@@ -6,13 +6,13 @@ import { isJsonObject } from '#libs/json';
 import { parseData } from '#libs/flow';
 import { DEFAULT_ORGANISATION, Refusal } from '#libs/runtime';
 import { readText } from '#libs/sdk';
-import { checked } from '../bus/fields.js';
 import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
+import { checked } from '../schema/requests.js';
 import { Settings } from '../settings.js';
 import type { Catalogue, Draft } from './catalogue.js';
-import { FlowDto } from './flows.dto.js';
+import { FlowRequest } from './flows.schemas.js';
 
 /** Polled, since file events are lost on mounted volumes and behind links. */
 const POLL_MS = 250;
@@ -136,5 +136,5 @@ function draftOf(file: string): Draft {
   const data = parseData(source);
   const stem = parse(file).name;
   const own = 'value' in data && isJsonObject(data.value) ? data.value.name : undefined;
-  return { name: checked(FlowDto, { name: typeof own === 'string' ? own : stem }).name, source, stem };
+  return { name: checked(FlowRequest, { name: typeof own === 'string' ? own : stem }).name, source, stem };
 }

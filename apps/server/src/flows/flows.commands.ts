@@ -1,18 +1,36 @@
-import { CommandHandler } from '@nestjs/cqrs';
 import type { Commit, FlowSummary } from '#libs/client';
 import { TenantHandler } from '../bus/handler.js';
-import { command } from '../bus/message.js';
+import { command, Handles } from '../bus/operation.js';
 import { Tenants } from '../core/tenants.js';
+import { boolean, int, reply, string } from '../schema/replies.js';
+import { request, text } from '../schema/requests.js';
 import { summaryOf } from './catalogue.js';
-import { CommitFlowDto, FlowDto } from './flows.dto.js';
+import * as schemas from './flows.schemas.js';
 import { LimitChanges } from './limit-changes.js';
 
-export class CommitFlow extends command('admin', CommitFlowDto)<Commit> {}
-export class ArchiveFlow extends command('admin', FlowDto)<FlowSummary> {}
-export class RestoreFlow extends command('admin', FlowDto)<FlowSummary> {}
+export class CommitFlow extends command({
+  summary: 'Validate a flow and commit a version',
+  role: 'admin',
+  route: 'PUT /v1/flows/:name',
+  request: request({
+    name: schemas.flowName,
+    source: schemas.source,
+    if_match: text('Commits only if this version is still the latest.')
+      .regex(/^(\d{1,15}|"\d{1,15}")$/, 'must be a version, such as "3"')
+      .optional(),
+    if_none_match: text('With *, commits only if the flow is new.').regex(/^\*$/, 'must be *').optional(),
+  }),
+  reply: reply('Commit', {
+    ...schemas.Validation.shape,
+    name: string,
+    version: int,
+    changed: boolean.describe('False if the source is that of the latest version, so that no version was made.'),
+  }),
+  http: { text: 'source', headers: { if_match: 'If-Match', if_none_match: 'If-None-Match' } },
+}) {}
 
-@CommandHandler(CommitFlow)
-class CommitFlowHandler {
+@Handles(CommitFlow)
+export class CommitFlowHandler {
   constructor(
     private readonly tenants: Tenants,
     private readonly limitChanges: LimitChanges,
@@ -26,18 +44,32 @@ class CommitFlowHandler {
   }
 }
 
-@CommandHandler(ArchiveFlow)
-class ArchiveFlowHandler extends TenantHandler {
+export class ArchiveFlow extends command({
+  summary: 'Stop a flow from being started',
+  role: 'admin',
+  route: 'POST /v1/flows/:name/archive',
+  request: schemas.FlowRequest,
+  reply: schemas.FlowSummary,
+}) {}
+
+@Handles(ArchiveFlow)
+export class ArchiveFlowHandler extends TenantHandler {
   async execute({ caller, input }: ArchiveFlow): Promise<FlowSummary> {
     return summaryOf(await this.tenantOf(caller).flows.setArchived(input.name, true));
   }
 }
 
-@CommandHandler(RestoreFlow)
-class RestoreFlowHandler extends TenantHandler {
+export class RestoreFlow extends command({
+  summary: 'Bring an archived flow back',
+  role: 'admin',
+  route: 'POST /v1/flows/:name/restore',
+  request: schemas.FlowRequest,
+  reply: schemas.FlowSummary,
+}) {}
+
+@Handles(RestoreFlow)
+export class RestoreFlowHandler extends TenantHandler {
   async execute({ caller, input }: RestoreFlow): Promise<FlowSummary> {
     return summaryOf(await this.tenantOf(caller).flows.setArchived(input.name, false));
   }
 }
-
-export const FLOW_COMMANDS = [CommitFlowHandler, ArchiveFlowHandler, RestoreFlowHandler];

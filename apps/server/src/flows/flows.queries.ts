@@ -1,4 +1,3 @@
-import { QueryHandler } from '@nestjs/cqrs';
 import { createTwoFilesPatch } from 'diff';
 import type { Flow, FlowSummary, FlowVersion, HandlerList, Validation, Variable } from '#libs/client';
 import { timeOf } from '#libs/engine';
@@ -6,25 +5,25 @@ import { variablesInScope } from '#libs/flow';
 import { cursorOf, PAGE_SIZE, placeOf, type Page, type Skip } from '#libs/history';
 import { Refusal } from '#libs/runtime';
 import { TenantHandler } from '../bus/handler.js';
-import { NoInput, query } from '../bus/message.js';
+import { Handles, query } from '../bus/operation.js';
 import { InvalidFlow } from '../bus/problem.js';
+import { fieldsOf, message, opaque, page, reply, string, time } from '../schema/replies.js';
+import { flag, paging, request, text, whole } from '../schema/requests.js';
 import { summaryOf } from './catalogue.js';
-import { DiffDto, FlowPageDto, FlowVersionDto, ListFlowsDto, ScopeDto, SourceDto } from './flows.dto.js';
+import * as schemas from './flows.schemas.js';
 
 const DIFF_MS_MAX = 2000;
 
-export class ListFlows extends query('read', ListFlowsDto)<Page<FlowSummary>> {}
-export class GetFlow extends query('read', FlowVersionDto)<Flow> {}
-export class ExportFlow extends query('read', FlowVersionDto)<string> {}
-export class ValidateFlow extends query('read', SourceDto)<Validation> {}
-export class ListVersions extends query('read', FlowPageDto)<Page<FlowVersion>> {}
-export class DiffFlow extends query('read', DiffDto)<{ diff: string }> {}
-export class ListSkips extends query('read', FlowPageDto)<Page<Skip>> {}
-export class GetScope extends query('read', ScopeDto)<{ variables: Variable[] }> {}
-export class ListHandlers extends query('read', NoInput)<HandlerList> {}
+export class ListFlows extends query({
+  summary: 'List flows by name',
+  role: 'read',
+  route: 'GET /v1/flows',
+  request: request({ ...paging, archived: flag('Lists the archived flows instead.') }),
+  reply: page('FlowPage', schemas.FlowSummary),
+}) {}
 
-@QueryHandler(ListFlows)
-class ListFlowsHandler extends TenantHandler {
+@Handles(ListFlows)
+export class ListFlowsHandler extends TenantHandler {
   async execute({ caller, input }: ListFlows): Promise<Page<FlowSummary>> {
     const { archived = false, cursor, limit = PAGE_SIZE } = input;
     const after = placeOf(cursor, 1)?.[1] ?? '';
@@ -36,8 +35,18 @@ class ListFlowsHandler extends TenantHandler {
   }
 }
 
-@QueryHandler(GetFlow)
-class GetFlowHandler extends TenantHandler {
+export class GetFlow extends query({
+  summary: 'Get a version of a flow, with its source',
+  role: 'read',
+  route: 'GET /v1/flows/:name',
+  request: schemas.FlowVersionRequest,
+  reply: schemas.Flow,
+  http: { head: ({ version }) => ({ headers: { etag: `"${version}"` } }) },
+  tool: { name: 'eddy_get_flow' },
+}) {}
+
+@Handles(GetFlow)
+export class GetFlowHandler extends TenantHandler {
   async execute({ caller, input }: GetFlow): Promise<Flow> {
     const { entry, flow } = await this.tenantOf(caller).flows.find(input.name, input.version);
     const { source, inputs_schema, outcomes } = flow;
@@ -45,15 +54,34 @@ class GetFlowHandler extends TenantHandler {
   }
 }
 
-@QueryHandler(ExportFlow)
-class ExportFlowHandler extends TenantHandler {
+export class ExportFlow extends query({
+  summary: "Get a flow's text as it was written",
+  role: 'read',
+  route: 'GET /v1/flows/:name/export',
+  request: schemas.FlowVersionRequest,
+  reply: string,
+  http: { media: 'application/yaml; charset=utf-8' },
+}) {}
+
+@Handles(ExportFlow)
+export class ExportFlowHandler extends TenantHandler {
   async execute({ caller, input }: ExportFlow): Promise<string> {
     return (await this.tenantOf(caller).flows.find(input.name, input.version)).flow.source;
   }
 }
 
-@QueryHandler(ValidateFlow)
-class ValidateFlowHandler extends TenantHandler {
+export class ValidateFlow extends query({
+  summary: 'Report every problem in the text of a flow',
+  role: 'read',
+  route: 'POST /v1/flows/validate',
+  request: request({ source: schemas.source }, 'SourceRequest'),
+  reply: schemas.Validation,
+  http: { text: 'source' },
+  tool: { name: 'eddy_validate_flow', advice: 'Nothing is stored or run.' },
+}) {}
+
+@Handles(ValidateFlow)
+export class ValidateFlowHandler extends TenantHandler {
   async execute({ caller, input }: ValidateFlow): Promise<Validation> {
     const { flows } = this.tenantOf(caller);
     await flows.sync();
@@ -62,8 +90,16 @@ class ValidateFlowHandler extends TenantHandler {
   }
 }
 
-@QueryHandler(ListVersions)
-class ListVersionsHandler extends TenantHandler {
+export class ListVersions extends query({
+  summary: "List a flow's versions, newest first",
+  role: 'read',
+  route: 'GET /v1/flows/:name/versions',
+  request: schemas.FlowPageRequest,
+  reply: page('VersionPage', schemas.FlowVersion),
+}) {}
+
+@Handles(ListVersions)
+export class ListVersionsHandler extends TenantHandler {
   async execute({ caller, input: { name, cursor, limit = PAGE_SIZE } }: ListVersions): Promise<Page<FlowVersion>> {
     const { versions } = (await this.tenantOf(caller).flows.find(name)).entry;
     const newest = placeOf(cursor)?.[0] ?? versions.length;
@@ -76,8 +112,19 @@ class ListVersionsHandler extends TenantHandler {
   }
 }
 
-@QueryHandler(DiffFlow)
-class DiffFlowHandler extends TenantHandler {
+export class DiffFlow extends query({
+  summary: 'Compare two versions of a flow',
+  role: 'read',
+  route: 'GET /v1/flows/:name/diff',
+  request: request(
+    { name: schemas.flowName, from: whole('The older version.', 1), to: schemas.version },
+    'DiffRequest',
+  ),
+  reply: message('Diff', { diff: string.describe('A unified diff.') }),
+}) {}
+
+@Handles(DiffFlow)
+export class DiffFlowHandler extends TenantHandler {
   async execute({ caller, input: { name, from, to } }: DiffFlow): Promise<{ diff: string }> {
     const { flows } = this.tenantOf(caller);
     const [{ flow: a }, { flow: b }] = await Promise.all([flows.find(name, from), flows.find(name, to)]);
@@ -88,16 +135,50 @@ class DiffFlowHandler extends TenantHandler {
   }
 }
 
-@QueryHandler(ListSkips)
-class ListSkipsHandler extends TenantHandler {
+export class ListSkips extends query({
+  summary: 'List the starts and ticks of a flow that were turned away',
+  role: 'read',
+  route: 'GET /v1/flows/:name/skips',
+  request: schemas.FlowPageRequest,
+  reply: page(
+    'SkipPage',
+    reply(
+      'Skip',
+      fieldsOf<Skip>()({
+        key: string,
+        at: time,
+        scheduled_at: time.nullable(),
+        reason: string,
+        message: string.nullable(),
+      }),
+      { ts: 'history.Skip' },
+    ),
+  ),
+}) {}
+
+@Handles(ListSkips)
+export class ListSkipsHandler extends TenantHandler {
   async execute({ caller, input }: ListSkips): Promise<Page<Skip>> {
     await this.tenantOf(caller).flows.find(input.name);
     return this.infrastructure.history.skips(caller.organisation, input.name, input);
   }
 }
 
-@QueryHandler(GetScope)
-class GetScopeHandler extends TenantHandler {
+export class GetScope extends query({
+  summary: 'List what an expression at a node may read',
+  role: 'read',
+  route: 'GET /v1/flows/:name/scope',
+  request: request({ name: schemas.flowName, node: text("The node's id."), version: schemas.version }, 'ScopeRequest'),
+  reply: message('Scope', {
+    variables: reply('Variable', {
+      path: string.describe('A name such as `steps.fetch.output` or `loop.item`.'),
+      description: string,
+    }).array(),
+  }),
+}) {}
+
+@Handles(GetScope)
+export class GetScopeHandler extends TenantHandler {
   async execute({ caller, input: { name, version, node } }: GetScope): Promise<{ variables: Variable[] }> {
     const { flows } = this.tenantOf(caller);
     const { bundle, diagnostics } = flows.compiled((await flows.find(name, version)).flow);
@@ -108,21 +189,16 @@ class GetScopeHandler extends TenantHandler {
   }
 }
 
-@QueryHandler(ListHandlers)
-class ListHandlersHandler extends TenantHandler {
+export class ListHandlers extends query({
+  summary: "List the server's handlers",
+  role: 'read',
+  route: 'GET /v1/handlers',
+  reply: opaque<HandlerList>('Record<string, flow.HandlerDeclaration>'),
+}) {}
+
+@Handles(ListHandlers)
+export class ListHandlersHandler extends TenantHandler {
   execute({ caller }: ListHandlers): Promise<HandlerList> {
     return Promise.resolve(Object.fromEntries(this.tenantOf(caller).handlers.declarations));
   }
 }
-
-export const FLOW_QUERIES = [
-  ListFlowsHandler,
-  GetFlowHandler,
-  ExportFlowHandler,
-  ValidateFlowHandler,
-  ListVersionsHandler,
-  DiffFlowHandler,
-  ListSkipsHandler,
-  GetScopeHandler,
-  ListHandlersHandler,
-];

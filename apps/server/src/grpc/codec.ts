@@ -4,11 +4,11 @@ import { Refusal } from '#libs/runtime';
 
 export const PACKAGE = 'eddy.v1';
 
-const JSON_ENDING = '_json';
+export const JSON_ENDING = '_json';
 
 type Descriptor = { name: string; field: { name: string; typeName: string }[] };
 
-/** A request as the fields of its DTO. */
+/** Turns a request into the fields of its operation. */
 export function decode(request: JsonObject): JsonObject {
   const given: JsonObject = {};
   for (const [name, value] of Object.entries(request)) {
@@ -22,7 +22,7 @@ export function decode(request: JsonObject): JsonObject {
   return given;
 }
 
-/** A result as a message. The field `x` takes its key `x`, `x_json` the same as JSON, and `json` all of it. */
+/** Turns a result into a message. The field `x` gets its key `x`, `x_json` gets that as JSON, and `json` gets it all. */
 export function encode(definitions: PackageDefinition, type: object, result: unknown): object {
   if (typeof result === 'string') return { text: result };
   const message: Record<string, unknown> = {};

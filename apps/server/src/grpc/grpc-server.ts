@@ -29,7 +29,7 @@ export class GrpcServer implements OnApplicationShutdown {
     if (grpcPort === 'off') return undefined;
     const { ServerCredentials, logVerbosity, setLogVerbosity } = await import('@grpc/grpc-js');
     const { Service } = await import('./service.js');
-    // It would print a port that is taken among the log's lines.
+    // grpc-js would print a port that is taken among the log's lines.
     setLogVerbosity(logVerbosity.NONE);
     const server = (this.#server = new Service(this.directory, this.bus, this.log).server(bodyBytesMax));
     const host = isIPv6(grpcHost) ? `[${grpcHost}]` : grpcHost;
@@ -41,10 +41,10 @@ export class GrpcServer implements OnApplicationShutdown {
         grpcPort === undefined ? bind(httpPort === 0 ? 0 : DEFAULT_PORT).catch(() => bind(0)) : bind(grpcPort);
       return `${host}:${await bound}`;
     } catch (error) {
-      const mend = 'Set EDDY_GRPC_PORT to another port, or to off.';
+      const fix = 'Set EDDY_GRPC_PORT to another port, or to off.';
       throw Refusal.of(
         'usage',
-        `Cannot listen for gRPC on ${host}:${grpcPort ?? 0}: ${(error as Error).message}. ${mend}`,
+        `Cannot listen for gRPC on ${host}:${grpcPort ?? 0}: ${(error as Error).message}. ${fix}`,
       );
     }
   }

@@ -5,24 +5,15 @@ import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/p
 import { ReflectionService } from '@grpc/reflection';
 import type { JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
-import type { Bus, Sendable } from '../bus/bus.js';
+import { OPERATIONS } from '../api.js';
+import type { Bus } from '../bus/bus.js';
 import { demand, type Caller } from '../bus/caller.js';
+import type { Feed } from '../bus/message.js';
+import type { Operation } from '../bus/operation.js';
 import { isFault, problemOf } from '../bus/problem.js';
 import type { Directory } from '../core/directory.js';
 import type { Log } from '../core/log.js';
-import { CheckExpression } from '../flows/check-expression.query.js';
-import * as flowCommands from '../flows/flows.commands.js';
-import * as flowQueries from '../flows/flows.queries.js';
-import { GetMetrics } from '../operations/metrics.query.js';
-import * as keys from '../organisations/keys.js';
-import * as organisations from '../organisations/organisations.js';
-import * as values from '../organisations/values.js';
 import { PROTO_FILE } from '../package.js';
-import { FollowRun, type Feed } from '../runs/follow-run.query.js';
-import * as inspectQueries from '../runs/inspect.queries.js';
-import * as runQueries from '../runs/runs.queries.js';
-import * as startCommands from '../runs/start.commands.js';
-import * as steerCommands from '../runs/steer.commands.js';
 import { decode, encode, PACKAGE } from './codec.js';
 import { PipelinedCall } from './pipelined-call.js';
 import { statusOf } from './status.js';
@@ -31,29 +22,14 @@ type Rpc = MethodDefinition<object, object>;
 type Unary = grpc.ServerUnaryCall<JsonObject, object>;
 type Streaming = grpc.ServerWritableStream<JsonObject, object>;
 
-/** Each rpc has the name of its command or query. */
-const MESSAGES = {
-  ...flowCommands,
-  ...flowQueries,
-  CheckExpression,
-  ...startCommands,
-  ...steerCommands,
-  ...runQueries,
-  ...inspectQueries,
-  FollowRun,
-  ...keys,
-  ...organisations,
-  ...values,
-  GetMetrics,
-} as object as Record<string, Sendable>;
-
-const BREATH_EVENTS = 500;
+/** A stream gives the event loop a turn after this many events. */
+const EVENTS_PER_TURN = 500;
 
 /** Passes the calls of `proto/` on to the bus. */
 export class Service {
   readonly #definitions = loadSync(PROTO_FILE, { keepCase: true });
   readonly #rpcs = this.#definitions[`${PACKAGE}.Eddy`] as ServiceDefinition;
-  readonly #types = new Map(Object.entries(this.#rpcs).map(([name, { path }]) => [path, MESSAGES[name]!]));
+  readonly #types = new Map(OPERATIONS.map((type) => [`/${PACKAGE}.Eddy/${type.name}`, type]));
 
   constructor(
     private readonly directory: Directory,
@@ -81,11 +57,11 @@ export class Service {
   }
 
   /** Checks the key and role before the message is read. Reflection, which has no type here, is open. */
-  #guard(type: Sendable | undefined, call: grpc.ServerInterceptingCallInterface): grpc.ServerInterceptingCall {
+  #guard(type: Operation | undefined, call: grpc.ServerInterceptingCallInterface): grpc.ServerInterceptingCall {
     if (!type) return new grpc.ServerInterceptingCall(call);
     const onReceiveMetadata = (metadata: grpc.Metadata, next: (metadata: grpc.Metadata) => void): void =>
       void this.#callerOf(metadata)
-        .then((caller) => demand(caller, type.permission))
+        .then((caller) => demand(caller, type.declaration))
         .then(
           () => next(metadata),
           (error) => call.sendStatus(this.#statusOf(error)),
@@ -114,7 +90,7 @@ export class Service {
         return;
       }
       if (!hasRoom) await once(call, 'drain', { signal: over }).catch(() => {});
-      if (id % BREATH_EVENTS === 0) await setImmediate();
+      if (id % EVENTS_PER_TURN === 0) await setImmediate();
     }
     await this.#callerOf(call.metadata);
     throw Refusal.of('stopping', 'The feed broke off. Follow the run again, after the last revision that came.');

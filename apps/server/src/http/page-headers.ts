@@ -1,4 +1,4 @@
-/** The editor, the canvas and the API's page set styles inline. No script may be. */
+/** The editor, the canvas and the API's page set styles inline. No script may be inline. */
 const POLICY = [
   "default-src 'self'",
   "style-src 'self' 'unsafe-inline'",

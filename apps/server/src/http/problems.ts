@@ -45,7 +45,7 @@ export function sendProblem(reply: FastifyReply, found: Problem): void {
   void reply.code(found.status).type(TYPE).send(JSON.stringify(found));
 }
 
-/** For what never became a request. */
+/** Answers a connection whose bytes never became a request. */
 export function refuseConnection({ code }: { code?: string }, socket: Socket): void {
   const found =
     code === 'HPE_HEADER_OVERFLOW'

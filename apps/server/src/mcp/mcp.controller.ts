@@ -1,7 +1,8 @@
-import { Controller, Delete, Get, Post, Req, Res } from '@nestjs/common';
+import { Controller, Delete, Get, Post, Res } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyReply } from 'fastify';
 import { problem } from '../bus/problem.js';
+import { BodyPipe, Call, type HttpCall } from '../http/body.pipe.js';
 import { sendProblem } from '../http/problems.js';
 import { jsonOf } from '../http/request.js';
 import { Tools } from './tools.js';
@@ -13,7 +14,7 @@ export class McpController {
   constructor(private readonly tools: Tools) {}
 
   @Post()
-  async post(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
+  async post(@Call(BodyPipe) { request }: HttpCall, @Res() reply: FastifyReply): Promise<void> {
     const body = jsonOf(request);
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- The SDK would slow every start, and import() every call.
     const { exchange } = require('./exchange.js') as typeof import('./exchange.js');

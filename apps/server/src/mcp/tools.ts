@@ -1,41 +1,29 @@
 import type { CallToolResult, ListToolsResult, Tool } from '@modelcontextprotocol/sdk/types.js';
 import { Injectable } from '@nestjs/common';
-import { Query } from '@nestjs/cqrs';
-import type { RunStatus, RunView } from '#libs/engine';
+import type { z } from 'zod';
+import type { RunStatus } from '#libs/engine';
 import { digest, Refusal } from '#libs/runtime';
-import { Bus, type Sendable } from '../bus/bus.js';
-import { demand, hasRole, type Caller } from '../bus/caller.js';
-import { fieldsOf } from '../bus/fields.js';
+import { OPERATIONS } from '../api.js';
+import { Bus } from '../bus/bus.js';
+import { demand, isAllowed, type Caller } from '../bus/caller.js';
+import { isQuery, type Operation } from '../bus/operation.js';
 import { isFault, problemOf } from '../bus/problem.js';
 import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
-import { CheckExpression } from '../flows/check-expression.query.js';
-import { GetFlow, ListFlows, ValidateFlow } from '../flows/flows.queries.js';
+import { ListFlows } from '../flows/flows.queries.js';
 import { FollowRun } from '../runs/follow-run.query.js';
-import { GetStep, ListSteps } from '../runs/inspect.queries.js';
-import { GetRun, ListApprovals, ListRuns } from '../runs/runs.queries.js';
+import { GetRun } from '../runs/runs.queries.js';
+import type { Run } from '../runs/runs.schemas.js';
 import { StartRun } from '../runs/start.commands.js';
-import { AnswerApproval, CancelRun } from '../runs/steer.commands.js';
+import { plainSchemaOf } from '../schema/wire.js';
 
-const OWN_TOOLS = new Map<string, [Sendable, description: string]>([
-  ['eddy_validate_flow', [ValidateFlow, 'Report every problem in the text of a flow. Nothing is stored or run.']],
-  ['eddy_check_expression', [CheckExpression, 'Lint an expression, or evaluate it against a run.']],
-  ['eddy_get_flow', [GetFlow, "Get a flow's source."]],
-  ['eddy_list_runs', [ListRuns, 'List runs, newest first.']],
-  [
-    'eddy_get_run',
-    [GetRun, 'Inspect a run: its status, outputs, error and what it waits for. Keep `wait` under a minute.'],
-  ],
-  ['eddy_list_steps', [ListSteps, "Inspect a run's steps, in order of starting."]],
-  ['eddy_get_step', [GetStep, 'Inspect one step, with its parameters, attempts and whole output.']],
-  ['eddy_list_approvals', [ListApprovals, 'List the approvals that wait for an answer.']],
-  ['eddy_approve', [AnswerApproval, 'Approve or reject what a run waits for. The first decision is final.']],
-  ['eddy_cancel_run', [CancelRun, 'Cancel a run.']],
-]);
+const OWN_TOOLS = new Map(
+  OPERATIONS.flatMap((type) => (type.declaration.tool ? [[type.declaration.tool.name, type]] : [])),
+);
 
-/** Under the minute after which clients give up by default. */
+/** This is less than the minute after which clients give up by default. */
 const FOLLOW_MS = 45_000;
-/** Long enough that a quick run needs no feed. */
+/** A run that ends within this time needs no feed. */
 const FIRST_WAIT_SECONDS = 0.1;
 const FLOWS_PER_PAGE = 1000;
 const RUN_ADVICE = 'It gives the run when that ends or waits for an answer. Follow a longer one with eddy_get_run.';
@@ -49,12 +37,10 @@ export class Tools {
     private readonly log: Log,
   ) {}
 
-  /** Only those that the key may call. */
+  /** Lists only the tools that the key may call. */
   async list(caller: Caller, cursor?: string): Promise<ListToolsResult> {
-    const may = ({ permission }: Sendable): boolean => hasRole(caller, permission.role);
-    const tools = [...(cursor === undefined ? OWN_TOOLS : [])]
-      .filter(([, [type]]) => may(type))
-      .map(([name, [type, description]]) => ownTool(name, type, description));
+    const may = ({ declaration }: Operation): boolean => isAllowed(caller, declaration);
+    const tools = cursor === undefined ? [...OWN_TOOLS.values()].filter(may).map(ownTool) : [];
     if (!may(StartRun)) return { tools };
 
     const { items, next_cursor } = await this.bus.send(new ListFlows(caller, { cursor, limit: FLOWS_PER_PAGE }));
@@ -71,11 +57,11 @@ export class Tools {
     return { tools, nextCursor: next_cursor ?? undefined };
   }
 
-  /** A refusal is a result, so that a model can read it and mend its call. */
+  /** A refusal is a result, so that a model can read it and fix its call. */
   async call(caller: Caller, name: string, given: object, signal: AbortSignal): Promise<CallToolResult> {
     try {
-      const [Type] = OWN_TOOLS.get(name) ?? [];
-      if (Type) return resultOf((await this.bus.send(new Type(caller, given, { signal }))) as object, false);
+      const Type = OWN_TOOLS.get(name);
+      if (Type) return resultOf((await this.bus.send(new Type(caller, given, { signal }))) ?? {}, false);
       const run = await this.#run(caller, name, given, signal);
       return resultOf(run, run.ended_at !== null && run.status !== 'completed');
     } catch (err) {
@@ -85,15 +71,15 @@ export class Tools {
     }
   }
 
-  async #run(caller: Caller, tool: string, inputs: object, signal: AbortSignal): Promise<RunView> {
-    demand(caller, StartRun.permission);
+  async #run(caller: Caller, tool: string, inputs: object, signal: AbortSignal): Promise<z.output<typeof Run>> {
+    demand(caller, StartRun.declaration);
     const name = await this.#flowOf(caller, tool);
     const run = await this.bus.send(new StartRun(caller, { name, inputs, wait: FIRST_WAIT_SECONDS }, { signal }));
     // The run exists by now, so the caller must hear of it even if it cannot be followed.
     return isBusy(run.status) ? this.#follow(caller, run.id, signal).catch(() => run) : run;
   }
 
-  async #follow(caller: Caller, id: string, gone: AbortSignal): Promise<RunView> {
+  async #follow(caller: Caller, id: string, gone: AbortSignal): Promise<z.output<typeof Run>> {
     const over = new AbortController();
     const timer = setTimeout(() => over.abort(), FOLLOW_MS);
     try {
@@ -120,15 +106,14 @@ function toolName(flow: string): string {
   return `${flow.replace(/[^\w-]/g, '_').slice(0, 55)}-${digest(flow).slice(0, 8)}`;
 }
 
-function ownTool(name: string, type: Sendable, description: string): Tool {
-  const fields = [...fieldsOf(type.dto)];
-  const inputSchema = {
-    type: 'object' as const,
-    properties: Object.fromEntries(fields.map(([key, { schema }]) => [key, schema])),
-    required: fields.flatMap(([key, { required }]) => (required ? [key] : [])),
-    additionalProperties: false,
+function ownTool(type: Operation): Tool {
+  const { tool, summary, request } = type.declaration;
+  return {
+    name: tool!.name,
+    description: `${summary}. ${tool!.advice ?? ''}`.trim(),
+    inputSchema: { type: 'object', required: [], ...plainSchemaOf(request) },
+    annotations: { readOnlyHint: isQuery(type) },
   };
-  return { name, description, inputSchema, annotations: { readOnlyHint: type.prototype instanceof Query } };
 }
 
 function isBusy(status: RunStatus): boolean {

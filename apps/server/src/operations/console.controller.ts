@@ -5,7 +5,7 @@ import { ApiExcludeController } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { Refusal } from '#libs/runtime';
 import { PAGE_HEADERS } from '../http/page-headers.js';
-import { Open } from '../http/route.js';
+import { Open } from '../http/guards.js';
 import { CONSOLE_FOLDER } from '../package.js';
 
 const PAGE = 'index.html';

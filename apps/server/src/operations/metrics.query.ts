@@ -1,11 +1,19 @@
-import { QueryHandler } from '@nestjs/cqrs';
-import { NoInput, query } from '../bus/message.js';
+import { prometheusContentType } from 'prom-client';
+import { Handles, query } from '../bus/operation.js';
 import { Metrics } from '../core/metrics.js';
+import { string } from '../schema/replies.js';
 
-/** They count every organisation's work. */
-export class GetMetrics extends query({ role: 'read', firstOrganisation: true }, NoInput)<string> {}
+export class GetMetrics extends query({
+  summary: "Get the metrics, in Prometheus's text format",
+  role: 'read',
+  route: 'GET /metrics',
+  // The metrics count every organisation's work.
+  firstOrganisation: true,
+  reply: string,
+  http: { media: prometheusContentType },
+}) {}
 
-@QueryHandler(GetMetrics)
+@Handles(GetMetrics)
 export class GetMetricsHandler {
   constructor(private readonly metrics: Metrics) {}
 

@@ -1,17 +1,27 @@
 import { Injectable } from '@nestjs/common';
-import { CommandHandler, QueryHandler } from '@nestjs/cqrs';
+import { z } from 'zod';
 import type { ApiKey, Identity } from '#libs/client';
-import { command, NoInput, query } from '../bus/message.js';
+import { ROLES } from '../bus/caller.js';
+import { command, Handles, query } from '../bus/operation.js';
 import { Directory } from '../core/directory.js';
-import { CreateKeyDto, KeyDto } from './organisations.dto.js';
+import { message, reply, string, time } from '../schema/replies.js';
+import { request, text } from '../schema/requests.js';
+import { wire } from '../schema/wire.js';
 
-export class GetIdentity extends query('read', NoInput)<Identity> {}
-export class ListKeys extends query('admin', NoInput)<{ items: ApiKey[] }> {}
-export class CreateKey extends command('admin', CreateKeyDto)<ApiKey & { key: string }> {}
-export class RevokeKey extends command('admin', KeyDto)<void> {}
+const ROLE_NOTE = 'Each role may do all that the one before it may.';
 
-@QueryHandler(GetIdentity)
-class GetIdentityHandler {
+const role = wire(z.enum(ROLES), { name: 'Role', note: ROLE_NOTE });
+const apiKey = { id: string, name: string, role, created_at: time };
+
+export class GetIdentity extends query({
+  summary: 'Say whose key this is',
+  role: 'read',
+  route: 'GET /v1/me',
+  reply: reply('Identity', { organisation: string, name: string.describe("The key's name."), role }),
+}) {}
+
+@Handles(GetIdentity)
+export class GetIdentityHandler {
   execute({ caller: { organisation, name, role } }: GetIdentity): Promise<Identity> {
     return Promise.resolve({ organisation, name, role });
   }
@@ -22,25 +32,53 @@ class DirectoryHandler {
   constructor(protected readonly directory: Directory) {}
 }
 
-@QueryHandler(ListKeys)
-class ListKeysHandler extends DirectoryHandler {
+export class ListKeys extends query({
+  summary: 'List the API keys',
+  role: 'admin',
+  route: 'GET /v1/keys',
+  reply: message('ApiKeys', { items: reply('ApiKey', apiKey).array() }),
+}) {}
+
+@Handles(ListKeys)
+export class ListKeysHandler extends DirectoryHandler {
   async execute({ caller }: ListKeys): Promise<{ items: ApiKey[] }> {
     return { items: await this.directory.keysOf(caller.organisation) };
   }
 }
 
-@CommandHandler(CreateKey)
-class CreateKeyHandler extends DirectoryHandler {
+export class CreateKey extends command({
+  summary: 'Make an API key, and show it once',
+  role: 'admin',
+  route: 'POST /v1/keys',
+  request: request({
+    name: text('The name is shown as who committed or decided.', { max: 200 }),
+    role: role.describe(ROLE_NOTE),
+  }),
+  reply: reply(
+    'NewApiKey',
+    { ...apiKey, key: string.describe('Only the call that makes a key gives it.') },
+    { proto: 'ApiKey' },
+  ),
+  http: { status: 201 },
+}) {}
+
+@Handles(CreateKey)
+export class CreateKeyHandler extends DirectoryHandler {
   execute({ caller, input }: CreateKey): Promise<ApiKey & { key: string }> {
     return this.directory.createKey(caller.organisation, input.name, input.role);
   }
 }
 
-@CommandHandler(RevokeKey)
-class RevokeKeyHandler extends DirectoryHandler {
+export class RevokeKey extends command({
+  summary: 'Revoke an API key',
+  role: 'admin',
+  route: 'DELETE /v1/keys/:id',
+  request: request({ id: text("The key's id.") }, 'KeyRequest'),
+}) {}
+
+@Handles(RevokeKey)
+export class RevokeKeyHandler extends DirectoryHandler {
   execute({ caller, input }: RevokeKey): Promise<void> {
     return this.directory.revoke(caller.organisation, input.id);
   }
 }
-
-export const KEY_HANDLERS = [GetIdentityHandler, ListKeysHandler, CreateKeyHandler, RevokeKeyHandler];

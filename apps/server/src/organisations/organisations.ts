@@ -1,18 +1,37 @@
 import { Injectable } from '@nestjs/common';
-import { CommandHandler, QueryHandler } from '@nestjs/cqrs';
+import type { z } from 'zod';
 import type { Organisation } from '#libs/client';
 import { Refusal } from '#libs/runtime';
-import { command, NoInput, query } from '../bus/message.js';
+import { command, Handles, query } from '../bus/operation.js';
 import { Directory } from '../core/directory.js';
 import { Tenants } from '../core/tenants.js';
-import { OrganisationDto } from './organisations.dto.js';
+import { bigCount, message, number, reply, string } from '../schema/replies.js';
+import { amount, request, text, whole } from '../schema/requests.js';
 
 const OPERATOR = { role: 'admin', firstOrganisation: true } as const;
 
-export class GetOwnOrganisation extends query('read', NoInput)<Organisation> {}
-export class ListOrganisations extends query(OPERATOR, NoInput)<{ items: Organisation[] }> {}
-export class CreateOrganisation extends command(OPERATOR, OrganisationDto)<Organisation & { key: string }> {}
-export class UpdateOrganisation extends command(OPERATOR, OrganisationDto)<Organisation> {}
+const OrganisationRequest = request(
+  {
+    name: text("The organisation's name.", { max: 63 }).regex(
+      /^[a-z0-9][a-z0-9_-]*$/,
+      'must be lower-case letters, digits, - and _',
+    ),
+    balance: amount('Sets its credits. Null is no limit.').nullish(),
+    add_credits: amount('Adds to its credits.').optional(),
+    max_active_runs: whole('Runs beyond this number are queued. Null is no limit.').nullish(),
+  },
+  'OrganisationRequest',
+);
+
+const OrganisationReply = reply('Organisation', {
+  name: string,
+  credits: reply('Credits', {
+    balance: number.describe('Null is no limit.').nullable(),
+    reserved: number,
+    spent: number,
+  }),
+  max_active_runs: bigCount.nullable(),
+});
 
 @Injectable()
 class OrganisationHandler {
@@ -28,7 +47,12 @@ class OrganisationHandler {
     return { name, credits: { balance, reserved, spent }, max_active_runs: active.limit };
   }
 
-  protected async change({ name, balance, add_credits, max_active_runs }: OrganisationDto): Promise<Organisation> {
+  protected async change({
+    name,
+    balance,
+    add_credits,
+    max_active_runs,
+  }: z.output<typeof OrganisationRequest>): Promise<Organisation> {
     const { ledger, active } = this.tenants.of(name).runtime.admission;
     if (balance !== undefined) await ledger.append({ type: 'balance_set', balance });
     if (add_credits !== undefined) await ledger.append({ type: 'credits_added', credits: add_credits });
@@ -37,41 +61,72 @@ class OrganisationHandler {
   }
 }
 
-@QueryHandler(GetOwnOrganisation)
-class GetOwnOrganisationHandler extends OrganisationHandler {
+export class GetOwnOrganisation extends query({
+  summary: "Get the key's own organisation",
+  role: 'read',
+  route: 'GET /v1/organisation',
+  reply: OrganisationReply,
+}) {}
+
+@Handles(GetOwnOrganisation)
+export class GetOwnOrganisationHandler extends OrganisationHandler {
   execute({ caller }: GetOwnOrganisation): Promise<Organisation> {
     return this.show(caller.organisation);
   }
 }
 
-@QueryHandler(ListOrganisations)
-class ListOrganisationsHandler extends OrganisationHandler {
+export class ListOrganisations extends query({
+  summary: 'List the organisations',
+  ...OPERATOR,
+  route: 'GET /v1/organisations',
+  reply: message('Organisations', { items: OrganisationReply.array() }),
+}) {}
+
+@Handles(ListOrganisations)
+export class ListOrganisationsHandler extends OrganisationHandler {
   async execute(): Promise<{ items: Organisation[] }> {
     await this.directory.sync();
     return { items: await Promise.all([...this.directory.organisations].map((name) => this.show(name))) };
   }
 }
 
-@CommandHandler(CreateOrganisation)
-class CreateOrganisationHandler extends OrganisationHandler {
+export class CreateOrganisation extends command({
+  summary: 'Make an organisation, with its first admin key',
+  ...OPERATOR,
+  route: 'POST /v1/organisations',
+  request: OrganisationRequest,
+  reply: reply(
+    'NewOrganisation',
+    {
+      ...OrganisationReply.shape,
+      key: string.describe('Only the call that makes an organisation gives its first admin key.'),
+    },
+    { proto: 'Organisation' },
+  ),
+  http: { status: 201 },
+}) {}
+
+@Handles(CreateOrganisation)
+export class CreateOrganisationHandler extends OrganisationHandler {
   async execute({ input }: CreateOrganisation): Promise<Organisation & { key: string }> {
     const key = await this.directory.createOrganisation(input.name);
     return { ...(await this.change(input)), key };
   }
 }
 
-@CommandHandler(UpdateOrganisation)
-class UpdateOrganisationHandler extends OrganisationHandler {
+export class UpdateOrganisation extends command({
+  summary: "Change an organisation's credits or its limit on active runs",
+  ...OPERATOR,
+  route: 'PATCH /v1/organisations/:name',
+  request: OrganisationRequest,
+  reply: OrganisationReply,
+}) {}
+
+@Handles(UpdateOrganisation)
+export class UpdateOrganisationHandler extends OrganisationHandler {
   async execute({ input }: UpdateOrganisation): Promise<Organisation> {
     await this.directory.sync();
     if (this.directory.organisations.has(input.name)) return this.change(input);
     throw Refusal.of('unknown_organisation', `There is no organisation named ${input.name}.`);
   }
 }
-
-export const ORGANISATION_HANDLERS = [
-  GetOwnOrganisationHandler,
-  ListOrganisationsHandler,
-  CreateOrganisationHandler,
-  UpdateOrganisationHandler,
-];

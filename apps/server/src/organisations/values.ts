@@ -1,36 +1,58 @@
 import { Injectable } from '@nestjs/common';
-import { CommandHandler, QueryHandler } from '@nestjs/cqrs';
 import type { JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import { TenantHandler } from '../bus/handler.js';
-import { command, NoInput, query } from '../bus/message.js';
+import { command, Handles, query } from '../bus/operation.js';
 import { Vault } from '../core/vault.js';
 import { mask } from '../runs/masking.js';
-import { NameDto, SetSecretDto, SetVarDto } from './organisations.dto.js';
+import { mapping, message, string } from '../schema/replies.js';
+import { request, text, value } from '../schema/requests.js';
 
-export class ListVars extends query('read', NoInput)<JsonObject> {}
-export class SetVar extends command('admin', SetVarDto)<void> {}
-export class DeleteVar extends command('admin', NameDto)<void> {}
-export class ListSecrets extends query('admin', NoInput)<{ names: string[] }> {}
-export class SetSecret extends command('admin', SetSecretDto)<void> {}
-export class DeleteSecret extends command('admin', NameDto)<void> {}
+const SECRET_MAX = 64 * 1024;
 
-@QueryHandler(ListVars)
-class ListVarsHandler extends TenantHandler {
+const name = text('The name of the variable or secret.', { max: 200 }).regex(
+  /^[A-Za-z_]\w*$/,
+  'must be letters, digits and _, not starting with a digit',
+);
+const NameRequest = request({ name }, 'NameRequest');
+
+export class ListVars extends query({
+  summary: 'Get the shared variables',
+  role: 'read',
+  route: 'GET /v1/vars',
+  reply: mapping,
+}) {}
+
+@Handles(ListVars)
+export class ListVarsHandler extends TenantHandler {
   async execute({ caller }: ListVars): Promise<JsonObject> {
     return mask(await this.tenantOf(caller).runtime.vars.all());
   }
 }
 
-@CommandHandler(SetVar)
-class SetVarHandler extends TenantHandler {
+export class SetVar extends command({
+  summary: 'Set a shared variable',
+  role: 'admin',
+  route: 'PUT /v1/vars/:name',
+  request: request({ name, value: value('Any JSON, up to 1 MiB.') }),
+}) {}
+
+@Handles(SetVar)
+export class SetVarHandler extends TenantHandler {
   execute({ caller, input }: SetVar): Promise<void> {
     return this.tenantOf(caller).runtime.vars.set(input.name, input.value);
   }
 }
 
-@CommandHandler(DeleteVar)
-class DeleteVarHandler extends TenantHandler {
+export class DeleteVar extends command({
+  summary: 'Delete a shared variable',
+  role: 'admin',
+  route: 'DELETE /v1/vars/:name',
+  request: NameRequest,
+}) {}
+
+@Handles(DeleteVar)
+export class DeleteVarHandler extends TenantHandler {
   async execute({ caller, input: { name } }: DeleteVar): Promise<void> {
     if (!(await this.tenantOf(caller).runtime.vars.delete(name)))
       throw Refusal.of('unknown_variable', `There is no variable named ${name}.`);
@@ -42,32 +64,44 @@ class VaultHandler {
   constructor(protected readonly vault: Vault) {}
 }
 
-@QueryHandler(ListSecrets)
-class ListSecretsHandler extends VaultHandler {
+export class ListSecrets extends query({
+  summary: "List the secrets' names",
+  role: 'admin',
+  route: 'GET /v1/secrets',
+  reply: message('SecretNames', { names: string.array() }),
+}) {}
+
+@Handles(ListSecrets)
+export class ListSecretsHandler extends VaultHandler {
   async execute({ caller }: ListSecrets): Promise<{ names: string[] }> {
     return { names: await this.vault.names(caller.organisation) };
   }
 }
 
-@CommandHandler(SetSecret)
-class SetSecretHandler extends VaultHandler {
+export class SetSecret extends command({
+  summary: 'Store a secret',
+  role: 'admin',
+  route: 'PUT /v1/secrets/:name',
+  request: request({ name, value: text('The value is never given back.', { max: SECRET_MAX }) }),
+}) {}
+
+@Handles(SetSecret)
+export class SetSecretHandler extends VaultHandler {
   execute({ caller, input }: SetSecret): Promise<void> {
     return this.vault.set(caller.organisation, input.name, input.value);
   }
 }
 
-@CommandHandler(DeleteSecret)
-class DeleteSecretHandler extends VaultHandler {
+export class DeleteSecret extends command({
+  summary: 'Delete a secret',
+  role: 'admin',
+  route: 'DELETE /v1/secrets/:name',
+  request: NameRequest,
+}) {}
+
+@Handles(DeleteSecret)
+export class DeleteSecretHandler extends VaultHandler {
   execute({ caller, input }: DeleteSecret): Promise<void> {
     return this.vault.delete(caller.organisation, input.name);
   }
 }
-
-export const VALUE_HANDLERS = [
-  ListVarsHandler,
-  SetVarHandler,
-  DeleteVarHandler,
-  ListSecretsHandler,
-  SetSecretHandler,
-  DeleteSecretHandler,
-];

@@ -1,26 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { QueryHandler } from '@nestjs/cqrs';
+import { z } from 'zod';
 import type { LiveEvent } from '#libs/client';
-import { progressOf, statusOf, type RunState, type RunView } from '#libs/engine';
+import { progressOf, statusOf, type LoopProgress, type RunState, type RunView } from '#libs/engine';
 import type { HostedRun, Runtime } from '#libs/runtime';
-import { query } from '../bus/message.js';
+import type { Feed } from '../bus/message.js';
+import { Handles, query } from '../bus/operation.js';
 import { Directory } from '../core/directory.js';
 import { Lifecycle } from '../core/lifecycle.js';
 import { Quotas } from '../core/quotas.js';
 import { Tenants } from '../core/tenants.js';
-import { FollowRunDto } from './runs.dto.js';
+import { bigCount, fieldsOf, int, message, string } from '../schema/replies.js';
+import { flag, request } from '../schema/requests.js';
+import { wire } from '../schema/wire.js';
+import * as schemas from './runs.schemas.js';
 import { listedEvent, shownState } from './shown.js';
 import { storedWhen, unlessHandlersMissing } from './waiting.js';
-
-/** `id` is the revision that it brings the reader up to. */
-type FeedEvent = LiveEvent & { id: number };
-
-export interface Feed {
-  /** Read from the store only as fast as they are taken. They stop short of `end` when `over` aborts. */
-  events: AsyncGenerator<FeedEvent>;
-  /** Aborts when the feed has ended, its reader has gone, its key is revoked or the server stops. */
-  over: AbortSignal;
-}
 
 interface Standing {
   progress: Extract<LiveEvent, { event: 'progress' }>['data'];
@@ -31,10 +25,43 @@ const PROGRESS_MS = 100;
 const KEY_CHECK_MS = 500;
 const LOOPS_SHOWN = 20;
 
-/** Its context needs a `signal`, by which a feed that is never read to its end gives back its place. */
-export class FollowRun extends query('read', FollowRunDto)<Feed> {}
+const Loop = message('LoopProgress', {
+  ...fieldsOf<LoopProgress>()({
+    key: string,
+    node: string,
+    started: int,
+    done: int,
+    failed: int,
+    total: bigCount.nullable(),
+  }),
+  text: string,
+});
 
-@QueryHandler(FollowRun)
+/** The context needs a `signal`, so that a feed that is not read to its end gives back its place in the quota. */
+export class FollowRun extends query({
+  summary: 'Follow a run to its end',
+  role: 'read',
+  route: 'GET /v1/runs/:id/live',
+  request: request({
+    id: schemas.runId,
+    after: schemas.after,
+    events: flag('With false, gives only progress and the end.'),
+  }),
+  stream: wire(
+    z.object({
+      revision: int.describe('Give this as `after` to carry on from here.'),
+      event: schemas.Event.optional(),
+      progress: message('Progress', { status: schemas.runStatus, loops: Loop.array() })
+        .describe('Progress comes at most ten times a second.')
+        .optional(),
+      end: schemas.Run.describe('The ended run is the last message.').optional(),
+    }),
+    { proto: 'LiveEvent', oneof: 'kind' },
+  ),
+  http: { headers: { after: 'Last-Event-ID' } },
+}) {}
+
+@Handles(FollowRun)
 export class FollowRunHandler {
   constructor(
     private readonly tenants: Tenants,
@@ -43,7 +70,7 @@ export class FollowRunHandler {
     private readonly lifecycle: Lifecycle,
   ) {}
 
-  async execute({ caller, input, context }: FollowRun): Promise<Feed> {
+  async execute({ caller, input, context }: FollowRun): Promise<Feed<LiveEvent>> {
     const { runtime } = this.tenants.of(caller.organisation);
     const first = await runtime.look(input.id, standingOf);
     const run = first.ended ? undefined : await runtime.resume(input.id).catch(unlessHandlersMissing);
@@ -66,11 +93,11 @@ export class FollowRunHandler {
 
 async function* feed(
   runtime: Runtime,
-  { id, after = 0, events = true }: FollowRunDto,
+  { id, after = 0, events = true }: FollowRun['input'],
   standing: Standing,
   run: HostedRun | undefined,
   over: AbortController,
-): AsyncGenerator<FeedEvent, void, void> {
+): Feed<LiveEvent>['events'] {
   const { signal } = over;
   // Being watched keeps the run in memory between two looks.
   let unlisten = run?.listen(() => {});

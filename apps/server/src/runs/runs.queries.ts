@@ -1,24 +1,38 @@
-import { QueryHandler } from '@nestjs/cqrs';
+import { z } from 'zod';
 import type { Approval, RunSource } from '#libs/client';
 import { nodeOf, type RunView } from '#libs/engine';
 import type { Page, RunSummary } from '#libs/history';
-import { Refusal } from '#libs/runtime';
+import type { Plan } from '#libs/flow';
 import { TenantHandler } from '../bus/handler.js';
-import { query } from '../bus/message.js';
-import { PageDto } from '../bus/page.dto.js';
+import { Handles, query } from '../bus/operation.js';
+import { mapping, opaque, page, reply, string, time } from '../schema/replies.js';
+import { flag, paging, request, text } from '../schema/requests.js';
 import { mask } from './masking.js';
-import { GetRunDto, ListRunsDto, ReplayDto, RunDto } from './runs.dto.js';
+import * as schemas from './runs.schemas.js';
 import { shownRun, shownState } from './shown.js';
 import { storedWithin } from './waiting.js';
 
-export class GetRun extends query('read', GetRunDto)<RunView> {}
-export class ListRuns extends query('read', ListRunsDto)<Page<RunSummary>> {}
-export class GetRunSource extends query('read', RunDto)<RunSource> {}
-export class ReplayRun extends query('read', ReplayDto)<RunView> {}
-export class ListApprovals extends query('read', PageDto)<Page<Approval>> {}
+const ISO_TIME = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[+-]\d\d:?\d\d)?)?)?)?$/;
 
-@QueryHandler(GetRun)
-class GetRunHandler extends TenantHandler {
+const instant = z
+  .string()
+  .refine(isInstant, 'must be a time such as 2030-01-31T09:00:00Z')
+  .meta({ format: 'date-time' });
+
+export class GetRun extends query({
+  summary: 'Get a run, or wait for it to end',
+  role: 'read',
+  route: 'GET /v1/runs/:id',
+  request: request({ id: schemas.runId, wait: schemas.wait, at: schemas.at }),
+  reply: schemas.Run,
+  tool: {
+    name: 'eddy_get_run',
+    advice: 'It has the status, outputs, error and what the run waits for. Keep `wait` under a minute.',
+  },
+}) {}
+
+@Handles(GetRun)
+export class GetRunHandler extends TenantHandler {
   async execute({ caller, input: { id, at, wait }, context }: GetRun): Promise<RunView> {
     const { runtime } = this.tenantOf(caller);
     const { reader } = runtime;
@@ -28,16 +42,48 @@ class GetRunHandler extends TenantHandler {
   }
 }
 
-@QueryHandler(ListRuns)
-class ListRunsHandler extends TenantHandler {
+export class ListRuns extends query({
+  summary: 'List runs, newest first',
+  role: 'read',
+  route: 'GET /v1/runs',
+  request: request({
+    ...paging,
+    flow: text('Gives only runs of this flow.').optional(),
+    status: schemas.runStatus.describe('Gives only runs with this status.').optional(),
+    parent: text('Gives only the children of this run.').optional(),
+    children: flag('Includes the runs of subflows.'),
+    since: instant.describe('Gives only runs that started at or after this time, in ISO 8601.').optional(),
+    until: instant.describe('Gives only runs that started before this time, in ISO 8601.').optional(),
+  }),
+  reply: page('RunPage', schemas.RunSummary),
+  tool: { name: 'eddy_list_runs' },
+}) {}
+
+@Handles(ListRuns)
+export class ListRunsHandler extends TenantHandler {
   execute({ caller, input }: ListRuns): Promise<Page<RunSummary>> {
     const [since, until] = [instantOf(input.since), instantOf(input.until)];
     return this.infrastructure.history.runs(caller.organisation, { ...input, since, until });
   }
 }
 
-@QueryHandler(GetRunSource)
-class GetRunSourceHandler extends TenantHandler {
+export class GetRunSource extends query({
+  summary: 'Get what a run was started on',
+  role: 'read',
+  route: 'GET /v1/runs/:id/source',
+  request: schemas.RunRequest,
+  reply: reply('RunSource', {
+    plan: opaque<Plan>('flow.Plan'),
+    inputs: mapping,
+    breakpoints: string.array(),
+    source: string
+      .describe("The text of that version, if the server has the flow. It holds the nodes' positions.")
+      .nullable(),
+  }),
+}) {}
+
+@Handles(GetRunSource)
+export class GetRunSourceHandler extends TenantHandler {
   async execute({ caller, input }: GetRunSource): Promise<RunSource> {
     const { runtime, flows } = this.tenantOf(caller);
     const { plan, start } = await runtime.reader.begin(input.id);
@@ -51,15 +97,42 @@ class GetRunSourceHandler extends TenantHandler {
   }
 }
 
-@QueryHandler(ReplayRun)
-class ReplayRunHandler extends TenantHandler {
+export class ReplayRun extends query({
+  summary: 'Decide a run again from its events',
+  role: 'read',
+  route: 'POST /v1/runs/:id/replay',
+  request: request({ id: schemas.runId, to: schemas.at }, 'ReplayRequest'),
+  reply: schemas.Run,
+}) {}
+
+@Handles(ReplayRun)
+export class ReplayRunHandler extends TenantHandler {
   async execute({ caller, input: { id, to } }: ReplayRun): Promise<RunView> {
     return shownRun(await this.tenantOf(caller).runtime.reader.replay(id, { to }));
   }
 }
 
-@QueryHandler(ListApprovals)
-class ListApprovalsHandler extends TenantHandler {
+export class ListApprovals extends query({
+  summary: 'List the approvals that wait for an answer, oldest first',
+  role: 'read',
+  route: 'GET /v1/approvals',
+  request: request(paging, 'PageRequest'),
+  reply: page(
+    'ApprovalPage',
+    reply('Approval', {
+      run_id: string,
+      flow: string,
+      key: string,
+      prompt: string,
+      since: time,
+      payload_schema: mapping.nullable(),
+    }),
+  ),
+  tool: { name: 'eddy_list_approvals' },
+}) {}
+
+@Handles(ListApprovals)
+export class ListApprovalsHandler extends TenantHandler {
   async execute({ caller, input }: ListApprovals): Promise<Page<Approval>> {
     const { reader } = this.tenantOf(caller).runtime;
     const { items: waiting, next_cursor } = await this.infrastructure.history.approvals(caller.organisation, input);
@@ -74,18 +147,13 @@ class ListApprovalsHandler extends TenantHandler {
   }
 }
 
-/** A time without a zone is in UTC, as a date alone is, wherever the server stands. */
-function instantOf(text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  const instant = Date.parse(/[T ][\d:.]+$/.test(text) ? `${text}Z` : text);
-  if (Number.isNaN(instant)) throw Refusal.of('usage', `Write the time ${text} in the form 2030-01-31T09:00:00Z.`);
-  return instant;
+/** `Date.parse` alone would take 30 February, and much that is not ISO 8601. */
+function isInstant(given: string): boolean {
+  const day = given.slice(0, 10);
+  return ISO_TIME.test(given) && !Number.isNaN(instantOf(given)) && new Date(day).toISOString().startsWith(day);
 }
 
-export const RUN_QUERIES = [
-  GetRunHandler,
-  ListRunsHandler,
-  GetRunSourceHandler,
-  ReplayRunHandler,
-  ListApprovalsHandler,
-];
+/** A time without a zone is in UTC, as a date alone is, wherever the server stands. */
+function instantOf(given: string | undefined): number | undefined {
+  return given === undefined ? undefined : Date.parse(/[T ][\d:.]+$/.test(given) ? `${given}Z` : given);
+}

@@ -1,19 +1,32 @@
 import { Injectable } from '@nestjs/common';
-import { CommandHandler } from '@nestjs/cqrs';
+import { z } from 'zod';
 import type { RunStarted, RunView } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
 import { Refusal, type RetryFlow } from '#libs/runtime';
-import { command } from '../bus/message.js';
+import { command, Handles, type HttpOptions } from '../bus/operation.js';
 import { InvalidFlow } from '../bus/problem.js';
 import { Infrastructure } from '../core/infrastructure.js';
 import { Tenants } from '../core/tenants.js';
 import { Vault } from '../core/vault.js';
 import type { Compiled, Entry } from '../flows/catalogue.js';
-import { RetryRunDto, StartRunDto } from './runs.dto.js';
+import * as flowSchemas from '../flows/flows.schemas.js';
+import { request, text, texts, value } from '../schema/requests.js';
+import * as schemas from './runs.schemas.js';
 import { shownWithin } from './waiting.js';
 
-export class StartRun extends command('run', StartRunDto)<RunView> {}
-export class RetryRun extends command('run', RetryRunDto)<RunView> {}
+const NEW_RUN_FIELDS = {
+  breakpoints: texts('The nodes to pause before.'),
+  id: text('Names the new run. If a run has this id already, the call gives that run.').optional(),
+  wait: schemas.wait,
+};
+
+const NEW_RUN_HTTP: HttpOptions<{ wait?: number }, Pick<RunView, 'id' | 'ended_at'>> = {
+  status: 202,
+  query: ['wait'],
+  head: ({ id, ended_at }, { wait }) =>
+    wait && ended_at ? { status: 200 } : { headers: { location: `/v1/runs/${encodeURIComponent(id)}` } },
+  otherStatuses: { 200: 'The run ended within `wait`.' },
+};
 
 /** What the server asks of every new run, whether it is a start or a retry. */
 @Injectable()
@@ -29,15 +42,30 @@ class LaunchHandler {
     return this.vault.sync();
   }
 
-  /** Not asked of a repeat, which gets its run even if the flow could no longer start one. */
+  /** A repeated call skips this check, and gets its run even if the flow could no longer start one. */
   protected demandStartable(entry: Entry | undefined): void {
     this.infrastructure.demandRoom?.();
     if (entry?.archived) throw Refusal.of('archived', `The flow ${entry.latest.name} is archived. Restore it first.`);
   }
 }
 
-@CommandHandler(StartRun)
-class StartRunHandler extends LaunchHandler {
+export class StartRun extends command({
+  summary: 'Start a run',
+  role: 'run',
+  route: 'POST /v1/flows/:name/runs',
+  request: request({
+    name: flowSchemas.flowName,
+    inputs: value("The run's inputs.").optional(),
+    version: flowSchemas.version,
+    ...NEW_RUN_FIELDS,
+    idempotency_key: text('Calls to one flow with the same key get the same run.').optional(),
+  }),
+  reply: schemas.Run,
+  http: { ...NEW_RUN_HTTP, anyQuery: true, headers: { idempotency_key: 'Idempotency-Key' } },
+}) {}
+
+@Handles(StartRun)
+export class StartRunHandler extends LaunchHandler {
   async execute({ caller, input, context }: StartRun): Promise<RunView> {
     const { name, inputs, breakpoints, id, idempotency_key, wait } = input;
     if (id !== undefined && idempotency_key !== undefined)
@@ -60,8 +88,27 @@ class StartRunHandler extends LaunchHandler {
   }
 }
 
-@CommandHandler(RetryRun)
-class RetryRunHandler extends LaunchHandler {
+export class RetryRun extends command({
+  summary: 'Redo an ended run, reusing the steps that succeeded',
+  role: 'run',
+  route: 'POST /v1/runs/:run/retry',
+  request: request({
+    run: schemas.runId,
+    version: z
+      .union([z.int(), z.literal('latest')], 'must be a version or "latest"')
+      .describe('The version of the flow, or "latest". Default: that of the newest run in the chain of retries.')
+      .optional(),
+    from: text('Reuses nothing from this execution on.').optional(),
+    keep: texts('The events and approvals to reuse although a step after them was undone.'),
+    ...NEW_RUN_FIELDS,
+  }),
+  reply: schemas.Run,
+  http: NEW_RUN_HTTP,
+  tool: { name: 'eddy_retry_run', advice: 'It gives the new run. Keep `wait` under a minute.' },
+}) {}
+
+@Handles(RetryRun)
+export class RetryRunHandler extends LaunchHandler {
   async execute({ caller, input, context }: RetryRun): Promise<RunView> {
     const { run, version, wait, id, from, keep, breakpoints } = input;
     const { runtime, flows } = this.tenants.of(caller.organisation);
@@ -86,5 +133,3 @@ function bundleOf({ bundle, diagnostics }: Compiled): PlanBundle {
   if (!bundle) throw new InvalidFlow(diagnostics);
   return bundle;
 }
-
-export const START_COMMANDS = [StartRunHandler, RetryRunHandler];

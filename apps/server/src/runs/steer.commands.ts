@@ -1,9 +1,12 @@
-import { CommandHandler } from '@nestjs/cqrs';
+import { z } from 'zod';
 import { waitingAt, type RunState, type RunView } from '#libs/engine';
 import { toText } from '#libs/expression';
+import { BigInteger } from '#libs/json';
 import { TenantHandler } from '../bus/handler.js';
-import { command } from '../bus/message.js';
-import { AnswerDto, EmitDto, RunDto } from './runs.dto.js';
+import { command, Handles } from '../bus/operation.js';
+import { boolean, message, string } from '../schema/replies.js';
+import { request, text, TEXT_MAX, value } from '../schema/requests.js';
+import * as schemas from './runs.schemas.js';
 import { shownState } from './shown.js';
 import { shownNow } from './waiting.js';
 
@@ -12,17 +15,32 @@ const REPORT_MS = 2000;
 /** If each answer listed all that are left, answering thousands would take time by their square. */
 const WAITING_SHOWN = 100;
 
-export type Emitted = { id: string; repeated: boolean };
+const textOrNumber = z
+  .custom<string | number | BigInteger>(
+    (given) => typeof given === 'string' || typeof given === 'number' || given instanceof BigInteger,
+    { error: ({ input }) => (input === undefined ? undefined : 'must be text or a number') },
+  )
+  .meta({ anyOf: [{ type: 'string' }, { type: 'number' }], wire: { proto: 'string' } });
 
-export class AnswerApproval extends command('run', AnswerDto)<RunView> {}
-export class CancelRun extends command('run', RunDto)<RunView> {}
-export class PauseRun extends command('run', RunDto)<RunView> {}
-export class ResumeRun extends command('run', RunDto)<RunView> {}
-export class StepRun extends command('run', RunDto)<RunView> {}
-export class EmitEvent extends command('run', EmitDto)<Emitted> {}
+export class AnswerApproval extends command({
+  summary: 'Approve or reject what a run waits for',
+  role: 'run',
+  route: 'POST /v1/runs/:id/approvals',
+  request: request(
+    {
+      id: schemas.runId,
+      key: schemas.stepKey,
+      decision: z.enum(['approved', 'rejected']).describe('The answer.'),
+      payload: value('The data that goes with the answer.').optional(),
+    },
+    'AnswerRequest',
+  ),
+  reply: schemas.Run,
+  tool: { name: 'eddy_approve', advice: 'The first decision is final.' },
+}) {}
 
-@CommandHandler(AnswerApproval)
-class AnswerApprovalHandler extends TenantHandler {
+@Handles(AnswerApproval)
+export class AnswerApprovalHandler extends TenantHandler {
   async execute({ caller, input: { id, key, decision, payload = null } }: AnswerApproval): Promise<RunView> {
     const answer = { type: 'approval_answered', key, decision, payload, by: caller.name } as const;
     const run = await this.tenantOf(caller).runtime.answer(id, answer);
@@ -32,47 +50,91 @@ class AnswerApprovalHandler extends TenantHandler {
   }
 }
 
-@CommandHandler(CancelRun)
-class CancelRunHandler extends TenantHandler {
+export class CancelRun extends command({
+  summary: 'Cancel a run',
+  role: 'run',
+  route: 'POST /v1/runs/:id/cancel',
+  request: schemas.RunRequest,
+  reply: schemas.Run,
+  tool: { name: 'eddy_cancel_run' },
+}) {}
+
+@Handles(CancelRun)
+export class CancelRunHandler extends TenantHandler {
   async execute({ caller, input }: CancelRun): Promise<RunView> {
     return shownNow(await this.tenantOf(caller).runtime.cancel(input.id));
   }
 }
 
-@CommandHandler(PauseRun)
-class PauseRunHandler extends TenantHandler {
+export class PauseRun extends command({
+  summary: 'Pause a run',
+  role: 'run',
+  route: 'POST /v1/runs/:id/pause',
+  request: schemas.RunRequest,
+  reply: schemas.Run,
+}) {}
+
+@Handles(PauseRun)
+export class PauseRunHandler extends TenantHandler {
   async execute({ caller, input }: PauseRun): Promise<RunView> {
     return shownNow(await this.tenantOf(caller).runtime.steer(input.id, 'pause'));
   }
 }
 
-@CommandHandler(ResumeRun)
-class ResumeRunHandler extends TenantHandler {
+export class ResumeRun extends command({
+  summary: 'Resume a paused run',
+  role: 'run',
+  route: 'POST /v1/runs/:id/resume',
+  request: schemas.RunRequest,
+  reply: schemas.Run,
+}) {}
+
+@Handles(ResumeRun)
+export class ResumeRunHandler extends TenantHandler {
   async execute({ caller, input }: ResumeRun): Promise<RunView> {
     return shownNow(await this.tenantOf(caller).runtime.steer(input.id, 'resume'));
   }
 }
 
-@CommandHandler(StepRun)
-class StepRunHandler extends TenantHandler {
+export class StepRun extends command({
+  summary: 'Start one execution of a paused run',
+  role: 'run',
+  route: 'POST /v1/runs/:id/step',
+  request: schemas.RunRequest,
+  reply: schemas.Run,
+}) {}
+
+@Handles(StepRun)
+export class StepRunHandler extends TenantHandler {
   async execute({ caller, input }: StepRun): Promise<RunView> {
     return shownNow(await this.tenantOf(caller).runtime.steer(input.id, 'step'));
   }
 }
 
-@CommandHandler(EmitEvent)
-class EmitEventHandler extends TenantHandler {
-  execute({ caller, input: { event, correlation, data, id } }: EmitEvent): Promise<Emitted> {
+export class EmitEvent extends command({
+  summary: 'Deliver an event to the run that waits for it',
+  role: 'run',
+  route: 'POST /v1/events',
+  request: request(
+    {
+      event: text("The event's name."),
+      correlation: textOrNumber.describe('Says which waiter the event is for.'),
+      data: value("The event's data.").optional(),
+      id: textOrNumber
+        .refine((id) => id !== '' && String(id).length <= TEXT_MAX, `must be 1 to ${TEXT_MAX} characters long`)
+        .describe('An event that repeats this id, name and correlation is ignored.')
+        .optional(),
+    },
+    'EmitRequest',
+  ),
+  reply: message('Emitted', { id: string, repeated: boolean }),
+  http: { status: 202 },
+}) {}
+
+@Handles(EmitEvent)
+export class EmitEventHandler extends TenantHandler {
+  execute({ caller, input: { event, correlation, data, id } }: EmitEvent): Promise<{ id: string; repeated: boolean }> {
     const { mailboxes } = this.tenantOf(caller).runtime;
     return mailboxes.emit({ event, correlation: toText(correlation), data, id: id?.toString() });
   }
 }
-
-export const STEER_COMMANDS = [
-  AnswerApprovalHandler,
-  CancelRunHandler,
-  PauseRunHandler,
-  ResumeRunHandler,
-  StepRunHandler,
-  EmitEventHandler,
-];

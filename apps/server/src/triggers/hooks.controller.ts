@@ -1,5 +1,5 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
-import { Controller, HttpCode, Param, Post, Req } from '@nestjs/common';
+import { Controller, HttpCode, Param, Post } from '@nestjs/common';
 import { ApiOperation, ApiTags } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { canonical, compileExpression, ExpressionError } from '#libs/expression';
@@ -11,8 +11,9 @@ import { Directory } from '../core/directory.js';
 import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
 import { Vault } from '../core/vault.js';
+import { BodyPipe, Call, type HttpCall } from '../http/body.pipe.js';
+import { Open } from '../http/guards.js';
 import { bytesOf, startRequestOf } from '../http/request.js';
-import { Open } from '../http/route.js';
 import { StartRun } from '../runs/start.commands.js';
 import { deliveredBody } from './delivered-body.js';
 
@@ -40,7 +41,7 @@ export class HooksController {
   async deliver(
     @Param('org') organisation: string,
     @Param('flow') name: string,
-    @Req() delivery: FastifyRequest,
+    @Call(BodyPipe) { request: delivery }: HttpCall,
   ): Promise<{ id: string }> {
     const hook = await this.#hookOf(organisation, name);
     if (!isSigned(delivery, hook) || !hook)

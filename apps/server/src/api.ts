@@ -1,0 +1,30 @@
+import { isOperation, type Operation } from './bus/operation.js';
+import * as checkExpression from './flows/check-expression.query.js';
+import * as flowCommands from './flows/flows.commands.js';
+import * as flowQueries from './flows/flows.queries.js';
+import * as metrics from './operations/metrics.query.js';
+import * as keys from './organisations/keys.js';
+import * as organisations from './organisations/organisations.js';
+import * as values from './organisations/values.js';
+import * as followRun from './runs/follow-run.query.js';
+import * as inspectQueries from './runs/inspect.queries.js';
+import * as runQueries from './runs/runs.queries.js';
+import * as startCommands from './runs/start.commands.js';
+import * as steerCommands from './runs/steer.commands.js';
+
+/** Every operation that these files export, under its heading in OpenAPI and the `.proto`. */
+export const SECTIONS: Record<string, Operation[]> = {
+  Flows: operationsIn(flowCommands, flowQueries, checkExpression),
+  Runs: operationsIn(startCommands, runQueries, followRun, steerCommands),
+  Inspection: operationsIn(inspectQueries),
+  Organisations: operationsIn(keys, values, organisations),
+  Operations: operationsIn(metrics),
+};
+
+export const OPERATIONS: Operation[] = Object.values(SECTIONS).flat();
+
+/** Compilers list a file's exports in different orders, so the operations are sorted by name. */
+function operationsIn(...files: object[]): Operation[] {
+  const operations = files.flatMap((file) => Object.values(file).filter(isOperation));
+  return operations.sort((a, b) => (a.name < b.name ? -1 : 1));
+}
