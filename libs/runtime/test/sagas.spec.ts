@@ -59,16 +59,21 @@ function sagaOf(block: Block, dice: Dice) {
   return { flow, subflows };
 }
 
-/** The tags of the steps with `compensate` that a run called or reused, by their keys, children's included. */
-async function tagsOf(process: Process, id: string, above = ''): Promise<[key: string, tag: string][]> {
+type Tagged = { key: string; tag: string; reused: boolean };
+
+/** The steps with `compensate` that a run called or reused, children's included. */
+async function stepsOf(process: Process, id: string, above = ''): Promise<Tagged[]> {
   const { program } = await process.runtime.reader.begin(id);
-  const tags: [string, string][] = [];
+  const steps: Tagged[] = [];
   for await (const event of process.runtime.reader.events(id) as AsyncIterable<any>) {
-    if (event.child) tags.push(...(await tagsOf(process, event.child, `${above}${event.key}/`)));
+    const below = event.child ? await stepsOf(process, event.child, `${above}${event.key}/`) : [];
+    // What a reused child had reused belongs to an earlier run.
+    steps.push(...below.map((step) => ({ ...step, reused: step.reused && !event.reused })));
     const tag = event.type === 'step_started' ? event.params.tag : event.reused && event.output?.tag;
-    if (tag && (program.node(event.key.split('#')[0]) as any).compensate) tags.push([above + event.key, tag]);
+    if (tag && (program.node(event.key.split('#')[0]) as any).compensate)
+      steps.push({ key: above + event.key, tag, reused: event.reused === true });
   }
-  return tags;
+  return steps;
 }
 
 async function play(block: Block, dice: Dice) {
@@ -108,23 +113,28 @@ async function play(block: Block, dice: Dice) {
     throw new Error(`Run ${id} did not end.`);
   }
 
+  /** The tags that a run has listed, since it could not tell whether their effects stand. */
+  const doubtful: string[] = [];
   for (let index = 0; index < RUNS_IN_A_CHAIN; index++, outside.trouble /= 2) {
     const [id, source] = [`r${index}`, `r${index - 1}`];
     const begin = () =>
       index === 0 ? process.runtime.start(() => bundle, { id }) : process.runtime.retry(source, { id });
+    const reusable = [...outside.standing, ...doubtful];
     const { status, uncompensated } = await finish(id, begin);
+    const steps = await stepsOf(process, id);
     expect(outside.doubled).toEqual([]);
+    expect(steps.filter(({ reused, tag }) => reused && !reusable.includes(tag))).toEqual([]);
+    doubtful.push(...steps.filter(({ key }) => uncompensated.includes(key)).map(({ tag }) => tag));
     seen.add(status).add(uncompensated.some((key) => key.includes('/')) ? "a child's step stands" : 'none does');
     if (status === 'completed') continue;
-    const unlisted = (await tagsOf(process, id)).filter(([key]) => !uncompensated.includes(key));
-    expect(unlisted.filter(([, tag]) => outside.standing.includes(tag))).toEqual([]);
+    expect(steps.filter(({ key, tag }) => outside.standing.includes(tag) && !uncompensated.includes(key))).toEqual([]);
   }
   for await (const { events } of world.store.readAll()) for (const { type } of events) seen.add(type);
 }
 
 const seen = new Set<string>();
 
-it('makes no effect twice, and lists each that stands after a failure', async () => {
+it('makes no effect twice, reuses none that was undone, and lists each that stands after a failure', async () => {
   jest.useFakeTimers({ doNotFake: ['setImmediate', 'nextTick', 'queueMicrotask', 'performance', 'hrtime'] });
   const sagas = blocks({ races: true, subflows: true })
     .filter((block) => modelOf(block).calls.length > 1 && modelOf(block).calls.length < 15)
