@@ -32,13 +32,13 @@ describe.each([...EXAMPLES, ['a faulty flow', FAULTY]])('%s', (_, text) => {
 
 it('lays out a chain of 20,000 steps that comes round again, with the handler of all their failures below', () => {
   const ids = Array.from({ length: 20_000 }, (_, index) => `s${index}`);
-  const nodes = [...ids, 'mend'].map((id) => ({ id, type: 'step' })).reverse();
-  const edges = ids.flatMap((id, index) => [`${id} -> ${ids[index + 1] ?? 's0'}`, `${id}.failure -> mend`]);
+  const nodes = [...ids, 'recover'].map((id) => ({ id, type: 'step' })).reverse();
+  const edges = ids.flatMap((id, index) => [`${id} -> ${ids[index + 1] ?? 's0'}`, `${id}.failure -> recover`]);
   const flow = { nodes: [...nodes, { id: 'start', type: 'start' }], edges: ['start -> s0', ...edges] };
   const boxes = autoLayout(shapesOf(outlineFlow(flow)));
   const lefts = ids.map((id) => boxes.get(id)!.x);
   expect(lefts.findIndex((x, index) => x <= lefts[index - 1]!)).toBe(-1);
-  expect(ids.filter((id) => boxes.get(id)!.y >= boxes.get('mend')!.y)).toEqual([]);
+  expect(ids.filter((id) => boxes.get(id)!.y >= boxes.get('recover')!.y)).toEqual([]);
 });
 
 it('knows the bodies and breaks of a flow with errors', () => {

@@ -22,8 +22,8 @@ export class UsedHandlers {
     const { handlers, unknownHandlers = 'error' } = this.options;
     const declaration = handlers?.get(name);
     if (declaration === undefined) {
-      const mend = this.report.suggest(name, handlers?.keys() ?? [], 'Load the module that exports it.');
-      this.report.add(unknownHandlers, 'unknown_handler', spot, `There is no handler ${quote(name)}. ${mend}`);
+      const fix = this.report.suggest(name, handlers?.keys() ?? [], 'Load the module that exports it.');
+      this.report.add(unknownHandlers, 'unknown_handler', spot, `There is no handler ${quote(name)}. ${fix}`);
     } else if (this.get(name) === undefined) {
       setKey(this.declarations, name, pinned(declaration));
     }

@@ -98,8 +98,8 @@ export function inputProblems(
     const { type, required, default: fallback } = declared[name]!;
     const value = getKey(inputs, name);
     if (value === undefined) {
-      const mend = plan.pipeline ? 'A pipeline takes a payload: {"type": "text", "value": "…"}.' : 'Give it a value.';
-      if (required) problems.push(`The input ${quote(name)} is required. ${mend}`);
+      const fix = plan.pipeline ? 'A pipeline takes a payload: {"type": "text", "value": "…"}.' : 'Give it a value.';
+      if (required) problems.push(`The input ${quote(name)} is required. ${fix}`);
     } else if (value !== fallback && isKnown(value)) {
       const problem = typeProblem(type, value);
       if (problem !== undefined) problems.push(`The input ${quote(name)} ${problem}.`);
@@ -114,8 +114,8 @@ export function inputProblems(
   for (const name of Object.keys(inputs)) {
     if (Object.hasOwn(declared, name) || Object.hasOwn(plan.parameter_inputs, name)) continue;
     accepted ??= [...Object.keys(declared), ...Object.keys(plan.parameter_inputs)];
-    const mend = report.suggest(name, accepted, `It takes ${listOf(accepted) || 'none'}.`);
-    problems.push(`The flow has no input ${quote(name)}. ${mend}`);
+    const fix = report.suggest(name, accepted, `It takes ${listOf(accepted) || 'none'}.`);
+    problems.push(`The flow has no input ${quote(name)}. ${fix}`);
   }
   return problems;
 }

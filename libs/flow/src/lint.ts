@@ -25,8 +25,8 @@ export function analyse(source: string, { holds, helpers }: Role): { faults: Fau
     if (!(error instanceof ExpressionError)) throw error;
     const { reason, offset, length } = error;
     const hasBraces = holds === 'expression' && source.includes('{{');
-    const mend = hasBraces ? ' This field is a bare expression: leave out {{ and }}.' : '';
-    return { faults: [{ code: 'bad_expression', message: `${sentence(reason)}${mend}`, offset, length }] };
+    const fix = hasBraces ? ' This field is a bare expression: leave out {{ and }}.' : '';
+    return { faults: [{ code: 'bad_expression', message: `${sentence(reason)}${fix}`, offset, length }] };
   }
 }
 

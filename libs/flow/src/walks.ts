@@ -1,5 +1,5 @@
 /** Everything that can be reached from the seeds, the seeds included, nearest first. */
-export function flood<T>(seeds: Iterable<T>, next: (item: T) => Iterable<T>): Set<T> {
+export function reachable<T>(seeds: Iterable<T>, next: (item: T) => Iterable<T>): Set<T> {
   const found = new Set(seeds);
   for (const item of found) for (const other of next(item)) found.add(other);
   return found;

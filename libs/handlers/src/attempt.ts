@@ -9,7 +9,7 @@ import { isCredits } from './declaration.js';
 import type { HandlerContext } from './handler.js';
 import { describeThrown, shorten } from './messages.js';
 import { toOutput } from './output.js';
-import { demandParams, renderLate } from './params.js';
+import { checkRequiredParams, renderLate } from './params.js';
 import type { Secrets } from './secrets.js';
 
 /** Node fires a longer timer at once. */
@@ -17,10 +17,10 @@ const TIMER_MS_MAX = 2 ** 31 - 1;
 const RESOLVED = Promise.resolve();
 
 /** A handler as the registry holds it. Only the built-ins are shown the secrets. */
-export interface Run {
+export interface RegisteredHandler {
   (params: JsonObject, ctx: HandlerContext, secrets: Secrets): unknown;
   /** It is given each big integer as its digits. */
-  takesText?: boolean;
+  takesBigIntegersAsText?: boolean;
 }
 
 /** One call to a handler, from its parameters to its result. */
@@ -39,13 +39,13 @@ export class Attempt {
     private readonly done: (result: AttemptResult) => void,
   ) {}
 
-  start(run: Run, helpers: Helpers, required: readonly string[]): void {
+  start(run: RegisteredHandler, helpers: Helpers, required: readonly string[]): void {
     const { call, secrets } = this;
-    let params = run.takesText ? plainJson(call.params) : cloneJson(call.params);
+    let params = run.takesBigIntegersAsText ? plainJson(call.params) : cloneJson(call.params);
     try {
       if (call.late) renderLate(params, call.late, helpers, secrets);
-      if (call.late && run.takesText) params = plainJson(params);
-      demandParams(call.handler, required, params);
+      if (call.late && run.takesBigIntegersAsText) params = plainJson(params);
+      checkRequiredParams(call.handler, required, params);
     } catch (error) {
       this.end({ ...this.error('expression_error', (error as Error).message), retryable: false });
       return;

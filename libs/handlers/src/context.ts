@@ -2,7 +2,7 @@ import type { HandlerCall } from './contract.js';
 import type { HandlerContext } from './handler.js';
 import { fail, outcome } from './report.js';
 
-interface Owner {
+interface AttemptControls {
   signal(): AbortSignal;
   charge(credits: number): void;
 }
@@ -16,7 +16,7 @@ export class Context implements HandlerContext {
     },
   };
 
-  readonly #owner: Owner;
+  readonly #owner: AttemptControls;
   readonly runId: string;
   readonly key: string;
   readonly attempt: number;
@@ -27,7 +27,7 @@ export class Context implements HandlerContext {
   readonly charge = (credits: number): void => this.#owner.charge(credits);
   declare readonly signal: AbortSignal;
 
-  constructor(call: HandlerCall, owner: Owner) {
+  constructor(call: HandlerCall, owner: AttemptControls) {
     this.#owner = owner;
     this.runId = call.runId;
     this.key = call.key;

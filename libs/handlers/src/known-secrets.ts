@@ -22,7 +22,7 @@ export interface SecretValues {
 }
 
 /** A secret as it is looked for in a result. */
-export interface Sought {
+export interface SecretPattern {
   name: string;
   value: string;
   forms: string[];
@@ -30,24 +30,24 @@ export interface Sought {
 
 /** Picks the secrets that a run's results are masked for. It goes by the values that are kept, so a restart loses none. */
 export class KnownSecrets {
-  readonly #sought = new WeakMap<SecretValue, Sought>();
+  readonly #patterns = new WeakMap<SecretValue, SecretPattern>();
   #list: readonly SecretValue[] | undefined;
-  #everywhere: Sought[] = [];
+  #everywhere: SecretPattern[] = [];
   #byName = new Map<string, SecretValue[]>();
 
   constructor(readonly values: SecretValues) {}
 
   /** @param read The names that the run has read, each with the time of its first reading. */
-  soughtIn(read: Iterable<[name: string, since: number]> | undefined): readonly Sought[] {
+  patternsFor(read: Iterable<[name: string, since: number]> | undefined): readonly SecretPattern[] {
     const list = this.values.list();
     if (list !== this.#list) this.#index(list);
     if (!read) return this.#everywhere;
-    const sought = new Set(this.#everywhere);
+    const patterns = new Set(this.#everywhere);
     for (const [name, since] of read) {
       for (const value of name === ANY_SECRET ? list : (this.#byName.get(name) ?? []))
-        if (value.until >= since) sought.add(this.#soughtFor(value));
+        if (value.until >= since) patterns.add(this.#patternOf(value));
     }
-    return [...sought];
+    return [...patterns];
   }
 
   #index(list: readonly SecretValue[]): void {
@@ -58,16 +58,16 @@ export class KnownSecrets {
       this.#byName.get(value.name)!.push(value);
     }
     const distinctive = list.filter((secret) => secret.inUse && hasLength(secret.value, DISTINCTIVE_FROM));
-    this.#everywhere = distinctive.map((value) => this.#soughtFor(value));
+    this.#everywhere = distinctive.map((value) => this.#patternOf(value));
   }
 
-  #soughtFor(secret: SecretValue): Sought {
-    let sought = this.#sought.get(secret);
-    if (!sought) {
+  #patternOf(secret: SecretValue): SecretPattern {
+    let pattern = this.#patterns.get(secret);
+    if (!pattern) {
       const { name, value } = secret;
-      this.#sought.set(secret, (sought = { name, value, forms: formsOf(value) }));
+      this.#patterns.set(secret, (pattern = { name, value, forms: formsOf(value) }));
     }
-    return sought;
+    return pattern;
   }
 }
 

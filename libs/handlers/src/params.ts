@@ -31,7 +31,7 @@ export function renderLate(params: JsonObject, late: LateParams, helpers: Helper
 }
 
 /** The flow was checked against the handler as it was then, and a run may outlive that. */
-export function demandParams(handler: string, required: readonly string[], params: JsonObject): void {
+export function checkRequiredParams(handler: string, required: readonly string[], params: JsonObject): void {
   const name = required.find((candidate) => getKey(params, candidate) === undefined);
   if (name !== undefined)
     throw new Error(`The handler "${handler}" needs the parameter "${name}", and was not given it.`);

@@ -1,6 +1,6 @@
 import type { Helpers } from '#libs/expression';
 import type { HandlerDeclaration } from '#libs/flow';
-import { Attempt, type Run } from './attempt.js';
+import { Attempt, type RegisteredHandler } from './attempt.js';
 import { logHandler } from './built-ins/log.js';
 import { merge } from './built-ins/merge.js';
 import type { Access, StartAttempt } from './contract.js';
@@ -25,7 +25,7 @@ export interface RegistryOptions {
 /** The built-in handlers and a user's own, and the way to call them. */
 export class HandlerRegistry {
   private readonly declared = new Map<string, HandlerDeclaration>();
-  private readonly runs = new Map<string, Run>();
+  private readonly runs = new Map<string, RegisteredHandler>();
   private readonly knownSecrets: KnownSecrets;
   private readonly helpers: Helpers;
   readonly declarations: ReadonlyMap<string, HandlerDeclaration> = this.declared;
@@ -40,8 +40,8 @@ export class HandlerRegistry {
     this.add('merge', merge);
     this.add('http', httpHandler(dispatcher), { required: ['url'] });
     for (const [name, definition] of checkHandlers(handlers)) {
-      const run: Run = (params, ctx) => definition.run(params, ctx);
-      run.takesText = true;
+      const run: RegisteredHandler = (params, ctx) => definition.run(params, ctx);
+      run.takesBigIntegersAsText = true;
       this.add(name, run, definition);
     }
   }
@@ -60,13 +60,13 @@ export class HandlerRegistry {
     return () => attempt.cancel();
   };
 
-  private add(name: string, run: Run, definition: Omit<HandlerDefinition, 'run'> = {}): void {
+  private add(name: string, run: RegisteredHandler, definition: Omit<HandlerDefinition, 'run'> = {}): void {
     this.runs.set(name, run);
     this.declared.set(name, declarationOf(definition));
   }
 }
 
-function httpHandler(dispatcher: HttpDispatcher | undefined): Run {
+function httpHandler(dispatcher: HttpDispatcher | undefined): RegisteredHandler {
   return (params, ctx, secrets) => {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- Slow to load, and import() fails under jest.
     const { http } = require('./built-ins/http.js') as typeof import('./built-ins/http.js');
@@ -74,7 +74,7 @@ function httpHandler(dispatcher: HttpDispatcher | undefined): Run {
   };
 }
 
-function missing(name: string): Run {
+function missing(name: string): RegisteredHandler {
   return () => {
     throw new Error(`There is no handler named "${name}".`);
   };

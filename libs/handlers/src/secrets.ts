@@ -3,29 +3,29 @@ import { marked, MASK, withoutMarks } from '#libs/engine';
 import { BigInteger, isContainer, isJsonObject, type Json } from '#libs/json';
 import { isBinary, toBinary } from './binary.js';
 import type { HandlerCall } from './contract.js';
-import type { KnownSecrets, Sought } from './known-secrets.js';
+import type { KnownSecrets, SecretPattern } from './known-secrets.js';
 import { DISTINCTIVE_FROM, escapeJson, formsOf, hasLength, MASKED_WITHIN_FROM } from './secret-forms.js';
 
 /** In place of a secret's name: the step was given this text, and nothing else looks like it, so no data is lost. */
 const ECHO = '';
 
 /** What one attempt has read, or made from what it read. */
-class Read {
+class SecretsInUse {
   /** The values, by name. */
   readonly secrets = new Map<string, string>();
   /** By their text. */
-  readonly sought = new Map<string, Sought>();
+  readonly patterns = new Map<string, SecretPattern>();
   /** Never masked, but still kept from other origins. */
   readonly shortDerived = new Set<string>();
   /** Lists and mappings that spell a secret out in parts too short to mask. */
-  readonly wholes: { name: string; value: Json }[] = [];
+  readonly containers: { name: string; value: Json }[] = [];
 }
 
 /** What one attempt must not repeat. */
 export class Secrets {
   /** Whether masking has changed data, rather than an echo. */
   changedData = false;
-  #read: Read | undefined;
+  #read: SecretsInUse | undefined;
 
   constructor(
     private readonly known: KnownSecrets,
@@ -33,14 +33,14 @@ export class Secrets {
   ) {}
 
   /** Made on demand, since most attempts read none. */
-  private get read(): Read {
-    return (this.#read ??= new Read());
+  private get read(): SecretsInUse {
+    return (this.#read ??= new SecretsInUse());
   }
 
   addSecret(name: string, value: string): void {
     this.known.values.given?.(name, value);
     this.read.secrets.set(name, value);
-    this.read.sought.set(value, { name: this.nameFor(value, [name]), value, forms: formsOf(value) });
+    this.read.patterns.set(value, { name: this.nameFor(value, [name]), value, forms: formsOf(value) });
   }
 
   /**
@@ -53,14 +53,14 @@ export class Secrets {
     for (const part of parts) this.addText(part, names);
     const text = JSON.stringify(value);
     this.addText(text, names);
-    if (isLong(text) && !parts.every(isLong)) this.read.wholes.push({ name: this.nameFor(text, names), value });
+    if (isLong(text) && !parts.every(isLong)) this.read.containers.push({ name: this.nameFor(text, names), value });
   }
 
   /** For what is stored. Text that is changed is marked, so that no step is handed it. */
   mask(value: Json): Json {
-    const known = this.known.soughtIn(this.readByRun?.());
+    const known = this.known.patternsFor(this.readByRun?.());
     if (known.length === 0 && !this.#read) return value;
-    return this.maskValue(value, [...this.read.sought.values(), ...known]);
+    return this.maskValue(value, [...this.read.patterns.values(), ...known]);
   }
 
   maskText(text: string): string {
@@ -83,10 +83,10 @@ export class Secrets {
   }
 
   private addText(text: string, names: string[]): void {
-    const { sought, shortDerived } = this.read;
+    const { patterns, shortDerived } = this.read;
     if (!isLong(text)) shortDerived.add(text);
-    else if (!sought.has(text))
-      sought.set(text, { name: this.nameFor(text, names), value: text, forms: formsOf(text) });
+    else if (!patterns.has(text))
+      patterns.set(text, { name: this.nameFor(text, names), value: text, forms: formsOf(text) });
   }
 
   private nameFor(text: string, names: string[]): string {
@@ -94,27 +94,29 @@ export class Secrets {
     return texts.every((each) => hasLength(each, DISTINCTIVE_FROM)) ? ECHO : names.join(' or ');
   }
 
-  private maskValue(value: Json, sought: Sought[]): Json {
+  private maskValue(value: Json, patterns: SecretPattern[]): Json {
     if (typeof value === 'string') {
-      const found = blank(value, sought);
+      const found = maskMatches(value, patterns);
       return found ? this.mark(found.text, found.name) : value;
     }
     if (typeof value === 'number' || value instanceof BigInteger) {
-      const found = isLong(String(value)) && blank(String(value), sought);
+      const found = isLong(String(value)) && maskMatches(String(value), patterns);
       return found ? this.mark(MASK, found.name) : value;
     }
     if (typeof value === 'boolean' || value === null) return value;
-    const whole = this.read.wholes.find((candidate) => isDeepStrictEqual(candidate.value, value));
+    const whole = this.read.containers.find((candidate) => isDeepStrictEqual(candidate.value, value));
     if (whole) return this.mark(MASK, whole.name);
-    if (Array.isArray(value)) return value.map((item) => this.maskValue(item, sought));
-    const entries = Object.entries(isBinary(value) ? this.maskBytes(value.base64, value.content_type, sought) : value);
+    if (Array.isArray(value)) return value.map((item) => this.maskValue(item, patterns));
+    const entries = Object.entries(
+      isBinary(value) ? this.maskBytes(value.base64, value.content_type, patterns) : value,
+    );
     return Object.fromEntries(
-      entries.map(([key, item]) => [this.maskValue(key, sought) as string, this.maskValue(item, sought)]),
+      entries.map(([key, item]) => [this.maskValue(key, patterns) as string, this.maskValue(item, patterns)]),
     );
   }
 
-  private maskBytes(base64: string, content_type: string, sought: Sought[]): Record<string, Json> {
-    const found = blank(Buffer.from(base64, 'base64').toString('latin1'), sought);
+  private maskBytes(base64: string, content_type: string, patterns: SecretPattern[]): Record<string, Json> {
+    const found = maskMatches(Buffer.from(base64, 'base64').toString('latin1'), patterns);
     if (!found) return { base64, content_type };
     return { base64: this.mark(toBinary(Buffer.from(found.text, 'latin1')).base64, found.name), content_type };
   }
@@ -139,9 +141,9 @@ function partsOf(value: Json): string[] {
  * The text with its secrets masked, if it has any, and the first that is no echo. All matches are found before any is
  * replaced, so that of two which overlap neither leaves a remnant.
  */
-function blank(text: string, sought: Sought[]): { text: string; name: string } | undefined {
+function maskMatches(text: string, patterns: SecretPattern[]): { text: string; name: string } | undefined {
   const spans: { start: number; end: number; name: string }[] = [];
-  for (const { name, value, forms } of sought) {
+  for (const { name, value, forms } of patterns) {
     if (text === value && text !== '') spans.push({ start: 0, end: text.length, name });
     for (const form of forms) {
       for (let start = text.indexOf(form); start >= 0; start = text.indexOf(form, start + form.length))

@@ -18,7 +18,7 @@ const WINDOW = { width: 1180, height: 540 };
 /** Rows are as long as they can be at this zoom. */
 const GOOD_ZOOM = 0.8;
 /** The lengths of row that are tried, as multiples of the window's width. */
-const STRETCHES = [6, 4, 2.5, 1.6, 1.25, 1];
+const ROW_WIDTHS = [6, 4, 2.5, 1.6, 1.25, 1];
 const ROW_GAP = 64;
 
 /** An edge between two shapes of one level. A break has no outcome there, since it starts inside a frame. */
@@ -47,7 +47,7 @@ export function autoLayout(shapes: Shapes): Map<string, Box> {
       height: Math.max(FRAME.height, FRAME.top + body.height + FRAME.bottom),
     };
   }
-  arrange(shapes.roots, STRETCHES);
+  arrange(shapes.roots, ROW_WIDTHS);
 
   for (const { id, parent } of shapes.all.values()) {
     const [box, frame] = [boxes.get(id)!, parent && boxes.get(parent.id)];
@@ -145,7 +145,7 @@ class Level {
 
   /** Puts each shape level with the port that leads to it, as nearly as its neighbours allow. */
   private stack(column: Shape[], x: number, placed: Set<Shape>): void {
-    const wishes = column.map((shape) => {
+    const targets = column.map((shape) => {
       const sources = this.linksTo(shape).filter(({ from }) => placed.has(from));
       const levels = sources.map(({ from, outcome }) => {
         const { y, height } = this.box(from);
@@ -157,13 +157,13 @@ class Level {
     });
     let bottom = -Infinity;
     let pushed = 0;
-    for (const { box, y } of wishes.sort((a, b) => a.level - b.level || a.order - b.order)) {
+    for (const { box, y } of targets.sort((a, b) => a.level - b.level || a.order - b.order)) {
       box.x = x;
       box.y = Math.max(y, bottom + GAP.y);
       bottom = box.y + box.height;
       pushed += box.y - y;
     }
-    for (const { box } of wishes) box.y -= pushed / wishes.length;
+    for (const { box } of targets) box.y -= pushed / targets.length;
     for (const shape of column) placed.add(shape);
   }
 

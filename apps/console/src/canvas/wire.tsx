@@ -31,7 +31,7 @@ export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode 
     // The picture is behind while a node is dragged.
     const box = isOwn ? { ...placed, ...flow.getInternalNode(id)?.internals.positionAbsolute } : placed;
     if (holdsAnEnd || (shape === from && startsInside) || (shape === to && targetHandleId === HANDLE.end)) {
-      if (edge.kind === 'break') obstacles.push(...fittingsOf(shape, box));
+      if (edge.kind === 'break') obstacles.push(...frameControlsOf(shape, box));
     } else obstacles.push(shape.children ? { ...box, width: box.width + EXIT.width } : box);
   }
   const drop = edge.kind === 'data' ? DATA_DROP : 0;
@@ -67,7 +67,7 @@ export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode 
 });
 
 /** What a break must get past on its way out of a frame: the end port and the tab of exits. */
-function fittingsOf({ ports }: Shape, { x, y, width, height }: Box): Box[] {
+function frameControlsOf({ ports }: Shape, { x, y, width, height }: Box): Box[] {
   const tab = ports.length * EXIT.height;
   return [
     {

@@ -12,7 +12,7 @@ import { Button } from '../ui/button.js';
 import { toneOf } from './checking.js';
 import { add, copy, move, nextPlace, paste, remove, resize } from './commands.js';
 import { useEditing, type Editing } from './editing.js';
-import { isBusyElsewhere, useDocumentEvent, useKeys } from './keys.js';
+import { isInPanelOrDialog, useDocumentEvent, useKeys } from './keys.js';
 import { DRAGGED_TYPE } from './palette.js';
 import { connect } from './text/edge-edits.js';
 import { forgetBoxes, frameAt } from './text/node-edits.js';
@@ -58,7 +58,7 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
   });
 
   function onCopy(event: ClipboardEvent): void {
-    if (isBusyElsewhere(event) || selection.length === 0 || outline.kind !== 'graph' || getSelection()?.toString())
+    if (isInPanelOrDialog(event) || selection.length === 0 || outline.kind !== 'graph' || getSelection()?.toString())
       return;
     event.preventDefault();
     event.clipboardData!.setData('text/plain', copy(editing));
@@ -67,7 +67,7 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
   useDocumentEvent('copy', onCopy);
   useDocumentEvent('cut', onCopy);
   useDocumentEvent('paste', (event) => {
-    if (locked || isBusyElsewhere(event)) return;
+    if (locked || isInPanelOrDialog(event)) return;
     const isOverNothing = pointer.current && !elementAt(pointer.current, '.card-node');
     paste(
       editing,

@@ -2,7 +2,7 @@ import { useEffect } from 'react';
 import { useLatest } from '../code/use-code-mirror.js';
 
 /** Whether keys and the clipboard belong to something other than the canvas just now. */
-export function isBusyElsewhere({ target }: Event): boolean {
+export function isInPanelOrDialog({ target }: Event): boolean {
   return target instanceof Element && target.closest('.side-panel, dialog') !== null;
 }
 
@@ -23,7 +23,7 @@ export function useKeys(keys: Record<string, (() => void) | false>, { anywhere =
   useDocumentEvent('keydown', (event) => {
     const isMod = event.ctrlKey || event.metaKey;
     const action = keys[`${isMod ? 'mod+' : ''}${isMod && event.shiftKey ? 'shift+' : ''}${event.key?.toLowerCase()}`];
-    if (!action || event.altKey || document.querySelector('dialog[open]') || (!anywhere && isBusyElsewhere(event)))
+    if (!action || event.altKey || document.querySelector('dialog[open]') || (!anywhere && isInPanelOrDialog(event)))
       return;
     event.preventDefault();
     action();

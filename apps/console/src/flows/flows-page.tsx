@@ -13,17 +13,17 @@ import { Badge, Empty, Loaded } from '../ui/states.js';
 import { Time } from '../ui/time.js';
 import { allFlows } from './all-flows.js';
 
-const SHELVES = [
+const ARCHIVE_FILTERS = [
   { value: 'active', text: 'Active' },
   { value: 'archived', text: 'Archived' },
 ];
 
 export default function FlowsPage(): ReactNode {
   const { can, identity } = useSession();
-  const [shelf, setShelf] = useState('active');
+  const [filter, setFilter] = useState('active');
   const [search, setSearch] = useState('');
   const [naming, setNaming] = useState(false);
-  const archived = shelf === 'archived';
+  const archived = filter === 'archived';
   const query = useQuery((client) => allFlows(client, archived), [archived]);
   const matches = (text: string): boolean => text.toLowerCase().includes(search.trim().toLowerCase());
   const drafts = archived ? [] : draftNames(identity.organisation);
@@ -76,7 +76,7 @@ export default function FlowsPage(): ReactNode {
         placeholder="Search"
         onChange={(event) => setSearch(event.target.value)}
       />
-      <Segments label="Show" options={SHELVES} value={shelf} onChange={setShelf} />
+      <Segments label="Show" options={ARCHIVE_FILTERS} value={filter} onChange={setFilter} />
       {can('admin') && (
         <Button variant="primary" icon={Plus} onClick={() => setNaming(true)}>
           New flow
@@ -114,7 +114,7 @@ function FlowRow({
 }): ReactNode {
   const { client, can } = useSession();
   const { name, archived } = flow;
-  const [shelve, busy] = useAction(() => client.flows[archived ? 'restore' : 'archive'](name).then(onChange));
+  const [toggleArchived, busy] = useAction(() => client.flows[archived ? 'restore' : 'archive'](name).then(onChange));
   return (
     <tr>
       <td>
@@ -139,7 +139,7 @@ function FlowRow({
               icon={archived ? ArchiveRestore : Archive}
               label={`${archived ? 'Restore' : 'Archive'} ${name}`}
               busy={busy}
-              onClick={shelve}
+              onClick={toggleArchived}
             />
           )}
         </div>

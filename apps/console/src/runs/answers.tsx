@@ -8,7 +8,7 @@ import { useAction, useQuery } from '../shell/use-query.js';
 import { defaultsOf, SchemaForm } from '../ui/schema-form.js';
 import { Loaded } from '../ui/states.js';
 import { toast } from '../ui/toasts.js';
-import { Action, useLack } from './parts.js';
+import { Action, useRoleProblem } from './parts.js';
 
 interface ApprovalFormProps {
   approval: Pick<Approval, 'run_id' | 'key' | 'prompt' | 'payload_schema'>;
@@ -18,7 +18,7 @@ interface ApprovalFormProps {
 export function ApprovalForm({ approval, onAnswer }: ApprovalFormProps): ReactNode {
   const { run_id, key, prompt, payload_schema: schema } = approval;
   const { client } = useSession();
-  const lack = useLack('run');
+  const roleProblem = useRoleProblem('run');
   const [payload, setPayload] = useState(schema ? defaultsOf(schema) : undefined);
   const [answer, busy] = useAction(async (decision: Answer['decision'], given: Json | undefined) => {
     await client.runs.answer(run_id, { key, decision, payload: given });
@@ -44,7 +44,7 @@ export function ApprovalForm({ approval, onAnswer }: ApprovalFormProps): ReactNo
           Reject
         </Action>
       </div>
-      {lack && <p className="hint">{lack}</p>}
+      {roleProblem && <p className="hint">{roleProblem}</p>}
     </form>
   );
 }

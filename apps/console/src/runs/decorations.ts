@@ -38,7 +38,7 @@ export function decorationsOf(
         id,
         {
           status: execution?.status,
-          fired: execution && (stage && execution.outcome ? waysOf(outline, stage) : firedBy(node, execution)),
+          fired: execution && (stage && execution.outcome ? outcomesTaken(outline, stage) : firedBy(node, execution)),
           badge: noteOf(moment, id, undo) ?? (execution && badgeOf(moment, execution)),
           breakpoint: breakpoints.includes(id),
           highlighted: id === subject,
@@ -55,7 +55,7 @@ function firedBy({ type }: OutlineNode, { outcome, progress, status }: NodeMomen
   return [...(outcome ? [outcome] : []), ...(entered ? [body] : [])];
 }
 
-function waysOf({ edges }: Outline, { node, edge_taken: taken }: ListedStep): string[] {
+function outcomesTaken({ edges }: Outline, { node, edge_taken: taken }: ListedStep): string[] {
   if (taken === 'sequential') return ['success'];
   const target = !taken || taken.goto === 'end' ? END : taken.goto;
   const ways = edges.filter(({ from, to }) => from === node && to === target).map(({ outcome }) => outcome);

@@ -2,25 +2,25 @@ import { useMemo, useState, type ReactNode } from 'react';
 import { variablesInScope } from '#libs/flow';
 import { ExpressionInput } from '../code/expression-input.js';
 import { JsonView } from '../ui/json-view.js';
-import { Section, useLack } from './parts.js';
-import { useInspection, useTrailing } from './use-run.js';
+import { Section, useRoleProblem } from './parts.js';
+import { useInspection, useCoalescedQuery } from './use-run.js';
 
 /** An expression's value at the moment on show, which follows the moment as a debugger's watch does. */
 export function Evaluator(): ReactNode {
   const { run, source, moment, find, finding } = useInspection();
-  const lack = useLack('admin');
+  const roleProblem = useRoleProblem('admin');
   const [text, setText] = useState('');
   const [watched, setWatched] = useState('');
   const head = moment.focus.at(-1)?.node ?? '';
   const variables = useMemo(() => variablesInScope(source.plan, head, true), [source, head]);
-  const { data: verdict, error } = useTrailing(
+  const { data: verdict, error } = useCoalescedQuery(
     watched ? { expression: watched, revision: moment.run.revision } : null,
     async (client, asked) => asked && client.flows.checkExpression({ ...asked, run_id: run.id }),
   );
-  if (lack) {
+  if (roleProblem) {
     return (
       <Section title="Evaluate">
-        <p className="hint">{lack}</p>
+        <p className="hint">{roleProblem}</p>
       </Section>
     );
   }

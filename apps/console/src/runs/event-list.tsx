@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, type ReactNode } from 'react';
 import { Loaded } from '../ui/states.js';
 import { sentenceOf, tellsOfFailure } from './sentences.js';
-import { useInspection, useTrailing } from './use-run.js';
+import { useInspection, useCoalescedQuery } from './use-run.js';
 import { duration, numeral } from './words.js';
 
 /** Three blocks are held, with the moment in the middle one, so that most steps need no call. */
@@ -12,7 +12,7 @@ export function EventList(): ReactNode {
   const { run, at, goTo } = useInspection();
   const after = Math.max(0, Math.floor(at / BLOCK) - 1) * BLOCK;
   const limit = Math.min(3 * BLOCK, run.revision - after);
-  const query = useTrailing({ after, limit }, (client, stretch) => client.runs.events(run.id, stretch));
+  const query = useCoalescedQuery({ after, limit }, (client, stretch) => client.runs.events(run.id, stretch));
   const list = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => centre(list.current!), [at, query.data]);
   const began = Date.parse(run.started_at);

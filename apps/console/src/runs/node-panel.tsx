@@ -14,7 +14,7 @@ import { executionOf } from './decorations.js';
 import { Iterations } from './iterations.js';
 import { Action, ErrorNotice, Facts, RunLink, Section, Status } from './parts.js';
 import { RetryDialog } from './retry-dialog.js';
-import { findNext, useInspection, useTrailing } from './use-run.js';
+import { findNext, useInspection, useCoalescedQuery } from './use-run.js';
 import { brief, duration, durationOf, numeral, pathName } from './words.js';
 
 const WAITING_SHOWN = 5;
@@ -28,7 +28,7 @@ export function NodePanel({ node }: { node: OutlineNode }): ReactNode {
     findNext(inspection, { node: node.id }, `execution of ${node.id}`, backwards);
   // An execution that has ended does not change, so only an open one is loaded again as the run goes on.
   const isOpen = seen?.status === 'running' || seen?.status === 'waiting';
-  const query = useTrailing({ key: seen?.key, revision: isOpen && run.revision }, async (client, { key }) =>
+  const query = useCoalescedQuery({ key: seen?.key, revision: isOpen && run.revision }, async (client, { key }) =>
     key === undefined ? null : client.runs.step(run.id, key),
   );
   const waiting = run.waiting.filter(({ key }) => key.split('/')[0] === seen?.key).slice(0, WAITING_SHOWN);

@@ -86,15 +86,15 @@ export function ErrorNotice({ error, children }: { error: StepError; children?: 
 }
 
 /** Why this key may not do something, if it may not. */
-export function useLack(role: Role): string | undefined {
+export function useRoleProblem(role: Role): string | undefined {
   const { can, identity } = useSession();
   return can(role) ? undefined : `This needs a key with the ${role} role, and yours has ${identity.role}.`;
 }
 
 /** A button that changes a run. */
 export function Action({ disabled, title, ...rest }: ComponentProps<typeof Button>): ReactNode {
-  const lack = useLack('run');
-  return <Button disabled={disabled || lack !== undefined} title={lack ?? title} {...rest} />;
+  const roleProblem = useRoleProblem('run');
+  return <Button disabled={disabled || roleProblem !== undefined} title={roleProblem ?? title} {...rest} />;
 }
 
 export function Check(props: { checked: boolean; onChange: (on: boolean) => void; children: ReactNode }): ReactNode {

@@ -4,10 +4,10 @@ import { useEffect, useMemo, useRef, type ReactNode } from 'react';
 import { FlowCanvas } from '../canvas/flow-canvas.js';
 import { IconButton } from '../ui/button.js';
 import { decorationsOf, subjectOf } from './decorations.js';
-import { useInspection, useTrailing } from './use-run.js';
+import { useInspection, useCoalescedQuery } from './use-run.js';
 import { brief, iterationName } from './words.js';
 
-const STRETCH = 500;
+const PAGE_EVENTS = 500;
 /** Below this the names on the cards cannot be read. */
 const READABLE_ZOOM = 0.6;
 /** Room for the controls that float over the canvas. */
@@ -16,10 +16,10 @@ const MARGIN = 56;
 export function RunGraph(): ReactNode {
   const { run, source, outline, moment, selected, select } = useInspection();
   const mayUndo = run.ended_at !== null && !run.outputs && source.plan.nodes.some((node) => 'compensate' in node);
-  const after = Math.max(0, Math.floor(moment.run.revision / STRETCH) - 1) * STRETCH;
-  const { data: nearby } = useTrailing(
+  const after = Math.max(0, Math.floor(moment.run.revision / PAGE_EVENTS) - 1) * PAGE_EVENTS;
+  const { data: nearby } = useCoalescedQuery(
     (outline.kind === 'pipeline' || mayUndo) && { after, revision: run.revision },
-    async (client, asked) => asked && client.runs.steps(run.id, { after: asked.after, limit: 2 * STRETCH }),
+    async (client, asked) => asked && client.runs.steps(run.id, { after: asked.after, limit: 2 * PAGE_EVENTS }),
   );
   const decorations = useMemo(
     () => decorationsOf(outline, moment, source.breakpoints, nearby ? nearby.items : []),

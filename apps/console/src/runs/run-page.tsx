@@ -13,14 +13,20 @@ import { NodePanel } from './node-panel.js';
 import { RunGraph } from './run-graph.js';
 import { RunPanel } from './run-panel.js';
 import { RunToolbar } from './run-toolbar.js';
-import { InspectionContext, useLatestMoment, usePlace, useTrailing, type Inspection } from './use-run.js';
+import {
+  InspectionContext,
+  useLatestMoment,
+  useRevisionInAddress,
+  useCoalescedQuery,
+  type Inspection,
+} from './use-run.js';
 
 export default function RunPage({ params }: PageProps): ReactNode {
   const id = params.id!;
-  const [at, goTo] = usePlace();
+  const [at, goTo] = useRevisionInAddress();
   const source = useQuery((client) => client.runs.source(id), [id]);
   const latest = useLatestMoment(id);
-  const past = useTrailing(at, async (client, revision) => revision && client.runs.moment(id, revision));
+  const past = useCoalescedQuery(at, async (client, revision) => revision && client.runs.moment(id, revision));
   useTitle(latest.data ? `${latest.data.run.flow} · ${latest.data.run.status}` : 'Run');
 
   // An address that names a moment opens at it, without first showing the latest.

@@ -28,7 +28,7 @@ export function RunPanel(): ReactNode {
         <span className="hint">Pick a node to look inside it</span>
       </header>
       <div className="side-panel-body stack">
-        <Trouble />
+        <RunNotices />
         {run.waiting.length > 0 && (
           <Section title="Waiting now">
             {run.waiting.slice(0, shown).map((entry) => (
@@ -68,7 +68,7 @@ export function RunPanel(): ReactNode {
   );
 }
 
-function Trouble(): ReactNode {
+function RunNotices(): ReactNode {
   const { client } = useSession();
   const { run, goTo, select } = useInspection();
   const { error, halted_reason, halted_at, uncompensated, waits_again } = run;

@@ -5,14 +5,14 @@ import { useSession } from '../shell/session.js';
 import { useAction } from '../shell/use-query.js';
 import { Button } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
-import { Action, Status, useLack } from './parts.js';
+import { Action, Status, useRoleProblem } from './parts.js';
 import { RetryDialog } from './retry-dialog.js';
 import { useInspection } from './use-run.js';
 
 export function RunToolbar(): ReactNode {
   const { client } = useSession();
   const { run, goTo } = useInspection();
-  const lack = useLack('run');
+  const roleProblem = useRoleProblem('run');
   const [dialog, setDialog] = useState<'cancel' | 'retry'>();
   const close = (): void => setDialog(undefined);
   const [steer, busy] = useAction(async (how: 'pause' | 'resume' | 'stepOnce' | 'cancel') => {
@@ -45,7 +45,7 @@ export function RunToolbar(): ReactNode {
         {run.paused_before && <span className="clip">before {run.paused_before}</span>}
       </span>
       <code className="muted clip grow">{run.id}</code>
-      {lack && <span className="hint">Your key can only read.</span>}
+      {roleProblem && <span className="hint">Your key can only read.</span>}
       <Link className="button" to={href`/runs/${run.id}/compare`}>
         <GitCompareArrows size={15} />
         Compare

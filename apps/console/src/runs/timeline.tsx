@@ -3,20 +3,20 @@ import type { ListedStep } from '#libs/client';
 import { Loaded } from '../ui/states.js';
 import { centre } from './event-list.js';
 import { Check, TONES } from './parts.js';
-import { useInspection, useTrailing } from './use-run.js';
+import { useInspection, useCoalescedQuery } from './use-run.js';
 import { duration, durationOf, numeral, pathName } from './words.js';
 
 /** A long run is shown a stretch of this many events at a time. */
-const STRETCH = 500;
+const PAGE_EVENTS = 500;
 
 /** A bar for each execution that starts in the stretch round the moment, so that work done at once lines up. */
 export function Timeline(): ReactNode {
   const { run, at, goTo, select } = useInspection();
   const [byEvents, setByEvents] = useState(false);
-  const after = Math.floor((at - 1) / STRETCH) * STRETCH;
-  const query = useTrailing({ after, revision: run.revision }, async (client, stretch) => {
-    const { items } = await client.runs.steps(run.id, { after: stretch.after, limit: STRETCH });
-    return items.filter(({ started_revision }) => started_revision <= stretch.after + STRETCH);
+  const after = Math.floor((at - 1) / PAGE_EVENTS) * PAGE_EVENTS;
+  const query = useCoalescedQuery({ after, revision: run.revision }, async (client, stretch) => {
+    const { items } = await client.runs.steps(run.id, { after: stretch.after, limit: PAGE_EVENTS });
+    return items.filter(({ started_revision }) => started_revision <= stretch.after + PAGE_EVENTS);
   });
   const list = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => centre(list.current!), [at, query.data]);
@@ -28,7 +28,7 @@ export function Timeline(): ReactNode {
       ? [step.started_revision, step.ended_revision ?? run.revision]
       : [Date.parse(step.started_at), step.ended_at ? Date.parse(step.ended_at) : now];
   // A loop that outlasts the stretch would squeeze all else into a sliver.
-  const inner = steps.filter(({ ended_revision }) => (ended_revision ?? run.revision) <= after + 2 * STRETCH);
+  const inner = steps.filter(({ ended_revision }) => (ended_revision ?? run.revision) <= after + 2 * PAGE_EVENTS);
   const from = Math.min(...steps.map((step) => spanOf(step)[0]));
   const length = Math.max(1, ...inner.map((step) => spanOf(step)[1] - from));
   const share = (value: number): string => `${Math.min(100, Math.max(0, (100 * value) / length))}%`;
@@ -63,8 +63,8 @@ export function Timeline(): ReactNode {
     <div className="timeline">
       <div className="row spread hint">
         <span>
-          {run.revision > STRETCH
-            ? `Started in events ${numeral(after + 1)} to ${numeral(Math.min(after + STRETCH, run.revision))}`
+          {run.revision > PAGE_EVENTS
+            ? `Started in events ${numeral(after + 1)} to ${numeral(Math.min(after + PAGE_EVENTS, run.revision))}`
             : 'Every execution'}
           {!byEvents && steps.length > 0 && `, over ${duration(length)}`}
         </span>

@@ -41,7 +41,7 @@ export function findNext({ find, at, run }: Inspection, search: Search, what: st
 const ADDRESS_DELAY_MS = 200;
 
 /** The revision in the address. */
-export function usePlace(): [at: number | undefined, goTo: Inspection['goTo']] {
+export function useRevisionInAddress(): [at: number | undefined, goTo: Inspection['goTo']] {
   const written = Number(useAddress().searchParams.get('at'));
   const [pending, setPending] = useState<{ at: number | undefined }>();
   useEffect(() => {
@@ -57,7 +57,7 @@ export function usePlace(): [at: number | undefined, goTo: Inspection['goTo']] {
 }
 
 /** One call at a time, and then one for the newest `wanted`, so that a value that changes fast still gets answers. */
-export function useTrailing<Wanted, Data>(
+export function useCoalescedQuery<Wanted, Data>(
   wanted: Wanted,
   load: (client: EddyClient, wanted: Wanted) => Promise<Data>,
 ): Query<Data> {
@@ -72,7 +72,7 @@ export function useTrailing<Wanted, Data>(
 export function useLatestMoment(id: string): Query<Moment> {
   const { client } = useSession();
   const [revision, setRevision] = useState<number>();
-  const latest = useTrailing(revision, (_, at) => client.runs.moment(id, at));
+  const latest = useCoalescedQuery(revision, (_, at) => client.runs.moment(id, at));
   // A browser has only six connections to a server, so a tab that is hidden gives its own back.
   const isVisible = useSyncExternalStore(onVisibility, () => !document.hidden);
   const follows = isVisible && latest.data?.run.ended_at === null;

@@ -8,7 +8,7 @@ import { isWhole } from '../runtime/integers.js';
 import { character, substitute, WRITERS } from '../runtime/percent-format.js';
 import { repeatText, reserveText, toText } from '../runtime/text.js';
 import type { Value } from '../runtime/value.js';
-import { asBigInt, asNumber, explainAbsence, finite, isNumeric, show, solid } from '../runtime/conversions.js';
+import { asBigInt, asNumber, explainAbsence, finite, isNumeric, show, toJson } from '../runtime/conversions.js';
 import type { Keywords } from './builtin.js';
 
 const FIELD = /\{\{|\}\}|\{([^{}!:]*)(?:!([^{}]))?(?::((?:[^{}]|\{[^{}]*\}){0,100}))?\}|[{}]/g;
@@ -47,7 +47,7 @@ export function braceFormat(format: string, args: Value[], keywords: Keywords): 
       if (field === undefined) throw new Fault('a brace has no partner; write it twice to keep it as text');
       const name = /^[^.[]*/.exec(field)![0];
       const value = follow(argument(name), field.slice(name.length));
-      const convert = conversion === undefined ? solid : WRITERS[conversion];
+      const convert = conversion === undefined ? toJson : WRITERS[conversion];
       if (!convert) throw new Fault('a conversion must be !s, !r or !a');
       return specification === '' ? toText(convert(value)) : formatValue(convert(value), expand(specification));
     });
@@ -69,7 +69,7 @@ function follow(start: Value, path: string): Json {
     value = next;
     at += match[0].length;
   }
-  return solid(value);
+  return toJson(value);
 }
 
 function parseSpecification(text: string, isNumber: boolean): Specification {

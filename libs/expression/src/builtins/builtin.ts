@@ -1,7 +1,7 @@
 import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
 import type { Value } from '../runtime/value.js';
-import { showUnknown, solid } from '../runtime/conversions.js';
+import { showUnknown, toJson } from '../runtime/conversions.js';
 
 export type Keywords = ReadonlyMap<string, Value>;
 export const NO_KEYWORDS: Keywords = new Map();
@@ -40,7 +40,7 @@ export function binder(signature: string): Binder {
  * Makes builtins whose subject is read by `accept` and whose arguments are plain JSON. An optional argument that
  * was left out is passed as undefined, so `run` must give that parameter a default.
  */
-export function taking<Subject>(
+export function builtinsOn<Subject>(
   accept: (subject: Value) => Subject,
 ): (signature: string, run: (subject: Subject, ...args: Json[]) => Value) => Builtin {
   return (signature, run) => {
@@ -49,13 +49,13 @@ export function taking<Subject>(
       const accepted = accept(subject);
       const bound = bind(args, keywords);
       if (bound.length === 0) return run(accepted);
-      return run(accepted, ...(bound.map((arg) => (arg === undefined ? arg : solid(arg))) as Json[]));
+      return run(accepted, ...(bound.map((arg) => (arg === undefined ? arg : toJson(arg))) as Json[]));
     };
   };
 }
 
-export const onJson = taking(solid);
-export const onAnything = taking((subject) => subject);
+export const onJson = builtinsOn(toJson);
+export const onAnything = builtinsOn((subject) => subject);
 
 /** A table that user text can index without reaching a prototype. */
 export function table(entries: Record<string, Builtin>): ReadonlyMap<string, Builtin> {

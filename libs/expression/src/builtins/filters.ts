@@ -1,8 +1,8 @@
 import { Fault } from '../error.js';
-import { looseItemsOf, member } from '../runtime/access.js';
+import { sparseItemsOf, member } from '../runtime/access.js';
 import { current, noteRepeats, reserveItems, spend } from '../runtime/evaluation.js';
 import { Undefined, type Value } from '../runtime/value.js';
-import { asString, holds, listOf, solid } from '../runtime/conversions.js';
+import { asString, isTrue, listOf, toJson } from '../runtime/conversions.js';
 import { binder, type Builtin, find, type Keywords, onAnything, onJson, table } from './builtin.js';
 import { LIST_FILTERS, reader } from './list-filters.js';
 import { NUMBER_FILTERS } from './number-filters.js';
@@ -12,31 +12,31 @@ import { TEXT_FILTERS } from './text-filters.js';
 const bindDefault = binder('default_value? boolean?');
 const bindAttribute = binder('attribute default?');
 
-function fallBack(subject: Value, args: Value[], keywords: Keywords): Value {
+function defaultFilter(subject: Value, args: Value[], keywords: Keywords): Value {
   const [fallback = '', replacesFalse = false] = bindDefault(args, keywords);
-  return subject instanceof Undefined || (holds(replacesFalse) && !holds(subject)) ? fallback : subject;
+  return subject instanceof Undefined || (isTrue(replacesFalse) && !isTrue(subject)) ? fallback : subject;
 }
 
 /** Calls the filter or test that the first argument names, with the arguments after it. */
 function named(kind: 'filter' | 'test', args: Value[], keywords: Keywords): (item: Value) => Value {
   const [name = null, ...rest] = args;
-  const builtin = find(kind === 'filter' ? FILTERS : TESTS, kind, asString(solid(name)));
+  const builtin = find(kind === 'filter' ? FILTERS : TESTS, kind, asString(toJson(name)));
   return (item) => builtin(item, rest, keywords);
 }
 
-function passOver(subject: Value): Value[] {
+function itemsToFilter(subject: Value): Value[] {
   // Jinja takes anything false, such as null, as having no items here.
-  const items = subject === null || subject === false || subject === 0 ? [] : looseItemsOf(subject);
+  const items = subject === null || subject === false || subject === 0 ? [] : sparseItemsOf(subject);
   spend(items.length);
   return items;
 }
 
 function map(subject: Value, args: Value[], keywords: Keywords): Value {
-  const items = passOver(subject);
+  const items = itemsToFilter(subject);
   reserveItems(items.length);
   if (args.length === 0) {
     const [attribute = null, fallback = null] = bindAttribute(args, keywords);
-    return listOf(items.map(reader(solid(attribute), solid(fallback))));
+    return listOf(items.map(reader(toJson(attribute), toJson(fallback))));
   }
   if (args.length > 1 || keywords.size > 0) noteRepeats();
   return listOf(items.map(named('filter', args, keywords)));
@@ -44,11 +44,11 @@ function map(subject: Value, args: Value[], keywords: Keywords): Value {
 
 function selecting(keeps: boolean, byAttribute: boolean): Builtin {
   return (subject, args, keywords) => {
-    const items = passOver(subject);
+    const items = itemsToFilter(subject);
     if (byAttribute && args.length === 0) throw new Fault('the name of the attribute is missing');
-    const read = reader(byAttribute ? solid(args[0] as Value) : null);
+    const read = reader(byAttribute ? toJson(args[0] as Value) : null);
     const rest = byAttribute ? args.slice(1) : args;
-    const test = rest.length === 0 ? holds : named('test', rest, keywords);
+    const test = rest.length === 0 ? isTrue : named('test', rest, keywords);
     const kept = items.filter((item) => test(read(item)) === keeps);
     reserveItems(kept.length);
     return listOf(kept);
@@ -60,8 +60,8 @@ export const FILTERS: ReadonlyMap<string, Builtin> = table({
   ...NUMBER_FILTERS,
   ...TEXT_FILTERS,
   attr: onAnything('name', (subject, name) => member(subject, asString(name), current()!.site)),
-  d: fallBack,
-  default: fallBack,
+  d: defaultFilter,
+  default: defaultFilter,
   map,
   reject: selecting(false, false),
   rejectattr: selecting(false, true),

@@ -1,10 +1,10 @@
 import { isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
 import { Fault } from '../error.js';
-import { itemsOf, walk } from '../runtime/access.js';
+import { itemsOf, iterate } from '../runtime/access.js';
 import { OBJECT_BYTES, reserve, reserveItems, spend } from '../runtime/evaluation.js';
 import { floorOf, fromBigInt } from '../runtime/integers.js';
 import type { Value } from '../runtime/value.js';
-import { asBigInt, asKey, keysOf, solid } from '../runtime/conversions.js';
+import { asBigInt, asKey, keysOf, toJson } from '../runtime/conversions.js';
 import { type Builtin, type Keywords, onJson, table } from './builtin.js';
 
 function range(_: Json, first: Json, second?: Json, third: Json = 1): Json {
@@ -30,15 +30,15 @@ function dict(_: Value, args: Value[], keywords: Keywords): Json {
     reserve(OBJECT_BYTES);
     setKey(mapping, key, value);
   };
-  const source = args.length === 0 ? [] : solid(args[0] as Value);
+  const source = args.length === 0 ? [] : toJson(args[0] as Value);
   if (isJsonObject(source)) for (const key of keysOf(source)) put(key, source[key]!);
   else {
-    for (const pair of walk(source).map(itemsOf)) {
+    for (const pair of iterate(source).map(itemsOf)) {
       if (pair.length !== 2) throw new Fault('each item must be a pair of a key and a value');
       put(asKey(pair[0]!), pair[1]!);
     }
   }
-  for (const [key, value] of keywords) put(key, solid(value));
+  for (const [key, value] of keywords) put(key, toJson(value));
   return mapping;
 }
 

@@ -1,6 +1,6 @@
-import { scan, spend } from '../runtime/evaluation.js';
+import { spendOnText, spend } from '../runtime/evaluation.js';
 import { substitute } from '../runtime/percent-format.js';
-import { made, rewrite } from '../runtime/text.js';
+import { countedText, rewrite } from '../runtime/text.js';
 import { SPACES, strip } from './strings.js';
 
 const ESCAPES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&#34;', "'": '&#39;' };
@@ -29,11 +29,11 @@ export function stripTags(text: string): string {
 function removeBetween(text: string, opener: string, closer: string): string {
   let kept = '';
   let from = 0;
-  scan(text.length);
+  spendOnText(text.length);
   for (;;) {
     const start = text.indexOf(opener, from);
     const end = start === -1 ? -1 : text.indexOf(closer, start);
-    if (end === -1) return made(kept + text.slice(from));
+    if (end === -1) return countedText(kept + text.slice(from));
     spend(4);
     kept += text.slice(from, start);
     from = end + closer.length;

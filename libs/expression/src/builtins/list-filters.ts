@@ -1,13 +1,21 @@
 import { isContainer, isJsonObject, keyCount, type Json, type JsonObject } from '#libs/json';
 import { Fault } from '../error.js';
-import { GROUPS, itemsOf, lookUp, looseItemsOf, slice, walk } from '../runtime/access.js';
+import { GROUPS, itemsOf, lookUp, sparseItemsOf, slice, iterate } from '../runtime/access.js';
 import { add, repeatList } from '../runtime/arithmetic.js';
 import { lengthOf, pointsOf } from '../runtime/code-points.js';
 import { alignDigits, compare, COMPARISON_COST, equals, indexOf } from '../runtime/compare.js';
-import { ITEM_BYTES, noteRepeats, OBJECT_BYTES, reserve, reserveItems, scan, spend } from '../runtime/evaluation.js';
+import {
+  ITEM_BYTES,
+  noteRepeats,
+  OBJECT_BYTES,
+  reserve,
+  reserveItems,
+  spendOnText,
+  spend,
+} from '../runtime/evaluation.js';
 import { bigDigitsOf } from '../runtime/integers.js';
 import { canonical, joinText, toText } from '../runtime/text.js';
-import { Gapped, Undefined, type Value } from '../runtime/value.js';
+import { SparseList, Undefined, type Value } from '../runtime/value.js';
 import {
   asInteger,
   asMapping,
@@ -15,8 +23,8 @@ import {
   isTruthy,
   keysOf,
   mismatch,
-  nothing,
-  solid,
+  noResult,
+  toJson,
 } from '../runtime/conversions.js';
 import { type Builtin, onAnything, onJson } from './builtin.js';
 import { splitAt } from './strings.js';
@@ -45,7 +53,7 @@ export function reader(attribute: Json, fallback: Json = null): (item: Value) =>
 }
 
 function absentFromItem(subject: Value, key: Json): Undefined {
-  return nothing(() => `in one item, ${explainAbsence(subject, key)}`);
+  return noResult(() => `in one item, ${explainAbsence(subject, key)}`);
 }
 
 /** What items are ordered and told apart by. */
@@ -53,9 +61,9 @@ function keyReader(attribute: Json, isCaseSensitive: Json, fallback?: Json): (it
   const read = reader(attribute, fallback);
   const keepsCase = isTruthy(isCaseSensitive);
   return (item) => {
-    const key = solid(read(item));
+    const key = toJson(read(item));
     if (typeof key !== 'string' || keepsCase) return key;
-    scan(key.length);
+    spendOnText(key.length);
     return key.toLowerCase();
   };
 }
@@ -78,7 +86,7 @@ function compareKeys(a: Json, b: Json): number {
 function sort(value: Json, isReversed: Json = false, isCaseSensitive: Json = false, attribute: Json = null): Json {
   const attributes = typeof attribute === 'string' ? splitAt(attribute, ',', -1) : [attribute];
   const readers = attributes.map((each) => keyReader(each, isCaseSensitive));
-  const items = walk(value);
+  const items = iterate(value);
   if (readers.length === 1) return sortBy(items, readers[0]!, isReversed);
   reserveItems(items.length * readers.length);
   const keys = readers.map((read) => alignDigits(items.map(read)));
@@ -101,11 +109,11 @@ function unique(value: Json, isCaseSensitive: Json = false, attribute: Json = nu
   const scalars = new Map<Json, Json[]>();
   const containers = new Map<Json, Json[]>();
   let longKeys = 0;
-  return walk(value).filter((item) => {
+  return iterate(value).filter((item) => {
     const key = keyOf(item);
     const seen = isContainer(key) ? containers : scalars;
     const entry = isContainer(key) ? canonical(key) : identityOf(key);
-    if (typeof entry === 'string') scan(entry.length + (entry.length > HASHED_MAX ? longKeys * 32 : 0));
+    if (typeof entry === 'string') spendOnText(entry.length + (entry.length > HASHED_MAX ? longKeys * 32 : 0));
     // A big integer equals a double and a text that differ from each other, so keys with its digits are compared too.
     const isAmbiguous = typeof entry === 'string' && BIG_DIGITS.test(entry);
     const earlier = seen.get(entry);
@@ -128,7 +136,7 @@ function groupby(value: Json, attribute: Json, fallback: Json = null, isCaseSens
   const nameOf = keyReader(attribute, true, fallback);
   const groups: [Json, Json[]][] = [];
   let lastKey: Json | undefined;
-  for (const item of sortBy(walk(value), keyOf)) {
+  for (const item of sortBy(iterate(value), keyOf)) {
     const key = keyOf(item);
     if (lastKey === undefined || !equals(key, lastKey)) {
       reserve(2 * OBJECT_BYTES);
@@ -141,11 +149,11 @@ function groupby(value: Json, attribute: Json, fallback: Json = null, isCaseSens
   return groups;
 }
 
-const noItems = (): Undefined => nothing(() => 'there are no items');
+const noItems = (): Undefined => noResult(() => 'there are no items');
 
 function extreme(direction: number): Builtin {
   return onJson('case_sensitive? attribute?', (value, isCaseSensitive = false, attribute = null) => {
-    const items = walk(value);
+    const items = iterate(value);
     if (items.length === 0) return noItems();
     const keys = alignDigits(items.map(keyReader(attribute, isCaseSensitive)));
     let best = 0;
@@ -157,7 +165,7 @@ function extreme(direction: number): Builtin {
 
 function end(index: 0 | -1): Builtin {
   return onAnything('', (value) => {
-    const item = (typeof value === 'string' ? pointsOf(value) : looseItemsOf(value)).at(index);
+    const item = (typeof value === 'string' ? pointsOf(value) : sparseItemsOf(value)).at(index);
     return item === undefined ? noItems() : item;
   });
 }
@@ -165,10 +173,10 @@ function end(index: 0 | -1): Builtin {
 function sum(value: Json, attribute: Json = null, start: Json = 0): Json {
   if (typeof start === 'string') throw new Fault('text cannot be summed; use join');
   const read = reader(attribute);
-  const items = walk(value);
-  if (!Array.isArray(start)) return items.reduce((total, item) => add(total, solid(read(item))), start);
+  const items = iterate(value);
+  if (!Array.isArray(start)) return items.reduce((total, item) => add(total, toJson(read(item))), start);
   // Adding lists one at a time would copy the total for each.
-  const lists = [start, ...items.map((item) => solid(read(item)))];
+  const lists = [start, ...items.map((item) => toJson(read(item)))];
   for (const list of lists) {
     if (!Array.isArray(list)) throw mismatch('a list to add to a list', list);
     reserveItems(list.length);
@@ -177,7 +185,7 @@ function sum(value: Json, attribute: Json = null, start: Json = 0): Json {
 }
 
 function batch(value: Json, size: Json, fill: Json = null): Json {
-  const items = walk(value);
+  const items = iterate(value);
   const length = positive(size);
   reserve(items.length * ITEM_BYTES + Math.ceil(items.length / length) * OBJECT_BYTES);
   const rows: Json[][] = [];
@@ -189,7 +197,7 @@ function batch(value: Json, size: Json, fill: Json = null): Json {
 }
 
 function columns(value: Json, slices: Json, fill: Json = null): Json {
-  const items = walk(value);
+  const items = iterate(value);
   const count = positive(slices);
   reserve(items.length * ITEM_BYTES + count * OBJECT_BYTES);
   if (fill !== null) noteRepeats();
@@ -211,7 +219,7 @@ function positive(value: Json): number {
 function join(value: Json, separator: Json = '', attribute: Json = null): Json {
   const read = reader(attribute);
   return joinText(
-    walk(value).map((item) => toText(solid(read(item)))),
+    iterate(value).map((item) => toText(toJson(read(item)))),
     toText(separator),
   );
 }
@@ -231,7 +239,7 @@ export const LIST_FILTERS: Record<string, Builtin> = {
   join: onJson('d? attribute?', join),
   last: end(-1),
   length,
-  list: onAnything('', (value) => (value instanceof Gapped ? value : itemsOf(solid(value)))),
+  list: onAnything('', (value) => (value instanceof SparseList ? value : itemsOf(toJson(value)))),
   max: extreme(1),
   min: extreme(-1),
   reverse: onJson('', (value) => slice(typeof value === 'string' ? value : itemsOf(value), null, null, -1)),

@@ -4,14 +4,14 @@ import { itemsOf, lookUp } from '../runtime/access.js';
 import { equals, indexOf } from '../runtime/compare.js';
 import { reserveItems, spend } from '../runtime/evaluation.js';
 import type { Value } from '../runtime/value.js';
-import { asKey, asMapping, describeType, keysOf, show, showUnknown, solid } from '../runtime/conversions.js';
+import { asKey, asMapping, describeType, keysOf, show, showUnknown, toJson } from '../runtime/conversions.js';
 import { LazyMapping } from '../types.js';
-import { type Builtin, type Keywords, onAnything, table, taking } from './builtin.js';
+import { type Builtin, type Keywords, onAnything, table, builtinsOn } from './builtin.js';
 import { pairsOf } from './list-filters.js';
 import { STRING_METHODS } from './string-methods.js';
 
-const onMapping = taking((subject) => asMapping(solid(subject)));
-const onList = taking((subject) => itemsOf(solid(subject)));
+const onMapping = builtinsOn((subject) => asMapping(toJson(subject)));
+const onList = builtinsOn((subject) => itemsOf(toJson(subject)));
 
 const MAPPING_METHODS = table({
   copy: onMapping('', (mapping) => mapping),
@@ -50,7 +50,7 @@ function methodsOf(subject: Json | LazyMapping): ReadonlyMap<string, Builtin> {
 }
 
 export function callMethod(value: Value, name: string, args: Value[], keywords: Keywords): Value {
-  const subject = value instanceof LazyMapping ? value : solid(value);
+  const subject = value instanceof LazyMapping ? value : toJson(value);
   const methods = methodsOf(subject);
   const method = methods.get(name);
   if (!method) throw new Fault(`${describeType(subject)} has no method ${showUnknown(name, methods.keys())}`);

@@ -2,7 +2,7 @@ import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS, type Json } from '#libs/json';
 import { Fault } from '../error.js';
 import { power } from '../runtime/arithmetic.js';
 import { fixed, roundTo } from '../runtime/decimal.js';
-import { scan, spend } from '../runtime/evaluation.js';
+import { spendOnText, spend } from '../runtime/evaluation.js';
 import { floorOf, fromBigInt, isWhole, magnitudeOf, nearestOf, toBigInt } from '../runtime/integers.js';
 import { asInteger, asNumber, finite, isNumeric, isTruthy, show } from '../runtime/conversions.js';
 import { type Builtin, onJson } from './builtin.js';
@@ -19,7 +19,7 @@ const NOT_DIGITS = Array.from(
 /** What Python's `float` makes of a value, if anything. */
 function parseDecimal(value: Json): number | undefined {
   if (typeof value !== 'string') return isNumeric(value) ? Number(value) : undefined;
-  scan(value.length);
+  spendOnText(value.length);
   if (value.length > DIGITS_MAX) return undefined;
   const text = strip(value, null, 'both').replace(/(?<=\d)_(?=\d)/g, '');
   if (/^[+-]?(?:inf|infinity|nan)$/i.test(text)) return NaN;
@@ -27,7 +27,7 @@ function parseDecimal(value: Json): number | undefined {
 }
 
 function parseInteger(text: string, base: number): Json | undefined {
-  scan(text.length);
+  spendOnText(text.length);
   const [, sign, rest] = /^([+-]?)([^]*)$/.exec(strip(text, null, 'both').toLowerCase())!;
   const prefixed = PREFIXES[rest!.slice(0, 2)];
   const radix = base === 0 ? (prefixed ?? 10) : base;
@@ -36,7 +36,7 @@ function parseInteger(text: string, base: number): Json | undefined {
   const digits = body.replaceAll('_', '');
   if (NOT_DIGITS[radix]!.test(digits)) return undefined;
   if (digits.length > DIGITS_MAX) throw new Fault(TOO_MANY_DIGITS);
-  scan(digits.length * 8);
+  spendOnText(digits.length * 8);
   let total = 0n;
   for (const character of digits) total = total * BigInt(radix) + BigInt(parseInt(character, radix));
   return fromBigInt(sign === '-' ? -total : total);

@@ -1,14 +1,14 @@
 import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { slice, walk } from '../runtime/access.js';
+import { slice, iterate } from '../runtime/access.js';
 import { lengthOf } from '../runtime/code-points.js';
-import { scan, spend } from '../runtime/evaluation.js';
+import { spendOnText, spend } from '../runtime/evaluation.js';
 import { substitute } from '../runtime/percent-format.js';
 import { findLastText, findText } from '../runtime/search.js';
 import { joinText, repeatText } from '../runtime/text.js';
-import { asInteger, asMapping, asString, isTruthy, show, solid } from '../runtime/conversions.js';
+import { asInteger, asMapping, asString, isTruthy, show, toJson } from '../runtime/conversions.js';
 import { braceFormat } from './brace-format.js';
-import { type Builtin, table, taking } from './builtin.js';
+import { type Builtin, table, builtinsOn } from './builtin.js';
 import { pairsOf } from './list-filters.js';
 import {
   capitalize,
@@ -26,7 +26,7 @@ import {
   upper,
 } from './strings.js';
 
-const onString = taking((subject) => asString(solid(subject)));
+const onString = builtinsOn((subject) => asString(toJson(subject)));
 
 const WORD = new RegExp(`[^${SPACES}]+`, 'g');
 const CASED_RUN = /\p{Cased}+/gu;
@@ -37,7 +37,7 @@ function separatorOf(value: Json): string {
 }
 
 function wordsOf(text: string): { word: string; start: number }[] {
-  scan(text.length);
+  spendOnText(text.length);
   return Array.from(text.matchAll(WORD), ({ 0: word, index }) => ({ word: piece(word, 0), start: index }));
 }
 
@@ -45,7 +45,7 @@ function split(text: string, separator: Json = null, maxsplit: Json = -1): Json 
   const limit = asInteger(maxsplit);
   if (separator !== null) return splitAt(text, separatorOf(separator), limit);
   const words: string[] = [];
-  scan(text.length);
+  spendOnText(text.length);
   for (const { 0: word, index } of text.matchAll(WORD)) {
     if (words.length === limit) return [...words, text.slice(index)];
     words.push(piece(word, 0));
@@ -111,12 +111,12 @@ function count(text: string, sub: Json, start: Json = null, end: Json = null): J
   return found;
 }
 
-function affixed(method: 'startsWith' | 'endsWith'): Builtin {
+function affixTest(method: 'startsWith' | 'endsWith'): Builtin {
   return onString('affix start? end?', (text, affix, start = null, end = null) => {
     const part = windowOf(text, start, end)?.part;
-    return (Array.isArray(affix) ? walk(affix) : [affix]).some((each) => {
+    return (Array.isArray(affix) ? iterate(affix) : [affix]).some((each) => {
       const needle = asString(each);
-      scan(needle.length);
+      spendOnText(needle.length);
       return part?.[method](needle);
     });
   });
@@ -137,47 +137,47 @@ function expandtabs(text: string, tabsize: Json = 8): Json {
 }
 
 /** Whether there is a character, and none that `other` finds. */
-const madeWithout = (other: RegExp): Builtin => onString('', (text) => text !== '' && !matches(text, other));
+const isNonEmptyWithout = (other: RegExp): Builtin => onString('', (text) => text !== '' && !matches(text, other));
 
 export const STRING_METHODS = table({
   capitalize: onString('', capitalize),
   casefold: onString('', (text) => lower(upper(lower(text))).replaceAll('ς', 'σ')),
   center: onString('width fillchar?', (text, width, fill = ' ') => pad(text, width, fill, '^')),
   count: onString('sub start? end?', count),
-  endswith: affixed('endsWith'),
+  endswith: affixTest('endsWith'),
   expandtabs: onString('tabsize?', expandtabs),
   find: search(false, false),
-  format: (subject, args, keywords) => braceFormat(asString(solid(subject)), args, keywords),
+  format: (subject, args, keywords) => braceFormat(asString(toJson(subject)), args, keywords),
   format_map: onString('mapping', (text, mapping) => braceFormat(text, [], new Map(pairsOf(asMapping(mapping))))),
   index: search(false, true),
-  isalnum: madeWithout(/[^\p{L}\p{N}]/u),
-  isalpha: madeWithout(/\P{L}/u),
+  isalnum: isNonEmptyWithout(/[^\p{L}\p{N}]/u),
+  isalpha: isNonEmptyWithout(/\P{L}/u),
   isascii: onString('', (text) => !matches(text, /\P{ASCII}/u)),
-  isdecimal: madeWithout(/\P{Nd}/u),
-  isdigit: madeWithout(/[^\p{Nd}²³¹⁰⁴-⁹₀-₉①-⑨]/u),
-  isidentifier: madeWithout(/^[^\p{XID_Start}_]|\P{XID_Continue}/u),
+  isdecimal: isNonEmptyWithout(/\P{Nd}/u),
+  isdigit: isNonEmptyWithout(/[^\p{Nd}²³¹⁰⁴-⁹₀-₉①-⑨]/u),
+  isidentifier: isNonEmptyWithout(/^[^\p{XID_Start}_]|\P{XID_Continue}/u),
   islower: onString('', isLower),
-  isnumeric: madeWithout(/\P{N}/u),
+  isnumeric: isNonEmptyWithout(/\P{N}/u),
   isprintable: onString('', (text) => !matches(text, /(?! )[\p{C}\p{Z}]/u)),
-  isspace: madeWithout(new RegExp(`[^${SPACES}]`)),
+  isspace: isNonEmptyWithout(new RegExp(`[^${SPACES}]`)),
   istitle: onString(
     '',
     (text) => matches(text, /\p{Cased}/u) && !/\p{Cased}[\p{Uppercase}\p{Lt}]|(?<!\p{Cased})\p{Lowercase}/u.test(text),
   ),
   isupper: onString('', isUpper),
-  join: onString('iterable', (text, items) => joinText(walk(items).map(asString), text)),
+  join: onString('iterable', (text, items) => joinText(iterate(items).map(asString), text)),
   ljust: onString('width fillchar?', (text, width, fill = ' ') => pad(text, width, fill, '<')),
   lower: onString('', lower),
   lstrip: onString('chars?', (text, characters = null) => strip(text, characters, 'left')),
   partition: partition(false),
   removeprefix: onString('prefix', (text, prefix) => {
     const affix = asString(prefix);
-    scan(affix.length);
+    spendOnText(affix.length);
     return text.startsWith(affix) ? text.slice(affix.length) : text;
   }),
   removesuffix: onString('suffix', (text, suffix) => {
     const affix = asString(suffix);
-    scan(affix.length);
+    spendOnText(affix.length);
     return text.endsWith(affix) ? text.slice(0, text.length - affix.length) : text;
   }),
   replace: onString('old new count?', (text, old, replacement, limit = -1) =>
@@ -191,7 +191,7 @@ export const STRING_METHODS = table({
   rstrip: onString('chars?', (text, characters = null) => strip(text, characters, 'right')),
   split: onString('sep? maxsplit?', split),
   splitlines: onString('keepends?', (text, keepsEnds = false) => splitLines(text, isTruthy(keepsEnds))),
-  startswith: affixed('startsWith'),
+  startswith: affixTest('startsWith'),
   strip: onString('chars?', (text, characters = null) => strip(text, characters, 'both')),
   swapcase: onString('', (text) =>
     substitute(text, /(\p{Uppercase}+)|\p{Lowercase}+/gu, ([run, capitals]) => (capitals ? lower(run) : upper(run))),

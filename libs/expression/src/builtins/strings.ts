@@ -1,9 +1,9 @@
 import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
 import { lengthOf } from '../runtime/code-points.js';
-import { OBJECT_BYTES, reserve, scan, spend } from '../runtime/evaluation.js';
+import { OBJECT_BYTES, reserve, spendOnText, spend } from '../runtime/evaluation.js';
 import { findText } from '../runtime/search.js';
-import { made, repeatText, reserveText } from '../runtime/text.js';
+import { countedText, repeatText, reserveText } from '../runtime/text.js';
 import { asInteger, asString } from '../runtime/conversions.js';
 
 /** What Python takes as white space, for use inside a character class. */
@@ -13,7 +13,7 @@ const SPACE = new RegExp(`[${SPACES}]`);
 const LINE_END = /\r\n|[\n-\r\x1c-\x1e\x85\u2028\u2029]/g;
 
 export function matches(text: string, pattern: RegExp): boolean {
-  scan(text.length);
+  spendOnText(text.length);
   return pattern.test(text);
 }
 
@@ -41,7 +41,7 @@ export function capitalize(text: string): string {
 
 /** Strips any of `characters`, or white space if that is null. */
 export function strip(text: string, characters: Json, sides: 'left' | 'right' | 'both'): string {
-  const set = characters === null ? undefined : new Set(made(asString(characters)));
+  const set = characters === null ? undefined : new Set(countedText(asString(characters)));
   const isStripped = (character: string): boolean => {
     spend(0.25);
     return set ? set.has(character) : SPACE.test(character);
@@ -67,7 +67,7 @@ export function pad(text: string, width: Json, fill: Json, align: '<' | '>' | '^
   const room = size - lengthOf(text);
   // When the room is odd, Python puts the spare character on the left only if the width is odd too.
   const left = align === '<' ? 0 : align === '>' ? room : Math.floor(room / 2) + (room & size & 1);
-  return room <= 0 ? text : repeatText(filler, left) + made(text) + repeatText(filler, room - left);
+  return room <= 0 ? text : repeatText(filler, left) + countedText(text) + repeatText(filler, room - left);
 }
 
 /** Counts one more piece of a text that is being cut up. */
@@ -80,7 +80,7 @@ export function piece(text: string, start: number, end?: number): string {
 export function splitLines(text: string, keepsEnds = false): string[] {
   const lines: string[] = [];
   let start = 0;
-  scan(text.length);
+  spendOnText(text.length);
   for (const { 0: ending, index } of text.matchAll(LINE_END)) {
     lines.push(piece(text, start, keepsEnds ? index + ending.length : index));
     start = index + ending.length;

@@ -2,16 +2,16 @@ import { BigInteger, isContainer, isJsonObject, type Json } from '#libs/json';
 import { moduloNumbers } from '../runtime/arithmetic.js';
 import { COMPARISONS, equals } from '../runtime/compare.js';
 import { Undefined } from '../runtime/value.js';
-import { asNumber, isNumeric, solid } from '../runtime/conversions.js';
+import { asNumber, isNumeric, toJson } from '../runtime/conversions.js';
 import { toText } from '../runtime/text.js';
 import { LazyMapping } from '../types.js';
-import { binder, type Builtin, onAnything, onJson, taking } from './builtin.js';
+import { binder, type Builtin, onAnything, onJson, builtinsOn } from './builtin.js';
 import { isLower, isUpper } from './strings.js';
 
 const NO_ENTRIES = {};
 
 /** Asking what a value is does not read its entries. */
-const onType = taking((subject) => (subject instanceof LazyMapping ? NO_ENTRIES : solid(subject)));
+const onType = builtinsOn((subject) => (subject instanceof LazyMapping ? NO_ENTRIES : toJson(subject)));
 
 const remainder = (value: Json, divisor: Json): Json =>
   moduloNumbers(isNumeric(value) ? value : asNumber(value), divisor);

@@ -1,14 +1,14 @@
 import { isContainer, isJsonObject, type Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { itemsOf, walk } from '../runtime/access.js';
+import { itemsOf, iterate } from '../runtime/access.js';
 import { lengthOf, substring } from '../runtime/code-points.js';
-import { current, scan, spend } from '../runtime/evaluation.js';
+import { current, spendOnText, spend } from '../runtime/evaluation.js';
 import { percentFormat, substitute } from '../runtime/percent-format.js';
 import { repr } from '../runtime/repr.js';
-import { COMPACT, joinText, made, percentEncode, repeatText, rewrite, toText, write } from '../runtime/text.js';
+import { COMPACT, joinText, countedText, percentEncode, repeatText, rewrite, toText, write } from '../runtime/text.js';
 import type { Value } from '../runtime/value.js';
-import { asInteger, asString, isTruthy, solid } from '../runtime/conversions.js';
-import { type Builtin, type Keywords, onJson, taking } from './builtin.js';
+import { asInteger, asString, isTruthy, toJson } from '../runtime/conversions.js';
+import { type Builtin, type Keywords, onJson, builtinsOn } from './builtin.js';
 import { FUNCTIONS } from './functions.js';
 import { escapeHtml, stripTags } from './html.js';
 import { pairsOf } from './list-filters.js';
@@ -16,16 +16,16 @@ import { capitalize, lower, pad, replace, SPACES, splitLines, strip, upper } fro
 import { wordWrap } from './word-wrap.js';
 
 /** As in Jinja, most of these write a value that is not text as text first. */
-const onText = taking((subject) => toText(solid(subject)));
-const onString = taking((subject) => asString(solid(subject)));
+const onText = builtinsOn((subject) => toText(toJson(subject)));
+const onString = builtinsOn((subject) => asString(toJson(subject)));
 
 const TITLE_WORD = new RegExp(`[^-${SPACES}({[<]+`, 'g');
 
 function format(subject: Value, args: Value[], keywords: Keywords): Json {
-  const text = toText(solid(subject));
-  if (keywords.size === 0) return percentFormat(text, args.map(solid), true);
+  const text = toText(toJson(subject));
+  if (keywords.size === 0) return percentFormat(text, args.map(toJson), true);
   if (args.length > 0) throw new Fault('give the values either by position or by name, not both');
-  return percentFormat(text, solid(FUNCTIONS.get('dict')!(null, [], keywords)), false);
+  return percentFormat(text, toJson(FUNCTIONS.get('dict')!(null, [], keywords)), false);
 }
 
 const indentation = (width: Json): string => (typeof width === 'string' ? width : repeatText(' ', asInteger(width)));
@@ -53,13 +53,13 @@ function truncate(
   if (lengthOf(text) <= asInteger(length) + slack) return text;
   const head = substring(text, 0, kept);
   const space = isTruthy(killwords) ? -1 : head.lastIndexOf(' ');
-  return made((space === -1 ? head : head.slice(0, space)) + asString(end));
+  return countedText((space === -1 ? head : head.slice(0, space)) + asString(end));
 }
 
 function wordcount(text: string): Json {
   const word = /[\p{L}\p{N}_]+/gu;
   let count = 0;
-  scan(text.length);
+  spendOnText(text.length);
   for (; word.test(text); count++) spend(1);
   return count;
 }
@@ -80,7 +80,7 @@ function tojson(value: Json, width: Json = null): Json {
 }
 
 function query(value: Json): string {
-  const pairs = isJsonObject(value) ? pairsOf(value) : walk(value).map(itemsOf);
+  const pairs = isJsonObject(value) ? pairsOf(value) : iterate(value).map(itemsOf);
   const fields = pairs.map((pair) => {
     if (pair.length !== 2) throw new Fault('each item must be a pair of a name and a value');
     return pair.map((part) => percentEncode(toText(part)).replaceAll('%20', '+')).join('=');

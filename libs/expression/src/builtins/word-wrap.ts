@@ -11,11 +11,11 @@ const WORD = '[\\p{L}\\p{N}_]';
 const BEFORE_DASH = `[\\p{L}\\p{N}_!"'&.,?]`;
 const AT_SPACES = '(?<=[ \\t])(?![ \\t])|(?<![ \\t])(?=[ \\t])';
 const AFTER_HYPHEN = `(?<=${LETTER}-?${LETTER}-)(?=${LETTER}-?${LETTER})`;
-const ROUND_DASH = `(?<=${BEFORE_DASH})(?=--+${WORD})|(?=${WORD})(?<=${BEFORE_DASH}--+)`;
+const AROUND_DASH = `(?<=${BEFORE_DASH})(?=--+${WORD})|(?=${WORD})(?<=${BEFORE_DASH}--+)`;
 
 /** The places where a line may be broken. */
 const BREAKS = new RegExp(`${AT_SPACES}|$`, 'gu');
-const BREAKS_WITH_HYPHENS = new RegExp(`${AT_SPACES}|${AFTER_HYPHEN}|${ROUND_DASH}|$`, 'gu');
+const BREAKS_WITH_HYPHENS = new RegExp(`${AT_SPACES}|${AFTER_HYPHEN}|${AROUND_DASH}|$`, 'gu');
 
 interface Wrapping {
   width: number;

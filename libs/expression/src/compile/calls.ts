@@ -4,10 +4,10 @@ import { FUNCTIONS } from '../builtins/functions.js';
 import { callMethod } from '../builtins/methods.js';
 import { Fault, type Span } from '../error.js';
 import { suggestion } from '../nearest.js';
-import { walk } from '../runtime/access.js';
+import { iterate } from '../runtime/access.js';
 import { type Evaluation, reserve, reserveItems, type Site } from '../runtime/evaluation.js';
 import type { Value } from '../runtime/value.js';
-import { asMapping, asString, describeType, keysOf, show, solid } from '../runtime/conversions.js';
+import { asMapping, asString, describeType, keysOf, show, toJson } from '../runtime/conversions.js';
 import type { Argument, Node, NodeOf } from '../syntax/ast.js';
 import type { HelperName } from '../types.js';
 import { clip } from '../wording.js';
@@ -66,7 +66,7 @@ export function compileCall(node: NodeOf<'call'>, unit: Unit): Code {
 }
 
 function refuseCall(subject: Value): never {
-  throw new Fault(`${describeType(solid(subject))} cannot be called`);
+  throw new Fault(`${describeType(toJson(subject))} cannot be called`);
 }
 
 function resolveFunction(callee: NodeOf<'name'>, args: Argument[], unit: Unit): Callee {
@@ -87,7 +87,7 @@ function resolveFunction(callee: NodeOf<'name'>, args: Argument[], unit: Unit): 
 
 function helper(name: HelperName, isNameWritten: boolean): Callee {
   return (_, args, keywords, { options, program }) => {
-    const argument = asString(solid(bindName(args, keywords)[0]!));
+    const argument = asString(toJson(bindName(args, keywords)[0]!));
     if (!options?.helpers) throw new Fault("it can be used only in a step's params");
     let text: string;
     try {
@@ -137,11 +137,11 @@ function collect(argument: Argument, value: Value, values: Value[], keywords: Ma
   if (argument.kind === 'positional') values.push(value);
   else if (argument.kind === 'keyword') name(argument.name, value);
   else if (argument.kind === '*') {
-    const items = walk(solid(value));
+    const items = iterate(toJson(value));
     reserveItems(items.length);
     for (const item of items) values.push(item);
   } else {
-    const mapping = asMapping(solid(value));
+    const mapping = asMapping(toJson(value));
     for (const key of keysOf(mapping)) name(key, mapping[key]!);
   }
 }

@@ -1,7 +1,7 @@
 import type { Json } from '#libs/json';
 import { checkWeight, Evaluation, execute } from '../runtime/evaluation.js';
 import type { Value } from '../runtime/value.js';
-import { solid } from '../runtime/conversions.js';
+import { toJson } from '../runtime/conversions.js';
 import { parseExpression } from '../syntax/parser.js';
 import type { Expression } from '../types.js';
 import { compileNode } from './nodes.js';
@@ -24,7 +24,7 @@ export function compileExpression(source: string): Expression {
 
 /** Only a result that may repeat a value is weighed, so that passing one on stays free. */
 export function resultOf(value: Value, evaluation: Evaluation, unit: Unit): Json {
-  const result = solid(value);
+  const result = toJson(value);
   if (evaluation.hasRepeats || unit.references.length > UNWEIGHED_REFERENCES_MAX) {
     evaluation.site = unit;
     checkWeight(result);

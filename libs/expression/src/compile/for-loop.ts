@@ -3,7 +3,7 @@ import { Fault } from '../error.js';
 import { binder, type Keywords } from '../builtins/builtin.js';
 import { equals } from '../runtime/compare.js';
 import type { Undefined, Value } from '../runtime/value.js';
-import { solid } from '../runtime/conversions.js';
+import { toJson } from '../runtime/conversions.js';
 import { LazyMapping } from '../types.js';
 
 const READERS = new Map<string, (loop: ForLoop) => Value | undefined>([
@@ -35,7 +35,7 @@ export class ForLoop extends LazyMapping {
 
   get(key: string): Json | undefined {
     const value = READERS.get(key)?.(this);
-    return value === undefined ? undefined : solid(value);
+    return value === undefined ? undefined : toJson(value);
   }
 
   keys(): string[] {
@@ -49,7 +49,7 @@ export class ForLoop extends LazyMapping {
       return args[this.index % args.length] as Value;
     }
     const previous = this.lastSeen;
-    this.lastSeen = args.map(solid);
+    this.lastSeen = args.map(toJson);
     return !equals(previous, this.lastSeen);
   }
 }

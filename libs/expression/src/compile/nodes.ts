@@ -6,7 +6,7 @@ import { COMPARISONS } from '../runtime/compare.js';
 import { fromBigInt, toBigInt } from '../runtime/integers.js';
 import { joinText, toText } from '../runtime/text.js';
 import { OMITTED, Undefined } from '../runtime/value.js';
-import { asKey, asNumber, holds, listOf, solid } from '../runtime/conversions.js';
+import { asKey, asNumber, isTrue, listOf, toJson } from '../runtime/conversions.js';
 import type { Node, NodeOf } from '../syntax/ast.js';
 import { compileCall, compileFilter } from './calls.js';
 import { compilePath } from './paths.js';
@@ -47,7 +47,7 @@ function compileKind(node: Node, unit: Unit): Code {
       return compileSlice(node, unit);
     case 'not': {
       const operand = unit.compile(node.operand);
-      return (evaluation) => !holds(operand(evaluation));
+      return (evaluation) => !isTrue(operand(evaluation));
     }
     case 'sign':
       return compileSign(node, unit);
@@ -58,7 +58,7 @@ function compileKind(node: Node, unit: Unit): Code {
       const stopsAt = node.operator === 'or';
       return (evaluation) => {
         const value = left(evaluation);
-        return holds(value) === stopsAt ? value : right(evaluation);
+        return isTrue(value) === stopsAt ? value : right(evaluation);
       };
     }
     case 'concat':
@@ -68,7 +68,7 @@ function compileKind(node: Node, unit: Unit): Code {
     case 'conditional': {
       const [then, condition] = [unit.compile(node.then), unit.compile(node.condition)];
       const otherwise: Code = node.otherwise ? unit.compile(node.otherwise) : () => OMITTED;
-      return (evaluation) => (holds(condition(evaluation)) ? then(evaluation) : otherwise(evaluation));
+      return (evaluation) => (isTrue(condition(evaluation)) ? then(evaluation) : otherwise(evaluation));
     }
   }
 }
@@ -82,9 +82,9 @@ function compileMapping(node: NodeOf<'mapping'>, unit: Unit): Code {
   return (evaluation) => {
     const mapping: JsonObject = {};
     for (const { site, key, value } of entries) {
-      const name = solid(key(evaluation));
+      const name = toJson(key(evaluation));
       evaluation.site = site;
-      setKey(mapping, asKey(name), solid(value(evaluation)));
+      setKey(mapping, asKey(name), toJson(value(evaluation)));
     }
     return mapping;
   };
@@ -95,10 +95,10 @@ function compileSlice(node: NodeOf<'slice'>, unit: Unit): Code {
   const bounds = node.bounds.map((bound) => bound && unit.compile(bound));
   return (evaluation) => {
     const value = subject(evaluation);
-    const [start = null, stop = null, step = null] = bounds.map((bound) => bound && solid(bound(evaluation)));
+    const [start = null, stop = null, step = null] = bounds.map((bound) => bound && toJson(bound(evaluation)));
     if (value instanceof Undefined) return new Undefined(node, value.explain);
     evaluation.site = node;
-    return slice(solid(value), start, stop, step);
+    return slice(toJson(value), start, stop, step);
   };
 }
 
@@ -106,7 +106,7 @@ function compileSign(node: NodeOf<'sign'>, unit: Unit): Code {
   const operand = unit.compile(node.operand);
   const isNegative = node.operator.text === '-';
   return (evaluation) => {
-    const value = solid(operand(evaluation));
+    const value = toJson(operand(evaluation));
     evaluation.site = node;
     if (value instanceof BigInteger) return isNegative ? fromBigInt(-toBigInt(value)) : value;
     return isNegative ? 0 - asNumber(value) : asNumber(value);
@@ -119,8 +119,8 @@ function compileArithmetic(node: NodeOf<'arithmetic'>, unit: Unit): Code {
   const takesTuple = operator.text === '%' && node.right.kind === 'list' && node.right.isTuple;
   const operate = takesTuple ? moduloTuple : ARITHMETIC[operator.text];
   return (evaluation) => {
-    const a = solid(left(evaluation));
-    const b = solid(right(evaluation));
+    const a = toJson(left(evaluation));
+    const b = toJson(right(evaluation));
     evaluation.site = operator;
     return operate(a, b);
   };
@@ -129,7 +129,7 @@ function compileArithmetic(node: NodeOf<'arithmetic'>, unit: Unit): Code {
 function compileConcat(node: NodeOf<'concat'>, unit: Unit): Code {
   const parts = node.parts.map((part) => unit.compile(part));
   return (evaluation) => {
-    const values = parts.map((part) => solid(part(evaluation)));
+    const values = parts.map((part) => toJson(part(evaluation)));
     evaluation.site = node;
     return joinText(values.map(toText), '');
   };

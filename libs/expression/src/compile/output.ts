@@ -7,7 +7,7 @@ import { percentEncode } from '../runtime/text.js';
 export type Encoding = 'safe' | 'has urlencode' | 'plain';
 
 /** A URL parser reads `%2e` as a dot too. */
-const UNFIT_FOR_PATH = /^(?:\.|%2e){0,2}$/i;
+const EMPTY_OR_DOT_SEGMENT = /^(?:\.|%2e){0,2}$/i;
 const ESCAPE_OR_RUN = /(%[\da-f]{2})|[^%]+|%/gi;
 
 /** The text of a template, as it is written. */
@@ -37,7 +37,7 @@ export class UrlOutput extends Output {
 
   override encode(text: string, encoding: Encoding, evaluation: Evaluation): string {
     if (this.isAtStart) return text;
-    if (!this.isPastPath && encodesNoSegment(text, encoding)) {
+    if (!this.isPastPath && isUnsafeSegment(text, encoding)) {
       throw new Fault("a placeholder in a URL's path cannot be null, empty, '.' or '..'");
     }
     if (encoding === 'plain') return percentEncode(text);
@@ -47,6 +47,6 @@ export class UrlOutput extends Output {
   }
 }
 
-function encodesNoSegment(text: string, encoding: Encoding): boolean {
-  return UNFIT_FOR_PATH.test(text) && !(encoding === 'plain' && text.includes('%'));
+function isUnsafeSegment(text: string, encoding: Encoding): boolean {
+  return EMPTY_OR_DOT_SEGMENT.test(text) && !(encoding === 'plain' && text.includes('%'));
 }

@@ -1,6 +1,6 @@
 import { absent, member } from '../runtime/access.js';
 import { Undefined, type Value } from '../runtime/value.js';
-import { solid } from '../runtime/conversions.js';
+import { toJson } from '../runtime/conversions.js';
 import type { Node, NodeOf } from '../syntax/ast.js';
 import { LazyMapping } from '../types.js';
 import { LOOP_KEYS } from './for-loop.js';
@@ -59,5 +59,5 @@ function compileName(node: NodeOf<'name'>, steps: Step[], unit: Unit): Code {
 function compileSubscript(node: NodeOf<'member'>, unit: Unit): Code {
   const subject = unit.compile(node.subject);
   const key = unit.compile(node.key);
-  return (evaluation) => member(subject(evaluation), solid(key(evaluation)), node);
+  return (evaluation) => member(subject(evaluation), toJson(key(evaluation)), node);
 }

@@ -1,10 +1,10 @@
 import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { itemsOf, looseItemsOf } from '../runtime/access.js';
+import { itemsOf, sparseItemsOf } from '../runtime/access.js';
 import { Evaluation, execute, reserveItems, spend } from '../runtime/evaluation.js';
 import { toText } from '../runtime/text.js';
 import { OMITTED, Undefined, type Value } from '../runtime/value.js';
-import { holds, solid } from '../runtime/conversions.js';
+import { isTrue, toJson } from '../runtime/conversions.js';
 import type { ForBlock, IfBlock, Node, Part, Placeholder, Target } from '../syntax/ast.js';
 import { isTemplate, parseTemplate } from '../syntax/template-parser.js';
 import type { Template, TemplateOptions } from '../types.js';
@@ -91,7 +91,7 @@ class TemplateCompiler {
     if (endsInSafe(placeholder.value)) encoding = 'safe';
     return (evaluation, output) => {
       const given = code(evaluation);
-      const value = allowsMissing && given instanceof Undefined ? null : solid(given);
+      const value = allowsMissing && given instanceof Undefined ? null : toJson(given);
       evaluation.site = placeholder;
       const text = toText(value);
       const written = output.encode(text, encoding, evaluation);
@@ -107,7 +107,7 @@ class TemplateCompiler {
     }));
     const otherwise = this.parts(block.otherwise);
     return (evaluation, output) => {
-      const chosen = branches.find(({ condition }) => holds(condition(evaluation)));
+      const chosen = branches.find(({ condition }) => isTrue(condition(evaluation)));
       (chosen?.write ?? otherwise)(evaluation, output);
     };
   }
@@ -123,8 +123,8 @@ class TemplateCompiler {
     const condition = block.condition && unit.compile(block.condition);
     const loopSlot = this.declare('loop', unit.secretReads > secretReads);
     const body = this.parts(block.body);
-    const lapNodes = unit.nodes - this.nodesInLoops - outerNodes;
-    this.nodesInLoops += lapNodes;
+    const bodyNodes = unit.nodes - this.nodesInLoops - outerNodes;
+    this.nodesInLoops += bodyNodes;
     unit.locals.length = outerLocals;
     const otherwise = this.parts(block.otherwise);
 
@@ -136,12 +136,12 @@ class TemplateCompiler {
       };
       const given = source(evaluation);
       evaluation.site = block.items;
-      let items = looseItemsOf(given === OMITTED ? [] : given);
-      spend(items.length * (1 + lapNodes / NODES_PER_OPERATION));
+      let items = sparseItemsOf(given === OMITTED ? [] : given);
+      spend(items.length * (1 + bodyNodes / NODES_PER_OPERATION));
       if (condition) {
         items = items.filter((item) => {
           enter(item);
-          return holds(condition(evaluation));
+          return isTrue(condition(evaluation));
         });
         reserveItems(items.length);
       }
@@ -152,7 +152,7 @@ class TemplateCompiler {
         body(evaluation, output);
       }
     };
-    return isSecret ? reportedWhole(write) : write;
+    return isSecret ? reportingAllOutput(write) : write;
   }
 
   private target(target: Target, isSecret: boolean): Assigner {
@@ -163,7 +163,7 @@ class TemplateCompiler {
     }
     const assigners = target.map((inner) => this.target(inner, isSecret));
     return (locals, item) => {
-      const values = itemsOf(solid(item));
+      const values = itemsOf(toJson(item));
       if (values.length !== assigners.length)
         throw new Fault(`each item must hold ${assigners.length} values to unpack`);
       assigners.forEach((assign, index) => assign(locals, values[index]!));
@@ -178,7 +178,7 @@ class TemplateCompiler {
 }
 
 /** A loop over a secret may write it in pieces too short to be masked, so all that the loop wrote is reported too. */
-function reportedWhole(write: Writer): Writer {
+function reportingAllOutput(write: Writer): Writer {
   return (evaluation, output) => {
     const before = output.text;
     output.text = '';

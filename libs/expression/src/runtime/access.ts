@@ -3,8 +3,8 @@ import { Fault, type Span } from '../error.js';
 import { LazyMapping } from '../types.js';
 import { charactersOf, joinPoints, pointsOf } from './code-points.js';
 import { reserveItems, spend } from './evaluation.js';
-import { Gapped, Undefined, type Value } from './value.js';
-import { asInteger, asKey, explainAbsence, isNumeric, keysOf, mismatch, solid } from './conversions.js';
+import { SparseList, Undefined, type Value } from './value.js';
+import { asInteger, asKey, explainAbsence, isNumeric, keysOf, mismatch, toJson } from './conversions.js';
 
 /** The pairs that `groupby` made, whose two items can also be read by name. */
 export const GROUPS = new WeakSet<Json[]>();
@@ -29,7 +29,7 @@ export function lookUp(subject: Value, key: Json): Value | undefined {
   }
   if (isContainer(key)) return undefined;
   if (subject instanceof LazyMapping) return subject.get(asKey(key));
-  if (subject instanceof Gapped) return itemAt(subject.items, key);
+  if (subject instanceof SparseList) return itemAt(subject.items, key);
   return subject instanceof Undefined ? undefined : getKey(subject, asKey(key));
 }
 
@@ -70,12 +70,12 @@ export function itemsOf(value: Json): Json[] {
 }
 
 /** The same, for those who can do with undefined items. */
-export function looseItemsOf(value: Value): (Json | Undefined)[] {
-  return value instanceof Gapped ? value.items : itemsOf(solid(value));
+export function sparseItemsOf(value: Value): (Json | Undefined)[] {
+  return value instanceof SparseList ? value.items : itemsOf(toJson(value));
 }
 
 /** The same as `itemsOf`, counting one pass over the items. */
-export function walk(value: Json): Json[] {
+export function iterate(value: Json): Json[] {
   const items = itemsOf(value);
   spend(items.length);
   return items;

@@ -1,7 +1,7 @@
 import type { Json } from '#libs/json';
 import { Fault } from '../error.js';
 import type { ArithmeticOperator } from '../syntax/ast.js';
-import { noteRepeats, reserveItems, scan } from './evaluation.js';
+import { noteRepeats, reserveItems, spendOnText } from './evaluation.js';
 import { floorOf, fromBigInt, isWhole, powerOf, quotientOf, remainderOf, toBigInt } from './integers.js';
 import { percentFormat } from './percent-format.js';
 import { repeatText, reserveText } from './text.js';
@@ -76,7 +76,7 @@ export function add(a: Json, b: Json): Json {
   }
   if (!Array.isArray(a) || !Array.isArray(b)) return addNumbers(a, b);
   reserveItems(a.length + b.length);
-  scan(a.length + b.length);
+  spendOnText(a.length + b.length);
   return a.concat(b);
 }
 

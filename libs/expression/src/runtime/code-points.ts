@@ -1,4 +1,4 @@
-import { current, OBJECT_BYTES, reserve, scan, spend } from './evaluation.js';
+import { current, OBJECT_BYTES, reserve, spendOnText, spend } from './evaluation.js';
 
 const SURROGATE = /[\ud800-\udfff]/;
 const SHORT = 64;
@@ -7,7 +7,7 @@ const SHORT = 64;
 export function pointsOf(text: string): string | string[] {
   const evaluation = text.length > SHORT ? current() : undefined;
   if (evaluation?.lastSplit?.text === text) return evaluation.lastSplit.points;
-  scan(text.length);
+  spendOnText(text.length);
   const points = SURROGATE.test(text) ? charactersOf(text) : text;
   if (evaluation) evaluation.lastSplit = { text, points };
   return points;
@@ -20,7 +20,7 @@ export function charactersOf(text: string): string[] {
 }
 
 export function lengthOf(text: string): number {
-  scan(text.length);
+  spendOnText(text.length);
   if (!SURROGATE.test(text)) return text.length;
   let length = 0;
   for (let at = 0; at < text.length; at += text.codePointAt(at)! > 0xffff ? 2 : 1) length++;
@@ -44,6 +44,6 @@ export function compareText(a: string, b: string): number {
   const shared = Math.min(a.length, b.length);
   let at = 0;
   while (at < shared && a.charCodeAt(at) === b.charCodeAt(at)) at++;
-  if (at > SHORT) scan(at);
+  if (at > SHORT) spendOnText(at);
   return at === shared ? a.length - b.length : a.codePointAt(at)! - b.codePointAt(at)!;
 }

@@ -2,11 +2,11 @@ import { BigInteger, isJsonObject, type Json } from '#libs/json';
 import { Fault } from '../error.js';
 import { LazyMapping } from '../types.js';
 import { compareText } from './code-points.js';
-import { scan, spend } from './evaluation.js';
+import { spendOnText, spend } from './evaluation.js';
 import { compareBig, digitsIn } from './integers.js';
 import { findText } from './search.js';
 import type { Value } from './value.js';
-import { asKey, asString, describeType, isNumeric, keysOf, mismatch, solid } from './conversions.js';
+import { asKey, asString, describeType, isNumeric, keysOf, mismatch, toJson } from './conversions.js';
 
 /** Sorting a million items takes twenty million comparisons, and has to fit the limit. */
 export const COMPARISON_COST = 1 / 8;
@@ -14,7 +14,7 @@ export const COMPARISON_COST = 1 / 8;
 /** Python's `==`: deep, and `true` equals 1. A big integer also equals its digits as text. */
 export function equals(a: Json, b: Json): boolean {
   if (typeof a === 'string') {
-    if (typeof b === 'string' && a.length === b.length) scan(a.length);
+    if (typeof b === 'string' && a.length === b.length) spendOnText(a.length);
     return a === b || (b instanceof BigInteger && equalsBig(b, a));
   }
   if (a === b) return true;
@@ -30,7 +30,7 @@ export function equals(a: Json, b: Json): boolean {
 }
 
 function equalsBig(big: BigInteger, other: Json): boolean {
-  scan(big.digits.length);
+  spendOnText(big.digits.length);
   return big.equals(other);
 }
 
@@ -71,7 +71,7 @@ export function alignDigits(values: Json[]): Json[] {
 
 export function contains(container: Value, item: Json): boolean {
   if (container instanceof LazyMapping) return container.get(asKey(item)) !== undefined;
-  const whole = solid(container);
+  const whole = toJson(container);
   if (Array.isArray(whole)) return indexOf(whole, item) !== -1;
   if (isJsonObject(whole)) return Object.hasOwn(whole, asKey(item));
   if (typeof whole !== 'string') throw mismatch('a list, a mapping or text to look in', whole);
@@ -85,12 +85,12 @@ export function indexOf(list: Json[], item: Json): number {
 }
 
 export const COMPARISONS = {
-  '==': (a: Value, b: Value) => equals(solid(a), solid(b)),
-  '!=': (a: Value, b: Value) => !equals(solid(a), solid(b)),
-  '<': (a: Value, b: Value) => compare(solid(a), solid(b)) < 0,
-  '<=': (a: Value, b: Value) => compare(solid(a), solid(b)) <= 0,
-  '>': (a: Value, b: Value) => compare(solid(a), solid(b)) > 0,
-  '>=': (a: Value, b: Value) => compare(solid(a), solid(b)) >= 0,
-  in: (a: Value, b: Value) => contains(b, solid(a)),
-  'not in': (a: Value, b: Value) => !contains(b, solid(a)),
+  '==': (a: Value, b: Value) => equals(toJson(a), toJson(b)),
+  '!=': (a: Value, b: Value) => !equals(toJson(a), toJson(b)),
+  '<': (a: Value, b: Value) => compare(toJson(a), toJson(b)) < 0,
+  '<=': (a: Value, b: Value) => compare(toJson(a), toJson(b)) <= 0,
+  '>': (a: Value, b: Value) => compare(toJson(a), toJson(b)) > 0,
+  '>=': (a: Value, b: Value) => compare(toJson(a), toJson(b)) >= 0,
+  in: (a: Value, b: Value) => contains(b, toJson(a)),
+  'not in': (a: Value, b: Value) => !contains(b, toJson(a)),
 };

@@ -3,26 +3,26 @@ import { Fault } from '../error.js';
 import { suggestion } from '../nearest.js';
 import { LazyMapping } from '../types.js';
 import { clip } from '../wording.js';
-import { current, OBJECT_BYTES, reserve, scan, spend } from './evaluation.js';
+import { current, OBJECT_BYTES, reserve, spendOnText, spend } from './evaluation.js';
 import { isWhole, toBigInt } from './integers.js';
-import { Gapped, OMITTED, Undefined, type Value } from './value.js';
+import { SparseList, OMITTED, Undefined, type Value } from './value.js';
 
 /** How many keys are searched for one to suggest. */
 const SUGGESTIONS_MAX = 1000;
 
 function undefinedFault({ span, explain }: Undefined): Fault {
   const path = clip(current()!.program.source.slice(span.start, span.end), 150);
-  return new Fault(`${path} is undefined${explain && !isSecretive() ? `: ${explain()}` : ''}`, span);
+  return new Fault(`${path} is undefined${explain && !usesSecret() ? `: ${explain()}` : ''}`, span);
 }
 
 /** The result of the operation in progress, when it has none. */
-export function nothing(explain: () => string): Undefined {
+export function noResult(explain: () => string): Undefined {
   return new Undefined(current()!.site, explain);
 }
 
 export function explainAbsence(subject: Value, key: Value): string {
-  const name = show(solid(key));
-  if (subject instanceof Gapped || subject instanceof Undefined) return `there is no key ${name}`;
+  const name = show(toJson(key));
+  if (subject instanceof SparseList || subject instanceof Undefined) return `there is no key ${name}`;
   if (
     (typeof key === 'number' || key instanceof BigInteger) &&
     (Array.isArray(subject) || typeof subject === 'string')
@@ -30,10 +30,10 @@ export function explainAbsence(subject: Value, key: Value): string {
     return `index ${name} is out of range`;
   }
   if (!isJsonObject(subject)) {
-    const hint = key === 'length' && !isSecretive() ? '; use the filter: | length' : '';
+    const hint = key === 'length' && !usesSecret() ? '; use the filter: | length' : '';
     return `${describeType(subject)} has no key ${name}${hint}`;
   }
-  if (typeof key !== 'string' || isSecretive()) return `there is no key ${name}`;
+  if (typeof key !== 'string' || usesSecret()) return `there is no key ${name}`;
   const keys: string[] = [];
   for (const candidate of subject instanceof LazyMapping ? subject.keys() : Object.keys(subject)) {
     if (keys.push(candidate) === SUGGESTIONS_MAX) break;
@@ -42,10 +42,10 @@ export function explainAbsence(subject: Value, key: Value): string {
 }
 
 /** The plain JSON of a value that is being used whole. */
-export function solid(value: Value): Json {
+export function toJson(value: Value): Json {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
   if (value instanceof LazyMapping) return materialise(value);
-  if (value instanceof Gapped) return value.items.map(solid);
+  if (value instanceof SparseList) return value.items.map(toJson);
   if (!(value instanceof Undefined)) return value;
   if (value === OMITTED) return null;
   throw undefinedFault(value);
@@ -57,20 +57,20 @@ function materialise(mapping: LazyMapping): JsonObject {
     spend(1);
     reserve(OBJECT_BYTES);
     const value = mapping.get(key);
-    if (value !== undefined) setKey(object, key, solid(value));
+    if (value !== undefined) setKey(object, key, toJson(value));
   }
   return object;
 }
 
 /** Makes a list of values that may be undefined. It takes over `items`. */
-export function listOf(items: Value[]): Json[] | Gapped {
+export function listOf(items: Value[]): Json[] | SparseList {
   let hasGaps = false;
   for (let index = 0; index < items.length; index++) {
     const item = items[index] as Value;
     if (item instanceof Undefined) hasGaps = true;
-    else items[index] = solid(item);
+    else items[index] = toJson(item);
   }
-  return hasGaps ? new Gapped(items as (Json | Undefined)[]) : (items as Json[]);
+  return hasGaps ? new SparseList(items as (Json | Undefined)[]) : (items as Json[]);
 }
 
 export function keysOf(mapping: JsonObject): string[] {
@@ -84,8 +84,8 @@ export function isTruthy(value: Json): boolean {
   return (Array.isArray(value) ? value.length : keyCount(value)) > 0;
 }
 
-export function holds(value: Value): boolean {
-  return typeof value === 'boolean' ? value : isTruthy(solid(value));
+export function isTrue(value: Value): boolean {
+  return typeof value === 'boolean' ? value : isTruthy(toJson(value));
 }
 
 export function describeType(value: Json | LazyMapping): string {
@@ -96,20 +96,20 @@ export function describeType(value: Json | LazyMapping): string {
   return `a ${typeof value}`;
 }
 
-function isSecretive(): boolean {
+function usesSecret(): boolean {
   return current()?.program.usesSecret ?? false;
 }
 
 /** The only way that a value gets into a message, so that nothing made from a secret can. */
 export function show(value: Json): string {
-  if (isSecretive()) return '***';
+  if (usesSecret()) return '***';
   if (typeof value === 'string') return `'${clip(value, 60)}'`;
   return isContainer(value) ? describeType(value) : clip(String(value), 60);
 }
 
 /** The end of a message about an unknown name that was only known at run time. */
 export function showUnknown(name: string, candidates: Iterable<string>): string {
-  return show(name) + (isSecretive() ? '' : suggestion(name, candidates));
+  return show(name) + (usesSecret() ? '' : suggestion(name, candidates));
 }
 
 export function mismatch(wanted: string, value: Json): Fault {
@@ -151,7 +151,7 @@ export function asMapping(value: Json): JsonObject {
 /** JSON has only text keys, so `{200: 'ok'}[200]` writes and reads the key `'200'`. */
 export function asKey(value: Json): string {
   if (isContainer(value)) throw new Fault(`${describeType(value)} cannot be a key`);
-  if (typeof value === 'string') scan(value.length);
+  if (typeof value === 'string') spendOnText(value.length);
   return String(value);
 }
 

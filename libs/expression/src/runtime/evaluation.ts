@@ -111,7 +111,7 @@ export function spend(operations: number): void {
 }
 
 /** Counts one pass over so many characters. */
-export function scan(length: number): void {
+export function spendOnText(length: number): void {
   spend(length / CHARACTERS_PER_OPERATION);
 }
 

@@ -1,6 +1,6 @@
 import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS, type Json } from '#libs/json';
 import { Fault } from '../error.js';
-import { reserve, scan, spend } from './evaluation.js';
+import { reserve, spendOnText, spend } from './evaluation.js';
 
 /** A number that arithmetic keeps exact. A double past 2^53, such as `1e20`, is none: it may be rounded already. */
 export type Whole = number | boolean | BigInteger;
@@ -95,14 +95,14 @@ export function compareBig(a: BigInteger, b: Json): number | undefined {
 /** The digits of text that is a whole number, without a plus or leading zeros. */
 export function digitsIn(value: Json): string | undefined {
   if (typeof value !== 'string') return undefined;
-  scan(value.length);
+  spendOnText(value.length);
   if (!INTEGER_TEXT.test(value)) return undefined;
   const magnitude = value.replace(/^[+-]?0*/, '');
   return magnitude === '' ? '0' : value.startsWith('-') ? `-${magnitude}` : magnitude;
 }
 
 function compareDigits(a: string, b: string): number {
-  scan(Math.min(a.length, b.length));
+  spendOnText(Math.min(a.length, b.length));
   const sign = a.startsWith('-') ? -1 : 1;
   if (a.startsWith('-') !== b.startsWith('-')) return sign;
   return sign * (a.length - b.length || (a < b ? -1 : Number(a > b)));

@@ -2,10 +2,10 @@ import { getKey, isContainer, type Json } from '#libs/json';
 import { Fault } from '../error.js';
 import { lengthOf, substring } from './code-points.js';
 import { formatFloat, formatInteger } from './decimal.js';
-import { scan, spend } from './evaluation.js';
+import { spendOnText, spend } from './evaluation.js';
 import { isWhole } from './integers.js';
 import { ascii, repr } from './repr.js';
-import { made, repeatText, toText } from './text.js';
+import { countedText, repeatText, toText } from './text.js';
 import { asBigInt, asInteger, asMapping, asNumber, explainAbsence, show } from './conversions.js';
 
 const CONVERSION = /%(?:\(([^()]*)\))?([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?[hlL]?([^]?)/g;
@@ -45,13 +45,13 @@ export function percentFormat(format: string, values: Json, isTuple: boolean): s
 export function substitute(text: string, pattern: RegExp, replace: (match: RegExpExecArray) => string): string {
   let result = '';
   let end = 0;
-  scan(text.length);
+  spendOnText(text.length);
   for (const match of text.matchAll(pattern)) {
     spend(4);
-    result += made(text.slice(end, match.index) + replace(match));
+    result += countedText(text.slice(end, match.index) + replace(match));
     end = match.index + match[0].length;
   }
-  return result + made(text.slice(end));
+  return result + countedText(text.slice(end));
 }
 
 function countConversions(format: string): number {

@@ -1,4 +1,4 @@
-import { scan } from './evaluation.js';
+import { spendOnText } from './evaluation.js';
 
 /** With a needle much longer than this, the engine's own search can take quadratic time. */
 const NEEDLE_MAX = 200;
@@ -8,7 +8,7 @@ export function findText(text: string, needle: string, from = 0): number {
   const head = needle.slice(0, NEEDLE_MAX);
   for (;;) {
     const at = text.indexOf(head, from);
-    scan((at === -1 ? text.length : at + needle.length) - from);
+    spendOnText((at === -1 ? text.length : at + needle.length) - from);
     if (at === -1 || text.startsWith(needle, at)) return at;
     from = at + 1;
   }
@@ -18,7 +18,7 @@ export function findText(text: string, needle: string, from = 0): number {
 export function findLastText(text: string, needle: string): number {
   for (let at = text.length - needle.length; at >= 0; at--) {
     const mayMatch = needle === '' || text[at] === needle[0];
-    scan(mayMatch ? needle.length : 1);
+    spendOnText(mayMatch ? needle.length : 1);
     if (mayMatch && text.startsWith(needle, at)) return at;
   }
   return -1;

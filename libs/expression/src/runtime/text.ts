@@ -1,6 +1,6 @@
 import { BigInteger, isContainer, stringifyJson, type Json } from '#libs/json';
 import { compareText } from './code-points.js';
-import { current, reserve, scan, spend } from './evaluation.js';
+import { current, reserve, spendOnText, spend } from './evaluation.js';
 import { bigDigitsOf } from './integers.js';
 import { keysOf } from './conversions.js';
 
@@ -49,11 +49,12 @@ export function write(value: Json, notation: Notation, margin = '\n'): string {
   if (typeof value === 'string') return notation.string(value);
   if (typeof value === 'number') {
     const digits = notation.quotesBigIntegers ? bigDigitsOf(value) : undefined;
-    return digits === undefined ? made(String(value)) : notation.string(digits);
+    return digits === undefined ? countedText(String(value)) : notation.string(digits);
   }
-  if (typeof value === 'boolean' || value === null) return made(notation.constants[value === null ? 0 : value ? 2 : 1]);
+  if (typeof value === 'boolean' || value === null)
+    return countedText(notation.constants[value === null ? 0 : value ? 2 : 1]);
   if (value instanceof BigInteger)
-    return notation.quotesBigIntegers ? notation.string(value.digits) : made(value.digits);
+    return notation.quotesBigIntegers ? notation.string(value.digits) : countedText(value.digits);
   const { indent } = notation;
   const inner = indent === undefined ? '' : margin + indent;
   const isList = Array.isArray(value);
@@ -80,20 +81,20 @@ export function rewrite(text: string, convert: (piece: string) => string): strin
   for (let start = 0, end; start < text.length; start = end) {
     end = start + PIECE_LENGTH;
     if (text.codePointAt(end - 1)! > 0xffff) end++;
-    result += made(convert(text.slice(start, end)));
+    result += countedText(convert(text.slice(start, end)));
   }
   return result;
 }
 
 /** Counts text whose size could not be much more than that of what it was made from. */
-export function made(text: string): string {
+export function countedText(text: string): string {
   reserveText(text.length);
   return text;
 }
 
 export function reserveText(length: number): void {
   reserve(length);
-  scan(length);
+  spendOnText(length);
 }
 
 export function repeatText(text: string, count: number): string {

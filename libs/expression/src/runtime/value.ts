@@ -3,7 +3,7 @@ import type { Span } from '../error.js';
 import type { LazyMapping } from '../types.js';
 
 /** What an expression gives on the way. Only `Json` leaves the library, or sits inside a list or mapping. */
-export type Value = Json | LazyMapping | Undefined | Gapped;
+export type Value = Json | LazyMapping | Undefined | SparseList;
 
 /** A value that is not there. It may be chained through, tested and replaced. Any other use throws its fault. */
 export class Undefined {
@@ -19,6 +19,6 @@ export class Undefined {
 export const OMITTED = new Undefined({ start: 0, end: 0 });
 
 /** A list with undefined items, which is of use only on its way to something like `select('defined')`. */
-export class Gapped {
+export class SparseList {
   constructor(readonly items: (Json | Undefined)[]) {}
 }

@@ -1,6 +1,6 @@
 import { quote } from '#libs/json';
 import type { Report } from '../diagnostic.js';
-import { flood } from '../walks.js';
+import { reachable } from '../walks.js';
 import { isAfter, isLane, outcomeKey, successorsOf, type Edge, type Region, type Vertex } from './graph.js';
 
 /** Refuses the breaks that would drop work which the flow plainly means to run, and warns of likely slips. */
@@ -14,19 +14,19 @@ export function checkBreaks(regions: Region[], report: Report): void {
     }
   };
 
-  const suspects = new Set<Vertex>();
+  const deadEnds = new Set<Vertex>();
   for (const { head, members, canBreak } of regions) {
     if (head === undefined || !canBreak) continue;
-    const inLanes = flood(members.filter(hasPendingAfter).flatMap(laneTargets), successorsOf);
+    const inLanes = reachable(members.filter(hasPendingAfter).flatMap(laneTargets), successorsOf);
     for (const vertex of members) {
-      const breaks = vertex.breaks.filter(({ to }) => !to?.doubtful);
+      const breaks = vertex.breaks.filter(({ to }) => !to?.hasUnknownPaths);
       if (vertex.forkedBy !== undefined) {
         const { node, partner } = vertex.forkedBy;
         refuse(breaks, head, `while other branches of ${quote(node)} may run. Break after ${quote(partner!.node)}`);
       }
       const beforeAfter = inLanes.has(vertex) ? breaks : hasPendingAfter(vertex) ? breaks.filter(isLane) : [];
       refuse(beforeAfter, head, 'while the "after" of a branch is still to run. Lead this path to the loop_end');
-      for (const { to } of breaks) if (to?.type === 'step' && to.outgoing.length === 0) suspects.add(to);
+      for (const { to } of breaks) if (to?.type === 'step' && to.outgoing.length === 0) deadEnds.add(to);
     }
     for (const vertex of [head, ...members]) {
       const reason =
@@ -35,7 +35,7 @@ export function checkBreaks(regions: Region[], report: Report): void {
     }
   }
 
-  for (const step of suspects) {
+  for (const step of deadEnds) {
     const problem = `${quote(step.node)} leads nowhere, so it is outside the loop and reaching it ends the loop.`;
     report.warn('implicit_break', step, `${problem} Lead it to the loop_end to go on, or to END if this is meant.`);
   }
@@ -57,6 +57,6 @@ function splitEdges(vertex: Vertex, body: Region): Edge[] {
   const staying = isHead ? edges.filter(({ landing }) => landing === body) : vertex.links.map(({ edge }) => edge);
   const stays = new Set(staying.map(outcomeKey));
   return edges.filter(
-    (edge) => edge.landing && edge.landing !== body && !edge.to?.doubtful && stays.has(outcomeKey(edge)),
+    (edge) => edge.landing && edge.landing !== body && !edge.to?.hasUnknownPaths && stays.has(outcomeKey(edge)),
   );
 }

@@ -29,9 +29,9 @@ export function checkEstimate(graph: Graph, regions: Region[], report: Report): 
   if (budget === undefined || estimate <= budget * NEAR) return estimate;
   const spot = below(WHOLE_FLOW, 'max_total_node_executions');
   const problem = `The flow may execute ${estimate} nodes, and its budget is ${budget}.`;
-  const mend = `Raise max_total_node_executions (to at most ${BUDGET_MAX}), or lower a loop's max_iterations.`;
-  if (estimate > budget) report.error('budget_exceeded', spot, `${problem} ${mend}`);
-  else report.warn('budget_near', spot, `${problem} ${mend}`);
+  const fix = `Raise max_total_node_executions (to at most ${BUDGET_MAX}), or lower a loop's max_iterations.`;
+  if (estimate > budget) report.error('budget_exceeded', spot, `${problem} ${fix}`);
+  else report.warn('budget_near', spot, `${problem} ${fix}`);
   return estimate;
 }
 

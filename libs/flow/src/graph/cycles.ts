@@ -1,5 +1,5 @@
 import { listOf, type Report } from '../diagnostic.js';
-import { cyclesOf, flood } from '../walks.js';
+import { cyclesOf, reachable } from '../walks.js';
 import { isAfter, isLane, outcomeKey, successorsOf, type Link, type Region, type Vertex } from './graph.js';
 
 /** Warns of each hand-made cycle in a region, and marks the nodes that it runs more than once. */
@@ -9,12 +9,12 @@ export function checkCycles(region: Region, report: Report): void {
     const members = new Set(cycle);
     for (const vertex of cycle) vertex.repeats = true;
     for (const first of sidePathsOf(members)) sidePaths.push(first);
-    if (cycle.some(({ rival }) => rival)) continue;
+    if (cycle.some(({ secondRegion }) => secondRegion)) continue;
     const names = listOf(cycle.map(({ node }) => node));
-    const mend = 'Only the budget bounds it: make sure that it ends, or use a loop.';
-    report.warn('cycle', cycle[0]!, `There is a cycle through ${names}. ${mend}`);
+    const fix = 'Only the budget bounds it: make sure that it ends, or use a loop.';
+    report.warn('cycle', cycle[0]!, `There is a cycle through ${names}. ${fix}`);
   }
-  for (const vertex of flood(sidePaths, successorsOf)) vertex.repeats = true;
+  for (const vertex of reachable(sidePaths, successorsOf)) vertex.repeats = true;
 }
 
 /** The first nodes of the paths that leave a cycle while another token stays on it. An exit is taken only once. */

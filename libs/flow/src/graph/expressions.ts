@@ -50,8 +50,8 @@ export class ExpressionChecker {
       const name = assignment?.name;
       if (name === undefined || (getKey(state, name) ?? { reducer: 'replace' }).reducer !== 'replace') continue;
       const problem = `If two parallel iterations of ${quote(wide.node)} write ${quote(name)}, the run fails.`;
-      const mend = 'Give it a reducer such as last, add or append under "state".';
-      this.report.warn('write_conflict', below(vertex, 'assignments', index, 'name'), `${problem} ${mend}`);
+      const fix = 'Give it a reducer such as last, add or append under "state".';
+      this.report.warn('write_conflict', below(vertex, 'assignments', index, 'name'), `${problem} ${fix}`);
     }
   }
 
@@ -86,29 +86,29 @@ export class ExpressionChecker {
   private problemWith({ root, path: [id] }: Reference, site: Site): Problem | undefined {
     const { vertices } = this.graph;
     if ((root === 'steps' || root === 'loops') && id !== undefined && !vertices.has(id)) {
-      const mend = this.report.suggest(id, vertices.keys(), 'Use the id of a node.');
-      return ['unknown_node', `${quote(`${root}.${id}`)} names no node. ${mend}`];
+      const fix = this.report.suggest(id, vertices.keys(), 'Use the id of a node.');
+      return ['unknown_node', `${quote(`${root}.${id}`)} names no node. ${fix}`];
     }
     if (root === 'loops' && id !== undefined) {
       const head = vertices.get(id)!;
       if (head.type === undefined || this.sees(site, `loops.${id}`)) return;
-      const mend = head.isHead ? `Its results are in steps.${id}.output.` : `Use steps.${id}.`;
-      return ['out_of_scope', `${quote(`loops.${id}`)} exists only in the body of a loop of that id. ${mend}`];
+      const fix = head.isHead ? `Its results are in steps.${id}.output.` : `Use steps.${id}.`;
+      return ['out_of_scope', `${quote(`loops.${id}`)} exists only in the body of a loop of that id. ${fix}`];
     }
     if (root === 'loop' || root === 'loops') {
       if (this.sees(site, 'loop')) return;
-      const mend = "Lead this node back to the loop's end, or carry the value out with collect or set_vars.";
-      return ['out_of_scope', `"${root}" exists only in a loop's body, and this is evaluated outside. ${mend}`];
+      const fix = "Lead this node back to the loop's end, or carry the value out with collect or set_vars.";
+      return ['out_of_scope', `"${root}" exists only in a loop's body, and this is evaluated outside. ${fix}`];
     }
     if (ROOTS.includes(root) || vertices.has(root)) return;
     const owner = this.aliases.get(root);
     if (owner === undefined) {
-      const mend = this.report.suggest(root, this.names(), `Start from ${listOf(ROOTS)} or a node's id.`);
-      return ['out_of_scope', `There is nothing named ${quote(root)}. ${this.hint(root) ?? mend}`];
+      const fix = this.report.suggest(root, this.names(), `Start from ${listOf(ROOTS)} or a node's id.`);
+      return ['out_of_scope', `There is nothing named ${quote(root)}. ${this.hint(root) ?? fix}`];
     }
     if (this.sees(site, root)) return;
-    const mend = `In a body nested in it, use loops.${owner.node}.item.`;
-    return ['out_of_scope', `${quote(root)} exists only directly in the body of ${quote(owner.node)}. ${mend}`];
+    const fix = `In a body nested in it, use loops.${owner.node}.item.`;
+    return ['out_of_scope', `${quote(root)} exists only directly in the body of ${quote(owner.node)}. ${fix}`];
   }
 
   /** Whether a site has one of an iteration's names. Where other faults leave its region unsure, it gets the benefit. */
@@ -120,8 +120,10 @@ export class ExpressionChecker {
     const region = site.inside ? vertex.body : vertex.region;
     if (region === undefined || test(region)) return true;
     // A slip in its own edge to the loop_end makes a node look like the target of a break.
-    if (vertex.doubtful && vertex.incoming.some(({ from }) => from.region !== region)) return true;
-    return [vertex, ...region.stack.map(({ head }) => head)].some((other) => other?.rival && test(other.rival));
+    if (vertex.hasUnknownPaths && vertex.incoming.some(({ from }) => from.region !== region)) return true;
+    return [vertex, ...region.stack.map(({ head }) => head)].some(
+      (other) => other?.secondRegion && test(other.secondRegion),
+    );
   }
 
   private namesIn(region: Region): ReadonlyMap<string, unknown> {

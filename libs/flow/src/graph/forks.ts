@@ -4,7 +4,7 @@ import { successorsOf, type Region, type Vertex } from './graph.js';
 
 /** Checks that the forks and joins of a region pair up, and marks the nodes between them. */
 export function checkForks({ members, head }: Region, report: Report): void {
-  const mustGather = head !== undefined && !members.some(isLostJoin);
+  const mustGather = head !== undefined && !members.some(isUnpairedJoin);
   const spans = new Spans();
 
   // Inner forks come first, so that an outer one can step over them.
@@ -13,8 +13,8 @@ export function checkForks({ members, head }: Region, report: Report): void {
     if (vertex.type === 'join' && partner?.region && partner.region !== region) reportBypass(vertex, report);
     if (vertex.type !== 'fork') continue;
     if (partner === undefined || partner.region !== region) {
-      const mend = `Lead its branches to {type: join, fork_ref: ${vertex.node}} before they return.`;
-      if (mustGather) report.error('fork_pairing', vertex, `A fork in a loop needs its join in that body. ${mend}`);
+      const fix = `Lead its branches to {type: join, fork_ref: ${vertex.node}} before they return.`;
+      if (mustGather) report.error('fork_pairing', vertex, `A fork in a loop needs its join in that body. ${fix}`);
       continue;
     }
     const between = spans.claim(vertex, partner);
@@ -29,7 +29,7 @@ export function checkForks({ members, head }: Region, report: Report): void {
   }
 }
 
-function isLostJoin({ type, partner }: Vertex): boolean {
+function isUnpairedJoin({ type, partner }: Vertex): boolean {
   return type === 'join' && partner === undefined;
 }
 
@@ -42,13 +42,13 @@ function reportBypass(join: Vertex, report: Report): void {
 /** A node with a way on that cannot come to the join. What an inner fork has claimed was checked with that fork. */
 function findLeak(fork: Vertex, join: Vertex, between: ReadonlySet<Vertex>): Vertex | undefined {
   if (fork.breaks.length > 0) return fork;
-  const strays = (next: Vertex): boolean => next !== join && !between.has(next) && !next.doubtful;
-  return [...between].find((node) => node.forkedBy === fork && (node.returns || successorsOf(node).some(strays)));
+  const leavesFork = (next: Vertex): boolean => next !== join && !between.has(next) && !next.hasUnknownPaths;
+  return [...between].find((node) => node.forkedBy === fork && (node.returns || successorsOf(node).some(leavesFork)));
 }
 
 /** The nodes between forks and their joins. Each is walked once, and then its outermost fork stands for it. */
 class Spans {
-  private readonly standIns = new Map<Vertex, Vertex>();
+  private readonly outerForks = new Map<Vertex, Vertex>();
 
   /** The fork and the nodes on paths from it to its join, or undefined if a path to the join misses the fork. */
   claim(fork: Vertex, join: Vertex): Set<Vertex> | undefined {
@@ -60,13 +60,13 @@ class Spans {
     }
     for (const vertex of between) {
       vertex.forkedBy ??= fork;
-      if (vertex !== fork) this.standIns.set(vertex, fork);
+      if (vertex !== fork) this.outerForks.set(vertex, fork);
     }
     return between;
   }
 
   private before(vertex: Vertex): Vertex[] {
-    if (this.standIns.has(vertex)) return [this.standIns.get(vertex)!];
+    if (this.outerForks.has(vertex)) return [this.outerForks.get(vertex)!];
     const isPaired = vertex.type === 'join' && vertex.partner?.region === vertex.region;
     return isPaired ? [vertex.partner!] : vertex.linkedFrom;
   }

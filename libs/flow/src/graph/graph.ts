@@ -27,9 +27,9 @@ export class Vertex implements Spot {
   readonly incoming: Edge[] = [];
   readonly dataEdges: StepNode['data_edges'] = [];
   /** An edge of this node is faulty, so where its paths lead is not known. */
-  doubtful = false;
+  hasUnknownPaths = false;
   /** An edge that could not be read names this node. */
-  named = false;
+  isInUnreadEdge = false;
 
   /** The optional fields that its mode calls for, and those that its mode leaves without effect. */
   readonly neededFields: string[] = [];
@@ -40,7 +40,7 @@ export class Vertex implements Spot {
   /** Undefined if the node cannot be reached. */
   region: Region | undefined;
   /** A second region that the node is reached in, which is an error. */
-  rival: Region | undefined;
+  secondRegion: Region | undefined;
   /** Only for a head. */
   body: Region | undefined;
   /** Each node is numbered after some node that leads to it. */
@@ -65,7 +65,7 @@ export class Vertex implements Spot {
     /** Undefined if the type is unknown. */
     readonly fields: NodeDraft | undefined,
     /** Whether every field was read without a fault. */
-    readonly sound: boolean,
+    readonly hasValidFields: boolean,
   ) {}
 
   get type(): NodeType | undefined {

@@ -1,16 +1,16 @@
 import { quote } from '#libs/json';
 import type { Report } from '../diagnostic.js';
-import { flood } from '../walks.js';
+import { reachable } from '../walks.js';
 import { successorsOf, type Region, type Vertex } from './graph.js';
 
 /** Checks that two branches of one fork cannot enter the same loop before their join. */
 export function checkLoopEntries({ members }: Region, report: Report): void {
   const forks = members.filter(({ type }) => type === 'fork');
   const heads = forks.length === 0 ? [] : members.filter(({ isHead }) => isHead);
-  const beforeHead = flood(heads, ({ linkedFrom }) => linkedFrom);
-  const plain = plainForks(members, beforeHead);
+  const beforeHead = reachable(heads, ({ linkedFrom }) => linkedFrom);
+  const skippable = skippableForks(members, beforeHead);
   for (const fork of forks) {
-    for (const head of sharedHeads(fork, beforeHead, plain)) {
+    for (const head of sharedHeads(fork, beforeHead, skippable)) {
       const problem = `Two branches of ${quote(fork.node)} can both enter ${quote(head.node)}.`;
       report.error('concurrent_loop_entry', head, `${problem} Join them first, or give each a loop of its own.`);
     }
@@ -18,17 +18,17 @@ export function checkLoopEntries({ members }: Region, report: Report): void {
 }
 
 /** The forks whose branches can come to a loop only through their join, so that a search may step over them. */
-function plainForks(members: Vertex[], beforeHead: ReadonlySet<Vertex>): Set<Vertex> {
-  const forkRound = (vertex: Vertex): Vertex | undefined =>
+function skippableForks(members: Vertex[], beforeHead: ReadonlySet<Vertex>): Set<Vertex> {
+  const enclosingFork = (vertex: Vertex): Vertex | undefined =>
     (vertex.forkedBy === vertex ? vertex.partner! : vertex).forkedBy;
   const involved = members.flatMap((vertex) => {
     const fork = vertex.forkedBy;
-    const strays = (next: Vertex): boolean =>
-      beforeHead.has(next) && next !== fork?.partner && forkRound(next) !== fork;
-    return fork && (vertex.isHead || successorsOf(vertex).some(strays)) ? fork : [];
+    const leavesFork = (next: Vertex): boolean =>
+      beforeHead.has(next) && next !== fork?.partner && enclosingFork(next) !== fork;
+    return fork && (vertex.isHead || successorsOf(vertex).some(leavesFork)) ? fork : [];
   });
-  const notPlain = flood(involved, (fork) => [forkRound(fork) ?? fork]);
-  return new Set(members.filter((vertex) => vertex.forkedBy === vertex && !notPlain.has(vertex)));
+  const unskippable = reachable(involved, (fork) => [enclosingFork(fork) ?? fork]);
+  return new Set(members.filter((vertex) => vertex.forkedBy === vertex && !unskippable.has(vertex)));
 }
 
 interface Branch {
@@ -40,7 +40,7 @@ interface Branch {
  * Follows all branches side by side. One without loose ends can meet no other, so the search stops when at most one
  * has any, and a short branch beside the whole rest of the flow costs only its own length.
  */
-function sharedHeads(fork: Vertex, beforeHead: Set<Vertex>, plain: ReadonlySet<Vertex>): Vertex[] {
+function sharedHeads(fork: Vertex, beforeHead: Set<Vertex>, skippable: ReadonlySet<Vertex>): Vertex[] {
   const branchAt = new Map<Vertex, Branch>();
   const meetings = new Set<Vertex>();
   let open = 0;
@@ -49,8 +49,8 @@ function sharedHeads(fork: Vertex, beforeHead: Set<Vertex>, plain: ReadonlySet<V
   const matters = (vertex: Vertex): boolean =>
     vertex !== fork && beforeHead.has(vertex) && (vertex.type !== 'join' || branchAt.has(vertex.partner!));
 
-  const onward = (vertex: Vertex): Vertex[] => (plain.has(vertex) ? [vertex.partner!] : successorsOf(vertex));
-  const waysInto = ({ partner, linkedFrom }: Vertex): number => (plain.has(partner!) ? 1 : linkedFrom.length);
+  const onward = (vertex: Vertex): Vertex[] => (skippable.has(vertex) ? [vertex.partner!] : successorsOf(vertex));
+  const waysInto = ({ partner, linkedFrom }: Vertex): number => (skippable.has(partner!) ? 1 : linkedFrom.length);
 
   function count(branch: Branch, change: number): void {
     open += Number(branch.looseEnds + change > 0) - Number(branch.looseEnds > 0);
@@ -71,7 +71,7 @@ function sharedHeads(fork: Vertex, beforeHead: Set<Vertex>, plain: ReadonlySet<V
     for (const next of onward(vertex)) arrive(next, branch);
     count(branch, -1);
   }
-  const shared = flood(meetings, (vertex) => (vertex.isHead ? [] : onward(vertex).filter(matters)));
+  const shared = reachable(meetings, (vertex) => (vertex.isHead ? [] : onward(vertex).filter(matters)));
   const heads = [...shared].filter(({ isHead }) => isHead);
   // Other forks need not find the same fault, or walk the way to it again.
   if (heads.length > 0) for (const vertex of branchAt.keys()) beforeHead.delete(vertex);

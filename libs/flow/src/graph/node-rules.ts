@@ -60,7 +60,7 @@ class Rules {
   /** A node with a faulty field may hold the missing key under a wrong spelling. */
   needOne(keys: string[], subject: string): void {
     this.vertex.neededFields.push(keys.find((key) => this.has(key)) ?? keys[0]!);
-    if (!this.vertex.sound || keys.some((key) => this.has(key))) return;
+    if (!this.vertex.hasValidFields || keys.some((key) => this.has(key))) return;
     this.report.error('schema', this.vertex, `${subject} needs ${keys.map(quote).join(' or ')}. Add it.`);
   }
 
@@ -109,9 +109,9 @@ function checkBranch(fields: NodeDraft<'branch'>, vertex: Vertex, rules: Rules, 
     } else if (item.id === 'else') {
       report.error('schema', below(spot, 'id'), 'Every branch has the outcome "else". Remove or rename this case.');
     } else if (mode !== undefined && item[other] !== undefined) {
-      const mend = `Use "${needed}", or change branch_mode.`;
-      report.error('schema', below(spot, other), `"${other}" has no effect in ${mode} mode. ${mend}`);
-    } else if (vertex.sound && item[needed] === undefined) {
+      const fix = `Use "${needed}", or change branch_mode.`;
+      report.error('schema', below(spot, other), `"${other}" has no effect in ${mode} mode. ${fix}`);
+    } else if (vertex.hasValidFields && item[needed] === undefined) {
       report.error('schema', spot, `A case in ${mode} mode needs "${needed}". Add it.`);
     }
     ids.add(item.id);

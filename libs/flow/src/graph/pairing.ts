@@ -1,6 +1,6 @@
 import { quote } from '#libs/json';
 import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
-import { flood } from '../walks.js';
+import { reachable } from '../walks.js';
 import type { Graph, Vertex } from './graph.js';
 
 /** The start nodes, of which there must be one, and from which every node must be reachable. */
@@ -16,7 +16,7 @@ export function findStarts({ vertices, settings }: Graph, report: Report): Verte
   for (const start of starts.slice(1)) {
     report.error('multiple_starts', start, `${quote(starts[0]!.node)} is the start already. Keep one start node.`);
   }
-  const reached = flood([...starts, ...all.filter(({ named }) => named)], ({ outgoing }) =>
+  const reached = reachable([...starts, ...all.filter(({ isInUnreadEdge }) => isInUnreadEdge)], ({ outgoing }) =>
     outgoing.flatMap(({ to }) => to ?? []),
   );
   for (const vertex of all.filter((other) => !reached.has(other))) {
@@ -29,7 +29,7 @@ export function findStarts({ vertices, settings }: Graph, report: Report): Verte
 /** Gives each loop_end its loop, and each fork and join the other. */
 export function pairUp({ vertices }: Graph, report: Report): void {
   const ended = new Set<Vertex>();
-  let isAnEndLost = false;
+  let hasEndWithoutRef = false;
   for (const vertex of vertices.values()) {
     const { fields } = vertex;
     if (fields?.type === 'join' && fields.fork_ref !== undefined) pairJoin(vertex, fields.fork_ref, vertices, report);
@@ -45,16 +45,16 @@ export function pairUp({ vertices }: Graph, report: Report): void {
       vertex.partner = loop;
       continue;
     }
-    vertex.doubtful = true;
-    if (fields.loop_ref === undefined) isAnEndLost = true;
+    vertex.hasUnknownPaths = true;
+    if (fields.loop_ref === undefined) hasEndWithoutRef = true;
     else if (loop?.type === 'foreach') {
       report.error('loop_pairing', spot, `A foreach has no loop_end. Lead its body back to ${quote(loop.node)}.`);
     } else if (loop === undefined || loop.type !== undefined) {
-      const mend = report.suggest(fields.loop_ref, vertices.keys(), 'Give the id of one.');
-      report.error('loop_pairing', spot, `${quote(fields.loop_ref)} is not a loop. ${loop ? 'Name one.' : mend}`);
+      const fix = report.suggest(fields.loop_ref, vertices.keys(), 'Give the id of one.');
+      report.error('loop_pairing', spot, `${quote(fields.loop_ref)} is not a loop. ${loop ? 'Name one.' : fix}`);
     }
   }
-  for (const loop of isAnEndLost ? [] : vertices.values()) {
+  for (const loop of hasEndWithoutRef ? [] : vertices.values()) {
     if (loop.type !== 'loop' || ended.has(loop)) continue;
     const end = `{id: ${loop.node}_end, type: loop_end, loop_ref: ${loop.node}}`;
     report.error('loop_pairing', loop, `This loop has no loop_end. Add ${end} and lead the body to it.`);
@@ -65,8 +65,8 @@ function pairJoin(join: Vertex, forkId: string, vertices: Graph['vertices'], rep
   const fork = vertices.get(forkId);
   const spot = below(join, 'fork_ref');
   if (fork === undefined) {
-    const mend = report.suggest(forkId, vertices.keys(), 'Give the id of a fork.');
-    report.error('unknown_node', spot, `${quote(forkId)} is not a node. ${mend}`);
+    const fix = report.suggest(forkId, vertices.keys(), 'Give the id of a fork.');
+    report.error('unknown_node', spot, `${quote(forkId)} is not a node. ${fix}`);
   }
   if (fork?.type !== 'fork') {
     if (fork && fork.type === undefined) return;

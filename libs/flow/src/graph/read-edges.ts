@@ -15,7 +15,7 @@ export const BODY_OUTCOMES: Partial<Record<string, string>> = { loop: 'iterate',
 export function readEdges(graph: Graph, ownOutcomes: OwnOutcomes, report: Report): void {
   const reader = new EdgeReader(graph.vertices, report);
   // With a faulty list of edges, any node may have any edge.
-  if (graph.settings.edges === undefined) for (const vertex of graph.vertices.values()) excuse(vertex);
+  if (graph.settings.edges === undefined) for (const vertex of graph.vertices.values()) markUnreadEdge(vertex);
   for (const [index, written] of (graph.settings.edges ?? []).entries()) {
     reader.read(written!, { node: null, path: ['edges', index] });
   }
@@ -57,7 +57,7 @@ class EdgeReader {
     const named = { ...spot, node: typeof written.from === 'string' ? written.from : null };
     if ('input' in written || 'output' in written) return this.readData(written, named);
     const { from, outcome, to } = this.reader.read(controlEdgeSchema(), written, named)!;
-    if (from === undefined || outcome === undefined || to === undefined) this.excuseNamed(written);
+    if (from === undefined || outcome === undefined || to === undefined) this.markNodesIn(written);
     else this.connect(from, outcome, to, spot);
   }
 
@@ -83,7 +83,7 @@ class EdgeReader {
   private connect(fromId: string, outcome: string, toId: string, { path }: Spot): void {
     const from = this.find(fromId, { node: null, path: [...path, 'from'] });
     const to = toId === END ? null : this.find(toId, { node: from?.node ?? null, path: [...path, 'to'] });
-    if (from === undefined) return this.excuseNamed(toId);
+    if (from === undefined) return this.markNodesIn(toId);
     // A repeat means something only to a target that is allowed to run twice.
     const key = `${fromId}\n${outcome}\n${toId}`;
     if (this.seen.has(key) && (to?.fields?.trigger_limit ?? 1) === 1) return;
@@ -92,37 +92,37 @@ class EdgeReader {
     const edge: Edge = { node: from.node, path, from, outcome, to, entersBody, landing: undefined };
     from.outgoing.push(edge);
     to?.incoming.push(edge);
-    if (to === undefined) from.doubtful = true;
+    if (to === undefined) from.hasUnknownPaths = true;
   }
 
   private find(id: string, spot: Spot): Vertex | undefined {
     const vertex = this.vertices.get(id);
     if (vertex !== undefined) return vertex;
-    const mend =
+    const fix =
       id.toUpperCase() === END
         ? `To end a path, write ${END} in capitals, as the target.`
         : this.report.suggest(id, this.vertices.keys(), 'Add it to "nodes".');
-    this.report.error('unknown_node', spot, `This edge names ${quote(id)}, which is not a node. ${mend}`);
+    this.report.error('unknown_node', spot, `This edge names ${quote(id)}, which is not a node. ${fix}`);
     return undefined;
   }
 
   private refuse(written: Json, spot: Spot): void {
     const forms = '"a -> b", "a.outcome -> b" or {from: a, outcome: x, to: b}';
-    const mend = isJsonObject(written) ? ' In the short form, put no space after a colon.' : '';
-    this.report.error('schema', spot, `An edge must be written ${forms}, but this is ${shown(written)}.${mend}`);
-    this.excuseNamed(written);
+    const fix = isJsonObject(written) ? ' In the short form, put no space after a colon.' : '';
+    this.report.error('schema', spot, `An edge must be written ${forms}, but this is ${shown(written)}.${fix}`);
+    this.markNodesIn(written);
   }
 
-  private excuseNamed(written: Json): void {
+  private markNodesIn(written: Json): void {
     for (const [word] of JSON.stringify(written).matchAll(/\w+/g)) {
-      excuse(this.vertices.get(word));
+      markUnreadEdge(this.vertices.get(word));
     }
   }
 }
 
 /** Spares a node the complaints that a missing edge would bring. */
-function excuse(vertex: Vertex | undefined): void {
-  if (vertex !== undefined) vertex.named = vertex.doubtful = true;
+function markUnreadEdge(vertex: Vertex | undefined): void {
+  if (vertex !== undefined) vertex.isInUnreadEdge = vertex.hasUnknownPaths = true;
 }
 
 function checkOutcomes(vertex: Vertex, own: readonly string[] | undefined, report: Report): void {
@@ -130,25 +130,25 @@ function checkOutcomes(vertex: Vertex, own: readonly string[] | undefined, repor
   if (fields === undefined) return;
   const known = new Set(outcomesOf(fields, own));
   const wired = new Set(outgoing.map(({ outcome }) => outcome));
-  const casesAreLost = fields.type === 'branch' && !fields.cases?.every((item) => item?.id !== undefined);
+  const hasUnreadCases = fields.type === 'branch' && !fields.cases?.every((item) => item?.id !== undefined);
   let lacksBody = vertex.isHead && !outgoing.some(({ entersBody }) => entersBody);
 
   for (const edge of own === undefined ? [] : outgoing) {
-    if (known.has(edge.outcome) || (casesAreLost && edge.outcome.startsWith('case:'))) continue;
-    const message = `${quote(node)} has no outcome ${quote(edge.outcome)}. ${mendOf(edge, known, report)}`;
+    if (known.has(edge.outcome) || (hasUnreadCases && edge.outcome.startsWith('case:'))) continue;
+    const message = `${quote(node)} has no outcome ${quote(edge.outcome)}. ${fixFor(edge, known, report)}`;
     report.error('unknown_outcome', below(edge, 'outcome'), message);
     // Taking it for the missing way in keeps the body from being reported node by node.
     edge.entersBody = lacksBody;
     lacksBody = false;
   }
-  for (const outcome of vertex.named ? [] : requiredOutcomesOf(fields)) {
+  for (const outcome of vertex.isInUnreadEdge ? [] : requiredOutcomesOf(fields)) {
     if (wired.has(outcome)) continue;
     const target = outcome === BODY_OUTCOMES[fields.type] ? 'the first node of its body' : `a node or to ${END}`;
     report.error('unwired_outcome', vertex, `Add an edge from ${quote(`${node}.${outcome}`)} to ${target}.`);
   }
 }
 
-function mendOf({ from, outcome }: Edge, known: ReadonlySet<string>, report: Report): string {
+function fixFor({ from, outcome }: Edge, known: ReadonlySet<string>, report: Report): string {
   if (from.type === 'loop_end') return 'Nothing follows a loop_end: go on from the "done" of its loop.';
   if (known.size === 0) return 'Nothing follows it, so remove this edge.';
   if (known.has(`case:${outcome}`)) return `Did you mean ${quote(`case:${outcome}`)}?`;

@@ -44,8 +44,8 @@ function readFields(written: JsonObject, spot: Spot, reader: Reader, report: Rep
 
   const guess = guessType(written, report);
   const problem = written.type === undefined ? 'is missing' : `is ${shown(written.type)}, which is no type of node`;
-  const mend = guess === undefined ? `Use one of ${listOf(NODE_TYPE_NAMES)}.` : `Did you mean "${guess}"?`;
-  report.error('schema', below(spot, 'type'), `"type" ${problem}. ${mend}`);
+  const fix = guess === undefined ? `Use one of ${listOf(NODE_TYPE_NAMES)}.` : `Did you mean "${guess}"?`;
+  report.error('schema', below(spot, 'type'), `"type" ${problem}. ${fix}`);
   if (guess === undefined) return undefined;
   // The guess keeps the graph in shape, but is no ground for complaints about the fields.
   return new Reader(new Report()).read(nodeSchema(guess), { ...written, type: guess }, spot) as NodeDraft;

@@ -1,6 +1,6 @@
 import { quote } from '#libs/json';
 import type { Report } from '../diagnostic.js';
-import { flood } from '../walks.js';
+import { reachable } from '../walks.js';
 import { Region, successorsOf, type Edge, type Graph, type Vertex } from './graph.js';
 
 const NESTING_MAX = 64;
@@ -22,11 +22,11 @@ class RegionFinder {
   private readonly ends = new Map<Vertex, Vertex[]>();
   /** For each loop with a path to its end: the nodes on such paths. Any other body takes in all that it reaches. */
   private readonly bounds = new Map<Region, Set<Vertex>>();
-  private readonly endless: Region[] = [];
+  private readonly bodiesWithoutReturn: Region[] = [];
   private readonly conflicts: Vertex[] = [];
-  private readonly straysToEnds: Edge[] = [];
+  private readonly misplacedEndEdges: Edge[] = [];
   /** Enough for any valid flow. Only loops that are entered from outside, by the hundred, use it up. */
-  private searchLeft = 0;
+  private searchBudget = 0;
   private placed = 0;
 
   constructor(
@@ -34,7 +34,7 @@ class RegionFinder {
     private readonly report: Report,
   ) {
     for (const vertex of graph.vertices.values()) {
-      this.searchLeft += (NESTING_MAX + 1) * vertex.incoming.length;
+      this.searchBudget += (NESTING_MAX + 1) * vertex.incoming.length;
       if (vertex.type !== 'loop_end' || vertex.partner === undefined) continue;
       if (this.ends.get(vertex.partner)?.push(vertex) === undefined) this.ends.set(vertex.partner, [vertex]);
     }
@@ -52,10 +52,10 @@ class RegionFinder {
       this.open(head);
       this.followReady();
     }
-    this.reportStrays();
+    this.reportMisplacedEndEdges();
     for (const region of this.regions) if (region.head?.type === 'foreach') this.checkReturns(region, region.head);
-    for (const { head, members } of this.endless) {
-      if (head!.doubtful || members.some(({ named }) => named)) continue;
+    for (const { head, members } of this.bodiesWithoutReturn) {
+      if (head!.hasUnknownPaths || members.some(({ isInUnreadEdge }) => isInUnreadEdge)) continue;
       const end = quote(this.ends.get(head!)![0]!.node);
       this.report.error('no_return', head!, `No path leads from "iterate" to ${end}. Lead the body's last node there.`);
     }
@@ -80,7 +80,7 @@ class RegionFinder {
 
   private open(head: Vertex): void {
     if (head.region!.depth === NESTING_MAX) {
-      head.doubtful = true;
+      head.hasUnknownPaths = true;
       const message = `Loops nest at most ${NESTING_MAX} deep. Move the inner ones to a subflow.`;
       return this.report.error('schema', head, message);
     }
@@ -89,13 +89,13 @@ class RegionFinder {
     this.regions.push(body);
     const entries = head.outgoing.filter(({ entersBody }) => entersBody);
     const ends = this.ends.get(head);
-    if (ends !== undefined && entries.length > 0 && this.searchLeft >= 0) {
-      const bound = flood(ends, ({ incoming }) => {
-        this.searchLeft -= incoming.length;
+    if (ends !== undefined && entries.length > 0 && this.searchBudget >= 0) {
+      const bound = reachable(ends, ({ incoming }) => {
+        this.searchBudget -= incoming.length;
         return incoming.map(({ from }) => from).filter((from) => from !== head);
       });
       if (entries.some(({ to }) => to && bound.has(to))) this.bounds.set(body, bound);
-      else this.endless.push(body);
+      else this.bodiesWithoutReturn.push(body);
     }
     for (const edge of entries) this.follow(edge, body);
   }
@@ -119,12 +119,12 @@ class RegionFinder {
     const landing = region.stack.find((body) => this.holds(body, to))!;
     if (landing.head !== undefined && (to === null || to.type === 'end')) {
       const owner = quote(landing.head.node);
-      const mend = `Lead it back to ${owner}, and end the flow after its "done".`;
-      return this.refuse('end_in_body', edge, `A path may not end inside the foreach ${owner}. ${mend}`);
+      const fix = `Lead it back to ${owner}, and end the flow after its "done".`;
+      return this.refuse('end_in_body', edge, `A path may not end inside the foreach ${owner}. ${fix}`);
     }
     if (to?.type === 'loop_end' && to.partner !== undefined && to.partner !== landing.head) {
-      from.doubtful = true;
-      this.straysToEnds.push(edge);
+      from.hasUnknownPaths = true;
+      this.misplacedEndEdges.push(edge);
       return;
     }
     if (to !== null && to.region === undefined) this.place(to, landing);
@@ -135,53 +135,54 @@ class RegionFinder {
   private followToOwner(edge: Edge, head: Vertex, region: Region): void {
     const name = quote(head.node);
     if (head.type === 'loop') {
-      const mend = 'Lead it to the loop_end, which starts the next iteration.';
-      this.refuse('edge_to_own_head', edge, `A node in the body of ${name} may not go back to it. ${mend}`);
+      const fix = 'Lead it to the loop_end, which starts the next iteration.';
+      this.refuse('edge_to_own_head', edge, `A node in the body of ${name} may not go back to it. ${fix}`);
     } else if (head.body !== region) {
-      for (const skipped of region.stack.slice(0, region.depth - head.body!.depth)) skipped.head!.doubtful = true;
+      for (const skipped of region.stack.slice(0, region.depth - head.body!.depth))
+        skipped.head!.hasUnknownPaths = true;
       const inner = quote(region.head!.node);
-      const mend = `Finish the iteration of ${inner}, and return from its "done" or from a node outside it.`;
-      this.refuse('non_local_return', edge, `This returns to ${name} from inside ${inner}. ${mend}`);
+      const fix = `Finish the iteration of ${inner}, and return from its "done" or from a node outside it.`;
+      this.refuse('non_local_return', edge, `This returns to ${name} from inside ${inner}. ${fix}`);
     } else {
       edge.from.returns = true;
     }
   }
 
   private refuse(code: Parameters<Report['error']>[0], edge: Edge, message: string): void {
-    edge.from.doubtful = true;
+    edge.from.hasUnknownPaths = true;
     this.report.error(code, edge, message);
   }
 
   private conflict(edge: Edge, target: Vertex, landing: Region): void {
-    edge.from.doubtful = true;
-    if (target.rival !== undefined) return;
-    target.rival = landing;
+    edge.from.hasUnknownPaths = true;
+    if (target.secondRegion !== undefined) return;
+    target.secondRegion = landing;
     this.conflicts.push(target);
     const places = `${describe(target.region!)} and, from ${quote(edge.from.node)}, ${describe(landing)}`;
-    const mend = 'Enter a body only by its head, leave a foreach only by returning, or make two nodes.';
+    const fix = 'Enter a body only by its head, leave a foreach only by returning, or make two nodes.';
     const spot = { node: target.node, path: edge.path };
-    this.report.error('region_conflict', spot, `${quote(target.node)} is reached both ${places}. ${mend}`);
+    this.report.error('region_conflict', spot, `${quote(target.node)} is reached both ${places}. ${fix}`);
   }
 
   /** What follows a node in conflict is in both regions too, and is not blamed for it. */
-  private reportStrays(): void {
+  private reportMisplacedEndEdges(): void {
     for (const vertex of this.conflicts) {
       for (const next of successorsOf(vertex)) {
-        if (next.rival !== undefined || next === vertex.rival!.head) continue;
-        next.rival = vertex.rival;
+        if (next.secondRegion !== undefined || next === vertex.secondRegion!.head) continue;
+        next.secondRegion = vertex.secondRegion;
         this.conflicts.push(next);
       }
     }
-    for (const { from, to, path } of this.straysToEnds.filter((edge) => edge.from.rival === undefined)) {
+    for (const { from, to, path } of this.misplacedEndEdges.filter((edge) => edge.from.secondRegion === undefined)) {
       const problem = `${quote(from.node)} leads to ${quote(to!.node)} but is not directly in that loop's body.`;
-      const mend = `Lead it elsewhere, or reach it only from the "iterate" of ${quote(to!.partner!.node)}.`;
-      this.report.error('region_conflict', { node: to!.node, path }, `${problem} ${mend}`);
+      const fix = `Lead it elsewhere, or reach it only from the "iterate" of ${quote(to!.partner!.node)}.`;
+      this.report.error('region_conflict', { node: to!.node, path }, `${problem} ${fix}`);
     }
   }
 
   private checkReturns({ members }: Region, head: Vertex): void {
-    const returning = flood(
-      members.filter(({ returns, doubtful, rival }) => returns || doubtful || rival),
+    const returning = reachable(
+      members.filter(({ returns, hasUnknownPaths, secondRegion }) => returns || hasUnknownPaths || secondRegion),
       ({ linkedFrom }) => linkedFrom,
     );
     for (const vertex of members.filter((member) => !returning.has(member))) {

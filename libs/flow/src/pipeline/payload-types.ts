@@ -1,6 +1,6 @@
 import { getKey, quote } from '#libs/json';
 import type { Plan, StepNode } from '../plan.js';
-import { routesOf, type Route, type Routed } from './routes.js';
+import { routesOf, type Route, type RoutedStep } from './routes.js';
 
 export interface Mismatch {
   index: number;
@@ -10,7 +10,7 @@ export interface Mismatch {
 
 /** The steps that some path hands a payload of the wrong type. Undefined is a type that is not known. */
 export function findMismatches(
-  steps: readonly Routed[],
+  steps: readonly RoutedStep[],
   routes: Route[][],
   handlers: Plan['handlers'],
   firstType: string | undefined,

@@ -10,7 +10,7 @@ import { Reader, type Draft, type Site } from '../schema/reader.js';
 import type { Compiled, Unit } from '../unit.js';
 import { cyclesOf } from '../walks.js';
 import { findMismatches } from './payload-types.js';
-import { routesOf, type Route, type Routed } from './routes.js';
+import { routesOf, type Route, type RoutedStep } from './routes.js';
 import { executionsOf, worstCaseSteps } from './worst-case.js';
 
 type Pipeline = z.output<ReturnType<typeof pipelineSchema>>;
@@ -39,7 +39,7 @@ export class PipelineUnit implements Unit {
     for (const site of reader.sites) this.checkKey(site);
     if (draft.pipeline === undefined) return { estimate: 0 };
     // A faulty limit or condition is missing from the draft, where it would look like an unbounded or certain edge.
-    const inDoubt = new Set(report.diagnostics.map(({ node }) => node));
+    const faultyIds = new Set(report.diagnostics.map(({ node }) => node));
     const written = (this.document as { pipeline: Json[] }).pipeline;
     const ids = this.readIds(written);
     const known = new Set(ids);
@@ -51,7 +51,7 @@ export class PipelineUnit implements Unit {
       report.error('type_mismatch', spotOf(index, 'service'), message);
     }
     const cycles = unboundedCycles(routes);
-    for (const cycle of cycles.filter((indexes) => !indexes.some((index) => inDoubt.has(ids[index]!)))) {
+    for (const cycle of cycles.filter((indexes) => !indexes.some((index) => faultyIds.has(ids[index]!)))) {
       const problem = `The cycle through ${listOf(cycle.map((index) => ids[index]!))} could go on for ever.`;
       report.error('unbounded_cycle', spotOf(cycle.at(-1)!, 'next'), `${problem} Give one edge "max_iterations".`);
     }
@@ -60,8 +60,8 @@ export class PipelineUnit implements Unit {
     const worst = worstCaseSteps(routes);
     const maxSteps = draft.options?.max_steps ?? Infinity;
     if (worst > maxSteps) {
-      const mend = `Raise options.max_steps (to at most ${PIPELINE_STEPS_MAX}), or lower an edge's max_iterations.`;
-      const message = `A run could take ${worst} steps, and max_steps is ${maxSteps}. ${mend}`;
+      const fix = `Raise options.max_steps (to at most ${PIPELINE_STEPS_MAX}), or lower an edge's max_iterations.`;
+      const message = `A run could take ${worst} steps, and max_steps is ${maxSteps}. ${fix}`;
       report.error('max_steps_exceeded', below(WHOLE_FLOW, 'options', 'max_steps'), message);
     }
     const plan = report.hasErrors ? undefined : this.plan(draft as Pipeline, steps, routes);
@@ -85,7 +85,7 @@ export class PipelineUnit implements Unit {
     });
   }
 
-  private readStage(stage: StageDraft, id: string, index: number, ids: ReadonlySet<string>): Routed {
+  private readStage(stage: StageDraft, id: string, index: number, ids: ReadonlySet<string>): RoutedStep {
     const spot = { node: id, path: ['pipeline', index] };
     if (stage.service !== undefined) {
       this.handlers.useWithAll(stage.service, stage.params && { ...stage.params, payload: {} }, below(spot, 'service'));
@@ -98,8 +98,8 @@ export class PipelineUnit implements Unit {
       const { when = null, goto, max_iterations, on_max = 'skip' } = edge;
       const target = goto === 'end' ? END : goto;
       if (target !== END && !ids.has(target)) {
-        const mend = this.report.suggest(goto, ids, 'Use the id of a step, or "end".');
-        this.report.error('unknown_node', below(spot, 'next', place, 'goto'), `${quote(goto)} is not a step. ${mend}`);
+        const fix = this.report.suggest(goto, ids, 'Use the id of a step, or "end".');
+        this.report.error('unknown_node', below(spot, 'next', place, 'goto'), `${quote(goto)} is not a step. ${fix}`);
       }
       next.push({ when, goto, target, max_iterations, on_max });
     }
@@ -122,7 +122,7 @@ export class PipelineUnit implements Unit {
     this.report.error('schema', spot, '"path" and "equals" go together. Give both or neither.');
   }
 
-  private plan(pipeline: Pipeline, steps: Routed[], routes: Route[][]): Plan {
+  private plan(pipeline: Pipeline, steps: RoutedStep[], routes: Route[][]): Plan {
     // Whatever a pipeline cannot say is as a graph flow has it by default.
     const defaults = new Reader(this.report);
     const flow = defaults.read(flowSchema(), { nodes: [] }, WHOLE_FLOW)!;

@@ -8,10 +8,10 @@ export interface Route {
   limit: number;
 }
 
-export type Routed = Pick<StepNode, 'id' | 'handler' | 'stage'>;
+export type RoutedStep = Pick<StepNode, 'id' | 'handler' | 'stage'>;
 
 /** The routes out of each step. Those that end the run are left out, and so is whatever an earlier edge always beats. */
-export function routesOf(steps: readonly Routed[]): Route[][] {
+export function routesOf(steps: readonly RoutedStep[]): Route[][] {
   const indexes = new Map(steps.map(({ id }, index) => [id, index]));
   return steps.map(({ stage }, index) => {
     const routes: Route[] = [];

@@ -64,12 +64,12 @@ function longestWalks(routes: Route[][], entries: number[]): number[] {
         network.addArc(step, to, Infinity, 1);
         continue;
       }
-      const [supply, demand] = [network.addNode(), network.addNode()];
+      const [supply, requirement] = [network.addNode(), network.addNode()];
       network.addArc(source, supply, limit, 0);
       network.addArc(supply, to, limit, 1);
-      network.addArc(supply, demand, limit, 0);
-      network.addArc(step, demand, limit, 0);
-      network.addArc(demand, sink, limit, 0);
+      network.addArc(supply, requirement, limit, 0);
+      network.addArc(step, requirement, limit, 0);
+      network.addArc(requirement, sink, limit, 0);
     }
   }
   return network.fill(source, sink);

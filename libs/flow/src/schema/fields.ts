@@ -51,8 +51,8 @@ export function identifier(): z.ZodMiniString<string> {
   return matching(NAME, 'must be letters, digits and "_", and not start with a digit');
 }
 
-export function matching(pattern: RegExp, demand: string): z.ZodMiniString<string> {
-  return z.string().check(z.regex(pattern, demand));
+export function matching(pattern: RegExp, requirement: string): z.ZodMiniString<string> {
+  return z.string().check(z.regex(pattern, requirement));
 }
 
 export function whole(least: number, most?: number): z.ZodMiniInt {
@@ -68,8 +68,8 @@ export function positiveSeconds(): z.ZodMiniNumber<number> {
 }
 
 /** Text that may stand unquoted even when YAML takes it for a number or a boolean. */
-export function scalarText(demand = 'must be text'): z.ZodMiniType<string, string | number | boolean> {
-  const written = z.union([z.string(), z.number(), z.boolean()], demand);
+export function scalarText(requirement = 'must be text'): z.ZodMiniType<string, string | number | boolean> {
+  const written = z.union([z.string(), z.number(), z.boolean()], requirement);
   return z.pipe(written, z.transform<string | number | boolean, string>(String));
 }
 

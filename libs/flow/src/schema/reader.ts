@@ -64,8 +64,8 @@ export class Reader {
     for (const key of Object.keys(value)) {
       if (Object.hasOwn(shape, key)) continue;
       const guess = this.report.guess(key, known);
-      const mend = guess === undefined ? `Remove it, or use one of ${listOf(known)}.` : `Did you mean "${guess}"?`;
-      this.report.error('schema', below(spot, key), `Unknown key ${quote(key)}. ${mend}`);
+      const fix = guess === undefined ? `Remove it, or use one of ${listOf(known)}.` : `Did you mean "${guess}"?`;
+      this.report.error('schema', below(spot, key), `Unknown key ${quote(key)}. ${fix}`);
       if (guess !== undefined) misspelt.push(guess);
     }
     const draft: Record<string, unknown> = {};
@@ -105,7 +105,7 @@ export class Reader {
 
   private leaf(schema: Schema, value: Json, spot: Spot): unknown {
     const result = z.safeParse(schema, value instanceof BigInteger ? readAs(schema, value) : value);
-    if (!result.success) return this.refuse(spot, `${demandOf(result.error.issues[0]!)}, but is ${shown(value)}`);
+    if (!result.success) return this.refuse(spot, `${requirementOf(result.error.issues[0]!)}, but is ${shown(value)}`);
     const role = roles.get(schema);
     if (role === undefined) return result.data;
     const [read, within] = role.holds === 'expression' ? unbraced(result.data as string) : [result.data as Json, 0];
@@ -147,7 +147,7 @@ function choicesOf(schema: Schema): string {
   return values === undefined ? '' : `, as one of ${listOf([...values].map(String))}`;
 }
 
-function demandOf(issue: z.core.$ZodIssue): string {
+function requirementOf(issue: z.core.$ZodIssue): string {
   // A schema's own words come first. Zod's depend on the locale that the program has loaded.
   if (issue.message.startsWith('must') || issue.message.startsWith('may')) return issue.message;
   if (issue.code === 'too_small') return `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;

@@ -20,7 +20,7 @@ export const QUOTE_TEMPLATE = 'YAML reads an unquoted {{ as a mapping. Put the w
 /** After this many, further faults are mostly echoes of the first. */
 export const FAULTS_MAX = 100;
 
-const MENDS: Partial<Record<string, string>> = {
+const FIXES: Partial<Record<string, string>> = {
   TAB_AS_INDENT: 'Indent with spaces.',
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put a value that holds ": " in quotes.',
   TAG_RESOLVE_FAILED: 'Put a value that starts with "!" in quotes.',
@@ -43,7 +43,7 @@ export class YamlTree {
     for (const document of createComposer().compose(this.tokens(), true, source.text.length)) {
       const tagWarnings = document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
       for (const { pos, code, message } of [...document.errors, ...tagWarnings].slice(0, FAULTS_MAX)) {
-        this.faults.push({ offset: pos[0], message: `${message.slice(0, 200)}. ${this.mend(code, pos[0])}` });
+        this.faults.push({ offset: pos[0], message: `${message.slice(0, 200)}. ${this.fix(code, pos[0])}` });
       }
       const { contents } = document;
       if (this.faults.length >= FAULTS_MAX) break;
@@ -103,14 +103,14 @@ export class YamlTree {
     yield* parser.end();
   }
 
-  private mend(code: string, offset: number): string {
+  private fix(code: string, offset: number): string {
     const { excerpt } = this.source.place(offset);
     if (/^\s*```/.test(excerpt)) return 'Remove the Markdown fences (```).';
     if (/^\s*\/[/*]/.test(excerpt)) return 'Remove this comment, or start it with #.';
     if (/[:-]\u00a0/.test(excerpt)) return 'This line has a no-break space. Type an ordinary one.';
     if (/^[^"']*\{[{%]/.test(excerpt)) return QUOTE_TEMPLATE;
     if (this.source.text[offset] === '*') return 'Put a value that starts with "*" in quotes.';
-    return MENDS[code] ?? 'Check the indentation, brackets and quotes here.';
+    return FIXES[code] ?? 'Check the indentation, brackets and quotes here.';
   }
 }
 

@@ -22,7 +22,7 @@ const INTERNAL = [
 ];
 
 /** Where in its eight groups an IPv6 address carries an IPv4 one, by how it begins: mapped, NAT64 and 6to4. */
-const CARRIERS = { '0:0:0:0:0:ffff:': 6, '64:ff9b:0:0:0:0:': 6, '2002:': 1 };
+const IPV4_OFFSETS = { '0:0:0:0:0:ffff:': 6, '64:ff9b:0:0:0:0:': 6, '2002:': 1 };
 
 const ENTRY = /^(?<host>\[[\da-f:.]+\]|[\p{L}\p{N}_.-]+)(?::(?<port>\d{1,5}))?$/iu;
 
@@ -54,7 +54,7 @@ export class AddressPolicy {
     const bare = address.replace(/%.*/, '');
     if (this.#ranges.some((rule) => (rule.port ?? port) === port && rule.range.check(bare, familyOf(bare))))
       return true;
-    const target = carriedBy(bare) ?? bare;
+    const target = embeddedIpv4(bare) ?? bare;
     // Of IPv6, only 2000::/3 is public.
     return (isIPv4(target) || /^[23][\da-f]{3}:/i.test(target)) && !this.#internal.check(target, familyOf(target));
   }
@@ -88,12 +88,12 @@ function familyOf(address: string): 'ipv4' | 'ipv6' {
   return isIPv6(address) ? 'ipv6' : 'ipv4';
 }
 
-function carriedBy(address: string): string | undefined {
+function embeddedIpv4(address: string): string | undefined {
   if (!isIPv6(address)) return undefined;
   const halves = new URL(`http://[${address}]`).hostname.slice(1, -1).split('::');
   const [front = [], back = []] = halves.map((half) => half.split(':').filter(Boolean));
   const groups = [...front, ...Array<string>(8 - front.length - back.length).fill('0'), ...back];
-  const [, at] = Object.entries(CARRIERS).find(([prefix]) => groups.join(':').startsWith(prefix)) ?? [];
+  const [, at] = Object.entries(IPV4_OFFSETS).find(([prefix]) => groups.join(':').startsWith(prefix)) ?? [];
   if (at === undefined) return undefined;
   const words = groups.slice(at, at + 2).map((group) => parseInt(group, 16));
   return words.flatMap((word) => [word >> 8, word & 0xff]).join('.');

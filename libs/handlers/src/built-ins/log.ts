@@ -1,11 +1,11 @@
 import { toText } from '#libs/expression';
-import type { Run } from '../attempt.js';
+import type { RegisteredHandler } from '../attempt.js';
 
 /** What could start another line, drive a terminal, or reverse the text that is shown. */
 const CONTROLS = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
-export function logHandler(write = (line: string): void => void process.stderr.write(`${line}\n`)): Run {
+export function logHandler(write = (line: string): void => void process.stderr.write(`${line}\n`)): RegisteredHandler {
   return (params, ctx, secrets) => {
     const { message = null, ...rest } = params;
     const parts = [

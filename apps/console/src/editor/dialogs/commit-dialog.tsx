@@ -28,7 +28,7 @@ export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitD
   const { client } = useSession();
   const { problems: found } = useEditing();
   const { name, text, base } = copy;
-  const [rival, setRival] = useState(newer);
+  const [newest, setNewest] = useState(newer);
   const [refusal, setRefusal] = useState<Problem[]>();
   const problems = refusal ?? found;
   // The server also knows a flow by its file's name, so a subflow that is unknown here is left to it.
@@ -42,13 +42,14 @@ export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitD
       toast(`Committed v${version}`);
       (onRun ?? onClose)();
     } catch (error) {
-      if (error instanceof ApiError && error.status === 412) setRival(await client.flows.get(name));
+      if (error instanceof ApiError && error.status === 412) setNewest(await client.flows.get(name));
       else if (error instanceof ApiError && error.problem.diagnostics?.length) setRefusal(error.problem.diagnostics);
       else throw error;
     }
   });
 
-  if (rival && rival.version > (base?.version ?? 0)) return <Conflict copy={copy} rival={rival} onClose={onClose} />;
+  if (newest && newest.version > (base?.version ?? 0))
+    return <Conflict copy={copy} newest={newest} onClose={onClose} />;
   const actions = (
     <>
       <Button onClick={onClose}>Cancel</Button>
@@ -77,12 +78,12 @@ export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitD
 }
 
 /** Nothing here commits. Each choice only changes the working copy, whose differences are then shown once more. */
-function Conflict({ copy, rival, onClose }: { copy: WorkingCopy; rival: Flow; onClose: () => void }): ReactNode {
+function Conflict({ copy, newest, onClose }: { copy: WorkingCopy; newest: Flow; onClose: () => void }): ReactNode {
   const { text, base, rebase } = copy;
-  const [before, theirs] = [sourceOf(base), sourceOf(rival)];
+  const [before, theirs] = [sourceOf(base), sourceOf(newest)];
   const merged = useMemo(() => mergeTexts(before, text, theirs, 'give up'), [before, text, theirs]);
   function takeTheirs(): void {
-    rebase(rival, theirs);
+    rebase(newest, theirs);
     onClose();
   }
   const actions = (
@@ -91,10 +92,10 @@ function Conflict({ copy, rival, onClose }: { copy: WorkingCopy; rival: Flow; on
       <Button variant="danger" onClick={takeTheirs}>
         Discard mine
       </Button>
-      <Button variant="danger" onClick={() => rebase(rival, text)}>
+      <Button variant="danger" onClick={() => rebase(newest, text)}>
         Replace theirs with mine
       </Button>
-      <Button variant="primary" disabled={merged === undefined} onClick={() => rebase(rival, merged!)}>
+      <Button variant="primary" disabled={merged === undefined} onClick={() => rebase(newest, merged!)}>
         Merge both
       </Button>
     </>
@@ -103,7 +104,8 @@ function Conflict({ copy, rival, onClose }: { copy: WorkingCopy; rival: Flow; on
     <Dialog wide title="There is a newer version" actions={actions} onClose={onClose}>
       <Notice tone="warning">
         <p>
-          {rival.committed_by} committed v{rival.version} <Time at={rival.committed_at} />, so yours was not committed.{' '}
+          {newest.committed_by} committed v{newest.version} <Time at={newest.committed_at} />, so yours was not
+          committed.{' '}
           {merged === undefined
             ? 'You both changed the same lines.'
             : 'The changes touch different lines, and can be merged.'}

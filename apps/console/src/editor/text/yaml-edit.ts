@@ -34,19 +34,17 @@ export class YamlEdit {
   /** The text with the changes so far. More may follow, which saves reading it again. */
   get text(): string {
     const written = this.write();
-    this.original = this.carriedOver(written);
+    this.original = this.mergedIntoOriginal(written);
     this.untouched = written;
     return this.original;
   }
 
-  private carriedOver(written: string): string {
+  private mergedIntoOriginal(written: string): string {
     if (written === this.untouched) return this.original;
     if (this.original === this.untouched) return written;
     // The library writes all of a document in its own way. Only what that changed is carried over to the original.
     const merged = mergeTexts(this.untouched, written, this.original, 'ours');
-    return merged !== undefined && meaningOf(parseDocument(merged, READING)) === meaningOf(this.document)
-      ? merged
-      : written;
+    return merged !== undefined && jsonOf(parseDocument(merged, READING)) === jsonOf(this.document) ? merged : written;
   }
 
   get(path: JsonPath): Json | undefined {
@@ -56,7 +54,7 @@ export class YamlEdit {
 
   /** Undefined removes the key or item. Missing mappings on the way are made. */
   set(path: JsonPath, value: Json | undefined, { flow = false } = {}): void {
-    this.reach(path.slice(0, -1), value !== undefined);
+    this.makeWritable(path.slice(0, -1), value !== undefined);
     const old = this.document.getIn(path, true);
     if (isScalar(old) && typeof old.value === 'string' && typeof value === 'string') {
       old.value = value;
@@ -64,7 +62,7 @@ export class YamlEdit {
       if (/^\s|[^\S\n]$|^$/.test(value) && old.type?.startsWith('BLOCK')) old.type = undefined;
       return;
     }
-    this.release(old);
+    this.inlineAliasesOf(old);
     if (value === undefined) {
       if (this.document.hasIn(path)) this.document.deleteIn(path);
       return;
@@ -72,7 +70,7 @@ export class YamlEdit {
     const node = this.document.createNode(forYaml(value), { flow });
     if (isNode(old))
       Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore, spaceBefore: old.spaceBefore });
-    this.unfold(path.slice(0, -1));
+    this.useBlockStyleIfEmpty(path.slice(0, -1));
     this.document.setIn(path, node);
   }
 
@@ -80,18 +78,18 @@ export class YamlEdit {
   insert(path: JsonPath, value: Json | Node, index = Infinity): void {
     const item = isNode(value) ? value : this.document.createNode(forYaml(value));
     const { items } = this.list(path);
-    this.unfold(path);
+    this.useBlockStyleIfEmpty(path);
     items.splice(index, 0, item);
   }
 
   move(path: JsonPath, from: number, to: number): void {
     const { items } = this.list(path);
-    for (const item of items) this.release(item);
+    for (const item of items) this.inlineAliasesOf(item);
     items.splice(to, 0, ...items.splice(from, 1));
   }
 
   renameKey(path: JsonPath, name: string): void {
-    this.reach(path.slice(0, -1), false);
+    this.makeWritable(path.slice(0, -1), false);
     const mapping = this.document.getIn(path.slice(0, -1));
     const key = isMap(mapping) && mapping.items.find((pair) => String(pair.key) === path.at(-1));
     if (key && isScalar(key.key)) key.key.value = name;
@@ -100,18 +98,18 @@ export class YamlEdit {
 
   /** Copies of a list's items that refer to nothing else in the document. */
   copies(path: JsonPath): Node[] {
-    this.release(this.document.contents);
+    this.inlineAliasesOf(this.document.contents);
     return this.list(path).items.map((item) => (item as Node).clone() as Node);
   }
 
   private list(path: JsonPath): YAMLSeq {
-    this.reach(path, false);
+    this.makeWritable(path, false);
     if (!isSeq(this.document.getIn(path))) this.set(path, []);
     return this.document.getIn(path) as YAMLSeq;
   }
 
   /** Makes a path safe to write under: an alias on it becomes a copy, so that its other users do not change. */
-  private reach(path: JsonPath, create: boolean): void {
+  private makeWritable(path: JsonPath, create: boolean): void {
     for (let length = 0; length <= path.length; length++) {
       const part = path.slice(0, length);
       const node = this.document.getIn(part, true);
@@ -121,7 +119,7 @@ export class YamlEdit {
   }
 
   /** Before a node goes or moves, the aliases of the anchors in it become copies. */
-  private release(node: unknown): void {
+  private inlineAliasesOf(node: unknown): void {
     if (!isNode(node)) return;
     const anchored = new Set<unknown>();
     visit(node, { Value: (_, inner) => void (inner.anchor && anchored.add(inner)) });
@@ -134,19 +132,19 @@ export class YamlEdit {
   }
 
   /** An empty collection can only be written in brackets, which says nothing about how a full one should be. */
-  private unfold(path: JsonPath): void {
+  private useBlockStyleIfEmpty(path: JsonPath): void {
     const node = this.document.getIn(path);
     if (isCollection(node) && node.items.length === 0) node.flow = false;
   }
 
   private write(): string {
     if (!/^\s*\{\s*"/.test(this.original)) return this.document.toString(this.style);
-    return `${meaningOf(this.document, this.style.indent)}\n`;
+    return `${jsonOf(this.document, this.style.indent)}\n`;
   }
 }
 
 /** A document as JSON. */
-function meaningOf(document: Document, indent?: number): string | undefined {
+function jsonOf(document: Document, indent?: number): string | undefined {
   if (document.errors.length > 0) return undefined;
   return stringifyJson(document.toJS({ maxAliasCount: -1 }), indent);
 }
