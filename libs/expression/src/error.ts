@@ -1,7 +1,7 @@
 import { placeOf } from '#libs/json';
 import { clip } from './wording.js';
 
-/** A stretch of the source, in UTF-16 offsets. */
+/** A span is a range of the source, in UTF-16 offsets. */
 export interface Span {
   readonly start: number;
   readonly end: number;
@@ -13,7 +13,7 @@ const EXCERPT_MAX = 90;
 
 export class ExpressionError extends Error {
   override readonly name = 'ExpressionError';
-  /** The cause, without the place. */
+  /** The reason is the message without the place. */
   readonly reason: string;
 
   constructor(
@@ -28,7 +28,7 @@ export class ExpressionError extends Error {
   }
 }
 
-/** Thrown where the source is not at hand. It becomes an ExpressionError on the way out of the library. */
+/** Code that does not have the source throws a fault, which becomes an ExpressionError as it leaves the library. */
 export class Fault extends Error {
   constructor(
     reason: string,
@@ -40,7 +40,7 @@ export class Fault extends Error {
 
 /** Gives what to throw for `error`. A fault that does not know its place is put at `span`. */
 export function locate(error: unknown, source: string, span: Span, label?: string): unknown {
-  // The limits keep clear of the engine's own, unless the caller had already used up most of the stack.
+  // Eddy's limits are below JavaScript's own, so a RangeError means that the caller had used most of the stack.
   const fault = error instanceof RangeError ? new Fault('this is too large or too deeply nested') : error;
   if (!(fault instanceof Fault)) return error;
   const { start, end } = fault.span ?? span;
@@ -53,7 +53,7 @@ function excerpt(source: string, offset: number): string {
   return (start > 0 ? '…' : '') + oneLine(clip(source.slice(start), EXCERPT_MAX)).trim();
 }
 
-/** Also drops halves of surrogate pairs, which clipping can leave and a database may refuse. */
+/** Joins lines, and drops halves of surrogate pairs, which clipping can leave and a database may refuse. */
 function oneLine(text: string): string {
   return text.replace(/\s*[\p{Cc}\p{Zl}\p{Zp}]+\s*/gu, ' ').replace(/\p{Cs}/gu, '');
 }

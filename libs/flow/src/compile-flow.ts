@@ -21,14 +21,14 @@ import { parseData } from './text/parse-data.js';
 import type { Child, Compiled, Unit } from './unit.js';
 
 export interface FoundFlow {
-  /** The flow's key in the bundle. One flow must always get the same key. */
+  /** The flow has this key in the bundle. One flow must always get the same key. */
   key: string;
   source: string | object;
   file?: string;
 }
 
 export interface CompileOptions extends HandlerOptions {
-  /** For a flow without a `name` of its own. */
+  /** A flow without a `name` of its own gets this one. */
   name?: string;
   file?: string;
   /** `from` is the key of the flow that names the subflow, or undefined for the entry. */
@@ -37,18 +37,18 @@ export interface CompileOptions extends HandlerOptions {
 
 export interface Compilation {
   ok: boolean;
-  /** The entry's by place, then each subflow's. */
+  /** The entry flow's diagnostics come first, in source order, and then each subflow's. */
   diagnostics: Diagnostic[];
   estimate: number;
-  /** Only for a pipeline. */
+  /** Only a pipeline has this figure. */
   worst_case_steps?: number;
-  /** Only when `ok`. */
+  /** There is a bundle only when `ok` is true. */
   bundle?: PlanBundle;
 }
 
 interface FlowFile {
   report: Report;
-  /** Undefined if the source is not YAML or JSON. */
+  /** There is no unit if the source is not YAML or JSON. */
   unit?: Unit;
   children: Map<string, Child>;
   compiled?: Compiled;
@@ -82,7 +82,7 @@ function readFile(source: string | object, name: string, file: string | undefine
   return { report, children, unit: new Kind(read.value, name, options, report) };
 }
 
-/** A misspelt key counts too, so that it is reported as one. */
+/** A misspelt `pipeline` key counts too, so that the misspelling is what gets reported. */
 export function isPipeline(document: Json): boolean {
   if (!isJsonObject(document)) return false;
   return 'pipeline' in document || (!('nodes' in document) && nearest('pipeline', Object.keys(document)) !== undefined);
@@ -143,7 +143,7 @@ function bundleOf(entryPlan: Plan, files: Map<string | undefined, FlowFile>): Pl
   while (files.has(entry)) entry += '#entry';
   const plans: PlanBundle['plans'] = {};
   for (const [key, { compiled }] of files) setKey(plans, key ?? entry, compiled!.plan!);
-  // As it will be once stored: no undefined fields, and no parts shared through aliases or defaults.
+  // The round trip gives the bundle its stored form: no undefined fields, and no parts shared by aliases or defaults.
   const bundle = { entry, plans };
   return withBigIntegersOf(bundle, JSON.parse(JSON.stringify(bundle)) as Json) as unknown as PlanBundle;
 }

@@ -41,14 +41,14 @@ export type DiagnosticCode = (typeof DIAGNOSTIC_CODES)[number];
 
 export interface Diagnostic {
   severity: 'error' | 'warning';
-  /** One of `DIAGNOSTIC_CODES` when it comes from this library. Refusals elsewhere share the shape. */
+  /** This library uses only `DIAGNOSTIC_CODES`. Refusals elsewhere have the same shape and other codes. */
   code: string;
   node: string | null;
   message: string;
-  /** From 1, or null when the source is not text. */
+  /** Lines and columns count from 1. They are null when the source is not text. */
   line: number | null;
   column: number | null;
-  /** The line, and under it a caret. */
+  /** The excerpt is the source line with a caret under it. */
   excerpt?: string;
   file?: string;
 }
@@ -59,10 +59,12 @@ export interface Place {
   excerpt: string;
 }
 
-/** The place of the key at a path, or of the nearest one above it. `within` moves the caret into the key's text. */
+/**
+ * Finds the place of the key at a path, or of the nearest key above it. `within` moves the caret into the key's value.
+ */
 export type Locate = (path: JsonPath, within?: number) => Place | undefined;
 
-/** Where a problem is. Graph vertices, edges and expression sites all have this shape. */
+/** A spot says where a problem is. Graph vertices, edges and expression sites all have this shape. */
 export interface Spot {
   node: string | null;
   path: JsonPath;
@@ -73,7 +75,7 @@ export const WHOLE_FLOW: Spot = { node: null, path: [] };
 
 /** Each suggestion reads every candidate, so a flow with thousands of wrong names gets only the first few. */
 const SUGGESTIONS_MAX = 50;
-/** Of each severity, in one file. */
+/** One file reports at most this many errors, and as many warnings. */
 const DIAGNOSTICS_MAX = 1000;
 const LISTED_MAX = 20;
 
@@ -82,7 +84,7 @@ export class Report {
   readonly diagnostics: Diagnostic[] = [];
   hasErrors = false;
   private suggestions = 0;
-  /** Of all that were added, also past the most that are kept. */
+  /** The counts include the diagnostics that were dropped past the limit. */
   readonly counts = { error: 0, warning: 0 };
 
   constructor(
@@ -90,7 +92,7 @@ export class Report {
     private readonly file?: string,
   ) {}
 
-  /** Whether no more errors are taken, so that looking for them is wasted. */
+  /** A full report takes no more errors, so a check can stop looking for them. */
   get isFull(): boolean {
     return this.counts.error >= DIAGNOSTICS_MAX;
   }
@@ -118,13 +120,13 @@ export class Report {
     this.add('warning', code, spot, message);
   }
 
-  /** The candidate that a word was probably meant to be. */
+  /** Gives the candidate that a word was probably meant to be. */
   guess(word: string, candidates: Iterable<string>): string | undefined {
     if (++this.suggestions > SUGGESTIONS_MAX) return undefined;
     return nearest(word, candidates);
   }
 
-  /** A sentence that offers the nearest candidate, or else the given advice. */
+  /** Gives a sentence that offers the nearest candidate, or else the given advice. */
   suggest(word: string, candidates: Iterable<string>, otherwise: string): string {
     const guess = this.guess(word, candidates);
     return guess === undefined ? otherwise : `Did you mean ${quote(guess)}?`;
@@ -148,7 +150,7 @@ export function listOf(names: Iterable<string>): string {
   return shown.join(', ');
 }
 
-/** `FILE:LINE:COLUMN: SEVERITY CODE (NODE): MESSAGE`, and the excerpt indented below. */
+/** Writes `FILE:LINE:COLUMN: SEVERITY CODE (NODE): MESSAGE`, with the excerpt indented below. */
 export function formatDiagnostic({ severity, code, node, message, line, column, excerpt, file }: Diagnostic): string {
   const place = [file, line, column].filter((part) => part !== undefined && part !== null).join(':');
   const heading = `${place && `${place}: `}${severity} ${code}${node === null ? '' : ` (${node})`}: ${message}`;

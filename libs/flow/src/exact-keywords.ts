@@ -11,7 +11,7 @@ const bound =
   (value, limit) =>
     !holds(compare(value, limit)) && `must be ${operator} ${stringifyJson(limit)}`;
 
-/** The keywords whose verdict can turn on a number's last digit, with the type of value that each is for. */
+/** A number's last digit can decide these keywords. Each is listed with the type of value that it applies to. */
 const KEYWORDS: Record<string, [check: Check, type?: 'number' | 'array']> = {
   maximum: [bound('<=', (order) => order <= 0), 'number'],
   minimum: [bound('>=', (order) => order >= 0), 'number'],
@@ -27,10 +27,10 @@ const KEYWORDS: Record<string, [check: Check, type?: 'number' | 'array']> = {
   uniqueItems: [(items, isWanted) => isWanted === true && repeatIn(items as Json[]), 'array'],
 };
 
-/** What each list and mapping that `rounded` made is a copy of. */
+/** Maps each list and mapping that `rounded` made to its original. */
 const originals = new WeakMap<object, JsonObject>();
 
-/** A copy for ajv, which knows only doubles. */
+/** Copies a value with its big integers rounded, because ajv knows only doubles. */
 export function rounded<T extends Json>(value: T): T {
   if (value instanceof BigInteger) return Number(value.digits) as T;
   if (!isContainer(value)) return value;
@@ -60,9 +60,9 @@ export function withExactKeywords(ajv: Ajv): Ajv {
   return ajv;
 }
 
-/** What a validator from such an ajv finds wrong with a value. */
+/** Validates a value with a validator that `withExactKeywords` has prepared. */
 export function errorsOf(validator: ValidateFunction, value: Json): ErrorObject[] {
-  // A number is traced to its original through what holds it.
+  // A number's original is found through its container, so the root value is wrapped in a list.
   const parentData = rounded([value]);
   const place = { parentData, parentDataProperty: 0 } as unknown as DataValidationCxt;
   return validator(parentData[0], place) ? [] : validator.errors!;

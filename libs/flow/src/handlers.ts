@@ -4,11 +4,11 @@ import type { HandlerDeclaration } from './plan.js';
 
 export interface HandlerOptions {
   handlers?: ReadonlyMap<string, HandlerDeclaration>;
-  /** `error` by default. */
+  /** An unknown handler is an error by default. */
   unknownHandlers?: 'error' | 'warning';
 }
 
-/** The handlers that one flow names. */
+/** Collects the handlers that one flow names. */
 export class UsedHandlers {
   readonly declarations: Record<string, HandlerDeclaration> = {};
 
@@ -38,7 +38,7 @@ export class UsedHandlers {
     return this.get(name)?.price?.per_call ?? 0;
   }
 
-  /** For calls whose parameters have no other source than the flow's text. */
+  /** Works like `use`, for a call whose required parameters must all be written in the flow. */
   useWithAll(name: string, params: JsonObject | undefined, spot: Spot): void {
     const declaration = this.use(name, spot);
     for (const param of params === undefined ? [] : emptyParams(declaration, params)) {
@@ -55,7 +55,7 @@ export function emptyParams(declaration: HandlerDeclaration | undefined, params:
   return declaration?.required.filter((name) => isEmptyParam(getKey(params, name))) ?? [];
 }
 
-/** Only the declared fields, in a fixed order: the caller's object may be a whole handler. */
+/** Copies only the declared fields, in a fixed order, because the caller's object may be a whole handler. */
 function pinned({ outcomes, required, input, output, price }: HandlerDeclaration): HandlerDeclaration {
   const prices = price && { per_call: price.per_call, per_character: price.per_character };
   return JSON.parse(JSON.stringify({ outcomes, required, input, output, price: prices })) as HandlerDeclaration;

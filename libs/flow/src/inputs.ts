@@ -26,7 +26,9 @@ export function typeProblem(type: InputType, value: Json): string | undefined {
   return test(asDeclared(type, value)) ? undefined : `must be ${words} (${type}), but is ${shown(value)}`;
 }
 
-/** Many clients can only send a big integer as text, so the declared type says which of the two an input is. */
+/**
+ * Many clients can send a big integer only as text, so the declared type decides whether an input is text or a number.
+ */
 function asDeclared(type: InputType, value: Json): Json {
   if (type === 'string' && value instanceof BigInteger) return value.digits;
   if ((type !== 'integer' && type !== 'number') || typeof value !== 'string') return value;
@@ -34,7 +36,7 @@ function asDeclared(type: InputType, value: Json): Json {
   return number instanceof BigInteger ? number : value;
 }
 
-/** The inputs that a run starts with: a copy of those given, with the defaults. Undefined and null are no inputs. */
+/** Checks a run's inputs, and gives a copy with the defaults filled in. Undefined and null count as no inputs. */
 export function checkInputs(plan: Plan, given: unknown): CheckedInputs {
   const report = new Report();
   const copy = copyJson(given ?? {});
@@ -69,7 +71,7 @@ const PAYLOAD_INPUTS: Plan['inputs'] = {
   value: { type: 'any', required: true, description: 'The payload.' },
 };
 
-/** A JSON Schema of the inputs that a plan accepts. */
+/** Gives a JSON Schema of the inputs that a plan accepts. */
 export function inputsSchema(plan: Plan): JsonObject {
   const declared = plan.pipeline === undefined ? plan.inputs : PAYLOAD_INPUTS;
   const properties: JsonObject = {};
@@ -85,7 +87,7 @@ export function inputsSchema(plan: Plan): JsonObject {
   return { type: 'object', properties, required: [...required], additionalProperties: declared === null };
 }
 
-/** Why a plan refuses these inputs. `isKnown` is false for a value that is still a template. */
+/** Lists the reasons why a plan refuses these inputs. `isKnown` is false for a value that is still a template. */
 export function inputProblems(
   plan: Plan,
   inputs: JsonObject,

@@ -12,7 +12,9 @@ interface Fault {
   length: number;
 }
 
-/** What is wrong with a text wherever it stands, and what it reads if it parses. */
+/**
+ * Finds the faults of a text that do not depend on its scope. If the text parses, it also gives what the text reads.
+ */
 export function analyse(source: string, { holds, helpers }: Role): { faults: Fault[]; analysis?: Analysis } {
   try {
     const analysis = holds === 'expression' ? compileExpression(source) : compileTemplate(source);
@@ -30,10 +32,10 @@ export function analyse(source: string, { holds, helpers }: Role): { faults: Fau
   }
 }
 
-/** One text can repeat a fault without end, and each report reads that text again. */
+/** The faults of one text are capped, because a text can hold very many and each report reads the text again. */
 export const FAULTS_IN_TEXT_MAX = 20;
 
-/** Checks an expression on its own, so not the names that it reads. Offsets are UTF-16, from 0. */
+/** Checks an expression, but not the names that it reads. Offsets are in UTF-16 units, from 0. */
 export function lintExpression(source: string, role: Role = { holds: 'expression' }): ExpressionDiagnostic[] {
   const text = new SourceText(source);
   return analyse(source, role)

@@ -13,7 +13,9 @@ const SHAPES: Partial<Record<PlanNode['type'], [open: string, close: string]>> =
   subflow: ['[[', ']]'],
 };
 
-/** A Mermaid flowchart. Nodes get made-up ids and text is escaped, so nothing in a flow is read as Mermaid or HTML. */
+/**
+ * Draws a Mermaid flowchart. Ids are generated and text is escaped, so nothing in a flow is read as Mermaid or HTML.
+ */
 export function toMermaid(plan: Plan): string {
   const nodes = new Map(plan.nodes.map((node) => [node.id, node]));
   const names = new Map(plan.nodes.map(({ id }, index) => [id, `n${index}`])).set(END, 'finish');

@@ -15,28 +15,30 @@ import { outcomesOf, type NodeType } from './schema/node-types.js';
 import { Reader, type Site } from './schema/reader.js';
 import type { ScopeSource } from './scope.js';
 
-/** As much of a flow's shape as can be made out, whatever errors it has. It is what an editor draws. */
+/** An outline is as much of a flow's shape as can be read despite its errors. The editor draws it. */
 export interface Outline {
   kind: 'graph' | 'pipeline';
   nodes: OutlineNode[];
   edges: OutlineEdge[];
-  /** The fields that hold expressions and templates. */
+  /** The sites are the fields that hold expressions and templates. */
   sites: Site[];
-  /** For `variablesInScope`. */
+  /** `variablesInScope` takes this. */
   scope: ScopeSource;
 }
 
 export interface OutlineNode {
   id: string;
-  /** Undefined if it is none that exists. */
+  /** The type is undefined if the written one is unknown. */
   type: NodeType | undefined;
   path: JsonPath;
   written: JsonObject;
-  /** The head whose body holds it. */
+  /** The owner is the loop or foreach whose body holds the node. */
   owner: string | null;
-  /** Those that it has, then any others that an edge names. In a pipeline, one for each way on. */
+  /**
+   * The node's own outcomes come first, then any others that an edge names. A pipeline's step has one for each route.
+   */
   outcomes: string[];
-  /** The optional fields that its mode calls for, and those that its mode leaves without effect. */
+  /** The node's mode requires the `needed` fields, and ignores the `idle` fields. */
   needed: string[];
   idle: string[];
 }
@@ -46,7 +48,7 @@ export interface OutlineEdge extends Hop {
   kind: 'next' | 'return' | 'break' | 'data';
 }
 
-/** The outcomes that a step's handler or a subflow's child adds. */
+/** Gives the outcomes that a step's handler or a subflow's child adds. */
 type OwnOutcomes = (node: JsonObject) => readonly string[] | undefined;
 
 export function outlineFlow(document: Json, ownOutcomes: OwnOutcomes = () => []): Outline {
@@ -72,7 +74,7 @@ export function outlineFlow(document: Json, ownOutcomes: OwnOutcomes = () => [])
   return { kind: 'graph', nodes, edges, sites: graph.sites, scope: scopeOf(graph) };
 }
 
-/** For a run whose source is not at hand. */
+/** Outlines a run's flow when only its plan is stored, and not its source. */
 export function outlinePlan({ nodes, pipeline }: Plan): Outline {
   const document = pipeline
     ? { pipeline: nodes.map((node) => node.type === 'step' && { id: node.id, service: node.handler, ...node.stage }) }

@@ -5,7 +5,7 @@ import { errorsOf, rounded, withExactKeywords } from './exact-keywords.js';
 const OPTIONS = { strict: false, allErrors: true, ownProperties: true, validateFormats: false, logger: false } as const;
 
 const validators = new WeakMap<JsonObject, AjvModule.ValidateFunction>();
-/** By draft. They are shared because compiling a draft's own schema takes milliseconds. */
+/** There is one checker for each JSON Schema draft, because compiling a draft's own schema takes milliseconds. */
 const schemaCheckers = new Map<unknown, AjvModule.default>();
 
 /* eslint-disable @typescript-eslint/no-require-imports -- Few flows have a schema, and ajv is slow to load. */
@@ -21,7 +21,7 @@ function validatorOf(schema: JsonObject): AjvModule.ValidateFunction {
   let validator = validators.get(schema);
   if (validator === undefined) {
     const Ajv = ajvFor(schema.$schema);
-    // An instance of its own keeps one flow's `$id` from meeting another's. `$async` would make every payload pass.
+    // Each schema gets its own ajv, so that two flows' `$id`s cannot clash. `$async` would make every payload pass.
     const ajv = withExactKeywords(new Ajv({ ...OPTIONS, validateSchema: false }));
     validator = ajv.compile(rounded<JsonObject>({ ...schema, $async: false }));
     validators.set(schema, validator);
@@ -29,7 +29,7 @@ function validatorOf(schema: JsonObject): AjvModule.ValidateFunction {
   return validator;
 }
 
-/** Why a mapping is not a JSON Schema that can be used, if it is not. */
+/** Gives the reason why a mapping is not a usable JSON Schema, or undefined. */
 export function schemaProblem(schema: JsonObject): string | undefined {
   const Ajv = ajvFor(schema.$schema);
   const checker = schemaCheckers.get(Ajv) ?? withExactKeywords(new Ajv(OPTIONS));
@@ -44,7 +44,7 @@ export function schemaProblem(schema: JsonObject): string | undefined {
   }
 }
 
-/** What is wrong with an answer's payload. Empty if it fits the schema. */
+/** Lists the ways in which an answer's payload does not fit the schema. */
 export function payloadProblems(schema: JsonObject, payload: Json): string[] {
   return errorsOf(validatorOf(schema), payload).map(({ instancePath, message, params }) => {
     const detail: unknown = params.additionalProperty;

@@ -1,19 +1,19 @@
 import type { Json, JsonObject } from '#libs/json';
 
 /**
- * What a valid flow or pipeline compiles to: plain JSON with every default filled in, and expressions as their
- * source. It is stored beside the runs that use it, so it is a format.
+ * A valid flow or pipeline compiles to a plan: plain JSON with every default filled in, and expressions as their
+ * source. Plans are stored beside the runs that use them, so this type is a stored format.
  */
 export interface Plan {
   name: string;
   description?: string;
-  /** The node that gets the first token. */
+  /** This node gets the first token. */
   entry: string;
-  /** In written order. */
+  /** The nodes are in written order. */
   nodes: PlanNode[];
-  /** Null when any object is accepted. */
+  /** This is null when the flow declares no inputs, and so accepts any. */
   inputs: Record<string, PlanInput> | null;
-  /** The `NODE_PARAM` inputs, which are accepted on top of `inputs`. */
+  /** These `NODE_PARAM` inputs are accepted besides `inputs`. */
   parameter_inputs: Record<string, { required: boolean }>;
   state: Record<string, PlanVariable>;
   outputs: Record<string, string>;
@@ -21,7 +21,7 @@ export interface Plan {
   max_parallelism: number;
   max_ms?: number;
   max_credits?: number;
-  /** Each step's estimated executions times its handler's `per_call`. Absent is 0. */
+  /** The estimate sums each step's executions times its handler's `per_call`. It is absent when it is 0. */
   estimated_credits?: number;
   concurrency?: {
     /** This template reads `inputs`, `vars` and the start node. */
@@ -32,15 +32,15 @@ export interface Plan {
     queues_deliveries?: true;
   };
   missing_values: 'error' | 'empty';
-  /** Whether an expression may read `run.previous`. */
+  /** This is set when an expression may read `run.previous`. */
   reads_previous: boolean;
-  /** The declaration of each handler that a node names, as it stood when the flow was compiled. */
+  /** Each handler that a node names is declared here as it was when the flow was compiled. */
   handlers: Record<string, HandlerDeclaration>;
-  /** Only for a pipeline, whose inputs are its first payload. */
+  /** Only a pipeline has this. Its inputs are its first payload. */
   pipeline?: { input?: Payload };
 }
 
-/** A flow with every flow that it can reach as a subflow, by the name that `flow:` gives. A run pins one. */
+/** A bundle holds a flow and every subflow that it can reach, by the name that `flow:` gives. A run pins one bundle. */
 export interface PlanBundle {
   entry: string;
   plans: Record<string, Plan>;
@@ -49,7 +49,7 @@ export interface PlanBundle {
 export type Payload = { type: string; value: Json };
 
 export interface HandlerDeclaration {
-  /** On top of `success` and `failure`. */
+  /** The handler has these outcomes besides `success` and `failure`. */
   outcomes: string[];
   required: string[];
   input?: string;
@@ -73,16 +73,18 @@ export interface PlanVariable {
   initial?: Json;
 }
 
-/** The target that ends a path. No node may have it as its id. */
+/** An edge to this target ends its path. No node may have it as its id. */
 export const END = 'END';
 
 interface NodeBase {
   id: string;
-  /** The head whose body holds this node, or null in the root frame. A `loop_end` is inside its loop; a head is not. */
+  /**
+   * The owner is the head whose body holds this node, or null at the root. A `loop_end` is in its loop; a head is not.
+   */
   owner: string | null;
-  /** 0 is no limit. */
+  /** A limit of 0 means no limit. */
   trigger_limit: number;
-  /** The targets of each wired outcome, in written order: node ids or `END`. */
+  /** Each wired outcome lists its targets, node ids or `END`, in written order. */
   edges: Record<string, string[]>;
 }
 
@@ -94,7 +96,7 @@ export interface PlanRetry {
   jitter: number;
 }
 
-/** A call to a handler: a step's own, its compensation, or an approval's notice. */
+/** A handler is called for a step, for a step's compensation, or for an approval's notice. */
 export interface PlanCall {
   handler: string;
   params: JsonObject;
@@ -112,15 +114,15 @@ export interface StageCondition {
 
 export interface StageEdge {
   when: StageCondition | null;
-  /** As written: a node's id or `end`. */
+  /** `goto` is as written: a node's id or `end`. */
   goto: string;
-  /** The same as a target: a node's id or `END`. */
+  /** `target` is `goto` in the form that edges use: a node's id or `END`. */
   target: string;
   max_iterations?: number;
   on_max: 'skip' | 'halt';
 }
 
-/** How a pipeline's step routes. When no edge matches it takes `success`, which is wired to the next item. */
+/** A stage routes a pipeline's step. When no edge matches, the step takes `success`, which leads to the next step. */
 export interface Stage {
   stop_if?: StageCondition;
   next: StageEdge[];
@@ -129,7 +131,7 @@ export interface Stage {
 export interface StartNode extends NodeBase {
   type: 'start';
   trigger: 'manual' | 'schedule' | 'subflow';
-  /** These three are there exactly when the trigger is `schedule`. */
+  /** `cron`, `timezone` and `catch_up` are present exactly when the trigger is `schedule`. */
   cron?: string;
   timezone?: string;
   catch_up?: 'none' | 'last' | 'all';
@@ -142,20 +144,20 @@ export interface StepNode extends NodeBase, PlanCall {
   type: 'step';
   continue_on_error: boolean;
   on_interrupt: 'retry' | 'fail';
-  /** Required parameters left empty, which the run input `NODE_PARAM` fills. */
+  /** These required parameters were left empty, so the run input `NODE_PARAM` fills each. */
   open_params: string[];
   /** `output` is the path's keys; a list is indexed by a key of digits. */
   data_edges: { from: string; output: string[]; input: string }[];
   until_join?: { every_seconds: number };
-  /** With `if_unsure`, it is also called for a step that may have taken effect without succeeding. */
+  /** With `if_unsure`, the compensation is also called for a step that may have taken effect without succeeding. */
   compensate?: PlanCall & { if_unsure?: boolean };
-  /** Only in a pipeline, where `params` are literal. */
+  /** Only a pipeline's step has a stage. Its `params` are literal. */
   stage?: Stage;
 }
 
 export interface BranchNode extends NodeBase {
   type: 'branch';
-  /** Only in value mode, where cases have `equals` instead of `when`. */
+  /** This is present only in value mode, where cases have `equals` instead of `when`. */
   value_expr?: string;
   cases: { id: string; label?: string; when?: string; equals?: Json }[];
 }
@@ -165,18 +167,18 @@ export interface SetVarsNode extends NodeBase {
   assignments: { name: string; expr: string }[];
 }
 
-/** What `loop` and `foreach` both compile to. */
+/** Both `loop` and `foreach` compile to a head node. */
 export interface HeadNode extends NodeBase {
   type: 'loop' | 'foreach';
   mode: 'while' | 'until' | 'count' | 'for_each';
-  /** The targets of `iterate` or `loop`, which are not repeated in `edges`. */
+  /** The body starts at these targets of `iterate` or `loop`, which are not repeated in `edges`. */
   body: string[];
   condition?: string;
   count?: string;
   items_expr?: string;
   items?: Json[];
   as?: string;
-  /** Absent when the count is the only bound. */
+  /** This is absent when the count or the items are the only bound. */
   max_iterations?: number;
   collect?: string;
   delay_seconds: number;
@@ -184,12 +186,12 @@ export interface HeadNode extends NodeBase {
   /** A foreach's `skip` and `collect` are both `continue`. */
   on_failure: 'fail' | 'continue' | 'break';
   failure_policy: 'drain' | 'cancel' | 'continue';
-  /** False under `on_item_error: skip`. */
+  /** This is false under `on_item_error: skip`. */
   keeps_errors: boolean;
   max_failures?: number;
-  /** Whether an edge from the body, at any depth, or `on_body_failure: break` can end the loop early. */
+  /** This is set when an edge from the body, at any depth, or `on_body_failure: break` can end the loop early. */
   can_break: boolean;
-  /** The fewest nodes on one path through the body, `loop_end` included. A nested head counts 1. */
+  /** Every path through the body has at least this many nodes, `loop_end` included. A nested head counts as 1. */
   shortest_path: number;
 }
 
@@ -211,7 +213,7 @@ export interface JoinNode extends NodeBase {
 
 export interface WaitNode extends NodeBase {
   type: 'wait';
-  /** Seconds, or a template. */
+  /** The duration is a number of seconds, or a template for one. */
   duration: number | string;
   data: Json;
 }
@@ -227,14 +229,14 @@ export interface ApprovalNode extends NodeBase {
 export interface WaitEventNode extends NodeBase {
   type: 'wait_event';
   event: string;
-  /** A template. */
+  /** The correlation is a template. */
   correlation: string;
   timeout_seconds?: number;
 }
 
 export interface SubflowNode extends NodeBase {
   type: 'subflow';
-  /** A key of the bundle's `plans`. */
+  /** The flow is a key of the bundle's `plans`. */
   flow: string;
   params: JsonObject;
 }
@@ -242,7 +244,7 @@ export interface SubflowNode extends NodeBase {
 export interface EndNode extends NodeBase {
   type: 'end';
   outcome: string;
-  /** A template. */
+  /** The run fails with this template as its message. */
   fail?: string;
 }
 

@@ -4,8 +4,8 @@ const SECOND_MS = 1000;
 const DAY_MS = 86_400_000;
 
 /**
- * When a cron pattern fires in a time zone. The pattern is matched against the wall clock alone, because croner's own
- * zones have other rules for which patterns fire twice in an hour that repeats.
+ * Computes when a cron pattern fires in a time zone. The pattern is matched against the wall clock alone, because
+ * croner's own zone support has other rules for which patterns fire twice in an hour that repeats.
  */
 export class Schedule {
   readonly #pattern: Cron;
@@ -13,9 +13,9 @@ export class Schedule {
   /** An hour of `*` or a step names an interval, which goes on while the wall clock repeats itself. */
   readonly #isInterval: boolean;
 
-  /** Throws if the pattern or the zone is not one. */
+  /** Throws if the pattern or the zone is invalid. */
   constructor(cron: string, timezone = 'UTC') {
-    // croner would take it for a date.
+    // croner would read a pattern with a colon as a date.
     if (cron.includes(':')) throw new Error('it holds ":"');
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- Few flows have a schedule.
     const croner = require('croner') as typeof import('croner');
@@ -25,7 +25,7 @@ export class Schedule {
     this.#isInterval = /^@hourly$/i.test(fields[0]!) || /[*?/]/.test(fields[fields.length === 5 ? 1 : 2] ?? '');
   }
 
-  /** The first tick after an instant, in milliseconds since 1970. Undefined if there will be none. */
+  /** Gives the first tick after an instant, in milliseconds since 1970, or undefined if there will be none. */
   after(instant: number): number | undefined {
     const repeat = this.#isInterval ? this.#repeatAfter(instant) : undefined;
     if (repeat && instant >= repeat.change) return repeat.tick;
@@ -33,7 +33,7 @@ export class Schedule {
     return repeat ? Math.min(repeat.tick, first ?? Infinity) : first;
   }
 
-  /** The next tick at a time that the wall clock shows for the second time, if it goes back within a day of the instant. */
+  /** If the wall clock goes back within a day of the instant, gives the next tick in the repeated stretch of time. */
   #repeatAfter(instant: number): { tick: number; change: number } | undefined {
     const second = Math.floor(instant / SECOND_MS) * SECOND_MS;
     const [before, after] = [this.#offsetAt(second - DAY_MS), this.#offsetAt(second + DAY_MS)];
@@ -43,7 +43,7 @@ export class Schedule {
     return wall && wall.getTime() < change + before ? { tick: wall.getTime() - after, change } : undefined;
   }
 
-  /** The next tick at a time that the wall clock shows for the first time, or skips. */
+  /** Gives the next tick at a time that the wall clock shows for the first time, or skips. */
   #firstAfter(instant: number): number | undefined {
     let wall: Date | null = new Date(instant + this.#offsetAt(instant));
     while ((wall = this.#pattern.nextRun(wall))) {
@@ -53,14 +53,14 @@ export class Schedule {
     return undefined;
   }
 
-  /** When the wall clock first shows this time, or jumps past it. */
+  /** Gives the instant when the wall clock first shows this time, or jumps past it. */
   #firstInstantOf(wall: number): number {
     const [before, after] = [this.#offsetAt(wall - DAY_MS), this.#offsetAt(wall + DAY_MS)];
     for (const offset of [before, after]) if (this.#offsetAt(wall - offset) === offset) return wall - offset;
     return this.#changeBetween(wall - after, wall - before);
   }
 
-  /** The first second with the new offset. */
+  /** Finds the first second that has the new offset. */
   #changeBetween(early: number, late: number): number {
     const before = this.#offsetAt(early);
     while (late - early > SECOND_MS) {

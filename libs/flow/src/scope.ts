@@ -10,13 +10,13 @@ interface ScopeNode {
   id: string;
   type: string | undefined;
   owner: string | null;
-  /** Only for a head. */
+  /** Only a `loop` or `foreach` has a mode. */
   mode?: string;
   as?: string;
   assignments?: { name: string }[];
 }
 
-/** What decides the names in scope. A plan has it, and so has the outline of a flow with errors. */
+/** The names in scope follow from these fields. A plan has them, and so does the outline of a flow with errors. */
 export interface ScopeSource {
   nodes: ScopeNode[];
   inputs: Record<string, Partial<Pick<PlanInput, 'type' | 'description'>> | undefined> | null;
@@ -36,7 +36,7 @@ const RUN = {
   previous: "The outputs of the flow's latest completed run, if there is one.",
 };
 
-/** The names that a body has on top of the flow's, each with its head. `heads` are those round it, outermost first. */
+/** Gives the names that exist only in a body, each with its head. `heads` are the enclosing loops, outermost first. */
 export function iterationNames<Head extends { id: string; as?: string }>(heads: readonly Head[]): Map<string, Head> {
   const names = new Map(heads.map((head) => [`loops.${head.id}`, head]));
   const innermost = heads.at(-1);
@@ -46,8 +46,8 @@ export function iterationNames<Head extends { id: string; as?: string }>(heads: 
 }
 
 /**
- * What an expression at a node may read, nearest first. `inside` asks for a head's `condition` and `collect`, which
- * see its iteration. A node that the plan lacks sees what `outputs` see.
+ * Lists what an expression at a node may read, nearest first. `inside` is for a head's `condition` and `collect`, which
+ * see its iteration. A node that is not in the plan gets the scope of `outputs`.
  */
 export function variablesInScope(plan: ScopeSource, nodeId: string, inside = false): Variable[] {
   if (plan.pipeline) return [];

@@ -2,12 +2,12 @@ import type { JsonObject } from '#libs/json';
 import type { Spot } from './diagnostic.js';
 import type { Plan } from './plan.js';
 
-/** One file's flow, read but not yet compiled. Flows may name each other, so all are read before any is compiled. */
+/** A unit is one file's flow, read but not yet compiled. Flows may name each other, so all are read first. */
 export interface Unit {
   readonly subflows: readonly SubflowUse[];
-  /** What it can end with besides `ok`. */
+  /** The flow can end with these outcomes besides `ok`. */
   readonly outcomes: readonly string[];
-  /** `children` are by the name that `flow:` gives. */
+  /** The keys of `children` are the names that `flow:` gives. */
   compile(children: ReadonlyMap<string, Child>): Compiled;
 }
 
@@ -18,13 +18,13 @@ export interface SubflowUse extends Spot {
 
 export interface Child {
   key: string;
-  /** Undefined if its file could not be read. */
+  /** The outcomes are undefined if the child's file could not be read. */
   outcomes: readonly string[] | undefined;
 }
 
 export interface Compiled {
   estimate: number;
   worst_case_steps?: number;
-  /** Only without errors. */
+  /** There is a plan only if the flow has no errors. */
   plan?: Plan;
 }

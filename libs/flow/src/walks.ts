@@ -1,4 +1,4 @@
-/** Everything that can be reached from the seeds, the seeds included, nearest first. */
+/** Gives everything that can be reached from the seeds, the seeds included, nearest first. */
 export function reachable<T>(seeds: Iterable<T>, next: (item: T) => Iterable<T>): Set<T> {
   const found = new Set(seeds);
   for (const item of found) for (const other of next(item)) found.add(other);
@@ -6,13 +6,13 @@ export function reachable<T>(seeds: Iterable<T>, next: (item: T) => Iterable<T>)
 }
 
 /**
- * The strongly connected components, each before those that it leads to. This is Tarjan's algorithm with its own
+ * Gives the strongly connected components, each before those that it leads to. This is Tarjan's algorithm with its own
  * stack, because a chain can be longer than the call stack is deep.
  */
 export function components<T>(items: Iterable<T>, next: (item: T) => readonly T[]): T[][] {
   const found: T[][] = [];
   const open: T[] = [];
-  /** Where an item is in `open`, or infinity once its component is found. */
+  /** Maps an item to its index in `open`, or to infinity once its component is found. */
   const places = new Map<T, number>();
   const calls: { place: number; lowest: number; successors: readonly T[]; cursor: number }[] = [];
 
@@ -46,7 +46,7 @@ export function components<T>(items: Iterable<T>, next: (item: T) => readonly T[
   return found.reverse();
 }
 
-/** The components that hold a cycle. */
+/** Gives the components that hold a cycle. */
 export function cyclesOf<T>(items: Iterable<T>, next: (item: T) => readonly T[]): T[][] {
   return components(items, next).filter(([first, ...rest]) => rest.length > 0 || next(first!).includes(first!));
 }

@@ -38,7 +38,7 @@ describe('parseData', () => {
     ['an unquoted template', 'b: {{ x }}/y', 1, 'in quotes'],
     ['a tab', 'a:\n\tb: 1', 2, 'spaces'],
     ['a tag', 'a: !inputs.x', 1, 'in quotes'],
-    ['an alias of itself', 'a: &x [*x]', 1, 'no finished value'],
+    ['an alias of itself', 'a: &x [*x]', 1, 'inside its own anchor'],
     ['an alias bomb', `a0: &a0 x\n${bomb}`, 8, 'Aliases add'],
     ['deep JSON', '['.repeat(100_000) + ']'.repeat(100_000), 1, 'nested'],
     ['deep YAML', '- '.repeat(100_000), 1, 'nested'],

@@ -16,16 +16,15 @@ import type { Secrets } from './secrets.js';
 const TIMER_MS_MAX = 2 ** 31 - 1;
 const RESOLVED = Promise.resolve();
 
-/** A handler as the registry holds it. Only the built-ins are shown the secrets. */
+/** The registry holds every handler in this form. Only the built-ins are given the secrets. */
 export interface RegisteredHandler {
   (params: JsonObject, ctx: HandlerContext, secrets: Secrets): unknown;
-  /** It is given each big integer as its digits. */
   takesBigIntegersAsText?: boolean;
 }
 
-/** One call to a handler, from its parameters to its result. */
+/** An attempt is one call to a handler, from its parameters to its result. */
 export class Attempt {
-  /** Set once the result is decided, after which nothing that the handler does counts. */
+  /** This is set once the result is decided. Nothing that the handler does after that counts. */
   private ended = false;
   private cancelled = false;
   private charged = 0;
@@ -75,7 +74,7 @@ export class Attempt {
     this.abort(cancellation());
   }
 
-  /** Made on demand, because it costs more than all the rest of an attempt. */
+  /** The signal is made on demand, because it costs more than all the rest of an attempt. */
   signal(): AbortSignal {
     return (this.controller ??= new AbortController()).signal;
   }
@@ -90,7 +89,7 @@ export class Attempt {
 
   private wait(ms: number): void {
     const next = ms > TIMER_MS_MAX ? () => this.wait(ms - TIMER_MS_MAX) : () => this.timeOut();
-    // Whole milliseconds, so that Node keeps attempts with the same timeout in one list.
+    // The delay is in whole milliseconds, so that Node keeps attempts with the same timeout in one timer list.
     this.timer = setTimeout(next, Math.min(Math.ceil(ms), TIMER_MS_MAX));
   }
 
@@ -151,7 +150,7 @@ function cancellation(): DOMException {
   return new DOMException('The step was cancelled.', 'AbortError');
 }
 
-/** `instanceof` would run a proxy's own code. */
+/** `isNativeError` comes first, because `instanceof` would run a proxy's own code. */
 function isUnsure(thrown: unknown): boolean {
   return types.isNativeError(thrown) && thrown instanceof UnsureError;
 }

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json } from '#libs/json';
 
-/** How bytes stand in JSON. */
+/** Bytes have this form in JSON. */
 export type Binary = { base64: string; content_type: string };
 
 export function toBinary(bytes: Uint8Array, contentType = 'application/octet-stream'): Binary {

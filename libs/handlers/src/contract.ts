@@ -1,23 +1,26 @@
 import type { AttemptResult, CallEffect } from '#libs/engine';
 
-/** One attempt, as the runtime asks for it. Its `params` are the run's own, so the handler gets a copy. */
+/** The runtime asks for one attempt with this. The `params` belong to the run, so the handler gets a copy. */
 export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey' | 'stage'> {
   runId: string;
-  /** Fires the handler's own signal, and leaves the attempt to end by itself or time out. */
+  /** This signal aborts the handler's own signal, but leaves the attempt to end by itself or time out. */
   interrupt?: AbortSignal;
-  /** The secrets that the run and its relatives have read by now, each with the time of its first reading. */
+  /** Gives the secrets that the run and its relatives have read by now, each with the time of its first reading. */
   secretsRead?: () => Iterable<[name: string, since: number]>;
-  /** Told of each `ctx.charge` at once, so that it counts even if the attempt never ends. */
+  /** Receives each `ctx.charge` at once, so that the charge counts even if the attempt never ends. */
   onCharge(credits: number): void;
 }
 
-/** What the operator lets `secret()`, `env()` and `file()` read. */
+/** The operator limits what `secret()`, `env()` and `file()` may read. */
 export interface Access {
-  /** Where `EDDY_SECRET_NAME` and allowed names are looked up. */
+  /** `EDDY_SECRET_NAME` and the allowed names are looked up here. */
   environment: Readonly<Record<string, string | undefined>>;
   allowEnv: readonly string[];
   allowRead: readonly string[];
 }
 
-/** Calls `done` exactly once, never before it has returned, unless the function that it gives is called first. */
+/**
+ * Starts an attempt, and gives a function that cancels it. Unless the attempt is cancelled, `done` is called exactly
+ * once, and never synchronously.
+ */
 export type StartAttempt = (call: HandlerCall, done: (result: AttemptResult) => void) => () => void;

@@ -3,7 +3,7 @@ import { getKey, isJsonObject } from '#libs/json';
 import type { HandlerDeclaration } from '#libs/flow';
 import type { HandlerDefinition } from './handler.js';
 
-/** Handlers could not be loaded or registered. Its message is fit to show to a user. */
+/** This error says that handlers could not be loaded or registered. Its message can be shown to a user. */
 export class HandlerError extends Error {
   override name = 'HandlerError';
 }

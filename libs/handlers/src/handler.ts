@@ -6,15 +6,15 @@ type AnyParams = any;
 
 export interface HandlerContext<Outcome extends string = string> {
   readonly runId: string;
-  /** Which execution of the step this is: `id`, then `id#2`. */
+  /** The key names this execution of the step: `id`, then `id#2`. */
   readonly key: string;
-  /** Counts from 1. */
+  /** Attempts count from 1. */
   readonly attempt: number;
-  /** The same across retries and restarts. */
+  /** This key stays the same across retries and restarts. */
   readonly idempotencyKey: string;
-  /** In a compensation: the idempotency key of the step that it undoes. */
+  /** In a compensation, this is the idempotency key of the step that is being undone. */
   readonly undoes: string | undefined;
-  /** Aborted when the attempt times out or is cancelled. */
+  /** The signal is aborted when the attempt times out or is cancelled. */
   readonly signal: AbortSignal;
   /** Return this to leave the step by one of the handler's outcomes. */
   outcome(this: void, name: Outcome | 'success' | 'failure', output?: unknown): Report;
@@ -24,7 +24,7 @@ export interface HandlerContext<Outcome extends string = string> {
   charge(this: void, credits: number): void;
 }
 
-/** What it returns, or its promise resolves to, is the step's output. */
+/** The value that a handler returns, or that its promise resolves to, is the step's output. */
 export type HandlerFunction<Params = AnyParams, Outcome extends string = string> = (
   params: Params,
   ctx: HandlerContext<Outcome>,
@@ -32,15 +32,15 @@ export type HandlerFunction<Params = AnyParams, Outcome extends string = string>
 
 export interface HandlerDefinition<Params = AnyParams, Outcome extends string = string> {
   run: HandlerFunction<Params, NoInfer<Outcome>>;
-  /** On top of `success` and `failure`. */
+  /** The handler has these outcomes besides `success` and `failure`. */
   outcomes?: readonly Outcome[];
-  /** The parameters that a step must be given. */
+  /** A step must be given these parameters. */
   required?: readonly (keyof NoInfer<Params> & string)[];
-  /** The type of payload that it takes in a pipeline. */
+  /** In a pipeline, the handler takes a payload of this type. */
   input?: string;
-  /** The type of payload that it leaves in a pipeline. */
+  /** In a pipeline, the handler produces a payload of this type. */
   output?: string;
-  /** In credits, for each attempt. */
+  /** Each attempt costs this price, in credits. */
   price?: HandlerDeclaration['price'];
 }
 
@@ -55,7 +55,7 @@ export type HandlerParams<H> = H extends { run: infer Run }
     ? Params
     : never;
 
-/** A handler's own outcomes. */
+/** Extracts the outcomes that a handler declares. */
 export type HandlerOutcomes<H> = H extends { outcomes?: readonly (infer Outcome extends string)[]; run: unknown }
   ? Outcome
   : never;

@@ -7,7 +7,7 @@ import { SECRET_PREFIX } from './known-secrets.js';
 
 const FILE_BYTES_MAX = 8 * 1024 * 1024;
 
-/** `secret()`, `env()` and `file()`, held to what the operator allows. */
+/** Makes `secret()`, `env()` and `file()`, limited to what the operator allows. */
 export function helpersFor({ environment, allowEnv, allowRead }: Access): Helpers {
   function variable(name: string, subject: string): string {
     const value = getKey(environment, name);
@@ -33,7 +33,7 @@ export function helpersFor({ environment, allowEnv, allowRead }: Access): Helper
   };
 }
 
-/** Judged before the file is looked for, so that a refusal does not tell whether it exists. */
+/** The folder is checked before the file is looked for, so that a refusal does not reveal whether the file exists. */
 function allowedPath(path: string, folders: readonly string[]): string {
   const real = followLinks(resolve(path));
   const isInside = (folder: string): boolean => (real + sep).startsWith(join(followLinks(resolve(folder)), sep));
@@ -41,7 +41,7 @@ function allowedPath(path: string, folders: readonly string[]): string {
   return real;
 }
 
-/** Follows them as far as the path exists. */
+/** Resolves symbolic links for as much of the path as exists. */
 function followLinks(path: string): string {
   const parts = path.split(sep);
   let real = parts[0] + sep;
@@ -56,7 +56,7 @@ function followLinks(path: string): string {
 }
 
 function readText(path: string): string {
-  // Strict, so that a path whose links could not all be followed above is never read.
+  // The path is resolved again in full, so that a link which `followLinks` could not resolve is never read.
   if (realpathSync.native(path) !== path) throw new Error('it was moved while it was being read');
   const file = statSync(path);
   if (!file.isFile()) throw new Error('it is not a regular file');

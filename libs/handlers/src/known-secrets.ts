@@ -3,32 +3,32 @@ import { DISTINCTIVE_FROM, formsOf, hasLength } from './secret-forms.js';
 
 export const SECRET_PREFIX = 'EDDY_SECRET_';
 
-/** A value that one of an organisation's secrets has, or once had. */
+/** One of an organisation's secrets has this value now, or had it before. */
 export interface SecretValue {
   readonly name: string;
   readonly value: string;
-  /** When it could last have been read. Infinite for the present value. */
+  /** The value could be read until this time. For the current value it is infinite. */
   readonly until: number;
-  /** Whether it is still looked for in runs that never read it. */
+  /** A value in use is also masked in runs that never read it. */
   readonly inUse: boolean;
 }
 
-/** Where an organisation's secrets are kept. */
+/** This is the source of an organisation's secrets. */
 export interface SecretValues {
-  /** The same list until a secret changes. */
+  /** Gives the same list object until a secret changes. */
   list(): readonly SecretValue[];
-  /** Told of each value that a step is given. */
+  /** Receives each value that a step is given. */
   given?(name: string, value: string): void;
 }
 
-/** A secret as it is looked for in a result. */
+/** A pattern holds a secret's value and the encoded forms that are searched for in a result. */
 export interface SecretPattern {
   name: string;
   value: string;
   forms: string[];
 }
 
-/** Picks the secrets that a run's results are masked for. It goes by the values that are kept, so a restart loses none. */
+/** Picks the secrets to mask in a run's results. It works from stored values, so a restart forgets none. */
 export class KnownSecrets {
   readonly #patterns = new WeakMap<SecretValue, SecretPattern>();
   #list: readonly SecretValue[] | undefined;
@@ -71,7 +71,10 @@ export class KnownSecrets {
   }
 }
 
-/** The `EDDY_SECRET_` variables. Listing a process's environment is slow, so a later change is noticed when it is read. */
+/**
+ * Lists the `EDDY_SECRET_` variables once, since listing the environment is slow. A changed value is added when it is
+ * read.
+ */
 export class EnvironmentSecrets implements SecretValues {
   #list: SecretValue[] | undefined;
 

@@ -38,7 +38,7 @@ function locate(file: string): string {
   throw new HandlerError(`Cannot load the handlers in ${file}: ${reason}.`);
 }
 
-/** Node alone starts sooner. What it cannot load, such as a module that imports TypeScript, jiti may. */
+/** Node's own import is faster, so it is tried first. jiti loads the rest, such as a module that imports TypeScript. */
 async function importFile(path: string): Promise<unknown> {
   const loaded: unknown = path.endsWith('.mjs') && (await import(pathToFileURL(path).href).catch(() => undefined));
   return isModule(loaded) ? loaded : importWithJiti(path);

@@ -4,7 +4,7 @@ import { clip } from '#libs/expression';
 const MESSAGE_MAX = 8000;
 const CAUSES_MAX = 5;
 
-/** Puts anything that can be thrown into words, with its causes. It never throws. */
+/** Describes any thrown value, with its causes. It never throws. */
 export function describeThrown(thrown: unknown): string {
   let message = '';
   try {
@@ -15,7 +15,7 @@ export function describeThrown(thrown: unknown): string {
       if (thrown === undefined) break;
     }
   } catch {
-    // A getter threw or the value has no text, so what was gathered is all that can be said.
+    // A getter threw or the value has no text, so the message so far is used.
   }
   return message || 'The handler threw something that has no message.';
 }
@@ -29,7 +29,7 @@ function describe(thrown: unknown): string {
   return stack === undefined ? JSON.stringify(thrown) : String(name);
 }
 
-/** Mask first: half a secret can no longer be recognised. */
+/** Mask a message before shortening it, because half a secret can no longer be recognised. */
 export function shorten(message: string): string {
   const secret = secretMarkedIn(message);
   const text = clip(withoutMarks(message), MESSAGE_MAX);

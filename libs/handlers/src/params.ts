@@ -7,7 +7,7 @@ import type { Secrets } from './secrets.js';
 
 const templates = new LRUCache<string, Template>({ maxSize: 4_000_000, sizeCalculation: (_, key) => key.length + 500 });
 
-/** Replaces the late templates in `params` by their values, and tells `secrets` what must not come back. */
+/** Renders the late templates in `params` in place, and registers the secret values that they produce. */
 export function renderLate(params: JsonObject, late: LateParams, helpers: Helpers, secrets: Secrets): void {
   // The scope holds whole lists, so only rendering tells whether a template reads the masked text in one.
   const watch = new Watch();
@@ -30,7 +30,7 @@ export function renderLate(params: JsonObject, late: LateParams, helpers: Helper
   }
 }
 
-/** The flow was checked against the handler as it was then, and a run may outlive that. */
+/** This is checked again at run time, because a handler can change after the flow was validated. */
 export function checkRequiredParams(handler: string, required: readonly string[], params: JsonObject): void {
   const name = required.find((candidate) => getKey(params, candidate) === undefined);
   if (name !== undefined)
@@ -60,7 +60,7 @@ function render(template: Template, scope: Scope, helpers: Helpers, secrets: Sec
   } catch (error) {
     if (read.size === 0) throw error;
   }
-  // That error may quote a piece of a secret that no mask would know, so the one to show is got with a stand-in.
+  // That error may quote part of a secret, which masking would miss. Rendering with a placeholder gives a safe error.
   template.render(scope, { helpers: { ...helpers, secret: (name) => helpers.secret(name) && '***' } });
   throw new Error(`It fails on the value of the secret ${[...read].join(' or ')}, so the details are not shown.`);
 }

@@ -14,15 +14,15 @@ import { Secrets } from './secrets.js';
 export interface RegistryOptions {
   /** By default secrets come from the process's environment, and `env()` and `file()` may read nothing. */
   access?: Access;
-  /** What results are masked for. By default, the secrets in the environment of `access`. */
+  /** These secrets are masked in results. By default they are the secrets in the environment of `access`. */
   secrets?: SecretValues;
-  /** Takes each line of the `log` handler, without a line ending. By default they go to standard error. */
+  /** Takes each line of the `log` handler, without a line ending. By default the lines go to standard error. */
   log?: (line: string) => void;
   /** Makes the connections of the `http` handler. */
   dispatcher?: HttpDispatcher;
 }
 
-/** The built-in handlers and a user's own, and the way to call them. */
+/** Holds the built-in handlers and the user's own, and starts their attempts. */
 export class HandlerRegistry {
   private readonly declared = new Map<string, HandlerDeclaration>();
   private readonly runs = new Map<string, RegisteredHandler>();

@@ -18,7 +18,7 @@ export interface Failure {
   retry_after_seconds?: number;
 }
 
-/** What `ctx.outcome` and `ctx.fail` give. No data can pass for one. */
+/** `ctx.outcome` and `ctx.fail` return a report. Its private field keeps plain data from passing for one. */
 export class Report {
   readonly #genuine = true;
 
@@ -34,7 +34,7 @@ export class Report {
   ) {}
 }
 
-/** Thrown by a built-in handler that cannot tell whether it took effect. */
+/** A built-in handler throws this when it cannot tell whether it took effect. */
 export class UnsureError extends Error {}
 
 export function fail(message: string, output?: unknown, options?: FailOptions): Report {

@@ -11,7 +11,7 @@ export function escapeJson(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }
 
-/** The ways in which text comes back from a service or a library. */
+/** Gives the encodings in which a service or a library may return a text. */
 export function formsOf(text: string): string[] {
   if (!hasLength(text, MASKED_WITHIN_FROM)) return [];
   const bytes = Buffer.from(text);

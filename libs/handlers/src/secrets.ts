@@ -6,24 +6,24 @@ import type { HandlerCall } from './contract.js';
 import type { KnownSecrets, SecretPattern } from './known-secrets.js';
 import { DISTINCTIVE_FROM, escapeJson, formsOf, hasLength, MASKED_WITHIN_FROM } from './secret-forms.js';
 
-/** In place of a secret's name: the step was given this text, and nothing else looks like it, so no data is lost. */
+/** This name marks a match that can only be the step's own secret coming back. Masking it loses no data. */
 const ECHO = '';
 
-/** What one attempt has read, or made from what it read. */
+/** Holds the secrets that one attempt has read, and the values that it derived from them. */
 class SecretsInUse {
-  /** The values, by name. */
+  /** Maps each secret's name to its value. */
   readonly secrets = new Map<string, string>();
-  /** By their text. */
+  /** Maps each text to its pattern. */
   readonly patterns = new Map<string, SecretPattern>();
-  /** Never masked, but still kept from other origins. */
+  /** These derived texts are too short to mask, but a redirect still must not send them to another origin. */
   readonly shortDerived = new Set<string>();
-  /** Lists and mappings that spell a secret out in parts too short to mask. */
+  /** These lists and mappings hold a secret in parts that are too short to mask, so each is masked whole. */
   readonly containers: { name: string; value: Json }[] = [];
 }
 
-/** What one attempt must not repeat. */
+/** Masks secrets in the result, the errors and the log lines of one attempt. */
 export class Secrets {
-  /** Whether masking has changed data, rather than an echo. */
+  /** This is set once masking has changed something other than an echo of the step's own secret. */
   changedData = false;
   #read: SecretsInUse | undefined;
 
@@ -32,7 +32,7 @@ export class Secrets {
     private readonly readByRun: HandlerCall['secretsRead'],
   ) {}
 
-  /** Made on demand, since most attempts read none. */
+  /** This state is made on demand, since most attempts read no secret. */
   private get read(): SecretsInUse {
     return (this.#read ??= new SecretsInUse());
   }
@@ -44,8 +44,9 @@ export class Secrets {
   }
 
   /**
-   * @param source The template that gave it. Parts that are quoted there are no secret.
-   * @param names The secrets that it was made from.
+   * Registers a value that was computed from secrets.
+   * @param source The template that gave the value. Parts that are quoted there are not secret.
+   * @param names The secrets that the value was made from.
    */
   addDerived(value: Json, source = '', names = [...this.read.secrets.keys()]): void {
     if (!isContainer(value)) return this.addText(String(value ?? ''), names);
@@ -56,7 +57,7 @@ export class Secrets {
     if (isLong(text) && !parts.every(isLong)) this.read.containers.push({ name: this.nameFor(text, names), value });
   }
 
-  /** For what is stored. Text that is changed is marked, so that no step is handed it. */
+  /** Masks a value that will be stored. Changed text is marked, so that it is not passed to a later step. */
   mask(value: Json): Json {
     const known = this.known.patternsFor(this.readByRun?.());
     if (known.length === 0 && !this.#read) return value;
@@ -67,7 +68,7 @@ export class Secrets {
     return this.mask(text) as string;
   }
 
-  /** For what is only shown. */
+  /** Masks a value that will only be shown, and leaves no marks. */
   hide(value: Json): Json {
     const { changedData } = this;
     const hidden = withoutMarks(this.mask(value));
@@ -75,7 +76,7 @@ export class Secrets {
     return hidden;
   }
 
-  /** Whether any of it is in a value, however short. */
+  /** Tells whether a value contains any secret, however short. */
   areIn(value: Json): boolean {
     const text = JSON.stringify(value);
     const short = [...this.read.secrets.values(), ...this.read.shortDerived].map((part) => escapeJson(part.trim()));
@@ -138,8 +139,8 @@ function partsOf(value: Json): string[] {
 }
 
 /**
- * The text with its secrets masked, if it has any, and the first that is no echo. All matches are found before any is
- * replaced, so that of two which overlap neither leaves a remnant.
+ * Masks the secrets in a text, and names the first one that is not an echo. Gives undefined if there are none. All
+ * matches are found before any is replaced, so that overlapping matches leave no remnant.
  */
 function maskMatches(text: string, patterns: SecretPattern[]): { text: string; name: string } | undefined {
   const spans: { start: number; end: number; name: string }[] = [];
@@ -153,7 +154,7 @@ function maskMatches(text: string, patterns: SecretPattern[]): { text: string; n
   if (spans.length === 0) return undefined;
   const found = { text: '', name: ECHO };
   let reached = 0;
-  // Of equal spans the attempt's own comes first, as it does in `sought`.
+  // Among equal spans, the attempt's own secret comes first, as it does in `patterns`.
   for (const { start, end, name } of spans.sort((a, b) => a.start - b.start || b.end - a.end)) {
     if (start >= reached) found.text += text.slice(reached, start) + MASK;
     if (end > reached) found.name ||= name;

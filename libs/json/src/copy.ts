@@ -11,9 +11,9 @@ const BYTES_PER_WEIGHT_MAX = 6;
 export interface CopyRules {
   /** Gives what to copy in place of an object, such as the text of a date. It is called once for each object. */
   convert?: (object: object) => unknown;
-  /** Whether `undefined` becomes null where it cannot be left out. By default it is refused. */
+  /** With this, `undefined` becomes null where it cannot be left out. By default it is refused there. */
   undefinedIsNull?: boolean;
-  /** A limit on the exact size of the copy as JSON, besides the limit on its weight. */
+  /** This limits the exact size of the copy as JSON. The limit on weight applies too. */
   bytesMax?: number;
 }
 

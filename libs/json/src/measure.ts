@@ -2,7 +2,7 @@ import { BigInteger } from './big-integer.js';
 import { DEPTH_MAX } from './limits.js';
 import type { Json } from './values.js';
 
-/** Below this, walking a value again is cheaper than remembering it. */
+/** Below this size, walking a value again is cheaper than remembering it. */
 const REMEMBER_FROM = 512;
 
 const UTF8 = new TextEncoder();
@@ -12,15 +12,15 @@ const SCRATCH = new Uint8Array(64 * 1024);
 const remembered = new WeakMap<object, { size: number; depth: number }>();
 
 /**
- * The containers that a variable may still change in place. Every value that the engine keeps is measured first, and
- * measuring one takes it out of here, so the variable copies it before its next write.
+ * A variable may still change these containers in place. The engine measures every value that it keeps, and measuring
+ * removes a container from this set, so the variable copies it before its next write.
  */
 export const growing = new WeakSet<object>();
 
-/** The depth of the value that `walk` last gave the size of. */
+/** `walk` leaves the depth of its last value here. */
 let depth = 0;
 
-/** About the length of a value as JSON, at constant cost for a large one seen before. Infinite if it nests too deeply. */
+/** Estimates a value's length as JSON, in constant time for a large value seen before. Too deep a value is infinite. */
 export function measure(value: Json): number {
   const size = walk(value, 0);
   return depth > DEPTH_MAX ? Infinity : size;
@@ -57,7 +57,7 @@ function walk(value: Json, level: number): number {
   return size;
 }
 
-/** The exact size of a value as compact JSON in UTF-8. */
+/** Gives the exact size of a value as compact JSON in UTF-8. */
 export function jsonBytes(value: Json): number {
   let bytes = 0;
   for (let rest = JSON.stringify(value); rest !== '';) {

@@ -11,8 +11,8 @@ const ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 const WHOLE = /^(-?\d+)(?:\.0+)?$/;
 
 /**
- * Strict JSON, in which an integer that a double would round is a `BigInteger`.
- * Throws a SyntaxError, or a RangeError if it holds too many values.
+ * Parses strict JSON. An integer that a double would round becomes a `BigInteger`. Throws a SyntaxError, or a
+ * RangeError if the text holds too many values.
  */
 export function parseJson(text: string): Json {
   if (text.length > CONTAINERS_MAX) checkCounts(text);
@@ -27,7 +27,7 @@ export function parseJson(text: string): Json {
   return scan.hasBigIntegers ? withBigIntegers(quoted, JSON.parse(text) as Json) : quoted;
 }
 
-/** A big integer is what is text in the reading with quotes, and a number in the plain one. Changes `quoted`. */
+/** Restores big integers in `quoted`, in place. Each one is a text in `quoted` and a number in `rounded`. */
 function withBigIntegers(quoted: Json, rounded: Json): Json {
   if (typeof quoted === 'string') return typeof rounded === 'number' ? BigInteger.parse(quoted)! : quoted;
   if (!isContainer(quoted)) return quoted;

@@ -1,14 +1,16 @@
 import { BigInteger } from './big-integer.js';
 
-/** Large containers that were found equal, so that a value which every iteration uses is compared once. */
+/**
+ * Large containers that were found equal are remembered, so that a value which every iteration uses is compared once.
+ */
 const twins = new WeakMap<object, object>();
 const REMEMBER_FROM = 32;
-/** A running count of the entries compared. Its rise over one comparison is the work that this took. */
+/** This counts all entries ever compared. Its rise during one comparison is the work that the comparison took. */
 let compared = 0;
 
 /**
- * Whether two values are the same once stored: key order does not count, and an undefined key is no key. A big integer
- * is the same as its digits, which is how it comes back from a handler or a client, and how format 1 holds it.
+ * Tells whether two values are the same once stored: key order does not count, and an undefined key is no key. A big
+ * integer is the same as its digits, which is how it comes back from a handler or a client, and how format 1 holds it.
  */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;

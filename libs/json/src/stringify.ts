@@ -1,28 +1,34 @@
 import { BigInteger } from './big-integer.js';
 import { DEPTH_MAX } from './limits.js';
 
-/** Leaves room for the records that hold a value of the greatest depth. */
+/** The limit leaves room for the records that hold a value of the greatest depth. */
 const WALKED_DEPTH_MAX = 2 * DEPTH_MAX;
 
 interface Style {
   indent: string;
-  /** Follows a big integer's digits. */
+  /** The suffix follows a big integer's digits. */
   suffix: string;
 }
 
-/** `JSON.stringify`, but a big integer or a `bigint` is written as a number. */
+/** Works like `JSON.stringify`, but writes a big integer or a `bigint` as a number. */
 export function stringifyJson(value: unknown, indent = 0): string {
   return holdsBigInteger(value)
     ? write(value, { indent: ' '.repeat(indent), suffix: '' })!
     : JSON.stringify(value, null, indent);
 }
 
-/** Text to know a value by. It is the value's JSON, but a big integer passes neither for text nor for a double. */
+/**
+ * Gives a text that identifies a value. It is the value's JSON, except that a big integer differs from text and
+ * doubles.
+ */
 export function identityText(value: unknown): string {
   return holdsBigInteger(value) ? write(value, { indent: '', suffix: 'n' })! : JSON.stringify(value);
 }
 
-/** Whether there is a big integer or a `bigint` at any depth. @throws TypeError for a cycle, as `JSON.stringify` does. */
+/**
+ * Looks for a big integer or a `bigint` at any depth.
+ * @throws TypeError for a cycle, as `JSON.stringify` does.
+ */
 function holdsBigInteger(value: unknown, depth = 0): boolean {
   if (typeof value !== 'object' || value === null) return typeof value === 'bigint';
   if (value instanceof BigInteger) return true;

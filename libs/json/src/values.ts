@@ -14,7 +14,6 @@ export interface JsonObject {
 
 export type JsonPath = (string | number)[];
 
-/** Whether a value is a list or a mapping. */
 export function isContainer(value: unknown): value is Json[] | JsonObject {
   return typeof value === 'object' && value !== null && !(value instanceof BigInteger);
 }
@@ -34,19 +33,19 @@ export function setKey<T>(object: Record<string, T>, key: string, value: T): voi
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-/** A copy that shares no list or mapping. */
+/** Gives a copy that shares no list or mapping. */
 export function cloneJson<T extends Json>(value: T): T {
   return copyWith(value, keep) as T;
 }
 
-/** The same, with each big integer as its digits: what JavaScript handlers and the library's callers are given. */
+/** Copies a value with each big integer as its digits. JavaScript handlers and the library's callers get this form. */
 export function plainJson<T extends Json>(value: T): T {
   return copyWith(value, String) as T;
 }
 
 const keep = (big: BigInteger): Json => big;
 
-/** A copy in which each big integer is what `convert` makes of it. */
+/** Copies a value, and replaces each big integer with the result of `convert`. */
 export function copyWith(value: Json, convert: (big: BigInteger) => unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) {

@@ -1,7 +1,7 @@
 import { BigInteger } from './big-integer.js';
 import type { Json } from './values.js';
 
-/** What each value weighs besides its characters. */
+/** Each value weighs this much besides its characters. */
 export const VALUE_WEIGHT = 8;
 
 /**

@@ -5,7 +5,7 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > QUOTED_MAX ? `${text.slice(0, QUOTED_MAX)}…` : text);
 }
 
-/** As in `line 2, column 7`, or only the column if the text has one line. */
+/** Gives a place such as `line 2, column 7`, or only the column if the text has one line. */
 export function placeOf(source: string, offset: number): string {
   let line = 1;
   let lineStart = 0;

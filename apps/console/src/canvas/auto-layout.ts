@@ -13,20 +13,20 @@ import {
   type Size,
 } from './shapes.js';
 
-/** A long chain goes on in a new row, so that it can be read in a window of this size without zooming far out. */
+/** A long chain wraps to a new row, so that it fits a window of this size without zooming far out. */
 const WINDOW = { width: 1180, height: 540 };
-/** Rows are as long as they can be at this zoom. */
+/** The layout uses the longest rows that fit the window at this zoom. */
 const GOOD_ZOOM = 0.8;
-/** The lengths of row that are tried, as multiples of the window's width. */
+/** The layout tries each of these row widths, as multiples of the window's width. */
 const ROW_WIDTHS = [6, 4, 2.5, 1.6, 1.25, 1];
 const ROW_GAP = 64;
 
-/** An edge between two shapes of one level. A break has no outcome there, since it starts inside a frame. */
+/** A link is an edge between two shapes of one level. A break has no outcome here, since it starts inside a frame. */
 interface Link {
   from: Shape;
   outcome?: string;
   to: Shape;
-  /** Its place among the flow's edges. */
+  /** The link has this index among the flow's edges. */
   index: number;
 }
 
@@ -69,7 +69,7 @@ function linksOf({ edges, of }: Shapes): Link[] {
   });
 }
 
-/** The shapes directly in one frame, or outside all. */
+/** A level holds the shapes that are directly in one frame, or outside all frames. */
 class Level {
   constructor(
     private readonly shapes: Shape[],
@@ -106,12 +106,12 @@ class Level {
     return size;
   }
 
-  /** The columns, in runs that stay in one row. A row ends only where all that crosses over goes to one node. */
+  /** Groups the columns that must stay in one row. A row may end only where all onward edges go to one node. */
   private blocks(): Shape[][][] {
     const links = this.shapes.flatMap((shape) => this.linksTo(shape));
     const columns = columnsOf(this.shapes, links);
     const indexOf = new Map(columns.flatMap((column, index) => column.map((shape) => [shape, index] as const)));
-    // By the leftmost column of an edge: the first column after it that may begin a row.
+    // For the column where an edge starts, this holds the first later column that may begin a row.
     const freeFrom = columns.map(() => 0);
     for (const { from, to } of links) {
       const [start, end] = [indexOf.get(from)!, indexOf.get(to)!];

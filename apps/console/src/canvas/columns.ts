@@ -20,7 +20,7 @@ export function columnsOf<Node>(nodes: Node[], edges: { from: Node; to: Node }[]
   return [...groupBy(nodes, (node) => columns.get(node)!)].sort(([a], [b]) => a - b).map(([, column]) => column);
 }
 
-/** Without recursion, since a path may be longer than the stack is deep. */
+/** Uses no recursion, since a path may be longer than the stack is deep. */
 function postorder<Node>(roots: Node[], targetsOf: (node: Node) => Node[]): Node[] {
   const order: Node[] = [];
   const seen = new Set<Node>();

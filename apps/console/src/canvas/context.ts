@@ -5,7 +5,7 @@ import type { Box } from './shapes.js';
 
 export const PictureContext = createContext<Picture>(undefined!);
 
-/** What the controls on nodes and edges do. A canvas without these is read-only. */
+/** The controls on nodes and edges call these actions. A canvas without them is read-only. */
 export interface CanvasActions {
   resize: (id: string, box: Box) => void;
   addAfter: (from: string, outcome: string) => void;

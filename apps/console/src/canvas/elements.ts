@@ -5,17 +5,17 @@ import { summaryOf, titleOf } from './node-looks.js';
 import type { Picture } from './picture.js';
 import { isWithin, type Port, type Shape } from './shapes.js';
 
-/** What is shown on a node besides the flow itself. */
+/** A decoration adds run status, problems or a breakpoint to a node. */
 export type Decoration = {
   status?: 'running' | 'waiting' | 'succeeded' | 'failed' | 'cancelled';
-  /** The outcomes whose handles and edges are coloured. */
+  /** The handles and edges of these outcomes are coloured. */
   fired?: readonly string[];
-  /** Such as "iteration 3 / 12". */
+  /** The badge holds short text, such as "iteration 3 / 12". */
   badge?: string;
   breakpoint?: boolean;
-  /** Draws the eye to it, as to the node that has just changed. */
+  /** The node that has just changed is highlighted. */
   highlighted?: boolean;
-  /** Fades it, as for a node that has not run. */
+  /** A node that has not run is dimmed. */
   dimmed?: boolean;
   problems?: { tone: Tone; messages: string[] };
 };
@@ -28,7 +28,7 @@ export type NodeData = Decoration & {
   summary: string;
   main?: Port;
   ports: Port[];
-  /** Only for a frame that has its end port. */
+  /** This decorates a frame's end port, if the frame has one. */
   end?: Decoration;
   isEmpty: boolean;
 };
@@ -36,10 +36,10 @@ export type NodeData = Decoration & {
 export type CanvasNode = Node<NodeData, 'card' | 'frame'>;
 export type CanvasEdge = Edge<{ edge: OutlineEdge; fired: boolean }, 'wire'>;
 
-/** The ids of handles, apart from those of outcomes. */
+/** These handles stand for no outcome. */
 export const HANDLE = { input: 'in', end: 'end', dataOut: 'data' };
 const OUTCOME_PREFIX = 'out:';
-/** Above frames, which count up from 0 with their depth. */
+/** Edges and cards lie above frames, whose z-index is their depth. */
 const Z = { edge: 100, card: 101 };
 
 /** React Flow puts handle ids in CSS selectors, where a quote would break them. */

@@ -26,16 +26,16 @@ export type { Decoration, Decorations } from './elements.js';
 
 const NODE_TYPES = { card: Card, frame: Frame };
 const EDGE_TYPES = { wire: Wire };
-/** A frame's exits are named outside its right edge. */
+/** The wide padding on the right leaves room for the labels of a frame's exits. */
 export const FIT = { padding: { top: '56px', bottom: '56px', left: '40px', right: '120px' }, maxZoom: 1 } as const;
 
 interface FlowCanvasProps {
   outline: Outline;
-  /** By node id. Only the nodes whose decoration has changed are drawn again. */
+  /** The keys are node ids. A node is drawn again only when its decoration has changed. */
   decorations: Decorations;
   selected?: string;
   onSelect?: (id: string | undefined) => void;
-  /** Drawn over the canvas, such as a React Flow `Panel`. */
+  /** The children, such as a React Flow `Panel`, are drawn over the canvas. */
   children?: ReactNode;
 }
 
@@ -54,7 +54,7 @@ export function FlowCanvas({ outline, selected, onSelect, ...rest }: FlowCanvasP
   );
 }
 
-/** The outline of the flow that a run was started on, with its positions and labels if its text is known. */
+/** Gives the outline of the flow that a run was started on, with its positions and labels if its text is known. */
 export function outlineOfRun({ plan, source }: RunSource): Outline {
   const parsed = source === null ? undefined : parseData(source);
   if (!parsed || !('value' in parsed)) return outlinePlan(plan);
@@ -66,11 +66,11 @@ interface CanvasProps extends ReactFlowProps<CanvasNode, CanvasEdge> {
   decorations: Decorations;
   selection: readonly string[];
   onSelection: (ids: string[]) => void;
-  /** Told of the nodes that a drag or a key has moved, once they are at rest. */
+  /** Receives the new positions of nodes when a drag or a key press has finished moving them. */
   onMoved?: (positions: Map<string, Point>) => void;
 }
 
-/** Holds what changes during a gesture, so that nothing above it renders until the gesture is over. */
+/** Keeps the state of a gesture here, so that no parent renders until the gesture is over. */
 export function Canvas({
   picture,
   decorations,

@@ -25,7 +25,7 @@ export interface Look {
   name: string;
   icon: LucideIcon;
   tone: Tone;
-  /** The line under a node's name. */
+  /** Gives the line that is shown under a node's name. */
   summary?: (node: JsonObject) => Json | undefined;
 }
 
@@ -87,7 +87,7 @@ export function summaryOf({ type, written }: OutlineNode): string {
   return words(summary?.(written)) || name;
 }
 
-/** A case is known by its label. */
+/** Gives a case's label if it has one, and otherwise the outcome's name. */
 export function outcomeLabel({ written }: OutlineNode, outcome: string): string {
   const item = mappingsIn(written.cases).find(({ id }) => `case:${words(id)}` === outcome);
   return item ? words(item.label) || words(item.id) : outcome;

@@ -134,7 +134,7 @@ function hasSameLook(a: NodeProps<CanvasNode>, b: NodeProps<CanvasNode>): boolea
   return a.data === b.data && a.selected === b.selected && a.width === b.width && a.height === b.height;
 }
 
-/** React Flow measures handles when a node's size changes, which reordering or renaming them does not do. */
+/** React Flow measures handles only when a node's size changes, so reordered or renamed handles are measured here. */
 function useMovedHandles(id: string, { main, ports, end }: NodeData): void {
   const measure = useUpdateNodeInternals();
   const handles = JSON.stringify([main?.outcome, !end, ports.map(({ outcome }) => outcome)]);

@@ -4,10 +4,10 @@ import { autoLayout } from './auto-layout.js';
 import { hasPositions, writtenLayout } from './placement.js';
 import { overhangOf, shapesOf, type Box, type Shapes } from './shapes.js';
 
-/** A flow's shapes, and where each is on the canvas. */
+/** A picture is a flow's shapes with their boxes on the canvas. */
 export interface Picture extends Shapes {
   boxes: Map<string, Box>;
-  /** No node has a position, so the layout follows each change to the flow. */
+  /** The layout is automatic when no node has a written position. */
   automatic: boolean;
 }
 
@@ -20,7 +20,7 @@ export function usePicture(outline: Outline): Picture {
   return useMemo(() => ({ ...shapes, boxes, automatic }), [shapes, boxes]);
 }
 
-/** All that a layout depends on, so that typing in a field does not cause one. */
+/** Gives a key of all that the layout depends on, so that typing in a field does not lay the flow out again. */
 function geometryOf({ all, edges }: Shapes): string {
   const shapes = [...all.values()].map((shape) => {
     const { id, node, parent, ports } = shape;

@@ -15,7 +15,7 @@ import {
   type Shapes,
 } from './shapes.js';
 
-/** The least room between a frame's sides and what is in it. */
+/** A frame keeps at least this much room between its sides and its contents. */
 const MARGIN = { left: 84, top: FRAME.head + 8, right: 84, bottom: 28 };
 
 /** Positions are from the canvas's origin, also inside a frame, so rewiring a node never moves it. */
@@ -27,7 +27,7 @@ export function hasPositions({ all }: Shapes): boolean {
   return [...all.values()].some(writtenPosition);
 }
 
-/** The boxes of a flow that has positions. A node without one goes after what leads to it, and frames grow to fit. */
+/** Lays out a flow that has positions. A node without one goes after its predecessor, and frames grow to fit. */
 export function writtenLayout(shapes: Shapes): Map<string, Box> {
   const boxes = new Map<string, Box>();
   const incoming = groupBy(shapes.edges, ({ to, kind }) => (kind === 'data' ? undefined : to));

@@ -3,7 +3,7 @@ import { overlaps, type Box, type Point } from './shapes.js';
 const CLEARANCE = 12;
 const STUB = 20;
 const CORNER = 10;
-/** The width of the curve into or out of a lane. */
+/** A curve into or out of a lane is this wide. */
 const BEND = 44;
 
 export interface Route {
@@ -12,8 +12,8 @@ export interface Route {
 }
 
 /**
- * A path that leaves to the right and arrives from the left, along a level lane where a curve would cross a box.
- * `aside` keeps it that much further from the boxes, and so off the lanes of other edges.
+ * Finds a path that leaves to the right and arrives from the left. Where a curve would cross a box, the path follows a
+ * horizontal lane. `aside` adds distance from the boxes, which keeps the path off other edges' lanes.
  */
 export function route(from: Point, to: Point, obstacles: Box[], aside: number): Route {
   const span = to.x - from.x;
@@ -27,7 +27,7 @@ export function route(from: Point, to: Point, obstacles: Box[], aside: number): 
   return { path, middle: { x: from.x + span / 2, y } };
 }
 
-/** Only a box that reaches between these can be in the way of a path. */
+/** Gives the left and right bounds of a path. Only a box between them can be in its way. */
 export function sidesOf(fromX: number, toX: number): [left: number, right: number] {
   return toX - fromX < STUB / 2 ? [toX - STUB, fromX + STUB] : [fromX + STUB, toX - STUB];
 }
@@ -44,7 +44,7 @@ function routeBack(from: Point, to: Point, obstacles: Box[], room: number): Rout
   return { path: rounded([from, ...corners, to]), middle: { x: (left + right) / 2, y } };
 }
 
-/** The level between two sides that crosses nothing and is the least detour. */
+/** Finds the y of the horizontal lane that crosses no box and makes the smallest detour. */
 function freeLane(left: number, right: number, from: Point, to: Point, obstacles: Box[], room: number): number {
   const between = obstacles.filter(({ x, width }) => x < right && x + width > left);
   const lanes = new Set([from.y, to.y]);
@@ -60,7 +60,7 @@ function curve(from: Point, to: Point): string {
   return `C${x} ${from.y} ${x} ${to.y} ${to.x} ${to.y}`;
 }
 
-/** Straight lines through the points, with round corners. */
+/** Draws straight lines through the points, with round corners. */
 export function rounded(points: Point[]): string {
   const near = (corner: Point, other: Point): string => {
     const share = Math.min(0.5, CORNER / Math.hypot(other.x - corner.x, other.y - corner.y));

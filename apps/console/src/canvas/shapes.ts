@@ -17,32 +17,32 @@ export type Box = Point & Size;
 /** Sizes are fixed, here and not in CSS, so that a flow can be laid out before it is drawn. */
 export const CARD = { width: 168, head: 48, row: 20, foot: 4 };
 export const FRAME = { head: 40, top: 60, left: 108, right: 108, bottom: 36, width: 420, height: 180 };
-/** Each exit in the tab on a frame's right side. */
+/** Each exit on a frame's right side has this size. */
 export const EXIT = { width: 94, height: 28 };
 export const GAP = { x: 52, y: 24 };
 
 const END_MARK_WIDTH = 20;
 
-/** An outcome, as something that edges start from. */
+/** A port is the point where the edges of one outcome start. */
 export interface Port {
   outcome: string;
   label: string;
   wired: boolean;
-  /** It has an edge to `END`, which is drawn as a mark beside it. */
+  /** An edge to `END` is drawn as a mark beside the port. This is that edge's kind. */
   ends?: OutlineEdge['kind'];
 }
 
-/** A card, or the frame of a `loop` or `foreach`. */
+/** A shape is a card, or the frame of a `loop` or `foreach`. */
 export interface Shape {
   id: string;
   node: OutlineNode;
-  /** A card's `success`, beside its heading, or the start of a frame's body. */
+  /** The main port is a card's `success`, beside its heading, or the start of a frame's body. */
   main?: Port;
-  /** A card's rows, or a frame's exits. */
+  /** The other ports are a card's rows, or a frame's exits. */
   ports: Port[];
-  /** Only for a frame: what is drawn in it. */
+  /** Only a frame has children. */
   children?: Shape[];
-  /** The node that a frame's end port stands for: its `loop_end`, or the `foreach` itself. */
+  /** A frame's end port stands for this node: its `loop_end`, or the `foreach` itself. */
   end?: string;
   parent?: Shape;
 }
@@ -51,9 +51,9 @@ export interface Shapes {
   roots: Shape[];
   /** Each frame comes before what is in it. A docked `loop_end` has no shape. */
   all: Map<string, Shape>;
-  /** The shape that stands for a node. */
+  /** Finds the shape that stands for a node. */
   of: (id: string) => Shape | undefined;
-  /** Without those to `END`. */
+  /** Edges to `END` are left out. */
   edges: OutlineEdge[];
 }
 
@@ -69,7 +69,7 @@ export function shapesOf({ nodes, edges }: Outline): Shapes {
     shapes.delete(id);
   }
   for (const shape of shapes.values()) shape.parent = shapes.get(shape.node.owner ?? '');
-  // A node that is not wired into a body yet stays where it was dropped. One that is cannot be drawn outside it.
+  // A node that is not yet wired into a body stays where it was dropped. A wired node is always drawn in its body.
   for (const shape of shapes.values()) {
     const wanted = shapes.get(shape.node.written.scope_id as string);
     if (!wanted?.children || isWithin(wanted, shape)) continue;
@@ -105,13 +105,13 @@ export function cardSize({ ports }: Shape): Size {
   return { width: CARD.width, height: CARD.head + (ports.length && ports.length * CARD.row + CARD.foot) };
 }
 
-/** How far what is written beside a shape reaches past the usual gap. */
+/** Gives the extra width that a shape's labels and marks need on its right. */
 export function overhangOf({ main, ports, children }: Shape): number {
   const marks = [main, ...ports].some((port) => port?.ends) ? END_MARK_WIDTH : 0;
   return marks + (children ? EXIT.width : 0);
 }
 
-/** How far below a shape's top an edge enters, or with an outcome leaves. */
+/** Gives the distance from a shape's top to its input, or to the port of `outcome`. */
 export function portY(shape: Shape, height: number, outcome?: string): number {
   const index = shape.ports.findIndex((port) => port.outcome === outcome);
   if (shape.children) return height / 2 + (index < 0 ? 0 : (index + 0.5 - shape.ports.length / 2) * EXIT.height);

@@ -9,7 +9,7 @@ import { EXIT, isWithin, FRAME, type Box, type Shape } from './shapes.js';
 
 /** A data edge runs a little below the control edge that often joins the same two nodes. */
 const DATA_DROP = 14;
-/** The line stops short, under the arrow. */
+/** The line stops this far short of its target, under the arrowhead. */
 const ARROW = 5;
 
 export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode {
@@ -28,7 +28,7 @@ export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode 
     if (!isOwn && (placed.x >= right || placed.x + placed.width + EXIT.width <= left)) continue;
     const shape = all.get(id)!;
     const holdsAnEnd = shape.children && (isWithin(from?.parent, shape) || isWithin(to?.parent, shape));
-    // The picture is behind while a node is dragged.
+    // The picture's boxes are out of date while a node is dragged.
     const box = isOwn ? { ...placed, ...flow.getInternalNode(id)?.internals.positionAbsolute } : placed;
     if (holdsAnEnd || (shape === from && startsInside) || (shape === to && targetHandleId === HANDLE.end)) {
       if (edge.kind === 'break') obstacles.push(...frameControlsOf(shape, box));
@@ -66,7 +66,7 @@ export const Wire = memo(function Wire(props: EdgeProps<CanvasEdge>): ReactNode 
   );
 });
 
-/** What a break must get past on its way out of a frame: the end port and the tab of exits. */
+/** Gives the boxes that a break must avoid as it leaves a frame: the end port and the exits. */
 function frameControlsOf({ ports }: Shape, { x, y, width, height }: Box): Box[] {
   const tab = ports.length * EXIT.height;
   return [

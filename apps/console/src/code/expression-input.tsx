@@ -11,22 +11,22 @@ import { complete, expressionLanguage, isInCode } from './expression-language.js
 import { useCodeMirror, useLatest } from './use-code-mirror.js';
 
 export interface ExpressionInputProps {
-  /** Its accessible name. */
+  /** The label is the input's accessible name. */
   label: string;
   value: string;
   onChange: (value: string) => void;
-  /** For completion and the picker, as `variablesInScope` or the server gives them. */
+  /** Completion and the picker offer these variables. */
   variables: readonly Variable[];
-  /** By default, a bare expression. */
+  /** The default role is a bare expression. */
   role?: Role;
   placeholder?: string;
-  /** Shown when the text itself has no fault, such as a name that is out of scope. */
+  /** These problems, such as a name that is out of scope, are shown when the text has no syntax error. */
   problems?: readonly string[];
-  /** Called by Enter. Shift+Enter starts a new line. */
+  /** Enter calls this. Shift+Enter starts a new line. */
   onSubmit?: () => void;
-  /** What the "Test against a run" button opens. */
+  /** The "Test against a run" button opens this panel. */
   tester?: ReactNode;
-  /** Leaves undo to a history that is kept elsewhere. */
+  /** With a shared history, the input leaves undo and redo to the editor. */
   sharedHistory?: boolean;
   readOnly?: boolean;
 }

@@ -8,7 +8,7 @@ const KEYWORDS = /^(?:and|or|not|in|is|if|elif|else|endif|for|endfor)\b/;
 const LITERALS = /^(?:\d+(?:\.\d+)?|(?:true|false|none|null)\b)/i;
 const STRING = /^(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?)/;
 
-/** Only colours the text. What it means is for libs/expression to say. */
+/** This grammar is only for highlighting. Parsing is done by libs/expression. */
 export function expressionLanguage(holds: Role['holds']): StreamLanguage<{ isCode: boolean }> {
   return StreamLanguage.define({
     startState: () => ({ isCode: holds === 'expression' }),
@@ -33,7 +33,7 @@ function codeToken(stream: StringStream): string | null {
   return stream.match(/^[\w.]+/) ? 'variableName' : null;
 }
 
-/** Whether what follows this text is read as an expression. */
+/** Tells whether what follows this text is read as an expression. */
 export function isInCode(before: string, holds: Role['holds']): boolean {
   const last = (...marks: string[]): number => Math.max(...marks.map((mark) => before.lastIndexOf(mark)));
   return holds === 'expression' || last('{{', '{%') > last('}}', '%}');

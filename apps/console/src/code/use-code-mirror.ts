@@ -15,14 +15,14 @@ const COLOURS = HighlightStyle.define([
 
 const fromOutside = Annotation.define<true>();
 
-/** Always the value of the latest render, for callbacks that are made once. */
+/** Keeps the value of the latest render, for callbacks that are made once. */
 export function useLatest<Value>(value: Value): RefObject<Value> {
   const latest = useRef(value);
   latest.current = value;
   return latest;
 }
 
-/** A CodeMirror view in `host` that follows `value`. Its extensions are made once. */
+/** Makes a CodeMirror view in `host` that follows `value`. Its extensions are made once. */
 export function useCodeMirror(
   value: string,
   onChange: (text: string) => void,

@@ -4,7 +4,7 @@ import { getKey, isJsonObject, type Json, type JsonPath } from '#libs/json';
 import { compileFlow, outlineFlow, parseData, type Diagnostic, type Locate, type Outline } from '#libs/flow';
 import { useQuery } from '../shell/use-query.js';
 
-/** What the server has that a flow can name. */
+/** The catalogue lists the server's handlers and flows, which a flow can name. */
 export interface Catalogue {
   handlers: HandlerList;
   flows: string[];
@@ -16,21 +16,21 @@ export interface Reading {
   locate: Locate;
 }
 
-/** `path` leads to the key at fault, if it is one of the node's own or, for the whole flow, one of its settings. */
+/** `path` leads to the key at fault, when that key is a field of a node or a setting of the flow. */
 export type Problem = Diagnostic & { path?: JsonPath };
 
 export interface Verdict {
-  /** The text that it is about. */
+  /** This text was validated. */
   text: string;
   problems: Problem[];
   estimate: number;
 }
 
 const SETTLE_MS = 250;
-/** Finding a problem's key reads its whole node. */
+/** Only this many problems get a path, because finding a problem's key reads its whole node. */
 const PLACED_PROBLEMS_MAX = 200;
 
-/** A value once it has stopped changing for a moment. */
+/** Gives a value once it has stopped changing for `ms`. */
 export function useSettled<Value>(value: Value, ms = SETTLE_MS): Value {
   const [settled, setSettled] = useState(value);
   useEffect(() => {
@@ -40,7 +40,7 @@ export function useSettled<Value>(value: Value, ms = SETTLE_MS): Value {
   return settled;
 }
 
-/** Reads a flow at each change, and validates it once the typing pauses. No reading means that it is not YAML. */
+/** Parses a flow at each change, and validates it once typing pauses. `reading` is absent if the text is not YAML. */
 export function useChecked(name: string, text: string, catalogue: Catalogue): { reading?: Reading; verdict: Verdict } {
   const [wanted, setWanted] = useState<string[]>([]);
   const { data: subflows } = useQuery(

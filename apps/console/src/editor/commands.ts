@@ -14,7 +14,7 @@ import {
   type NewNode,
 } from './text/node-edits.js';
 
-/* What the canvas, the palette, the panels and the keys do to the flow. Each is one step of undo. */
+/* The canvas, the palette, the panels and the keys change the flow through these commands. Each is one undo step. */
 
 export function add({ edit, picture, select }: Editing, node: NewNode, destination: Destination): void {
   edit((yaml) => {
@@ -23,7 +23,7 @@ export function add({ edit, picture, select }: Editing, node: NewNode, destinati
   });
 }
 
-/** Where a node goes that is added with no place given: after the selection, or else at the flow's last open end. */
+/** Chooses the default place for a new node: after the selection, or else at the flow's last open end. */
 export function nextPlace({ picture, selection }: Editing): Destination {
   const selected = selection.length === 1 ? picture.of(selection[0]!) : undefined;
   const after = selected
@@ -91,7 +91,7 @@ export function copy({ text, outline, picture, selection }: Editing): string {
   return copyNodes(text, outline, withContents(picture, selection), picture.boxes);
 }
 
-/** Without a point, below everything. */
+/** Pastes at `corner`, which by default is below all other nodes. */
 export function paste({ edit, picture, outline, select }: Editing, text: string, corner = below(picture)): void {
   edit((yaml) => {
     writeBoxes(yaml, picture, picture.boxes);

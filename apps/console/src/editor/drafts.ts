@@ -1,4 +1,4 @@
-/** Work that is not committed, and the version that it began from. */
+/** A draft is uncommitted text, with the version that it began from. */
 export interface Draft {
   text: string;
   base: number;

@@ -4,16 +4,16 @@ import type { Catalogue, Problem, Reading } from './checking.js';
 import type { Destination } from './text/node-edits.js';
 import type { YamlEdit } from './text/yaml-edit.js';
 
-/** The flow that is open, for all the parts of the editor. */
+/** All parts of the editor share this state of the open flow. */
 export interface Editing extends Reading {
   name: string;
   text: string;
   picture: Picture;
   problems: Problem[];
   catalogue: Catalogue;
-  /** Only the text may be changed, if that: the key cannot commit, the flow is a pipeline, or its YAML is broken. */
+  /** The canvas and panels are locked when the API key cannot commit, the flow is a pipeline, or its YAML is broken. */
   locked: boolean;
-  /** One step of undo. Those with the same `place` in quick succession are one. */
+  /** Makes one undoable edit. Quick successive edits with the same `place` are undone together. */
   edit: (change: (yaml: YamlEdit) => void, place?: string) => void;
   selection: readonly string[];
   select: (ids: readonly string[]) => void;

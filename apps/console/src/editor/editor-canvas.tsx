@@ -81,7 +81,7 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
     edit((yaml) => connect(yaml, { from: source, outcome: outcomeOf(sourceHandle!), to }));
   }
 
-  /** An edge that is let go anywhere on a node connects to it, and one let go on nothing asks for a new node. */
+  /** An edge that is dropped anywhere on a node connects to it. An edge dropped on empty canvas asks for a new node. */
   const onConnectEnd: OnConnectEnd = (event, { isValid, fromHandle }) => {
     if (isValid || fromHandle?.type !== 'source') return;
     const { clientX: x, clientY: y } = 'changedTouches' in event ? event.changedTouches[0]! : event;

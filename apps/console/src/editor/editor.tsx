@@ -100,7 +100,7 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
         <Toolbar copy={copy} side={side} onSide={setSide} onProblem={show} />
         {mayCommit && !isPipeline && <Palette />}
         {!reading && (
-          <Notice tone="warning">The YAML cannot be read, so the canvas is locked until it is mended.</Notice>
+          <Notice tone="warning">The YAML cannot be read, so the canvas is locked until it is fixed.</Notice>
         )}
         <div className="editor-body">
           <EditorCanvas room={side === 'yaml'} />

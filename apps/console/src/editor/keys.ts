@@ -1,7 +1,7 @@
 import { useEffect } from 'react';
 import { useLatest } from '../code/use-code-mirror.js';
 
-/** Whether keys and the clipboard belong to something other than the canvas just now. */
+/** Keys and the clipboard do not act on the canvas while a panel or dialog has the focus. */
 export function isInPanelOrDialog({ target }: Event): boolean {
   return target instanceof Element && target.closest('.side-panel, dialog') !== null;
 }
@@ -18,7 +18,7 @@ export function useDocumentEvent<Name extends keyof DocumentEventMap>(
   }, []);
 }
 
-/** Keys are named such as `delete` or `mod+shift+z`. With `anywhere` they also work in a field. */
+/** Binds keys by names such as `delete` or `mod+shift+z`. With `anywhere` they also work in a field. */
 export function useKeys(keys: Record<string, (() => void) | false>, { anywhere = false } = {}): void {
   useDocumentEvent('keydown', (event) => {
     const isMod = event.ctrlKey || event.metaKey;

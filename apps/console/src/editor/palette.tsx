@@ -11,7 +11,7 @@ import type { Destination, NewNode } from './text/node-edits.js';
 
 export const DRAGGED_TYPE = 'application/x-eddy-node-type';
 
-/** A `loop_end` comes with its loop, and a flow has one start. */
+/** `loop_end` is not offered, because it is added with its loop. `start` is offered only while the flow has none. */
 function typesFor({ nodes }: Outline): NodeType[] {
   const hasStart = nodes.some(({ type }) => type === 'start');
   return NODE_TYPE_NAMES.filter((type) => type !== 'loop_end' && (type !== 'start' || !hasStart));
@@ -43,7 +43,7 @@ interface Offer extends NewNode {
   about: string;
 }
 
-/** The types of node, and a ready step or subflow for each handler and flow. */
+/** Offers the node types, and a ready-made step or subflow for each handler and flow. */
 export function NodePicker({ destination, onClose }: { destination: Destination; onClose: () => void }): ReactNode {
   const editing = useEditing();
   const { handlers, flows } = editing.catalogue;

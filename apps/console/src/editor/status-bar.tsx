@@ -51,7 +51,7 @@ export function StatusBar({ verdict, onPick }: { verdict: Verdict; onPick: (prob
           <span
             className="row muted"
             data-tone={overBudget.length > 0 ? toneOf(overBudget) : 'accent'}
-            title="Each node, times the bounds of the loops round it. A loop whose bound is not known counts once."
+            title="Each node counts once for each pass of the loops around it. A loop whose bound is not known counts once."
           >
             Estimate {estimate.toLocaleString('en')} of {budget.toLocaleString('en')} executions
             <progress aria-label="Estimate against the budget" value={estimate} max={budget} />

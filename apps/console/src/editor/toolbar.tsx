@@ -14,7 +14,7 @@ import { useEditing } from './editing.js';
 import { useKeys } from './keys.js';
 import { sourceOf, type WorkingCopy } from './use-working-copy.js';
 
-/** What is beside the canvas. Otherwise it is the selected node's panel. */
+/** The side panel shows the YAML or the settings. When this is undefined, it shows the selected node. */
 export type Side = 'yaml' | 'settings' | undefined;
 
 interface ToolbarProps {

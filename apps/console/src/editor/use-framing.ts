@@ -6,7 +6,7 @@ import { overhangOf, type Box, type Shape } from '../canvas/shapes.js';
 
 const MARGIN = 48;
 const GLIDE = { duration: 180, interpolate: 'linear' } as const;
-/** Below this the names on cards cannot be read, so the view pans instead of zooming out. */
+/** Below this zoom the names on cards cannot be read, so the view pans instead of zooming out. */
 const READABLE_ZOOM = 0.6;
 
 /** Keeps what is being worked on in sight when the layout changes or a panel takes room from the canvas. */
@@ -48,7 +48,7 @@ export function useFraming(
   }, [selected, automatic && boxes, room]);
 }
 
-/** How far a stretch must move to lie within the view. One that is too long for it shows its start. */
+/** Gives the shift that brings a span into the view. If the span is too long, its start is shown. */
 function shiftInto(view: number, start: number, length: number): number {
   if (start >= 0 && start + length <= view) return 0;
   return start < 0 ? MARGIN - start : Math.max(view - MARGIN - start - length, MARGIN - start);

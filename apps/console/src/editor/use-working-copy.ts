@@ -6,19 +6,19 @@ import { toast } from '../ui/toasts.js';
 import { saveDraft } from './drafts.js';
 import { TextHistory } from './text/text-history.js';
 
-/** A flow's text as it is being edited, and the version that it began from. */
+/** A working copy is a flow's text as it is being edited, with the version that it began from. */
 export interface WorkingCopy {
   name: string;
   text: string;
   history: TextHistory;
-  /** Undefined until the first commit. */
+  /** The base is undefined until the first commit. */
   base: Flow | undefined;
   isChanged: boolean;
-  /** Counts from another version from now on. */
+  /** Makes another version the base, and replaces the text. */
   rebase: (base: Flow, text: string) => void;
 }
 
-/** The text of a version, with the line ends that the editor works in. */
+/** Gives the text of a version, with the line ends that the editor works in. */
 export function sourceOf(flow: Flow | undefined): string {
   return flow?.source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n') ?? '';
 }

@@ -10,7 +10,7 @@ import type { Verdict } from './checking.js';
 interface YamlViewProps {
   text: string;
   verdict: Verdict;
-  /** The line to show. Each new object scrolls to it. */
+  /** The view scrolls to this line each time that it gets a new object. */
   focus: { line: number } | undefined;
   readOnly: boolean;
   onChange: (text: string) => void;

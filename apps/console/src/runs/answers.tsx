@@ -34,7 +34,7 @@ export function ApprovalForm({ approval, onAnswer }: ApprovalFormProps): ReactNo
         <Action type="submit" variant="primary" icon={Check} disabled={busy}>
           Approve
         </Action>
-        {/* A rejection need not fill the form in, and takes it along only if it is complete. */}
+        {/* A rejection does not need the form, so its payload is sent only if the form is valid. */}
         <Action
           variant="danger"
           icon={X}
@@ -49,7 +49,7 @@ export function ApprovalForm({ approval, onAnswer }: ApprovalFormProps): ReactNo
   );
 }
 
-/** What a run waits for, its children's included, with the means to answer it. */
+/** Shows a form that answers an approval or sends an event, for the run or one of its children. */
 export function WaitingForm({ runId, entry }: { runId: string; entry: WaitingEntry }): ReactNode {
   return (
     <div className="card waiting stack tight" data-tone="warning">

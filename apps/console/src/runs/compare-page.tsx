@@ -137,7 +137,7 @@ function Summary({ left, right }: { left: Side; right: Side }): ReactNode {
 
 function Executions({ left, right }: { left: Side; right: Side }): ReactNode {
   const [showsAll, setShowsAll] = useState(false);
-  // What one side lacks may only be further on in it.
+  // A step that is missing from a partly loaded run may be on a later page, so its pair is left out.
   const pairs = useMemo(
     () =>
       pairUp(left.steps, right.steps).filter((pair) => (pair.left ?? left.isWhole) && (pair.right ?? right.isWhole)),

@@ -7,7 +7,7 @@ export interface Difference {
   right: Json | undefined;
 }
 
-/** The executions that two runs made at the same place. */
+/** A pair holds the executions that two runs made at the same place. */
 export interface Pair {
   place: string;
   left?: ListedStep;
@@ -17,7 +17,7 @@ export interface Pair {
 
 const DIFFERENCES_MAX = 20;
 
-/** The first few innermost values at which two values differ. */
+/** Gives the first few innermost values at which two values differ. */
 export function differencesOf(
   left: Json | undefined,
   right: Json | undefined,
@@ -36,7 +36,10 @@ export function differencesOf(
   return found;
 }
 
-/** In the left run's order, with what only the right has after its predecessor. Keys would not do: they count across iterations. */
+/**
+ * Pairs executions by place, since keys count across iterations. The pairs are in the left run's order, and an
+ * execution that only the right run has follows its predecessor.
+ */
 export function pairUp(left: ListedStep[], right: ListedStep[]): Pair[] {
   const [ours, theirs] = [byPlace(left), byPlace(right)];
   const following = new Map<string | undefined, string[]>([[undefined, []]]);
@@ -73,7 +76,7 @@ function byPlace(steps: ListedStep[]): Map<string, ListedStep> {
   );
 }
 
-/** The start node's output is the request, which says nothing that the inputs do not and always differs. */
+/** The start node's output is ignored. It is the request, which always differs and adds nothing to the inputs. */
 function resultOf({ type, status, outcome, output, error }: ListedStep): JsonObject {
   return { status, outcome, error: error?.message ?? null, output: type === 'start' ? null : output };
 }

@@ -15,7 +15,7 @@ const VIEWS = [
 ];
 const STRIDE = 10;
 
-/** The controls that move through a run's events, and the run's state at the one on show. */
+/** Shows the controls that move through a run's events, and the run's state at the current event. */
 export function Debugger(): ReactNode {
   const inspection = useInspection();
   const { run, moment, at, goTo, finding } = inspection;

@@ -6,21 +6,23 @@ import type { Moment } from '#libs/history';
 import type { Decoration, Decorations } from '../canvas/flow-canvas.js';
 import { iterationName, numeral } from './words.js';
 
-/** The node that a moment is about. */
+/** Gives the node that a moment is about. */
 export function subjectOf({ event, run }: Moment): string | undefined {
   if ('key' in event) return nodeOf(event.key);
   if (event.type === 'token_ended') return event.target;
   return run.paused_before ?? run.error?.node ?? (run.waiting[0] && nodeOf(run.waiting[0].key.split('/')[0]!));
 }
 
-/** A node's execution in view. The one that failed the run stays in view, although its iteration is gone. */
+/**
+ * Gives a node's current execution. The execution that failed the run is still given after its iteration has closed.
+ */
 export function executionOf({ nodes, run: { error } }: Moment, id: string): NodeMoment | undefined {
   const seen = getKey<NodeMoment>(nodes, id);
   if (error?.node !== id || error.key === null || seen?.key === error.key) return seen;
   return { key: error.key, status: 'failed', outcome: null, error, executions: seen?.executions ?? 1 };
 }
 
-/** `nearby` are the executions round the moment, which alone say which edge a pipeline took and what was undone. */
+/** `nearby` holds the executions around the moment. Only they say which edge a pipeline took and what was undone. */
 export function decorationsOf(
   outline: Outline,
   moment: Moment,

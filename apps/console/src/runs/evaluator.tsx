@@ -5,7 +5,7 @@ import { JsonView } from '../ui/json-view.js';
 import { Section, useRoleProblem } from './parts.js';
 import { useInspection, useCoalescedQuery } from './use-run.js';
 
-/** An expression's value at the moment on show, which follows the moment as a debugger's watch does. */
+/** Shows an expression's value at the current moment, and updates it as a debugger's watch does. */
 export function Evaluator(): ReactNode {
   const { run, source, moment, find, finding } = useInspection();
   const roleProblem = useRoleProblem('admin');

@@ -4,10 +4,10 @@ import { sentenceOf, tellsOfFailure } from './sentences.js';
 import { useInspection, useCoalescedQuery } from './use-run.js';
 import { duration, numeral } from './words.js';
 
-/** Three blocks are held, with the moment in the middle one, so that most steps need no call. */
+/** Three blocks of events are loaded, with the current event in the middle one, so that most moves need no request. */
 const BLOCK = 30;
 
-/** The events round the moment on show. */
+/** Lists the events around the current moment. */
 export function EventList(): ReactNode {
   const { run, at, goTo } = useInspection();
   const after = Math.max(0, Math.floor(at / BLOCK) - 1) * BLOCK;

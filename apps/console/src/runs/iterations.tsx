@@ -16,7 +16,7 @@ const FILTERS = [
 const PAGE_ITERATIONS = 50;
 const REFRESH_MS = 1000;
 
-/** One activation's iterations. Picking one shows the graph as that iteration left it. */
+/** Lists one activation's iterations. Picking one shows the graph as that iteration left it. */
 export function Iterations({ activation }: { activation: string }): ReactNode {
   const { run, moment, find } = useInspection();
   const [filter, setFilter] = useState('all');

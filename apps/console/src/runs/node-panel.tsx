@@ -19,7 +19,7 @@ import { brief, duration, durationOf, numeral, pathName } from './words.js';
 
 const WAITING_SHOWN = 5;
 
-/** One node, in the execution that is in view at the moment on show. */
+/** Shows a node's execution at the current moment. */
 export function NodePanel({ node }: { node: OutlineNode }): ReactNode {
   const inspection = useInspection();
   const { run, moment, select } = inspection;

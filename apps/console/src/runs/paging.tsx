@@ -5,7 +5,7 @@ import type { Page } from '#libs/history';
 import { useQuery, type Query } from '../shell/use-query.js';
 import { IconButton } from '../ui/button.js';
 
-/** One page at a time, and the buttons that turn it. It goes back to the first when `filter` changes. */
+/** Loads one page at a time and gives the paging buttons. A change of `filter` goes back to the first page. */
 export function usePages<Item>(
   load: (client: EddyClient, cursor: string | undefined) => Promise<Page<Item>>,
   filter: unknown[],
@@ -16,7 +16,7 @@ export function usePages<Item>(
   const cursors = turned.asked === asked ? turned.cursors : [];
   const [answered, setAnswered] = useState<string>();
   const page = JSON.stringify([asked, cursors]);
-  // It loads once more when the polling stops, so that the last change is not missed.
+  // The page loads once more when polling stops, so that the last change is not missed.
   const query = useQuery((client) => load(client, cursors.at(-1)).finally(() => setAnswered(page)), [page, everyMs], {
     everyMs,
   });

@@ -56,7 +56,7 @@ export function Section({
   );
 }
 
-/** Names and values, less those that have none. */
+/** Lists names and values, and omits the names that have no value. */
 export function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactNode {
   return (
     <dl className="facts">
@@ -85,13 +85,13 @@ export function ErrorNotice({ error, children }: { error: StepError; children?: 
   );
 }
 
-/** Why this key may not do something, if it may not. */
+/** Gives a message if the API key lacks a role. */
 export function useRoleProblem(role: Role): string | undefined {
   const { can, identity } = useSession();
   return can(role) ? undefined : `This needs a key with the ${role} role, and yours has ${identity.role}.`;
 }
 
-/** A button that changes a run. */
+/** This button changes a run, so it is disabled for an API key without the `run` role. */
 export function Action({ disabled, title, ...rest }: ComponentProps<typeof Button>): ReactNode {
   const roleProblem = useRoleProblem('run');
   return <Button disabled={disabled || roleProblem !== undefined} title={roleProblem ?? title} {...rest} />;

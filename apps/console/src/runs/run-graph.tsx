@@ -8,9 +8,9 @@ import { useInspection, useCoalescedQuery } from './use-run.js';
 import { brief, iterationName } from './words.js';
 
 const PAGE_EVENTS = 500;
-/** Below this the names on the cards cannot be read. */
+/** Below this zoom the names on the cards cannot be read. */
 const READABLE_ZOOM = 0.6;
-/** Room for the controls that float over the canvas. */
+/** The margin leaves room for the controls that float over the canvas. */
 const MARGIN = 56;
 
 export function RunGraph(): ReactNode {
@@ -35,7 +35,7 @@ export function RunGraph(): ReactNode {
   );
 }
 
-/** The iterations that the graph is showing, outermost first. */
+/** Shows the iterations that the graph is showing, outermost first. */
 function Focus(): ReactNode {
   const { moment, select, find } = useInspection();
   return (
@@ -62,7 +62,7 @@ function Focus(): ReactNode {
   );
 }
 
-/** Opens a wide flow at a size that can be read, and pans when the action leaves the window. */
+/** Opens a wide flow at a readable zoom, and pans when the current node leaves the window. */
 function KeepInView({ id }: { id: string | undefined }): ReactNode {
   const flow = useReactFlow();
   const isFitted = useOptionsStore(({ fitViewQueued }) => !fitViewQueued);

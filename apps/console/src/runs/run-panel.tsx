@@ -15,7 +15,7 @@ import { durationOf, numeral } from './words.js';
 const SHOWN_AT_ONCE = 10;
 const REFRESH_MS = 1500;
 
-/** The run as a whole. What waits is as of now, since only that can be answered. */
+/** Shows the run as a whole. Its waiting list is always the latest, since only that can be answered. */
 export function RunPanel(): ReactNode {
   const { run, source, moment } = useInspection();
   const [shown, setShown] = useState(SHOWN_AT_ONCE);
@@ -96,7 +96,9 @@ function RunNotices(): ReactNode {
       )}
       {waits_again.length > 0 && !run.ended_at && (
         <Notice tone="warning">
-          <p className="long-text">Waits again, because a later step was undone: {waits_again.join(', ')}.</p>
+          <p className="long-text">
+            This retry waits for these again, because a later step was undone: {waits_again.join(', ')}.
+          </p>
         </Notice>
       )}
       {uncompensated.length > 0 && (

@@ -11,33 +11,36 @@ const TOKEN_ENDS = {
 };
 
 const EXITS = {
-  condition: 'its condition says so',
+  condition: 'its condition ended the loop',
   exhausted: 'none are left',
-  break: 'one broke out',
+  break: 'an iteration broke out',
   max_iterations: 'it has reached max_iterations',
 };
 
 const SENTENCES: Sentences = {
-  run_started: ({ flow, retry_of }) => `A run of ${flow} started${retry_of ? `, as a retry of ${retry_of}` : ''}.`,
-  run_claimed: () => 'A process took the run up.',
-  run_released: () => 'The run was put down until there is more to do.',
+  run_started: ({ flow, retry_of, waits_again }) => {
+    const started = `A run of ${flow} started${retry_of ? `, as a retry of ${retry_of}` : ''}.`;
+    return Array.isArray(waits_again) ? `${started} It waits again for ${waits_again.join(', ')}.` : started;
+  },
+  run_claimed: () => 'A process took ownership of the run.',
+  run_released: () => 'The run was released by its owner.',
   run_queued: () => 'The run was queued.',
   run_admitted: () => 'The run was admitted.',
   run_refused: (error) => `The run was refused${why(error)}`,
-  run_continued: () => 'The run went on after letting others have a turn.',
-  run_poked: () => 'Something that the run waits for has news.',
+  run_continued: () => 'The run continued after letting other runs work.',
+  run_poked: () => 'The run was notified of a change in something that it waits for.',
   run_waiting: () => 'The run is waiting for an answer from outside.',
   run_woken: () => 'The run woke up.',
   run_paused: ({ before }) => `The run paused${before ? ` before ${before}` : ''}.`,
   run_resumed: ({ step }) => `The run resumed${step ? ' for one step' : ''}.`,
-  run_draining: ({ stop }) => `Nothing more starts, and the run will end as ${stop.status}.`,
-  run_unwinding: ({ stop }) => `What is open is being closed, and the run will end as ${stop.status}.`,
-  run_settling: () => 'The run is giving back what it reserved.',
-  run_settled: () => 'The run gave back what it reserved.',
+  run_draining: ({ stop }) => `No more nodes start, and the run will end as ${stop.status}.`,
+  run_unwinding: ({ stop }) => `Open work is being stopped, and the run will end as ${stop.status}.`,
+  run_settling: () => 'The run is releasing its reserved credits and concurrency slots.',
+  run_settled: () => 'The run released its reserved credits and concurrency slots.',
   run_ended: ({ ending }) => endingOf(ending),
-  cancel_requested: () => 'Cancelling was asked for.',
-  pause_requested: ({ by_parent }) => (by_parent ? 'The parent run asked for a pause.' : 'A pause was asked for.'),
-  resume_requested: ({ step }) => (step ? 'One step was asked for.' : 'Resuming was asked for.'),
+  cancel_requested: () => 'A cancellation was requested.',
+  pause_requested: ({ by_parent }) => (by_parent ? 'The parent run asked for a pause.' : 'A pause was requested.'),
+  resume_requested: ({ step }) => (step ? 'A single step was requested.' : 'A resume was requested.'),
   command_refused: (error) => `A command was refused${why(error)}`,
   credits_requested: ({ allowance }) => `The run asked to spend up to ${counted(allowance, 'credit')}.`,
   credits_granted: ({ allowance }) => `The run may spend up to ${counted(allowance, 'credit')}.`,
@@ -65,8 +68,8 @@ const SENTENCES: Sentences = {
   undos_requested: ({ key }) => `The compensations for ${key} are being read from its child run.`,
   undos_read: ({ key, undos }) => `The child run gave ${counted(undos.length, 'compensation')} for ${key}.`,
   lane_detached: ({ key }) => `${key} lost the race, and is to be undone without holding up the join.`,
-  lane_closed: () => 'What lost a race has been dealt with.',
-  run_lingering: () => 'The run is waiting until what lost a race has been undone.',
+  lane_closed: () => 'The cleanup of a branch that lost a race has finished.',
+  run_lingering: () => 'The run is waiting until the branches that lost a race have been undone.',
   wait_started: ({ key, wait_ms }) => `${key} began to wait for ${duration(wait_ms)}.`,
   approval_requested: ({ key, prompt }) => `${key} asked: ${prompt}`,
   approval_answered: ({ key, decision, by }) => `${key} was ${decision} by ${by}.`,
@@ -96,7 +99,7 @@ const SENTENCES: Sentences = {
     if (event.status !== 'returned') return `${which} ${event.status === 'broke' ? 'broke out' : 'was cancelled'}.`;
     return `${which} finished${event.value === undefined ? '' : ` with ${brief(event.value)}`}.`;
   },
-  loop_delayed: ({ key }) => `${key} rests before its next iteration.`,
+  loop_delayed: ({ key }) => `${key} is waiting before its next iteration.`,
   loop_cancelling: ({ key }) => `${key} is cancelling its open iterations.`,
   loop_draining: ({ key, reason, error }) =>
     `${key} starts no more iterations${error ? why(error) : reason ? `: ${EXITS[reason]}.` : '.'}`,
@@ -123,7 +126,7 @@ function endingOf(ending: Ending): string {
   return ending.status === 'cancelled' ? 'The run was cancelled.' : `The run failed${why(ending.error)}`;
 }
 
-/** In a list of events, a very long error has been cut to text. */
+/** A list of events gives a very long error as shortened text, not as an object. */
 function why(error: StepError | string): string {
   return `: ${typeof error === 'string' ? error : error.message}`;
 }

@@ -6,10 +6,10 @@ import { Check, TONES } from './parts.js';
 import { useInspection, useCoalescedQuery } from './use-run.js';
 import { duration, durationOf, numeral, pathName } from './words.js';
 
-/** A long run is shown a stretch of this many events at a time. */
+/** The timeline of a long run shows this many events at a time. */
 const PAGE_EVENTS = 500;
 
-/** A bar for each execution that starts in the stretch round the moment, so that work done at once lines up. */
+/** Draws a bar for each execution that starts in the current page of events, so that parallel work lines up. */
 export function Timeline(): ReactNode {
   const { run, at, goTo, select } = useInspection();
   const [byEvents, setByEvents] = useState(false);
@@ -27,7 +27,7 @@ export function Timeline(): ReactNode {
     byEvents
       ? [step.started_revision, step.ended_revision ?? run.revision]
       : [Date.parse(step.started_at), step.ended_at ? Date.parse(step.ended_at) : now];
-  // A loop that outlasts the stretch would squeeze all else into a sliver.
+  // A loop that goes on far past this page is ignored for the scale, or all other bars would be too thin.
   const inner = steps.filter(({ ended_revision }) => (ended_revision ?? run.revision) <= after + 2 * PAGE_EVENTS);
   const from = Math.min(...steps.map((step) => spanOf(step)[0]));
   const length = Math.max(1, ...inner.map((step) => spanOf(step)[1] - from));

@@ -7,20 +7,20 @@ import { setQuery, useAddress } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
 import { useQuery, type Query } from '../shell/use-query.js';
 
-/** What every part of a run's page shares. */
+/** All parts of a run's page share this state. */
 export interface Inspection {
-  /** The run as it stands now. */
+  /** This is the run's latest state, whichever moment is shown. */
   run: RunView;
   source: RunSource;
   outline: Outline;
-  /** What is on show, which trails `at` while it loads. */
+  /** This moment is shown. It lags behind `at` while the new moment loads. */
   moment: Moment;
   at: number;
   selected: string | undefined;
   select: (node: string | undefined) => void;
-  /** Undefined follows the latest event. */
+  /** Goes to a revision. Undefined follows the latest event. */
   goTo: (revision: number | undefined) => void;
-  /** Searches from the moment on show, and goes to what it finds. `what` names that, in case there is none. */
+  /** Searches from the current moment, and goes to the match. `what` names the target in the message for no match. */
   find: (search: Search, what: string) => void;
   finding: boolean;
 }
@@ -31,16 +31,15 @@ export function useInspection(): Inspection {
   return use(InspectionContext);
 }
 
-/** Nothing follows the latest event, so from there a search forwards starts over. */
+/** A forward search from the latest event starts again at the first. */
 export function findNext({ find, at, run }: Inspection, search: Search, what: string, backwards = false): void {
   if (at === run.revision && !backwards) find({ ...search, from: 0 }, `${what} in this run`);
   else find({ ...search, backwards }, `${backwards ? 'earlier' : 'later'} ${what}`);
 }
 
-/** Browsers limit how often a page may rewrite its address, and a held key or a drag goes past that. */
+/** Browsers limit how often a page may rewrite its address, and a held key or a drag would exceed that limit. */
 const ADDRESS_DELAY_MS = 200;
 
-/** The revision in the address. */
 export function useRevisionInAddress(): [at: number | undefined, goTo: Inspection['goTo']] {
   const written = Number(useAddress().searchParams.get('at'));
   const [pending, setPending] = useState<{ at: number | undefined }>();
@@ -56,7 +55,9 @@ export function useRevisionInAddress(): [at: number | undefined, goTo: Inspectio
   return [at, (revision) => setPending({ at: revision })];
 }
 
-/** One call at a time, and then one for the newest `wanted`, so that a value that changes fast still gets answers. */
+/**
+ * Keeps one request in flight, and then loads the newest `wanted`, so that a fast-changing value still gets answers.
+ */
 export function useCoalescedQuery<Wanted, Data>(
   wanted: Wanted,
   load: (client: EddyClient, wanted: Wanted) => Promise<Data>,
@@ -68,12 +69,12 @@ export function useCoalescedQuery<Wanted, Data>(
   return query;
 }
 
-/** The run's latest moment, which follows the live feed until the run has ended. */
+/** Gives the run's latest moment, which follows the live feed until the run has ended. */
 export function useLatestMoment(id: string): Query<Moment> {
   const { client } = useSession();
   const [revision, setRevision] = useState<number>();
   const latest = useCoalescedQuery(revision, (_, at) => client.runs.moment(id, at));
-  // A browser has only six connections to a server, so a tab that is hidden gives its own back.
+  // A browser has only six connections to a server, so a hidden tab closes its live feed.
   const isVisible = useSyncExternalStore(onVisibility, () => !document.hidden);
   const follows = isVisible && latest.data?.run.ended_at === null;
   const feed = useQuery(

@@ -4,7 +4,7 @@ import { Section } from './parts.js';
 import { useInspection } from './use-run.js';
 import { brief } from './words.js';
 
-/** `run.vars` as the iteration in view sees it, with what the event has just changed. */
+/** Shows `run.vars` as the iteration in view sees it, with what the event has just changed. */
 export function Variables(): ReactNode {
   const { vars, changes } = useInspection().moment;
   const entries = Object.entries(vars);

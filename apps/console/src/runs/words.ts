@@ -16,12 +16,12 @@ export function duration(ms: number): string {
   return `${numeral(Math.round((ms / size) * 10) / 10)} ${unit}`;
 }
 
-/** Nothing until it has ended. */
+/** Gives an empty text for something that has not ended. */
 export function durationOf({ started_at, ended_at }: { started_at: string; ended_at: string | null }): string {
   return ended_at === null ? '' : duration(Date.parse(ended_at) - Date.parse(started_at));
 }
 
-/** A value on one short line. */
+/** Writes a value on one short line. */
 export function brief(value: Json | undefined, length = BRIEF_LENGTH): string {
   const text = JSON.stringify(value) ?? 'nothing';
   return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;

@@ -2,12 +2,12 @@ import { useEffect, type ComponentProps, type ComponentType, type MouseEvent, ty
 import { Signal, useSignal } from './signal.js';
 
 export interface PageProps {
-  /** The decoded values of the route's `:name` segments. */
+  /** These are the decoded values of the route's `:name` segments. */
   params: Record<string, string>;
 }
 
 export interface Route {
-  /** Such as `/runs/:id`. The first route that matches is shown. */
+  /** A path looks like `/runs/:id`. The first route that matches is shown. */
   path: string;
   page: ComponentType<PageProps>;
 }
@@ -34,7 +34,7 @@ export function setQuery(changes: Record<string, string | number | undefined>, {
   navigate(url.pathname + url.search, { replace });
 }
 
-/** An address in which each value is encoded: href`/runs/${id}?node=${node}`. */
+/** Builds an address and encodes each value in it: href`/runs/${id}?node=${node}`. */
 export function href(texts: TemplateStringsArray, ...values: (string | number)[]): string {
   return String.raw({ raw: texts }, ...values.map(encodeURIComponent));
 }

@@ -4,7 +4,7 @@ import { Signal, useSignal } from './signal.js';
 export interface Session {
   client: EddyClient;
   identity: Identity;
-  /** Whether the key has at least this role. */
+  /** Tells whether the API key has at least this role. */
   can: (role: Role) => boolean;
 }
 
@@ -13,7 +13,7 @@ const ROLES: Role[] = ['read', 'run', 'admin'];
 
 export const session = new Signal<Session | undefined>(undefined);
 
-/** For the pages, which are shown only once someone has signed in. */
+/** Pages are shown only after sign-in, so they always have a session. */
 export function useSession(): Session {
   return useSignal(session)!;
 }

@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from 'react';
 
-/** A value that lives outside React, which components can follow. */
+/** A signal is a value outside React that components can subscribe to. */
 export class Signal<Value> {
   private readonly listeners = new Set<() => void>();
 

@@ -4,14 +4,14 @@ import { toast } from '../ui/toasts.js';
 import { signOut, useSession } from './session.js';
 
 export interface Query<Data> {
-  /** While it loads again, and after a failure to, this is what it last had. */
+  /** The last data stays available during a reload and after a failed one. */
   data: Data | undefined;
   error: Error | undefined;
   loading: boolean;
   reload: () => void;
 }
 
-/** Loads when `deps` change, and with `everyMs` again and again. An answer that has been overtaken is dropped. */
+/** Loads when `deps` change, and polls if `everyMs` is given. The answer to an outdated request is dropped. */
 export function useQuery<Data>(
   load: (client: EddyClient, signal: AbortSignal) => Promise<Data>,
   deps: DependencyList,
@@ -45,7 +45,7 @@ export function useQuery<Data>(
   return { data: state.data, error: state.error, loading, reload };
 }
 
-/** For what a button does: says while it is busy, and shows a failure as a toast. */
+/** Runs a button's action, tells whether it is busy, and shows a failure as a toast. */
 export function useAction<Args extends unknown[]>(
   act: (...args: Args) => Promise<unknown>,
 ): [run: (...args: Args) => void, busy: boolean] {

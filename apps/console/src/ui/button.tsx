@@ -27,7 +27,7 @@ interface SegmentsProps<Value extends string> {
   onChange: (value: Value) => void;
 }
 
-/** A few choices side by side, of which one is taken. */
+/** Shows a few exclusive choices side by side. */
 export function Segments<Value extends string>({ label, value, options, onChange }: SegmentsProps<Value>): ReactNode {
   return (
     <div className="segments" role="group" aria-label={label}>

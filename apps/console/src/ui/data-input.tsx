@@ -7,13 +7,13 @@ import { forYaml } from './for-yaml.js';
 
 interface DataInputProps extends Omit<ComponentProps<'textarea'>, 'value' | 'onChange'> {
   value: Json | undefined;
-  /** Called only while the text can be read. No text is undefined. */
+  /** This is called only while the text is valid. An empty text gives undefined. */
   onChange: (value: Json | undefined) => void;
 }
 
 const ONE_LINE_MAX = 48;
 
-/** Any value, typed as YAML or JSON. Text that is neither keeps its form from being sent. */
+/** Edits any value as YAML or JSON. Invalid text blocks the form's submission. */
 export function DataInput({ value, onChange, ...rest }: DataInputProps): ReactNode {
   const [text, setText, problem] = useTypedText(value, onChange, dataText, readData);
   const area = useRef<HTMLTextAreaElement>(null);

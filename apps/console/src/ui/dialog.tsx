@@ -5,22 +5,22 @@ import { IconButton } from './button.js';
 interface DialogProps {
   title: string;
   onClose: () => void;
-  /** Called by Enter and by a `type="submit"` button, once the fields are valid. */
+  /** Enter and a `type="submit"` button call this, once the fields are valid. */
   onSubmit?: () => void;
-  /** The buttons at the foot. */
+  /** These buttons go in the dialog's footer. */
   actions?: ReactNode;
   wide?: boolean;
   children: ReactNode;
 }
 
-/** Modal, and open for as long as it is rendered. */
+/** The dialog is modal, and stays open for as long as it is rendered. */
 export function Dialog({ title, onClose, onSubmit, actions, wide, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const element = dialog.current!;
     element.showModal();
     element.querySelector<HTMLElement>('.dialog-body :is(input, select, textarea), [type=submit]')?.focus();
-    // Closing it before it is removed gives the focus back.
+    // Closing the dialog before it is removed restores the focus.
     return () => element.close();
   }, []);
   return (

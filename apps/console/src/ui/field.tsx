@@ -4,7 +4,7 @@ interface FieldProps {
   label: string;
   hint?: string;
   required?: boolean;
-  /** Gets the id that the label points to. */
+  /** This function gets the id that the label points to. */
   children: (id: string) => ReactNode;
 }
 

@@ -23,7 +23,7 @@ export function textOf(value: Json | undefined): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
 
-/** The attributes of an `<input>` for a number. */
+/** Gives the attributes of an `<input>` for a number. */
 export function numberAttributes({ type, minimum, maximum }: JsonObject): object {
   return { type: 'number', step: type === 'integer' ? 1 : 'any', min: minimum, max: maximum };
 }

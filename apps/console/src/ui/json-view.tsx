@@ -7,7 +7,7 @@ import { toast } from './toasts.js';
 const ENTRIES_AT_ONCE = 100;
 const CHARACTERS_AT_ONCE = 2000;
 
-/** A value as a tree, open to `depth` levels. What is closed, or far down a long list, is not rendered. */
+/** Shows a value as a tree, open to `depth` levels. What is closed, or far down a long list, is not rendered. */
 export function JsonView({ value, depth = 2 }: { value: unknown; depth?: number }): ReactNode {
   const [copy] = useAction(async () => {
     await navigator.clipboard.writeText(JSON.stringify(value, null, 2));

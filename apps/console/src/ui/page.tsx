@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { useTitle } from '../shell/router.js';
 
-/** A page that scrolls under its heading, such as a list. One that fills the window uses `.workspace` instead. */
+/** The page scrolls under its heading. A page that fills the window uses `.workspace` instead. */
 export function Page({
   title,
   actions,

@@ -8,14 +8,14 @@ import { numberAttributes, propertiesOf, textOf } from './json-schema.js';
 interface SchemaFormProps {
   schema: JsonObject;
   value: Json | undefined;
-  /** A field that is left empty is left out. */
+  /** An empty field is omitted from the value. */
   onChange: (value: Json | undefined) => void;
-  /** For a schema that has no properties, and so is a single field. */
+  /** The label is used when the schema has no properties, and so is a single field. */
   label: string;
   required?: boolean;
 }
 
-/** The fields for a value of a JSON Schema. Put it in a `<form>` or a `Dialog`, which will not send invalid ones. */
+/** Shows the fields of a JSON Schema. Put it in a `<form>` or a `Dialog`, which will not submit invalid fields. */
 export function SchemaForm(props: SchemaFormProps): ReactNode {
   const { schema, value, onChange, label, required } = props;
   const properties = propertiesOf(schema);
@@ -52,7 +52,7 @@ export function SchemaForm(props: SchemaFormProps): ReactNode {
   });
 }
 
-/** The value that a form starts with: the defaults of its schema. */
+/** Gives the value that a form starts with: the defaults of its schema. */
 export function defaultsOf(schema: JsonObject): Json | undefined {
   if (schema.default !== undefined) return schema.default;
   const entries = propertiesOf(schema).flatMap(({ name, schema: inner }): [string, Json][] => {

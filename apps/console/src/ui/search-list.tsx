@@ -3,7 +3,7 @@ import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 
 interface SearchListProps<Item> {
   label: string;
   items: readonly Item[];
-  /** What is searched. */
+  /** Gives the text that is searched. */
   textOf: (item: Item) => string;
   onPick: (item: Item) => void;
   onEscape?: () => void;
@@ -12,7 +12,7 @@ interface SearchListProps<Item> {
 
 const SHOWN_MAX = 100;
 
-/** A list to pick from by typing, the arrow keys and Enter. Items that start with the search come first. */
+/** Lets the user pick an item by typing, the arrow keys and Enter. Items that start with the search come first. */
 export function SearchList<Item>({
   label,
   items,

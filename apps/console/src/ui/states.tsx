@@ -39,7 +39,7 @@ export function ErrorState({ error, retry }: { error: Error; retry: () => void }
   );
 }
 
-/** A query's data, or else that it is loading or has failed. */
+/** Shows a query's data, or its loading or error state. */
 export function Loaded<Data>({
   query,
   children,

@@ -9,7 +9,7 @@ const UNITS = [
   ['minute', 60],
 ] as const;
 
-/** Such as "3 minutes ago", with the exact time as its tooltip. */
+/** Shows a time such as "3 minutes ago", with the exact time as its tooltip. */
 export function Time({ at }: { at: string }): ReactNode {
   const seconds = (Date.parse(at) - Date.now()) / 1000;
   const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);

@@ -27,7 +27,7 @@ function dismiss(id: number): void {
 export function Toasts(): ReactNode {
   const shown = useSignal(toasts);
   const list = useRef<HTMLDivElement>(null);
-  // Opening it anew puts it above a dialog that has opened since.
+  // Reopening the popover puts it above a dialog that has opened since.
   useEffect(() => {
     list.current!.togglePopover(false);
     list.current!.togglePopover(true);

@@ -27,7 +27,7 @@ interface Specification {
   type: string | undefined;
 }
 
-/** Python's `str.format`. */
+/** Implements Python's `str.format`. */
 export function braceFormat(format: string, args: Value[], keywords: Keywords): string {
   let nextIndex = 0;
   let isNumbered = false;
@@ -44,7 +44,7 @@ export function braceFormat(format: string, args: Value[], keywords: Keywords): 
   const expand = (text: string): string =>
     substitute(text, FIELD, ([whole, field, conversion, specification = '']) => {
       if (whole === '{{' || whole === '}}') return whole.charAt(0);
-      if (field === undefined) throw new Fault('a brace has no partner; write it twice to keep it as text');
+      if (field === undefined) throw new Fault('a brace is unmatched; write it twice to keep it as text');
       const name = /^[^.[]*/.exec(field)![0];
       const value = follow(argument(name), field.slice(name.length));
       const convert = conversion === undefined ? toJson : WRITERS[conversion];

@@ -6,7 +6,7 @@ import { showUnknown, toJson } from '../runtime/conversions.js';
 export type Keywords = ReadonlyMap<string, Value>;
 export const NO_KEYWORDS: Keywords = new Map();
 
-/** A filter, a test or a method. */
+/** A builtin is a filter, a test or a method. */
 export type Builtin<Subject = Value> = (subject: Subject, args: Value[], keywords: Keywords) => Value;
 
 type Binder = (args: Value[], keywords: Keywords) => (Value | undefined)[];
@@ -57,7 +57,7 @@ export function builtinsOn<Subject>(
 export const onJson = builtinsOn(toJson);
 export const onAnything = builtinsOn((subject) => subject);
 
-/** A table that user text can index without reaching a prototype. */
+/** Builds a Map, so that a name from a user's text cannot reach a prototype. */
 export function table(entries: Record<string, Builtin>): ReadonlyMap<string, Builtin> {
   return new Map(Object.entries(entries));
 }

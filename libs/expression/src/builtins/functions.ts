@@ -42,5 +42,5 @@ function dict(_: Value, args: Value[], keywords: Keywords): Json {
   return mapping;
 }
 
-/** They have no subject, and are given null for one. */
+/** Functions have no subject, so they are given null as one. */
 export const FUNCTIONS: ReadonlyMap<string, Builtin> = table({ range: onJson('start stop? step?', range), dict });

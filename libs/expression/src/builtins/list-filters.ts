@@ -56,7 +56,7 @@ function absentFromItem(subject: Value, key: Json): Undefined {
   return noResult(() => `in one item, ${explainAbsence(subject, key)}`);
 }
 
-/** What items are ordered and told apart by. */
+/** Makes the function that gives an item's key for sorting and deduplicating. */
 function keyReader(attribute: Json, isCaseSensitive: Json, fallback?: Json): (item: Json) => Json {
   const read = reader(attribute, fallback);
   const keepsCase = isTruthy(isCaseSensitive);
@@ -72,7 +72,7 @@ function sortBy<T extends Json>(items: T[], keyOf: (item: T, index: number) => J
   reserveItems(items.length);
   const keys = alignDigits(items.map(keyOf));
   const direction = isTruthy(isReversed) ? -1 : 1;
-  // Counted ahead, since the number of comparisons that are really made depends on the engine.
+  // The work is counted in advance, since the real number of comparisons depends on the JavaScript engine.
   spend(items.length * Math.log2(items.length + 1) * COMPARISON_COST);
   const order = items.map((_, index) => index).sort((a, b) => direction * compareKeys(keys[a]!, keys[b]!));
   return order.map((index) => items[index]!);
@@ -114,7 +114,7 @@ function unique(value: Json, isCaseSensitive: Json = false, attribute: Json = nu
     const seen = isContainer(key) ? containers : scalars;
     const entry = isContainer(key) ? canonical(key) : identityOf(key);
     if (typeof entry === 'string') spendOnText(entry.length + (entry.length > HASHED_MAX ? longKeys * 32 : 0));
-    // A big integer equals a double and a text that differ from each other, so keys with its digits are compared too.
+    // A big integer equals a double and a text that differ from each other, so keys with such digits also need `==`.
     const isAmbiguous = typeof entry === 'string' && BIG_DIGITS.test(entry);
     const earlier = seen.get(entry);
     if (earlier && (!isAmbiguous || indexOf(earlier, key) !== -1)) return false;
@@ -126,7 +126,7 @@ function unique(value: Json, isCaseSensitive: Json = false, attribute: Json = nu
   });
 }
 
-/** Gives what stands for a scalar in a Map. Scalars that are equal get the same. */
+/** Gives a scalar's key in a Map. Equal scalars get the same key. */
 function identityOf(key: Json): Json {
   return bigDigitsOf(key) ?? (typeof key === 'boolean' ? Number(key) : key);
 }

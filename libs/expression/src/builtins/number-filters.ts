@@ -10,13 +10,13 @@ import { strip } from './strings.js';
 
 const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const PREFIXES: Record<string, number> = { '0b': 2, '0o': 8, '0x': 16 };
-/** By radix, a search for what is no digit in it. */
+/** For each radix, this pattern finds a character that is not one of its digits. */
 const NOT_DIGITS = Array.from(
   { length: 37 },
   (_, radix) => new RegExp(`[^${'0123456789abcdefghijklmnopqrstuvwxyz'.slice(0, radix)}]`),
 );
 
-/** What Python's `float` makes of a value, if anything. */
+/** Converts a value as Python's `float` does, or gives undefined. */
 function parseDecimal(value: Json): number | undefined {
   if (typeof value !== 'string') return isNumeric(value) ? Number(value) : undefined;
   spendOnText(value.length);

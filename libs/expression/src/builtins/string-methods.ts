@@ -80,7 +80,7 @@ function partition(isFromRight: boolean): Builtin {
   });
 }
 
-/** The part of the text that a search is held to, and where it starts. There is none if it would end before that. */
+/** Gives the part of the text that a search covers, and its offset. Gives undefined if `end` is before `start`. */
 function windowOf(text: string, start: Json, end: Json): { part: string; offset: number } | undefined {
   if (start === null && end === null) return { part: text, offset: 0 };
   const length = lengthOf(text);
@@ -136,7 +136,7 @@ function expandtabs(text: string, tabsize: Json = 8): Json {
   });
 }
 
-/** Whether there is a character, and none that `other` finds. */
+/** Makes a method that tests whether a text is not empty and has no character that matches `other`. */
 const isNonEmptyWithout = (other: RegExp): Builtin => onString('', (text) => text !== '' && !matches(text, other));
 
 export const STRING_METHODS = table({

@@ -6,7 +6,7 @@ import { findText } from '../runtime/search.js';
 import { countedText, repeatText, reserveText } from '../runtime/text.js';
 import { asInteger, asString } from '../runtime/conversions.js';
 
-/** What Python takes as white space, for use inside a character class. */
+/** Python counts these characters as white space. They are written for use inside a character class. */
 export const SPACES = '\\t-\\r\\x1c- \\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000';
 const SPACE = new RegExp(`[${SPACES}]`);
 // eslint-disable-next-line no-control-regex -- Python also ends a line at the three separator characters.
@@ -32,7 +32,6 @@ export function upper(text: string): string {
   return text.toUpperCase();
 }
 
-/** The first character in upper case and the rest in lower. */
 export function capitalize(text: string): string {
   const [first = ''] = text;
   const [head = '', ...tail] = first.toUpperCase();
@@ -70,7 +69,7 @@ export function pad(text: string, width: Json, fill: Json, align: '<' | '>' | '^
   return room <= 0 ? text : repeatText(filler, left) + countedText(text) + repeatText(filler, room - left);
 }
 
-/** Counts one more piece of a text that is being cut up. */
+/** Slices one piece from a text that is being split, and counts its cost. */
 export function piece(text: string, start: number, end?: number): string {
   spend(1);
   reserve(OBJECT_BYTES / 2);

@@ -10,7 +10,7 @@ import { isLower, isUpper } from './strings.js';
 
 const NO_ENTRIES = {};
 
-/** Asking what a value is does not read its entries. */
+/** A type test does not read the entries of a lazy mapping. */
 const onType = builtinsOn((subject) => (subject instanceof LazyMapping ? NO_ENTRIES : toJson(subject)));
 
 const remainder = (value: Json, divisor: Json): Json =>
@@ -23,7 +23,7 @@ function comparing(operator: keyof typeof COMPARISONS, parameter = 'other'): Bui
   return (subject, args, keywords) => COMPARISONS[operator](subject, bind(args, keywords)[0]!);
 }
 
-/** All but `filter` and `test`, which need the finished tables. */
+/** The tests `filter` and `test` are added elsewhere, because they need the finished tables. */
 export const VALUE_TESTS: Record<string, Builtin> = {
   defined: onAnything('', (value) => !(value instanceof Undefined)),
   undefined: onAnything('', (value) => value instanceof Undefined),
@@ -47,7 +47,7 @@ export const VALUE_TESTS: Record<string, Builtin> = {
   divisibleby: onJson('num', (value, divisor) => remainder(value, divisor) === 0),
   lower: onJson('', (value) => isLower(toText(value))),
   upper: onJson('', (value) => isUpper(toText(value))),
-  // Whether two lists are one object would depend on whether the run had been through a restart.
+  // `sameas` compares values, because the identity of two lists would change when a run restarts.
   sameas: onJson('other', (a, b) => typeof a === typeof b && equals(a, b)),
   in: comparing('in', 'seq'),
   '==': comparing('=='),

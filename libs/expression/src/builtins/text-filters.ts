@@ -15,7 +15,7 @@ import { pairsOf } from './list-filters.js';
 import { capitalize, lower, pad, replace, SPACES, splitLines, strip, upper } from './strings.js';
 import { wordWrap } from './word-wrap.js';
 
-/** As in Jinja, most of these write a value that is not text as text first. */
+/** As in Jinja, most text filters first convert their subject to text. */
 const onText = builtinsOn((subject) => toText(toJson(subject)));
 const onString = builtinsOn((subject) => asString(toJson(subject)));
 
@@ -64,7 +64,7 @@ function wordcount(text: string): Json {
   return count;
 }
 
-/** Also escapes what is not ASCII, and what HTML gives a meaning to. */
+/** Writes a JSON string, and also escapes non-ASCII characters and those that are special in HTML. */
 function jsonString(text: string): string {
   const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return `"${rewrite(text, (piece) =>

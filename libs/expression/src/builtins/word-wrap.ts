@@ -13,7 +13,7 @@ const AT_SPACES = '(?<=[ \\t])(?![ \\t])|(?<![ \\t])(?=[ \\t])';
 const AFTER_HYPHEN = `(?<=${LETTER}-?${LETTER}-)(?=${LETTER}-?${LETTER})`;
 const AROUND_DASH = `(?<=${BEFORE_DASH})(?=--+${WORD})|(?=${WORD})(?<=${BEFORE_DASH}--+)`;
 
-/** The places where a line may be broken. */
+/** These patterns match where a line may be broken. */
 const BREAKS = new RegExp(`${AT_SPACES}|$`, 'gu');
 const BREAKS_WITH_HYPHENS = new RegExp(`${AT_SPACES}|${AFTER_HYPHEN}|${AROUND_DASH}|$`, 'gu');
 

@@ -18,7 +18,7 @@ const HELPER_NAMES: string[] = ['secret', 'env', 'file'] satisfies HelperName[];
 const NO_ARGS: Value[] = [];
 const bindName = binder('name');
 
-/** The filters that are given the name of another filter or of a test, and in which argument. */
+/** These filters take the name of another filter or of a test, in the argument with the given index. */
 const NAMING_ARGUMENTS = new Map<string, ['filter' | 'test', number]>([
   ['map', ['filter', 0]],
   ['select', ['test', 0]],
@@ -94,7 +94,7 @@ function helper(name: HelperName, isNameWritten: boolean): Callee {
       text = options.helpers[name](argument);
     } catch (error) {
       // The helper's message is likely to quote its argument, which may have been made from a secret.
-      if (program.usesSecret && !isNameWritten) throw new Fault('what it names cannot be read');
+      if (program.usesSecret && !isNameWritten) throw new Fault('the secret, variable or file cannot be read');
       throw new Fault((error as Partial<Error> | undefined)?.message ?? String(error));
     }
     reserve(text.length);

@@ -7,7 +7,7 @@ import type { Expression } from '../types.js';
 import { compileNode } from './nodes.js';
 import { Unit } from './unit.js';
 
-/** With more reads than this, literals alone could repeat a large value enough times to matter. */
+/** With more references than this, a list or mapping literal could repeat a large value enough times to matter. */
 const UNWEIGHED_REFERENCES_MAX = 16;
 
 export function compileExpression(source: string): Expression {
@@ -22,7 +22,7 @@ export function compileExpression(source: string): Expression {
   };
 }
 
-/** Only a result that may repeat a value is weighed, so that passing one on stays free. */
+/** Only a result that may repeat a value is weighed, so that passing a value on costs nothing. */
 export function resultOf(value: Value, evaluation: Evaluation, unit: Unit): Json {
   const result = toJson(value);
   if (evaluation.hasRepeats || unit.references.length > UNWEIGHED_REFERENCES_MAX) {

@@ -24,7 +24,7 @@ export const LOOP_KEYS = [...READERS.keys()];
 
 const bindNothing = binder('');
 
-/** The `loop` variable of a template's `for`. */
+/** This is the `loop` variable of a template's `for`. */
 export class ForLoop extends LazyMapping {
   index = 0;
   private lastSeen: Json[] | null = null;

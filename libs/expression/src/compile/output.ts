@@ -3,14 +3,14 @@ import { checkSize, type Evaluation } from '../runtime/evaluation.js';
 import { substitute } from '../runtime/percent-format.js';
 import { percentEncode } from '../runtime/text.js';
 
-/** What the source of a placeholder says about encoding it. */
+/** A placeholder's filters decide how its value is encoded in a URL. */
 export type Encoding = 'safe' | 'has urlencode' | 'plain';
 
 /** A URL parser reads `%2e` as a dot too. */
 const EMPTY_OR_DOT_SEGMENT = /^(?:\.|%2e){0,2}$/i;
 const ESCAPE_OR_RUN = /(%[\da-f]{2})|[^%]+|%/gi;
 
-/** The text of a template, as it is written. */
+/** Collects the text that a template writes. */
 export class Output {
   text = '';
 
@@ -19,7 +19,7 @@ export class Output {
     this.text += text;
   }
 
-  /** What to write for a placeholder whose value is `text`. */
+  /** Gives the text to write for a placeholder whose value is `text`. */
   encode(text: string, _encoding: Encoding, _evaluation: Evaluation): string {
     return text;
   }
@@ -42,7 +42,7 @@ export class UrlOutput extends Output {
     }
     if (encoding === 'plain') return percentEncode(text);
     if (encoding === 'safe' || text === evaluation.lastEncoded) return text;
-    // Only some of it went through `urlencode`, so the escapes stay and the rest is encoded.
+    // Only part of the text went through `urlencode`, so its escapes stay and the rest is encoded.
     return substitute(text, ESCAPE_OR_RUN, ([run, escape]) => escape ?? percentEncode(run));
   }
 }

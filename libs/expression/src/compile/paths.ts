@@ -41,7 +41,7 @@ export function compilePath(node: NodeOf<'name' | 'member'>, unit: Unit): Code {
 
 function compileName(node: NodeOf<'name'>, steps: Step[], unit: Unit): Code {
   const { name } = node;
-  // Inside a `for`, a key that Jinja's `loop` lacks, such as `item`, is still read from the flow's.
+  // Inside a `for`, a key that Jinja's `loop` lacks, such as `item`, is read from the flow's `loop`.
   const isFlowLoop = name === 'loop' && steps[0] !== undefined && !LOOP_KEYS.includes(steps[0].key);
   const local = isFlowLoop ? undefined : unit.local(name);
   if (local) {

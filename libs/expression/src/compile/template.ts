@@ -14,7 +14,7 @@ import { compileNode } from './nodes.js';
 import { type Encoding, Output, UrlOutput } from './output.js';
 import { Unit } from './unit.js';
 
-/** A lap of a `for` costs an operation, and one more for so many values and operators written in its body. */
+/** An iteration of a `for` costs one operation, plus one for every so many syntax nodes in its body. */
 const NODES_PER_OPERATION = 4;
 
 type Writer = (evaluation: Evaluation, output: Output) => void;
@@ -33,7 +33,7 @@ export function compileTemplate(source: string, options: TemplateOptions = {}): 
 }
 
 class TemplateCompiler {
-  /** The nodes of the loops compiled so far, which count their own laps. */
+  /** These syntax nodes are in loops that count their own cost, so an outer loop must not count them again. */
   private nodesInLoops = 0;
 
   constructor(
@@ -191,7 +191,7 @@ function reportingAllOutput(write: Writer): Writer {
   };
 }
 
-/** Goes by the text: `a ~ b | safe` ends in it, though the filter is applied to `b` alone. */
+/** Tells whether the source ends in `| safe`. `a ~ b | safe` does, though the filter applies to `b` alone. */
 function endsInSafe(node: Node): boolean {
   if (node.kind === 'filter') return node.name.text === 'safe';
   let last: Node | undefined;

@@ -6,24 +6,24 @@ import type { Analysis, HelperUse, Reference } from '../types.js';
 
 const SOURCE_LENGTH_MAX = 1_000_000;
 
-/** A compiled expression. */
+/** An expression compiles to a function of this type. */
 export type Code = (evaluation: Evaluation) => Value;
 
-/** A name that a `for` binds. */
+/** A local is a name that a `for` binds. */
 export interface Local {
   name: string;
   slot: number;
   isSecret: boolean;
 }
 
-/** One expression or template while it is compiled, and what is learnt about it on the way. */
+/** A unit holds one expression or template while it is compiled, and gathers facts about it. */
 export class Unit implements Program, Analysis {
   readonly start = 0;
   readonly end: number;
   readonly references: Reference[] = [];
   readonly helpers: HelperUse[] = [];
   readonly locals: Local[] = [];
-  // These only grow, so that the difference across a part tells what the part holds.
+  // These counters only grow, so comparing them before and after a part tells what that part contains.
   secretReads = 0;
   urlencodes = 0;
   nodes = 0;
@@ -48,7 +48,7 @@ export class Unit implements Program, Analysis {
     return this.locals.findLast((local) => local.name === name);
   }
 
-  /** Runs the parsing and compiling, whose faults become ExpressionErrors. */
+  /** Runs the parsing and compiling in `body`, and turns their faults into ExpressionErrors. */
   build<T>(body: () => T): T {
     try {
       if (this.end > SOURCE_LENGTH_MAX) throw new Fault('this is longer than the limit of 1,000,000 characters');

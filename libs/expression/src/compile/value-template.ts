@@ -10,7 +10,7 @@ type Render = (scope: Scope, options?: RenderOptions) => Json | undefined;
 export function compileValue(value: Json, options?: TemplateOptions): ValueTemplate {
   const references: Reference[] = [];
 
-  /** Gives nothing for a value that holds no template. */
+  /** Gives undefined for a value that holds no template. */
   const compile = (part: Json, depth: number): Render | undefined => {
     if (typeof part === 'string' && isTemplate(part)) {
       const template = compileTemplate(part, options);
@@ -44,7 +44,7 @@ function renderMapping(keys: string[], renders: Render[]): Render {
   };
 }
 
-/** The strings of a value that hold markup, and where each is. */
+/** Finds the strings of a value that hold template markup, with their paths. */
 export function templatesIn(value: Json): { path: JsonPath; source: string }[] {
   const found: { path: JsonPath; source: string }[] = [];
   const path: JsonPath = [];

@@ -6,11 +6,11 @@ import { reserveItems, spend } from './evaluation.js';
 import { SparseList, Undefined, type Value } from './value.js';
 import { asInteger, asKey, explainAbsence, isNumeric, keysOf, mismatch, toJson } from './conversions.js';
 
-/** The pairs that `groupby` made, whose two items can also be read by name. */
+/** This set holds the pairs that `groupby` made, whose two items can also be read by name. */
 export const GROUPS = new WeakSet<Json[]>();
 const GROUP_FIELDS = ['grouper', 'list'];
 
-/** `subject[key]`, where `span` is the path as written. */
+/** Evaluates `subject[key]`. `span` is the path as written. */
 export function member(subject: Value, key: Json, span: Span): Value {
   const value = lookUp(subject, key);
   return value === undefined ? absent(subject, key, span) : value;
@@ -37,7 +37,7 @@ function itemAt<T>(items: { at(index: number): T | undefined }, key: Json): T | 
   return isNumeric(key) && Number.isInteger(Number(key)) ? items.at(Number(key)) : undefined;
 }
 
-/** `subject[start:stop:step]`, with null for a bound that was left out. */
+/** Evaluates `subject[start:stop:step]`. A bound that was left out is null. */
 export function slice(subject: Json, start: Json, stop: Json, step: Json): Json {
   if (typeof subject !== 'string' && !Array.isArray(subject)) throw mismatch('a list or text to slice', subject);
   const items = typeof subject === 'string' ? pointsOf(subject) : subject;
@@ -59,7 +59,7 @@ export function slice(subject: Json, start: Json, stop: Json, step: Json): Json 
   return typeof subject === 'string' ? joinPoints(picked as string[]) : picked;
 }
 
-/** What a loop over the value goes through: a list's items, a mapping's keys or the characters of text. */
+/** Gives a list's items, a mapping's keys or a text's characters. */
 export function itemsOf(value: Json): Json[] {
   if (Array.isArray(value)) return value;
   if (typeof value === 'string') return charactersOf(value);
@@ -69,12 +69,12 @@ export function itemsOf(value: Json): Json[] {
   return keys;
 }
 
-/** The same, for those who can do with undefined items. */
+/** Works like `itemsOf`, but allows undefined items. */
 export function sparseItemsOf(value: Value): (Json | Undefined)[] {
   return value instanceof SparseList ? value.items : itemsOf(toJson(value));
 }
 
-/** The same as `itemsOf`, counting one pass over the items. */
+/** Works like `itemsOf`, and counts one pass over the items. */
 export function iterate(value: Json): Json[] {
   const items = itemsOf(value);
   spend(items.length);

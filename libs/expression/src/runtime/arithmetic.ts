@@ -41,13 +41,15 @@ export function modulo(a: number, b: number): number {
   return remainder !== 0 && remainder < 0 !== b < 0 ? remainder + b : remainder;
 }
 
-/** Built on the remainder, since `a / b` may round up to a whole number: `1 // 0.1` is 9. */
+/** Uses the remainder, since `a / b` may round up to a whole number: `1 // 0.1` is 9. */
 function floorDivide(a: number, b: number): number {
   const remainder = a % divisor(b);
   return Math.round((a - remainder) / b) - (remainder !== 0 && remainder < 0 !== b < 0 ? 1 : 0);
 }
 
-/** Whole powers are worked out exactly: the engine's own are a digit out, and differently in each version of Node. */
+/**
+ * Computes whole powers exactly. JavaScript's `**` can be wrong in the last digit, and differs between Node versions.
+ */
 export function power(base: number, exponent: number): number {
   if (exponent < 0) divisor(base);
   const rough = base ** exponent;
@@ -114,7 +116,7 @@ export const ARITHMETIC: Record<ArithmeticOperator, Operation> = {
   '**': numeric('**', power, (a, b) => (b < 0n ? power(finite(Number(a)), finite(Number(b))) : powerOf(a, b))),
 };
 
-/** `%` with a tuple written after it, whose items are always separate arguments. */
+/** Evaluates `%` with a tuple literal on its right, whose items are always separate arguments. */
 export function moduloTuple(a: Json, b: Json): Json {
   return typeof a === 'string' ? percentFormat(a, b, true) : moduloNumbers(a, b);
 }

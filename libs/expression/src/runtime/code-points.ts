@@ -3,7 +3,7 @@ import { current, OBJECT_BYTES, reserve, spendOnText, spend } from './evaluation
 const SURROGATE = /[\ud800-\udfff]/;
 const SHORT = 64;
 
-/** Something to index by code point: the text itself, unless a character of it takes two UTF-16 units. */
+/** Gives something to index by code point: the text itself, or an array if the text has surrogate pairs. */
 export function pointsOf(text: string): string | string[] {
   const evaluation = text.length > SHORT ? current() : undefined;
   if (evaluation?.lastSplit?.text === text) return evaluation.lastSplit.points;
@@ -27,7 +27,7 @@ export function lengthOf(text: string): number {
   return length;
 }
 
-/** The characters from `start` up to `end`. */
+/** `start` and `end` count code points. */
 export function substring(text: string, start: number, end?: number): string {
   const part = pointsOf(text).slice(start, end);
   return typeof part === 'string' ? part : joinPoints(part);

@@ -11,7 +11,7 @@ import { asKey, asString, describeType, isNumeric, keysOf, mismatch, toJson } fr
 /** Sorting a million items takes twenty million comparisons, and has to fit the limit. */
 export const COMPARISON_COST = 1 / 8;
 
-/** Python's `==`: deep, and `true` equals 1. A big integer also equals its digits as text. */
+/** Implements Python's `==`, which is deep and has `true` equal to 1. A big integer also equals its digits as text. */
 export function equals(a: Json, b: Json): boolean {
   if (typeof a === 'string') {
     if (typeof b === 'string' && a.length === b.length) spendOnText(a.length);
@@ -44,8 +44,8 @@ function firstDifference(a: Json[], b: Json[]): number {
 }
 
 /**
- * Python's order: negative if `a` comes first. Only numbers, text and lists have one, each among themselves, but a big
- * integer also has one against digits as text.
+ * Orders values as Python does, and gives a negative number if `a` comes first. Numbers, texts and lists compare only
+ * with their own type, except that a big integer also compares with digits as text.
  */
 export function compare(a: Json, b: Json): number {
   if (typeof a === 'number' && typeof b === 'number') return a - b;
@@ -61,8 +61,8 @@ export function compare(a: Json, b: Json): number {
 }
 
 /**
- * Values to be put in order. Beside a big integer, digits as text become numbers: otherwise two such texts would be
- * ordered as text, and the order would contradict itself.
+ * Prepares values for sorting. If one is a big integer, texts of digits become numbers. Otherwise two such texts would
+ * be ordered as text, and the order would be inconsistent.
  */
 export function alignDigits(values: Json[]): Json[] {
   if (!values.some((value) => value instanceof BigInteger)) return values;

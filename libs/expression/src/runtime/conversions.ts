@@ -7,7 +7,7 @@ import { current, OBJECT_BYTES, reserve, spendOnText, spend } from './evaluation
 import { isWhole, toBigInt } from './integers.js';
 import { SparseList, OMITTED, Undefined, type Value } from './value.js';
 
-/** How many keys are searched for one to suggest. */
+/** At most this many keys are searched for a suggestion. */
 const SUGGESTIONS_MAX = 1000;
 
 function undefinedFault({ span, explain }: Undefined): Fault {
@@ -15,7 +15,7 @@ function undefinedFault({ span, explain }: Undefined): Fault {
   return new Fault(`${path} is undefined${explain && !usesSecret() ? `: ${explain()}` : ''}`, span);
 }
 
-/** The result of the operation in progress, when it has none. */
+/** Makes the undefined result of the current operation, such as `first` of an empty list. */
 export function noResult(explain: () => string): Undefined {
   return new Undefined(current()!.site, explain);
 }
@@ -41,7 +41,7 @@ export function explainAbsence(subject: Value, key: Value): string {
   return `there is no key ${name}${suggestion(key, keys)}`;
 }
 
-/** The plain JSON of a value that is being used whole. */
+/** Converts a value to plain JSON, and throws if it is undefined. */
 export function toJson(value: Value): Json {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
   if (value instanceof LazyMapping) return materialise(value);
@@ -62,7 +62,7 @@ function materialise(mapping: LazyMapping): JsonObject {
   return object;
 }
 
-/** Makes a list of values that may be undefined. It takes over `items`. */
+/** Makes a list of values that may be undefined. It reuses and changes `items`. */
 export function listOf(items: Value[]): Json[] | SparseList {
   let hasGaps = false;
   for (let index = 0; index < items.length; index++) {
@@ -100,14 +100,14 @@ function usesSecret(): boolean {
   return current()?.program.usesSecret ?? false;
 }
 
-/** The only way that a value gets into a message, so that nothing made from a secret can. */
+/** Every value in a message goes through this function, so that nothing made from a secret is shown. */
 export function show(value: Json): string {
   if (usesSecret()) return '***';
   if (typeof value === 'string') return `'${clip(value, 60)}'`;
   return isContainer(value) ? describeType(value) : clip(String(value), 60);
 }
 
-/** The end of a message about an unknown name that was only known at run time. */
+/** Shows an unknown name that was computed at run time, with a suggestion. */
 export function showUnknown(name: string, candidates: Iterable<string>): string {
   return show(name) + (usesSecret() ? '' : suggestion(name, candidates));
 }
@@ -121,13 +121,13 @@ export function isNumeric(value: Value): value is number | boolean | BigInteger 
   return typeof value === 'number' || typeof value === 'boolean' || value instanceof BigInteger;
 }
 
-/** The nearest double. */
+/** Gives the nearest double. */
 export function asNumber(value: Json): number {
   if (!isNumeric(value)) throw mismatch('a number', value);
   return finite(Number(value));
 }
 
-/** For a count or an index, which needs no more digits than a double has. */
+/** Reads a count or an index, for which a double has enough digits. */
 export function asInteger(value: Json): number {
   if (!isNumeric(value)) throw mismatch('a whole number', value);
   if (!Number.isInteger(asNumber(value))) throw new Fault(`expected a whole number, not ${show(value)}`);
@@ -155,7 +155,7 @@ export function asKey(value: Json): string {
   return String(value);
 }
 
-/** Keeps what JSON cannot hold out of results. */
+/** Refuses NaN and the infinities, which JSON cannot hold. */
 export function finite(value: number): number {
   if (Number.isFinite(value)) return value + 0;
   throw new Fault(Number.isNaN(value) ? 'the result is not a real number' : 'the result is too large for a number');

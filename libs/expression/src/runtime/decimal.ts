@@ -3,10 +3,10 @@ import { spend } from './evaluation.js';
 import { magnitudeOf, nearestOf } from './integers.js';
 import { finite } from './conversions.js';
 
-/** A double has no digit further out than this. */
+/** A double has no digit further than this after the point. */
 const PRECISION_MAX = 1100;
 
-/** `|value| * 10^shift`, rounded exactly, with a tie going to the even number as in Python. */
+/** Gives `|value| * 10^shift`, rounded exactly. A tie goes to the even number, as in Python. */
 function scaled(value: number, shift: number): bigint {
   if (shift > PRECISION_MAX) throw new Fault(`the precision cannot be more than ${PRECISION_MAX}`);
   let whole = Math.abs(finite(value));
@@ -23,7 +23,7 @@ export function roundTo(value: number, places: number): number {
   return Math.sign(value) * Number(shift < 0 ? `${scaled(value, shift)}e${-shift}` : fixed(value, shift));
 }
 
-/** The magnitude, with so many digits after the point. */
+/** Writes the magnitude with `places` digits after the point. */
 export function fixed(value: number, places: number): string {
   const magnitude = Math.abs(value);
   const isTie = (magnitude * 2 ** (places + 1)) % 2 === 1;
@@ -52,7 +52,7 @@ function general(value: number, precision: number, keepsZeros: boolean): string 
   return keepsZeros || !text.includes('.') ? text : text.replace(/\.?0*(?=e|$)/, '');
 }
 
-/** The magnitude in C's notation `e`, `f` or `g`, or their capitals. The alternate form always has a point. */
+/** Writes the magnitude in C's notation `e`, `f` or `g`, or their capitals. The alternate form always has a point. */
 export function formatFloat(value: number, type: string, precision: number, isAlternate: boolean): string {
   const notation = type.toLowerCase();
   let text: string;
@@ -64,7 +64,7 @@ export function formatFloat(value: number, type: string, precision: number, isAl
 
 const RADIXES: Record<string, number> = { b: 2, o: 8, x: 16, X: 16 };
 
-/** The magnitude in the notation `d`, `b`, `o`, `x` or `X`, and the prefix of its alternate form. */
+/** Writes the magnitude in the notation `d`, `b`, `o`, `x` or `X`, and gives the prefix of its alternate form. */
 export function formatInteger(value: bigint, type: string): { digits: string; prefix: string } {
   const radix = RADIXES[type];
   const digits = magnitudeOf(value).toString(radix);

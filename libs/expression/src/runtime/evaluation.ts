@@ -5,37 +5,36 @@ import type { Value } from './value.js';
 
 const OPERATIONS_MAX = 10_000_000;
 const BYTES_MAX = 64 * MIB;
-/** What an item of a list is counted as. A character is counted as one byte. */
+/** A list item counts as this many bytes, and a character as one. */
 export const ITEM_BYTES = VALUE_WEIGHT;
-/** What a new list or mapping, or an entry of a mapping, is counted as. */
+/** A new list, mapping or mapping entry counts as this many bytes. */
 export const OBJECT_BYTES = 32;
 const CHARACTERS_PER_OPERATION = 32;
-/** How many evaluations at the limits fit on one meter. */
+/** The evaluations on one meter may together use this multiple of the limits. */
 const SHARED_FACTOR = 3;
 
-/** Where a fault is reported. The label, such as a filter's name, goes before its reason. */
+/** A site is where a fault is reported. Its label, such as a filter's name, goes before the fault's reason. */
 export interface Site extends Span {
   readonly label?: string;
 }
 
-/** What an evaluation needs to know of the expression or template. */
 export interface Program extends Site {
   readonly source: string;
   readonly usesSecret: boolean;
 }
 
-/** The state of one call of `evaluate` or `render`. */
+/** An evaluation is the state of one call of `evaluate` or `render`. */
 export class Evaluation {
   operations = 0;
   bytes = 0;
   site: Site;
-  /** The values of the names that `for` binds, by slot. */
+  /** The names that `for` binds have their values here, by slot. */
   locals: Value[] | undefined = undefined;
-  /** Whether one value was put in many places, so that the result may be far larger than the memory taken. */
+  /** This is set when one value was put in many places, so that the result may be far larger than its memory. */
   hasRepeats = false;
-  /** What `urlencode` last gave, so that a URL does not encode it again. */
+  /** The last result of `urlencode` is kept, so that a URL does not encode it again. */
   lastEncoded: string | undefined = undefined;
-  /** The long text last taken apart, so that a loop that indexes it stays linear. */
+  /** The last long text that was split into code points is kept, so that a loop that indexes it stays linear. */
   lastSplit: { text: string; points: string | string[] } | undefined = undefined;
 
   constructor(
@@ -47,7 +46,7 @@ export class Evaluation {
   }
 }
 
-/** Adds up the work of a node's evaluations, which may be each within the limits and yet too much together. */
+/** Adds up the work of a node's evaluations, which may each be within the limits and yet be too much together. */
 export class Meter {
   operations = 0;
   bytes = 0;
@@ -57,7 +56,7 @@ export class Meter {
     return metered(this, work);
   }
 
-  /** Starts again from nothing, and gives the work so far in operations. */
+  /** Resets the meter, and gives the work that it had counted, in operations. */
   reset(): number {
     const work = this.operations + this.bytes / ITEM_BYTES;
     this.operations = this.bytes = 0;
@@ -79,7 +78,7 @@ function metered<T>(given: Meter, work: () => T): T {
   }
 }
 
-/** Undefined when the library's helpers, such as `toText`, are called from outside: no limit applies then. */
+/** Gives undefined when a function such as `toText` is called from outside an evaluation. No limit applies then. */
 export function current(): Evaluation | undefined {
   return active;
 }
@@ -97,7 +96,7 @@ export function execute<T>(evaluation: Evaluation, body: (evaluation: Evaluation
   } finally {
     active = outer;
     if (meter) {
-      // One that was refused did not do what it asked for.
+      // An evaluation that hit a limit did not do the work above that limit.
       meter.operations += Math.min(evaluation.operations, OPERATIONS_MAX);
       meter.bytes += Math.min(evaluation.bytes, BYTES_MAX);
     }
@@ -110,7 +109,7 @@ export function spend(operations: number): void {
   }
 }
 
-/** Counts one pass over so many characters. */
+/** Counts one pass over `length` characters. */
 export function spendOnText(length: number): void {
   spend(length / CHARACTERS_PER_OPERATION);
 }

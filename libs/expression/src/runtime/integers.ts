@@ -2,11 +2,11 @@ import { BigInteger, DIGITS_MAX, TOO_MANY_DIGITS, type Json } from '#libs/json';
 import { Fault } from '../error.js';
 import { reserve, spendOnText, spend } from './evaluation.js';
 
-/** A number that arithmetic keeps exact. A double past 2^53, such as `1e20`, is none: it may be rounded already. */
+/** Arithmetic keeps these numbers exact. A double past 2^53, such as `1e20`, is excluded: it may be rounded already. */
 export type Whole = number | boolean | BigInteger;
 
 const INTEGER_TEXT = /^[+-]?\d+$/;
-/** More than a double holds, so that a quotient is rounded only once. */
+/** A quotient gets more bits than a double holds, so that it is rounded only once. */
 const QUOTIENT_BITS = 64;
 
 export function isWhole(value: Json): value is Whole {
@@ -52,26 +52,26 @@ export function floorOf(a: bigint, b: bigint): bigint {
   return (a - remainderOf(a, b)) / b;
 }
 
-/** `a / b` to the nearest whole number, with a tie going to the even one as in Python. `b` is positive. */
+/** Rounds `a / b` to the nearest whole number. A tie goes to the even one, as in Python. `b` must be positive. */
 export function nearestOf(a: bigint, b: bigint): bigint {
   const floor = floorOf(a, b);
   const excess = 2n * (a - floor * b) - b;
   return excess > 0n || (excess === 0n && floor % 2n !== 0n) ? floor + 1n : floor;
 }
 
-/** The double nearest to `a / b`. Dividing their doubles would round three times. */
+/** Gives the double nearest to `a / b`. Dividing their doubles would round three times. */
 export function quotientOf(a: bigint, b: bigint): number {
   const [top, bottom] = [magnitudeOf(a), magnitudeOf(b)];
   const shift = QUOTIENT_BITS + bottom.toString(2).length - top.toString(2).length;
   const [dividend, divisor] = shift > 0 ? [top << BigInt(shift), bottom] : [top, bottom << BigInt(-shift)];
   // The last bit says that there was a remainder, which breaks what would look like a tie.
   const scaled = Number((dividend / divisor) | BigInt(dividend % divisor !== 0n));
-  // In two steps, since the whole power of two may be out of range where the result is not.
+  // The scaling takes two steps, since the whole power of two may be out of range where the result is not.
   const half = Math.trunc(shift / 2);
   return (a < 0n !== b < 0n ? -scaled : scaled) * 2 ** -half * 2 ** (half - shift);
 }
 
-/** The size is judged first, since working out a vast power cannot be stopped. */
+/** The size is checked first, since computing a huge power cannot be interrupted. */
 export function powerOf(base: bigint, exponent: bigint): bigint {
   const magnitude = magnitudeOf(base);
   if (magnitude < 2n) return exponent === 0n ? 1n : exponent % 2n === 0n ? magnitude : base;
@@ -81,7 +81,7 @@ export function powerOf(base: bigint, exponent: bigint): bigint {
   return base ** exponent;
 }
 
-/** Negative if `a` is less. Undefined if `b` is neither a number nor digits as text. */
+/** Gives a negative number if `a` is less, and undefined if `b` is neither a number nor digits as text. */
 export function compareBig(a: BigInteger, b: Json): number | undefined {
   if (typeof b === 'number' || typeof b === 'boolean') {
     if (Math.abs(Number(b)) <= Number.MAX_SAFE_INTEGER) return a.digits.startsWith('-') ? -1 : 1;
@@ -92,7 +92,7 @@ export function compareBig(a: BigInteger, b: Json): number | undefined {
   return digits === undefined ? undefined : compareDigits(a.digits, digits);
 }
 
-/** The digits of text that is a whole number, without a plus or leading zeros. */
+/** Gives the digits of text that is a whole number, without a plus or leading zeros. */
 export function digitsIn(value: Json): string | undefined {
   if (typeof value !== 'string') return undefined;
   spendOnText(value.length);

@@ -12,7 +12,7 @@ const CONVERSION = /%(?:\(([^()]*)\))?([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?[hlL]?([^
 export const WRITERS: Record<string, (value: Json) => string> = { s: toText, r: repr, a: ascii };
 
 /**
- * Python's `format % values`. Pairs from `items()` or `dictsort` are lists here, so a list is taken as the
+ * Implements Python's `format % values`. Pairs from `items()` or `dictsort` are lists here, so a list is taken as the
  * arguments unless the format has room for exactly one.
  */
 export function percentFormat(format: string, values: Json, isTuple: boolean): string {
@@ -41,7 +41,7 @@ export function percentFormat(format: string, values: Json, isTuple: boolean): s
   return text;
 }
 
-/** Like `replace` with a function, but counts each piece before the next is made. */
+/** Works like `replace` with a function, but counts each piece before the next is made. */
 export function substitute(text: string, pattern: RegExp, replace: (match: RegExpExecArray) => string): string {
   let result = '';
   let end = 0;

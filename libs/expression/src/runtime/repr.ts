@@ -22,12 +22,12 @@ const PYTHON: Notation = {
   },
 };
 
-/** A value as Python source, for `%r`, `!r` and `pprint`. */
+/** Writes a value as Python source, for `%r`, `!r` and `pprint`. */
 export function repr(value: Json, sortsKeys = false): string {
   return write(value, { ...PYTHON, sortsKeys });
 }
 
-/** The same in ASCII, for `%a` and `!a`. */
+/** Works like `repr`, but escapes non-ASCII characters, for `%a` and `!a`. */
 export function ascii(value: Json): string {
   return rewrite(repr(value), (piece) => piece.replace(/\P{ASCII}/gu, escapeCharacter));
 }

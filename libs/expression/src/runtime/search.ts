@@ -1,9 +1,9 @@
 import { spendOnText } from './evaluation.js';
 
-/** With a needle much longer than this, the engine's own search can take quadratic time. */
+/** With a needle much longer than this, JavaScript's own search can take quadratic time. */
 const NEEDLE_MAX = 200;
 
-/** `indexOf`, counting its work. */
+/** Works like `indexOf`, and counts its work. */
 export function findText(text: string, needle: string, from = 0): number {
   const head = needle.slice(0, NEEDLE_MAX);
   for (;;) {
@@ -14,7 +14,7 @@ export function findText(text: string, needle: string, from = 0): number {
   }
 }
 
-/** `lastIndexOf`, counting its work. */
+/** Works like `lastIndexOf`, and counts its work. */
 export function findLastText(text: string, needle: string): number {
   for (let at = text.length - needle.length; at >= 0; at--) {
     const mayMatch = needle === '' || text[at] === needle[0];

@@ -4,17 +4,17 @@ import { current, reserve, spendOnText, spend } from './evaluation.js';
 import { bigDigitsOf } from './integers.js';
 import { keysOf } from './conversions.js';
 
-/** One way of writing nested values. */
+/** A notation is a syntax for writing nested values, such as JSON or Python. */
 export interface Notation {
   string(text: string): string;
-  /** Whether whole numbers past 2^53, exact or not, are written as their digits in quotes. */
+  /** With this, a whole number past 2^53, exact or not, is written as its digits in quotes. */
   quotesBigIntegers?: boolean;
-  /** The words for null, false and true. */
+  /** These are the words for null, false and true. */
   constants: [string, string, string];
   comma: string;
   colon: string;
   sortsKeys: boolean;
-  /** Puts each item on a line of its own. */
+  /** With an indent, each item goes on its own line. */
   indent?: string;
 }
 
@@ -43,7 +43,7 @@ export function canonical(value: Json): string {
   return write(value, CANONICAL);
 }
 
-/** Counts as it goes, since a value that shares structure can be small in memory and huge as text. */
+/** Writes a value and counts on the way, since a value that shares parts can be small in memory and huge as text. */
 export function write(value: Json, notation: Notation, margin = '\n'): string {
   spend(1);
   if (typeof value === 'string') return notation.string(value);
@@ -86,7 +86,7 @@ export function rewrite(text: string, convert: (piece: string) => string): strin
   return result;
 }
 
-/** Counts text whose size could not be much more than that of what it was made from. */
+/** Counts a text after it was made. That is safe only if the text cannot be much longer than its source. */
 export function countedText(text: string): string {
   reserveText(text.length);
   return text;

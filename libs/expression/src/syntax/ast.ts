@@ -4,7 +4,7 @@ import type { Span } from '../error.js';
 export type ArithmeticOperator = '+' | '-' | '*' | '/' | '//' | '%' | '**';
 export type Comparison = '==' | '!=' | '<' | '<=' | '>' | '>=' | 'in' | 'not in';
 
-/** A word or an operator, with its place. */
+/** A word is a name or an operator, with its place in the source. */
 export interface Word<Text extends string = string> extends Span {
   text: Text;
 }
@@ -33,7 +33,7 @@ export type Shape =
 export type Node = Shape & Span;
 export type NodeOf<Kind extends Node['kind']> = Extract<Node, { kind: Kind }>;
 
-/** What a `for` binds: a name, or the names that an item is unpacked into. */
+/** A `for` binds one name, or the names that an item is unpacked into. */
 export type Target = string | Target[];
 
 export interface Placeholder extends Span {

@@ -1,7 +1,7 @@
 import type { Node } from './ast.js';
 import { parseExpression } from './parser.js';
 
-/** For an expression that only writes out a list, or a mapping with fixed keys: the source of each member. */
+/** Gives the source of each member, if the expression is a list literal or a mapping literal with fixed keys. */
 export function membersOf(source: string): string[] | Record<string, string> | undefined {
   const node = parseExpression(source);
   const sourceOf = ({ start, end }: Node): string => source.slice(start, end);

@@ -26,7 +26,7 @@ export function parseExpression(source: string): Node {
   return node;
 }
 
-/** Recursive descent, from the loosest binding to the tightest. */
+/** Parses by recursive descent, from the loosest binding to the tightest. */
 export class Parser {
   constructor(private readonly tokens: Tokens) {}
 
@@ -43,7 +43,7 @@ export class Parser {
     });
   }
 
-  /** One item, or a tuple of several. In a tag's head `if` belongs to the tag, so the items stop before it. */
+  /** Parses one item or a tuple. In a tag's head `if` belongs to the tag, so the items stop before it. */
   tuple(inTagHead = false): Node {
     const { start } = this.tokens.current;
     const item = (): Node => (inTagHead ? this.or() : this.expression());

@@ -20,10 +20,10 @@ export function parseTemplate(source: string): Part[] {
 
 class TemplateParser {
   private offset = 0;
-  /** Whether the last markup ended with `-`. */
+  /** This is set when the last tag or placeholder ended with `-`. */
   private trimsNext = false;
   private nesting = 0;
-  /** The markup being read. */
+  /** This span opens the tag or placeholder that is being read. */
   private opener: Span = { start: 0, end: 0 };
   private tokens = new Tokens([]);
 

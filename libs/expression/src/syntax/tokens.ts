@@ -2,12 +2,12 @@ import { Fault, type Span } from '../error.js';
 import { clip } from '../wording.js';
 import type { Token } from './lexer.js';
 
-/** How deeply brackets and blocks may nest. The parser recurses, so this keeps the stack safe. */
+/** Brackets and blocks may nest this deep. The parser recurses, so the limit protects the stack. */
 export const NESTING_MAX = 100;
 
 const HINTS: Record<string, string> = { '=': "; write '==' to compare", '|': "; write 'or' in place of '||'" };
 
-/** A cursor over the tokens of one expression or tag. */
+/** Steps through the tokens of one expression or tag. */
 export class Tokens {
   private index = 0;
   private nesting = 0;
@@ -18,7 +18,9 @@ export class Tokens {
     return this.tokens[this.index]!;
   }
 
-  /** Whether the token so many ahead is this word or operator. A string's text has its quotes, so never matches. */
+  /**
+   * Tells whether the token `ahead` places on is this word or operator. A string keeps its quotes, so it never matches.
+   */
   at(text: string, ahead = 0): boolean {
     return this.tokens[this.index + ahead]?.text === text;
   }
@@ -43,7 +45,7 @@ export class Tokens {
     return this.current.kind === 'name' ? this.next() : this.fail(wanted);
   }
 
-  /** From `start` to the end of the last token taken. */
+  /** Gives the span from `start` to the end of the last token taken. */
   since(start: number): Span {
     return { start, end: this.tokens[this.index - 1]!.end };
   }
@@ -55,7 +57,7 @@ export class Tokens {
     return result;
   }
 
-  /** Items with commas between them, and perhaps one after, up to and including `closer`. */
+  /** Parses items separated by commas, with an optional trailing comma, up to and including `closer`. */
   separated<T>(closer: string, parse: () => T): T[] {
     const items: T[] = [];
     while (!this.accept(closer)) {

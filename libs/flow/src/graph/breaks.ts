@@ -3,7 +3,7 @@ import type { Report } from '../diagnostic.js';
 import { reachable } from '../walks.js';
 import { isAfter, isLane, outcomeKey, successorsOf, type Edge, type Region, type Vertex } from './graph.js';
 
-/** Refuses the breaks that would drop work which the flow plainly means to run, and warns of likely slips. */
+/** Refuses the breaks that would drop work which the flow plainly means to run, and warns of likely mistakes. */
 export function checkBreaks(regions: Region[], report: Report): void {
   const unsafe = new Set<Edge>();
   const refuse = (edges: Edge[], loop: Vertex, reason: string): void => {
@@ -30,14 +30,18 @@ export function checkBreaks(regions: Region[], report: Report): void {
     }
     for (const vertex of [head, ...members]) {
       const reason =
-        'while another edge of that outcome stays in it. Lead both to the loop_end, or choose with a branch';
+        'while another edge of that outcome stays in the loop. Lead both to the loop_end, or choose with a branch';
       refuse(splitEdges(vertex, head.body!), head, reason);
     }
   }
 
   for (const step of deadEnds) {
     const problem = `${quote(step.node)} leads nowhere, so it is outside the loop and reaching it ends the loop.`;
-    report.warn('implicit_break', step, `${problem} Lead it to the loop_end to go on, or to END if this is meant.`);
+    report.warn(
+      'implicit_break',
+      step,
+      `${problem} Lead it to the loop_end to continue the loop, or to END to confirm the break.`,
+    );
   }
 }
 
@@ -49,7 +53,7 @@ function laneTargets({ links }: Vertex): Vertex[] {
   return links.filter(({ edge }) => isLane(edge)).map(({ to }) => to);
 }
 
-/** The edges of a member, or of the head's way in, that leave a body while their outcome also stays in it. */
+/** Finds the edges that leave a body while another edge of the same outcome stays in it. */
 function splitEdges(vertex: Vertex, body: Region): Edge[] {
   const isHead = vertex === body.head;
   const edges = isHead ? vertex.outgoing.filter(({ entersBody }) => entersBody) : vertex.breaks;

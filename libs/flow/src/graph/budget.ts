@@ -8,7 +8,7 @@ type HeadDraft = NodeDraft<'loop' | 'foreach'>;
 
 const NEAR = 0.8;
 
-/** The sum over nodes of a weight times how often the node may execute. Regions come outermost first. */
+/** Sums each node's weight times how often the node may execute. `regions` must be ordered outermost first. */
 export function estimateOf({ vertices }: Graph, regions: Region[], weightOf: (vertex: Vertex) => number): number {
   const passes = new Map<Region | undefined, number>();
   for (const region of regions) {
@@ -22,7 +22,7 @@ export function estimateOf({ vertices }: Graph, regions: Region[], weightOf: (ve
   return estimate;
 }
 
-/** The static estimate of node executions, checked against the budget. */
+/** Estimates the node executions, and checks the estimate against the budget. */
 export function checkEstimate(graph: Graph, regions: Region[], report: Report): number {
   const estimate = estimateOf(graph, regions, () => 1);
   const budget = graph.settings.max_total_node_executions;

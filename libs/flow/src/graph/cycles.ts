@@ -2,7 +2,7 @@ import { listOf, type Report } from '../diagnostic.js';
 import { cyclesOf, reachable } from '../walks.js';
 import { isAfter, isLane, outcomeKey, successorsOf, type Link, type Region, type Vertex } from './graph.js';
 
-/** Warns of each hand-made cycle in a region, and marks the nodes that it runs more than once. */
+/** Warns of each cycle of plain edges in a region, and marks the nodes that the cycle runs more than once. */
 export function checkCycles(region: Region, report: Report): void {
   const sidePaths: Vertex[] = [];
   for (const cycle of cyclesOf(region.members, successorsOf)) {
@@ -11,13 +11,16 @@ export function checkCycles(region: Region, report: Report): void {
     for (const first of sidePathsOf(members)) sidePaths.push(first);
     if (cycle.some(({ secondRegion }) => secondRegion)) continue;
     const names = listOf(cycle.map(({ node }) => node));
-    const fix = 'Only the budget bounds it: make sure that it ends, or use a loop.';
+    const fix = 'Only the budget limits how often it repeats. Make sure that it ends, or use a loop.';
     report.warn('cycle', cycle[0]!, `There is a cycle through ${names}. ${fix}`);
   }
   for (const vertex of reachable(sidePaths, successorsOf)) vertex.repeats = true;
 }
 
-/** The first nodes of the paths that leave a cycle while another token stays on it. An exit is taken only once. */
+/**
+ * Finds the first node of each path that leaves a cycle while another token stays on it. Such a path can run many
+ * times, whereas an exit is taken only once.
+ */
 function sidePathsOf(cycle: ReadonlySet<Vertex>): Vertex[] {
   const exits: Vertex[] = [];
   const sidePaths: Vertex[] = [];

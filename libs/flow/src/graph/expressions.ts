@@ -8,7 +8,7 @@ import type { Graph, Region, Vertex } from './graph.js';
 
 type Problem = [code: 'unknown_node' | 'out_of_scope' | 'banned_helper' | 'bad_expression', message: string];
 
-/** Checks that each expression and template parses, and reads only what is in view where it stands. */
+/** Checks that each expression and template parses, and reads only the names that are in its scope. */
 export class ExpressionChecker {
   readsPrevious = false;
   private readonly aliases = new Map<string, Vertex>();
@@ -35,7 +35,7 @@ export class ExpressionChecker {
     const name = aliasOf(vertex);
     if (name === undefined) return;
     this.aliases.set(name, vertex);
-    // Nothing else is lost to it: a node is still `steps.ID`, and a function is found by being called.
+    // An alias can hide only a root name. A node is still reachable as `steps.ID`, and a function by being called.
     if (!ROOTS.includes(name)) return;
     const message = `${quote(name)} would hide the built-in name ${name}. Choose another.`;
     this.report.error('out_of_scope', below(vertex, 'as'), message);
@@ -71,7 +71,7 @@ export class ExpressionChecker {
     }
   }
 
-  /** For what is evaluated before there is a run. */
+  /** Checks a reference in an expression that is evaluated before the run exists. */
   private earlyProblemWith({ root, path: [id] }: Reference, { before }: Site): Problem | undefined {
     if (before === 'delivery') {
       if (root === 'start') return;
@@ -98,7 +98,10 @@ export class ExpressionChecker {
     if (root === 'loop' || root === 'loops') {
       if (this.sees(site, 'loop')) return;
       const fix = "Lead this node back to the loop's end, or carry the value out with collect or set_vars.";
-      return ['out_of_scope', `"${root}" exists only in a loop's body, and this is evaluated outside. ${fix}`];
+      return [
+        'out_of_scope',
+        `"${root}" exists only in a loop's body, but this field is evaluated outside any loop. ${fix}`,
+      ];
     }
     if (ROOTS.includes(root) || vertices.has(root)) return;
     const owner = this.aliases.get(root);
@@ -107,11 +110,11 @@ export class ExpressionChecker {
       return ['out_of_scope', `There is nothing named ${quote(root)}. ${this.hint(root) ?? fix}`];
     }
     if (this.sees(site, root)) return;
-    const fix = `In a body nested in it, use loops.${owner.node}.item.`;
+    const fix = `In a nested body, use loops.${owner.node}.item.`;
     return ['out_of_scope', `${quote(root)} exists only directly in the body of ${quote(owner.node)}. ${fix}`];
   }
 
-  /** Whether a site has one of an iteration's names. Where other faults leave its region unsure, it gets the benefit. */
+  /** Tells whether an iteration's name is in scope at a site. If other faults leave the region unsure, it says yes. */
   private sees(site: Site, name: string): boolean {
     const test = (region: Region): boolean => this.namesIn(region).has(name);
     if (site.path[0] === 'outputs') return test(this.root);
@@ -119,7 +122,7 @@ export class ExpressionChecker {
     if (vertex === undefined || vertex.path[1] !== site.path[1]) return true;
     const region = site.inside ? vertex.body : vertex.region;
     if (region === undefined || test(region)) return true;
-    // A slip in its own edge to the loop_end makes a node look like the target of a break.
+    // A mistake in a node's own edge to the loop_end makes the node look like the target of a break.
     if (vertex.hasUnknownPaths && vertex.incoming.some(({ from }) => from.region !== region)) return true;
     return [vertex, ...region.stack.map(({ head }) => head)].some(
       (other) => other?.secondRegion && test(other.secondRegion),
@@ -141,7 +144,7 @@ export class ExpressionChecker {
     yield* this.graph.vertices.keys();
   }
 
-  /** For names that exist under another root. */
+  /** Suggests the full path of a name that exists under another root. */
   private hint(name: string): string | undefined {
     const { inputs = {}, state = {} } = this.graph.settings;
     if (Object.hasOwn(inputs, name)) return `Did you mean inputs.${name}?`;

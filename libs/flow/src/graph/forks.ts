@@ -39,18 +39,20 @@ function reportBypass(join: Vertex, report: Report): void {
   report.error('fork_pairing', join, `${problem} Lead only the branches of ${fork} to it.`);
 }
 
-/** A node with a way on that cannot come to the join. What an inner fork has claimed was checked with that fork. */
+/** Finds a node with a path that cannot reach the join. Nodes inside an inner fork were checked with that fork. */
 function findLeak(fork: Vertex, join: Vertex, between: ReadonlySet<Vertex>): Vertex | undefined {
   if (fork.breaks.length > 0) return fork;
   const leavesFork = (next: Vertex): boolean => next !== join && !between.has(next) && !next.hasUnknownPaths;
   return [...between].find((node) => node.forkedBy === fork && (node.returns || successorsOf(node).some(leavesFork)));
 }
 
-/** The nodes between forks and their joins. Each is walked once, and then its outermost fork stands for it. */
+/**
+ * Finds the nodes between forks and their joins. Each node is walked once, and then its outermost fork stands for it.
+ */
 class Spans {
   private readonly outerForks = new Map<Vertex, Vertex>();
 
-  /** The fork and the nodes on paths from it to its join, or undefined if a path to the join misses the fork. */
+  /** Gives the fork and the nodes on paths from it to its join, or undefined if a path to the join misses the fork. */
   claim(fork: Vertex, join: Vertex): Set<Vertex> | undefined {
     const between = new Set([fork, ...join.linkedFrom]);
     for (const vertex of between) {

@@ -17,14 +17,14 @@ import { readEdges } from './read-edges.js';
 import { readNodes } from './read-nodes.js';
 import { findRegions } from './regions.js';
 
-/** What a variable must hold for a write to succeed. Null is a `max` or `min` that has seen nothing yet. */
+/** Gives the type that a reducer needs its variable to hold. `max` and `min` may also start from null or text. */
 function typeHeldBy(reducer: Reducer, initial: Json): InputType {
   if (reducer === 'max' || reducer === 'min') return initial === null || typeof initial === 'string' ? 'any' : 'number';
   if (reducer === 'append' || reducer === 'union') return 'array';
   return reducer === 'add' ? 'number' : reducer === 'merge' ? 'object' : 'any';
 }
 
-/** A flow of nodes and edges. */
+/** Compiles a flow of nodes and edges. */
 export class GraphUnit implements Unit {
   readonly subflows: SubflowUse[] = [];
   readonly outcomes: string[] = [];

@@ -6,7 +6,7 @@ import type { flowSchema } from '../schema/documents.js';
 import type { NodeSchema, NodeType } from '../schema/node-types.js';
 import type { Draft, Site } from '../schema/reader.js';
 
-/** A node with its defaults filled in. */
+/** These are a node's fields with their defaults filled in. */
 export type NodeFields<T extends NodeType = NodeType> = T extends NodeType ? z.output<NodeSchema<T>> : never;
 
 export type NodeDraft<T extends NodeType = NodeType> = T extends NodeType ? Draft<NodeFields<T>> & { type: T } : never;
@@ -15,13 +15,13 @@ export type Settings = z.output<ReturnType<typeof flowSchema>>;
 
 export interface Graph {
   settings: Draft<Settings>;
-  /** In written order. */
+  /** The vertices are in written order. */
   vertices: Map<string, Vertex>;
-  /** The expressions and templates of the nodes and of `outputs`. */
+  /** The sites are the expressions and templates of the nodes and of `outputs`. */
   sites: Site[];
 }
 
-/** A node, and what the analysis has found out about it so far. */
+/** A vertex is a node, with what the analysis has found out about it so far. */
 export class Vertex implements Spot {
   readonly outgoing: Edge[] = [];
   readonly incoming: Edge[] = [];
@@ -31,40 +31,42 @@ export class Vertex implements Spot {
   /** An edge that could not be read names this node. */
   isInUnreadEdge = false;
 
-  /** The optional fields that its mode calls for, and those that its mode leaves without effect. */
+  /** The node's mode requires the needed fields, and ignores the idle fields. */
   readonly neededFields: string[] = [];
   readonly idleFields: string[] = [];
 
-  /** A loop_end's loop, a join's fork, or a fork's join. */
+  /** The partner is a loop_end's loop, a join's fork, or a fork's join. */
   partner: Vertex | undefined;
-  /** Undefined if the node cannot be reached. */
+  /** A node that cannot be reached has no region. */
   region: Region | undefined;
-  /** A second region that the node is reached in, which is an error. */
+  /** A node that is reached in a second region is an error. */
   secondRegion: Region | undefined;
-  /** Only for a head. */
+  /** Only a `loop` or `foreach` has a body. */
   body: Region | undefined;
   /** Each node is numbered after some node that leads to it. */
   order = -1;
 
-  /** The edges within its region, where a head also stands for its body and so owns the breaks that land here. */
+  /**
+   * Links are the edges that stay in the node's region. A head's links include the breaks from its body that land
+   * there.
+   */
   readonly links: Link[] = [];
   readonly linkedFrom: Vertex[] = [];
-  /** The edges by which this node, or its body, leaves its region. */
+  /** By these edges the node, or its body, leaves the node's region. */
   readonly breaks: Edge[] = [];
-  /** Whether an iteration can be finished from here. */
+  /** This is set when an iteration can finish at this node. */
   returns = false;
-  /** The innermost fork whose join this node leads to. */
+  /** This is the innermost fork whose join this node leads to. */
   forkedBy: Vertex | undefined;
-  /** Whether a hand-made cycle can bring tokens here again and again. */
+  /** This is set when a cycle of plain edges can run the node many times. */
   repeats = false;
 
   constructor(
     readonly node: string,
     readonly path: JsonPath,
     readonly written: JsonObject,
-    /** Undefined if the type is unknown. */
+    /** A node of an unknown type has no fields. */
     readonly fields: NodeDraft | undefined,
-    /** Whether every field was read without a fault. */
     readonly hasValidFields: boolean,
   ) {}
 
@@ -80,10 +82,10 @@ export class Vertex implements Spot {
 export interface Edge extends Spot {
   from: Vertex;
   outcome: string;
-  /** Null for `END`, and undefined if no node has the name. */
+  /** The target is null for `END`, and undefined if no node has the name. */
   to: Vertex | null | undefined;
   entersBody: boolean;
-  /** The region that the token goes on in. Undefined for a foreach's return and for a faulty edge. */
+  /** The token goes on in this region. It is undefined for a foreach's return and for a faulty edge. */
   landing: Region | undefined;
 }
 
@@ -92,11 +94,11 @@ export interface Link {
   edge: Edge;
 }
 
-/** The root frame's nodes, or one body's without those of the bodies nested in it. */
+/** A region holds the nodes of the root frame or of one body, without those of nested bodies. */
 export class Region {
   readonly members: Vertex[] = [];
   readonly entries = new Set<Vertex>();
-  /** This region and those round it, innermost first. */
+  /** The stack holds this region and those that enclose it, innermost first. */
   readonly stack: Region[];
   canBreak = false;
 
@@ -120,7 +122,7 @@ export function successorsOf(vertex: Vertex): Vertex[] {
   return vertex.links.map(({ to }) => to);
 }
 
-/** Whether an outcome of a branch starts a lane, which `after` waits for. */
+/** Tells whether an outcome of a branch starts a lane, which `after` waits for. */
 export function isLane({ from, outcome }: Edge): boolean {
   return from.type === 'branch' && outcome !== 'after' && outcome !== 'error';
 }
@@ -129,7 +131,7 @@ export function isAfter({ from, outcome }: Edge): boolean {
   return from.type === 'branch' && outcome === 'after';
 }
 
-/** The same for the edges that fire together. */
+/** Edges that fire together get the same key. */
 export function outcomeKey({ from, outcome }: Edge): string {
   return `${from.node}\n${outcome}`;
 }

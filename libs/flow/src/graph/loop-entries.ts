@@ -17,7 +17,7 @@ export function checkLoopEntries({ members }: Region, report: Report): void {
   }
 }
 
-/** The forks whose branches can come to a loop only through their join, so that a search may step over them. */
+/** Gives the forks whose branches can come to a loop only through their join, so that a search may step over them. */
 function skippableForks(members: Vertex[], beforeHead: ReadonlySet<Vertex>): Set<Vertex> {
   const enclosingFork = (vertex: Vertex): Vertex | undefined =>
     (vertex.forkedBy === vertex ? vertex.partner! : vertex).forkedBy;
@@ -32,20 +32,23 @@ function skippableForks(members: Vertex[], beforeHead: ReadonlySet<Vertex>): Set
 }
 
 interface Branch {
-  /** Its nodes that are still to be followed, plus the edges into its nodes that it has not come by itself. */
+  /**
+   * This counts the branch's unvisited nodes, plus the edges into its nodes that the branch has not itself followed.
+   */
   looseEnds: number;
 }
 
 /**
- * Follows all branches side by side. One without loose ends can meet no other, so the search stops when at most one
- * has any, and a short branch beside the whole rest of the flow costs only its own length.
+ * Finds the loops that two branches can both enter, by following all branches side by side. A branch without loose ends
+ * can meet no other, so the search stops when at most one branch has any. A short branch beside a long one therefore
+ * costs only its own length.
  */
 function sharedHeads(fork: Vertex, beforeHead: Set<Vertex>, skippable: ReadonlySet<Vertex>): Vertex[] {
   const branchAt = new Map<Vertex, Branch>();
   const meetings = new Set<Vertex>();
   let open = 0;
 
-  /** The fork's own join, or an outer one, leaves a single token. */
+  /** The search stops at the fork's own join or an outer one, since a single token leaves a join. */
   const matters = (vertex: Vertex): boolean =>
     vertex !== fork && beforeHead.has(vertex) && (vertex.type !== 'join' || branchAt.has(vertex.partner!));
 
@@ -73,7 +76,7 @@ function sharedHeads(fork: Vertex, beforeHead: Set<Vertex>, skippable: ReadonlyS
   }
   const shared = reachable(meetings, (vertex) => (vertex.isHead ? [] : onward(vertex).filter(matters)));
   const heads = [...shared].filter(({ isHead }) => isHead);
-  // Other forks need not find the same fault, or walk the way to it again.
+  // These nodes are dropped, so that other forks do not walk them again and report the same fault.
   if (heads.length > 0) for (const vertex of branchAt.keys()) beforeHead.delete(vertex);
   return heads;
 }

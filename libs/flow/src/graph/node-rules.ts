@@ -6,7 +6,7 @@ import { Schedule } from '../schedule.js';
 import { YEAR_SECONDS } from '../schema/fields.js';
 import type { NodeDraft, Vertex } from './graph.js';
 
-/** The rules that tie one field of a node to another, or that look inside a field's text. */
+/** Checks the rules that tie one field of a node to another, or that look inside a field's text. */
 export function checkNodeRules(vertex: Vertex, report: Report): void {
   const { fields } = vertex;
   const rules = new Rules(vertex, report);
@@ -32,7 +32,7 @@ export function checkNodeRules(vertex: Vertex, report: Report): void {
   }
 }
 
-/** The list that `items` stands for, or undefined if it is text that is not a JSON list. */
+/** Gives the list that `items` stands for, or undefined if it is text that is not a JSON list. */
 export function literalItems(items: unknown[] | string | undefined): Json[] | undefined {
   if (typeof items !== 'string') return items as Json[] | undefined;
   try {
@@ -57,14 +57,14 @@ class Rules {
     this.report.error('schema', below(this.vertex, key), `"${key}" ${problem}.`);
   }
 
-  /** A node with a faulty field may hold the missing key under a wrong spelling. */
+  /** Requires one of the keys, unless the node has a faulty field, which may be that key misspelt. */
   needOne(keys: string[], subject: string): void {
     this.vertex.neededFields.push(keys.find((key) => this.has(key)) ?? keys[0]!);
     if (!this.vertex.hasValidFields || keys.some((key) => this.has(key))) return;
     this.report.error('schema', this.vertex, `${subject} needs ${keys.map(quote).join(' or ')}. Add it.`);
   }
 
-  /** For fields that do nothing here, but no harm either. */
+  /** Marks fields that have no effect here, but are allowed. */
   idle(...keys: string[]): void {
     this.vertex.idleFields.push(...keys);
   }
@@ -81,7 +81,7 @@ function checkStart({ trigger, cron, timezone }: NodeDraft<'start'>, rules: Rule
   rules.needOne(['cron'], 'A schedule');
   try {
     if (cron !== undefined && new Schedule(cron).after(0) === undefined)
-      rules.refuse('cron', 'names no day that exists');
+      rules.refuse('cron', 'never fires, because no date matches it');
   } catch (error) {
     const reason = (error as Error).message.replace(/^CronPattern: |\.$/g, '').slice(0, 200);
     rules.refuse('cron', `must give the minute, hour, day, month and weekday, such as "0 2 * * *" (${reason})`);
@@ -105,7 +105,7 @@ function checkBranch(fields: NodeDraft<'branch'>, vertex: Vertex, rules: Rules, 
     const spot = below(vertex, 'cases', index);
     if (item?.id === undefined) continue;
     if (ids.has(item.id)) {
-      report.error('duplicate_id', below(spot, 'id'), `An earlier case is also ${quote(item.id)}. Rename one.`);
+      report.error('duplicate_id', below(spot, 'id'), `An earlier case also has the id ${quote(item.id)}. Rename one.`);
     } else if (item.id === 'else') {
       report.error('schema', below(spot, 'id'), 'Every branch has the outcome "else". Remove or rename this case.');
     } else if (mode !== undefined && item[other] !== undefined) {

@@ -3,7 +3,7 @@ import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
 import { reachable } from '../walks.js';
 import type { Graph, Vertex } from './graph.js';
 
-/** The start nodes, of which there must be one, and from which every node must be reachable. */
+/** Finds the start nodes, and checks that there is one and that every node can be reached from it. */
 export function findStarts({ vertices, settings }: Graph, report: Report): Vertex[] {
   const all = [...vertices.values()];
   const starts = all.filter(({ type }) => type === 'start');
@@ -26,7 +26,7 @@ export function findStarts({ vertices, settings }: Graph, report: Report): Verte
   return starts;
 }
 
-/** Gives each loop_end its loop, and each fork and join the other. */
+/** Links each loop_end to its loop, and each fork and its join to each other. */
 export function pairUp({ vertices }: Graph, report: Report): void {
   const ended = new Set<Vertex>();
   let hasEndWithoutRef = false;
@@ -38,7 +38,7 @@ export function pairUp({ vertices }: Graph, report: Report): void {
     const spot = below(vertex, 'loop_ref');
     if (loop?.type === 'loop') {
       if (ended.has(loop)) {
-        const message = `${quote(loop.node)} has a second loop_end, ${quote(vertex.node)}. Lead all its paths to one.`;
+        const message = `${quote(loop.node)} has a second loop_end, ${quote(vertex.node)}. Lead all its paths to one loop_end.`;
         report.error('loop_pairing', loop, message);
       }
       ended.add(loop);
@@ -50,8 +50,12 @@ export function pairUp({ vertices }: Graph, report: Report): void {
     else if (loop?.type === 'foreach') {
       report.error('loop_pairing', spot, `A foreach has no loop_end. Lead its body back to ${quote(loop.node)}.`);
     } else if (loop === undefined || loop.type !== undefined) {
-      const fix = report.suggest(fields.loop_ref, vertices.keys(), 'Give the id of one.');
-      report.error('loop_pairing', spot, `${quote(fields.loop_ref)} is not a loop. ${loop ? 'Name one.' : fix}`);
+      const fix = report.suggest(fields.loop_ref, vertices.keys(), 'Give the id of a loop.');
+      report.error(
+        'loop_pairing',
+        spot,
+        `${quote(fields.loop_ref)} is not a loop. ${loop ? 'Give the id of a loop.' : fix}`,
+      );
     }
   }
   for (const loop of hasEndWithoutRef ? [] : vertices.values()) {
@@ -70,9 +74,9 @@ function pairJoin(join: Vertex, forkId: string, vertices: Graph['vertices'], rep
   }
   if (fork?.type !== 'fork') {
     if (fork && fork.type === undefined) return;
-    report.error('fork_pairing', spot, `This join has no fork. Set "fork_ref" to the one whose branches it gathers.`);
+    report.error('fork_pairing', spot, `This join has no fork. Set "fork_ref" to the fork whose branches it gathers.`);
   } else if (fork.partner !== undefined) {
-    const message = `${quote(forkId)} has the join ${quote(fork.partner.node)} already. Lead all its branches to one.`;
+    const message = `${quote(forkId)} has the join ${quote(fork.partner.node)} already. Lead all its branches to one join.`;
     report.error('fork_pairing', spot, message);
   } else {
     fork.partner = join;

@@ -6,7 +6,7 @@ import { outcomesOf, requiredOutcomesOf } from '../schema/node-types.js';
 import { Reader, shown } from '../schema/reader.js';
 import type { Edge, Graph, Vertex } from './graph.js';
 
-/** The outcomes that a node's handler or child adds, or undefined if they are not known. */
+/** Gives the outcomes that a node's handler or child adds, or undefined if they are not known. */
 export type OwnOutcomes = (vertex: Vertex) => readonly string[] | undefined;
 
 export const BODY_OUTCOMES: Partial<Record<string, string>> = { loop: 'iterate', foreach: 'loop' };
@@ -28,7 +28,7 @@ export interface Hop {
   to: string;
 }
 
-/** The edges in `a.outcome -> b` or in a chain of them, or undefined if the text is not of that form. */
+/** Gives the edges in `a.outcome -> b` or in a chain of them, or undefined if the text is not of that form. */
 export function hopsOf(written: string): Hop[] | undefined {
   const parts = written.split('->').map((part) => /^([^\s.]+)(?:\.(.+))?$/.exec(part.trim()));
   if (parts.length < 2 || parts.includes(null) || parts.at(-1)![2] !== undefined) return undefined;
@@ -84,7 +84,7 @@ class EdgeReader {
     const from = this.find(fromId, { node: null, path: [...path, 'from'] });
     const to = toId === END ? null : this.find(toId, { node: from?.node ?? null, path: [...path, 'to'] });
     if (from === undefined) return this.markNodesIn(toId);
-    // A repeat means something only to a target that is allowed to run twice.
+    // A repeated edge is dropped, unless its target is allowed to run twice.
     const key = `${fromId}\n${outcome}\n${toId}`;
     if (this.seen.has(key) && (to?.fields?.trigger_limit ?? 1) === 1) return;
     this.seen.add(key);
@@ -120,7 +120,7 @@ class EdgeReader {
   }
 }
 
-/** Spares a node the complaints that a missing edge would bring. */
+/** Suppresses the follow-on errors that a node would get because one of its edges could not be read. */
 function markUnreadEdge(vertex: Vertex | undefined): void {
   if (vertex !== undefined) vertex.isInUnreadEdge = vertex.hasUnknownPaths = true;
 }
@@ -137,7 +137,7 @@ function checkOutcomes(vertex: Vertex, own: readonly string[] | undefined, repor
     if (known.has(edge.outcome) || (hasUnreadCases && edge.outcome.startsWith('case:'))) continue;
     const message = `${quote(node)} has no outcome ${quote(edge.outcome)}. ${fixFor(edge, known, report)}`;
     report.error('unknown_outcome', below(edge, 'outcome'), message);
-    // Taking it for the missing way in keeps the body from being reported node by node.
+    // The edge is treated as the missing entry to the body, so that the body's nodes are not each reported too.
     edge.entersBody = lacksBody;
     lacksBody = false;
   }

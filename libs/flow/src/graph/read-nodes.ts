@@ -30,7 +30,11 @@ export function readNodes(document: Json, report: Report): Graph {
     if (vertex.node === END) {
       report.error('schema', below(spot, 'id'), `${END} is the target that ends a path. Give this node another id.`);
     } else if (vertices.has(vertex.node)) {
-      report.error('duplicate_id', below(spot, 'id'), `An earlier node is also ${quote(vertex.node)}. Rename one.`);
+      report.error(
+        'duplicate_id',
+        below(spot, 'id'),
+        `An earlier node also has the id ${quote(vertex.node)}. Rename one.`,
+      );
     } else {
       vertices.set(vertex.node, vertex);
     }
@@ -43,11 +47,11 @@ function readFields(written: JsonObject, spot: Spot, reader: Reader, report: Rep
   if (type !== undefined) return reader.read(nodeSchema(type), written, spot) as NodeDraft;
 
   const guess = guessType(written, report);
-  const problem = written.type === undefined ? 'is missing' : `is ${shown(written.type)}, which is no type of node`;
+  const problem = written.type === undefined ? 'is missing' : `is ${shown(written.type)}, which is not a node type`;
   const fix = guess === undefined ? `Use one of ${listOf(NODE_TYPE_NAMES)}.` : `Did you mean "${guess}"?`;
   report.error('schema', below(spot, 'type'), `"type" ${problem}. ${fix}`);
   if (guess === undefined) return undefined;
-  // The guess keeps the graph in shape, but is no ground for complaints about the fields.
+  // The guessed type keeps the graph's shape. Errors in the fields are dropped, since the guess may be wrong.
   return new Reader(new Report()).read(nodeSchema(guess), { ...written, type: guess }, spot) as NodeDraft;
 }
 

@@ -20,12 +20,12 @@ class RegionFinder {
   private readonly ready: Vertex[] = [];
   private readonly heads: Vertex[] = [];
   private readonly ends = new Map<Vertex, Vertex[]>();
-  /** For each loop with a path to its end: the nodes on such paths. Any other body takes in all that it reaches. */
+  /** A loop with a path to its end is bounded by the nodes on such paths. Any other body holds all that it reaches. */
   private readonly bounds = new Map<Region, Set<Vertex>>();
   private readonly bodiesWithoutReturn: Region[] = [];
   private readonly conflicts: Vertex[] = [];
   private readonly misplacedEndEdges: Edge[] = [];
-  /** Enough for any valid flow. Only loops that are entered from outside, by the hundred, use it up. */
+  /** The budget is enough for any valid flow. Only hundreds of loops that are entered from outside can use it up. */
   private searchBudget = 0;
   private placed = 0;
 
@@ -112,7 +112,7 @@ class RegionFinder {
     const { from, to } = edge;
     if (to === undefined) return;
     if (edge.entersBody && (to === from || (to?.type === 'loop_end' && to.partner === from))) {
-      return this.refuse('empty_body', edge, 'This body is empty. Put at least one node on the way.');
+      return this.refuse('empty_body', edge, 'This body is empty. Add at least one node to it.');
     }
     if (to?.body && region.isWithin(to.body)) return this.followToOwner(edge, to, region);
 
@@ -159,12 +159,13 @@ class RegionFinder {
     target.secondRegion = landing;
     this.conflicts.push(target);
     const places = `${describe(target.region!)} and, from ${quote(edge.from.node)}, ${describe(landing)}`;
-    const fix = 'Enter a body only by its head, leave a foreach only by returning, or make two nodes.';
+    const fix =
+      'Enter a body only from its loop node, and leave a foreach only by an edge back to it. Or use two nodes.';
     const spot = { node: target.node, path: edge.path };
     this.report.error('region_conflict', spot, `${quote(target.node)} is reached both ${places}. ${fix}`);
   }
 
-  /** What follows a node in conflict is in both regions too, and is not blamed for it. */
+  /** The successors of a node in conflict are in both regions too, so their edges are not reported. */
   private reportMisplacedEndEdges(): void {
     for (const vertex of this.conflicts) {
       for (const next of successorsOf(vertex)) {

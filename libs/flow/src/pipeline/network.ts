@@ -8,7 +8,7 @@ interface Arc {
   reverse: Arc;
 }
 
-/** A flow network whose arcs have a gain for each unit. It must start without cycles. */
+/** In this flow network, each arc has a gain for each unit sent. The network must start without cycles. */
 export class Network {
   private readonly arcs: Arc[][] = [];
 
@@ -23,7 +23,10 @@ export class Network {
     this.arcs[to]!.push(arc.reverse);
   }
 
-  /** Sends all that fits to the sink at the highest gain. Gives, by node, the total with one more unit sent there. */
+  /**
+   * Sends the maximum flow to the sink at the highest gain. For each node, gives the total gain if one more unit went
+   * there.
+   */
   fill(source: number, sink: number): number[] {
     let total = 0;
     let gains = this.firstGains(source);
@@ -51,7 +54,9 @@ export class Network {
     return gains;
   }
 
-  /** Dijkstra's search. Gains only fall as the network fills, so the loss since the last search is never negative. */
+  /**
+   * Runs Dijkstra's search. Gains only fall as the network fills, so the loss since the last search is never negative.
+   */
   private bestPaths(source: number, lastGains: number[], via: (Arc | undefined)[]): number[] {
     const gains = lastGains.map((_, node) => (node === source ? 0 : -Infinity));
     const queue = new TinyQueue([{ node: source, loss: 0 }], (a, b) => a.loss - b.loss);

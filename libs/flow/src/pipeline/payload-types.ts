@@ -8,7 +8,7 @@ export interface Mismatch {
   message: string;
 }
 
-/** The steps that some path hands a payload of the wrong type. Undefined is a type that is not known. */
+/** Finds the steps that can get a payload of the wrong type on some path. An unknown type is undefined. */
 export function findMismatches(
   steps: readonly RoutedStep[],
   routes: Route[][],
@@ -19,7 +19,7 @@ export function findMismatches(
   const arrivals: { index: number; type: string | undefined; origin: string }[] = [];
   const types = steps.map(() => new Set<string | undefined>());
   const arrive = (index: number, type: string | undefined, origin: string): void => {
-    // Of any two types one is wrong for whichever step asks next, so a third tells nothing new.
+    // Two known types are enough: one of them is wrong for any step that demands a type, so a third adds nothing.
     const seen = types[index]!;
     if (seen.has(type) || seen.size - Number(seen.has(undefined)) === 2) return;
     seen.add(type);
@@ -41,7 +41,7 @@ export function findMismatches(
   return [...mismatches.values()];
 }
 
-/** The last type that each plan was found to take, since a flow's runs nearly all start with the same one. */
+/** Each plan's last accepted type is kept, since nearly all runs of a flow start with the same type. */
 const acceptedTypes = new WeakMap<Plan, string>();
 
 export function mismatchesOf(plan: Plan, firstType: string): Mismatch[] {

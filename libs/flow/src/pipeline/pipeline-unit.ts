@@ -16,7 +16,7 @@ import { executionsOf, worstCaseSteps } from './worst-case.js';
 type Pipeline = z.output<ReturnType<typeof pipelineSchema>>;
 type StageDraft = Draft<Pipeline['pipeline'][number]>;
 
-/** A list of services with conditional edges. */
+/** Compiles a pipeline, which is a list of services with conditional edges. */
 export class PipelineUnit implements Unit {
   readonly subflows = [];
   readonly outcomes = [];
@@ -75,10 +75,16 @@ export class PipelineUnit implements Unit {
       if (id === null) return `step ${index + 1}`;
       const spot = { node: id, path: ['pipeline', index, 'id'] };
       if (id === 'end' || id === END || id.includes('#')) {
-        const problem = id.includes('#') ? '"#" numbers the repeats of a step' : `"${id}" finishes the run`;
+        const problem = id.includes('#')
+          ? 'An id cannot hold "#", which numbers the repeats of a step'
+          : `"${id}" is reserved for ending the run`;
         this.report.error('schema', spot, `${problem}. Give this step another "id".`);
       } else if (seen.has(id)) {
-        this.report.error('duplicate_id', spot, `An earlier step is also ${quote(id)}. Give each its own "id".`);
+        this.report.error(
+          'duplicate_id',
+          spot,
+          `An earlier step also has the id ${quote(id)}. Give each its own "id".`,
+        );
       }
       seen.add(id);
       return id;
@@ -123,7 +129,7 @@ export class PipelineUnit implements Unit {
   }
 
   private plan(pipeline: Pipeline, steps: RoutedStep[], routes: Route[][]): Plan {
-    // Whatever a pipeline cannot say is as a graph flow has it by default.
+    // A setting that a pipeline cannot express gets the default of a graph flow.
     const defaults = new Reader(this.report);
     const flow = defaults.read(flowSchema(), { nodes: [] }, WHOLE_FLOW)!;
     const step = defaults.read(nodeSchema('step'), { id: 'a', type: 'step', handler: 'a' }, WHOLE_FLOW) as StepNode;
@@ -168,7 +174,7 @@ export function idOf(stage: Json): string | null {
   return typeof id === 'string' ? id : null;
 }
 
-/** Each in written order, so that its last step is one with an edge that points back. */
+/** Finds the cycles that have no limit. Each is in written order, so its last step has an edge that points back. */
 function unboundedCycles(routes: Route[][]): number[][] {
   const free = (index: number): number[] =>
     routes[index]!.filter(({ limit }) => limit === Infinity).map(({ to }) => to);

@@ -1,16 +1,18 @@
 import { END, type StageEdge, type StepNode } from '../plan.js';
 
-/** A way from one step to another that a run can take. */
+/** A route is a move that a run can make from one step to another. */
 export interface Route {
-  /** An index into the steps. */
+  /** This is the index of the target step. */
   to: number;
-  /** How often one run may take it. */
+  /** One run may take the route this many times. */
   limit: number;
 }
 
 export type RoutedStep = Pick<StepNode, 'id' | 'handler' | 'stage'>;
 
-/** The routes out of each step. Those that end the run are left out, and so is whatever an earlier edge always beats. */
+/**
+ * Gives the routes out of each step. It omits routes that end the run, and those after an edge that is always taken.
+ */
 export function routesOf(steps: readonly RoutedStep[]): Route[][] {
   const indexes = new Map(steps.map(({ id }, index) => [id, index]));
   return steps.map(({ stage }, index) => {
@@ -24,7 +26,7 @@ export function routesOf(steps: readonly RoutedStep[]): Route[][] {
   });
 }
 
-/** Whether a run that gets as far as this edge never goes past it. */
+/** Tells whether an edge always matches, so that the edges after it are never tried. */
 export function isAlwaysTaken({ when, max_iterations, on_max }: StageEdge): boolean {
   return Object.keys(when ?? {}).length === 0 && (max_iterations === undefined || on_max === 'halt');
 }

@@ -2,15 +2,15 @@ import { components } from '../walks.js';
 import { Network } from './network.js';
 import type { Route } from './routes.js';
 
-/** Past this much work in all, cycles get a quick bound instead, which is higher. */
+/** Once the exact search has done this much work, the remaining cycles get a quick bound, which is higher. */
 const EXACT_WORK_MAX = 1_000_000;
 
 /**
- * The most steps that a run can execute, given that every cycle holds a bounded route. A run cannot come back to a
- * strongly connected component, so each is solved alone and the results are chained.
+ * Gives the most steps that a run can execute, given that every cycle holds a bounded route. A run cannot come back to
+ * a strongly connected component, so each is solved alone and the results are chained.
  */
 export function worstCaseSteps(routes: Route[][]): number {
-  /** The most steps before each step, on arriving from an earlier component. */
+  /** For each step, this holds the most steps that can run before it is entered from an earlier component. */
   const before = routes.map((_, index) => (index === 0 ? 0 : -Infinity));
   let worst = 0;
   let workLeft = EXACT_WORK_MAX;
@@ -33,7 +33,7 @@ export function worstCaseSteps(routes: Route[][]): number {
   return worst;
 }
 
-/** By step, how often it may execute: once, and again after each use of a bounded route on a cycle that holds it. */
+/** Gives how often each step may execute: once, plus once for each use of a bounded route on a cycle that holds it. */
 export function executionsOf(routes: Route[][]): Map<number, number> {
   const executions = new Map<number, number>();
   for (const steps of components([0], (index) => routes[index]!.map(({ to }) => to))) {
@@ -48,9 +48,9 @@ export function executionsOf(routes: Route[][]): Map<number, number> {
 }
 
 /**
- * For each step, the longest walk that ends there, as a flow problem. A bounded route is cut in two: its uses are
- * supplied at its target and must be taken back at its source, and what is unused goes straight across. Every walk is
- * such a flow. A flow is a walk unless it has a detached cycle, which loops in sequence or nested never give.
+ * Finds the longest walk that ends at each step, by solving a network flow problem. A bounded route is cut in two: its
+ * uses are supplied at its target and must be taken back at its source, and unused ones go straight across. Every walk
+ * is such a flow. A flow is a walk unless it has a detached cycle, which sequential or nested loops never give.
  */
 function longestWalks(routes: Route[][], entries: number[]): number[] {
   const network = new Network();
@@ -75,7 +75,7 @@ function longestWalks(routes: Route[][], entries: number[]): number[] {
   return network.fill(source, sink);
 }
 
-/** A walk is a chain of stretches without bounded routes: one from the entry, and one after each use of such a route. */
+/** Bounds a walk by its segments without bounded routes: one from the entry, and one after each use of such a route. */
 function quickBounds(routes: Route[][], entries: number[]): number[] {
   const free = routes.map((list) => list.filter(({ limit }) => limit === Infinity).map(({ to }) => to));
   const stretch = routes.map(() => 1);

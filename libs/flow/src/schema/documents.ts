@@ -34,8 +34,8 @@ const nodeCount = lazy(() => z.maxLength(NODES_MAX, `may hold at most ${NODES_MA
 const concurrencySchema = lazy(() => optional(
       z.strictObject({
         key: defaulted(template({ before: 'admission' }), '', 'A template. Runs with the same value share the limit.'),
-        limit: defaulted(whole(1), 1, 'How many of them may be unfinished at once.'),
-        on_limit: defaulted(z.enum(['queue', 'skip']), 'queue', 'What happens to one more.'),
+        limit: defaulted(whole(1), 1, 'How many runs with one key may be unfinished at once.'),
+        on_limit: defaulted(z.enum(['queue', 'skip']), 'queue', 'What happens to a new run when the limit is reached.'),
       }),
       'Bounds the unfinished runs of this flow. Without it, a scheduled flow runs one at a time: ticks are skipped and deliveries queue.',
     ));
@@ -88,7 +88,7 @@ export const flowSchema = lazy(() =>
             reducer: defaulted(
               z.enum(['replace', 'last', 'add', 'max', 'min', 'append', 'union', 'merge']),
               'replace',
-              'How a written value is combined with the one that stands.',
+              'How a written value is combined with the current value.',
             ),
             initial: optional(json(), 'The value when the run starts.'),
           }),
@@ -136,7 +136,7 @@ const stageSchema = lazy(() =>
           when: optional(z.strictObject(conditionFields()), 'Takes the edge only when all of these hold.'),
           goto: required(text(), 'The id of the next step, or `end`.'),
           max_iterations: optional(whole(1, 1000), 'How often one run may take this edge.'),
-          on_max: defaulted(z.enum(['skip', 'halt']), 'skip', 'What happens when a spent edge matches again.'),
+          on_max: defaulted(z.enum(['skip', 'halt']), 'skip', 'What happens when the edge matches again after `max_iterations`.'),
         }),
       ),
       [],
@@ -165,7 +165,7 @@ export const pipelineSchema = lazy(() =>
   }),
 );
 
-/** A node as it is written, of the given type or of any. */
+/** This is a node as it is written in a flow, of the given type or of any. */
 export type NodeDocument<T extends NodeType = NodeType> = T extends NodeType ? z.input<NodeSchema<T>> : never;
 
 export type EdgeDocument = string | z.input<ReturnType<typeof controlEdgeSchema | typeof dataEdgeSchema>>;
@@ -179,7 +179,7 @@ export type PipelineDocument = z.input<ReturnType<typeof pipelineSchema>>;
 
 const AS_WRITTEN = { target: 'draft-7', io: 'input', unrepresentable: 'any', metadata: annotations } as const;
 
-/** The JSON Schema (draft 7) of a file that holds a graph flow or a pipeline. */
+/** Gives the JSON Schema (draft 7) of a file that holds a graph flow or a pipeline. */
 export function flowJsonSchema(): Record<string, unknown> {
   const { nodes, edges } = flowSchema().shape;
   const node = z.union(NODE_TYPE_NAMES.map(nodeSchema));
@@ -191,7 +191,9 @@ export function flowJsonSchema(): Record<string, unknown> {
   return { title: 'Eddy flow', ...z.toJSONSchema(z.union([graph, pipelineSchema()]), AS_WRITTEN) };
 }
 
-/** The JSON Schema of one type of node, or of a flow's own keys. An expression or template has its `role` in it. */
+/**
+ * Gives the JSON Schema of one type of node, or of a flow's own keys. An expression or template has its `role` in it.
+ */
 export function formSchema(of: NodeType | 'flow'): JsonObject {
   return z.toJSONSchema(of === 'flow' ? flowSchema() : nodeSchema(of), {
     ...AS_WRITTEN,

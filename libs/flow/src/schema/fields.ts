@@ -3,19 +3,19 @@ import { isJsonObject, type Json, type JsonObject } from '#libs/json';
 
 export type Schema = z.core.$ZodType;
 
-/** What the text in a field is, where it is more than text. */
+/** A role marks a field whose text is an expression or a template. */
 export interface Role {
   /** `template` covers the strings of a value at any depth. */
   holds: 'expression' | 'template';
-  /** Evaluated inside the head's own body. */
+  /** The field is evaluated inside its node's own loop body. */
   inside?: boolean;
-  /** May call `secret`, `env` and `file`. */
+  /** The field may call `secret`, `env` and `file`. */
   helpers?: boolean;
-  /** Evaluated before there is a run: on a webhook's delivery, or at admission. */
+  /** The field is evaluated before the run exists: on a webhook's delivery, or at admission. */
   before?: 'delivery' | 'admission';
 }
 
-/** What the JSON Schema says of a field beyond what zod derives. */
+/** Annotations add to the JSON Schema that zod derives for a field. */
 export const annotations = z.registry<z.core.JSONSchema.BaseSchema>();
 export const roles = z.registry<Role>();
 
@@ -67,7 +67,7 @@ export function positiveSeconds(): z.ZodMiniNumber<number> {
   return z.number().check(z.gt(0), z.lte(YEAR_SECONDS));
 }
 
-/** Text that may stand unquoted even when YAML takes it for a number or a boolean. */
+/** Reads text, which may be unquoted even when YAML takes it for a number or a boolean. */
 export function scalarText(requirement = 'must be text'): z.ZodMiniType<string, string | number | boolean> {
   const written = z.union([z.string(), z.number(), z.boolean()], requirement);
   return z.pipe(written, z.transform<string | number | boolean, string>(String));
@@ -86,7 +86,7 @@ export function json(): z.ZodMiniType<Json, unknown> {
   return z.any();
 }
 
-/** Passed through whole, because zod's own records drop a key named `__proto__`. */
+/** The mapping is passed through whole, because zod's own records drop a key named `__proto__`. */
 export function mapping(): z.ZodMiniType<JsonObject, Record<string, unknown>> {
   const schema = z.custom<JsonObject, Record<string, unknown>>(isJsonObject, 'must be a mapping');
   annotations.add<Schema>(schema, { type: 'object' });

@@ -34,7 +34,7 @@ export const OPEN_LOOP_ITERATIONS = 100;
 
 export const commonFields = lazy(() => ({
   id: required(identifier(), 'The name that edges and expressions use for this node.'),
-  trigger_limit: optional(whole(0), 'Runs allowed in one frame; 0 is no limit. 1 by default, and 0 on a cycle.'),
+  trigger_limit: optional(whole(0), 'How often the node may run in one frame; 0 is no limit. 1 by default, and 0 on a cycle.'),
   label: optional(scalarText(), 'The name that the editor shows.'),
   position: optional(json(), 'Where the editor draws the node.'),
   size: optional(json(), 'How big the editor draws the node.'),
@@ -63,10 +63,12 @@ const headFields = lazy(() => ({
   items: optional(z.union([z.array(json()), z.string()], 'must be a list'), 'The items, as a list or JSON text.'),
   collect: optional(expression({ inside: true }), 'An expression whose value in each iteration goes to `results`.'),
   max_parallel_iterations: defaulted(whole(1), 1, 'How many iterations may be open at once.'),
-  max_failures: optional(whole(1), 'How many failed iterations make a tolerant loop fail after all.'),
+  max_failures: optional(whole(1), 'How many failed iterations fail a loop that otherwise continues.'),
 }));
 
-/** Everything that a node type is. Validation, the JSON Schema and the document types are all made from this. */
+/**
+ * Each node type is defined here once. Validation, the JSON Schema and the document types are all derived from this.
+ */
 export const NODE_TYPES = {
   start: {
     description: 'Where a run begins.',
@@ -274,7 +276,7 @@ export function nodeSchema<T extends NodeType>(type: T): NodeSchema<T> {
   return nodeSchemas[type] as NodeSchema<T>;
 }
 
-/** The fields that a node's outcomes depend on. Documents and plan nodes both have them. */
+/** A node's outcomes depend on these fields. Documents and plan nodes both have them. */
 interface OutcomeFields {
   type: NodeType;
   cases?: readonly ({ id?: string | number | boolean } | undefined)[];
@@ -285,13 +287,13 @@ function kindsOf(type: NodeType): NodeTypeDefinition['outcomes'] {
   return NODE_TYPES[type].outcomes;
 }
 
-/** Every outcome of a node. `own` are those that a step's handler or a subflow's child adds. */
+/** Gives every outcome of a node. `own` are those that a step's handler or a subflow's child adds. */
 export function outcomesOf(node: OutcomeFields, own: readonly string[] = []): string[] {
   const cases = (node.cases ?? []).flatMap((item) => (item?.id === undefined ? [] : `case:${item.id}`));
   return [...new Set([...cases, ...Object.keys(kindsOf(node.type)), ...own])];
 }
 
-/** The outcomes that a node must have an edge for. */
+/** Gives the outcomes that a node must have an edge for. */
 export function requiredOutcomesOf(node: OutcomeFields): string[] {
   const kinds = kindsOf(node.type);
   const always = Object.keys(kinds).filter((outcome) => kinds[outcome] === 'required');

@@ -3,7 +3,7 @@ import { BigInteger, getKey, isJsonObject, quote, setKey, type Json, type JsonOb
 import { below, listOf, type Report, type Spot } from '../diagnostic.js';
 import { roles, type Role, type Schema } from './fields.js';
 
-/** What is left of a value when its faulty parts are taken out. Without errors, nothing is missing. */
+/** A draft is a value without its faulty parts. If there were no errors, nothing is missing. */
 export type Draft<T> = JsonObject extends T
   ? T
   : T extends (infer Item)[]
@@ -12,7 +12,7 @@ export type Draft<T> = JsonObject extends T
       ? { [Key in keyof T]?: Draft<T[Key]> }
       : T;
 
-/** A field that holds an expression or templates. */
+/** A site is a field that holds an expression or templates. */
 export interface Site extends Spot, Role {
   value: Json;
 }
@@ -26,15 +26,15 @@ const EXPECTED: Partial<Record<string, string>> = {
 };
 
 /**
- * Reads a value by a zod schema, one part at a time. Where zod would give up on the whole, this keeps every sound
- * part, so that one misspelt field does not hide the faults of the graph round it.
+ * Reads a value by a zod schema, one part at a time. Zod would reject the whole value, but this keeps every valid part,
+ * so that one misspelt field does not hide the faults of the graph around it.
  */
 export class Reader {
   readonly sites: Site[] = [];
 
   constructor(
     private readonly report: Report,
-    /** Names the node that an item of a list is, if it is one. */
+    /** Gives the id of the node that a list item defines, or null. */
     private readonly nodeAt?: (item: Json) => string | null,
   ) {}
 
@@ -122,13 +122,13 @@ export class Reader {
   }
 }
 
-/** Only a field that takes any value can hold a big integer. A setting needs no more than a double, or the digits. */
+/** Only a field that takes any value keeps a big integer. A number field gets a double, and a text field the digits. */
 function readAs(schema: Schema, big: BigInteger): Json {
   const { type } = schema._zod.def;
   return type === 'any' ? big : type === 'number' ? Number(big.digits) : big.digits;
 }
 
-/** Braces round a whole expression can mean only one thing. Gives the expression and where it starts. */
+/** Removes `{{ }}` around a whole expression, where they are harmless. Gives the expression and its offset. */
 function unbraced(written: string): [source: string, offset: number] {
   const text = written.trim();
   if (text.lastIndexOf('{{') !== 0 || !text.endsWith('}}')) return [written, 0];
@@ -148,7 +148,7 @@ function choicesOf(schema: Schema): string {
 }
 
 function requirementOf(issue: z.core.$ZodIssue): string {
-  // A schema's own words come first. Zod's depend on the locale that the program has loaded.
+  // A schema's own message is used if it has one. Zod's messages are not, since they depend on the loaded locale.
   if (issue.message.startsWith('must') || issue.message.startsWith('may')) return issue.message;
   if (issue.code === 'too_small') return `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;
   if (issue.code === 'too_big') return `must be at most ${issue.maximum}`;

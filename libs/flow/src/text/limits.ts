@@ -1,13 +1,15 @@
 import { MIB } from '#libs/json';
 
-/** Characters of YAML, and of a flow in either notation. */
+/** A YAML text, or a flow in either notation, may have this many characters. */
 export const YAML_MAX = 8 * MIB;
 
-/** Tokens of YAML: words, marks and runs of spaces. Each takes a few hundred bytes while the text is read. */
+/**
+ * A YAML text may have this many words, marks and runs of spaces. Each takes a few hundred bytes while it is parsed.
+ */
 export const YAML_TOKENS_MAX = 1_000_000;
 
-/** Characters of JSON data, which is read many times faster. */
+/** JSON data may have more characters than YAML, because it is parsed many times faster. */
 export const JSON_MAX = 64 * MIB;
 
-/** The weight that aliases may add to a YAML document. */
+/** Aliases may add this much weight to a YAML document. See `weightOf`. */
 export const ALIASED_WEIGHT_MAX = 8 * MIB;

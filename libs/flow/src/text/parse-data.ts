@@ -26,7 +26,8 @@ export function parseData(written: string, file = ''): ParsedData {
     return refusal(source, [{ offset: 0, message: `This is too big: the limit is ${limits}. Split it.` }]);
   }
   const nul = source.text.indexOf('\0');
-  if (nul >= 0) return refusal(source, [{ offset: nul, message: 'This holds a NUL. Save it as UTF-8 text.' }]);
+  if (nul >= 0)
+    return refusal(source, [{ offset: nul, message: 'The file holds a NUL character. Save it as UTF-8 text.' }]);
   if (tree().faults.length > 0) return refusal(source, tree().faults);
   const { value, faults } = yamlValue(tree().root, isMeantAsJson(source.text, file));
   return faults.length > 0 ? refusal(source, faults) : { value, locate };
@@ -49,7 +50,7 @@ function refusal(source: SourceText, faults: Fault[]): ParsedData {
   };
 }
 
-/** The fast path for JSON. Text that it declines is read as YAML, which reports the place of each fault. */
+/** Parses JSON on a fast path. Text that it declines is read as YAML, which reports the place of each fault. */
 function parseAsJson(text: string): Json | RangeError | undefined {
   if (!/^\s*[[{]/.test(text)) return undefined;
   const { colons, depth } = countMarks(text);

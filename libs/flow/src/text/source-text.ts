@@ -1,7 +1,7 @@
 import type { Place } from '../diagnostic.js';
 import { lazy } from '../lazy.js';
 
-/** How much of a long line is shown on each side of the caret. */
+/** An excerpt of a long line shows this many characters on each side of the caret. */
 const EXCERPT_REACH = 60;
 
 /** Turns offsets in a text whose lines end in `\n` into lines, columns and excerpts. */
@@ -16,8 +16,8 @@ export class SourceText {
   }
 
   /**
-   * Where a character of a scalar's value was written. Quotes, escapes and folded lines only add to the text, so the
-   * value's visible characters are found in it in order.
+   * Finds where a character of a scalar's value was written. Quotes, escapes and folded lines only add to the text, so
+   * the value's visible characters are found in it in order.
    */
   offsetIn(value: string, within: number, start: number, end: number): number {
     const written = this.text.slice(start, end);

@@ -14,10 +14,10 @@ export interface Fault {
 
 export const TOO_DEEP = `This is nested more than ${DEPTH_MAX} deep. Flatten it.`;
 const TOO_MANY_TOKENS = `This is too big for YAML, with over ${YAML_TOKENS_MAX / 1e6} million words, marks and gaps. Split it, or write it as valid JSON.`;
-const SECOND_DOCUMENT = 'A second document starts here. Keep one in a file.';
+const SECOND_DOCUMENT = 'A second document starts here. Keep one document in each file.';
 export const QUOTE_TEMPLATE = 'YAML reads an unquoted {{ as a mapping. Put the whole value in quotes: "{{ … }}".';
 
-/** After this many, further faults are mostly echoes of the first. */
+/** Faults past this many are dropped, since they mostly follow from the first. */
 export const FAULTS_MAX = 100;
 
 const FIXES: Partial<Record<string, string>> = {
@@ -27,7 +27,7 @@ const FIXES: Partial<Record<string, string>> = {
   BAD_DQ_ESCAPE: 'Double the backslash, or use single quotes.',
 };
 
-/** The syntax tree of a text's one document. */
+/** Holds the syntax tree of a text that has one YAML document. */
 export class YamlTree {
   readonly root: YamlNode = null;
   readonly faults: Fault[] = [];
@@ -81,7 +81,7 @@ export class YamlTree {
     return pairs.get(key);
   }
 
-  /** Stops at the depth limit, before the composer, which recurses, sees any of it. */
+  /** Stops at the depth limit, because the composer recurses and could overflow the stack. */
   private *tokens(): Generator<CST.Token> {
     const parser = new Parser();
     let [errors, markers] = [0, 0];
@@ -114,7 +114,7 @@ export class YamlTree {
   }
 }
 
-/** Counting is many times faster than parsing, and holds nothing. */
+/** Tokens are counted before parsing, since counting is many times faster and keeps nothing in memory. */
 function hasTooManyTokens(text: string): boolean {
   if (text.length <= YAML_TOKENS_MAX) return false;
   let tokens = 0;
@@ -123,9 +123,9 @@ function hasTooManyTokens(text: string): boolean {
 }
 
 function createComposer(): Composer {
-  // The library's check for duplicate keys is quadratic, so they are found when the tree becomes a value.
+  // The library's check for duplicate keys is quadratic, so `yamlValue` finds them instead.
   const composer = new Composer({ schema: 'core', uniqueKeys: false, resolveKnownTags: false, merge: false });
-  // It would make an Error, stack and all, for each of a million faults, and has no option to stop.
+  // The composer has no option to stop, and would make an Error with a stack for each of a million faults.
   const hooks = composer as unknown as { onError: (place: unknown, code: string, ...rest: unknown[]) => void };
   const { onError } = hooks;
   const counts: Record<string, number> = {};

@@ -23,7 +23,7 @@ interface Anchored {
   height: number;
 }
 
-/** The JSON that a tree stands for. An alias shares its anchor's value, and is weighed without being expanded. */
+/** Converts a syntax tree to JSON. An alias shares its anchor's value, and is weighed without being expanded. */
 export function yamlValue(root: YamlNode, isJson: boolean): { value: Json; faults: Fault[] } {
   const faults: Fault[] = [];
   const anchors = new Map<string, Anchored>();
@@ -59,13 +59,19 @@ export function yamlValue(root: YamlNode, isJson: boolean): { value: Json; fault
     const anchored = anchors.get(alias.source);
     if (anchored === undefined) {
       const advice = 'Put its anchor first, or put a value that starts with "*" in quotes.';
-      return refuse(alias, `The alias ${quote(alias.source)} names no finished value above it. ${advice}`);
+      return refuse(
+        alias,
+        `The alias ${quote(alias.source)} has no anchor above it, or is inside its own anchor. ${advice}`,
+      );
     }
     if (aliasedWeight > ALIASED_WEIGHT_MAX) return null;
     weight += anchored.weight;
     aliasedWeight += anchored.weight;
     if (aliasedWeight > ALIASED_WEIGHT_MAX) {
-      return refuse(alias, `Aliases add over ${ALIASED_WEIGHT_MAX / MIB} MiB to this file. Repeat less.`);
+      return refuse(
+        alias,
+        `Aliases add over ${ALIASED_WEIGHT_MAX / MIB} MiB to this file. Use fewer aliases, or smaller anchors.`,
+      );
     }
     if (depth + anchored.height > DEPTH_MAX) return refuse(alias, TOO_DEEP);
     deepest = Math.max(deepest, depth + anchored.height);
@@ -80,11 +86,14 @@ export function yamlValue(root: YamlNode, isJson: boolean): { value: Json; fault
     if (!Number.isSafeInteger(value) && /^(?:[-+]?\d+|-?[1-9]\d*\.0+|0x[\da-f]+|0o\d+)$/i.test(node.source))
       return bigInteger(node);
     if (Number.isFinite(value)) return value + 0;
-    return refuse(node, `${quote(node.source)} is not a finite number. Write one, or put it in quotes for text.`);
+    return refuse(
+      node,
+      `${quote(node.source)} is not a finite number. Write a finite one, or put it in quotes to make it text.`,
+    );
   }
 
   function bigInteger(node: Scalar.Parsed): Json {
-    // With a prefix, a plus or leading zeros it is a hash, an address or an account number, whose spelling matters.
+    // A number with a prefix, a plus or leading zeros stays text. It is likely a hash, an address or an account number.
     const digits = node.source.replace(/\.0+$/, '');
     if (!isDigits(digits)) return node.source;
     return BigInteger.parse(digits) ?? refuse(node, `This is too long: ${TOO_MANY_DIGITS}. Put it in quotes for text.`);

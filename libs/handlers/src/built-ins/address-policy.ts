@@ -1,7 +1,7 @@
 import { BlockList, isIP, isIPv4, isIPv6 } from 'node:net';
 import { HandlerError } from '../declaration.js';
 
-/** Loopback, private, shared, link-local, reserved, documentation and multicast ranges. */
+/** These are the loopback, private, shared, link-local, reserved, documentation and multicast ranges. */
 const INTERNAL = [
   '0.0.0.0/8',
   '10.0.0.0/8',
@@ -21,14 +21,14 @@ const INTERNAL = [
   '3fff::/20',
 ];
 
-/** Where in its eight groups an IPv6 address carries an IPv4 one, by how it begins: mapped, NAT64 and 6to4. */
+/** IPv6 addresses with these prefixes (mapped, NAT64 and 6to4) embed an IPv4 address, starting at the given group. */
 const IPV4_OFFSETS = { '0:0:0:0:0:ffff:': 6, '64:ff9b:0:0:0:0:': 6, '2002:': 1 };
 
 const ENTRY = /^(?<host>\[[\da-f:.]+\]|[\p{L}\p{N}_.-]+)(?::(?<port>\d{1,5}))?$/iu;
 
-/** Which connections are allowed: those to public addresses, and those that the operator has listed. */
+/** Allows connections to public addresses, and to those that the operator has listed. */
 export class AddressPolicy {
-  /** Each as `host` or `host port`. */
+  /** Each name is stored as `host` or `host port`. */
   readonly #names = new Set<string>();
   readonly #ranges: { range: BlockList; port?: number }[] = [];
   readonly #internal = rangesOf(INTERNAL);
@@ -65,7 +65,7 @@ export class AddressPolicy {
       return;
     }
     const { host = '', port } = ENTRY.exec(entry)?.groups ?? {};
-    // As a URL writes it, since that is what it will be compared with. This also refuses a bad host or port.
+    // The name is normalised as in a URL, since it will be compared with one. This also refuses a bad host or port.
     const name = new URL(`http://${host}:${port ?? ''}`).hostname.replace(/^\[|[\].]$/g, '');
     const number = port === undefined ? undefined : Number(port);
     if (!isIP(name)) this.#names.add(number === undefined ? name : `${name} ${number}`);

@@ -12,7 +12,7 @@ const BASE64 = /^[\w+/\s-]*={0,2}$/;
 export interface HttpRequest {
   method: string;
   url: URL;
-  /** By lower-case name. */
+  /** The keys are header names in lower case. */
   headers: Map<string, string>;
   body: Buffer | undefined;
 }
@@ -39,7 +39,7 @@ export function buildRequest(params: JsonObject, idempotencyKey: string, secrets
     if (value === null) headers.delete(name.toLowerCase());
     else headers.set(name.toLowerCase(), headerValue(name, value));
   }
-  // The length is that of the bytes which are really sent.
+  // A given length is dropped, so that the header always matches the bytes that are sent.
   headers.delete('content-length');
 
   const [body, contentType] = encodeBody(params.body ?? null, headers.get('content-type'));
@@ -48,7 +48,7 @@ export function buildRequest(params: JsonObject, idempotencyKey: string, secrets
   return { method: method.toUpperCase(), url, headers, body };
 }
 
-/** The request that a redirect asks for. Nothing secret goes to another origin. */
+/** Gives the request that a redirect asks for. Nothing secret goes to another origin. */
 export function redirect(request: HttpRequest, status: number, location: string, secrets: Secrets): HttpRequest {
   const next = { ...request, url: parseUrl(location, request.url), headers: new Map(request.headers) };
   if (status === 303 ? request.method !== 'HEAD' : status < 303 && request.method === 'POST') {
@@ -67,7 +67,7 @@ export function redirect(request: HttpRequest, status: number, location: string,
   return next;
 }
 
-/** Other parameters pass, since a pipeline adds its payload. */
+/** Refuses only near misses of known parameters. Others are allowed, since a pipeline adds its payload. */
 function refuseTypos(params: JsonObject): void {
   const unused = PARAMS.filter((name) => !(name in params));
   for (const name of Object.keys(params)) {
@@ -109,7 +109,7 @@ function basicAuthorization({ username, password }: URL, secrets: Secrets): stri
 }
 
 function headerValue(name: string, value: Json): string {
-  // Trimmed, since a token read from a file ends in a line break.
+  // The value is trimmed, since a token read from a file ends in a line break.
   const text = [value].flat().map(toText).join(', ').trim();
   try {
     validateHeaderName(name);

@@ -5,7 +5,7 @@ import { parseJson, type Json } from '#libs/json';
 import { toBinary } from '../binary.js';
 
 const BODY_BYTES_MAX = 5 * 1024 * 1024;
-/** Compressing what does not compress adds a little. */
+/** Compression makes incompressible data slightly larger. */
 const COMPRESSED_BYTES_MAX = BODY_BYTES_MAX + 64 * 1024;
 const TOO_LARGE = 'the response is over the size limit of 5 MiB';
 const CODINGS_MAX = 3;
@@ -57,7 +57,7 @@ async function decompress(bytes: Buffer, contentEncoding: string): Promise<Buffe
   return bytes;
 }
 
-/** Nothing is lost: what is not the JSON that it claims to be stays text, and what is not text stays bytes. */
+/** Loses nothing: a body that is invalid JSON stays text, and a body that is invalid text stays bytes. */
 function decode(bytes: Buffer, contentType: string | undefined): Json {
   const isJson = JSON_TYPE.test(contentType ?? '');
   let value: Json = null;
@@ -65,11 +65,11 @@ function decode(bytes: Buffer, contentType: string | undefined): Json {
     try {
       const charset = /;\s*charset="?([^\s";]+)/i.exec(contentType ?? '')?.[1];
       const decoder = new TextDecoder(charset, { fatal: true });
-      // As a stream, because in one call Node 20 reads windows-1252 as Latin-1.
+      // The decoder runs as a stream, because in a single call Node 20 reads windows-1252 as Latin-1.
       value = decoder.decode(bytes, { stream: true }) + decoder.decode();
       return isJson ? parseJson(value) : value;
     } catch {
-      // `value` holds as much as could be made of it.
+      // `value` is now the text if only the JSON was invalid, and otherwise null.
     }
   }
   return value ?? toBinary(bytes, contentType);

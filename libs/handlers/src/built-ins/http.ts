@@ -14,10 +14,10 @@ const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
 
 /** A gateway gives these when it got no answer itself. */
 const UNANSWERED_STATUSES = new Set([502, 504]);
-/** The codes of the failures that come before any byte of a request is sent. */
+/** These error codes mean that no byte of the request was sent. */
 const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_(CONNECT_TIMEOUT|INVALID_ARG))$|CERT|^UNABLE_TO_VERIFY/;
 
-/** Not undici's global one, which is shared with the `fetch` of whatever version Node has. */
+/** Undici's global agent is avoided, because it is shared with Node's own `fetch`, whose version may differ. */
 const agent = new Agent();
 
 export async function http(
@@ -65,7 +65,7 @@ async function send(
     onAnswer();
     const { location } = response.headers;
     if (!REDIRECT_STATUSES.has(response.statusCode) || typeof location !== 'string') return readResponse(response);
-    // Its body is of no use and may never end. Dropping it raises an error that means nothing here.
+    // A redirect's body is not needed and may never end. Destroying it raises an error, which is ignored.
     response.body.on('error', () => undefined).destroy();
     request = redirect(request, response.statusCode, location, secrets);
   }

@@ -1,7 +1,7 @@
 import { toText } from '#libs/expression';
 import type { RegisteredHandler } from '../attempt.js';
 
-/** What could start another line, drive a terminal, or reverse the text that is shown. */
+/** These characters could start another line, control a terminal, or reverse the text that is shown. */
 const CONTROLS = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 

@@ -16,9 +16,9 @@ import { Differences } from './differences.js';
 
 interface CommitDialogProps {
   copy: WorkingCopy;
-  /** Someone else's commit, if one is known of already. */
+  /** This is a newer version that someone else has committed, if the editor knows of one. */
   newer: Flow | undefined;
-  /** Given when the commit is on the way to a run. */
+  /** When this is given, the flow is run after the commit. */
   onRun: (() => void) | undefined;
   onProblem: (problem: Problem) => void;
   onClose: () => void;
@@ -31,7 +31,7 @@ export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitD
   const [newest, setNewest] = useState(newer);
   const [refusal, setRefusal] = useState<Problem[]>();
   const problems = refusal ?? found;
-  // The server also knows a flow by its file's name, so a subflow that is unknown here is left to it.
+  // The server also finds a flow by its file's name, so the server decides whether a subflow is unknown.
   const hasErrors = problems.some(({ severity, code }) => severity === 'error' && (refusal || code !== 'unknown_flow'));
 
   const [commit, busy] = useAction(async () => {

@@ -12,7 +12,7 @@ import { saveDraft } from '../drafts.js';
 import { sourceOf, type WorkingCopy } from '../use-working-copy.js';
 import { Differences } from './differences.js';
 
-/** Stands for the working copy among the versions. Version 0 is no text at all. */
+/** This number stands for the working copy among the versions. Version 0 stands for an empty text. */
 const DRAFT = -1;
 
 export function VersionsDialog({ copy, onClose }: { copy: WorkingCopy; onClose: () => void }): ReactNode {

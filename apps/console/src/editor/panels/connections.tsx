@@ -10,7 +10,7 @@ import { connect, disconnect } from '../text/edge-edits.js';
 /** No node can have this id. */
 const NEW_NODE = '+';
 
-/** Where each outcome leads. It does all that dragging from a handle does, by keyboard. */
+/** Shows where each outcome leads, and lets edges be changed by keyboard. */
 export function Connections({ node }: { node: OutlineNode }): ReactNode {
   const { outline, edit, offerNodes } = useEditing();
   if (node.outcomes.length === 0) return null;
@@ -57,7 +57,7 @@ export function Connections({ node }: { node: OutlineNode }): ReactNode {
   );
 }
 
-/** The data edges into a step. */
+/** Shows the data edges into a step. */
 export function DataEdges({ node }: { node: OutlineNode }): ReactNode {
   const { outline, edit } = useEditing();
   const [draft, setDraft] = useState<{ from: string; output: string; input: string }>();

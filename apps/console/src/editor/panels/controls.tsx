@@ -17,7 +17,7 @@ import { Tester } from './tester.js';
 /** Choices whose names together are no longer than this are shown side by side. */
 const SEGMENTS_LENGTH_MAX = 30;
 
-/** The control for a single value, with its problems. */
+/** Shows the control for a single value, with its problems. */
 export function Control(props: FieldProps): ReactNode {
   const { problems } = useEditing();
   const own = problemsAt(problems, props.path, true);
@@ -174,7 +174,7 @@ function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
   );
 }
 
-/** A number is written without quotes. A field that is emptied goes, but an output keeps its row. */
+/** A number is written without quotes. An emptied field is removed, but an emptied output keeps its row. */
 function readScalar(text: string, { path }: FieldProps): Json | undefined {
   if (text === '') return path[0] === 'outputs' ? '' : undefined;
   return Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : text;
@@ -195,12 +195,12 @@ function readValue(text: string): Json {
 
 interface NameInputProps extends Omit<ComponentProps<'input'>, 'onChange'> {
   value: string;
-  /** Why a name cannot be taken, if it cannot. */
+  /** Gives the reason why a name cannot be used, or false. */
   refuse: (name: string) => string | false;
   onRename: (name: string) => void;
 }
 
-/** For a name that other things refer to. It changes on Enter or on leaving, never through the names on the way. */
+/** Edits a name that other parts of the flow refer to. The rename happens on Enter or on blur, not on each key. */
 export function NameInput({ value, refuse, onRename, ...rest }: NameInputProps): ReactNode {
   const [typed, setTyped] = useState<string>();
   const name = typed?.trim() ?? value;

@@ -16,7 +16,7 @@ interface FieldsProps {
   value: JsonObject;
 }
 
-/** The fields of a mapping, each as its schema calls for, less those that the node's mode has no use for. */
+/** Shows the fields of a mapping by their schemas, except those that the node's mode does not use. */
 export function Fields({ path, properties, value }: FieldsProps): ReactNode {
   const node = use(NodeContext);
   return properties.map(({ name, schema }) => {
@@ -26,7 +26,7 @@ export function Fields({ path, properties, value }: FieldsProps): ReactNode {
   });
 }
 
-/** The main fields, and the rest folded away. One that had a value when the panel opened counts as main. */
+/** Shows the main fields and folds the rest away. A field that had a value when the panel opened counts as main. */
 export function FoldedFields({
   isMain,
   ...props
@@ -109,7 +109,7 @@ function Section({
   );
 }
 
-/** Fields that are there together or not at all, such as a step's `retry`. */
+/** Shows fields that are added and removed together, such as a step's `retry`. */
 function Group(props: FieldProps): ReactNode {
   const { path, schema, value, label } = props;
   const { edit } = useEditing();

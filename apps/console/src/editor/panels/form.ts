@@ -3,14 +3,14 @@ import type { Json, JsonObject, JsonPath } from '#libs/json';
 import type { OutlineNode } from '#libs/flow';
 import type { Problem } from '../checking.js';
 
-/** The node that a panel's fields belong to. The flow's settings have none. */
+/** This context holds the node that a panel's fields belong to. The flow's settings have no node. */
 export const NodeContext = createContext<OutlineNode | undefined>(undefined);
 
 export interface FieldProps {
   path: JsonPath;
   schema: JsonObject;
   value: Json | undefined;
-  /** The accessible name. */
+  /** The label is the field's accessible name. */
   label: string;
   id?: string;
 }
@@ -38,7 +38,7 @@ export function labelOf(key: string): string {
   return LABELS[key] ?? words.charAt(0).toUpperCase() + words.slice(1);
 }
 
-/** The problems at a path, and with `below` also those deeper in. */
+/** Gives the problems at a path. With `below`, it also gives the problems nested under that path. */
 export function problemsAt(problems: Problem[], path: JsonPath, below: boolean): Problem[] {
   return problems.filter(
     ({ path: own }) => own && (below || own.length === path.length) && path.every((key, index) => own[index] === key),

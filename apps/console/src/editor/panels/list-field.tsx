@@ -13,7 +13,7 @@ import { labelOf, NodeContext, problemsAt, type FieldProps } from './form.js';
 
 const STEPS: Partial<Record<string, number>> = { ArrowUp: -1, ArrowDown: 1 };
 
-/** A branch's cases or a `set_vars` node's assignments: items whose order matters, each known by its first field. */
+/** Edits a branch's cases or a `set_vars` node's assignments. Order matters, and an item's first field names it. */
 export function ListField({ path, schema, value }: FieldProps): ReactNode {
   const { edit, problems } = useEditing();
   const node = use(NodeContext)!;
@@ -30,7 +30,7 @@ export function ListField({ path, schema, value }: FieldProps): ReactNode {
     edit((yaml) => yaml.move(path, from, to));
     list.current!.querySelectorAll<HTMLElement>('.grip')[to]!.focus();
   }
-  /** A case's edges follow its id, and go when it does. */
+  /** Renames a case together with its edges. Without a name, it removes the case and its edges. */
   function setName(yaml: YamlEdit, index: number, name: string | undefined): void {
     yaml.set(name === undefined ? [...path, index] : [...path, index, key!.name], name);
     rewriteEdges(yaml, (edge) => {

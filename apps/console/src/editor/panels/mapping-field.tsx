@@ -8,7 +8,7 @@ import { freeName } from '../text/node-edits.js';
 import { Control, NameInput, Problems } from './controls.js';
 import { labelOf, NodeContext, problemsAt, type FieldProps } from './form.js';
 
-/** What a new entry is called, by the key of its mapping. */
+/** A new entry is named after the mapping that it is added to. */
 const NOUNS: Partial<Record<string, string>> = {
   params: 'parameter',
   inputs: 'input',
@@ -16,7 +16,7 @@ const NOUNS: Partial<Record<string, string>> = {
   outputs: 'output',
 };
 
-/** Entries under names of the user's choice: parameters, inputs, variables or outputs. */
+/** Edits entries whose names the user chooses: parameters, inputs, variables or outputs. */
 export function MappingField({ path, schema, value }: FieldProps): ReactNode {
   const { edit, problems } = useEditing();
   const entries = asSchema(value);
@@ -80,7 +80,7 @@ export function MappingField({ path, schema, value }: FieldProps): ReactNode {
   );
 }
 
-/** If the path is the `params` of a call, those that its handler needs. They get a row even before they have a value. */
+/** Gives the handler's required parameters if `path` is a call's `params`. They get a row before they have a value. */
 function useRequiredParams(path: JsonPath): string[] {
   const { handlers } = useEditing().catalogue;
   const node = use(NodeContext);

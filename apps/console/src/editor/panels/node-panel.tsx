@@ -17,10 +17,10 @@ import { Control, NameInput } from './controls.js';
 import { FoldedFields } from './fields.js';
 import { NodeContext } from './form.js';
 
-/** They are in the panel's heading, or are set on the canvas. */
+/** These fields are in the panel's heading, or are set on the canvas. */
 const SHOWN_ELSEWHERE = ['type', 'id', 'label', 'position', 'size', 'scope_id'];
 
-/** Optional fields that most nodes of their type use. */
+/** These optional fields are always shown, because most nodes of their type use them. */
 const COMMON = [
   'params',
   'trigger',
@@ -67,7 +67,7 @@ export function NodePanel({ shape }: { shape: Shape }): ReactNode {
 
   function leaveOnEscape({ key, defaultPrevented }: KeyboardEvent): void {
     if (key !== 'Escape' || defaultPrevented) return;
-    // After the field has put its own state back, so that leaving it does not rename.
+    // The focus moves only after the field has reset itself, so that its blur does not rename the node.
     setTimeout(() => document.querySelector<HTMLElement>('.react-flow__node.selected')?.focus());
   }
 
@@ -129,7 +129,7 @@ export function NodePanel({ shape }: { shape: Shape }): ReactNode {
   );
 }
 
-/** What the body of a loop can read that the loop itself cannot. */
+/** Shows the names that exist only inside a loop's body. */
 function IterationNames({ id }: { id: string }): ReactNode {
   const { scope } = useEditing().outline;
   const inside = variablesInScope(scope, id, true);

@@ -15,7 +15,7 @@ interface TesterProps {
   node: OutlineNode | undefined;
 }
 
-/** Evaluates a field against a past run of the flow, as one of its node's executions saw things. */
+/** Evaluates a field against a past run, in the scope of one execution of the field's node. */
 export function Tester(props: TesterProps): ReactNode {
   const { name } = useEditing();
   const runs = useQuery((client) => client.runs.list({ flow: name, ...CHOICES }), []);

@@ -7,7 +7,7 @@ import { freeName } from './node-edits.js';
 import { renameNodes } from './rename.js';
 import { YamlEdit } from './yaml-edit.js';
 
-/** Some nodes and the edges among them, as YAML that can be pasted into another flow, or into a file. */
+/** Writes some nodes and the edges among them as YAML, which can be pasted into another flow or a file. */
 export function copyNodes(
   text: string,
   { nodes }: Outline,
@@ -31,7 +31,7 @@ export function copyNodes(
   return new Document(copy).toString({ lineWidth: 0 });
 }
 
-/** Adds copied nodes with their top left corner at a point, under new ids where theirs are taken. Gives their ids. */
+/** Adds copied nodes with their top left corner at a point, renames those whose ids are taken, and gives their ids. */
 export function pasteNodes(yaml: YamlEdit, into: Outline, text: string, corner: Point): string[] {
   const parsed = parseData(text);
   const pasted = 'value' in parsed ? outlineFlow(parsed.value) : undefined;

@@ -3,12 +3,12 @@ import { isJsonObject, type Json } from '#libs/json';
 import { END, hopsOf, type Hop, type OutlineEdge } from '#libs/flow';
 import type { YamlEdit } from './yaml-edit.js';
 
-/** An edge as the outline has it, where a data edge's `outcome` is the parameter that it feeds. */
+/** As in the outline, a data edge's `outcome` is the parameter that it feeds. */
 export type WrittenEdge = Hop & Partial<Pick<OutlineEdge, 'kind'>>;
 
 const EDGES = ['edges'];
 
-/** Replaces each edge with those that `change` gives, where it stood: the order of edges is the order of a run. */
+/** Replaces each edge, in place, with the edges that `change` gives. The order of edges decides the order of a run. */
 export function rewriteEdges(yaml: YamlEdit, change: (edge: WrittenEdge) => WrittenEdge[]): void {
   const entries = yaml.get(EDGES);
   for (const [index, entry] of [...(Array.isArray(entries) ? entries : []).entries()].reverse()) {
@@ -31,7 +31,7 @@ export function isSameEdge(a: WrittenEdge, b: WrittenEdge): boolean {
   return a.from === b.from && a.outcome === b.outcome && a.to === b.to && (a.kind === 'data') === (b.kind === 'data');
 }
 
-/** Adds an edge, unless it is there. It takes the place of one that ends the path from the same outcome. */
+/** Adds an edge unless it exists. It replaces an edge from the same outcome to `END`. */
 export function connect(yaml: YamlEdit, hop: Hop): void {
   let isThere = false;
   rewriteEdges(yaml, (edge) => {
@@ -54,7 +54,7 @@ function edgesIn(entry: Json): WrittenEdge[] {
   return [{ from, outcome: toText(entry.outcome ?? 'success'), to }];
 }
 
-/** Edges that follow one another share a line. One that the short form cannot hold becomes a mapping. */
+/** Consecutive edges are written as one chain. An edge that the short form cannot express becomes a mapping. */
 function entriesOf(hops: Hop[]): Json[] {
   const entries: Json[] = [];
   for (const [index, { from, outcome, to }] of hops.entries()) {

@@ -1,16 +1,16 @@
 import { diffArrays } from 'diff';
 
-/** Lines that take the place of the base's from `start` up to `end`. */
+/** A hunk's lines replace the base's lines from `start` up to `end`. */
 interface Hunk {
   start: number;
   end: number;
   lines: string[];
 }
 
-/** Comparing takes time with the square of the lines that differ. */
+/** The time to compare two texts grows with the square of the lines that differ. */
 const CHANGED_LINES_MAX = 4000;
 
-/** Applies what each of two texts changed in their base. Where they clash, `ours` wins or else the result is undefined. */
+/** Merges two edits of one base text. On a conflict, either `ours` wins or the result is undefined, as `clash` says. */
 export function mergeTexts(base: string, ours: string, theirs: string, clash: 'ours' | 'give up'): string | undefined {
   const lines = base.split('\n');
   const [own, other] = [hunksOf(lines, ours), hunksOf(lines, theirs)];

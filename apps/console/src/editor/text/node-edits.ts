@@ -15,19 +15,19 @@ import type { YamlEdit } from './yaml-edit.js';
 
 export interface NewNode {
   type: NodeType;
-  /** Such as a step's `handler`. */
+  /** The node starts with these fields, such as a step's `handler`. */
   fields?: JsonObject;
 }
 
 export interface Destination {
-  /** The outcome that leads to it. With `to`, it goes in the middle of that edge. */
+  /** This outcome leads to the new node. With `to`, the node is inserted in the middle of that edge. */
   after?: Omit<Hop, 'to'> & { to?: string };
   position?: Point;
-  /** The frame that it is dropped in. */
+  /** The new node is dropped in this frame. */
   frame?: string;
 }
 
-/** What a new node starts with. Whatever else it needs shows as a problem. */
+/** A new node starts with these fields. Any other field that it needs is reported as a problem. */
 const STARTERS: Partial<Record<NodeType, JsonObject>> = {
   branch: { cases: [{ id: 'case_1' }] },
   set_vars: { assignments: [{ name: 'value_1' }] },
@@ -41,7 +41,9 @@ export function freeName(stem: string, isTaken: (name: string) => boolean): stri
   return `${stem}_${number}`;
 }
 
-/** Gives the new node's id. One that is added in a body leads on to the body's end, so that it stays a part of it. */
+/**
+ * Adds a node and gives its id. A node that is added in a body is wired to the body's end, so that it belongs there.
+ */
 export function addNode(
   yaml: YamlEdit,
   shapes: Shapes,
@@ -73,7 +75,7 @@ export function addNode(
   return id;
 }
 
-/** The outcomes by which a flow goes on when all is well. */
+/** Gives the outcomes by which a flow goes on when all is well. */
 export function onwardOutcomes({ type, outcomes }: Pick<OutlineNode, 'type' | 'outcomes'>): string[] {
   const exits = outcomes.filter((outcome) => outcome !== BODY_OUTCOMES[type ?? '']);
   return exits.slice(0, Math.max(exits.indexOf('else'), 0) + 1);
@@ -86,12 +88,12 @@ function openFork({ all }: Shapes): JsonObject | undefined {
   return fork && { fork_ref: fork.id };
 }
 
-/** The ids of shapes, of all that is drawn in them, and of their end ports. */
+/** Gives the ids of shapes, of all that is drawn in them, and of their end ports. */
 export function withContents(shapes: Shapes, ids: readonly string[]): Set<string> {
   return new Set(ids.flatMap((id) => withDescendants(shapes.of(id)!)).flatMap(({ id, end }) => [id, end ?? id]));
 }
 
-/** Where the removed nodes had one way out, what led to them leads there instead. */
+/** Removes nodes. If they had one successor, the edges that led to them are redirected to that successor. */
 export function removeNodes(yaml: YamlEdit, shapes: Shapes, nodes: OutlineNode[], gone: ReadonlySet<string>): void {
   const exits = new Set(
     shapes.edges.filter(({ from, to, kind }) => kind !== 'data' && gone.has(from) && !gone.has(to)).map(({ to }) => to),
@@ -125,7 +127,7 @@ export function forgetBoxes(yaml: YamlEdit, nodes: OutlineNode[]): void {
   for (const { path } of nodes) for (const key of ['position', 'size', 'scope_id']) yaml.set([...path, key], undefined);
 }
 
-/** The innermost frame under a point, other than `moved` and those in it. */
+/** Gives the innermost frame under a point, other than `moved` and those in it. */
 export function frameAt(
   { all }: Shapes,
   boxes: ReadonlyMap<string, Box>,

@@ -3,7 +3,7 @@ import { ROOTS, type Outline } from '#libs/flow';
 import { rewriteEdges } from './edge-edits.js';
 import type { YamlEdit } from './yaml-edit.js';
 
-/** The fields of a node that hold an id. */
+/** These fields of a node hold a node's id. */
 const ID_FIELDS = ['id', 'loop_ref', 'fork_ref', 'scope_id'];
 
 /** Gives nodes new ids, in the edges and the expressions too. `names` goes from old to new. */
@@ -29,7 +29,7 @@ export function renameNodes(yaml: YamlEdit, { nodes, sites }: Outline, names: Re
   ]);
 }
 
-/** Last first, so that changing one leaves the offsets of the rest true. */
+/** Gives the last reference first, so that renaming one leaves the offsets of the rest valid. */
 function referencesIn(source: string, holds: string): Reference[] {
   try {
     const { references } = holds === 'expression' ? compileExpression(source) : compileTemplate(source);

@@ -3,7 +3,7 @@ import { Signal } from '../../shell/signal.js';
 const STEPS_MAX = 200;
 const PAUSE_MS = 1000;
 
-/** A text with undo and redo. */
+/** Holds a text with undo and redo. */
 export class TextHistory extends Signal<string> {
   private readonly past: string[] = [];
   private readonly future: string[] = [];

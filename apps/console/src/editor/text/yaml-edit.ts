@@ -19,7 +19,7 @@ import { mergeTexts } from './merge.js';
 /** Keys are text, as libs/flow reads them, and big integers keep their digits. */
 const READING = { schema: 'core', stringKeys: true, intAsBigInt: true, uniqueKeys: false, merge: false } as const;
 
-/** Changes to a YAML text that keep its comments, and leave the lines that they do not touch as they were typed. */
+/** Edits a YAML text, keeping its comments and leaving untouched lines as they were typed. */
 export class YamlEdit {
   private readonly document: Document;
   private readonly style: ToStringOptions;
@@ -31,7 +31,7 @@ export class YamlEdit {
     this.untouched = this.write();
   }
 
-  /** The text with the changes so far. More may follow, which saves reading it again. */
+  /** Gives the text with the changes so far. More changes may follow, without parsing the text again. */
   get text(): string {
     const written = this.write();
     this.original = this.mergedIntoOriginal(written);
@@ -42,7 +42,7 @@ export class YamlEdit {
   private mergedIntoOriginal(written: string): string {
     if (written === this.untouched) return this.original;
     if (this.original === this.untouched) return written;
-    // The library writes all of a document in its own way. Only what that changed is carried over to the original.
+    // The library reformats the whole document, so only the lines that the edit changed are merged into the original.
     const merged = mergeTexts(this.untouched, written, this.original, 'ours');
     return merged !== undefined && jsonOf(parseDocument(merged, READING)) === jsonOf(this.document) ? merged : written;
   }
@@ -52,13 +52,13 @@ export class YamlEdit {
     return (isNode(node) ? node.toJS(this.document) : node) as Json | undefined;
   }
 
-  /** Undefined removes the key or item. Missing mappings on the way are made. */
+  /** Sets a value, and creates missing mappings on the path. Undefined removes the key or item. */
   set(path: JsonPath, value: Json | undefined, { flow = false } = {}): void {
     this.makeWritable(path.slice(0, -1), value !== undefined);
     const old = this.document.getIn(path, true);
     if (isScalar(old) && typeof old.value === 'string' && typeof value === 'string') {
       old.value = value;
-      // A block scalar cannot hold just any white space.
+      // A block scalar cannot be empty, or hold leading or trailing spaces.
       if (/^\s|[^\S\n]$|^$/.test(value) && old.type?.startsWith('BLOCK')) old.type = undefined;
       return;
     }
@@ -96,7 +96,7 @@ export class YamlEdit {
     else if (key) key.key = name;
   }
 
-  /** Copies of a list's items that refer to nothing else in the document. */
+  /** Copies a list's items, with their aliases expanded. */
   copies(path: JsonPath): Node[] {
     this.inlineAliasesOf(this.document.contents);
     return this.list(path).items.map((item) => (item as Node).clone() as Node);
@@ -118,7 +118,7 @@ export class YamlEdit {
     }
   }
 
-  /** Before a node goes or moves, the aliases of the anchors in it become copies. */
+  /** Before a node is moved or removed, each alias of an anchor in it is replaced by a copy. */
   private inlineAliasesOf(node: unknown): void {
     if (!isNode(node)) return;
     const anchored = new Set<unknown>();
@@ -131,7 +131,7 @@ export class YamlEdit {
     });
   }
 
-  /** An empty collection can only be written in brackets, which says nothing about how a full one should be. */
+  /** An empty collection is always written in brackets, so that is no sign of the style that the author prefers. */
   private useBlockStyleIfEmpty(path: JsonPath): void {
     const node = this.document.getIn(path);
     if (isCollection(node) && node.items.length === 0) node.flow = false;
@@ -143,7 +143,6 @@ export class YamlEdit {
   }
 }
 
-/** A document as JSON. */
 function jsonOf(document: Document, indent?: number): string | undefined {
   if (document.errors.length > 0) return undefined;
   return stringifyJson(document.toJS({ maxAliasCount: -1 }), indent);
