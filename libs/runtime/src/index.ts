@@ -1,6 +1,7 @@
 export { CLOCK_SKEW_MS, systemClock, type Clock } from './clock.js';
 export { missingHandlers } from './hosting/demand-handlers.js';
-export type { Skipped } from './coordination/gate.js';
+export type { Skipped } from './coordination/skips.js';
+export { CheckpointedStream } from './coordination/checkpointed-stream.js';
 export type { RuntimeOptions } from './hosting/host.js';
 export type { HostedRun } from './hosting/hosted-run.js';
 export { isExtant, Lineage, LINEAGE_PREFIX, lineageAt } from './coordination/lineage.js';
@@ -24,5 +25,5 @@ export { SNAPSHOT_EVENTS, Snapshots } from './reading/snapshots.js';
 export { digest, eventsOf, firstEventOf, INBOX_PREFIX, RUN_PREFIX } from './streams/streams.js';
 export type { Handlers as HandlerSource } from './hosting/surroundings.js';
 export { isKeyed, leaveTombstone } from './retention/tombstones.js';
-export type { WaitMarker } from './coordination/waiting-room.js';
+export { marksOf } from './coordination/waiting-room.js';
 export { Turns } from './hosting/turns.js';

@@ -19,6 +19,7 @@ export class World {
   readonly #alarms = new Set<{ at: number; ring: () => void }>();
   now = 1_800_000_000_000;
   appends = 0;
+  checkpointEvents: number | undefined;
 
   readonly clock: Clock = {
     now: () => this.now,
@@ -103,6 +104,8 @@ export class Process {
       store: {
         append,
         read: (stream, after) => store.read(stream, after),
+        trim: (stream, upto) => (this.dead ? never : store.trim(stream, upto)),
+        checkpointEvents: world.checkpointEvents,
         watch: (listener) => world.watch(this, listener),
       },
       presence: this.#presence,

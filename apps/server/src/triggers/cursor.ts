@@ -1,4 +1,4 @@
-import { CLOCK_SKEW_MS, SharedStream } from '#libs/runtime';
+import { CheckpointedStream, CLOCK_SKEW_MS } from '#libs/runtime';
 
 /** The times after `from`, up to and including `to`. */
 type Span = { from: number; to: number };
@@ -9,15 +9,17 @@ type CursorEvent =
   | ({ type: 'schedule_leapt' } & Span)
   | { type: 'schedule_rewound'; at: number };
 
+type CursorState = { at?: number; doubted?: number; began?: number; leaps: Span[]; early: Span[] };
+
 /** How far one schedule's ticks have been dealt with, as all servers have stored it. */
-export class Cursor extends SharedStream<CursorEvent> {
+export class Cursor extends CheckpointedStream<CursorEvent, CursorState> {
   at: number | undefined;
   /** Where it stood before a rewind that may have been due to a clock that was behind, and not one that had been ahead. */
   doubted = -Infinity;
   #began = Infinity;
   #leaps: Span[] = [];
-  /** What was passed before its time had come. */
-  readonly #early: Span[] = [];
+  /** These times were passed before they had come. */
+  #early: Span[] = [];
 
   /** How often a tick's time was passed early. */
   timesEarly(tick: number): number {
@@ -37,6 +39,16 @@ export class Cursor extends SharedStream<CursorEvent> {
     } else if (this.isAheadOf(event.at)) {
       this.#rewind(event.at, this.at!);
     }
+  }
+
+  protected save(): CursorState {
+    const finite = (time: number): number | undefined => (Number.isFinite(time) ? time : undefined);
+    const times = { at: this.at, doubted: finite(this.doubted), began: finite(this.#began) };
+    return { ...times, leaps: this.#leaps, early: this.#early };
+  }
+
+  protected restore({ at, doubted = -Infinity, began = Infinity, leaps, early }: CursorState): void {
+    [this.at, this.doubted, this.#began, this.#leaps, this.#early] = [at, doubted, began, leaps, early];
   }
 
   /** A time that the schedule has lived through tick by tick was real, so its ticks do not fire a second time. */

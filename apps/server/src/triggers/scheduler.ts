@@ -150,10 +150,10 @@ export class Scheduler implements OnModuleDestroy {
     }
   }
 
-  /** The skips are made from the gates' streams. Every server gives a tick the same id, so it is listed once. */
+  /** Every server gives a tick the same id, so it is listed once. */
   async #listSkip(organisation: string, flow: string, tick: Tick, { code, message }: Refusal): Promise<void> {
-    const gate = this.tenants.of(organisation).runtime.admission.gate(`gate-${digest(JSON.stringify([flow]))}`);
+    const { admission } = this.tenants.of(organisation).runtime;
     const skip = { run: `tick-${digest(`${flow}/${tick.key}`)}`, flow, key: '', scheduled_at: tick.at };
-    await gate.append({ type: 'run_skipped', ...skip, at: this.clock.now(), reason: code, message });
+    await admission.listSkip({ ...skip, reason: code, message });
   }
 }

@@ -1,6 +1,6 @@
 import { isFact, type Ending, type EventOf, type RunEvent } from '#libs/engine';
 import type { PositionedBatch } from '#libs/event-store';
-import { digest, eventsOf, parseStream, type Skipped, type WaitMarker } from '#libs/runtime';
+import { digest, eventsOf, marksOf, parseStream, type Skipped } from '#libs/runtime';
 import type { ApprovalRow, RunRow, SkipRow, Tables } from './tables.js';
 
 /** What one event does to its run's row and approvals. */
@@ -30,12 +30,15 @@ export class Changes {
   readonly runs = new Map<string, RunChange>();
   readonly skips: SkipRow[] = [];
   readonly untold = new Map<string, Tables['untold_waiters']>();
+  /** The position of the last batch that changed a row for good. No checkpoint trims such a batch. */
+  lasting: string | undefined;
 
   add(batch: PositionedBatch): void {
     const { kind, organisation, name } = parseStream(batch.stream);
     if (kind === 'run') this.#addRun(organisation, name, batch);
     else if (kind === 'inbox') this.#changeOf(organisation, name).inboxLength = batch.after + batch.events.length;
     else if (kind === 'gate' || kind === 'event') this.#addWaitingRoom(organisation, batch);
+    if (kind === 'run' || kind === 'inbox') this.lasting = batch.position;
   }
 
   #addRun(organisation: string, id: string, batch: PositionedBatch): void {
@@ -51,18 +54,17 @@ export class Changes {
 
   #addWaitingRoom(organisation: string, batch: PositionedBatch): void {
     const { stream, after } = batch;
-    for (const [index, event] of (eventsOf(batch) as (Skipped | WaitMarker)[]).entries()) {
+    for (const [index, event] of eventsOf(batch).entries()) {
       if (event.type === 'run_skipped') {
-        const { run, flow, key, at, scheduled_at = null } = event;
-        const { reason = 'skipped', message } = event as { reason?: string; message?: string };
+        const { run, flow, key, at, scheduled_at = null, reason = 'skipped', message } = event as Skipped;
         const texts = { flow: storable(flow), key: storable(key), message: message ? storable(message) : null };
         this.skips.push({ organisation, run_id: run, at, scheduled_at, reason, ...texts });
-      } else if (event.type === 'waits_ended' || event.type === 'waiters_told') {
-        const marks = this.untold.get(stream) ?? { stream, ended: 0, told: 0 };
-        if (event.type === 'waiters_told') marks.told = Math.max(marks.told, event.upto);
-        else marks.ended = Math.max(marks.ended, after + index + 1);
-        this.untold.set(stream, marks);
+        this.lasting = batch.position;
       }
+      const marks = marksOf(event, after + index + 1);
+      if (!marks) continue;
+      const { ended = 0, told = 0 } = this.untold.get(stream) ?? {};
+      this.untold.set(stream, { stream, ended: Math.max(ended, marks.ended), told: Math.max(told, marks.told) });
     }
   }
 

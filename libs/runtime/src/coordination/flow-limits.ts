@@ -2,34 +2,40 @@ import type { RunStarted } from '#libs/engine';
 import type { Plan, PlanBundle } from '#libs/flow';
 import type { Limit } from './gate.js';
 import type { Streams } from '../streams/organisation-store.js';
-import { SharedStream } from './shared-stream.js';
+import { CheckpointedStream } from './checkpointed-stream.js';
 import { firstEventOf, RUN_PREFIX } from '../streams/streams.js';
 
 type LimitEvent =
-  /** Of a server's version of a flow. Null if that has no `concurrency`. */
+  /** A server has stored a version of a flow. The limit is null if that version has no `concurrency`. */
   | { type: 'limit_committed'; flow: string; version: number; limit: number | null }
   /** The gates at which runs were queued have all been given this version's limit. */
   | { type: 'limit_applied'; flow: string; version: number }
-  /** Of a flow that has no versions. Such flows may share a name, so the key's template tells them apart. */
+  /** A flow that has no versions was started. Such flows may share a name, so the key's template tells them apart. */
   | { type: 'limit_declared'; flow: string; key: string; limit: number };
 
+interface LimitsState {
+  committed: [flow: string, limit: Limit & { version: number }][];
+  declared: [flowAndKey: string, limit: Limit][];
+  applied: [flow: string, version: number][];
+}
+
 /** The concurrency limit that is in force for each flow: that of its latest definition, whichever one a run was started on. */
-export class FlowLimits extends SharedStream<LimitEvent> {
-  readonly #committed = new Map<string, Limit & { version: number }>();
-  readonly #declared = new Map<string, Limit>();
-  readonly #applied = new Map<string, number>();
+export class FlowLimits extends CheckpointedStream<LimitEvent, LimitsState> {
+  #committed = new Map<string, Limit & { version: number }>();
+  #declared = new Map<string, Limit>();
+  #applied = new Map<string, number>();
 
   constructor(store: Streams) {
     super(store, 'limits');
   }
 
-  /** For a plan with `concurrency`. */
+  /** The plan must have `concurrency`. */
   async of(plan: Plan): Promise<Limit> {
     await this.sync();
     return this.#inForce(plan);
   }
 
-  /** As of the last sync. */
+  /** The answer is as of the last sync. */
   isApplied(flow: string, version: number): boolean {
     return version <= (this.#applied.get(flow) ?? 0);
   }
@@ -78,6 +84,14 @@ export class FlowLimits extends SharedStream<LimitEvent> {
     } else if (event.version >= (this.#committed.get(event.flow)?.version ?? 0)) {
       this.#committed.set(event.flow, { limit: event.limit, revision, version: event.version });
     }
+  }
+
+  protected save(): LimitsState {
+    return { committed: [...this.#committed], declared: [...this.#declared], applied: [...this.#applied] };
+  }
+
+  protected restore({ committed, declared, applied }: LimitsState): void {
+    [this.#committed, this.#declared, this.#applied] = [new Map(committed), new Map(declared), new Map(applied)];
   }
 
   #inForce({ name, concurrency }: Plan): Limit {

@@ -1,18 +1,9 @@
 import { ADMISSION } from '#libs/engine';
-import { RecentIds, type Ticket } from './recent-ids.js';
+import { forEachLimited } from '../streams/batched.js';
+import type { Forgotten } from './checkpointed-stream.js';
+import { idOf, isPastGates, type Ticket } from './run-progress.js';
+import { recordSkip, type Skipped } from './skips.js';
 import { WaitingRoom } from './waiting-room.js';
-
-export type Skipped = {
-  type: 'run_skipped';
-  run: string;
-  flow: string;
-  key: string;
-  at: number;
-  scheduled_at?: number;
-  /** The refusal's code and text, for a tick that something other than a full gate refused. */
-  reason?: string;
-  message?: string;
-};
 
 /** A flow's limit, with its place among the changes of limits. Revision 0 is one that only a run's own plan gives. */
 export type Limit = { limit: number | null; revision: number };
@@ -26,14 +17,27 @@ type GateEvent =
   | { type: 'limit_followed'; follows: Limit }
   | ({ type: 'gate_left' } & Ticket)
   | { type: 'limit_set'; limit: number | null }
-  | Skipped;
+  /** Only format 1 stored skips here. */
+  | Skipped
+  | Forgotten;
+
+interface GateState {
+  limit: number | null;
+  limit_revision: number;
+  inside: string[];
+  queue: string[];
+  left: string[];
+  skips: Skipped[];
+}
 
 /** Lets so many runs in at once, and the rest in order as those leave: one value of a concurrency key, or an organisation. */
-export class Gate extends WaitingRoom<GateEvent> {
+export class Gate extends WaitingRoom<GateEvent, GateState> {
   limit: number | null = null;
-  readonly inside = new Set<string>();
-  readonly queue = new Set<string>();
-  readonly #left = new RecentIds();
+  inside = new Set<string>();
+  queue = new Set<string>();
+  /** The runs that have left, so that a late append by an ousted owner cannot put one back. */
+  #left = new Set<string>();
+  #skips: Skipped[] = [];
   #limitRevision = -1;
 
   /** Whether a run that brings this limit would find no place, once the queue has had the room that the limit makes. */
@@ -46,9 +50,13 @@ export class Gate extends WaitingRoom<GateEvent> {
   /** Entering again changes nothing but the limit. */
   async enter({ run, seed }: Ticket, queues: boolean, follows?: Limit): Promise<'inside' | 'queued' | 'refused'> {
     await this.sync();
-    if (!this.inside.has(run) && !this.queue.has(run))
-      await this.record({ type: 'gate_entered', run, seed, follows, queues });
-    else if (follows) await this.#follow(follows);
+    if (!this.inside.has(run) && !this.queue.has(run)) {
+      const event = { type: 'gate_entered', run, seed, follows, queues } as const;
+      await this.appendOnce(event, () => isPastGates(this.store, event));
+      await this.tell();
+    } else if (follows) {
+      await this.#follow(follows);
+    }
     return this.inside.has(run) ? 'inside' : this.queue.has(run) ? 'queued' : 'refused';
   }
 
@@ -59,11 +67,16 @@ export class Gate extends WaitingRoom<GateEvent> {
   }
 
   protected mayEndWait(event: GateEvent): boolean {
-    if (this.queue.size === 0 || event.type === 'run_skipped') return false;
+    if (this.queue.size === 0 || event.type === 'finished_forgotten') return false;
     return event.type !== 'gate_entered' || (event.follows !== undefined && this.#isMovedBy(event.follows));
   }
 
   protected change(event: GateEvent): void {
+    if (event.type === 'finished_forgotten') {
+      [this.#left, this.#skips] = [new Set(), []];
+      return;
+    }
+    if (event.type === 'run_skipped') this.#skips.push(event);
     if (event.type === 'limit_set') this.limit = event.limit;
     if ('follows' in event && event.follows) {
       if (this.#isNewer(event.follows)) ({ limit: this.limit, revision: this.#limitRevision } = event.follows);
@@ -72,9 +85,9 @@ export class Gate extends WaitingRoom<GateEvent> {
     if (event.type === 'gate_left') {
       this.inside.delete(event.run);
       this.queue.delete(event.run);
-      this.#left.add(event);
+      this.#left.add(idOf(event));
     }
-    if (event.type === 'gate_entered' && !this.#left.has(event) && !this.inside.has(event.run)) {
+    if (event.type === 'gate_entered' && !this.#left.has(idOf(event)) && !this.inside.has(event.run)) {
       if (event.limit !== undefined) [this.limit, this.#limitRevision] = [event.limit, 0];
       if (!this.#isFull()) {
         this.inside.add(event.run);
@@ -83,6 +96,21 @@ export class Gate extends WaitingRoom<GateEvent> {
       if (event.queues) this.queue.add(event.run);
     }
     this.#admitQueue();
+  }
+
+  protected override async forgetFinished(): Promise<void> {
+    await forEachLimited(this.#skips, (skip) => recordSkip(this.store, skip));
+    if (this.#left.size + this.#skips.length > 0) await this.write([{ type: 'finished_forgotten' }]);
+  }
+
+  protected saveRoom(): GateState {
+    const runs = { inside: [...this.inside], queue: [...this.queue], left: [...this.#left] };
+    return { limit: this.limit, limit_revision: this.#limitRevision, ...runs, skips: this.#skips };
+  }
+
+  protected restoreRoom({ limit, limit_revision, inside, queue, left, skips }: GateState): void {
+    [this.limit, this.#limitRevision, this.#skips] = [limit, limit_revision, skips];
+    [this.inside, this.queue, this.#left] = [new Set(inside), new Set(queue), new Set(left)];
   }
 
   async #follow(follows: Limit): Promise<void> {

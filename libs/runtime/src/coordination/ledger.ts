@@ -1,7 +1,7 @@
 import { roundCredits } from '#libs/engine';
 import type { Streams } from '../streams/organisation-store.js';
-import { RecentIds, type Ticket } from './recent-ids.js';
-import { SharedStream } from './shared-stream.js';
+import { CheckpointedStream, type Forgotten } from './checkpointed-stream.js';
+import { idOf, isPastGates, type Ticket } from './run-progress.js';
 
 type LedgerEvent =
   | { type: 'balance_set'; balance: number | null }
@@ -9,7 +9,8 @@ type LedgerEvent =
   | ({ type: 'credits_reserved'; credits: number } & Ticket)
   /** `by` is the run itself or a child of it. The allowance is a level, so drawing twice draws once. */
   | { type: 'credits_drawn'; run: string; by: string; allowance: number }
-  | ({ type: 'credits_settled'; credits: number } & Ticket);
+  | ({ type: 'credits_settled'; credits: number } & Ticket)
+  | Forgotten;
 
 /** What is set aside for one run with its children: the more of what it reserved and what they have drawn. */
 interface Hold {
@@ -18,15 +19,25 @@ interface Hold {
   allowances: Map<string, number>;
 }
 
+interface LedgerState {
+  balance: number | null;
+  reserved: number;
+  spent: number;
+  holds: [run: string, reserved: number, drawn: number][];
+  allowances: [run: string, by: string, allowance: number][];
+  settled: string[];
+}
+
 /** An organisation's credits. */
-export class Ledger extends SharedStream<LedgerEvent> {
+export class Ledger extends CheckpointedStream<LedgerEvent, LedgerState> {
   /** Null is no limit. It falls only when a run settles. */
   balance: number | null = null;
-  /** Set aside for unfinished runs. */
+  /** This much is set aside for unfinished runs. */
   reserved = 0;
   spent = 0;
-  readonly #holds = new Map<string, Hold>();
-  readonly #settled = new RecentIds();
+  #holds = new Map<string, Hold>();
+  /** The runs that have settled, so that a late append by an ousted owner cannot reserve for one again. */
+  #settled = new Set<string>();
 
   constructor(store: Streams) {
     super(store, 'ledger');
@@ -39,7 +50,8 @@ export class Ledger extends SharedStream<LedgerEvent> {
   /** Says whether the credits were there. Reserving again changes nothing. */
   async reserve({ run, seed }: Ticket, credits: number): Promise<boolean> {
     await this.sync();
-    if (!this.#holds.has(run)) await this.append({ type: 'credits_reserved', run, seed, credits });
+    const event = { type: 'credits_reserved', run, seed, credits } as const;
+    if (!this.#holds.has(run)) await this.appendOnce(event, () => isPastGates(this.store, event));
     return this.#holds.has(run);
   }
 
@@ -63,11 +75,33 @@ export class Ledger extends SharedStream<LedgerEvent> {
         return this.#draw(event.run, event.by, event.allowance);
       case 'credits_settled':
         return this.#settle(event, event.credits);
+      case 'finished_forgotten':
+        return this.#settled.clear();
     }
   }
 
+  protected override async forgetFinished(): Promise<void> {
+    if (this.#settled.size > 0) await this.write([{ type: 'finished_forgotten' }]);
+  }
+
+  protected save(): LedgerState {
+    const { balance, reserved, spent } = this;
+    const state: LedgerState = { balance, reserved, spent, holds: [], allowances: [], settled: [...this.#settled] };
+    for (const [run, hold] of this.#holds) {
+      state.holds.push([run, hold.reserved, hold.drawn]);
+      for (const [by, allowance] of hold.allowances) state.allowances.push([run, by, allowance]);
+    }
+    return state;
+  }
+
+  protected restore({ balance, reserved, spent, holds, allowances, settled }: LedgerState): void {
+    [this.balance, this.reserved, this.spent, this.#settled] = [balance, reserved, spent, new Set(settled)];
+    this.#holds = new Map(holds.map(([run, reserved, drawn]) => [run, { reserved, drawn, allowances: new Map() }]));
+    for (const [run, by, allowance] of allowances) this.#holds.get(run)!.allowances.set(by, allowance);
+  }
+
   #reserve(ticket: Ticket, credits: number): void {
-    if (this.#holds.has(ticket.run) || this.#settled.has(ticket) || credits > this.available) return;
+    if (this.#holds.has(ticket.run) || this.#settled.has(idOf(ticket)) || credits > this.available) return;
     this.#holds.set(ticket.run, { reserved: credits, drawn: 0, allowances: new Map() });
     this.reserved = roundCredits(this.reserved + credits);
   }
@@ -84,7 +118,7 @@ export class Ledger extends SharedStream<LedgerEvent> {
   }
 
   #settle(ticket: Ticket, credits: number): void {
-    this.#settled.add(ticket);
+    this.#settled.add(idOf(ticket));
     const hold = this.#holds.get(ticket.run);
     if (!hold) return;
     this.#holds.delete(ticket.run);

@@ -1,23 +1,24 @@
 import { jsonBytes, type Json, type JsonObject } from '#libs/json';
 import { Refusal } from '../refusal.js';
-import { SharedStream } from './shared-stream.js';
+import { CheckpointedStream } from './checkpointed-stream.js';
 import type { Streams } from '../streams/organisation-store.js';
 
 type VarEvent = { type: 'var_set'; name: string; value: Json } | { type: 'var_deleted'; name: string };
+type VarsState = { values: [name: string, value: Json][] };
 
 const VALUE_BYTES_MAX = 1024 * 1024;
 
 /** `vars`: the variables that all flows share. */
-export class SharedVars extends SharedStream<VarEvent> {
-  readonly #values = new Map<string, Json>();
-  /** The same object until something changes, so that the store knows a large one by identity. */
+export class SharedVars extends CheckpointedStream<VarEvent, VarsState> {
+  #values = new Map<string, Json>();
+  /** This stays the same object until something changes, so that the store knows a large one by identity. */
   #object: JsonObject | undefined;
 
   constructor(store: Streams) {
     super(store, 'vars');
   }
 
-  /** Never changed afterwards. */
+  /** The object that it gives is never changed afterwards. */
   async all(): Promise<JsonObject> {
     await this.sync();
     return (this.#object ??= Object.fromEntries(this.#values));
@@ -42,6 +43,14 @@ export class SharedVars extends SharedStream<VarEvent> {
     if (!this.#values.has(name)) return false;
     await this.append({ type: 'var_deleted', name });
     return true;
+  }
+
+  protected save(): VarsState {
+    return { values: [...this.#values] };
+  }
+
+  protected restore({ values }: VarsState): void {
+    [this.#values, this.#object] = [new Map(values), undefined];
   }
 
   protected apply(event: VarEvent): void {

@@ -1,21 +1,49 @@
 import type { StoredEvent } from '#libs/event-store';
+import { batched } from '../streams/batched.js';
 import type { Streams } from '../streams/organisation-store.js';
-import { SharedStream } from './shared-stream.js';
+import type { CheckpointPart } from './checkpoint.js';
+import { CheckpointedStream, isPart } from './checkpointed-stream.js';
 
 /** Tells a run, wherever it is, to look again at one of its effects. */
 export type Notify = (runId: string, effect: string) => Promise<void>;
 
-export type WaitMarker = { type: 'waits_ended' } | { type: 'waiters_told'; upto: number };
+type WaitMarker = { type: 'waits_ended' } | { type: 'waiters_told'; upto: number };
+
+/** The last revision at which a wait may have ended, and the revision up to which the waiters have been told. */
+interface Marks {
+  ended: number;
+  told: number;
+}
+
+type Untold = { run: string; effect: string; revision: number };
+export type RoomState = Marks & { untold: Untold[] };
+
+/** Gives what an event of a waiting room says of its marks, which only ever rise. */
+export function marksOf(stored: StoredEvent, revision: number): Marks | undefined {
+  const event = stored as WaitMarker | CheckpointPart<Marks>;
+  if (event.type === 'waits_ended') return { ended: revision, told: 0 };
+  if (event.type === 'waiters_told') return { ended: 0, told: event.upto };
+  return event.type === 'checkpoint' && event.index === 0 ? (event.state as Marks) : undefined;
+}
 
 /**
  * A shared stream in which runs wait their turn. Whoever appends what may end a wait marks that, notifies the runs, and then
  * records that they were told. So the work index can see a stream whose writer died in between, without folding it.
  */
-export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E | WaitMarker> {
-  #untold: { runId: string; effect: string; revision: number }[] = [];
-  /** The revision of the latest marker that no acknowledgement covers yet. */
-  #marked = 0;
-  #telling: Promise<unknown> = Promise.resolve();
+export abstract class WaitingRoom<E extends StoredEvent, State extends object> extends CheckpointedStream<
+  E | WaitMarker,
+  State & RoomState
+> {
+  #untold: Untold[] = [];
+  #ended = 0;
+  #told = 0;
+  readonly #tell = batched(async (insisting: boolean[]): Promise<void[]> => {
+    if (this.#ended <= this.#told && this.#untold.length === 0 && !insisting.includes(true)) return [];
+    const upto = this.revision;
+    await Promise.all(this.#untold.map(({ run, effect }) => this.notify(run, effect)));
+    await this.append({ type: 'waiters_told', upto });
+    return [];
+  });
 
   constructor(
     store: Streams,
@@ -30,9 +58,13 @@ export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E 
   /** Whether this event could end the wait of a run that is waiting now. */
   protected abstract mayEndWait(event: E): boolean;
 
-  /** For `change` to call when a wait ends. */
-  protected endWait(runId: string, effect: string): void {
-    this.#untold.push({ runId, effect, revision: this.revision });
+  protected abstract saveRoom(): State;
+
+  protected abstract restoreRoom(state: State): void;
+
+  /** `change` calls this when a wait ends. */
+  protected endWait(run: string, effect: string): void {
+    this.#untold.push({ run, effect, revision: this.revision });
   }
 
   /** Appends, and resolves once every run whose wait has ended has been told. Gives the event's revision. */
@@ -45,35 +77,32 @@ export abstract class WaitingRoom<E extends StoredEvent> extends SharedStream<E 
   /** Finishes for a writer that may have died, and says so even if it had not. */
   async recover(): Promise<void> {
     await this.sync();
-    this.#marked ||= this.revision;
-    await this.tell();
+    await this.#tell(true);
   }
 
   tell(): Promise<void> {
-    const told = this.#telling.then(async () => {
-      if (this.#marked === 0 && this.#untold.length === 0) return;
-      const upto = this.revision;
-      await Promise.all(this.#untold.map(({ runId, effect }) => this.notify(runId, effect)));
-      await this.append({ type: 'waiters_told', upto });
-    });
-    this.#telling = told.catch(() => {});
-    return told;
+    return this.#tell(false);
   }
 
-  protected override trailer(events: (E | WaitMarker)[]): WaitMarker[] {
-    return events.some((event) => event.type !== 'waiters_told' && this.mayEndWait(event as E))
-      ? [{ type: 'waits_ended' }]
-      : [];
+  protected override trailer(events: (E | WaitMarker | CheckpointPart)[]): WaitMarker[] {
+    const isChange = (event: StoredEvent): event is E => !isPart(event) && event.type !== 'waiters_told';
+    return events.some((event) => isChange(event) && this.mayEndWait(event)) ? [{ type: 'waits_ended' }] : [];
   }
 
   protected apply(event: E | WaitMarker): void {
-    if (event.type === 'waits_ended') {
-      this.#marked = this.revision;
-    } else if (event.type === 'waiters_told' && 'upto' in event) {
-      if (event.upto >= this.#marked) this.#marked = 0;
-      this.#untold = this.#untold.filter(({ revision }) => revision > event.upto);
-    } else {
-      this.change(event as E);
-    }
+    const marks = marksOf(event, this.revision);
+    if (!marks) return this.change(event as E);
+    this.#ended = Math.max(this.#ended, marks.ended);
+    this.#told = Math.max(this.#told, marks.told);
+    if (marks.told > 0) this.#untold = this.#untold.filter(({ revision }) => revision > marks.told);
+  }
+
+  protected save(): State & RoomState {
+    return { ended: this.#ended, told: this.#told, untold: this.#untold, ...this.saveRoom() };
+  }
+
+  protected restore(state: State & RoomState): void {
+    [this.#ended, this.#told, this.#untold] = [state.ended, state.told, state.untold];
+    this.restoreRoom(state);
   }
 }

@@ -1,10 +1,11 @@
-import { LRUCache } from 'lru-cache';
 import type { AdmissionEffect, Gates, News, Program, Readings, RunStarted, RunState, StepError } from '#libs/engine';
 import { ExpressionError, toText } from '#libs/expression';
 import type { Json, JsonObject } from '#libs/json';
 import type { Plan } from '#libs/flow';
 import type { Clock } from '../clock.js';
 import { FlowLimits } from '../coordination/flow-limits.js';
+import { FoldCache } from '../coordination/fold-cache.js';
+import { recordSkip, type Skipped } from '../coordination/skips.js';
 import { Gate, type Limit } from '../coordination/gate.js';
 import { Ledger } from '../coordination/ledger.js';
 import { newLineage } from '../coordination/lineage.js';
@@ -23,20 +24,18 @@ type Applicant = Pick<
   'id' | 'inputs' | 'request' | 'scheduled_at' | 'parent' | 'retry_of' | 'version' | 'bundle' | 'lineage'
 >;
 
-const GATES_KEPT = 1000;
-
 /**
  * What stands between a run and its beginning: a retry's place in its chain, the organisation's credits and limit, and the
  * flow's concurrency key.
  */
 export class Admission {
   readonly ledger: Ledger;
-  /** The organisation's active runs. */
+  /** This gate limits the organisation's active runs. */
   readonly active: Gate;
   readonly limits: FlowLimits;
   readonly vars: SharedVars;
   readonly #previous: PreviousOutputs;
-  readonly #gates = new LRUCache<string, Gate>({ max: GATES_KEPT });
+  readonly #gates = new FoldCache((stream) => new Gate(this.store, stream, this.notify));
 
   constructor(
     private readonly store: Streams,
@@ -104,7 +103,7 @@ export class Admission {
     }
     // A retry that was cancelled before it got in is shown, so it has a place in its chain too.
     if (state.stop?.status === 'cancelled') await this.#claim(state);
-    // The credits first, so that whoever is let in next finds them settled.
+    // The credits are settled first, so that whoever is let in next can use them.
     if (gates.reserve !== undefined) await this.ledger.append({ type: 'credits_settled', run: id, seed, credits });
     const left = { type: 'gate_left', run: id, seed } as const;
     await Promise.all([
@@ -120,10 +119,12 @@ export class Admission {
   }
 
   gate(stream: string): Gate {
-    if (stream === this.active.name) return this.active;
-    const gate = this.#gates.get(stream) ?? new Gate(this.store, stream, this.notify);
-    this.#gates.set(stream, gate);
-    return gate;
+    return stream === this.active.name ? this.active : this.#gates.get(stream);
+  }
+
+  /** Lists a start that was turned away among its flow's skips. */
+  listSkip(skip: Omit<Skipped, 'type' | 'at'>): Promise<void> {
+    return recordSkip(this.store, { type: 'run_skipped', ...skip, at: this.clock.now() });
   }
 
   async #claim({ start, accepted }: RunState): Promise<StepError | undefined> {
@@ -140,7 +141,7 @@ export class Admission {
     if (atKey === 'queued' || (active && (await this.active.enter(ticket, true)) === 'queued'))
       return { type: 'run_queued' };
     const beginner = { plan, key: key?.value, retry_of: start.retry_of };
-    // Asked again, since a run that was ahead of it in a queue may have done its work.
+    // This is asked again, since a run that was ahead of it in a queue may have done its work.
     const conflict = await this.#previous.conflictOf(beginner);
     if (conflict) return { type: 'run_refused', ...conflict };
     // With subflows the reserve is shared, so each run draws what it needs.
@@ -171,14 +172,7 @@ export class Admission {
 
   async #skip(plan: Plan, { id, scheduled_at }: Applicant, { value }: NonNullable<Gates['key']>): Promise<StepError> {
     const gate = this.#gateOf(plan, value);
-    await gate.append({
-      type: 'run_skipped',
-      run: id,
-      flow: plan.name,
-      key: value,
-      at: this.clock.now(),
-      scheduled_at,
-    });
+    await Promise.all([gate.sync(), this.listSkip({ run: id, flow: plan.name, key: value, scheduled_at })]);
     const [holder] = gate.inside;
     const forKey = value === '' ? '' : ` for the key ${JSON.stringify(value.slice(0, 200))}`;
     const example = holder ? `, such as ${holder}` : '';

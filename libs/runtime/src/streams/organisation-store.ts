@@ -18,7 +18,10 @@ export function parseStream(stream: string): { kind: string; organisation: strin
 }
 
 /** What a runtime needs of a store. */
-export type Streams = Pick<EventStore, 'append' | 'read' | 'watch'>;
+export interface Streams extends Pick<EventStore, 'append' | 'read' | 'watch'>, Partial<Pick<EventStore, 'trim'>> {
+  /** A shared stream in this store takes a checkpoint after about this many events. Tests set it low. */
+  checkpointEvents?: number;
+}
 
 /** One organisation's streams. No name can reach another's, since a `/` in it becomes a space, which no name has. */
 export function organisationStore(store: Streams, organisation: string): Streams {
@@ -26,6 +29,8 @@ export function organisationStore(store: Streams, organisation: string): Streams
   return {
     append: (append) => store.append({ ...append, stream: full(append.stream) }),
     read: (stream, after) => store.read(full(stream), after),
+    trim: async (stream, upto) => store.trim?.(full(stream), upto),
+    checkpointEvents: store.checkpointEvents,
     watch: (listener) =>
       store.watch((stream) => {
         const parsed = parseStream(stream);

@@ -45,7 +45,7 @@ export async function retryTransient<Result>(
 
 /** Each try sends the same append, so that one with an unknown outcome is stored once. */
 export function appendTo<E extends StoredEvent>(
-  store: Streams,
+  store: Pick<Streams, 'append'>,
   stream: string,
   expected: number,
   events: readonly E[],
