@@ -1,7 +1,8 @@
 import type { JsonObject } from '#libs/json';
 import type { LateParams } from './attempt.js';
 import type { Command, EventOf, WaitingEntry } from './events.js';
-import { Call, EventWait, INTERRUPTIONS_ALONE_MAX, Subflow, UndoLookup, type Execution } from './state/execution.js';
+import { Call, EventWait, INTERRUPTIONS_ALONE_MAX, Subflow, UndoLookup } from './state/execution-kinds.js';
+import type { Execution } from './state/tree.js';
 import type { RunState } from './state/run-state.js';
 
 export interface CallEffect {

@@ -1,7 +1,6 @@
 import type { Json, JsonObject } from '#libs/json';
 import type { PlanCall } from '#libs/flow';
 import type { AttemptResult, LateParams, StepError } from './attempt.js';
-import type { SecretsRead } from './secrets/reads.js';
 
 /** The format of every event below, and of the plans that they refer to. */
 export const EVENT_VERSION = 2;
@@ -12,7 +11,7 @@ export interface RunLimits {
   turn_events: number;
   turn_bytes: number;
   /** It also yields once their expressions have taken this many operations. */
-  turn_operations?: number;
+  turn_operations: number;
   open_iterations: number;
   bytes_held: number;
 }
@@ -72,6 +71,9 @@ export interface Redo {
 
 /** The parts of a scope in which a retry differs from an earlier run, whatever its flow does. */
 export type Identity = { id: string; started_at: number; scheduled_at: number; inputs?: JsonObject };
+
+/** When each secret was first read, by name. A value that a secret has had since then may come back in a result. */
+export type SecretsRead = Record<string, number>;
 
 export interface RunStarted extends Readings, Redo {
   type: 'run_started';
@@ -138,7 +140,7 @@ export type News =
   | ({ type: 'run_admitted'; allowance?: number } & Readings)
   | ({ type: 'run_refused' } & StepError)
   /** How many credits of its own the run may now have spent, in answer to the request for `requested`. */
-  | { type: 'credits_granted'; allowance: number; requested?: number }
+  | { type: 'credits_granted'; allowance: number; requested: number }
   | { type: 'run_continued' }
   | { type: 'timer_fired' }
   /** The only fact that takes the run's time back. */

@@ -23,6 +23,7 @@ export { RunState } from './state/run-state.js';
 export { owedBy } from './views/owed.js';
 export { Precedents } from './redo/precedents.js';
 export * from './views/run-view.js';
+export { timeOf } from './views/time.js';
 export { undosOf } from './views/undos.js';
 export { waitingAt, waitingOf } from './views/waiting.js';
 export { Trace, type StepView } from './views/trace.js';

@@ -9,7 +9,7 @@ import { RunContext } from './machines/run-context.js';
 import { runMachine, type RunMachineEvent } from './machines/run-machine.js';
 import type { Recall } from './redo/precedent.js';
 import type { Program } from './program.js';
-import type { Execution } from './state/execution.js';
+import type { Execution } from './state/tree.js';
 import { RunState } from './state/run-state.js';
 
 /** XState's `inspect` option: an observer or a function that is told of every actor, event and snapshot. */
@@ -68,7 +68,7 @@ export class RunActor {
 
   /** Whether the events that wait have cost as much as one turn may, so that other runs should come first. */
   get isSpent(): boolean {
-    return this.#decider.operations >= (this.state.start.limits.turn_operations ?? Infinity);
+    return this.#decider.operations >= this.state.start.limits.turn_operations;
   }
 
   takeEvents(): RunEvent[] {

@@ -1,6 +1,6 @@
 import { LazyMapping, type Reference, type Scope } from '#libs/expression';
 import type { Json, JsonObject } from '#libs/json';
-import type { Viewpoint } from './state/frame.js';
+import type { Viewpoint } from './state/tree.js';
 import type { RunState } from './state/run-state.js';
 import type { StepResult } from './state/step-result.js';
 

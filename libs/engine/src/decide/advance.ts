@@ -1,6 +1,6 @@
 import { Activation } from '../state/activation.js';
-import { Approval, Call, Fork } from '../state/execution.js';
-import type { Lane } from '../state/frame.js';
+import { Approval, Call, Fork } from '../state/execution-kinds.js';
+import type { Lane } from '../state/tree.js';
 import { cancelCall, fillSlots } from './attempts.js';
 import type { Decider } from './decider.js';
 import { closeFork, settleBranch } from './forks.js';

@@ -1,6 +1,6 @@
 import { YEAR_SECONDS, type PlanRetry, type StepNode } from '#libs/flow';
 import type { AttemptResult, StepError } from '../attempt.js';
-import { Call } from '../state/execution.js';
+import { Call } from '../state/execution-kinds.js';
 import { canPayFor } from './credits.js';
 import type { Decider } from './decider.js';
 import { giveUp, succeed, undoIfUnsure } from './steps.js';

@@ -4,9 +4,10 @@ import type { BranchNode, EndNode, SetVarsNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Write } from '../events.js';
 import { ReducerError, type Variables } from '../state/variables.js';
-import { expressionError, type Decider, type Site } from './decider.js';
+import type { Decider, Site } from './decider.js';
 import { refuseMasked, refuseMaskedWrite } from './masked-text.js';
 import { failAtOnce } from './outcomes.js';
+import { expressionError } from './value-error.js';
 
 const VARS_BYTES_MAX = 1024 * 1024;
 

@@ -1,5 +1,5 @@
 import { priceOf, roundCredits } from '../fold/calls.js';
-import type { Call } from '../state/execution.js';
+import type { Call } from '../state/execution-kinds.js';
 import type { Decider } from './decider.js';
 
 /** Halts the run if it is at its flow's limit, and says whether it did. */

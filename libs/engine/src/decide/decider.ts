@@ -1,15 +1,15 @@
-import { ExpressionError, Meter } from '#libs/expression';
+import { Meter } from '#libs/expression';
 import { DEPTH_MAX, measure, type Json, type JsonObject } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
-import type { StepError } from '../attempt.js';
 import type { Decision, Failure, RunEvent, Stop } from '../events.js';
 import { evolve } from '../fold/evolve.js';
 import type { Recall } from '../redo/precedent.js';
 import { RunScope } from '../scope.js';
 import { evaluateMasked, renderMasked } from '../secrets/derive.js';
-import type { Lane, Viewpoint } from '../state/frame.js';
+import type { Lane, Viewpoint } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { refuseMaskedRead } from './masked-text.js';
+import { ValueError } from './value-error.js';
 
 /** What the run's machine must hear of before anything else is decided. */
 export type Signal =
@@ -25,9 +25,6 @@ export interface Site<Node extends PlanNode = PlanNode> {
   node: Node;
   key: string;
 }
-
-/** A value that an expression gave but the node cannot use. */
-export class ValueError extends Error {}
 
 /** Makes one run's decisions. Each is applied as it is made, so the next one sees it. */
 export class Decider {
@@ -53,7 +50,7 @@ export class Decider {
 
   /** Whether to go on deciding, rather than yield or wait for the machine. */
   get mayGoOn(): boolean {
-    const { turn_events, turn_bytes, turn_operations = Infinity } = this.state.start.limits;
+    const { turn_events, turn_bytes, turn_operations } = this.state.start.limits;
     return (
       !this.signal &&
       this.#turnEvents < turn_events &&
@@ -122,10 +119,4 @@ export class Decider {
     this.#turnBytes += bytes;
     return value;
   }
-}
-
-/** The step's error for what evaluating threw. Anything else is a fault of the engine, and is thrown on. */
-export function expressionError(thrown: unknown, where?: string): StepError {
-  if (!(thrown instanceof ExpressionError || thrown instanceof ValueError)) throw thrown;
-  return { code: 'expression_error', message: where ? `In ${where}: ${thrown.message}` : thrown.message };
 }

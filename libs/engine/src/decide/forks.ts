@@ -1,6 +1,6 @@
 import type { JoinNode } from '#libs/flow';
-import type { Call, Fork } from '../state/execution.js';
-import { branchOf, type Lane } from '../state/frame.js';
+import type { Fork } from '../state/execution-kinds.js';
+import { branchOf, type Arrivals, type EnclosingFork, type Execution, type Lane } from '../state/tree.js';
 import type { Decider, Site } from './decider.js';
 import { succeedOrCancel } from './outcomes.js';
 
@@ -12,7 +12,7 @@ export function arrive(decider: Decider, lane: Lane, join: JoinNode): void {
   if (fork && join.mode === 'any') decider.emit({ type: 'fork_cancelling', key: fork.key, winner: lane.id });
 }
 
-export function settleBranch(decider: Decider, branch: Lane, fork: Fork): void {
+export function settleBranch(decider: Decider, branch: Lane, fork: EnclosingFork): void {
   const error = branch.cancelled ? undefined : branch.error;
   decider.emit({ type: 'branch_settled', lane: branch.id });
   if (!error) return;
@@ -26,15 +26,15 @@ export function closeFork(decider: Decider, fork: Fork): void {
   decider.emit({ type: 'fork_closed', key: fork.key });
 }
 
-export function runJoin(decider: Decider, { lane, node, key }: Site<JoinNode>, fork: Fork): void {
-  const { arrived, failed, firstFailed } = fork;
+export function runJoin(decider: Decider, { lane, node, key }: Site<JoinNode>, arrivals: Arrivals): void {
+  const { arrived, failed, firstFailed } = arrivals;
   const tolerant = node.mode === 'any' ? arrived > 0 : node.on_failure === 'ignore_failures';
   const conclusion =
     firstFailed && !tolerant ? { outcome: 'failure', error: firstFailed.error } : { outcome: 'success' };
   decider.emit({ type: 'node_ran', lane: lane.id, key, output: { arrived, failed }, ...conclusion });
 }
 
-export function endMonitors(decider: Decider, monitors: readonly Call[] | undefined, owner: Lane): void {
+export function endMonitors(decider: Decider, monitors: readonly Execution[] | undefined, owner: Lane): void {
   for (const { key, ended } of monitors ?? []) {
     if (!ended) succeedOrCancel(decider, key, owner);
   }

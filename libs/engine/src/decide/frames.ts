@@ -1,13 +1,13 @@
 import { setKey, type JsonObject } from '#libs/json';
 import type { Failure } from '../events.js';
-import type { Activation } from '../state/activation.js';
 import type { Undo } from '../state/compensations.js';
-import type { Frame } from '../state/frame.js';
-import { expressionError, type Decider } from './decider.js';
+import type { EnclosingLoop, Frame } from '../state/tree.js';
+import type { Decider } from './decider.js';
 import { endMonitors } from './forks.js';
+import { expressionError } from './value-error.js';
 
 /** An iteration's own lane has no token left. */
-export function finishIteration(decider: Decider, frame: Frame, activation: Activation): void {
+export function finishIteration(decider: Decider, frame: Frame, activation: EnclosingLoop): void {
   const { lane, index } = frame;
   const { key, node } = activation;
   endMonitors(decider, frame.monitors, lane);
@@ -33,7 +33,7 @@ export function finishIteration(decider: Decider, frame: Frame, activation: Acti
   decider.emit({ type: 'iteration_ended', key, index, status: 'returned', value });
 }
 
-export function breakIteration(decider: Decider, frame: Frame, { key }: Activation): void {
+export function breakIteration(decider: Decider, frame: Frame, { key }: EnclosingLoop): void {
   endMonitors(decider, frame.monitors, frame.lane);
   decider.emit({ type: 'iteration_ended', key, index: frame.index, status: 'broke' });
 }

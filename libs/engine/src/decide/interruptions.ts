@@ -1,5 +1,5 @@
 import type { StepError } from '../attempt.js';
-import { INTERRUPTIONS_ALONE_MAX, type Call } from '../state/execution.js';
+import { INTERRUPTIONS_ALONE_MAX, type Call } from '../state/execution-kinds.js';
 import { cancelCall, failCall } from './attempts.js';
 import type { Decider } from './decider.js';
 

@@ -4,11 +4,12 @@ import type { HeadNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
 import type { Activation } from '../state/activation.js';
-import type { Viewpoint } from '../state/frame.js';
+import type { Viewpoint } from '../state/tree.js';
 import { tryWrite } from './control-nodes.js';
-import { expressionError, ValueError, type Decider, type Site } from './decider.js';
+import type { Decider, Site } from './decider.js';
 import { refuseMasked } from './masked-text.js';
 import { failAtOnce, fire } from './outcomes.js';
+import { expressionError, ValueError } from './value-error.js';
 
 /** What a loop's condition says of another iteration, or why the condition could not be evaluated. */
 export type Verdict = 'go on' | 'stop' | StepError;

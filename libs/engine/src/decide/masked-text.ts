@@ -4,8 +4,8 @@ import type { Reducer } from '#libs/flow';
 import { maskedTextMessage, secretMarkedIn } from '../secrets/marks.js';
 import { maskedRead, Watch } from '../secrets/watch.js';
 import type { RunState } from '../state/run-state.js';
-import { ValueError } from './decider.js';
 import { follow } from './follow.js';
+import { ValueError } from './value-error.js';
 
 /** @throws ValueError if the value holds masked text anywhere. */
 export function refuseMasked<Value extends Json | undefined>({ holdsMasked }: RunState, value: Value): Value {

@@ -5,8 +5,9 @@ import type { StepError } from '../attempt.js';
 import type { Conclusion, Identity, Reuse } from '../events.js';
 import { FormerScope } from '../redo/former-scope.js';
 import type { Precedent } from '../redo/precedent.js';
-import type { Lane } from '../state/frame.js';
-import { ValueError, type Decider, type Site } from './decider.js';
+import type { Lane } from '../state/tree.js';
+import type { Decider, Site } from './decider.js';
+import { ValueError } from './value-error.js';
 
 /** Fires an outcome. One that may not go unwired then becomes an error of its own name. */
 export function fire(node: PlanNode, outcome: string, what: string): Conclusion {

@@ -1,7 +1,7 @@
 import { payloadProblems } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Command, Fact, News } from '../events.js';
-import { Approval, Call, EventWait, Subflow, UndoLookup } from '../state/execution.js';
+import { Approval, Call, EventWait, Subflow, UndoLookup } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
 import { judgeAttempt } from './attempts.js';
 import type { Decider } from './decider.js';
@@ -18,7 +18,7 @@ export function concerns(state: RunState, news: News): boolean {
     if (news.type === 'run_admitted' || news.type === 'run_refused') return state.phase === 'queued';
     if (news.type === 'run_settled') return state.phase === 'settling';
     if (news.type !== 'credits_granted') return news.type !== 'run_started';
-    return state.requested !== undefined && (news.requested ?? state.requested) === state.requested;
+    return news.requested === state.requested;
   }
   const execution = state.open.get(news.key);
   switch (news.type) {

@@ -6,15 +6,16 @@ import type { Conclusion, Identity, Params, UndoParams } from '../events.js';
 import { FormerScope } from '../redo/former-scope.js';
 import { askedOfHandler } from '../redo/precedent.js';
 import { pin, resultOf } from '../scope.js';
-import type { Call } from '../state/execution.js';
-import type { Viewpoint } from '../state/frame.js';
+import type { Call } from '../state/execution-kinds.js';
+import type { Viewpoint } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { StepResult, UnsureResult } from '../state/step-result.js';
 import { haltsForCredits } from './credits.js';
-import { expressionError, type Decider, type Site } from './decider.js';
+import type { Decider, Site } from './decider.js';
 import { followUnmasked, refuseMasked, refuseMaskedRead } from './masked-text.js';
 import { failAtOnce, recall, reuse } from './outcomes.js';
 import { routeStage } from './pipeline.js';
+import { expressionError } from './value-error.js';
 
 export function startStep(decider: Decider, site: Site<StepNode>): void {
   const { lane, node, key } = site;

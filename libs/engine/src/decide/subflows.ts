@@ -4,11 +4,12 @@ import { checkInputs, type SubflowNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Ending } from '../events.js';
 import { planOf } from '../program.js';
-import type { Subflow } from '../state/execution.js';
+import type { Subflow } from '../state/execution-kinds.js';
 import { haltsForCredits } from './credits.js';
-import { expressionError, type Decider, type Site } from './decider.js';
+import type { Decider, Site } from './decider.js';
 import { refuseMasked } from './masked-text.js';
 import { failAtOnce, recall, reuse } from './outcomes.js';
+import { expressionError } from './value-error.js';
 
 const NESTING_MAX = 32;
 

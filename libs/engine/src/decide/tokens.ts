@@ -1,5 +1,5 @@
 import { END, type PlanNode } from '#libs/flow';
-import type { Lane } from '../state/frame.js';
+import type { Lane } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { runBranch, runEnd, runSetVars } from './control-nodes.js';
 import type { Decider } from './decider.js';

@@ -3,12 +3,13 @@ import { isJsonObject, type Json } from '#libs/json';
 import { YEAR_SECONDS, type ApprovalNode, type WaitEventNode, type WaitNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
 import { withoutMarks } from '../secrets/marks.js';
-import type { Approval } from '../state/execution.js';
-import type { Viewpoint } from '../state/frame.js';
-import { expressionError, ValueError, type Decider, type Site } from './decider.js';
+import type { Approval } from '../state/execution-kinds.js';
+import type { Viewpoint } from '../state/tree.js';
+import type { Decider, Site } from './decider.js';
 import { refuseMasked } from './masked-text.js';
 import { failAtOnce, fire, recall, reuse } from './outcomes.js';
 import { renderParams } from './steps.js';
+import { expressionError, ValueError } from './value-error.js';
 
 export function startWait(decider: Decider, site: Site<WaitNode>): void {
   const { lane, node, key } = site;

@@ -1,8 +1,8 @@
 import type { SubflowNode } from '#libs/flow';
 import type { Conclusion, EventOf, Remedy } from '../events.js';
 import { Compensations, type Undo } from '../state/compensations.js';
-import { Call, type Execution } from '../state/execution.js';
-import type { Frame } from '../state/frame.js';
+import { Call } from '../state/execution-kinds.js';
+import type { Execution, Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 
 /** Notes in its frame what a step that has ended leaves to be undone. */

@@ -1,7 +1,7 @@
 import { isFact, type EventOf, type RunEvent } from '../events.js';
 import { evolveSecrets } from '../secrets/reads.js';
-import { Call, Execution } from '../state/execution.js';
-import { branchOf } from '../state/frame.js';
+import { Call } from '../state/execution-kinds.js';
+import { Execution, branchOf } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { Change } from '../state/step-result.js';
 import * as calls from './calls.js';

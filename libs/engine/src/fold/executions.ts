@@ -1,9 +1,9 @@
 import { getKey, measure } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
-import { Call, Fork, Subflow, type Execution } from '../state/execution.js';
+import { Call, Fork, Subflow } from '../state/execution-kinds.js';
+import type { Execution, Frame, Lane } from '../state/tree.js';
 import { Activation } from '../state/activation.js';
-import type { Frame, Lane } from '../state/frame.js';
 import type { ExecutionStatus, RunState } from '../state/run-state.js';
 import { Change, StepResult } from '../state/step-result.js';
 import { oweForStep } from './compensations.js';

@@ -1,6 +1,6 @@
 import type { EventOf } from '../events.js';
-import { Fork } from '../state/execution.js';
-import { Lane } from '../state/frame.js';
+import { Fork } from '../state/execution-kinds.js';
+import { Lane } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { begin, cancelLanes, closeLane, hold, openLane, release, report, show, touch } from './executions.js';
 
@@ -18,7 +18,7 @@ export function forkOpened(state: RunState, event: EventOf<'fork_opened'>): void
 
 export function branchSettled(state: RunState, event: EventOf<'branch_settled'>): void {
   const branch = state.lane(event.lane);
-  const fork = branch.fork!;
+  const fork = state.execution(branch.fork!.key, Fork);
   closeLane(state, branch);
   fork.branches.delete(branch);
   if (!branch.cancelled && branch.error) {

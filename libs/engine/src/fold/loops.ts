@@ -1,7 +1,7 @@
 import { measure, type Json, type JsonObject } from '#libs/json';
 import type { EventOf, Failure } from '../events.js';
 import { Activation } from '../state/activation.js';
-import { Frame } from '../state/frame.js';
+import { Frame } from '../state/tree.js';
 import { placeOf } from '../state/place.js';
 import type { RunState } from '../state/run-state.js';
 import { handOver, leaveStanding } from './compensations.js';

@@ -1,5 +1,5 @@
 import type { EventOf } from '../events.js';
-import { Subflow } from '../state/execution.js';
+import { Subflow } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
 import { charge } from './calls.js';
 import { oweForChild } from './compensations.js';

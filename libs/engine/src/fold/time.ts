@@ -1,5 +1,5 @@
 import type { Fact } from '../events.js';
-import { Approval, Call, Wait } from '../state/execution.js';
+import { Approval, Call, Wait } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
 import { touch } from './executions.js';
 

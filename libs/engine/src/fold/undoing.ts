@@ -1,6 +1,6 @@
 import type { EventOf } from '../events.js';
-import { Call, UndoLookup } from '../state/execution.js';
-import { Frame } from '../state/frame.js';
+import { Call, UndoLookup } from '../state/execution-kinds.js';
+import { Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { enqueue } from './calls.js';
 import { handOverOne, leaveStanding, oweForChildsSteps } from './compensations.js';

@@ -1,5 +1,6 @@
 import type { EventOf } from '../events.js';
-import { Approval, EventWait, Wait, type Execution } from '../state/execution.js';
+import { Approval, EventWait, Wait } from '../state/execution-kinds.js';
+import type { Execution } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { begin, hold, noteWaiting, touch } from './executions.js';
 

@@ -2,7 +2,7 @@ import { ExpressionError, LazyMapping, Meter, type Scope } from '#libs/expressio
 import { isJsonObject, sameJson, type Json, type JsonObject } from '#libs/json';
 import type { Identity } from '../events.js';
 import { RunScope } from '../scope.js';
-import type { Viewpoint } from '../state/frame.js';
+import type { Viewpoint } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 
 type Found = Json | LazyMapping | undefined;

@@ -1,7 +1,8 @@
 import type { Json } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
 import type { Identity, Redo } from '../events.js';
-import { Approval, Call, EventWait, Subflow, Wait, type Execution } from '../state/execution.js';
+import { Approval, Call, EventWait, Subflow, Wait } from '../state/execution-kinds.js';
+import type { Execution } from '../state/tree.js';
 import type { ExecutionStatus, RunState } from '../state/run-state.js';
 import type { StepResult } from '../state/step-result.js';
 import { askedOfHandler } from './precedent.js';

@@ -1,7 +1,7 @@
 import type { Json } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
 import type { Identity, Params, Redo } from '../events.js';
-import type { Frame } from '../state/frame.js';
+import type { Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 
 /** What an execution in a redone run takes from the one at the same place before. */

@@ -1,5 +1,6 @@
 import type { Redo } from '../events.js';
-import { Call, Subflow, type Execution } from '../state/execution.js';
+import { Call, Subflow } from '../state/execution-kinds.js';
+import type { Execution } from '../state/tree.js';
 import { placeIn, placeOf } from '../state/place.js';
 import type { RunState } from '../state/run-state.js';
 import { Matcher } from './matcher.js';

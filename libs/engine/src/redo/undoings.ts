@@ -1,5 +1,5 @@
 import type { Redo } from '../events.js';
-import type { Frame } from '../state/frame.js';
+import type { Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { isAnswer, mayHoldAnswers, splitKey, type Past } from './past.js';
 

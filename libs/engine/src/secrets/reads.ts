@@ -1,27 +1,9 @@
-import type { EventOf, RunEvent } from '../events.js';
-import type { Program } from '../program.js';
-import { Call, Subflow } from '../state/execution.js';
+import type { EventOf, RunEvent, SecretsRead } from '../events.js';
+import { Call, Subflow } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
 import { secretMarkedIn } from './marks.js';
 import { secretsNamedIn, secretsReadBy } from './names.js';
-
-/** When each secret was first read, by name. A value that a secret has had since then may come back in a result. */
-export type SecretsRead = Record<string, number>;
-
-/** What a run knows of one secret. Until it is `read`, it counts only for the `children` under way that name it. */
-export interface SecretUse {
-  since: number;
-  read: boolean;
-  children: number;
-}
-
-/** Takes in what a run inherits from its parent or from the run that it retries. */
-export function beginSecrets(state: RunState): void {
-  const { start, program } = state;
-  state.holdsMasked = secretMarkedIn(start.previous) !== undefined;
-  if (start.parent || start.retry_of !== undefined)
-    noteAll(state, start.secrets ?? assumed(program, program.bundle.entry));
-}
+import { assumedRead, noteRead, useOf } from './uses.js';
 
 /** Follows which secrets a run has read, and whether masked text has come into it. For an event not yet applied. */
 export function evolveSecrets(state: RunState, event: RunEvent): void {
@@ -29,7 +11,7 @@ export function evolveSecrets(state: RunState, event: RunEvent): void {
     case 'attempt_started': {
       // Noted before the handler is called, so it is known even if the attempt never ends.
       const { params, late } = state.execution(event.key, Call);
-      if (late) for (const name of secretsReadBy(params, late)) use(state, name, state.now).read = true;
+      if (late) for (const name of secretsReadBy(params, late)) useOf(state, name, state.now).read = true;
       return;
     }
     case 'attempt_ended':
@@ -43,7 +25,7 @@ export function evolveSecrets(state: RunState, event: RunEvent): void {
       return;
     case 'subflow_started': {
       const node = state.program.node(event.key.replace(/#\d+$/, '')) as Subflow['node'];
-      for (const name of secretsNamedIn(state.program.bundle, node.flow)) use(state, name, state.now).children += 1;
+      for (const name of secretsNamedIn(state.program.bundle, node.flow)) useOf(state, name, state.now).children += 1;
       return;
     }
     case 'child_ended':
@@ -68,27 +50,10 @@ export function secretsReadOf(state: RunState): SecretsRead | undefined {
 function childEnded(state: RunState, { key, ending, secrets }: EventOf<'child_ended'>): void {
   const { flow } = state.execution(key, Subflow).node;
   state.holdsMasked ||= secretMarkedIn(ending as never) !== undefined;
-  if (ending.status !== 'refused') noteAll(state, secrets ?? assumed(state.program, flow));
+  if (ending.status !== 'refused') noteRead(state, secrets ?? assumedRead(state.program, flow));
   for (const name of secretsNamedIn(state.program.bundle, flow)) {
     const known = state.secrets!.get(name)!;
     known.children -= 1;
     if (known.children === 0 && !known.read) state.secrets!.delete(name);
   }
-}
-
-/** Where the stream does not say what another run read, all that its flow names counts as read. */
-function assumed({ bundle }: Program, plan: string): SecretsRead {
-  return Object.fromEntries(secretsNamedIn(bundle, plan).map((name) => [name, 0]));
-}
-
-function noteAll(state: RunState, secrets: SecretsRead): void {
-  for (const [name, since] of Object.entries(secrets)) use(state, name, since).read = true;
-}
-
-function use(state: RunState, name: string, since: number): SecretUse {
-  const uses = (state.secrets ??= new Map<string, SecretUse>());
-  const known = uses.get(name) ?? { since, read: false, children: 0 };
-  known.since = Math.min(known.since, since);
-  uses.set(name, known);
-  return known;
 }

@@ -2,15 +2,14 @@ import type { Json, JsonObject } from '#libs/json';
 import type { HeadNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { ExitReason, Failure, Write } from '../events.js';
-import { Execution } from './execution.js';
-import type { Frame, Tokens } from './frame.js';
+import { Execution, type EnclosingLoop, type Frame, type Tokens } from './tree.js';
 import type { StepResult } from './step-result.js';
 import type { Variables } from './variables.js';
 
 export type ActivationPhase = 'admitting' | 'delaying' | 'draining' | 'cancelling';
 
 /** One entry into a `loop` or `foreach` head. Its key is its id. */
-export class Activation extends Execution<HeadNode> {
+export class Activation extends Execution<HeadNode> implements EnclosingLoop {
   phase: ActivationPhase = 'admitting';
   /** Its own place, with which those of its iterations begin. */
   place = '';

@@ -1,5 +1,4 @@
-import type { Execution } from './execution.js';
-import type { Viewpoint } from './frame.js';
+import type { Execution, Viewpoint } from './tree.js';
 
 /**
  * Where an execution stands, such as `orders.3.charge#2`: the iterations round it, its node, and which visit to that node

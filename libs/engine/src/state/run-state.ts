@@ -3,9 +3,10 @@ import type { Payload, Plan } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Ending, EventOf, Identity, Readings, Stop } from '../events.js';
 import type { Program } from '../program.js';
-import { beginSecrets, type SecretUse } from '../secrets/reads.js';
-import type { Call, Execution } from './execution.js';
-import { Frame, type Lane } from './frame.js';
+import { secretMarkedIn } from '../secrets/marks.js';
+import { inheritSecrets, type SecretUse } from '../secrets/uses.js';
+import type { Call } from './execution-kinds.js';
+import { Frame, type Execution, type Lane } from './tree.js';
 import { Line } from './line.js';
 import { placeOf } from './place.js';
 import type { StepResult } from './step-result.js';
@@ -103,7 +104,7 @@ export class RunState {
   /** The secrets that its results are masked for, by name. */
   secrets: Map<string, SecretUse> | undefined = undefined;
   /** Whether masked text has come into the run. Until it has, no expression need be watched. */
-  holdsMasked = false;
+  holdsMasked: boolean;
 
   constructor(
     readonly program: Program,
@@ -126,7 +127,8 @@ export class RunState {
       billed: {},
       taken: new Map(),
     };
-    beginSecrets(this);
+    this.holdsMasked = secretMarkedIn(start.previous) !== undefined;
+    inheritSecrets(this, program, start);
   }
 
   /** Whether it has begun, and nothing has yet made it stop. */

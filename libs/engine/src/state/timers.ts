@@ -1,5 +1,5 @@
 import TinyQueue from 'tinyqueue';
-import type { Execution } from './execution.js';
+import type { Execution } from './tree.js';
 
 interface Timer {
   due: number;

@@ -1,5 +1,5 @@
 import type { Undo } from '../state/compensations.js';
-import { Call, Subflow, UndoLookup } from '../state/execution.js';
+import { Call, Subflow, UndoLookup } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
 
 /** The handlers of the compensations that a run owes or may come to owe if it stops now, and the children that hold more. */

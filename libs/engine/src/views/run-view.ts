@@ -1,8 +1,9 @@
 import type { JsonObject } from '#libs/json';
 import type { Failure, HaltReason, WaitingEntry } from '../events.js';
 import { Activation } from '../state/activation.js';
-import { Subflow } from '../state/execution.js';
+import { Subflow } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
+import { timeOf } from './time.js';
 import type { StepView } from './trace.js';
 import { waitingOf } from './waiting.js';
 
@@ -87,10 +88,6 @@ export function viewOf(state: RunState, waitingMax = Infinity): RunView {
     ended_at: ending ? timeOf(state.over!.at) : null,
     revision: state.revision,
   };
-}
-
-export function timeOf(at: number): string {
-  return new Date(at).toISOString();
 }
 
 /** The id of the child run that an open subflow execution started. */

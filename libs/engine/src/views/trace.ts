@@ -3,10 +3,11 @@ import type { PlanNode, StageCondition } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
 import { withoutMarks } from '../secrets/marks.js';
-import { Approval, Call, EventWait, Fork, Subflow, UndoLookup, Wait, type Execution } from '../state/execution.js';
+import { Approval, Call, EventWait, Fork, Subflow, UndoLookup, Wait } from '../state/execution-kinds.js';
+import type { Execution } from '../state/tree.js';
 import type { ExecutionStatus, Observer, RunState } from '../state/run-state.js';
 import type { StepResult } from '../state/step-result.js';
-import { timeOf } from './run-view.js';
+import { timeOf } from './time.js';
 
 /** One execution, as `steps` shows it. */
 export interface StepView {

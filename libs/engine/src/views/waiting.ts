@@ -1,5 +1,6 @@
 import type { WaitingEntry } from '../events.js';
-import { Approval, EventWait, Subflow, type Execution } from '../state/execution.js';
+import { Approval, EventWait, Subflow } from '../state/execution-kinds.js';
+import type { Execution } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 
 /** The approvals and events that a run and its children wait for: the first `most` of them. */

@@ -1,55 +1,13 @@
 import type { Json, JsonObject } from '#libs/json';
-import type { ApprovalNode, ForkNode, PlanNode, StepNode, SubflowNode, WaitEventNode, WaitNode } from '#libs/flow';
+import type { ApprovalNode, ForkNode, StepNode, SubflowNode, WaitEventNode, WaitNode } from '#libs/flow';
 import type { LateParams } from '../attempt.js';
 import type { CallSpec, EventOf, Failure, WaitingEntry } from '../events.js';
 import type { ChildUndo, StepUndo } from './compensations.js';
-import type { Lane, Tokens, Viewpoint } from './frame.js';
-import { Queued } from './line.js';
-import type { Change, StepResult } from './step-result.js';
+import type { StepResult } from './step-result.js';
+import { Execution, type Arrivals, type EnclosingFork, type Lane, type Tokens, type Viewpoint } from './tree.js';
 
 /** An attempt is given up once it has been the only suspect in flight at this many unclean exits. */
 export const INTERRUPTIONS_ALONE_MAX = 3;
-
-/** One run of one node. Those that take time are subclasses. */
-export class Execution<Node extends PlanNode = PlanNode> extends Queued {
-  /** Which visit to its node this is in its frame, from 1. */
-  visit = 0;
-  /** The revision and time at which it started. */
-  revision = 0;
-  since = 0;
-  output: Json | Change = null;
-  reused = false;
-  ended = false;
-  /** When its timer falls due, if it has one running. */
-  due: number | undefined = undefined;
-  /** Whether that time has come. */
-  overdue = false;
-  /** Whether the run counts it as busy. */
-  counted = false;
-
-  constructor(
-    readonly key: string,
-    readonly node: Node,
-    public lane: Lane,
-  ) {
-    super();
-  }
-
-  /** Whether the engine has something to decide about it. */
-  get needsTurn(): boolean {
-    return this.lane.cancelled || this.overdue;
-  }
-
-  /** Whether it goes on although its lane is cancelled, since it may leave something to undo. */
-  get mustFinish(): boolean {
-    return false;
-  }
-
-  /** Whether it will get on without an answer from outside. */
-  get busy(): boolean {
-    return true;
-  }
-}
 
 /** Attempts at a handler. The compensation of a child's step has the subflow as its node. */
 export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
@@ -163,7 +121,7 @@ export class UndoLookup extends Execution<SubflowNode> {
 }
 
 /** A fork whose branches have not all settled. The `fork` node's own execution ended when they began. */
-export class Fork extends Execution<ForkNode> {
+export class Fork extends Execution<ForkNode> implements EnclosingFork, Arrivals {
   readonly branches = new Set<Lane>();
   arrived = 0;
   failed = 0;
@@ -172,7 +130,7 @@ export class Fork extends Execution<ForkNode> {
   cancelling = false;
   /** What the first branch to arrive at a join of any had still to run. */
   leftover: Tokens[] = [];
-  monitors: Call[] | undefined = undefined;
+  monitors: Execution[] | undefined = undefined;
 
   override get needsTurn(): boolean {
     return this.branches.size === 0;

@@ -1,14 +1,38 @@
+/**
+ * A run is a tree. A frame has lanes, a lane is held up by an execution, and an execution may own further frames (a loop)
+ * or lanes (a fork). These three classes point at each other, and know the kinds of execution only by the interfaces here.
+ */
+import type { Json } from '#libs/json';
+import type { ForkNode, HeadNode, PlanNode } from '#libs/flow';
 import type { Failure } from '../events.js';
-import type { Activation } from './activation.js';
 import { Compensations } from './compensations.js';
-import type { Call, Execution, Fork } from './execution.js';
 import { Queued } from './line.js';
-import type { StepResult } from './step-result.js';
+import type { Change, StepResult } from './step-result.js';
 import type { Variables } from './variables.js';
+
+/** What an iteration sees of the activation that owns it. */
+export interface EnclosingLoop extends Execution<HeadNode> {
+  readonly place: string;
+  readonly items: Json[] | undefined;
+  readonly count: number | undefined;
+  readonly latest: ReadonlyMap<string, StepResult> | undefined;
+}
+
+/** What a branch sees of the fork that owns it. */
+export interface EnclosingFork extends Execution<ForkNode> {
+  monitors: Execution[] | undefined;
+}
+
+/** What a join is told of its fork's branches. */
+export interface Arrivals {
+  readonly arrived: number;
+  readonly failed: number;
+  readonly firstFailed: { error: Failure } | undefined;
+}
 
 /** Where an expression stands: all that it needs to find `steps`, `loop` and `run.vars`. */
 export interface Viewpoint {
-  readonly activation: Activation | undefined;
+  readonly activation: EnclosingLoop | undefined;
   readonly index: number;
   readonly steps: ReadonlyMap<string, StepResult>;
   readonly vars: Variables;
@@ -24,13 +48,13 @@ export class Frame implements Viewpoint {
   compensations: Compensations | undefined = undefined;
   /** Once it has begun to compensate, cancelling leaves it to finish. */
   compensating = false;
-  monitors: Call[] | undefined = undefined;
+  monitors: Execution[] | undefined = undefined;
   /** The lane that lost a race, if this frame only undoes that lane's last execution. */
   detachedFrom: number | undefined = undefined;
 
   constructor(
     laneId: number,
-    readonly activation: Activation | undefined,
+    readonly activation: EnclosingLoop | undefined,
     readonly index: number,
     readonly vars: Variables,
   ) {
@@ -71,12 +95,12 @@ export class Lane extends Queued {
   /** For a branch: whether a token of it has reached the join. */
   arrived = false;
   /** The fork whose join is its next token. */
-  joined: Fork | undefined = undefined;
+  joined: Arrivals | undefined = undefined;
 
   constructor(
     readonly id: number,
     readonly frame: Frame,
-    readonly fork: Fork | undefined,
+    readonly fork: EnclosingFork | undefined,
   ) {
     super();
   }
@@ -100,10 +124,51 @@ export class Lane extends Queued {
   }
 }
 
+/** One run of one node. Those that take time are subclasses. */
+export class Execution<Node extends PlanNode = PlanNode> extends Queued {
+  /** Which visit to its node this is in its frame, from 1. */
+  visit = 0;
+  /** The revision and time at which it started. */
+  revision = 0;
+  since = 0;
+  output: Json | Change = null;
+  reused = false;
+  ended = false;
+  /** When its timer falls due, if it has one running. */
+  due: number | undefined = undefined;
+  /** Whether that time has come. */
+  overdue = false;
+  /** Whether the run counts it as busy. */
+  counted = false;
+
+  constructor(
+    readonly key: string,
+    readonly node: Node,
+    public lane: Lane,
+  ) {
+    super();
+  }
+
+  /** Whether the engine has something to decide about it. */
+  get needsTurn(): boolean {
+    return this.lane.cancelled || this.overdue;
+  }
+
+  /** Whether it goes on although its lane is cancelled, since it may leave something to undo. */
+  get mustFinish(): boolean {
+    return false;
+  }
+
+  /** Whether it will get on without an answer from outside. */
+  get busy(): boolean {
+    return true;
+  }
+}
+
 /** The branch that a lane is, or lies in, whose fork has this join; or, given none, has any join. */
-export function branchOf(lane: Lane, join?: string): (Lane & { fork: Fork }) | undefined {
+export function branchOf(lane: Lane, join?: string): (Lane & { fork: EnclosingFork }) | undefined {
   for (let at = lane; at.fork; at = at.fork.lane) {
-    if (join ? at.fork.node.join === join : at.fork.node.join !== null) return at as Lane & { fork: Fork };
+    if (join ? at.fork.node.join === join : at.fork.node.join !== null) return at as Lane & { fork: EnclosingFork };
   }
   return undefined;
 }
