@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { viewOf, type CallEffect } from '#libs/engine';
+import { measure } from '#libs/json';
 import { blocks, flowOf } from './generated-flows.js';
 import { modelOf } from './model.js';
 import { compile, Rig } from './rig.js';
@@ -65,10 +66,31 @@ it('makes the same decisions after a stop at any append, from the events or a sn
         for (let appends = 1; appends < whole.appends.length; appends++) {
           const recovered = drive(new Rig({}, options), order, appends);
           expect(decisions(recovered)).toBe(expected);
+          expect(recovered.actor.state.bytesHeld).toBe(whole.actor.state.bytesHeld);
           if (appends % 7 === 1) recovered.view();
         }
       },
     ),
     { seed, numRuns },
+  );
+});
+
+it('gives back all that frames and calls held, however the run ends, and keeps only what its root shows', () => {
+  fc.assert(
+    fc.property(blocks({ races: true, subflows: false }), fc.nat(), fc.nat(30), (block, order, cancelAfter) => {
+      const rig = new Rig(flowOf(block).flow);
+      while (rig.appends.length < cancelAfter && rig.proceed(picker(order)));
+      if (order % 2 === 0) rig.feed({ type: 'cancel_requested' });
+      const { bytesHeld, start, root, ending } = drive(rig, order).actor.state;
+      const sizes = [
+        measure(start.inputs) + measure(start.vars),
+        JSON.stringify(root.vars.toJson()).length,
+        ending!.status === 'completed' ? measure(ending!.outputs) : 0,
+        ...Array.from(root.steps.values(), ({ bytes }) => bytes),
+        ...(root.compensations?.undos ?? []).map(({ bytes }) => bytes),
+      ];
+      expect(bytesHeld).toBe(sizes.reduce((sum, size) => sum + size));
+    }),
+    { seed, numRuns: numRuns * 3 },
   );
 });

@@ -43,8 +43,8 @@ export const thrown = (message = 'boom'): AttemptResult => ({ error: { code: 'st
 /** `work` gives back its parameters, and throws when `throws` is among them. */
 export const work = ({ params }: CallEffect): AttemptResult => (params.throws ? thrown() : { output: params });
 
-export function compile(flow: object): PlanBundle {
-  const { bundle, diagnostics } = compileFlow(flow, { handlers });
+export function compile(flow: object, child?: object): PlanBundle {
+  const { bundle, diagnostics } = compileFlow(flow, { handlers, findFlow: (key) => child && { key, source: child } });
   if (!bundle) throw new Error(diagnostics.map(({ code, message }) => `${code}: ${message}`).join('\n'));
   return bundle;
 }

@@ -19,7 +19,7 @@ export function advance(decider: Decider, giveTurn: GiveTurn): void {
   for (let lane; (lane = state.agenda.first) && decider.mayGoOn;) {
     const { revision } = state;
     if (state.bytesHeld > bytes_held && state.phase === 'running') {
-      const message = `The run holds more than ${bytes_held} bytes of results. Collect less of each iteration.`;
+      const message = `The run holds more than ${bytes_held} bytes of data. Keep its inputs, parameters and results smaller, or collect less of each iteration.`;
       decider.fail({ code: 'run_too_large', message, node: null, key: null });
     } else {
       takeTurn(decider, lane, giveTurn);

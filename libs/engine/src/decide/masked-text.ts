@@ -4,7 +4,7 @@ import type { Reducer } from '#libs/flow';
 import { maskedTextMessage, secretMarkedIn } from '../secrets/marks.js';
 import { maskedRead, Watch } from '../secrets/watch.js';
 import type { RunState } from '../state/run-state.js';
-import { follow } from './follow.js';
+import { follow } from '../follow.js';
 import { ValueError } from './value-error.js';
 
 /** @throws ValueError if the value holds masked text anywhere. */

@@ -5,7 +5,7 @@ import type { Conclusion, HaltReason } from '../events.js';
 import { maskedTextMessage } from '../secrets/marks.js';
 import { Watch } from '../secrets/watch.js';
 import type { Decider } from './decider.js';
-import { follow } from './follow.js';
+import { follow } from '../follow.js';
 
 /** Where a pipeline goes after a step's result. */
 export function routeStage(decider: Decider, node: StepNode, stage: Stage, result: Json): Conclusion {

@@ -60,7 +60,7 @@ export function endApproval(
   how: 'approved' | 'rejected' | 'expired' | 'cancelled',
 ): void {
   const { key, node, notice } = approval;
-  if (notice && !notice.ended) decider.emit({ type: 'node_ended', key: notice.key, cancelled: true });
+  if (notice) decider.emit({ type: 'node_ended', key: notice.key, cancelled: true });
   const what = how === 'expired' ? `Nobody answered ${key} in time` : `${key} was ${how}`;
   const conclusion: Conclusion | { cancelled: true } =
     how === 'cancelled' ? { cancelled: true } : fire(node, how, what);

@@ -1,12 +1,15 @@
-import { codePoints, measure, setKey } from '#libs/json';
-import type { StepNode } from '#libs/flow';
+import { codePoints, setKey, type Json } from '#libs/json';
+import { parameterInputName, type StepNode } from '#libs/flow';
 import type { CallSpec, EventOf, Params } from '../events.js';
 import { pin } from '../scope.js';
 import { Approval, Call } from '../state/execution-kinds.js';
 import { branchOf } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
+import { sizeOf } from '../state/sizes.js';
 import { StepResult } from '../state/step-result.js';
+import { ownSizeOfParams, type Read } from './borrowed.js';
 import { begin, hold, keepOpen, show, touch } from './executions.js';
+import { carry, dropResult, keepResult, keepResults } from './held-bytes.js';
 import { charactersOf } from './pipeline.js';
 
 export function stepStarted(state: RunState, event: EventOf<'step_started'>): void {
@@ -16,6 +19,11 @@ export function stepStarted(state: RunState, event: EventOf<'step_started'>): vo
   call.idempotencyKey = event.idempotency_key;
   call.unsure = event.unsure ?? false;
   enqueue(state, call, node, event);
+  carry(
+    state,
+    call,
+    ownSizeOfParams(state, lane.frame, event, () => readsOf(state, node)),
+  );
   if (node.until_join) {
     call.role = 'monitor';
     ((branchOf(lane)?.fork ?? lane.frame).monitors ??= []).push(call);
@@ -25,15 +33,32 @@ export function stepStarted(state: RunState, event: EventOf<'step_started'>): vo
     return;
   }
   if (node.compensate) call.saw = pin(state, lane.frame, state.program.params(node.compensate).references);
+  keepResults(state, call.saw?.steps);
   if (state.pipeline) setKey(state.pipeline.billed, call.key, charactersOf(state.pipeline.payload));
   hold(state, call);
+}
+
+/** What a step's parameters are made from. In a pipeline they are not templates. */
+function readsOf({ program, pipeline }: RunState, node: StepNode): Read[] {
+  if (pipeline) return [];
+  return [
+    ...program.params(node).references,
+    ...node.open_params.map((name) => ({ root: 'inputs', path: [parameterInputName(node.id, name)] })),
+    ...node.data_edges.map(({ from, output }) => ({ root: 'steps', path: [from, 'output', ...output] })),
+  ];
 }
 
 export function noticeStarted(state: RunState, event: EventOf<'notice_started'>): void {
   const approval = state.execution(event.approval, Approval);
   const call = (approval.notice = new Call(event.key, approval.node, approval.lane));
   call.role = 'notice';
-  enqueue(state, call, approval.node.notify!, event);
+  const notify = approval.node.notify!;
+  enqueue(state, call, notify, event);
+  carry(
+    state,
+    call,
+    ownSizeOfParams(state, call.lane.frame, event, () => state.program.params(notify).references),
+  );
   keepOpen(state, call);
 }
 
@@ -67,12 +92,22 @@ export function attemptEnded(state: RunState, fact: EventOf<'attempt_ended'>): v
     call.uncalled += 1;
     charge(state, -priceOf(state, call));
   }
-  if (call.role !== 'monitor' || !error) call.output = output;
-  if (call.role === 'monitor' && !error) {
-    call.sample = new StepResult(call.key, output, 'success', undefined, measure(output));
-    show(state, call.lane.frame, call.node.id, call.sample);
+  if (call.role !== 'monitor') {
+    // A success ends the call at once, but a failure's output stays through the pause before the next attempt.
+    if (error) carry(state, call, sizeOf(output) - sizeOf(call.output as Json));
+    call.output = output;
+  } else if (!error) {
+    takeSample(state, call, output);
   }
   leaveSlot(state, call);
+}
+
+function takeSample(state: RunState, monitor: Call, output: Json): void {
+  dropResult(state, monitor.sample);
+  monitor.output = output;
+  monitor.sample = new StepResult(monitor.key, output, 'success', undefined, sizeOf(output));
+  keepResult(state, monitor.sample);
+  show(state, monitor.lane.frame, monitor.node.id, monitor.sample);
 }
 
 export function attemptDropped(state: RunState, { key }: EventOf<'attempt_dropped'>): void {

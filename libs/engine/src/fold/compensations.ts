@@ -1,9 +1,10 @@
 import type { SubflowNode } from '#libs/flow';
 import type { Conclusion, EventOf, Remedy } from '../events.js';
-import { Compensations, type Undo } from '../state/compensations.js';
+import { Compensations, type Undo, type Undos } from '../state/compensations.js';
 import { Call } from '../state/execution-kinds.js';
 import type { Execution, Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
+import { ownSizeOfParams, type Read } from './borrowed.js';
 
 /** Notes in its frame what a step that has ended leaves to be undone. */
 export function oweForStep(
@@ -31,16 +32,52 @@ export function oweForChild(state: RunState, execution: Execution, child: string
 function owe(state: RunState, { key, node, lane, reused }: Execution, remedy: Remedy): void {
   const { frame } = lane;
   const within = frame.activation?.key ?? null;
-  frame.owed.add({ ...remedy, key, node: node as Undo['node'], path: frame.path, within, order: state.undosOwed++ });
+  // A compensation outlives its iteration and its step's result, so it can borrow only what the root frame holds.
+  const reads = (): Read[] =>
+    frame !== state.root && node.type === 'step' ? state.program.params(node.compensate!).references : [];
+  const bytes = key.length + sizeOfRemedy(state, remedy, reads);
+  addUndo(state, frame, {
+    ...remedy,
+    key,
+    node: node as Undo['node'],
+    path: frame.path,
+    within,
+    order: state.undosOwed++,
+    bytes,
+  });
   if (!reused) lane.lastOwed = key;
+}
+
+function sizeOfRemedy(state: RunState, remedy: Remedy, reads: () => Read[]): number {
+  if ('child' in remedy) return remedy.child.length;
+  const { call, idempotency_key } = remedy;
+  return (
+    idempotency_key.length +
+    ('error' in call ? call.error.message.length : ownSizeOfParams(state, state.root, call, reads))
+  );
 }
 
 /** A child's compensations take the place that the child had among its frame's, which was the first. */
 export function oweForChildsSteps(state: RunState, frame: Frame, child: Undo, read: EventOf<'undos_read'>): void {
   const { node, path, within } = child;
-  for (const undo of read.undos)
-    frame.owed.add({ ...undo, key: `${child.key}/${undo.key}`, node, path, within, order: state.undosOwed++ });
+  for (const undo of read.undos) {
+    const key = `${child.key}/${undo.key}`;
+    const bytes = key.length + sizeOfRemedy(state, undo, () => []);
+    addUndo(state, frame, { ...undo, key, node, path, within, order: state.undosOwed++, bytes });
+  }
   for (const key of read.unsure) frame.owed.unsure.push(`${child.key}/${key}`);
+}
+
+function addUndo(state: RunState, frame: Frame, undo: Undo): void {
+  frame.owed.add(undo);
+  state.countedBytes += undo.bytes;
+}
+
+/** Takes the latest of a frame's compensations of one kind, to carry it out. */
+export function takeUndo<Kind extends Undo>(state: RunState, undos: Undos<Kind>): Kind {
+  const undo = undos.pop()!;
+  state.countedBytes -= undo.bytes;
+  return undo;
 }
 
 export function handOver(from: Frame, to: Frame): void {
@@ -58,5 +95,6 @@ export function handOverOne(from: Frame, to: Frame, key: string): void {
 /** For a frame that has stopped short and undone all that it will. */
 export function leaveStanding(state: RunState, frame: Frame): void {
   for (const key of frame.compensations?.keys ?? []) state.uncompensated.push(key);
+  for (const undo of frame.compensations?.undos ?? []) state.countedBytes -= undo.bytes;
   frame.compensations = undefined;
 }

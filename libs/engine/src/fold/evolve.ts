@@ -8,6 +8,7 @@ import * as calls from './calls.js';
 import { oweForChild, oweForStep } from './compensations.js';
 import { begin, conclude, release, report, show } from './executions.js';
 import * as forks from './forks.js';
+import { writeVariables } from './held-bytes.js';
 import { evolveLife } from './life.js';
 import * as loops from './loops.js';
 import * as subflows from './subflows.js';
@@ -123,7 +124,7 @@ function nodeRan(state: RunState, event: EventOf<'node_ran'>): void {
     const { vars } = lane.frame;
     const cells = (): ConstructorParameters<typeof Change>[0] => event.writes!.map(([name]) => [name, vars.cell(name)]);
     const before = cells();
-    for (const write of event.writes) vars.write(write);
+    writeVariables(state, vars, event.writes);
     execution.output = new Change(before, cells());
   }
   if (event.child) oweForChild(state, execution, event.child);
@@ -139,7 +140,7 @@ function nodeEnded(state: RunState, event: EventOf<'node_ended'>): void {
   const call = execution instanceof Call ? execution : undefined;
   if (call?.undoes && event.error) state.uncompensated.push(call.undoes.key);
   else if (call?.undoes) state.compensated = true;
-  if (call?.role === 'notice') return;
+  if (call?.role === 'notice') return waits.noticeEnded(call);
   if (event.cancelled && call?.role === 'step') oweForStep(state, call, event, true);
   if (event.cancelled || call?.role === 'undo') report(state, execution, event, event.cancelled);
   // Its token went on long ago. It is shown even if no sample was good, so that reading it fails nothing.

@@ -1,12 +1,14 @@
-import { getKey, measure } from '#libs/json';
+import { getKey } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
 import { Call, Fork, Subflow } from '../state/execution-kinds.js';
 import type { Execution, Frame, Lane } from '../state/tree.js';
 import { Activation } from '../state/activation.js';
 import type { ExecutionStatus, RunState } from '../state/run-state.js';
+import { sizeOf } from '../state/sizes.js';
 import { Change, StepResult } from '../state/step-result.js';
 import { oweForStep } from './compensations.js';
+import { carry, dropResult, dropResults, setResult } from './held-bytes.js';
 import { advancePipeline } from './pipeline.js';
 
 type Kind<Node extends PlanNode, Made> = new (key: string, node: Node, lane: Lane) => Made;
@@ -69,7 +71,13 @@ export function release(state: RunState, execution: Execution): void {
   state.open.delete(execution.key);
   noteWaiting(state, execution);
   state.asking.delete(execution);
-  if (execution instanceof Call) state.calling.delete(execution);
+  state.timers.forget(execution);
+  carry(state, execution, -execution.bytes);
+  if (execution instanceof Call) {
+    state.calling.delete(execution);
+    dropResults(state, execution.saw?.steps);
+    dropResult(state, execution.sample);
+  }
   if (execution.lane.current === execution) {
     execution.lane.current = undefined;
     state.agenda.add(execution.lane);
@@ -88,11 +96,17 @@ export function noteWaiting({ waitingChanges, asking }: RunState, execution: Exe
 export function report(state: RunState, execution: Execution, conclusion: Conclusion, cancelled = false): StepResult {
   const { output } = execution;
   const error = conclusion.error && { code: conclusion.error.code, message: conclusion.error.message };
-  const bytes = execution instanceof Activation ? execution.bytes : output instanceof Change ? 0 : measure(output);
+  const bytes = sizeOfOutput(execution) + (error?.message.length ?? 0);
   const result = new StepResult(execution.key, output, conclusion.outcome ?? null, error, bytes);
   const status: ExecutionStatus = cancelled ? 'cancelled' : error ? 'failed' : 'succeeded';
   state.observer.ended?.(execution, status, result, conclusion);
   return result;
+}
+
+function sizeOfOutput({ node, lane, output }: Execution): number {
+  // The start node gives the run's request, and a parallel iteration's writes are in its buffer. Both are counted already.
+  if (output instanceof Change) return lane.frame.vars.buffer ? 0 : output.replacedBytes;
+  return node.type === 'start' ? 0 : sizeOf(output);
 }
 
 /** Makes an execution's result visible and moves its token on. */
@@ -114,16 +128,13 @@ export function conclude(state: RunState, execution: Execution, conclusion: Conc
     return;
   }
   if (node.type === 'branch' && !error) lane.push(node.edges.after);
-  if (node.type === 'step' && node.stage) lane.push(advancePipeline(state, node, key, result.output, conclusion.edge));
+  if (node.type === 'step' && node.stage) lane.push(advancePipeline(state, node, result, conclusion.edge));
   else lane.push(targets);
 }
 
 /** Sets `steps.ID` in a frame. */
 export function show(state: RunState, frame: Frame, id: string, result: StepResult): void {
-  const growth = result.bytes - (frame.steps.get(id)?.bytes ?? 0);
-  frame.steps.set(id, result);
-  frame.bytes += growth;
-  state.bytesHeld += growth;
+  setResult(state, frame.steps, id, result);
 }
 
 /**

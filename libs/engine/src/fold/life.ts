@@ -1,5 +1,6 @@
 import type { RunEvent } from '../events.js';
 import type { RunPhase, RunState } from '../state/run-state.js';
+import { sizeOf, sizeOfReadings } from '../state/sizes.js';
 import { leaveStanding } from './compensations.js';
 import { cancelLanes, touch } from './executions.js';
 
@@ -14,6 +15,7 @@ export function evolveLife(state: RunState, event: RunEvent): void {
     case 'run_admitted':
       state.accepted = true;
       state.begun = event;
+      state.countedBytes += sizeOfReadings(event);
       state.allowance = event.allowance ?? 0;
       return enter(state, 'running');
     case 'run_waiting':
@@ -51,6 +53,8 @@ export function evolveLife(state: RunState, event: RunEvent): void {
     case 'run_settling':
     case 'run_ended':
       if (event.ending.status !== 'completed') leaveStanding(state, state.root);
+      // A pipeline's outputs are its results, which are counted already.
+      else if (!state.over && !state.pipeline) state.countedBytes += sizeOf(event.ending.outputs);
       state.over ??= { ending: event.ending, at: state.now };
       if (event.type === 'run_ended') state.ending = event.ending;
       return enter(state, state.ending ? 'ended' : 'settling');

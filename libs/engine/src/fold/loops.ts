@@ -1,14 +1,14 @@
-import { measure, type Json, type JsonObject } from '#libs/json';
+import type { JsonObject } from '#libs/json';
 import type { EventOf, Failure } from '../events.js';
 import { Activation } from '../state/activation.js';
 import { Frame } from '../state/tree.js';
 import { placeOf } from '../state/place.js';
 import type { RunState } from '../state/run-state.js';
+import { sizeOf } from '../state/sizes.js';
+import { ownSizeOf } from './borrowed.js';
 import { handOver, leaveStanding } from './compensations.js';
 import { begin, cancelLanes, closeLane, hold, openLane, show, touch } from './executions.js';
-
-/** What a list costs for each item, when the items themselves are held by something else. */
-const POINTER_BYTES = 8;
+import { carry, dropResult, dropResults, keepResult, keepResults, setResult, writeVariables } from './held-bytes.js';
 
 export function loopOpened(state: RunState, event: EventOf<'loop_opened'>): void {
   const activation = begin(state, event, Activation);
@@ -18,7 +18,12 @@ export function loopOpened(state: RunState, event: EventOf<'loop_opened'>): void
   activation.count = activation.items?.length ?? event.count;
   if (activation.count === undefined) activation.latest = new Map();
   if (node.width > 1) activation.base = lane.frame.vars.branch();
-  state.bytesHeld += itemBytes(activation);
+  // Items that are written in the flow belong to the plan, which all its runs share.
+  carry(
+    state,
+    activation,
+    ownSizeOf(state, lane.frame, event.items, () => state.program.expression(node.items_expr!).references),
+  );
   hold(state, activation);
 }
 
@@ -43,50 +48,54 @@ export function iterationEnded(state: RunState, event: EventOf<'iteration_ended'
   activation.open.delete(index);
   closeLane(state, frame.lane);
   state.openIterations -= 1;
-  state.bytesHeld -= frame.bytes;
 
-  if (activation.latest) for (const [id, result] of frame.steps) activation.latest.set(id, result);
+  if (activation.latest) for (const [id, result] of frame.steps) setResult(state, activation.latest, id, result);
   if (event.status === 'failed') leaveStanding(state, frame);
   else handOver(frame, activation.lane.frame);
   if (event.status === 'failed') keepFailure(state, activation, index, event.error);
   else if (event.status !== 'cancelled') keepSuccess(state, activation, frame);
   if (event.status === 'returned' && event.value !== undefined) {
     activation.collected[index] = event.value;
-    retain(state, activation, event.value);
+    carry(state, activation, sizeOf(event.value));
   }
   if (event.status === 'broke' || event.status === 'cancelled') activation.cutShort.set(index, event.status);
-  if (event.status === 'broke') keepBreak(activation, { index, tokens: frame.lane.stack.at(-1), steps: frame.steps });
+  if (event.status === 'broke')
+    keepBreak(state, activation, { index, tokens: frame.lane.stack.at(-1), steps: frame.steps });
+  dropResults(state, frame.steps);
+  // A sequential iteration has the variables of the frame round it, whose buffer is not its own.
+  if (activation.base) state.countedBytes -= frame.vars.bufferedBytes;
   touch(state, activation);
 }
 
 function keepSuccess(state: RunState, activation: Activation, { index, steps, vars }: Frame): void {
   for (const [id, result] of steps) {
-    if (index > (activation.kept.get(id)?.index ?? -1)) activation.kept.set(id, { index, result });
+    const old = activation.kept.get(id);
+    if (old && old.index > index) continue;
+    keepResult(state, result);
+    dropResult(state, old?.result);
+    activation.kept.set(id, { index, result });
   }
   if (activation.base && vars.buffer!.length > 0) {
     activation.buffers[index] = vars.buffer;
-    retain(state, activation, vars.buffer!);
+    carry(state, activation, vars.bufferedBytes);
   }
 }
 
 function keepFailure(state: RunState, activation: Activation, index: number, error: Failure): void {
   activation.failed.push(index);
   if (index < (activation.lowestFailure?.index ?? Infinity)) activation.lowestFailure = { index, error };
-  if (activation.node.on_failure === 'break') keepBreak(activation, { index });
+  if (activation.node.on_failure === 'break') keepBreak(state, activation, { index });
   if (!activation.node.keeps_errors) return;
   const entry = { index, node: error.node, code: error.code, message: error.message };
   activation.errors.push(activation.items ? { ...entry, item: activation.items[index]! } : entry);
-  retain(state, activation, entry);
+  carry(state, activation, sizeOf(entry));
 }
 
-function keepBreak(activation: Activation, broke: NonNullable<Activation['broke']>): void {
-  if (broke.index < (activation.broke?.index ?? Infinity)) activation.broke = broke;
-}
-
-function retain(state: RunState, activation: Activation, value: Json): void {
-  const bytes = measure(value);
-  activation.bytes += bytes;
-  state.bytesHeld += bytes;
+function keepBreak(state: RunState, activation: Activation, broke: NonNullable<Activation['broke']>): void {
+  if (activation.broke && activation.broke.index < broke.index) return;
+  keepResults(state, broke.steps);
+  dropResults(state, activation.broke?.steps);
+  activation.broke = broke;
 }
 
 export function loopDelayed(state: RunState, { key }: { key: string }): void {
@@ -114,14 +123,18 @@ export function loopCancelling(state: RunState, { key }: { key: string }): void 
   touch(state, activation);
 }
 
-/** The barrier: what the iterations did becomes visible to the frame that owns them. */
 export function loopClosed(state: RunState, { key, merged }: EventOf<'loop_closed'>): void {
   const activation = state.execution(key, Activation);
-  const { lane, broke } = activation;
-  state.bytesHeld -= activation.bytes + itemBytes(activation);
-  if (lane.cancelled) return;
+  if (!activation.lane.cancelled) passBarrier(state, activation, merged);
+  for (const { result } of activation.kept.values()) dropResult(state, result);
+  dropResults(state, activation.latest);
+  dropResults(state, activation.broke?.steps);
+}
 
-  if (merged) for (const buffer of activation.buffers) for (const write of buffer ?? []) lane.frame.vars.write(write);
+/** At the barrier, what the iterations did becomes visible to the frame that owns them. */
+function passBarrier(state: RunState, activation: Activation, merged: boolean): void {
+  const { lane, broke } = activation;
+  if (merged) for (const buffer of activation.buffers) if (buffer) writeVariables(state, lane.frame.vars, buffer);
   for (const [id, { result }] of activation.kept) show(state, lane.frame, id, result);
   for (const [id, result] of broke?.steps ?? []) show(state, lane.frame, id, result);
   if (broke?.tokens) lane.stack.push(broke.tokens);
@@ -136,8 +149,4 @@ function outputOf({ started, exitReason, collected, errors, count }: Activation)
     errors: errors.sort((a, b) => a.index - b.index),
   };
   return count === undefined ? output : { ...output, count, is_empty: count === 0 };
-}
-
-function itemBytes({ items }: Activation): number {
-  return (items?.length ?? 0) * POINTER_BYTES;
 }

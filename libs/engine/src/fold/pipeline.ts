@@ -1,8 +1,10 @@
 import { toText } from '#libs/expression';
-import { codePoints, getKey, isJsonObject, setKey, type Json } from '#libs/json';
+import { codePoints, getKey, isJsonObject, setKey } from '#libs/json';
 import type { Payload, StepNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
 import type { RunState } from '../state/run-state.js';
+import type { StepResult } from '../state/step-result.js';
+import { keepResult } from './held-bytes.js';
 
 export function charactersOf({ value }: Payload): number {
   return codePoints(value === null ? 'null' : toText(value));
@@ -12,12 +14,13 @@ export function charactersOf({ value }: Payload): number {
 export function advancePipeline(
   state: RunState,
   node: StepNode,
-  key: string,
-  output: Json,
+  result: StepResult,
   edge: Conclusion['edge'],
 ): readonly string[] | undefined {
   const pipeline = state.pipeline!;
+  const { key, output } = result;
   setKey(pipeline.results, key, output);
+  keepResult(state, result);
   if (isJsonObject(output) && isJsonObject(output.payload)) {
     const { type, value = null } = output.payload;
     const declared = getKey(state.plan.handlers, node.handler)?.output;

@@ -1,14 +1,18 @@
 import type { EventOf } from '../events.js';
 import { Subflow } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
+import { sizeOfWaiting } from '../state/sizes.js';
+import { ownSizeOfRendered } from './borrowed.js';
 import { charge } from './calls.js';
 import { oweForChild } from './compensations.js';
 import { begin, touch } from './executions.js';
+import { carry } from './held-bytes.js';
 import { ask } from './waits.js';
 
 export function subflowStarted(state: RunState, event: EventOf<'subflow_started'>): void {
   const subflow = begin(state, event, Subflow);
   subflow.started = event;
+  carry(state, subflow, ownSizeOfRendered(state, subflow, event.inputs, subflow.node.params));
   subflow.mayCompensate = state.program.reach(subflow.node.flow).compensates;
   ask(state, subflow, undefined);
 }
@@ -17,10 +21,12 @@ export function childReported(state: RunState, fact: EventOf<'child_reported'>):
   const subflow = chargeFor(state, fact);
   subflow.idle = fact.idle;
   for (const key of fact.removed) {
+    carry(state, subflow, -sizeOfWaiting(subflow.waiting.get(key)));
     subflow.waiting.delete(key);
     state.waitingChanges?.add(`${subflow.key}/${key}`);
   }
   for (const entry of fact.added) {
+    carry(state, subflow, sizeOfWaiting(entry) - sizeOfWaiting(subflow.waiting.get(entry.key)));
     subflow.waiting.set(entry.key, entry);
     state.waitingChanges?.add(`${subflow.key}/${entry.key}`);
   }

@@ -3,18 +3,20 @@ import { Call, UndoLookup } from '../state/execution-kinds.js';
 import { Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { enqueue } from './calls.js';
-import { handOverOne, leaveStanding, oweForChildsSteps } from './compensations.js';
+import { handOverOne, leaveStanding, oweForChildsSteps, takeUndo } from './compensations.js';
 import { announce, closeLane, hold, openLane, release } from './executions.js';
+import { carry, dropResults } from './held-bytes.js';
 
 export function undoStarted(state: RunState, event: EventOf<'undo_started'>): void {
   const lane = state.lane(event.lane);
   lane.frame.compensating = true;
-  const undo = lane.frame.owed.steps.pop()!;
+  const undo = takeUndo(state, lane.frame.owed.steps);
   const call = new Call(event.key, undo.node, lane);
   call.role = 'undo';
   call.undoes = undo;
   call.idempotencyKey = `${undo.idempotency_key}:undo`;
   if ('params' in undo.call) enqueue(state, call, undo.spec, undo.call);
+  carry(state, call, undo.bytes);
   announce(state, call);
   hold(state, call);
 }
@@ -22,7 +24,7 @@ export function undoStarted(state: RunState, event: EventOf<'undo_started'>): vo
 export function undosRequested(state: RunState, event: EventOf<'undos_requested'>): void {
   const lane = state.lane(event.lane);
   lane.frame.compensating = true;
-  const undo = lane.frame.owed.children.pop()!;
+  const undo = takeUndo(state, lane.frame.owed.children);
   const lookup = new UndoLookup(event.key, undo.node as UndoLookup['node'], lane);
   lookup.undo = undo;
   hold(state, lookup);
@@ -54,6 +56,6 @@ export function laneClosed(state: RunState, event: EventOf<'lane_closed'>): void
   const lane = state.lane(event.lane);
   leaveStanding(state, lane.frame);
   closeLane(state, lane);
-  state.bytesHeld -= lane.frame.bytes;
+  dropResults(state, lane.frame.steps);
   if (--state.detachedLanes === 0 && !state.root.lane.current) state.agenda.add(state.root.lane);
 }

@@ -1,12 +1,16 @@
 import type { EventOf } from '../events.js';
-import { Approval, EventWait, Wait } from '../state/execution-kinds.js';
+import { Approval, EventWait, Wait, type Call } from '../state/execution-kinds.js';
 import type { Execution } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
+import { sizeOf } from '../state/sizes.js';
+import { ownSizeOfRendered } from './borrowed.js';
 import { begin, hold, noteWaiting, touch } from './executions.js';
+import { carry } from './held-bytes.js';
 
 export function waitStarted(state: RunState, event: EventOf<'wait_started'>): void {
   const wait = begin(state, event, Wait);
   wait.passed = event.data;
+  carry(state, wait, ownSizeOfRendered(state, wait, event.data, wait.node.data));
   state.timers.set(wait, state.now + event.wait_ms);
   hold(state, wait);
 }
@@ -14,7 +18,13 @@ export function waitStarted(state: RunState, event: EventOf<'wait_started'>): vo
 export function approvalRequested(state: RunState, event: EventOf<'approval_requested'>): void {
   const approval = begin(state, event, Approval);
   approval.prompt = event.prompt;
+  carry(state, approval, ownSizeOfRendered(state, approval, event.prompt, approval.node.prompt));
   ask(state, approval, approval.node.timeout_seconds);
+}
+
+/** An approval may wait for long, so it lets go of its notice's parameters. */
+export function noticeEnded({ lane }: Call): void {
+  (lane.current as Approval).notice = undefined;
 }
 
 export function approvalAnswered(state: RunState, { key, decision, payload, by }: EventOf<'approval_answered'>): void {
@@ -24,6 +34,7 @@ export function approvalAnswered(state: RunState, { key, decision, payload, by }
 export function eventWaitStarted(state: RunState, event: EventOf<'event_wait_started'>): void {
   const wait = begin(state, event, EventWait);
   wait.correlation = event.correlation;
+  carry(state, wait, sizeOf(event.correlation));
   ask(state, wait, wait.node.timeout_seconds);
   wait.deadline = wait.due;
 }

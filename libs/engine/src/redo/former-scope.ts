@@ -30,7 +30,7 @@ export class FormerScope implements Scope {
     if (name === 'inputs') return { ...(value as JsonObject), ...this.identity.inputs };
     if (name === 'run') return new Overlay(value as LazyMapping, (key, present) => this.#ofRun(key, present));
     if (name === activation?.node.as) return this.#item(this.view);
-    if (name === 'loop' && isJsonObject(value)) return this.#iteration(this.view, value as JsonObject);
+    if (name === 'loop' && isJsonObject(value)) return this.#iteration(this.view, value);
     if (name !== 'loops') return value;
     const loops = { ...(value as Record<string, JsonObject>) };
     for (let at = this.view; at.activation; at = at.activation.lane.frame)

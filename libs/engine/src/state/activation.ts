@@ -39,7 +39,6 @@ export class Activation extends Execution<HeadNode> implements EnclosingLoop {
   reason: ExitReason | undefined = undefined;
   /** Of its condition. */
   error: StepError | undefined = undefined;
-  bytes = 0;
 
   /** How many iterations it may start. */
   get limit(): number {

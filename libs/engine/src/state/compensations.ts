@@ -12,6 +12,8 @@ export type Undo = Remedy & {
   within: string | null;
   /** It rises in the order in which they came to be owed. */
   order: number;
+  /** What holding it counts against the run's ceiling. */
+  bytes: number;
 };
 
 export type StepUndo = Extract<Undo, { spec: unknown }>;

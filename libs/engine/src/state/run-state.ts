@@ -9,6 +9,7 @@ import type { Call } from './execution-kinds.js';
 import { Frame, type Execution, type Lane } from './tree.js';
 import { Line } from './line.js';
 import { placeOf } from './place.js';
+import { sizeOfStart } from './sizes.js';
 import type { StepResult } from './step-result.js';
 import { Timers } from './timers.js';
 import { Variables } from './variables.js';
@@ -93,7 +94,8 @@ export class RunState {
   requested: number | undefined = undefined;
   starved = false;
   openIterations = 0;
-  bytesHeld = 0;
+  /** The size of all the users' data that the run holds, except `run.vars`. */
+  countedBytes: number;
   outcome = 'ok';
   lastStep: string | null = null;
   /** How many compensations have come to be owed, and whether one has succeeded, here or in a child. */
@@ -117,6 +119,7 @@ export class RunState {
     this.phase = start.gates ? 'queued' : 'running';
     this.begun = start;
     this.owner = start.owner;
+    this.countedBytes = sizeOfStart(start);
     this.root = new Frame(0, undefined, 0, Variables.initial(this.plan.state));
     this.root.lane.push([this.plan.entry]);
     this.lanes.set(0, this.root.lane);
@@ -129,6 +132,11 @@ export class RunState {
     };
     this.holdsMasked = secretMarkedIn(start.previous) !== undefined;
     inheritSecrets(this, program, start);
+  }
+
+  /** About how many bytes of users' data the run keeps in memory, as JSON. `limits.bytes_held` is its ceiling. */
+  get bytesHeld(): number {
+    return this.countedBytes + this.root.vars.size;
   }
 
   /** Whether it has begun, and nothing has yet made it stop. */

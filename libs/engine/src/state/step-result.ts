@@ -1,11 +1,14 @@
 import { LazyMapping } from '#libs/expression';
 import type { Json } from '#libs/json';
 import type { StepError } from '../attempt.js';
-import type { Cell } from './cells.js';
+import { PlainCell, type Cell } from './cells.js';
 import { readCells } from './variables.js';
 
 /** `steps.ID`. */
 export class StepResult extends LazyMapping {
+  /** How many parts of the state keep it. */
+  keepers = 0;
+
   constructor(
     readonly key: string,
     private readonly value: Json | Change,
@@ -53,6 +56,13 @@ export class Change {
     private readonly before: [string, Cell | undefined][],
     private readonly after: [string, Cell | undefined][],
   ) {}
+
+  /** The size of the replaced values, which only this change still keeps. Lists and mappings share their old versions. */
+  get replacedBytes(): number {
+    let bytes = 0;
+    for (const cell of new Map(this.before).values()) if (cell instanceof PlainCell) bytes += cell.size;
+    return bytes;
+  }
 
   toJson(): Json {
     return { before: readCells(this.before), after: readCells(this.after) };

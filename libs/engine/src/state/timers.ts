@@ -30,6 +30,8 @@ export class Timers {
   headStart = 0;
   private heap = new TimerHeap();
   private order = 0;
+  /** How many timers in the heap belong to executions that have ended. */
+  private stale = 0;
   /** Kept until the clock has reached `from` again, since it may be the earlier time that is the wrong one. */
   private setBack: SetBack | undefined = undefined;
 
@@ -39,6 +41,11 @@ export class Timers {
     execution.due = due;
     execution.overdue = false;
     this.heap.push({ due, since: this.now, moved: this.setBack?.by ?? 0, order: this.order++, execution });
+  }
+
+  /** A stale timer keeps its execution's data and frame in memory, so stale ones are never more than half of the heap. */
+  forget({ due }: Execution): void {
+    if (due !== undefined && ++this.stale * 2 > this.heap.length) this.move(() => 0);
   }
 
   /** After a set-back the run asks the time in shorter steps than that, so that a longer step can only be a jump. */
@@ -78,13 +85,13 @@ export class Timers {
   }
 
   private get first(): Timer | undefined {
-    // A timer is left in the heap when its execution ends, and dropped once it comes to the top.
-    while (this.heap.peek()?.execution.ended) this.heap.pop();
+    for (; this.heap.peek()?.execution.ended; this.stale--) this.heap.pop();
     return this.heap.peek();
   }
 
   private move(distanceOf: (timer: Timer) => number): void {
-    const timers = this.heap.data;
+    const timers = this.heap.data.filter(({ execution }) => !execution.ended);
+    this.stale = 0;
     this.heap = new TimerHeap();
     for (const timer of timers) {
       const distance = distanceOf(timer);

@@ -44,7 +44,6 @@ export class Frame implements Viewpoint {
   readonly steps = new Map<string, StepResult>();
   readonly visits = new Map<string, number>();
   returned = false;
-  bytes = 0;
   compensations: Compensations | undefined = undefined;
   /** Once it has begun to compensate, cancelling leaves it to finish. */
   compensating = false;
@@ -140,6 +139,8 @@ export class Execution<Node extends PlanNode = PlanNode> extends Queued {
   overdue = false;
   /** Whether the run counts it as busy. */
   counted = false;
+  /** The size of the users' data that it holds while it is open. */
+  bytes = 0;
 
   constructor(
     readonly key: string,

@@ -3,6 +3,7 @@ import { BigInteger, getKey, isJsonObject, measure, setKey, type Json, type Json
 import type { PlanVariable, Reducer } from '#libs/flow';
 import type { Write } from '../events.js';
 import { ListCell, MappingCell, PlainCell, type Cell } from './cells.js';
+import { sizeOf } from './sizes.js';
 
 /** A value that its variable's reducer cannot take. */
 export class ReducerError extends Error {}
@@ -13,6 +14,8 @@ const IDENTITIES: Partial<Record<Reducer, Json>> = { add: 0, append: [], union: 
 export class Variables extends LazyMapping {
   /** Whether another view has the same map of cells, which must then be copied before a write. */
   #shared = true;
+  /** The size of the values in `buffer`. */
+  bufferedBytes = 0;
 
   private constructor(
     private readonly declared: Readonly<Record<string, PlanVariable>>,
@@ -59,7 +62,9 @@ export class Variables extends LazyMapping {
   write(write: Write): void {
     const [name, value] = write;
     this.#set(name, reduce(name, this.reducerOf(name), this.cells.get(name), value));
-    this.buffer?.push(write);
+    if (!this.buffer) return;
+    this.buffer.push(write);
+    this.bufferedBytes += sizeOf(value);
   }
 
   toJson(): JsonObject {
