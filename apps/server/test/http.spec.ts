@@ -1,4 +1,5 @@
 import { request } from 'node:http';
+import { Ajv } from 'ajv';
 import { createClient } from '#libs/client';
 import { StoreError } from '#libs/event-store';
 import { Infrastructure } from '../src/core/infrastructure.js';
@@ -21,6 +22,7 @@ it.each<[string, string, CallOptions, number, string]>([
   ['an unknown method', 'DELETE /v1/runs', {}, 404, '/v1/runs'],
   ['a malformed address', 'GET /v1/runs/%E0%A4%A', {}, 400, 'not a valid url'],
   ['huge headers', 'GET /v1/me', { headers: { 'x-big': 'x'.repeat(20_000) } }, 431, '16 KiB'],
+  ['a body over the limit, without a key', START, { key: null, body: 'x'.repeat(100_001) }, 401, 'Bearer'],
   ['a body over the limit', START, { body: { inputs: 'x'.repeat(100_000) } }, 413, '100000 bytes'],
   ['deep nesting', START, { body: '['.repeat(50_000) }, 400, '256 deep'],
   ['broken JSON', START, { body: '{"inputs": }' }, 400, 'column 12'],
@@ -46,6 +48,21 @@ it.each<[string, string, CallOptions, number, string]>([
   ['a foreign cursor', 'GET /v1/flows?cursor=abc', {}, 400, 'cursor'],
   ['a missing field', 'POST /v1/runs/r/approvals', { body: { key: 'ask' } }, 400, 'decision is required'],
   ['a missing value', 'PUT /v1/vars/v', { body: {} }, 400, 'value is required'],
+  ['a wrong item of a list', START, { body: { breakpoints: ['a', 1, 2] } }, 400, 'breakpoints[1] must be text.'],
+  ['two wrong fields', START, { body: { version: 0, id: '' } }, 400, 'must be at least 1; id must not be empty.'],
+  ['a wrong choice', 'GET /v1/runs?status=done', {}, 400, 'status must be one of: queued, running'],
+  ['a day that does not exist', 'GET /v1/runs?since=2030-02-30', {}, 400, 'since must be a time such as'],
+  ['a time that is not ISO 8601', 'GET /v1/runs?until=May%201', {}, 400, 'until must be a time such as'],
+  ['a wrong kind of version', 'POST /v1/runs/r/retry', { body: { version: 'new' } }, 400, 'a version or "latest"'],
+  ['a missing correlation', 'POST /v1/events', { body: { event: 'e' } }, 400, 'correlation is required'],
+  ['a field of every object', START, { body: '{"constructor": 1}' }, 400, 'no field "constructor"'],
+  [
+    'at_start without a key',
+    'POST /v1/flows/validate-expression',
+    { body: { expression: '1', at_start: true } },
+    400,
+    'at_start needs key',
+  ],
   ['an unknown flow', 'POST /v1/flows/nope/runs', {}, 404, 'nope'],
   ['an unknown version', START, { body: { version: 7 } }, 404, 'latest is 1'],
 ])('answers %s with a problem', async (_, route, options, status, detail) => {
@@ -155,6 +172,25 @@ describe('OpenAPI', () => {
     expect(Object.keys(start.responses)).toEqual(['200', '202', 'default']);
     const references = [...text.matchAll(/#\/components\/schemas\/(\w+)/g)].map(([, name]) => name);
     expect(Object.keys(json.components.schemas).sort()).toEqual([...new Set(references)].sort());
+  });
+
+  it('describes the replies that the server gives', async () => {
+    const { paths, components } = (await eddy.call('GET /docs/openapi.json')).json;
+    const { id } = await eddy.client.runs.start('asks');
+    const values: Record<string, string> = { id, name: 'asks', key: 'ask', from: '1', node: 'ask' };
+    const ajv = new Ajv({ strict: false, validateFormats: false });
+    const checked = [];
+    for (const [path, { get }] of Object.entries<any>(paths)) {
+      const schema = get?.responses[200].content?.['application/json']?.schema;
+      if (!schema || path.endsWith('/iterations')) continue;
+      const needed = get.parameters.filter((one: any) => one.in === 'query' && one.required);
+      const query = needed.map(({ name }: any) => `${name}=${values[name]}`).join('&');
+      const { json } = await eddy.call(`GET ${path.replace(/{(\w+)}/g, (_, name) => values[name]!)}?${query}`);
+      ajv.validate({ ...schema, components }, json);
+      checked.push([path, json.detail ?? ajv.errors]);
+    }
+    expect(checked.length).toBeGreaterThan(20);
+    expect(checked.filter(([, errors]) => errors)).toEqual([]);
   });
 
   it('has a page whose files all come from the server', async () => {

@@ -53,6 +53,13 @@ it('gives a run when it waits, and lets any server approve and inspect it', asyn
   expect((await use('eddy_get_step', { id, key: 'ask' })).output.decided_by).toBe('admin');
 });
 
+it('retries a run', async () => {
+  const { id } = await use('fails');
+  const retry = await use('eddy_retry_run', { run: id, wait: 30 });
+  expect(retry).toMatchObject({ isError: false, status: 'failed', retry_of: id });
+  expect((await use('eddy_get_run', { id })).retried_by).toBe(retry.id);
+});
+
 it('reports failures and refusals as errors that say why', async () => {
   expect(await use('fails')).toMatchObject({ isError: true, error: { message: 'No.' } });
   expect(await use('double', { n: 'x' })).toMatchObject({ isError: true, code: 'invalid_input' });

@@ -87,6 +87,30 @@ describe('starting', () => {
     expect((await eddy.client.runs.start('echo', {}, { idempotencyKey: 'k' })).id).not.toBe(runs[0]!.id);
   });
 
+  it('refuses a repeated key or id that asks for another version or other breakpoints', async () => {
+    const { runs, flows } = eddy.client;
+    await flows.commit('versioned', ASKS);
+    const keyed = (body: object) => runs.start('versioned', body, { idempotencyKey: 'k' });
+    const { id } = await keyed({ breakpoints: [] });
+    await flows.commit('versioned', { ...ASKS, description: 'The second.' });
+    for (const same of [{}, { version: 1 }, { breakpoints: [] }])
+      expect(await keyed(same)).toMatchObject({ id, version: 1 });
+    const conflict = { status: 409, code: 'conflict' };
+    await expect(keyed({ version: 2 })).rejects.toMatchObject(conflict);
+    await expect(keyed({ version: 2 })).rejects.toThrow('started with version 1, and this call asks for 2');
+    await expect(keyed({ breakpoints: ['ask'] })).rejects.toMatchObject(conflict);
+    await expect(runs.start('versioned', { id, version: 2 })).rejects.toMatchObject(conflict);
+  });
+
+  it("refuses a start's own field in the query, unless the flow reads the query", async () => {
+    const detail = async (query: string) => (await eddy.call(`POST /v1/flows/asks/runs?${query}`)).json.detail;
+    expect(await detail('version=1')).toBe('version belongs in the body, not in the query.');
+    expect(await detail('idempotency_key=k')).toContain('the Idempotency-Key header');
+    expect(await detail('name=Ada&tag=a')).toBeUndefined();
+    await eddy.client.flows.commit('queried', chain({}, { outputs: { version: 'start.query.version' } }));
+    expect((await eddy.call('POST /v1/flows/queried/runs?version=7&wait=30')).json.outputs).toEqual({ version: '7' });
+  });
+
   it("refuses the id of another flow's run", async () => {
     await eddy.client.runs.start('echo', { id: 'mine' });
     expect((await eddy.client.runs.start('echo', { id: 'mine' })).id).toBe('mine');
@@ -196,13 +220,17 @@ describe('steering', () => {
     const { runs, flows } = eddy.client;
     const flow = (n: number) =>
       chain({ a: { handler: 'picky', params: { n: 1 } }, b: { handler: 'picky', params: { n } } });
-    await flows.commit('mended', flow(2));
-    const { id } = await runs.start('mended', {}, { wait: 30 });
-    await flows.commit('mended', flow(3));
+    await flows.commit('fixed', flow(2));
+    const { id } = await runs.start('fixed', {}, { wait: 30 });
+    await flows.commit('fixed', flow(3));
     expect(await runs.retry(id, {}, { wait: 30 })).toMatchObject({ status: 'failed', version: 1, retry_of: id });
     calls = 0;
     const again = await runs.retry(id, { version: 'latest', id: 'again' }, { wait: 30 });
     expect([again.id, again.status, again.version, calls]).toEqual(['again', 'completed', 2, 1]);
+    for (const version of [undefined, 2, 'latest'] as const)
+      expect((await runs.retry(id, { id: 'again', version })).revision).toBe(again.revision);
+    for (const other of [{ version: 1 }, { from: 'a' }])
+      await expect(runs.retry(id, { id: 'again', ...other })).rejects.toMatchObject({ code: 'conflict' });
   });
 
   it('lets one of two racing retries in, and shows it as retried_by', async () => {

@@ -5,7 +5,7 @@ import { ApiError, request, type ClientOptions } from './transport.js';
 export interface LiveOptions {
   /** The revision that the reader has already. */
   after?: number;
-  /** False gives only progress and the end. */
+  /** With false, the feed gives only progress and the end. */
   events?: boolean;
   signal?: AbortSignal;
 }

@@ -18,7 +18,7 @@ export interface Message<Input = object> {
 
 /** The result of an operation that streams. */
 export interface Feed<Event = { event: string; data: unknown }> {
-  /** Each is read only when it is taken, and its `id` is the place to go on from. The last is named `end`. */
+  /** An event is read only when it is taken. Its `id` is the place to go on from, and the last event is named `end`. */
   events: AsyncGenerator<Event & { id: number }, void, void>;
   /** Aborts when the feed has ended, its reader has gone, its key is revoked or the server stops. */
   over: AbortSignal;

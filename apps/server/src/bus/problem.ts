@@ -37,7 +37,7 @@ export class InvalidFlow extends Refusal {
   override readonly code = 'invalid_flow';
 }
 
-/** What to tell a caller about anything thrown. A 500 keeps its cause for the log. */
+/** Turns anything thrown into the problem that a caller is told. A 500 leaves out its cause, which goes to the log. */
 export function problemOf(error: unknown): Problem {
   if (error instanceof Refusal) {
     const { code, message, diagnostics } = error;

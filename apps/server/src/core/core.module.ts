@@ -14,7 +14,7 @@ import { Quotas } from './quotas.js';
 import { HANDLERS, Tenants } from './tenants.js';
 import { Vault } from './vault.js';
 
-/** What is made before Nest starts. */
+/** These parts are made before Nest starts. */
 export interface Foundations {
   settings: Settings;
   log: Log;
@@ -24,7 +24,7 @@ export interface Foundations {
   clock: Clock;
 }
 
-/** What every capability may inject. */
+/** Provides the parts that every module may inject. */
 @Global()
 @Module({})
 export class CoreModule {

@@ -2,7 +2,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { openSqliteStore, StoreError } from '#libs/event-store';
 import { openSqliteHistory } from '#libs/history';
 
-/** Null for done. An error does not keep its class between threads. */
+/** Null means done. An error is sent as data, since it does not keep its class between threads. */
 export type Reply = { message: string; transient: boolean } | null;
 
 const folder = workerData as string;

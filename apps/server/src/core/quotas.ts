@@ -29,7 +29,7 @@ class Quota {
   }
 }
 
-/** By organisation, since an admin can make any number of keys. */
+/** Quotas are counted by organisation, since an admin can make any number of keys. */
 @Injectable()
 export class Quotas {
   readonly calls: Quota;

@@ -27,7 +27,7 @@ export class ThreadedFeed implements Feed {
     if (reply) throw new StoreError(reply.message, reply.transient);
   }
 
-  /** One that dies is replaced at the next call. */
+  /** A thread that dies is replaced at the next call. */
   #start(): Worker {
     let cause = 'it was stopped';
     return new Worker(PROJECTING_THREAD, { workerData: this.folder })

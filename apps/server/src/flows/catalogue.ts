@@ -15,16 +15,16 @@ import { InvalidFlow } from '../bus/problem.js';
 export interface Draft {
   name: string;
   source: string;
-  /** Its file's name without the ending, by which a subflow may also be named. */
+  /** A parent may also name the flow by this, which is its file's name without the ending. */
   stem?: string;
 }
 
-/** With what lists and triggers need of the plan, so that they compile nothing. */
+/** A version of a flow. It holds what lists and triggers need of the plan, so that they compile nothing. */
 export interface Committed extends Draft, Pick<Flow, 'version' | 'description' | 'inputs_schema' | 'outcomes'> {
   type: 'flow_committed';
   at: number;
   by: string;
-  /** A pipeline has none. */
+  /** A pipeline has no start node. */
   start?: Extract<PlanNode, { type: 'start' }>;
 }
 
@@ -33,16 +33,18 @@ type CatalogueEvent = Committed | { type: 'flow_archived' | 'flow_restored'; nam
 export interface Entry {
   latest: Committed;
   archived: boolean;
-  /** The revision at which its schedule last changed, or it came back from the archive. */
+  /** The revision at which the flow's schedule last changed, or the flow came back from the archive. */
   scheduledAt: number;
-  /** Oldest first. The sources of older versions stay in the store. */
+  /** The oldest version comes first. The sources of older versions stay in the store. */
   versions: (Pick<Committed, 'version' | 'at' | 'by'> & { revision: number })[];
 }
 
 export interface Compiled extends Compilation {
-  /** What each name of a subflow stood for. */
+  /** The flow that each subflow's name stood for when this was compiled. */
   subflows: [name: string, found: Draft | undefined][];
+  /** These two are true whenever the word is in the flow, so they may err towards true. */
   readsSecrets: boolean;
+  readsQuery: boolean;
 }
 
 const COMPILED_KEPT = 500;
@@ -66,7 +68,7 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     return [...this.#entries.values()];
   }
 
-  /** Without a version, the latest. */
+  /** Finds a version of a flow, by default the latest. */
   async find(name: string, version?: number): Promise<{ entry: Entry; flow: Committed }> {
     await this.sync();
     const entry = this.#entries.get(name);
@@ -78,7 +80,7 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     throw Refusal.of('unknown_version', `${name} has no version ${version}. Its latest is ${latest.version}.`);
   }
 
-  /** With the latest version of each subflow. It is compiled again only when one of those has changed. */
+  /** Compiles a flow with the latest version of each subflow. The result is kept until a subflow changes. */
   compiled(flow: Committed): Compiled {
     const known = this.#compiled.get(flow);
     if (known?.subflows.every(([name, found]) => this.#subflow(name) === found)) return known;
@@ -103,14 +105,15 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     const { entry, plans = {} } = compilation.bundle ?? {};
     // A flow is known by the name that it was committed under, whatever its text says.
     for (const [key, plan] of Object.entries(plans)) plan.name = key === entry ? (name ?? plan.name) : key;
-    return { ...compilation, subflows, readsSecrets: /\bsecret\b/.test(JSON.stringify(plans)) };
+    const text = JSON.stringify(plans);
+    return { ...compilation, subflows, readsSecrets: /\bsecret\b/.test(text), readsQuery: /\bquery\b/.test(text) };
   }
 
-  /** With `base`, only if that is still the latest version; 0 is none. `drafts` are being committed with it. */
+  /** With `base`, commits only if that is still the latest version, where 0 means none. `drafts` are committed with it. */
   async commit(draft: Draft, by: string, base?: number, drafts: Draft[] = [draft]): Promise<Commit> {
     const { name } = draft;
     await this.sync();
-    const { bundle, subflows, readsSecrets, ...validation } = this.compile(draft, drafts);
+    const { bundle, subflows, readsSecrets, readsQuery, ...validation } = this.compile(draft, drafts);
     if (!bundle) throw new InvalidFlow(validation.diagnostics);
     for (;;) {
       const { version: latest = 0, source } = this.#entries.get(name)?.latest ?? {};
@@ -140,7 +143,7 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     }
     const { name, version, at, by, stem } = event;
     const versions = entry?.versions ?? [];
-    // Of two who raced for a version, the second tries again for the next.
+    // When two commits race for a version, the second is ignored here and tries again for the next.
     if (version !== versions.length + 1) return;
     versions.push({ version, at, by, revision: this.revision });
     const goesOn = entry && !entry.archived && scheduleOf(entry.latest) === scheduleOf(event);

@@ -14,14 +14,14 @@ import { Settings } from '../settings.js';
 import type { Catalogue, Draft } from './catalogue.js';
 import { FlowRequest } from './flows.schemas.js';
 
-/** Polled, since file events are lost on mounted volumes and behind links. */
+/** The folder is polled, since file events are lost on mounted volumes and behind links. */
 const POLL_MS = 250;
 const FLOW_FILE = /^[^.].*(?<!\.test)\.(yaml|yml|json)$/;
 
-/** `--flows`: commits a folder to the first organisation, and again what changes in it. */
+/** Commits the folder of `--flows` to the first organisation, and then each file that changes in it. */
 @Injectable()
 export class FlowFolder {
-  /** By file. One that has not changed since is left alone, so it does not undo a commit made through the API. */
+  /** The text last committed from each file. An unchanged file is skipped, so it undoes no commit made through the API. */
   readonly #committed = new Map<string, string>();
 
   constructor(
@@ -49,7 +49,7 @@ export class FlowFolder {
       try {
         const before = seen;
         seen = stampOf(folder);
-        // Only once it has been still for a poll, so that a file is not read half written.
+        // The folder must be still for one poll, so that a file is not read half written.
         if (seen === done || seen !== before) continue;
         await this.#commit(folder);
         done = seen;
@@ -74,7 +74,7 @@ export class FlowFolder {
     }
   }
 
-  /** Those that have changed, by file. */
+  /** Reads the draft of each file that has changed. */
   #read(folder: string): Map<string, Draft> {
     const drafts = new Map<string, Draft>();
     const files = new Map<string, string>();
@@ -92,7 +92,7 @@ export class FlowFolder {
     return drafts;
   }
 
-  /** Those with errors of their own go first, since their parents may yet do with the last good version. */
+  /** Drafts with errors of their own are dropped first, since their parents may be valid with the last good version. */
   #dropInvalid(flows: Catalogue, drafts: Map<string, Draft>): void {
     for (;;) {
       const all = [...drafts.values()];

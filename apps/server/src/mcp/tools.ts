@@ -28,7 +28,7 @@ const FIRST_WAIT_SECONDS = 0.1;
 const FLOWS_PER_PAGE = 1000;
 const RUN_ADVICE = 'It gives the run when that ends or waits for an answer. Follow a longer one with eddy_get_run.';
 
-/** An organisation's flows as tools, and those for looking after their runs. */
+/** Offers as tools an organisation's flows, and the operations that declare a `tool`. */
 @Injectable()
 export class Tools {
   constructor(

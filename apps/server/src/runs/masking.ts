@@ -2,21 +2,21 @@ import { LRUCache } from 'lru-cache';
 import { MASK } from '#libs/engine';
 import { isContainer, setKey, type Json, type JsonObject } from '#libs/json';
 
-/** Tested on a key in lower case, without its separators. */
+/** This pattern is tested on a key in lower case, without its separators. */
 const SENSITIVE =
   /pass(word|wd|phrase|code)|^(pass|pwd|auth|jwt|bearer)$|secret(?!ar)|token(?!s|i[sz])|(access|refresh|auth|api|session)tokens|authori[sz]ation|cookie|credential|(api|private|access|signing|encryption|ssh)key|connectionstring/;
-/** A key that only tells something about a credential, such as `token_count`. */
+/** This matches a key that only tells something about a credential, such as `token_count`. */
 const ABOUT = /(count|limit|usage|length|type|name|expiresat|expiresin)$/;
 const KEY_MAX = 200;
 
 const verdicts = new LRUCache<string, boolean>({ max: 10_000 });
 
-/** The value under a key, as it may be shown. Null and booleans give nothing away. */
+/** Gives the value under a key as it may be shown. Null and booleans give nothing away. */
 export function maskUnder(key: string, value: Json): Json {
   return value !== null && typeof value !== 'boolean' && isSensitive(key) ? MASK : mask(value);
 }
 
-/** Copies only the parts that change. */
+/** Masks the sensitive values within a value, and copies only the parts that change. */
 export function mask<Value extends Json>(value: Value): Value {
   if (!isContainer(value)) return value;
   if (Array.isArray(value)) {

@@ -21,7 +21,7 @@ export function shownState(state: RunState, waitingMax?: number): RunView {
   return shownRun(state.ending && !state.holdsMasked ? viewOf(state) : copyOf(state, waitingMax));
 }
 
-/** A flow's `outputs` are its author's choice. A child's are the output of a step in its parent. */
+/** A flow's author chose its `outputs`, so they are shown. A child's are masked, as the output of a step in its parent. */
 export function shownRun(run: RunView): RunView {
   return { ...run, vars: mask(run.vars), outputs: run.parent ? mask(run.outputs) : run.outputs };
 }
@@ -31,7 +31,7 @@ export function shownStep(step: Step): Step {
 }
 
 export function listedStep(step: StepView): ListedStep {
-  // Its `output` is a getter that copies, so it is read only once.
+  // A step's `output` is a getter that copies, so it is read only once.
   const listed = { ...step };
   return cut({ ...listed, output: mask(listed.output) }, ['output']);
 }
@@ -48,7 +48,7 @@ export function listedEvent(event: NumberedEvent, runId: string): ListedEvent {
   return { ...shown, ending, truncated };
 }
 
-/** `nodes` is by node id, which is no key of the user's data. */
+/** `nodes` is not masked, because its keys are node ids and not keys of the user's data. */
 export function shownMoment(stored: Moment): Moment {
   const moment = withoutMarks(stored);
   const { run, event, focus, vars } = moment;
@@ -68,13 +68,13 @@ export function shownMoment(stored: Moment): Moment {
 
 function shownEvent<Event extends RunEvent>(event: Event, runId: string): Event {
   if ((event.type === 'run_ended' || event.type === 'run_settling') && rootOf(runId) === runId) return event;
-  // These hold the names of secrets and nothing more.
+  // An event's `secrets` holds the names of secrets and nothing more.
   if ('secrets' in event && event.secrets) return { ...masked(event), secrets: event.secrets };
   if (event.type !== 'node_ran' || !event.writes) return masked(event);
   return { ...masked(event), writes: event.writes.map(([name, value]) => [name, maskUnder(name, value)]) };
 }
 
-/** For a record of ours, none of whose own keys looks sensitive. */
+/** Masks the user's data within one of Eddy's records, none of whose own keys looks sensitive. */
 function masked<Record extends object>(record: Record): Record {
   return mask(record as JsonObject) as Record;
 }
@@ -85,7 +85,7 @@ function cut<Record extends object>(record: Record, keys: string[]): Record & { 
     const value = (record as { [key: string]: Json | undefined })[key];
     const text = typeof value === 'object' ? JSON.stringify(value) : value;
     if (typeof text !== 'string' || text.length <= LISTED_LENGTH_MAX) continue;
-    // Through bytes, since a slice would keep the whole text alive.
+    // The text is copied through bytes, since a slice would keep the whole text alive.
     const start = Buffer.from(beginningOf(text, LISTED_LENGTH_MAX)).toString();
     record = { ...record, [key]: start, truncated: true };
   }

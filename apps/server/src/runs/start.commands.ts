@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { RunStarted, RunView } from '#libs/engine';
+import type { JsonObject } from '#libs/json';
 import type { PlanBundle } from '#libs/flow';
 import { Refusal, type RetryFlow } from '#libs/runtime';
 import { command, Handles, type HttpOptions } from '../bus/operation.js';
@@ -81,9 +82,12 @@ export class StartRunHandler extends LaunchHandler {
     };
     const { request, scheduled_at, alwaysQueue } = context;
     const options = { id, inputs, version: flow.version, breakpoints, request, scheduled_at, alwaysQueue };
+    if (caller.keyId !== undefined && !compiled.readsQuery) demandNoFieldIn(request?.query as JsonObject | undefined);
     const key = context.once ? `/${name}/${context.once}` : idempotency_key && `${name}/${idempotency_key}`;
     const run = await (key === undefined ? runtime.start(bundle, options) : runtime.startOnce(key, bundle, options));
     if (run.state.start.flow !== name) throw Refusal.of('conflict', `The id ${run.id} belongs to another flow's run.`);
+    // A webhook that is delivered again is the same delivery, even if its flow has a new version by now.
+    if (!context.once) demandAsAsked(run.state.start, { version: input.version, breakpoints });
     return shownWithin(runtime, run, wait, context);
   }
 }
@@ -120,12 +124,31 @@ export class RetryRunHandler extends LaunchHandler {
       const { flow } = await flows.find(name, version === 'latest' ? undefined : version);
       return { bundle: bundleOf(flows.compiled(flow)), version: flow.version };
     };
-    return shownWithin(
-      runtime,
-      await runtime.retry(run, { id, from, keep, breakpoints, flow: flowFor }),
-      wait,
-      context,
-    );
+    const retry = await runtime.retry(run, { id, from, keep, breakpoints, flow: flowFor });
+    demandAsAsked(retry.state.start, { version: version === 'latest' ? undefined : version, from, keep, breakpoints });
+    return shownWithin(runtime, retry, wait, context);
+  }
+}
+
+/** A repeated id or key gives the first call's run, which must not pass for a run with other options. */
+function demandAsAsked(start: RunStarted, asked: Pick<RunStarted, 'version' | 'from' | 'keep' | 'breakpoints'>): void {
+  const textOf = (option: unknown): string => JSON.stringify([...new Set([option ?? []].flat())].sort());
+  for (const [name, option] of Object.entries(asked)) {
+    const had = start[name as keyof typeof asked];
+    if (option === undefined || textOf(option) === textOf(had)) continue;
+    const then = had === undefined ? `no ${name}` : `${name} ${JSON.stringify(had)}`;
+    const message = `Run ${start.id} was started with ${then}, and this call asks for ${JSON.stringify(option)}.`;
+    throw Refusal.of('conflict', `${message} Use another id or idempotency key.`);
+  }
+}
+
+/** The query is data for the flow. If the flow never reads it, `?version=2` can only be a misplaced field. */
+function demandNoFieldIn(query: JsonObject = {}): void {
+  const { request, http } = StartRun.declaration;
+  for (const name in query) {
+    if (name === 'name' || name === 'wait' || !Object.hasOwn(request.shape, name)) continue;
+    const header = http?.headers?.[name];
+    throw Refusal.of('usage', `${name} belongs in the ${header ? `${header} header` : 'body'}, not in the query.`);
   }
 }
 
