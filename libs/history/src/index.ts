@@ -5,7 +5,7 @@ export { historyOn } from './history-on.js';
 export { Moments, type Moment } from './time-travel/moments.js';
 export { cursorOf, PAGE_SIZE, placeOf, type Page, type PageOptions } from './queries/page.js';
 export { Projection } from './projection/projection.js';
-export { prune } from './prune.js';
+export { prune } from './run-index.js';
 export { openSqliteHistory, rebuildSqliteHistory } from './sqlite-history.js';
 export { RelayedFeed } from './projection/relayed-feed.js';
 export { isPartial, restoreBatch } from './projection/restore-batch.js';

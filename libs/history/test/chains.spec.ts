@@ -266,7 +266,7 @@ describe('prune', () => {
       get: (store: any, name) =>
         name === method
           ? async (given: unknown) => (await (once ??= before()), store[name](given))
-          : store[name].bind(store),
+          : store[name]?.bind(store),
     });
   }
 

@@ -4,7 +4,6 @@ export type { Skipped } from './coordination/skips.js';
 export { CheckpointedStream } from './coordination/checkpointed-stream.js';
 export type { RuntimeOptions } from './hosting/host.js';
 export type { HostedRun } from './hosting/hosted-run.js';
-export { isExtant, Lineage, LINEAGE_PREFIX, lineageAt } from './coordination/lineage.js';
 export type { OutsideEvent } from './coordination/mailboxes.js';
 export {
   DEFAULT_ORGANISATION,
@@ -24,6 +23,8 @@ export { SharedStream } from './coordination/shared-stream.js';
 export { SNAPSHOT_EVENTS, Snapshots } from './reading/snapshots.js';
 export { digest, eventsOf, firstEventOf, INBOX_PREFIX, RUN_PREFIX } from './streams/streams.js';
 export type { Handlers as HandlerSource } from './hosting/surroundings.js';
-export { isKeyed, leaveTombstone } from './retention/tombstones.js';
+export { pruneRuns, type Pruned, type PruneOptions } from './retention/prune.js';
+export type { CompletedFlow, RunIndex } from './retention/run-index.js';
+export { inChunks } from './streams/batched.js';
 export { marksOf } from './coordination/waiting-room.js';
 export { Turns } from './hosting/turns.js';

@@ -1,10 +1,9 @@
 import { sql, type Kysely, type Transaction } from 'kysely';
+import { inChunks } from '#libs/runtime';
 import type { Changes, RunChange } from './changes.js';
 import { GENERATION, prepareTables } from './prepare-tables.js';
 import type { ApprovalRow, RunRow, Tables } from './tables.js';
 import { WholeTables } from './whole-tables.js';
-
-const ROWS_PER_STATEMENT = 500;
 
 export interface Move {
   source: string;
@@ -92,11 +91,6 @@ export class Projection {
     });
     return saved.catch((error: Error) => (error instanceof Overtaken ? false : Promise.reject(error)));
   }
-}
-
-export function* inChunks<Item>(items: Item[]): Generator<Item[]> {
-  for (let from = 0; from < items.length; from += ROWS_PER_STATEMENT)
-    yield items.slice(from, from + ROWS_PER_STATEMENT);
 }
 
 /** Says whether every source was where its move begins. */

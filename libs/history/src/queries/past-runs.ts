@@ -2,9 +2,8 @@ import type { Kysely, SelectQueryBuilder } from 'kysely';
 import type { EventOf } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import type { JsonObject } from '#libs/json';
-import { firstEventOf, RUN_PREFIX, streamIn, type PastRuns, type Series } from '#libs/runtime';
+import { firstEventOf, inChunks, RUN_PREFIX, streamIn, type PastRuns, type Series } from '#libs/runtime';
 import { storable, storedKey } from '../projection/changes.js';
-import { inChunks } from '../projection/projection.js';
 import type { Feed } from '../projection/store-feed.js';
 import { UNLISTED, type RunRow, type Tables } from '../projection/tables.js';
 

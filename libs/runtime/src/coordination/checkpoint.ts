@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { StoredEvent } from '#libs/event-store';
 import { measure, type Json } from '#libs/json';
 
 /** A store keeps a larger part as a value of its own, which only a sweep would remove. */
@@ -32,6 +33,16 @@ export function sizeOf(value: unknown): number {
 export function ownSizeOf(part: CheckpointPart): number {
   const size = sizeOf(part);
   return size > 2 * PART_BYTES ? LINKING_PART_BYTES : size;
+}
+
+export function isPart(event: StoredEvent): event is CheckpointPart {
+  return event.type === 'checkpoint';
+}
+
+/** Whether the event is a whole checkpoint in which every list is empty. */
+export function isBlank(event: StoredEvent): boolean {
+  const isEmpty = (value: unknown): boolean => !Array.isArray(value) || value.length === 0;
+  return isPart(event) && event.count === 1 && Object.values(event.state).every(isEmpty);
 }
 
 /** Gives the appends that store a fold's state. */

@@ -1,7 +1,7 @@
 import { StoreError, type StoredEvent } from '#libs/event-store';
 import { batched } from '../streams/batched.js';
 import { eventsOf } from '../streams/streams.js';
-import { CheckpointJoiner, ownSizeOf, sizeOf, splitCheckpoint, type CheckpointPart } from './checkpoint.js';
+import { CheckpointJoiner, isPart, ownSizeOf, sizeOf, splitCheckpoint, type CheckpointPart } from './checkpoint.js';
 import { SharedStream } from './shared-stream.js';
 
 const CHECKPOINT_EVENTS = 500;
@@ -149,8 +149,4 @@ export abstract class CheckpointedStream<E extends StoredEvent, State extends ob
       this.#isCompacting = false;
     }
   }
-}
-
-export function isPart(event: StoredEvent): event is CheckpointPart {
-  return event.type === 'checkpoint';
 }

@@ -14,7 +14,7 @@ export type Skipped = {
 };
 
 /** Skips are of the kind `gate`, which the events topic carries to the read models. */
-export const SKIP_PREFIX = 'gate-skip.';
+const SKIP_PREFIX = 'gate-skip.';
 
 /** A skip stays listed, so it has a stream of its own, which no fold reads and no checkpoint trims. An id is listed once. */
 export async function recordSkip(store: Streams, skip: Skipped): Promise<void> {

@@ -1,8 +1,8 @@
 import type { StoredEvent } from '#libs/event-store';
 import { batched } from '../streams/batched.js';
 import type { Streams } from '../streams/organisation-store.js';
-import type { CheckpointPart } from './checkpoint.js';
-import { CheckpointedStream, isPart } from './checkpointed-stream.js';
+import { isPart, type CheckpointPart } from './checkpoint.js';
+import { CheckpointedStream } from './checkpointed-stream.js';
 
 /** Tells a run, wherever it is, to look again at one of its effects. */
 export type Notify = (runId: string, effect: string) => Promise<void>;

@@ -1,6 +1,8 @@
 import { WriteQueue } from '#libs/event-store';
 
 const AT_ONCE = 100;
+/** This many rows fit in one statement of any database. */
+const CHUNK_ITEMS = 500;
 
 interface Call<Item, Result> {
   item: Item;
@@ -27,8 +29,11 @@ export function batched<Item, Result>(work: (items: Item[]) => Promise<Result[]>
   return (item) => new Promise((resolve, reject) => queue.push({ item, resolve, reject }));
 }
 
+export function* inChunks<Item>(items: Item[], size = CHUNK_ITEMS): Generator<Item[]> {
+  for (let from = 0; from < items.length; from += size) yield items.slice(from, from + size);
+}
+
 /** Does the work for every item, a limited number at a time. */
 export async function forEachLimited<Item>(items: Item[], work: (item: Item) => Promise<unknown>): Promise<void> {
-  for (let from = 0; from < items.length; from += AT_ONCE)
-    await Promise.all(items.slice(from, from + AT_ONCE).map((item) => work(item)));
+  for (const some of inChunks(items, AT_ONCE)) await Promise.all(some.map((item) => work(item)));
 }

@@ -1,0 +1,105 @@
+import type { SelectQueryBuilder } from 'kysely';
+import type { EventStore } from '#libs/event-store';
+import { inChunks, pruneRuns, type CompletedFlow, type Pruned, type PruneOptions, type RunIndex } from '#libs/runtime';
+import { storable } from './projection/changes.js';
+import type { Tables } from './projection/tables.js';
+import type { History } from './queries/history.js';
+
+type Runs = SelectQueryBuilder<Tables, 'runs', object>;
+
+/** Prunes the runs of every organisation that the read models know, once those have caught up. */
+export async function prune(history: History, store: EventStore, options: PruneOptions): Promise<Pruned> {
+  await history.feed.catchUp();
+  const rows = await history.projection.database.selectFrom('runs').select('organisation').distinct().execute();
+  const indexes = rows.map(({ organisation }) => new ProjectedRunIndex(history, organisation));
+  return pruneRuns(store, indexes, options);
+}
+
+class ProjectedRunIndex implements RunIndex {
+  constructor(
+    private readonly history: History,
+    readonly organisation: string,
+  ) {}
+
+  endedRoots(before: number, flow?: string): Promise<{ id: string; status: string }[]> {
+    return this.#runs
+      .select(['id', 'status'])
+      .where('parent_id', 'is', null)
+      .where('ended_at', '<', before)
+      .$if(flow !== undefined, (query) => query.where('flow', '=', storable(flow!)))
+      .execute();
+  }
+
+  unfinished(): Promise<string[]> {
+    return idsOf(this.#runs.where('ended_at', 'is', null));
+  }
+
+  async *completedFlows(): AsyncIterable<CompletedFlow> {
+    const pastRuns = this.history.pastRuns(this.organisation);
+    const completed = this.#runs.where('completed_position', 'is not', null);
+    for (const { flow } of await completed.select('flow').distinct().execute()) {
+      const latest = (await pastRuns.latestRow({ flow }))?.id;
+      if (latest === undefined) continue;
+      const [newest = latest] = await idsOf(this.#runs.where('flow', '=', flow).orderBy('started_at', 'desc').limit(1));
+      async function* latestByKey(): AsyncIterable<string> {
+        const keys = await completed.select('concurrency_key').distinct().where('flow', '=', flow).execute();
+        for (const { concurrency_key } of keys) {
+          const row = await pastRuns.latestRow({ flow, concurrency_key });
+          if (row) yield row.id;
+        }
+      }
+      yield { latest, newest, latestByKey };
+    }
+  }
+
+  retries(): Promise<{ id: string; retry_of: string }[]> {
+    return this.#runs
+      .select(['id', 'retry_of'])
+      .where('retry_of', 'is not', null)
+      .where('parent_id', 'is', null)
+      .$narrowType<{ retry_of: string }>()
+      .execute();
+  }
+
+  existing(ids: string[]): Promise<string[]> {
+    return this.#idsWhere('id', ids);
+  }
+
+  childrenOf(ids: string[]): Promise<string[]> {
+    return this.#idsWhere('parent_id', ids);
+  }
+
+  async remove(ids: string[], deleteStreams: () => Promise<void>): Promise<void> {
+    const { database } = this.history.projection;
+    // At revision 0, the row gives way to a new run that takes the id.
+    const rows = await database
+      .updateTable('runs')
+      .set({ status: 'pruned', revision: 0 })
+      .where('organisation', '=', this.organisation)
+      .where('id', 'in', ids)
+      .returning('ended_at')
+      .execute();
+    await deleteStreams();
+    // A rebuild may have taken the marks off meanwhile. A new run with one of the ids ends later than these.
+    await database
+      .deleteFrom('runs')
+      .where('organisation', '=', this.organisation)
+      .where('id', 'in', ids)
+      .where('ended_at', '<=', Math.max(0, ...rows.map(({ ended_at }) => ended_at ?? 0)))
+      .execute();
+  }
+
+  get #runs(): Runs {
+    return this.history.projection.database.selectFrom('runs').where('organisation', '=', this.organisation);
+  }
+
+  async #idsWhere(column: 'id' | 'parent_id', values: string[]): Promise<string[]> {
+    const found: string[][] = [];
+    for (const some of inChunks(values)) found.push(await idsOf(this.#runs.where(column, 'in', some)));
+    return found.flat();
+  }
+}
+
+async function idsOf(runs: Runs): Promise<string[]> {
+  return (await runs.select('id').execute()).map(({ id }) => id);
+}

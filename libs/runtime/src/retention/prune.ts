@@ -1,0 +1,143 @@
+import type { EventOf } from '#libs/engine';
+import type { EventStore } from '#libs/event-store';
+import { Lineage, lineageAt } from '../coordination/lineage.js';
+import { Programs } from '../reading/programs.js';
+import { Snapshots } from '../reading/snapshots.js';
+import { rootOf } from '../run-id.js';
+import { inChunks } from '../streams/batched.js';
+import { organisationStore, streamIn, type Streams } from '../streams/organisation-store.js';
+import { firstEventOf, INBOX_PREFIX, RUN_PREFIX } from '../streams/streams.js';
+import type { RunIndex } from './run-index.js';
+import { compactWaitingRooms, sweepLineages } from './shared-streams.js';
+import { isKeyed, leaveTombstone } from './tombstones.js';
+
+export interface PruneOptions {
+  /** Only runs that ended before this time, in milliseconds, are deleted. */
+  before: number;
+  flow?: string;
+  /** An event that no run has taken is dropped only if it has expired by this time. */
+  now?: number;
+  /** A dry run counts, and changes nothing. */
+  dryRun?: boolean;
+}
+
+export interface Pruned {
+  runs: number;
+  /** The runs of their subflows. */
+  children: number;
+  /** These runs are old enough, but are needed for `run.previous` or are in a chain of retries of which some run stays. */
+  kept: number;
+  /** Large values that nothing referred to any more. */
+  values: number;
+}
+
+/** Deletes old ended runs of every organisation, each with its children. Whatever stops it, the next call finishes. */
+export async function pruneRuns(store: EventStore, indexes: RunIndex[], options: PruneOptions): Promise<Pruned> {
+  const pruned: Pruned = { runs: 0, children: 0, kept: 0, values: 0 };
+  for (const index of indexes) await new Pruner(store, index).prune(options, pruned);
+  if (options.dryRun) return pruned;
+  await sweepLineages(store);
+  await compactWaitingRooms(store, options.before, options.now ?? Date.now());
+  return { ...pruned, values: await store.sweep() };
+}
+
+/**
+ * Works on families, each named by its root's id. The families of one lineage go or stay together: a retry needs the runs
+ * before it, and a run that had lost its retry could have that work done twice.
+ */
+class Pruner {
+  readonly #streams: Streams;
+
+  constructor(
+    private readonly store: EventStore,
+    private readonly index: RunIndex,
+  ) {
+    this.#streams = organisationStore(store, index.organisation);
+  }
+
+  async prune(options: PruneOptions, pruned: Pruned): Promise<void> {
+    const old = await this.#oldRoots(options);
+    const doomed = new Set(old);
+    for (const id of await this.index.unfinished()) doomed.delete(rootOf(id));
+    for await (const id of this.#latest()) doomed.delete(rootOf(id));
+    const lineages = (await this.#lineagesOf(old)).filter(([, families]) => families.every((id) => doomed.has(id)));
+    pruned.kept += old.length;
+    for (const some of inChunks(lineages)) {
+      const sealed = await Promise.all(
+        some.map(async ([first, families]) => (options.dryRun || (await this.#seal(first, families)) ? families : [])),
+      );
+      const roots = sealed.flat();
+      const generations = await this.#generationsOf(roots);
+      if (!options.dryRun) await this.#delete(generations);
+      pruned.runs += roots.length;
+      pruned.children += generations.flat().length - roots.length;
+      pruned.kept -= roots.length;
+    }
+  }
+
+  async #oldRoots({ before, flow }: PruneOptions): Promise<string[]> {
+    const rows = await this.index.endedRoots(before, flow);
+    // A keyed run that a gate turned away is what leads its key on to the real one.
+    return rows.filter(({ id, status }) => status !== 'refused' || !isKeyed(id)).map(({ id }) => id);
+  }
+
+  /** The runs that `run.previous` could read. A key such as an order's number would keep every run, were it not read. */
+  async *#latest(): AsyncGenerator<string> {
+    const programs = new Programs(this.#streams);
+    const readsPrevious = async (id: string): Promise<boolean> => {
+      const start = await firstEventOf<EventOf<'run_started'>>(this.#streams, RUN_PREFIX + id);
+      return start !== undefined && (await programs.load(start.bundle, start.plan)).plan.reads_previous;
+    };
+    for await (const flow of this.index.completedFlows()) {
+      yield flow.latest;
+      if ((await readsPrevious(flow.latest)) || (await readsPrevious(flow.newest))) yield* flow.latestByKey();
+    }
+  }
+
+  /** The lineages that these families are in: the id of each one's first run, which may be gone, and all its families. */
+  async #lineagesOf(roots: string[]): Promise<[first: string, families: string[]][]> {
+    const retries = await this.index.retries();
+    const sources = new Map(retries.map(({ id, retry_of }) => [id, rootOf(retry_of)]));
+    const firsts = [...new Set(sources.values())].filter((id) => !sources.has(id));
+    const families = new Set([...roots, ...sources.keys(), ...(await this.index.existing(firsts))]);
+
+    const lineages = new Map<string, string[]>();
+    for (const id of families) {
+      const line = new Set([id]);
+      for (const later of line) if (sources.has(later)) line.add(sources.get(later)!);
+      const first = [...line].at(-1)!;
+      (lineages.get(first) ?? lineages.set(first, []).get(first)!).push(id);
+    }
+    return [...lineages];
+  }
+
+  /** Says no if a retry that the read models had not seen came first. Without its first run, a lineage takes no retry. */
+  async #seal(first: string, families: string[]): Promise<boolean> {
+    const lineage = await lineageAt(this.#streams, first);
+    return lineage === undefined || new Lineage(this.#streams, lineage).seal(new Set(families));
+  }
+
+  /** The roots, their children, and so on. */
+  async #generationsOf(ids: string[]): Promise<string[][]> {
+    if (ids.length === 0) return [];
+    return [ids, ...(await this.#generationsOf(await this.index.childrenOf(ids)))];
+  }
+
+  /** What leads to a thing is deleted after it, so that nothing is left which the next call cannot find. */
+  async #delete(generations: string[][]): Promise<void> {
+    for (const ids of generations.toReversed().flatMap((generation) => [...inChunks(generation)])) {
+      await Promise.all(ids.map((id) => leaveTombstone(this.#streams, id)));
+      await this.index.remove(ids, () => this.#deleteStreams(ids));
+    }
+  }
+
+  async #deleteStreams(ids: string[]): Promise<void> {
+    const remove = (names: string[]): Promise<void> =>
+      this.store.delete(names.map((name) => streamIn(this.index.organisation, name)));
+    const lists = ids.map((id) => new Snapshots(this.#streams, id));
+    await Promise.all(lists.map((list) => list.sync()));
+    await remove(lists.flatMap((list) => list.revisions.map((revision) => list.streamOf(revision))));
+    await remove([...lists.map(({ name }) => name), ...ids.map((id) => INBOX_PREFIX + id)]);
+    await remove(ids.map((id) => RUN_PREFIX + id));
+  }
+}
