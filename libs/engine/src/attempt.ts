@@ -11,18 +11,18 @@ export interface StepError {
  */
 export interface LateParams {
   templates: { path: JsonPath; url?: true }[];
-  /** As much of the step's scope as they read. */
+  /** This holds as much of the step's scope as the templates read. */
   scope: JsonObject;
   missing: 'error' | 'empty';
 }
 
 /** How one call to a handler ended. Fields at their default are left out, since this is stored for every step. */
 export interface AttemptResult {
-  /** Absent when the handler threw or timed out. */
+  /** There is no output when the handler threw or timed out. */
   output?: Json;
-  /** One of the handler's own. */
+  /** The handler chose this among the outcomes that it declares. */
   outcome?: string;
-  /** `step_error`, `step_timeout` or `step_failed`; `expression_error` when the handler was never called. */
+  /** The code is `step_error`, `step_timeout` or `step_failed`, or `expression_error` if no handler was called. */
   error?: StepError;
   /** The attempt failed in a way that leaves open whether it took effect. A timeout always does. */
   unsure?: true;

@@ -8,19 +8,19 @@ import type { RunState } from './state/run-state.js';
 export interface CallEffect {
   type: 'call';
   key: string;
-  /** The key that the handler is told: for a notice, that of the approval to answer. */
+  /** The handler is told this key. A notice is told the key of the approval to answer. */
   shownKey: string;
   attempt: number;
   idempotencyKey: string;
-  /** For a compensation: the idempotency key of its step. */
+  /** A compensation has the idempotency key of its step here. */
   undoes?: string;
   handler: string;
   params: JsonObject;
   late: LateParams | undefined;
   timeoutSeconds: number;
   /**
-   * Set for a step that is never abandoned in flight. Once its lane is cancelled it is `finishing`, or `aborting` if its
-   * signal is to fire, and in both cases it is awaited if it has been called and dropped if it has not.
+   * Only a step that is never abandoned in flight has a stage. Once its lane is cancelled it is `finishing`, or
+   * `aborting` if its signal is to fire. Either way it is awaited if it has been called, and dropped if it has not.
    */
   stage?: 'running' | 'finishing' | 'aborting';
 }
@@ -31,7 +31,7 @@ export interface IsolationEffect {
   key: string;
   /** How often the process died while this was the only suspect in flight. */
   crashes: number;
-  /** When its execution started. */
+  /** The suspect's execution started at this time. */
   since: number;
 }
 
@@ -59,7 +59,7 @@ export interface ChildEffect {
 export interface EventEffect {
   type: 'event';
   key: string;
-  /** Unique to this wait, in every run. */
+  /** No other wait in any run has this name. */
   waiter: string;
   event: string;
   correlation: string;
@@ -73,7 +73,7 @@ export interface AdmissionEffect {
   type: 'admission';
   key: typeof ADMISSION;
   stage: 'entering' | 'inside' | 'leaving';
-  /** The allowance that it is waiting to be granted. */
+  /** The run is waiting to be granted this allowance. */
   requested: number | undefined;
   /** How many grants the actor has taken, which tells a request from an earlier one for the same allowance. */
   grants: number;
@@ -143,7 +143,7 @@ export function effectOf(state: RunState, execution: Execution): Effect {
 function effectOfCall(state: RunState, call: Call): Effect {
   const { key, lane, attempt, params, late, spec, interruptionsAlone: crashes } = call;
   if (call.ended) return { type: 'none', key, convicted: crashes >= INTERRUPTIONS_ALONE_MAX };
-  if (call.line === state.suspects) return { type: 'isolation', key, crashes, since: call.since };
+  if (call.queue === state.suspects) return { type: 'isolation', key, crashes, since: call.since };
   if (!call.calling || call.cancelled) return { type: 'none', key };
   const stage = !lane.cancelled ? 'running' : state.aborted ? 'aborting' : 'finishing';
   return {

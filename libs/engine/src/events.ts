@@ -5,12 +5,12 @@ import type { AttemptResult, LateParams, StepError } from './attempt.js';
 /** The format of every event below, and of the plans that they refer to. */
 export const EVENT_VERSION = 2;
 
-/** Pinned when a run starts, so that a replay yields and refuses where the run did. */
+/** The limits are pinned when a run starts, so that a replay yields and refuses where the run did. */
 export interface RunLimits {
   /** After this many decisions on one fact, or this many bytes of values in them, the engine yields. */
   turn_events: number;
   turn_bytes: number;
-  /** It also yields once their expressions have taken this many operations. */
+  /** The engine also yields once the decisions' expressions have taken this many operations. */
   turn_operations: number;
   open_iterations: number;
   bytes_held: number;
@@ -30,7 +30,7 @@ export type Stop =
   | { status: 'failed'; error: Failure }
   | { status: 'halted'; reason: HaltReason }
   | { status: 'cancelled' }
-  /** A gate turned it away, so to its caller it never was. */
+  /** A gate turned the run away, so to its caller the run never existed. */
   | { status: 'refused'; error: StepError };
 
 export type Ending = Stop | { status: 'completed'; outcome: string; outputs: JsonObject };
@@ -41,10 +41,10 @@ export type WaitingEntry = { key: string; node: string } & (
 
 /** What a run must pass before it begins, in this order, and leave when it is over. */
 export interface Gates {
-  /** Credits to set aside from the organisation's balance. */
+  /** So many credits are set aside from the organisation's balance. */
   reserve?: number;
   key?: { value: string; limit: number; on_limit: 'queue' | 'skip' };
-  /** The organisation's limit on active runs. */
+  /** The run counts against the organisation's limit on active runs. */
   active?: true;
 }
 
@@ -57,15 +57,15 @@ export interface Readings {
 /** What a retry, or a child of one, may take from the run before it. Keys are that run's, and `/` reaches into a child. */
 export interface Redo {
   retry_of?: string;
-  /** The key from which nothing is reused; null for nothing at all. */
+  /** Nothing is reused from this key on. With null, nothing is reused at all. */
   from?: string | null;
-  /** The run in which `from` is a key, if that is further back than `retry_of`. */
+  /** `from` is a key in this run, when that is further back than `retry_of`. */
   from_run?: string;
-  /** The events and approvals to reuse although a step after them was undone. */
+  /** These events and approvals are reused although a step after them was undone. */
   keep?: string[];
-  /** Set if a frame above `retry_of` was undone: its steps that this undid, and whether it undid one that came later. */
+  /** A frame above `retry_of` was undone. That undid these `steps`, and `later` says that it undid a later one too. */
   undone?: { steps: string[]; later: boolean };
-  /** The inputs that differ from those of `retry_of` only through the id or the times of a run. */
+  /** These inputs differ from those of `retry_of` only through the id or the times of a run. */
   alike?: string[];
 }
 
@@ -79,32 +79,32 @@ export interface RunStarted extends Readings, Redo {
   type: 'run_started';
   id: string;
   flow: string;
-  /** The hash of the pinned bundle, and which of its plans this run follows. */
+  /** `bundle` is the hash of the pinned bundle, and `plan` names the plan in it that this run follows. */
   bundle: string;
   plan: string;
-  /** It makes idempotency keys differ between runs with the same id. A root's is random, and a child's follows from it. */
+  /** The seed makes idempotency keys differ between runs with one id. A root's is random, and a child's is derived. */
   seed: string;
-  /** Its idempotency keys follow the order in which its steps start, and not their places. */
+  /** The run's idempotency keys follow the order in which its steps start, and not the steps' places. */
   keyed_by_order?: true;
   owner: string;
   inputs: JsonObject;
   limits: RunLimits;
-  /** Of the flow, on a server. */
+  /** A run on a server has its flow's version. */
   version?: number;
   started_by?: 'library' | 'command' | 'server';
-  /** The start node's output. */
+  /** The request becomes the start node's output. */
   request?: JsonObject;
   scheduled_at?: number;
   breakpoints?: string[];
   gates?: Gates;
-  /** Whether its credits are drawn from a balance. */
+  /** Whether the run's credits are drawn from a balance. */
   metered?: true;
-  /** The events and approvals that a retry does not reuse, because a step after them was undone. */
+  /** A retry does not reuse these events and approvals, because a step after them was undone. */
   waits_again?: string[];
-  /** Names the first run that it descends from as a child or a retry, or itself. Retries claim their places there. */
+  /** Names the run's first ancestor by parents and retries, or the run itself. Retries claim their places there. */
   lineage?: string;
   parent?: { id: string; key: string; depth: number };
-  /** Those that its parent, or the run that it retries, had read. */
+  /** The run's parent, or the run that it retries, had read these secrets. */
   secrets?: SecretsRead;
 }
 
@@ -112,7 +112,7 @@ export type Command =
   /** Only a parent asks for more: `gently` fires no signal of a step with `compensate`, and `halt` also undoes nothing. */
   | { type: 'cancel_requested'; gently?: true; halt?: HaltReason }
   | { type: 'pause_requested'; by_parent?: true }
-  /** With `step`, it pauses again after starting one execution. */
+  /** With `step`, the run pauses again after starting one execution. */
   | { type: 'resume_requested'; step?: true }
   /** Something that the effect with this key waits for has happened in another stream. */
   | { type: 'run_poked'; effect: string }
@@ -128,7 +128,7 @@ export type UndoParams = Params | { error: StepError };
 export type CallSpec = Omit<PlanCall, 'params'>;
 
 /** What undoes one execution: a call, or the compensations that a completed child holds. */
-export type Remedy = { spec: CallSpec; call: UndoParams; idempotency_key: string } | { child: string };
+export type UndoAction = { spec: CallSpec; call: UndoParams; idempotency_key: string } | { child: string };
 
 /** What happened outside the engine, before it is given its time. */
 export type News =
@@ -143,7 +143,7 @@ export type News =
   | { type: 'credits_granted'; allowance: number; requested: number }
   | { type: 'run_continued' }
   | { type: 'timer_fired' }
-  /** The only fact that takes the run's time back. */
+  /** This is the only fact that takes the run's time back. */
   | { type: 'clock_went_back' }
   /** `draw`, from 0 up to 1, comes with an error and sets the jitter. `more` says that another result is to hand. */
   | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number; more?: true } & AttemptResult)
@@ -167,7 +167,7 @@ export type News =
       secrets?: SecretsRead;
     }
   /** What a completed child has to undo, in the order in which it was done, and the keys of its unsure steps. */
-  | { type: 'undos_read'; key: string; undos: ({ key: string } & Remedy)[]; unsure: string[] }
+  | { type: 'undos_read'; key: string; undos: ({ key: string } & UndoAction)[]; unsure: string[] }
   /** `inbox` is the revision in the run's inbox that this answers. */
   | (Command & { inbox?: number })
   | ({ type: 'command_refused'; inbox: number } & StepError);
@@ -182,13 +182,13 @@ export interface Params {
   late?: LateParams;
 }
 
-/** How a node's execution ended. With an `error` and no edge to take it, it fails its lane. */
+/** How a node's execution ended. An `error` that no edge takes fails the execution's lane. */
 export interface Conclusion {
   outcome?: string;
   error?: StepError | Failure;
-  /** The compensation's parameters, evaluated while what the step saw is still at hand. */
+  /** The compensation's parameters are evaluated now, while what the step saw is still at hand. */
   undo?: UndoParams & { idempotency_key?: string };
-  /** In a pipeline: the index in `next` of the edge taken. */
+  /** A pipeline's step took the edge with this index in `next`. */
   edge?: number | 'sequential';
 }
 
@@ -204,7 +204,7 @@ export type Reuse = { reused?: true; made_by?: Identity; child?: string };
 type Start<Type extends string> = { type: Type; lane: number; key: string };
 
 export type Decision =
-  /** An execution that ended as it started. */
+  /** The execution ended as it started. */
   | (Start<'node_ran'> & Conclusion & { output?: Json; writes?: Write[] } & Reuse)
   /** A retry gives a step the key that it had before, and says whether a call under that key left it `unsure`. */
   | (Start<'step_started'> & Params & { idempotency_key?: string; unsure?: true })
@@ -240,7 +240,7 @@ export type Decision =
   /** `merged` is false when the barrier refused the iterations' writes. */
   | { type: 'loop_closed'; key: string; merged: boolean }
   | { type: 'run_draining' | 'run_unwinding'; stop: Stop }
-  /** Nothing is left but approvals and outside events; and that this no longer holds. */
+  /** `run_waiting` says that only approvals and outside events are left, and `run_woken` that this has ceased. */
   | { type: 'run_waiting' | 'run_woken' }
   /** `before` is the node that a breakpoint or a step has stopped at. */
   | { type: 'run_paused'; before?: string; by_parent?: true }

@@ -67,7 +67,7 @@ export class ParamsTemplate {
   }
 }
 
-/** The least part of a scope in which these references read what they read now. */
+/** Gives the least part of a scope in which these references read what they read now. */
 function capture(scope: Scope, references: readonly Reference[]): JsonObject {
   const paths = references.map(({ root, path }) => [root, ...path]);
   return pick((name) => scope.get(name), paths);

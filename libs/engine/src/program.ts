@@ -13,7 +13,7 @@ import { ParamsTemplate } from './params-template.js';
 /** What a flow holds, together with the flows that it can reach as subflows. */
 interface Reach {
   compensates: boolean;
-  /** Whether it has an approval or waits for an event. */
+  /** Whether one of the flows has an approval or waits for an event. */
   asks: boolean;
 }
 
@@ -91,7 +91,7 @@ export function planOf(bundle: PlanBundle, key: string): Plan {
   return plan;
 }
 
-/** A plan, and all that it can reach as subflows. */
+/** Lists a plan and every plan that it can reach as a subflow. */
 export function plansFrom(bundle: PlanBundle, key: string): Plan[] {
   const plans = new Set([planOf(bundle, key)]);
   for (const { nodes } of plans)

@@ -78,7 +78,7 @@ export class RunActor {
     return events;
   }
 
-  /** The effect of each execution that has changed since the last call, or at first of each that is open. */
+  /** Gives the effect of each execution that has changed since the last call, or at first of each that is open. */
   takeEffects(): Effect[] {
     const effects: Effect[] = [];
     for (const execution of this.#changed) effects.push(effectOf(this.state, execution));

@@ -34,7 +34,7 @@ export class RunScope implements Scope {
   }
 }
 
-/** A viewpoint in which these references go on reading what they read now, whatever other branches do. */
+/** Gives a viewpoint in which these references go on reading what they read now, whatever other branches do. */
 export function pin(
   state: RunState,
   view: Viewpoint,

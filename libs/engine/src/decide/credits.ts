@@ -18,7 +18,7 @@ export function canPayFor(decider: Decider, call: Call): boolean {
   let wanted = state.credits - state.childCredits + priceOf(state, call);
   if (roundCredits(wanted) <= state.allowance) return true;
 
-  if (state.starved) {
+  if (state.wasGrantedLess) {
     decider.stop({ status: 'halted', reason: 'no_credits' }, true);
   } else if (state.requested === undefined) {
     // One request covers every call that has a slot waiting for it, and no more, so that nothing is hoarded.

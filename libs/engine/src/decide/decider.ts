@@ -32,7 +32,7 @@ export class Decider {
   signal: Signal | undefined = undefined;
   /** Counts the expressions that lead to one decision. */
   readonly meter = new Meter();
-  /** The work of all the expressions behind `events`. */
+  /** Counts the work of all the expressions behind `events`. */
   operations = 0;
   #turnEvents = 0;
   #turnOperations = 0;
@@ -88,7 +88,7 @@ export class Decider {
     return new RunScope(this.state, view);
   }
 
-  /** For a value that is only looked at. It decides something, so it may not rest on masked text. */
+  /** Evaluates a value that is not kept. The value decides something, so it may not rest on masked text. */
   peek(source: string, view: Viewpoint): Json {
     const expression = this.state.program.expression(source);
     refuseMaskedRead(this.state, this.scope(view), (scope) => expression.evaluate(scope));

@@ -4,7 +4,7 @@ import { branchOf, type Arrivals, type EnclosingFork, type Execution, type Lane 
 import type { Decider, Site } from './decider.js';
 import { succeedOrCancel } from './outcomes.js';
 
-/** A token reaches a join: as the one that fires it, or as a branch's arrival. */
+/** Records that a token has reached a join, which ends the race at a join of any. */
 export function arrive(decider: Decider, lane: Lane, join: JoinNode): void {
   // What was left of the first branch at a join of any runs after its fork has closed.
   const fork = branchOf(lane, join.id)?.fork;

@@ -6,7 +6,7 @@ import type { Decider } from './decider.js';
 import { endMonitors } from './forks.js';
 import { expressionError } from './value-error.js';
 
-/** An iteration's own lane has no token left. */
+/** Ends an iteration whose own lane has no token left. */
 export function finishIteration(decider: Decider, frame: Frame, activation: EnclosingLoop): void {
   const { lane, index } = frame;
   const { key, node } = activation;
@@ -43,7 +43,7 @@ export function finishDetached(decider: Decider, frame: Frame): void {
   if (!compensate(decider, frame)) decider.emit({ type: 'lane_closed', lane: frame.lane.id });
 }
 
-/** The root frame's own lane has no token left. */
+/** Completes the run, or goes on stopping it, once the root frame's own lane has no token left. */
 export function finishRoot(decider: Decider, root: Frame): void {
   const { stop, isUndone, detachedLanes } = decider.state;
   endMonitors(decider, root.monitors, root.lane);

@@ -32,7 +32,7 @@ export function routeStage(decider: Decider, node: StepNode, stage: Stage, resul
   return { outcome: 'success', edge: 'sequential' };
 }
 
-/** The secret whose mask one of the stage's conditions would read. */
+/** Gives the secret whose mask one of the stage's conditions would read. */
 function secretRoutedOn({ stop_if, next }: Stage, result: Json): string | undefined {
   const watch = new Watch();
   for (const when of [stop_if, ...next.map((edge) => edge.when)]) if (when) holds(when, watch.view(result));

@@ -28,7 +28,7 @@ export function concerns(state: RunState, news: News): boolean {
         execution instanceof Call && execution.calling && execution.attempt === news.attempt && !execution.cancelled
       );
     case 'isolation_granted':
-      return execution instanceof Call && execution.line === state.suspects;
+      return execution instanceof Call && execution.queue === state.suspects;
     case 'undos_read':
       return execution instanceof UndoLookup;
     case 'credits_charged':

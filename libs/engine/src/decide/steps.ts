@@ -96,7 +96,7 @@ export function succeed(
   return { outcome, undo: undoOf(decider, node, saw, new StepResult(node.id, output, outcome, undefined, 0), madeBy) };
 }
 
-/** For a call that ends without a success. */
+/** Gives the compensation of a call that ends without a success but may have taken effect. */
 export function undoIfUnsure(decider: Decider, call: Call, error?: StepError): Pick<Conclusion, 'undo'> | undefined {
   const node = call.node as StepNode;
   if (!call.unsure || !call.saw || !node.compensate!.if_unsure) return undefined;

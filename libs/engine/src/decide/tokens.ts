@@ -33,7 +33,7 @@ function pausesBefore({ executions, pauseAt, passAt, start }: RunState, node: Pl
   return executions === pauseAt || (executions !== passAt && start.breakpoints?.includes(node.id) === true);
 }
 
-/** A token leaves its frame's region. */
+/** Handles a token that leaves its frame's region, which is a break if it leaves a `loop`. */
 function leave(decider: Decider, lane: Lane, target: string): void {
   const { frame } = lane;
   const { activation } = frame;

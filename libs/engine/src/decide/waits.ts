@@ -81,7 +81,7 @@ function textIn({ state }: Decider, template: string, scope: Scope): string {
   return toText(state.program.value(template).render(scope) ?? null);
 }
 
-/** A template's value as text; or undefined, with the node failed. */
+/** Renders a template as text. If that fails, it fails the node and gives undefined. */
 function textOf(decider: Decider, site: Site, template: string, field: string): string | undefined {
   try {
     const value = decider.render(template, site.lane.frame);

@@ -38,7 +38,7 @@ export function stepStarted(state: RunState, event: EventOf<'step_started'>): vo
   hold(state, call);
 }
 
-/** What a step's parameters are made from. In a pipeline they are not templates. */
+/** Lists what a step's parameters are made from. A pipeline's parameters are not templates. */
 function readsOf({ program, pipeline }: RunState, node: StepNode): Read[] {
   if (pipeline) return [];
   return [
@@ -78,7 +78,7 @@ export function attemptStarted(state: RunState, { key, attempt }: EventOf<'attem
   call.attempt = attempt;
   call.begun = true;
   call.calling = true;
-  call.line?.remove(call);
+  call.queue?.remove(call);
   state.calling.add(call);
   touch(state, call);
 }
@@ -172,7 +172,7 @@ export function charge(state: RunState, credits: number): void {
   if (credits !== 0) state.credits = roundCredits(state.credits + credits);
 }
 
-/** So that ten charges of 0.1 reach a limit of 1. */
+/** Credits are rounded so that ten charges of 0.1 reach a limit of 1. */
 export function roundCredits(credits: number): number {
   return Math.round(credits * 1e9) / 1e9;
 }

@@ -1,5 +1,5 @@
 import type { SubflowNode } from '#libs/flow';
-import type { Conclusion, EventOf, Remedy } from '../events.js';
+import type { Conclusion, EventOf, UndoAction } from '../events.js';
 import { Compensations, type Undo, type Undos } from '../state/compensations.js';
 import { Call } from '../state/execution-kinds.js';
 import type { Execution, Frame } from '../state/tree.js';
@@ -29,15 +29,15 @@ export function oweForChild(state: RunState, execution: Execution, child: string
   if (state.program.reach((execution.node as SubflowNode).flow).compensates) owe(state, execution, { child });
 }
 
-function owe(state: RunState, { key, node, lane, reused }: Execution, remedy: Remedy): void {
+function owe(state: RunState, { key, node, lane, reused }: Execution, action: UndoAction): void {
   const { frame } = lane;
   const within = frame.activation?.key ?? null;
   // A compensation outlives its iteration and its step's result, so it can borrow only what the root frame holds.
   const reads = (): Read[] =>
     frame !== state.root && node.type === 'step' ? state.program.params(node.compensate!).references : [];
-  const bytes = key.length + sizeOfRemedy(state, remedy, reads);
+  const bytes = key.length + sizeOfAction(state, action, reads);
   addUndo(state, frame, {
-    ...remedy,
+    ...action,
     key,
     node: node as Undo['node'],
     path: frame.path,
@@ -48,9 +48,9 @@ function owe(state: RunState, { key, node, lane, reused }: Execution, remedy: Re
   if (!reused) lane.lastOwed = key;
 }
 
-function sizeOfRemedy(state: RunState, remedy: Remedy, reads: () => Read[]): number {
-  if ('child' in remedy) return remedy.child.length;
-  const { call, idempotency_key } = remedy;
+function sizeOfAction(state: RunState, action: UndoAction, reads: () => Read[]): number {
+  if ('child' in action) return action.child.length;
+  const { call, idempotency_key } = action;
   return (
     idempotency_key.length +
     ('error' in call ? call.error.message.length : ownSizeOfParams(state, state.root, call, reads))
@@ -62,7 +62,7 @@ export function oweForChildsSteps(state: RunState, frame: Frame, child: Undo, re
   const { node, path, within } = child;
   for (const undo of read.undos) {
     const key = `${child.key}/${undo.key}`;
-    const bytes = key.length + sizeOfRemedy(state, undo, () => []);
+    const bytes = key.length + sizeOfAction(state, undo, () => []);
     addUndo(state, frame, { ...undo, key, node, path, within, order: state.undosOwed++, bytes });
   }
   for (const key of read.unsure) frame.owed.unsure.push(`${child.key}/${key}`);
@@ -92,7 +92,7 @@ export function handOverOne(from: Frame, to: Frame, key: string): void {
   from.compensations.inherit(all, (other) => other !== key);
 }
 
-/** For a frame that has stopped short and undone all that it will. */
+/** Lists as uncompensated what a frame still owes, once it has stopped short and undone all that it will. */
 export function leaveStanding(state: RunState, frame: Frame): void {
   for (const key of frame.compensations?.keys ?? []) state.uncompensated.push(key);
   for (const undo of frame.compensations?.undos ?? []) state.countedBytes -= undo.bytes;

@@ -21,7 +21,7 @@ export function evolve(state: RunState, event: RunEvent): void {
   state.revision += 1;
   if (isFact(event)) {
     passTime(state, event);
-    state.starved = false;
+    state.wasGrantedLess = false;
     if ('inbox' in event) state.inboxRead = event.inbox!;
   }
   evolveSecrets(state, event);
@@ -143,7 +143,7 @@ function nodeEnded(state: RunState, event: EventOf<'node_ended'>): void {
   if (call?.role === 'notice') return waits.noticeEnded(call);
   if (event.cancelled && call?.role === 'step') oweForStep(state, call, event, true);
   if (event.cancelled || call?.role === 'undo') report(state, execution, event, event.cancelled);
-  // Its token went on long ago. It is shown even if no sample was good, so that reading it fails nothing.
+  // A monitor's token went on long ago. Its result is shown even with no good sample, so that reading it fails nothing.
   else if (call?.role === 'monitor') show(state, call.lane.frame, call.node.id, report(state, call, event));
   else conclude(state, execution, event);
 }

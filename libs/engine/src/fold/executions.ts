@@ -67,7 +67,7 @@ function refresh(state: RunState, lane: Lane): void {
 /** Forgets an open execution, and frees its lane and its slot. */
 export function release(state: RunState, execution: Execution): void {
   execution.ended = true;
-  execution.line?.remove(execution);
+  execution.queue?.remove(execution);
   state.open.delete(execution.key);
   noteWaiting(state, execution);
   state.asking.delete(execution);
@@ -85,7 +85,7 @@ export function release(state: RunState, execution: Execution): void {
   touch(state, execution);
 }
 
-/** For when an execution begins or ceases to show in what the run waits for. */
+/** Notes that an execution begins or ceases to show in what the run waits for. */
 export function noteWaiting({ waitingChanges, asking }: RunState, execution: Execution): void {
   if (!waitingChanges || !asking.has(execution)) return;
   if (!(execution instanceof Subflow)) waitingChanges.add(execution.key);

@@ -34,7 +34,7 @@ export function evolveLife(state: RunState, event: RunEvent): void {
       state.requested = event.allowance;
       return;
     case 'credits_granted':
-      state.starved = event.allowance < state.requested!;
+      state.wasGrantedLess = event.allowance < state.requested!;
       state.allowance = event.allowance;
       state.requested = undefined;
       return;

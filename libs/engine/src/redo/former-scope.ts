@@ -13,7 +13,7 @@ type Found = Json | LazyMapping | undefined;
  */
 export class FormerScope implements Scope {
   readonly #present: RunScope;
-  /** The expressions being evaluated again, since one may read the variable that it writes. */
+  /** These expressions are being evaluated again. One of them may read the variable that it writes. */
   readonly #open = new Set<string>();
 
   constructor(
@@ -87,7 +87,7 @@ export class FormerScope implements Scope {
   }
 }
 
-/** By a loop's items and the earlier run's id, so that a list is evaluated again once and not for each iteration. */
+/** Caches a loop's former items by its present items and the earlier run's id, so that each list is evaluated once. */
 const formerItems = new WeakMap<Json[], Map<string, Json>>();
 
 class Overlay extends LazyMapping {

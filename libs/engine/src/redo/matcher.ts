@@ -8,7 +8,7 @@ import type { Precedent, Question } from './precedent.js';
 /** Decides whether a node asks for what the execution at its place asked for before. It serves one new run. */
 export class Matcher {
   readonly #identities = new Map<Source, Identity>();
-  /** By the earlier run's node. */
+  /** Caches, for each subflow node of an earlier run, whether the flows that it reaches are unchanged. */
   readonly #unchanged = new Map<SubflowNode, boolean>();
 
   /** `sources` are the earlier runs, oldest first. */

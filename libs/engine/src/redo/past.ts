@@ -15,7 +15,7 @@ export interface Past {
   node: PlanNode;
   source: Source;
   asked: Json;
-  /** Its key and when it started, in the last run that came to it. `order` counts on through all the runs read. */
+  /** `key` and `order` are those of the last run that came here. `order` counts starts through all the runs read. */
   key: string;
   order: number;
   /**
@@ -26,7 +26,7 @@ export interface Past {
   result?: { outcome: string; output: Json };
   idempotencyKey?: string;
   unsure?: true;
-  /** For a subflow: how its child is to be redone. */
+  /** A subflow's child is to be redone in this way. */
   redo?: Redo;
 }
 
@@ -60,7 +60,7 @@ export function isAnswer({ node }: Past): boolean {
   return node.type === 'approval' || node.type === 'wait_event';
 }
 
-/** Whether it is a subflow in which someone may have given an answer. */
+/** Whether the execution is a subflow in which someone may have given an answer. */
 export function mayHoldAnswers({ node, source }: Past): boolean {
   return node.type === 'subflow' && source.program.reach(node.flow).asks;
 }
@@ -71,7 +71,7 @@ export function splitKey(key: string): [own: string, below: string | undefined] 
   return slash < 0 ? [key, undefined] : [key.slice(0, slash), key.slice(slash + 1)];
 }
 
-/** The same as the decider asks with. */
+/** Gives what an execution asked for, in the form that the decider asks in. */
 function askedOf(execution: Execution): Json | undefined {
   if (execution instanceof Call)
     return execution.role === 'step' ? askedOfHandler(execution.spec.handler, execution) : undefined;

@@ -10,7 +10,7 @@ export interface Precedent {
   idempotency_key?: string;
   /** A call under that key may have taken effect. */
   unsure?: true;
-  /** For a subflow that is not reused whole. */
+  /** A subflow that is not reused whole redoes its child in this way. */
   redo?: Redo;
 }
 
@@ -20,9 +20,9 @@ export interface Question {
   frame: Frame;
   node: PlanNode;
   key: string;
-  /** All that must be the same for the earlier answer to stand. */
+  /** All of this must be the same for the earlier answer to stand. */
   asked: Json;
-  /** What it would ask with the id and the times of an earlier run, or undefined if that cannot be evaluated. */
+  /** Gives what the node would ask with the id and times of an earlier run, or undefined if evaluating that fails. */
   askAs: (identity: Identity) => Json | undefined;
 }
 
@@ -32,7 +32,7 @@ export function askedOfHandler(handler: string, { params, late }: Params): Json 
   return late ? [handler, params, late.scope] : [handler, params];
 }
 
-/** The fields of an event that say what it redoes. */
+/** Picks the fields of an event that say what it redoes. */
 export function redoOf({ retry_of, from, from_run, keep, undone, alike }: Redo): Redo {
   return { retry_of, from, from_run, keep, undone, alike };
 }

@@ -6,12 +6,12 @@ import type { RunState } from '../state/run-state.js';
 import { Matcher } from './matcher.js';
 import { isAnswer, mayHoldAnswers, pastOf, splitKey, type Past, type Source } from './past.js';
 import type { Recall } from './precedent.js';
-import { Undoings } from './undoings.js';
+import { UndoTracker } from './undo-tracker.js';
 
 /** Where `from` points: a place, and the latest run that came to it, as a range of `order`. */
 interface Cut {
   place: string;
-  /** For a key that reaches into a subflow: the child that it ran then. */
+  /** When the key reaches into a subflow, this is the child that the subflow ran then. */
   child?: string;
   order: number;
   since: number;
@@ -28,9 +28,9 @@ export class Precedents {
   readonly #matcher = new Matcher(this.#sources);
   readonly #cuts = new Map<Redo, Cut>();
   #order = 0;
-  /** The last run read. */
+  /** This is the state of the last run that was read. */
   latest: RunState | undefined;
-  /** The keys in the last `keep` that name no answer and no subflow. */
+  /** These keys in the last `keep` name no answer and no subflow. */
   unknownKeeps: string[] = [];
 
   /** `line` says how each run is redone by the next, oldest first. */
@@ -41,26 +41,26 @@ export class Precedents {
     const index = this.#sources.length;
     const redo = this.line[index]!;
     const source: Source = { start: state.start, program: state.program, identity: state.identity };
-    const undoings = new Undoings(state);
+    const tracker = new UndoTracker(state);
     this.#sources.push(source);
-    this.#watch(state, source, undoings, this.line.slice(index));
+    this.#watch(state, source, tracker, this.line.slice(index));
     await fold();
 
     this.latest = state;
     // A run that passed gates began later than it was started.
     source.identity = state.identity;
     for (const cut of this.#cuts.values()) cut.until = Math.min(cut.until, this.#order);
-    undoings.finish(redo.undone);
+    tracker.finish(redo.undone);
     this.#keep(redo.keep ?? []);
     return this.#cut(redo);
   }
 
-  /** The keys of the events and approvals that are not reused because what followed from them was undone. */
+  /** Lists the keys of the events and approvals that are not reused because what followed from them was undone. */
   get withdrawn(): string[] {
     return [...this.#pasts.values()].flatMap(({ status, key }) => (status === 'withdrawn' ? [key] : []));
   }
 
-  /** The children that may wait again, or that `from` or `keep` reaches into. */
+  /** Lists the children that may wait again, or that `from` or `keep` reaches into. */
   get children(): { key: string; redo: Redo }[] {
     return [...this.#pasts.values()].flatMap((past) => {
       const { key, redo, status } = past;
@@ -75,7 +75,7 @@ export class Precedents {
     return past?.node.type === node.type ? this.#matcher.precedentOf(past, question) : undefined;
   };
 
-  #watch(state: RunState, source: Source, undoings: Undoings, later: readonly Redo[]): void {
+  #watch(state: RunState, source: Source, tracker: UndoTracker, later: readonly Redo[]): void {
     const since = this.#order;
     const orders = new Map<Execution, number>();
     const cutting = later.filter(({ from }) => from);
@@ -92,7 +92,7 @@ export class Precedents {
       ended: (execution, status, result) => {
         const { frame } = execution.lane;
         if (execution instanceof Call && execution.undoes) {
-          if (status === 'succeeded') undoings.undid(frame, execution.undoes.key);
+          if (status === 'succeeded') tracker.undid(frame, execution.undoes.key);
           return;
         }
         const order = orders.get(execution)!;
@@ -100,8 +100,8 @@ export class Precedents {
         const made = execution.reused ? undefined : pastOf(state, source, execution, order, status, result);
         const past = (made || execution.reused) && this.#record(execution, made, order, result.outcome);
         if (!past) return;
-        undoings.ended(past, frame, this.#order);
-        if (execution instanceof Subflow && execution.compensated) undoings.compensated(frame, order);
+        tracker.ended(past, frame, this.#order);
+        if (execution instanceof Subflow && execution.compensated) tracker.compensated(frame, order);
         for (const cut of this.#cuts.values()) if (cut.order === order) cut.child ??= past.redo?.retry_of;
       },
     };

@@ -4,7 +4,7 @@ import type { Program } from '../program.js';
 import { marked, MASK } from './marks.js';
 import { maskedRead, type MaskedRead } from './watch.js';
 
-/** An expression's value, in which whatever was worked out from masked text is masked itself. */
+/** Evaluates an expression, and masks whatever in its value was worked out from masked text. */
 export function evaluateMasked(program: Program, source: string, scope: Scope): Json {
   const expression = program.expression(source);
   const read = maskedRead(scope, (watched) => expression.evaluate(watched));
@@ -13,7 +13,7 @@ export function evaluateMasked(program: Program, source: string, scope: Scope): 
   return members ? mapMembers(members, (member) => evaluateMasked(program, member as string, scope)) : derived(read);
 }
 
-/** The same for a template, or a value that holds templates. */
+/** Renders a template, or a value that holds templates, and masks whatever was worked out from masked text. */
 export function renderMasked(program: Program, template: Json, scope: Scope): Json | undefined {
   const compiled = program.value(template);
   const read = maskedRead(scope, (watched) => compiled.render(watched));

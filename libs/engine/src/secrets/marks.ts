@@ -16,7 +16,7 @@ export function marked(text: string, secret: string): string {
   return `${OPEN}${secret}\ufdd1${text}`;
 }
 
-/** The secret that the first mark in a value names, in a key or at any depth. */
+/** Gives the secret that the first mark in a value names, in a key or at any depth. */
 export function secretMarkedIn(value: Json | undefined): string | undefined {
   if (typeof value === 'string') return value.includes(OPEN) ? MARK.exec(value)?.[1] : undefined;
   if (!isContainer(value)) return undefined;
@@ -26,7 +26,7 @@ export function secretMarkedIn(value: Json | undefined): string | undefined {
   return secret;
 }
 
-/** A value, or a record that holds values, as it is shown. One with no mark is given back as it is. */
+/** Gives a value, or a record that holds values, as it is shown. A value with no mark is not copied. */
 export function withoutMarks<Value>(value: Value): Value {
   return secretMarkedIn(value as Json) === undefined ? value : (unmarkedCopy(value as Json) as Value);
 }

@@ -16,7 +16,7 @@ const namesByTemplate = new LRUCache<string, string[]>({
 });
 const namesByPlan = new WeakMap<PlanBundle, Map<string, string[]>>();
 
-/** The secrets that a flow or its subflows could read. */
+/** Lists the secrets that a flow or its subflows could read. */
 export function secretsNamedIn(bundle: PlanBundle, plan: string): string[] {
   let plans = namesByPlan.get(bundle);
   if (!plans) namesByPlan.set(bundle, (plans = new Map<string, string[]>()));
@@ -25,7 +25,7 @@ export function secretsNamedIn(bundle: PlanBundle, plan: string): string[] {
   return names;
 }
 
-/** The secrets that an attempt with these parameters reads. */
+/** Lists the secrets that an attempt with these parameters reads. */
 export function secretsReadBy(params: JsonObject, late: LateParams): string[] {
   return late.templates.flatMap(({ path }) => {
     const source = path.reduce((holder, key) => holder[key] as JsonObject, params) as unknown as string;
@@ -64,7 +64,7 @@ function namesIn(source: string): string[] {
   return names;
 }
 
-/** For a name such as `secret(inputs.account)`. With a second helper, the name could depend on what that one reads. */
+/** Works out a name such as that in `secret(inputs.account)`. A second helper could change the name, so any counts. */
 function computedNames(source: string, { scope, missing }: LateParams): string[] {
   const template = compileTemplate(source, { missing });
   if (template.helpers.length > 1) return [ANY_SECRET];
@@ -74,7 +74,7 @@ function computedNames(source: string, { scope, missing }: LateParams): string[]
     const helpers = { secret, env: secret, file: secret };
     new Meter().run(() => template.render({ get: (name) => getKey(scope, name) }, { helpers }));
   } catch {
-    // It failed on the stand-in, and may go on to other names with the real value.
+    // The template failed on the stand-in, and may go on to other names with the real value.
     if (names.length > 0) return [ANY_SECRET];
   }
   return names;

@@ -5,7 +5,7 @@ import { secretMarkedIn } from './marks.js';
 import { secretsNamedIn, secretsReadBy } from './names.js';
 import { assumedRead, noteRead, useOf } from './uses.js';
 
-/** Follows which secrets a run has read, and whether masked text has come into it. For an event not yet applied. */
+/** Follows which secrets a run has read, and whether masked text has come in. The event is not yet applied. */
 export function evolveSecrets(state: RunState, event: RunEvent): void {
   switch (event.type) {
     case 'attempt_started': {
@@ -40,7 +40,7 @@ export function mayKnowSecrets({ secrets, program: { bundle } }: RunState): bool
   return secrets !== undefined || secretsNamedIn(bundle, bundle.entry).length > 0;
 }
 
-/** What a run hands to its parent, to a child or to a retry. Undefined when its flows name no secret. */
+/** Gives what a run hands to its parent, to a child or to a retry, or undefined if its flows name no secret. */
 export function secretsReadOf(state: RunState): SecretsRead | undefined {
   if (!mayKnowSecrets(state)) return undefined;
   const uses = [...(state.secrets ?? [])];

@@ -2,7 +2,7 @@ import { LazyMapping, Meter, type Scope } from '#libs/expression';
 import { isContainer, type Json } from '#libs/json';
 import { secretMarkedIn, withoutMarks } from './marks.js';
 
-/** Containers with no masked key. A variable changes in place, but `merge` takes no masked key. */
+/** These containers have no masked key. A variable changes in place, but `merge` takes no masked key. */
 const plainKeyed = new WeakSet<object>();
 
 /**

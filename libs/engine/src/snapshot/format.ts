@@ -5,7 +5,7 @@ import { ListCell, MappingCell, PlainCell, type Cell } from '../state/cells.js';
 import { Compensations, Undos } from '../state/compensations.js';
 import { Approval, Call, EventWait, Fork, Subflow, UndoLookup, Wait } from '../state/execution-kinds.js';
 import { Frame, Lane } from '../state/tree.js';
-import { Line } from '../state/line.js';
+import { LinkedQueue } from '../state/linked-queue.js';
 import type { RunState } from '../state/run-state.js';
 import { Change, StepResult } from '../state/step-result.js';
 import { TimerHeap, Timers } from '../state/timers.js';
@@ -60,7 +60,7 @@ const KINDS = [
   UndoLookup,
   Compensations,
   Undos,
-  Line,
+  LinkedQueue,
   Timers,
   TimerHeap,
 ];
@@ -71,9 +71,9 @@ const CELLS = [
   { Kind: MappingCell, of: (value: Json): Cell => MappingCell.of(value as JsonObject) },
 ];
 
-/** Fields that are given anew, and so not stored. */
+/** These fields are given anew on restoring, and so are not stored. */
 const SKIPPED = new Set(['program', 'plan', 'start', 'observer', 'waitingChanges', 'compare']);
-/** Fields that hold users' values, which are shared with the snapshot and not walked. */
+/** These fields hold users' values, which are shared with the snapshot and not walked. */
 export const VALUES = new Set([
   'params',
   'late',
@@ -89,9 +89,9 @@ export const VALUES = new Set([
   'begun',
   'payload',
 ]);
-/** The same, but changed in place. */
+/** These fields hold users' values too, but change in place. */
 export const GROWING_VALUES = new Set(['buffer', 'results', 'billed']);
-/** An activation's lists, which go in chunks so that the store keeps each full chunk once for all snapshots. */
+/** These lists of an activation go in chunks, so that the store keeps each full chunk once for all snapshots. */
 export const CHUNKED = new Set(['collected', 'buffers', 'failed', 'errors']);
 
 const kinds = new Map<unknown, number>([
@@ -101,7 +101,7 @@ const kinds = new Map<unknown, number>([
 const fieldNames = new Map<unknown, string[]>();
 let shape: string | undefined;
 
-/** Undefined for an object that has no row of its own. */
+/** Gives undefined for an object that has no row of its own. */
 export function kindOf({ constructor }: object): number | undefined {
   return kinds.get(constructor);
 }
@@ -125,12 +125,12 @@ export function fieldsOf(object: object): string[] {
 }
 
 /**
- * Made at load. V8 has to widen a class's fields for its first blank, and at a run's first snapshot that would throw away
- * all the engine's compiled code.
+ * The blanks are made at load. V8 has to widen a class's fields for its first blank, and at a run's first snapshot that
+ * would throw away all the engine's compiled code.
  */
 const BLANKS = KINDS.map((_, kind) => blankOf(kind));
 
-/** The version, and a hash of the names of all the fields. */
+/** Gives the version, and a hash of the names of all the fields. */
 export function shapeOf(state: RunState): string {
   if (shape) return shape;
   const names = [state, ...BLANKS].map(fieldsOf).join(';');
@@ -139,7 +139,7 @@ export function shapeOf(state: RunState): string {
   return (shape = `${VERSION}.${hash}`);
 }
 
-/** The parts of a plan that the state points to. */
+/** Lists the parts of a plan that the state points to. */
 export function partsOf({ plan }: Program): unknown[] {
   const parts: unknown[] = [plan.state];
   for (const node of plan.nodes) {
@@ -150,7 +150,7 @@ export function partsOf({ plan }: Program): unknown[] {
   return parts;
 }
 
-/** For one of `GROWING_VALUES`, which the state and a snapshot must not share. */
+/** Copies one of `GROWING_VALUES`, which the state and a snapshot must not share. */
 export function shallowCopy(value: unknown): Json {
   return Array.isArray(value) ? [...(value as Json[])] : { ...(value as JsonObject) };
 }

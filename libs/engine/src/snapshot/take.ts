@@ -12,7 +12,7 @@ const INLINE_BYTES_MAX = 2048;
 const FIELD_BYTES = 8;
 const REFERENCE_BYTES = 64;
 
-/** The chunks of a list that can no longer change, from earlier snapshots. */
+/** Caches the chunks of a list that can no longer change, from earlier snapshots. */
 const fullChunks = new WeakMap<unknown[], Chunk[]>();
 
 class TooLarge extends Error {}

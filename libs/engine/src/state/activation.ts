@@ -11,36 +11,36 @@ export type ActivationPhase = 'admitting' | 'delaying' | 'draining' | 'cancellin
 /** One entry into a `loop` or `foreach` head. Its key is its id. */
 export class Activation extends Execution<HeadNode> implements EnclosingLoop {
   phase: ActivationPhase = 'admitting';
-  /** Its own place, with which those of its iterations begin. */
+  /** The places of the loop's iterations begin with this place. */
   place = '';
   items: Json[] | undefined = undefined;
-  /** Unknown for `while` and `until`. */
+  /** The number of iterations is unknown for `while` and `until`. */
   count: number | undefined = undefined;
   started = 0;
   readonly open = new Map<number, Frame>();
-  /** By index, with gaps. */
+  /** Each iteration's collected value stands at its index, so the list has gaps. */
   readonly collected: (Json | undefined)[] = [];
-  /** By index, with gaps: the writes of parallel iterations, which wait for the barrier. */
+  /** Each parallel iteration's writes wait for the barrier at its index, so the list has gaps. */
   readonly buffers: (Write[] | undefined)[] = [];
-  /** What parallel iterations see. */
+  /** Parallel iterations see the variables as they were when the loop opened. */
   base: Variables | undefined = undefined;
-  /** In order of failing. */
+  /** The indexes of the failed iterations stand in the order in which they failed. */
   readonly failed: number[] = [];
   readonly errors: (JsonObject & { index: number })[] = [];
-  /** The iterations that ended neither by returning nor by failing. */
+  /** These iterations ended neither by returning nor by failing. */
   readonly cutShort = new Map<number, 'broke' | 'cancelled'>();
   lowestFailure: { index: number; error: Failure } | undefined = undefined;
-  /** The lowest iteration that broke. It has no tokens if it did so by failing. */
+  /** This is the lowest iteration that broke. It has no tokens if it broke by failing. */
   broke: { index: number; tokens?: Tokens; steps?: ReadonlyMap<string, StepResult> } | undefined = undefined;
-  /** For each node, the result in the highest iteration that ran it and did not fail. */
+  /** Each node has here its result in the highest iteration that ran it and did not fail. */
   readonly kept = new Map<string, { index: number; result: StepResult }>();
-  /** For `while` and `until`, whose iterations see those before. */
+  /** An iteration of a `while` or `until` sees these results of the iterations before it. */
   latest: Map<string, StepResult> | undefined = undefined;
   reason: ExitReason | undefined = undefined;
-  /** Of its condition. */
+  /** The loop's condition could not be evaluated for this reason. */
   error: StepError | undefined = undefined;
 
-  /** How many iterations it may start. */
+  /** How many iterations the loop may start. */
   get limit(): number {
     return Math.min(this.count ?? Infinity, this.node.max_iterations ?? Infinity);
   }
@@ -49,12 +49,12 @@ export class Activation extends Execution<HeadNode> implements EnclosingLoop {
     return this.failed.length >= (this.node.max_failures ?? Infinity);
   }
 
-  /** Whether the failures so far will fail its frame. */
+  /** Whether the failures so far will fail the loop's frame. */
   get isFailing(): boolean {
     return (this.node.on_failure === 'fail' && this.failed.length > 0) || this.hasTooManyFailures;
   }
 
-  /** Whether it has a failure that cancels its other iterations. */
+  /** Whether the loop has a failure that cancels its other iterations. */
   get failureCancels(): boolean {
     return this.isFailing && this.node.on_failure === 'fail' && this.node.failure_policy === 'cancel';
   }

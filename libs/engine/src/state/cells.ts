@@ -4,7 +4,7 @@ import { getKey, growing, jsonBytes, keyCount, noteKeyCount, setKey, type Json, 
 /** One value of a variable, which never changes. `size` is in bytes of JSON. */
 export interface Cell {
   readonly size: number;
-  /** Good until the next use of this variable. To keep it, `measure` it. */
+  /** The value is good until the next use of this variable. To keep the value, `measure` it. */
   read(): Json;
 }
 
@@ -65,7 +65,7 @@ abstract class SharedCell<Edit, Shared extends Store<Edit>> implements Cell {
 type ListEdit = { length: number; items: Json[] };
 
 class ListStore implements Store<ListEdit> {
-  /** Only for `union`. */
+  /** Only `union` needs this index of the list's items. */
   members: Set<string> | undefined;
 
   constructor(public value: Json[]) {}
@@ -107,7 +107,7 @@ export class ListCell extends SharedCell<ListEdit, ListStore> {
   }
 }
 
-/** Undefined removes the key. */
+/** A value of undefined removes its key. */
 type MappingEdit = [key: string, value: Json | undefined][];
 
 class MappingStore implements Store<MappingEdit> {

@@ -1,25 +1,25 @@
 import TinyQueue from 'tinyqueue';
 import type { StepNode, SubflowNode } from '#libs/flow';
-import type { Remedy } from '../events.js';
+import type { UndoAction } from '../events.js';
 
 /** A step that took effect or may have, or a child that completed. */
-export type Undo = Remedy & {
+export type Undo = UndoAction & {
   key: string;
   /** For a step of a child, this is the subflow node. */
   node: StepNode | SubflowNode;
-  /** Where its frame stood, since that may be long gone. */
+  /** These say where the step's frame stood, since the frame may be long gone. */
   path: number[];
   within: string | null;
-  /** It rises in the order in which they came to be owed. */
+  /** The number rises in the order in which the compensations came to be owed. */
   order: number;
-  /** What holding it counts against the run's ceiling. */
+  /** The compensation counts so many bytes against the run's ceiling. */
   bytes: number;
 };
 
 export type StepUndo = Extract<Undo, { spec: unknown }>;
 export type ChildUndo = Extract<Undo, { child: string }>;
 
-/** The latest comes first. Iterations hand theirs over as they end, which is not the order of their steps. */
+/** The latest compensation comes first. Iterations hand theirs over as they end, which is not their steps' order. */
 export class Undos<Kind extends Undo = Undo> extends TinyQueue<Kind> {
   constructor() {
     super([], (a, b) => b.order - a.order);
@@ -31,7 +31,7 @@ export class Compensations {
   /** The two kinds are apart because a run that halts reads its children's compensations and calls none. */
   readonly steps = new Undos<StepUndo>();
   readonly children = new Undos<ChildUndo>();
-  /** The keys of the steps that may have taken effect, and that nothing is to undo. */
+  /** The steps with these keys may have taken effect, and nothing is to undo them. */
   readonly unsure: string[] = [];
 
   get latest(): Undo | undefined {
@@ -39,7 +39,7 @@ export class Compensations {
     return child && child.order > (step?.order ?? -1) ? child : step;
   }
 
-  /** The earliest comes first. */
+  /** Lists the compensations, earliest first. */
   get undos(): Undo[] {
     return [...this.steps.data, ...this.children.data].sort((a, b) => a.order - b.order);
   }

@@ -16,26 +16,26 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   spec: CallSpec = undefined!;
   params: JsonObject = undefined!;
   late: LateParams | undefined = undefined;
-  /** Set when it is not the one that follows from its place. */
+  /** The key is set only when it is not the one that follows from the call's place. */
   idempotencyKey: string | undefined = undefined;
   attempt = 0;
-  /** Attempts that ended before the handler was called. */
+  /** So many attempts ended before the handler was called. */
   uncalled = 0;
   calling = false;
   /** Whether an earlier owner may have called the handler for this attempt, and whether the latest one may have. */
   interrupted = false;
   begun = false;
-  /** The unclean exits at which this attempt was in flight, and those of them at which no other suspect was. */
+  /** These count the unclean exits at which this attempt was in flight, and those at which no other suspect was. */
   interruptions = 0;
   interruptionsAlone = 0;
-  /** Whether it is the only suspect in flight. */
+  /** Whether the attempt is the only suspect in flight. */
   alone = false;
   /** Whether an attempt may have taken effect without succeeding. */
   unsure = false;
-  /** What it saw at its start, if its compensation will need that. */
+  /** The call keeps what it saw at its start, if its compensation will need that. */
   saw: Viewpoint | undefined = undefined;
   undoes: StepUndo | undefined = undefined;
-  /** A monitor's latest good one. */
+  /** A monitor keeps its latest good sample here. */
   sample: StepResult | undefined = undefined;
 
   get cancelled(): boolean {
@@ -57,7 +57,7 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
 }
 
 export class Wait extends Execution<WaitNode> {
-  /** Its `data`. */
+  /** The wait passes its `data` on to its output. */
   passed: Json = null;
 }
 
@@ -70,7 +70,7 @@ export class Approval extends Execution<ApprovalNode> {
   }
 }
 
-/** It ends only when its mailbox says how, so that an event is never both delivered and lost. */
+/** An event wait ends only when its mailbox says how, so that an event is never both delivered and lost. */
 export class EventWait extends Execution<WaitEventNode> {
   correlation = '';
   deadline: number | undefined = undefined;
@@ -85,7 +85,7 @@ export class EventWait extends Execution<WaitEventNode> {
   }
 }
 
-/** It ends only when its child has, even when cancelled, since the child may be compensating. */
+/** A subflow ends only when its child has, even when cancelled, since the child may be compensating. */
 export class Subflow extends Execution<SubflowNode> {
   started: EventOf<'subflow_started'> = undefined!;
   idle = false;

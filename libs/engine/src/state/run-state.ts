@@ -7,7 +7,7 @@ import { secretMarkedIn } from '../secrets/marks.js';
 import { inheritSecrets, type SecretUse } from '../secrets/uses.js';
 import type { Call } from './execution-kinds.js';
 import { Frame, type Execution, type Lane } from './tree.js';
-import { Line } from './line.js';
+import { LinkedQueue } from './linked-queue.js';
 import { placeOf } from './place.js';
 import { sizeOfStart } from './sizes.js';
 import type { StepResult } from './step-result.js';
@@ -37,32 +37,32 @@ export interface PipelineState {
 export class RunState {
   readonly plan: Plan;
   observer: Observer = {};
-  /** Set by whoever follows what it waits for. It is given each key that may have come into that list or left it. */
+  /** A reader of what the run waits for sets this, and gets each key that may have entered or left that list. */
   waitingChanges: Set<string> | undefined = undefined;
-  /** How many events it is the fold of. */
+  /** The state is the fold of so many events. */
   revision = 1;
-  /** The latest time of any fact, or of any since the last `clock_went_back`. */
+  /** The run's time is the latest of any fact, or of any since the last `clock_went_back`. */
   now: number;
   owner: string | null;
   inboxRead = 0;
   /** The latest commands that were refused, by their revision in the inbox. */
   readonly refusals = new Map<number, StepError>();
   phase: RunPhase;
-  /** Whether it is past being refused. */
+  /** Whether the run is past being refused. */
   accepted: boolean;
-  /** When it began to run, and what it read then. */
+  /** The run began at this time, and read these values then. */
   begun: Readings & { at: number };
   pause: { before?: string; by_parent?: true } | undefined = undefined;
-  /** The count of executions at which a breakpoint is passed, and at which a step pauses. */
+  /** The run passes a breakpoint when `executions` is `passAt`, and a single step pauses when it is `pauseAt`. */
   passAt: number | undefined = undefined;
   pauseAt: number | undefined = undefined;
-  /** What the stream last said of `isWaiting`, for readers that do not fold it. */
+  /** The stream last said this of `isWaiting`, for readers that do not fold it. */
   saidWaiting = false;
   stop: Stop | undefined = undefined;
   /** Whether a cancel or `max_ms` has come, which fire the signals even of the steps that must finish. */
   aborted = false;
   ending: Ending | undefined = undefined;
-  /** How and when it came to an end, which it does before it has settled. */
+  /** The run came to this end at this time, which is before it has settled. */
   over: { ending: Ending; at: number } | undefined = undefined;
 
   readonly root: Frame;
@@ -71,28 +71,28 @@ export class RunState {
   /** How many lanes are undoing what lost a race. */
   detachedLanes = 0;
   readonly open = new Map<string, Execution>();
-  /** The lanes that have something to decide. It is part of the fold, so a recovered run goes on in the same order. */
-  readonly agenda = new Line<Lane>();
+  /** These lanes have something to decide. The agenda is part of the fold, so a recovered run keeps the same order. */
+  readonly agenda = new LinkedQueue<Lane>();
   readonly timers: Timers;
   /** How many open executions will get on without an answer from outside. */
   busy = 0;
   /** The open approvals, event waits and subflows. */
   readonly asking = new Set<Execution>();
 
-  readonly queued = new Line<Call>();
-  /** Attempts that were in flight at two unclean exits, and wait for their turn to run alone. */
-  readonly suspects = new Line<Call>();
+  readonly queued = new LinkedQueue<Call>();
+  /** These attempts were in flight at two unclean exits, and wait for their turn to run alone. */
+  readonly suspects = new LinkedQueue<Call>();
   readonly calling = new Set<Call>();
 
-  /** Executions so far, by node. */
+  /** Counts each node's executions so far. */
   readonly starts = new Map<string, number>();
   executions = 0;
   credits = 0;
   childCredits = 0;
-  /** For a metered run: what it may spend itself, what it has asked for, and whether it has just been given less. */
+  /** A metered run may spend `allowance` itself, has asked for `requested`, and may just have been granted less. */
   allowance = 0;
   requested: number | undefined = undefined;
-  starved = false;
+  wasGrantedLess = false;
   openIterations = 0;
   /** The size of all the users' data that the run holds, except `run.vars`. */
   countedBytes: number;
@@ -103,7 +103,7 @@ export class RunState {
   compensated = false;
   readonly uncompensated: string[] = [];
   readonly pipeline: PipelineState | undefined;
-  /** The secrets that its results are masked for, by name. */
+  /** The run's results are masked for these secrets, which are listed by name. */
   secrets: Map<string, SecretUse> | undefined = undefined;
   /** Whether masked text has come into the run. Until it has, no expression need be watched. */
   holdsMasked: boolean;
@@ -139,18 +139,18 @@ export class RunState {
     return this.countedBytes + this.root.vars.size;
   }
 
-  /** Whether it has begun, and nothing has yet made it stop. */
+  /** Whether the run has begun, and nothing has yet made it stop. */
   get isLive(): boolean {
     return this.phase === 'running' || this.phase === 'paused';
   }
 
-  /** When `max_ms` runs out, while that can still halt it. */
+  /** When `max_ms` runs out, while that can still halt the run. */
   get deadline(): number {
     const applies = this.isLive || this.phase === 'draining';
     return applies ? this.begun.at - this.timers.headStart + (this.plan.max_ms ?? Infinity) : Infinity;
   }
 
-  /** When it next needs to be told the time; infinite for never. */
+  /** Gives the time at which the run next needs to be told the time, or infinity if it never does. */
   get nextDue(): number {
     return this.ending ? Infinity : Math.min(this.timers.nextDue ?? Infinity, this.deadline);
   }
@@ -165,7 +165,7 @@ export class RunState {
     return this.phase === 'running' && this.busy === 0 && this.agenda.first === undefined;
   }
 
-  /** Whether it will do nothing more until it is told something. */
+  /** Whether the run will do nothing more until it is told something. */
   get isHeld(): boolean {
     return (
       this.isWaiting ||
@@ -174,7 +174,7 @@ export class RunState {
     );
   }
 
-  /** Whether it is stopping in a way that undoes its steps. */
+  /** Whether the run is stopping in a way that undoes its steps. */
   get isUndone(): boolean {
     return this.stop !== undefined && (this.stop.status !== 'halted' || this.stop.reason === 'max_ms');
   }
@@ -201,13 +201,13 @@ export class RunState {
     return execution;
   }
 
-  /** The key that the node's next execution gets. */
+  /** Gives the key of the node's next execution. */
   nextKey(id: string): string {
     const starts = this.starts.get(id);
     return starts ? `${id}#${starts + 1}` : id;
   }
 
-  /** The key that follows from an execution's place. It is the same across attempts, restarts and a restored backup. */
+  /** Gives the key that follows from an execution's place. It outlasts attempts, restarts and a restored backup. */
   idempotencyKey(execution: Execution): string {
     const { seed, keyed_by_order } = this.start;
     if (keyed_by_order) return `${seed}:${execution.key}`;

@@ -4,9 +4,9 @@ import type { StepError } from '../attempt.js';
 import { PlainCell, type Cell } from './cells.js';
 import { readCells } from './variables.js';
 
-/** `steps.ID`. */
+/** How one execution ended, which expressions read as `steps.ID`. */
 export class StepResult extends LazyMapping {
-  /** How many parts of the state keep it. */
+  /** How many parts of the state keep the result. */
   keepers = 0;
 
   constructor(
@@ -14,7 +14,7 @@ export class StepResult extends LazyMapping {
     private readonly value: Json | Change,
     readonly outcome: string | null,
     readonly error: StepError | undefined,
-    /** What holding it counts against the run's ceiling. */
+    /** The result counts so many bytes against the run's ceiling. */
     readonly bytes: number,
   ) {
     super();

@@ -3,9 +3,9 @@ import type { Execution } from './tree.js';
 
 interface Timer {
   due: number;
-  /** When it was set. */
+  /** The timer was set at this time. */
   since: number;
-  /** How much later it would be due if the clock had not gone back. */
+  /** The timer would be due so much later if the clock had not gone back. */
   moved: number;
   order: number;
   execution: Execution;
@@ -32,7 +32,7 @@ export class Timers {
   private order = 0;
   /** How many timers in the heap belong to executions that have ended. */
   private stale = 0;
-  /** Kept until the clock has reached `from` again, since it may be the earlier time that is the wrong one. */
+  /** A set-back is kept until the clock has reached `from` again, since the earlier time may be the wrong one. */
   private setBack: SetBack | undefined = undefined;
 
   constructor(private now = 0) {}

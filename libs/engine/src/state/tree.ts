@@ -6,7 +6,7 @@ import type { Json } from '#libs/json';
 import type { ForkNode, HeadNode, PlanNode } from '#libs/flow';
 import type { Failure } from '../events.js';
 import { Compensations } from './compensations.js';
-import { Queued } from './line.js';
+import { Queued } from './linked-queue.js';
 import type { Change, StepResult } from './step-result.js';
 import type { Variables } from './variables.js';
 
@@ -45,7 +45,7 @@ export class Frame implements Viewpoint {
   readonly visits = new Map<string, number>();
   returned = false;
   compensations: Compensations | undefined = undefined;
-  /** Once it has begun to compensate, cancelling leaves it to finish. */
+  /** Once the frame has begun to compensate, cancelling leaves it to finish. */
   compensating = false;
   monitors: Execution[] | undefined = undefined;
   /** The lane that lost a race, if this frame only undoes that lane's last execution. */
@@ -65,7 +65,7 @@ export class Frame implements Viewpoint {
     return (this.compensations ??= new Compensations());
   }
 
-  /** The indexes of the iterations round it, outermost first. */
+  /** Lists the indexes of the iterations round the frame, outermost first. */
   get path(): number[] {
     return this.activation ? [...this.activation.lane.frame.path, this.index] : [];
   }
@@ -80,20 +80,20 @@ export interface Tokens {
 /** Tokens that run one after another, depth first: a frame's own, or those of one branch of a fork. */
 export class Lane extends Queued {
   stack: Tokens[] = [];
-  /** What holds up its tokens. */
+  /** This execution holds up the lane's tokens. */
   current: Execution | undefined = undefined;
-  /** The key and outcome of its latest execution, to say where a path ended. */
+  /** The key and outcome of the lane's latest execution are kept to say where a path ended. */
   lastKey = '';
   lastOutcome: string | undefined = undefined;
   error: Failure | undefined = undefined;
   cancelled = false;
-  /** Whether it was cancelled because another branch won a race. */
+  /** Whether the lane was cancelled because another branch won a race. */
   lost = false;
-  /** The key of the last execution that held it up, if that one left something to undo and no other has begun since. */
+  /** This execution last held up the lane and left something to undo, and no other has begun since. */
   lastOwed: string | undefined = undefined;
-  /** For a branch: whether a token of it has reached the join. */
+  /** A branch has arrived once one of its tokens has reached the join. */
   arrived = false;
-  /** The fork whose join is its next token. */
+  /** When the lane's next token is a join, this says how the fork's branches ended. */
   joined: Arrivals | undefined = undefined;
 
   constructor(
@@ -127,19 +127,19 @@ export class Lane extends Queued {
 export class Execution<Node extends PlanNode = PlanNode> extends Queued {
   /** Which visit to its node this is in its frame, from 1. */
   visit = 0;
-  /** The revision and time at which it started. */
+  /** The execution started at this revision, and at the time `since`. */
   revision = 0;
   since = 0;
   output: Json | Change = null;
   reused = false;
   ended = false;
-  /** When its timer falls due, if it has one running. */
+  /** The execution's timer falls due at this time, if one is running. */
   due: number | undefined = undefined;
-  /** Whether that time has come. */
+  /** Whether the timer has fallen due. */
   overdue = false;
-  /** Whether the run counts it as busy. */
+  /** Whether the run counts the execution as busy. */
   counted = false;
-  /** The size of the users' data that it holds while it is open. */
+  /** The execution holds so many bytes of users' data while it is open. */
   bytes = 0;
 
   constructor(
@@ -150,23 +150,23 @@ export class Execution<Node extends PlanNode = PlanNode> extends Queued {
     super();
   }
 
-  /** Whether the engine has something to decide about it. */
+  /** Whether the engine has something to decide about the execution. */
   get needsTurn(): boolean {
     return this.lane.cancelled || this.overdue;
   }
 
-  /** Whether it goes on although its lane is cancelled, since it may leave something to undo. */
+  /** Whether the execution goes on although its lane is cancelled, since it may leave something to undo. */
   get mustFinish(): boolean {
     return false;
   }
 
-  /** Whether it will get on without an answer from outside. */
+  /** Whether the execution will get on without an answer from outside. */
   get busy(): boolean {
     return true;
   }
 }
 
-/** The branch that a lane is, or lies in, whose fork has this join; or, given none, has any join. */
+/** Finds the branch that a lane is, or lies in, whose fork has this join. Without `join`, any join will do. */
 export function branchOf(lane: Lane, join?: string): (Lane & { fork: EnclosingFork }) | undefined {
   for (let at = lane; at.fork; at = at.fork.lane) {
     if (join ? at.fork.node.join === join : at.fork.node.join !== null) return at as Lane & { fork: EnclosingFork };

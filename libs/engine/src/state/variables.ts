@@ -20,9 +20,9 @@ export class Variables extends LazyMapping {
   private constructor(
     private readonly declared: Readonly<Record<string, PlanVariable>>,
     private cells: Map<string, Cell>,
-    /** In bytes of JSON. */
+    /** The size is in bytes of JSON. */
     public size: number,
-    /** In a parallel iteration, the writes that wait for the barrier. */
+    /** A parallel iteration's writes wait here for the barrier. */
     readonly buffer: Write[] | undefined,
   ) {
     super();
@@ -52,7 +52,7 @@ export class Variables extends LazyMapping {
     return getKey(this.declared, name)?.reducer ?? 'replace';
   }
 
-  /** A view of what stands now, which neither sees later writes here nor makes any. */
+  /** Gives a view of what stands now, which neither sees later writes here nor makes any. */
   branch(buffer?: Write[]): Variables {
     this.#shared = true;
     return new Variables(this.declared, this.cells, this.size, buffer);
@@ -81,7 +81,7 @@ export class Variables extends LazyMapping {
   }
 }
 
-/** The cells' values, safe to keep. A variable that is not set is null. */
+/** Gives the cells' values in a form that is safe to keep. A variable that is not set is null. */
 export function readCells(cells: Iterable<[string, Cell | undefined]>): JsonObject {
   const values: JsonObject = {};
   for (const [name, cell] of cells) setKey(values, name, cell ? cell.read() : null);

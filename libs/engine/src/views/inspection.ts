@@ -22,7 +22,7 @@ export interface NodeMoment {
   error: StepError | null;
   /** How often it has started in the whole run so far. */
   executions: number;
-  /** For a head whose loop has closed, how far that got. */
+  /** A head whose loop has closed says here how far the loop got. */
   progress?: Pick<LoopProgress, 'started' | 'failed' | 'total'>;
 }
 
@@ -47,19 +47,19 @@ export function hasStarted(state: RunState, key: string): boolean {
   return (state.starts.get(nodeOf(key)) ?? 0) >= Number(/#(\d+)/.exec(key)?.[1] ?? 1);
 }
 
-/** The same for having ended. A fork's own execution ends as it starts. */
+/** Whether an execution has ended by now, which also stays true. A fork's own execution ends as it starts. */
 export function hasEnded(state: RunState, key: string): boolean {
   const open = state.open.get(key);
   return hasStarted(state, key) && (!open || open instanceof Fork);
 }
 
-/** The same for one iteration of an activation. */
+/** Whether one iteration of an activation has ended by now, which also stays true. */
 export function hasIterationEnded(state: RunState, key: string, index: number): boolean {
   const open = state.open.get(key);
   return open instanceof Activation ? open.started > index && !open.open.has(index) : hasStarted(state, key);
 }
 
-/** The frame that an event is about, if it is open. Ask both before and after the event is applied. */
+/** Gives the frame that an event is about, if it is open. Ask both before and after the event is applied. */
 export function frameOf(state: RunState, event: RunEvent): Frame | undefined {
   if ('index' in event) return (state.open.get(event.key) as Activation | undefined)?.open.get(event.index);
   if ('lane' in event) return state.lanes.get(event.lane)?.frame;
@@ -67,7 +67,7 @@ export function frameOf(state: RunState, event: RunEvent): Frame | undefined {
   return event.type.startsWith('run_') ? state.root : undefined;
 }
 
-/** The iterations round a frame, outermost first. */
+/** Lists the iterations round a frame, outermost first. */
 export function focusOf(frame: Frame): { key: string; node: string; index: number; item?: Json }[] {
   const { activation, index } = frame;
   if (!activation) return [];
@@ -77,7 +77,7 @@ export function focusOf(frame: Frame): { key: string; node: string; index: numbe
   ];
 }
 
-/** Each node's execution in view from a frame; or failing that, one that is open anywhere. */
+/** Gives each node's execution that is in view from a frame, or failing that, one that is open anywhere. */
 export function nodesAt(state: RunState, frame: Frame): Record<string, NodeMoment> {
   const inView = new Set<Frame>();
   for (let at: Frame | undefined = frame; at; at = at.activation?.lane.frame) inView.add(at);
@@ -110,7 +110,7 @@ function progressIn(output: Json | undefined): NodeMoment['progress'] {
 /** @throws ExpressionError */
 export function evaluateAt(state: RunState, frame: Frame, expression: Expression): Json {
   const scope = new RunScope(state, frame);
-  // It reads masked text as that is shown.
+  // The expression reads masked text as that is shown.
   if (state.holdsMasked) return withoutMarks(cloneJson(expression.evaluate(new Watch().scope(scope))));
   const value = expression.evaluate(scope);
   // Measuring it keeps a variable from changing it in place afterwards.
@@ -127,7 +127,7 @@ export function isActivation(execution: Execution | undefined): execution is Act
   return execution instanceof Activation;
 }
 
-/** The iterations from an index on. */
+/** Yields the iterations from an index on. */
 export function* iterationsOf(activation: Activation, from: number, only?: IterationStatus): Generator<IterationView> {
   const { open, cutShort, items, collected, lowestFailure } = activation;
   const failed = new Set(activation.failed);

@@ -2,7 +2,7 @@ import type { Undo } from '../state/compensations.js';
 import { Call, Subflow, UndoLookup } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
 
-/** The handlers of the compensations that a run owes or may come to owe if it stops now, and the children that hold more. */
+/** Lists the handlers that a run may call to compensate if it stops now, and the children that hold more of them. */
 export function owedBy(state: RunState): { handlers: Set<string>; children: string[] } {
   const handlers = new Set<string>();
   const children: string[] = [];

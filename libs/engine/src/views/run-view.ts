@@ -13,10 +13,10 @@ export type RunStatus = 'queued' | 'running' | 'waiting' | 'paused' | 'completed
 export interface RunView {
   id: string;
   flow: string;
-  /** Of the flow, on a server. */
+  /** A run on a server has its flow's version. */
   version: number | null;
   status: RunStatus;
-  /** The node that a breakpoint or a step has paused it before. */
+  /** A breakpoint or a single step has paused the run before this node. */
   paused_before: string | null;
   outcome: string | null;
   outputs: JsonObject | null;
@@ -26,18 +26,18 @@ export interface RunView {
   halted_at: string | null;
   usage: { node_executions: number; credits: number; billed?: Record<string, number> };
   waiting: WaitingEntry[];
-  /** The keys of the steps that were to be undone, and whose effects stand or may stand. */
+  /** The steps with these keys were to be undone, and their effects stand or may stand. */
   uncompensated: string[];
   retry_of: string | null;
-  /** The next run in its chain of retries. Its own events do not say, so the runtime fills this in. */
+  /** This is the next run in the chain of retries. The run's own events do not say, so the runtime fills it in. */
   retried_by: string | null;
-  /** For a retry: the events and approvals that it does not reuse, because a step after them was undone. */
+  /** A retry does not reuse these events and approvals, because a step after them was undone. */
   waits_again: string[];
   parent: { id: string; key: string } | null;
   started_at: string;
   scheduled_at: string | null;
   ended_at: string | null;
-  /** How many events it has. */
+  /** The run has so many events. */
   revision: number;
   steps?: StepView[];
 }
@@ -59,7 +59,7 @@ export function statusOf(state: RunState): RunStatus {
   return state.isWaiting ? 'waiting' : 'running';
 }
 
-/** Its values, but for `waiting`, are shared with the state, so they must not be changed. */
+/** The view's values, except `waiting`, are shared with the state, so they must not be changed. */
 export function viewOf(state: RunState, waitingMax = Infinity): RunView {
   const { start, ending, pipeline } = state;
   const completed = ending?.status === 'completed' ? ending : undefined;
@@ -90,13 +90,13 @@ export function viewOf(state: RunState, waitingMax = Infinity): RunView {
   };
 }
 
-/** The id of the child run that an open subflow execution started. */
+/** Gives the id of the child run that an open subflow execution started. */
 export function childOf(state: RunState, key: string): string | undefined {
   const execution = state.open.get(key);
   return execution instanceof Subflow ? execution.started.child : undefined;
 }
 
-/** The oldest open activations, at most `most` of them, so the outermost come first. */
+/** Lists the oldest open activations, at most `most` of them, so the outermost come first. */
 export function progressOf(state: RunState, most: number): LoopProgress[] {
   const loops: LoopProgress[] = [];
   for (const execution of state.open.values()) {

@@ -16,22 +16,22 @@ export interface StepView {
   type: PlanNode['type'];
   status: 'running' | 'waiting' | ExecutionStatus;
   outcome: string | null;
-  /** A fresh copy each time that it is read, since that of `set_vars` is as large as the variables. */
+  /** Each read gives a fresh copy, since the output of `set_vars` is as large as the variables. */
   readonly output: Json;
   error: StepError | null;
   attempts: number;
   iteration_path: number[];
-  /** The key of the activation that it ran in. */
+  /** The step ran in the activation with this key. */
   within: string | null;
   reused: boolean;
   started_at: string;
   ended_at: string | null;
-  /** The events that started and ended it. */
+  /** The events at these revisions started and ended the step. */
   started_revision: number;
   ended_revision: number | null;
-  /** A subflow's run. */
+  /** A subflow has the id of its child run here. */
   child?: string;
-  /** In a pipeline: which time this is for its node, from 1, and where it went. */
+  /** A pipeline's step says which visit to its node this is, from 1, and which edge it took. */
   iteration?: number;
   edge_taken?: { when: StageCondition | null; goto: string } | 'sequential' | null;
 }
@@ -46,7 +46,7 @@ export function isOpenStep(execution: Execution): boolean {
 
 /** Watches a fold, and gathers the executions that it `wants` in order of starting, with any that are open already. */
 export class Trace implements Observer {
-  /** Asked of each as it ends: whether to keep it after all. */
+  /** This is asked of each step as it ends, and says whether to keep the step after all. */
   keeps: (view: StepView) => boolean = () => true;
   readonly #steps = new Set<StepView>();
   readonly #open = new Map<Execution, Entry>();
@@ -75,7 +75,7 @@ export class Trace implements Observer {
     return steps;
   }
 
-  /** Those of `steps` that have not ended. */
+  /** Lists the steps that have not ended. */
   get unended(): StepView[] {
     return Array.from(this.#open.values(), ({ view }) => view);
   }

@@ -3,7 +3,7 @@ import { Approval, EventWait, Subflow } from '../state/execution-kinds.js';
 import type { Execution } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 
-/** The approvals and events that a run and its children wait for: the first `most` of them. */
+/** Lists the first `most` of the approvals and events that a run and its children wait for. */
 export function waitingOf(state: RunState, most = Infinity): WaitingEntry[] {
   const entries: WaitingEntry[] = [];
   for (const execution of state.asking) {
@@ -18,7 +18,7 @@ export function waitingOf(state: RunState, most = Infinity): WaitingEntry[] {
   return entries;
 }
 
-/** The one of them with this key. */
+/** Gives the approval or event with this key, if the run or a child waits for it. */
 export function waitingAt(state: RunState, key: string): WaitingEntry | undefined {
   const [own, ...below] = key.split('/');
   const execution = state.open.get(own!);

@@ -4,7 +4,7 @@ import type { RunState } from '../state/run-state.js';
 import { isAnswer, mayHoldAnswers, splitKey, type Past } from './past.js';
 
 /** Follows the compensations of one run, and marks what a retry must therefore not reuse. */
-export class Undoings {
+export class UndoTracker {
   /** The steps and subflows that may be undone, by key. */
   readonly #undoable = new Map<string, Past>();
   /** The answers, and the subflows that may hold some. `ended` is on the scale of a past's `order`. */

@@ -1,20 +1,20 @@
-/** What can stand in one `Line` at a time. */
+/** An object that can be in one `LinkedQueue` at a time. */
 export class Queued {
-  line: Line<this> | undefined = undefined;
+  queue: LinkedQueue<this> | undefined = undefined;
   before: this | undefined = undefined;
   after: this | undefined = undefined;
 }
 
-/** First in, first out, and a member can leave from anywhere at constant cost, which a `Set` does not promise. */
-export class Line<Member extends Queued> {
+/** A queue that a member can leave from anywhere at constant cost, which a `Set` does not promise. */
+export class LinkedQueue<Member extends Queued> {
   first: Member | undefined = undefined;
   private last: Member | undefined = undefined;
 
   /** A member that is here already keeps its place. */
   add(member: Member): void {
-    if (member.line === this) return;
-    member.line?.remove(member);
-    member.line = this;
+    if (member.queue === this) return;
+    member.queue?.remove(member);
+    member.queue = this;
     member.before = this.last;
     if (this.last) this.last.after = member;
     else this.first = member;
@@ -22,11 +22,11 @@ export class Line<Member extends Queued> {
   }
 
   remove(member: Member): void {
-    if (member.line !== this) return;
+    if (member.queue !== this) return;
     if (member.before) member.before.after = member.after;
     else this.first = member.after;
     if (member.after) member.after.before = member.before;
     else this.last = member.before;
-    member.line = member.before = member.after = undefined;
+    member.queue = member.before = member.after = undefined;
   }
 }
