@@ -71,6 +71,14 @@ it('refuses a signed body that is not what it claims, or lacks what dedupe_expr 
   expect((await deliver('default/once', '{}')).json).toMatchObject({ status: 422, code: 'expression_error' });
 });
 
+it('gives a repeat the first run after the flow has changed', async () => {
+  const flow = hooked({ dedupe_expr: 'start.body.id' });
+  await server.client.flows.commit('changed', flow);
+  const { json } = await deliver('default/changed?version=9', '{"id": 1}');
+  await server.client.flows.commit('changed', { ...flow, description: 'The second.' });
+  expect(await deliver('default/changed', '{"id": 1}')).toMatchObject({ status: 202, json });
+});
+
 it('gives repeats the first run, even simultaneous ones, and starts none once it is pruned', async () => {
   const idsOf = async (...values: unknown[]) => {
     const replies = await Promise.all(values.map((id, n) => deliver('default/once', JSON.stringify({ id, n }))));

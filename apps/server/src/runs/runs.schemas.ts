@@ -137,6 +137,6 @@ export const Step = reply(
 
 export const Event = reply(
   'Event',
-  { revision: int, type: string },
+  { revision: int, type: string, version: int, truncated: mark },
   { whole: true, ts: 'runtime.NumberedEvent & { truncated?: true }', note: 'Each type of event has further fields.' },
 );
