@@ -13,7 +13,7 @@ const SWEEP_AGE_MS = 60_000;
 /** This process's owners, with their locks, which would end if they were garbage-collected. */
 const owners = new Map<string, Database.Database | undefined>();
 
-/** For a store that only this process can reach. */
+/** Gives the presence for a store that only this process can reach. */
 export function localPresence(): Presence {
   let id: string | undefined;
   return {

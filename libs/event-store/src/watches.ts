@@ -38,7 +38,7 @@ export class Watches {
     }
   }
 
-  /** Outside the feed, so that a listener's error is not taken for a lost connection. */
+  /** Listeners are called outside the feed, so that a listener's error is not taken for a lost connection. */
   private readonly tell = (stream: string): void => {
     for (const entry of this.listeners) queueMicrotask(() => this.listeners.has(entry) && entry.listener(stream));
   };

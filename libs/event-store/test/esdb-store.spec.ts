@@ -100,6 +100,14 @@ describe('the store on the double of EventStoreDB', () => {
       expect(entriesOf('eddy-a').map(({ data }) => JSON.parse(atob(data)).value)).toEqual([...values, 'next']);
     });
 
+    it('reports an unknown outcome, and no conflict, for a write that is sent again after a trim', async () => {
+      for (const index of [0, 1]) await other.append(appendOf('a', index, index));
+      await other.trim('a', 1);
+      let faults = 1;
+      double.fault = ({ method }) => method === 'append' && faults-- > 0 && 'unavailable';
+      await expect(store.append(appendOf('a', 0, 'unsure'))).rejects.toMatchObject(transient);
+    });
+
     it('lets a writer finish a deletion that was cut short', async () => {
       await store.append(appendOf('a', 0, 'old'));
       double.fault = ({ method }) => method === 'delete' && 'unavailable';

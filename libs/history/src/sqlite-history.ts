@@ -32,7 +32,7 @@ export async function rebuildSqliteHistory(folder: string, store: EventStore): P
       await history.close();
     }
   };
-  // In place if it can be, so that a server which has the file open sees the result.
+  // The file is rebuilt in place if it can be, so that a server which has the file open sees the result.
   await rebuild().catch((error: NodeJS.ErrnoException) => {
     if (!/^SQLITE_(CORRUPT|NOTADB)/.test(error.code ?? '')) throw error;
     for (const ending of ['-wal', '-shm', '']) rmSync(join(folder, FILE + ending), { force: true });

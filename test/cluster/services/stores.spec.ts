@@ -3,6 +3,8 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type EventStore, openStore, StoreError } from '#libs/event-store';
+import { organisationStore } from '#libs/runtime';
+import { Ledger } from '../../../libs/runtime/src/coordination/ledger.js';
 import { all, appendOf, eventStoreContract, hears, range, valuesOf } from '../../../libs/event-store/test/contract.js';
 import { type EsdbDouble, type Postgres, query, startEsdbDouble, startPostgres } from './index.js';
 
@@ -134,4 +136,22 @@ describe.each([
     const reader = await open(url);
     expect(await Promise.all(range(16).map((stream) => valuesOf(reader, `${stream}`)))).toEqual(written);
   });
+});
+
+it.each([
+  ['PostgreSQL', () => postgres.url],
+  ["EventStoreDB's double", () => esdb.url],
+])('loses no change to a ledger that three servers checkpoint and trim in %s', async (_, urlOf) => {
+  const url = inNewNamespace(urlOf());
+  const [reader, ...stores] = await Promise.all(range(4).map(() => open(url)));
+  const ledgerIn = (store: EventStore) => new Ledger({ ...organisationStore(store, 'acme'), checkpointEvents: 3 });
+  await Promise.all(
+    stores.map(ledgerIn).map(async (ledger) => {
+      for (const credits of range(20)) await ledger.append({ type: 'credits_added', credits });
+    }),
+  );
+  const ledger = ledgerIn(reader!);
+  await ledger.sync();
+  expect(ledger.balance).toBe(3 * 190);
+  expect((await all(reader!.readAll())).length).toBeLessThan(20);
 });

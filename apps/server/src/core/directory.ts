@@ -123,7 +123,7 @@ export class Directory extends SharedStream<DirectoryEvent> implements OnModuleI
     this.#callers.set(key.hash, { organisation: key.organisation, name: key.name, role: key.role, keyId: key.id });
   }
 
-  /** Judged in the fold, so that two admins who revoke each other at once cannot lock the organisation out. */
+  /** A revocation is judged in the fold, so that two admins who revoke each other at once cannot lock the organisation out. */
   #revoke(key: StoredKey | undefined): void {
     const isOtherAdmin = (other: StoredKey): boolean =>
       other !== key && other.role === 'admin' && other.organisation === key?.organisation;

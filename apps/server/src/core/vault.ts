@@ -59,7 +59,7 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     return [...new Set([...(this.#sealed.get(organisation)?.keys() ?? []), ...given])].sort();
   }
 
-  /** As of the last sync. A stored secret comes before one in the environment. */
+  /** Gives the secret as of the last sync. A stored secret comes before one in the environment. */
   read(organisation: string, name: string): string | undefined {
     const sealed = this.#sealed.get(organisation)?.get(name);
     if (sealed === undefined) return this.#environment(organisation)[SECRET_PREFIX + name];
@@ -157,7 +157,7 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   }
 }
 
-/** Authenticated with the ciphertext, so that it cannot be moved to another name or organisation. */
+/** This text is authenticated with the ciphertext, so that the secret cannot be moved to another name or organisation. */
 function bindingOf({ organisation, name }: Owner): Buffer {
   return Buffer.from(`${organisation}/${name}`);
 }

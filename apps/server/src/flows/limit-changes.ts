@@ -6,14 +6,14 @@ import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
 import type { Committed } from './catalogue.js';
 
-/** In the order that a run passes through them, so that none slips between two listings. */
+/** The statuses are in the order that a run passes through them, so that no run slips between two listings. */
 const BEFORE_ADMISSION = ['entering', 'queued'] as RunStatus[];
 const PAGE_RUNS = 1000;
 
 /** Brings a new version's concurrency limit to the gates at which the flow's runs are queued. */
 @Injectable()
 export class LimitChanges implements OnModuleDestroy {
-  /** By organisation. */
+  /** The work under way for each organisation. */
   readonly #working = new Map<string, Promise<void>>();
 
   constructor(

@@ -114,7 +114,7 @@ export class Scheduler implements OnModuleDestroy {
         else next = Math.min(next, taken.value);
       }
     }
-    // Only now, so that one schedule's trouble does not hold up those after it.
+    // The failure is thrown only now, so that one schedule's trouble does not hold up those after it.
     if (failures.length > 0) throw failures[0];
     if (this.#uncorrected.has(organisation)) await runtime.mailboxes.correctTime();
     this.#uncorrected.delete(organisation);

@@ -13,7 +13,7 @@ export type CatchUp = NonNullable<StartNode['catch_up']>;
 
 /** A tick that no server has taken up after this long counts as missed. */
 const LATE_MS = 60_000;
-/** So that one flow's backlog does not hold up the others. */
+/** A look fires at most this many ticks of a flow, so that its backlog does not hold up the others. */
 const TICKS_AT_ONCE = 100;
 
 /** The ticks of one schedule, as one server takes them. */
@@ -62,7 +62,7 @@ export class Ticks {
     }
   }
 
-  /** Past what other servers have dealt with, and past the missed ticks that `catch_up` drops. */
+  /** Moves past what other servers have dealt with, and past the missed ticks that `catch_up` drops. */
   async #skipAhead(now: number, missedUntil: number, catchUp: CatchUp): Promise<void> {
     const cursor = this.#cursor;
     await cursor.sync();
@@ -76,7 +76,7 @@ export class Ticks {
     await this.#reach(catchUp === 'none' ? missedUntil : this.#lastUntil(missedUntil) - 1);
   }
 
-  /** By halving, since a long stop may have missed millions. */
+  /** Finds the last tick up to a time by halving, since a long stop may have missed millions. */
   #lastUntil(until: number): number {
     let [low, high] = [this.next - 1, until];
     while (high - low > 1) {

@@ -30,7 +30,7 @@ export interface Metadata extends Header {
 
 export interface Proposed {
   event: JSONEventData;
-  /** As the server counts them. */
+  /** The event's size, as the server counts it. */
   bytes: number;
 }
 

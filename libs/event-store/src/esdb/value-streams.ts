@@ -15,7 +15,7 @@ const CHUNK = 'value_chunk';
 
 /** Keeps each large value in a stream of its own, in chunks. */
 export class ValueStreams {
-  /** Never used to decode, as having read a value does not protect it. */
+  /** This encoder is never used to decode, as having read a value does not protect it. */
   private readonly encoder = new LargeValues();
   private readonly unsaved = new Map<string, { text: string; saving?: Promise<unknown> }>();
   private trustedSince = Date.now();
@@ -89,7 +89,7 @@ export class ValueStreams {
     if (await this.connection.append(stream, 'no_stream', chunks.slice(0, 1))) {
       chunks.shift();
     } else {
-      // Written first, so that a sweep is either refused or already to be seen.
+      // The mark of use is written first, so that a sweep is either refused or already to be seen.
       await this.connection.append(stream, 'any', [jsonEvent({ type: 'value_used', data: {} })]);
       if ((await this.find(hash)) !== undefined) return;
     }

@@ -44,7 +44,7 @@ export class Database {
     return this.use(async () => (await this.pool.query(queryOf(text, values, deadlineMs))).rows as R[]);
   }
 
-  /** Like `value`, for a statement that takes the store's lock. It is still one round trip. */
+  /** Works like `value`, for a statement that takes the store's lock. It is still one round trip. */
   change<T>(text: string, values: unknown[] = [], deadlineMs = QUERY_MS): Promise<T | undefined> {
     return this.use(async () => {
       const client = await this.pool.connect();

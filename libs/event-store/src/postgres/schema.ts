@@ -3,7 +3,7 @@ export const FORMAT = 1;
 /** The first key of Eddy's advisory locks: "Eddy" in ASCII. */
 const LOCK_CLASS = 0x45646479;
 
-/** The same for every name's length, which an index on the name itself would limit. */
+/** A stream's key is a hash of its name, since an index on the name itself would limit its length. */
 export function keyOf(name: string): string {
   return `sha256(convert_to(${name}, 'UTF8'))`;
 }

@@ -4,7 +4,7 @@ import { newerFormat, unusable } from '../store-errors.js';
 
 export const EVENTS_FILE = 'events.db';
 const FORMAT = 1;
-/** "Eddy" in ASCII. */
+/** The id is "Eddy" in ASCII. */
 const APPLICATION_ID = 0x45646479;
 /** How long another process may hold the database before that is an error. */
 export const BUSY_MS = 5000;

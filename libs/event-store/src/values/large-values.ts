@@ -74,7 +74,7 @@ export class LargeValues {
     return this.restore(JSON.parse(text) as [unknown, Link?], load);
   }
 
-  /** The same, for a text that is already parsed. */
+  /** Decodes a text that is already parsed. */
   restore([rest, link]: [unknown, Link?], load: Load): Promise<unknown> {
     return link ? this.fill(rest, link, load) : Promise.resolve(rest);
   }

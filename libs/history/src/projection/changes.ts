@@ -7,7 +7,7 @@ import type { ApprovalRow, RunRow, SkipRow, Tables } from './tables.js';
 interface Note {
   revision: number;
   row?: Partial<RunRow>;
-  /** Only a run's first counts: the next run at its gate may complete before this one has settled and ended. */
+  /** Only a run's first completion counts: the next run at its gate may complete before this one has settled and ended. */
   completion?: Partial<RunRow>;
   asked?: Pick<ApprovalRow, 'key' | 'prompt' | 'since'>;
   answered?: string;

@@ -20,14 +20,14 @@ class Overtaken extends Error {}
 export class Projection {
   /** What a transaction does first, where the database does not keep writers apart by itself. */
   protected readonly enter: Enter | undefined;
-  /** What the unique index of the runs is on. */
+  /** The unique index of the runs is on these columns. */
   protected readonly runKey: string = 'organisation, id';
   #prepared: Promise<void> | undefined;
   #whole: WholeTables | undefined;
 
   constructor(protected readonly tables: Kysely<Tables>) {}
 
-  /** What queries go through. */
+  /** Queries go through this database. */
   get database(): Kysely<Tables> {
     return this.#whole ?? this.tables;
   }
@@ -50,7 +50,7 @@ export class Projection {
     return this.prepare(true);
   }
 
-  /** '' before anything has come from that source. */
+  /** Gives '' before anything has come from that source. */
   async position(source: string): Promise<string> {
     await this.ready();
     return this.#positionOf(source);

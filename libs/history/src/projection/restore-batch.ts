@@ -18,7 +18,7 @@ export function isPartial({ stream, after, events }: PositionedBatch): boolean {
 }
 
 /**
- * The same events as the store has them, from the last fact before them on. Those that are projected twice change
+ * Gives the same events as the store has them, from the last fact before them on. Those that are projected twice change
  * nothing. A batch of a run that has been pruned stays as it is.
  */
 export async function restoreBatch(store: EventStore, batch: PositionedBatch): Promise<PositionedBatch> {

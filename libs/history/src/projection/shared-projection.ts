@@ -41,7 +41,7 @@ export class SharedProjection extends Projection {
     };
   }
 
-  /** Like `save`, for the partitions in `to`. */
+  /** Works like `save`, for the partitions in `to`. */
   saveTopic(from: Offsets, to: Offsets, changes: Changes): Promise<boolean> {
     return this.saveMoves(movesOf(from, to), changes, (tables) => this.#lock(tables, 'shared'));
   }
@@ -114,7 +114,7 @@ export class SharedProjection extends Projection {
   protected override async prepare(anew: boolean): Promise<void> {
     await this.tables.transaction().execute(async (tables) => {
       await this.enter(tables);
-      // Asked first, so that a user who may not make schemas can use one that was made for it.
+      // The schema is looked for first, so that a user who may not make schemas can use one that was made for it.
       const found = await sql`SELECT FROM pg_catalog.pg_namespace WHERE nspname = ${this.schema}`.execute(tables);
       if (found.rows.length === 0) await tables.schema.createSchema(this.schema).execute();
       await demandOwnTables(tables, this.schema);
@@ -154,7 +154,7 @@ export async function openSharedProjection(url: string): Promise<SharedProjectio
   return projection;
 }
 
-/** In order, so that two writers of the same partitions cannot deadlock. */
+/** The moves are sorted, so that two writers of the same partitions cannot deadlock. */
 function movesOf(from: Offsets, to: Offsets): Move[] {
   return [...to]
     .sort(([a], [b]) => a - b)

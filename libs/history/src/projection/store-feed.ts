@@ -18,7 +18,7 @@ interface Stretch {
 
 export const STORE_SOURCE = 'store';
 const EVENTS_PER_SAVE = 8000;
-/** Few enough that the runs of the same process are not kept waiting. */
+/** The feed yields after this many events, so that the runs of the same process are not kept waiting. */
 const EVENTS_PER_TURN = 1000;
 
 /** Runs `work` one call at a time. All who ask while it runs share the next call, so none gets an answer from before. */

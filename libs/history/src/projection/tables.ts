@@ -61,7 +61,7 @@ export interface SkipRow {
 
 export interface Tables {
   runs: RunRow;
-  /** Those that wait for an answer. */
+  /** The approvals that wait for an answer. */
   approvals: ApprovalRow;
   skips: SkipRow;
   /** Streams in which a wait may have ended at `ended`, and how far the waiters are known to have been told. */

@@ -33,7 +33,7 @@ export interface WaitingApproval {
   run_id: string;
   flow: string;
   key: string;
-  /** Its first 2,000 characters. */
+  /** The first 2,000 characters of the prompt. */
   prompt: string;
   since: string;
 }
@@ -55,7 +55,7 @@ export class History {
     private readonly store: EventStore,
   ) {}
 
-  /** Newest first. */
+  /** Lists runs, newest first. */
   async runs(organisation: string, filter: RunFilter = {}): Promise<Page<RunSummary>> {
     const { flow, status, parent, children, since, until, cursor, limit = PAGE_SIZE } = filter;
     const place = placeOf(cursor, 1);

@@ -2,7 +2,7 @@ import { Refusal } from '#libs/runtime';
 
 export interface Page<Item> {
   items: Item[];
-  /** Null on the last page. A page before the last may be short, or even empty. */
+  /** The cursor is null on the last page. A page before the last may be short, or even empty. */
   next_cursor: string | null;
 }
 

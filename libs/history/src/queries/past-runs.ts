@@ -35,7 +35,7 @@ export class ProjectedPastRuns implements PastRuns {
     return event?.ending.status === 'completed' ? { id: latest.id, outputs: event.ending.outputs } : undefined;
   }
 
-  /** As the tables stand. */
+  /** Gives the latest row as the tables stand, without catching up. */
   async latestRow(series: StoredSeries, before?: string | null): Promise<Row | undefined> {
     let latest: { row: Row; place: string } | undefined;
     for (const line of await this.#lastLines(series, { before })) {
@@ -92,7 +92,7 @@ export class ProjectedPastRuns implements PastRuns {
     return this.#linesTo(plain ? [...retries, plain] : retries);
   }
 
-  /** For each run, the runs of its chain that began, from its original to itself. */
+  /** Gives, for each run, the runs of its chain that began, from its original to itself. */
   async #linesTo(ends: Row[]): Promise<Row[][]> {
     const rows = new Map(ends.map((row) => [row.id, row]));
     for (let found = ends; found.length > 0;) {

@@ -36,7 +36,7 @@ export class Moments {
     private readonly runId: string,
   ) {}
 
-  /** Without a revision, or past the end, the latest. */
+  /** Gives the latest moment if there is no revision, or one past the end. */
   async at(revision = Infinity): Promise<Moment> {
     let earlier: JsonObject | undefined;
     const { state, frame, event } = await playheadAt(this.reader, this.runId, revision, ({ vars }) => {

@@ -10,7 +10,7 @@ export interface Playhead {
 
 interface PlayOptions {
   to?: number;
-  /** Called after each event. It gives true to stop there. */
+  /** This is called after each event. It gives true to stop there. */
   visit?: () => boolean;
   /** Given the frame just before the event at `to`, if that is one that can write variables. */
   beforeWrite?: (frame: Frame) => void;

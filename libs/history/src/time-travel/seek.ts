@@ -11,7 +11,7 @@ export async function before(reader: RunReader, runId: string, holds: (state: Ru
   for (let low = 0, high = snapshots.revisions.length - 1; low <= high;) {
     const middle = (low + high) >> 1;
     const state = await snapshots.restore(first, snapshots.revisions[middle]!);
-    // Those of another release are the oldest, so any that can be used lie further on.
+    // Snapshots of another release are the oldest, so any that can be used lie further on.
     if (state && holds(state)) high = middle - 1;
     else {
       low = middle + 1;

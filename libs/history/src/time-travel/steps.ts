@@ -23,15 +23,15 @@ import { before, until } from './seek.js';
 export interface StepFilter extends PageOptions {
   node?: string;
   status?: StepView['status'];
-  /** Only those directly in this activation; with `index`, in that iteration of it. */
+  /** Lists only the steps directly in this activation, or with `index` in that iteration of it. */
   within?: string;
   index?: number;
-  /** Only those that started after this revision, in place of a cursor. */
+  /** Lists only the steps that started after this revision, in place of a cursor. */
   after?: number;
 }
 
 export interface StepDetail extends StepView {
-  /** Those that use a helper stand as their templates. */
+  /** Parameters that use a helper stand as their templates. */
   params: JsonObject | null;
   attempt_log: { attempt: number; ended_at: number; error: StepError | null; retry_in_ms: number | null }[];
 }
@@ -47,7 +47,7 @@ export class Steps {
     private readonly runId: string,
   ) {}
 
-  /** In order of starting, each as it stands now. */
+  /** Lists the steps in order of starting, each as it stands now. */
   async list(filter: StepFilter = {}): Promise<Page<StepView>> {
     const { status, cursor, limit = PAGE_SIZE } = filter;
     const [after = filter.after ?? 0] = placeOf(cursor) ?? [];

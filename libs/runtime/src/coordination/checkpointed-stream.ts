@@ -20,7 +20,7 @@ export type Forgotten = { type: 'finished_forgotten' };
 export abstract class CheckpointedStream<E extends StoredEvent, State extends object> extends SharedStream<
   E | CheckpointPart
 > {
-  /** Is called after `bytes` has changed. */
+  /** This is called after `bytes` has changed. */
   onResize: (() => void) | undefined;
   /** The revision at which the fold last forgot something. */
   #forgottenAt = 0;

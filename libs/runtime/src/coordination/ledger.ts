@@ -30,7 +30,7 @@ interface LedgerState {
 
 /** An organisation's credits. */
 export class Ledger extends CheckpointedStream<LedgerEvent, LedgerState> {
-  /** Null is no limit. It falls only when a run settles. */
+  /** A null balance is no limit. The balance falls only when a run settles. */
   balance: number | null = null;
   /** This much is set aside for unfinished runs. */
   reserved = 0;

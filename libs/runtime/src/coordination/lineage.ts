@@ -17,7 +17,7 @@ type LineageEvent =
  * settles which run retries which, and whether `prune` came first.
  */
 export class Lineage extends SharedStream<LineageEvent> {
-  /** Whether `prune` has it. Nothing in it can be retried then. */
+  /** Whether `prune` has taken the lineage. Nothing in it can be retried then. */
   isSealed = false;
   readonly #claims = new Map<string, string[]>();
   #count = 0;
@@ -26,7 +26,7 @@ export class Lineage extends SharedStream<LineageEvent> {
     super(store, LINEAGE_PREFIX + lineage);
   }
 
-  /** As of the last sync, oldest first. A gate has turned away all but the last. */
+  /** Gives the runs that claimed to retry a run, oldest first, as of the last sync. A gate has turned away all but the last. */
   claimsOn(id: string): string[] {
     return [...(this.#claims.get(id) ?? [])];
   }
@@ -55,7 +55,7 @@ export function newLineage(id: string): string {
   return `${id}~${randomUUID().slice(-12)}`;
 }
 
-/** For a run that does not name its lineage, the name follows from the first run. Undefined if the way there is broken. */
+/** For a run that does not name its lineage, the name follows from the first run. Gives nothing if that is gone. */
 export async function lineageOf(store: Streams, start: RunStarted | undefined): Promise<string | undefined> {
   const seen = new Set<string>();
   while (start && !seen.has(start.id)) {

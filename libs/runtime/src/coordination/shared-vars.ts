@@ -37,7 +37,7 @@ export class SharedVars extends CheckpointedStream<VarEvent, VarsState> {
     await this.append({ type: 'var_set', name, value });
   }
 
-  /** Says whether there was one. */
+  /** Says whether the variable existed. */
   async delete(name: string): Promise<boolean> {
     await this.sync();
     if (!this.#values.has(name)) return false;

@@ -23,7 +23,7 @@ export interface PruneOptions {
 
 export interface Pruned {
   runs: number;
-  /** The runs of their subflows. */
+  /** How many runs of their subflows went with them. */
   children: number;
   /** These runs are old enough, but are needed for `run.previous` or are in a chain of retries of which some run stays. */
   kept: number;
@@ -117,7 +117,7 @@ class Pruner {
     return lineage === undefined || new Lineage(this.#streams, lineage).seal(new Set(families));
   }
 
-  /** The roots, their children, and so on. */
+  /** Gives the roots, then their children, and so on. */
   async #generationsOf(ids: string[]): Promise<string[][]> {
     if (ids.length === 0) return [];
     return [ids, ...(await this.#generationsOf(await this.index.childrenOf(ids)))];

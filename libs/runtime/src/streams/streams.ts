@@ -15,7 +15,7 @@ const PATIENCE = 5;
 const PAUSE_MS_FIRST = 20;
 const PAUSE_MS_MAX = 2000;
 
-/** With a count, as unique as a UUID for each append, at half the bytes and a fraction of the cost. */
+/** With a count after it, this is as unique as a UUID for each append, at half the bytes and a fraction of the cost. */
 const APPEND_ID_PREFIX = randomBytes(12).toString('base64url');
 let appendsMade = 0;
 
