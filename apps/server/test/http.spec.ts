@@ -48,7 +48,7 @@ it.each<[string, string, CallOptions, number, string]>([
   ['a foreign cursor', 'GET /v1/flows?cursor=abc', {}, 400, 'cursor'],
   ['a missing field', 'POST /v1/runs/r/approvals', { body: { key: 'ask' } }, 400, 'decision is required'],
   ['a missing value', 'PUT /v1/vars/v', { body: {} }, 400, 'value is required'],
-  ['a wrong item of a list', START, { body: { breakpoints: ['a', 1, 2] } }, 400, 'breakpoints[1] must be text.'],
+  ['a wrong item of a list', START, { body: { breakpoints: ['a', 1, 2] } }, 400, 'must be a list of texts.'],
   ['two wrong fields', START, { body: { version: 0, id: '' } }, 400, 'must be at least 1; id must not be empty.'],
   ['a wrong choice', 'GET /v1/runs?status=done', {}, 400, 'status must be one of: queued, running'],
   ['a day that does not exist', 'GET /v1/runs?since=2030-02-30', {}, 400, 'since must be a time such as'],

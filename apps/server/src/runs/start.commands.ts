@@ -133,11 +133,12 @@ export class RetryRunHandler extends LaunchHandler {
 /** A repeated id or key gives the first call's run, which must not pass for a run with other options. */
 function demandAsAsked(start: RunStarted, asked: Pick<RunStarted, 'version' | 'from' | 'keep' | 'breakpoints'>): void {
   const textOf = (option: unknown): string => JSON.stringify([...new Set([option ?? []].flat())].sort());
+  const shown = (option: unknown): string => JSON.stringify(option).slice(0, 200);
   for (const [name, option] of Object.entries(asked)) {
     const had = start[name as keyof typeof asked];
     if (option === undefined || textOf(option) === textOf(had)) continue;
-    const then = had === undefined ? `no ${name}` : `${name} ${JSON.stringify(had)}`;
-    const message = `Run ${start.id} was started with ${then}, and this call asks for ${JSON.stringify(option)}.`;
+    const then = had === undefined ? `no ${name}` : `${name} ${shown(had)}`;
+    const message = `Run ${start.id} was started with ${then}, and this call asks for ${shown(option)}.`;
     throw Refusal.of('conflict', `${message} Use another id or idempotency key.`);
   }
 }

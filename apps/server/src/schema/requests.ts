@@ -29,8 +29,11 @@ export function flag(description: string): z.ZodOptional<z.ZodBoolean> {
   return z.boolean().describe(description).optional();
 }
 
-export function texts(description: string): z.ZodOptional<z.ZodArray<z.ZodString>> {
-  return z.array(z.string()).describe(description).optional();
+/** `z.array` would build an issue for each wrong item, and a body can hold millions of items. */
+export function texts(description: string): z.ZodOptional<z.ZodType<string[]>> {
+  const isTexts = (given: unknown): boolean => Array.isArray(given) && given.every((item) => typeof item === 'string');
+  const schema = z.custom<string[]>(isTexts, 'must be a list of texts');
+  return schema.meta({ description, type: 'array', items: { type: 'string' } }).optional();
 }
 
 /** Any JSON. The value is the user's, so it is neither looked into nor copied. */
@@ -55,7 +58,7 @@ export function checked<Schema extends z.ZodObject>(schema: Schema, given: unkno
   }
   const result = schema.safeParse(present, { error: wordsFor });
   if (result.success) return result.data;
-  // Each field is reported once, however many items of a long list are wrong.
+  // A field that fails several checks is reported once.
   const problems = new Map<unknown, string>();
   for (const { path, message } of result.error.issues) {
     if (!problems.has(path[0])) problems.set(path[0], `${z.core.toDotPath(path)} ${message}`);
