@@ -5,6 +5,7 @@ import { start } from '../../engine/test/rig.js';
 import { FlowLimits } from '../src/coordination/flow-limits.js';
 import { FoldCache } from '../src/coordination/fold-cache.js';
 import { Gate } from '../src/coordination/gate.js';
+import { leaveCommand } from '../src/coordination/inbox.js';
 import { Ledger } from '../src/coordination/ledger.js';
 import { Mailbox } from '../src/coordination/mailbox.js';
 import { SharedVars } from '../src/coordination/shared-vars.js';
@@ -286,4 +287,11 @@ it('keeps folds in memory by their size as well as their number', () => {
   for (const index of range(100)) Object.assign(cache.get(`s${index}`), { bytes: 1_000_000 }).onResize!();
   expect(cache.all().length).toBeLessThan(35);
   expect(cache.get('s99').bytes).toBe(1_000_000);
+});
+
+it('leaves a command in an inbox without reading the earlier ones', async () => {
+  const read = jest.spyOn(world.store, 'read');
+  const revisions = [];
+  for (const effect of 'abc') revisions.push(await leaveCommand(world.store, 'r', { type: 'run_poked', effect }));
+  expect([revisions, read.mock.calls.length, (await stored('inbox-r')).length]).toEqual([[1, 2, 3], 0, 3]);
 });
