@@ -3,6 +3,7 @@ import type { AttemptResult } from '#libs/engine';
 import { type Helpers } from '#libs/expression';
 import { cloneJson, plainJson, type JsonObject } from '#libs/json';
 import { Report, UnsureError } from './report.js';
+import { connectionFaultOf } from './connection-errors.js';
 import { Context } from './context.js';
 import type { HandlerCall } from './contract.js';
 import { isCredits } from './declaration.js';
@@ -152,5 +153,5 @@ function cancellation(): DOMException {
 
 /** `isNativeError` comes first, because `instanceof` would run a proxy's own code. */
 function isUnsure(thrown: unknown): boolean {
-  return types.isNativeError(thrown) && thrown instanceof UnsureError;
+  return (types.isNativeError(thrown) && thrown instanceof UnsureError) || connectionFaultOf(thrown) === 'broken';
 }

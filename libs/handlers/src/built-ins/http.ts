@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { Agent } from 'undici';
 import type { JsonObject } from '#libs/json';
+import { connectionFaultOf } from '../connection-errors.js';
 import { UnsureError } from '../report.js';
 import type { HandlerContext } from '../handler.js';
 import type { Secrets } from '../secrets.js';
@@ -14,8 +15,6 @@ const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
 
 /** A gateway gives these when it got no answer itself. */
 const UNANSWERED_STATUSES = new Set([502, 504]);
-/** These error codes mean that no byte of the request was sent. */
-const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_(CONNECT_TIMEOUT|INVALID_ARG))$|CERT|^UNABLE_TO_VERIFY/;
 
 /** Undici's global agent is avoided, because it is shared with Node's own `fetch`, whose version may differ. */
 const agent = new Agent();
@@ -36,8 +35,8 @@ export async function http(
   } catch (cause) {
     if (cause instanceof AddressRefused)
       return ctx.fail(`${subject} was refused: ${cause.message}`, null, { retryable: false, unsure: answered });
-    const { code = '' } = cause as NodeJS.ErrnoException;
-    const Kind = answered || !NEVER_SENT.test(code) ? UnsureError : Error;
+    const { code } = cause as NodeJS.ErrnoException;
+    const Kind = answered || connectionFaultOf(cause) !== 'unsent' ? UnsureError : Error;
     throw new Kind(`${subject} failed${code === 'ECONNREFUSED' ? ': the connection was refused' : ''}`, { cause });
   }
   const { status } = response;
