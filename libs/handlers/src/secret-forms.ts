@@ -1,5 +1,7 @@
 /** Shorter text turns up in ordinary data by chance, so it is masked only as a whole string. */
 export const MASKED_WITHIN_FROM = 8;
+/** The step that was given a secret is likely to quote it, so there a shorter one is searched for too. */
+export const GIVEN_MASKED_WITHIN_FROM = 4;
 /** Text this long is no ordinary word or number. */
 export const DISTINCTIVE_FROM = 16;
 
@@ -11,9 +13,9 @@ export function escapeJson(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }
 
-/** Gives the encodings in which a service or a library may return a text. */
-export function formsOf(text: string): string[] {
-  if (!hasLength(text, MASKED_WITHIN_FROM)) return [];
+/** Gives the encodings in which a service or a library may return a text, if they have `least` characters. */
+export function formsOf(text: string, least = MASKED_WITHIN_FROM): string[] {
+  if (!hasLength(text, least)) return [];
   const bytes = Buffer.from(text);
   const wellFormed = bytes.toString();
   const hex = (character: string, digits: number): string => character.charCodeAt(0).toString(16).padStart(digits, '0');
@@ -34,5 +36,5 @@ export function formsOf(text: string): string[] {
     ...[json, escapeJson(json), asciiJson, json.replaceAll('/', '\\/'), asciiJson.replaceAll('/', '\\/')],
     ...percent,
   ];
-  return [...new Set(forms)].filter((form) => hasLength(form, MASKED_WITHIN_FROM));
+  return [...new Set(forms)].filter((form) => hasLength(form, least));
 }

@@ -4,7 +4,14 @@ import { BigInteger, isContainer, isJsonObject, type Json } from '#libs/json';
 import { isBinary, toBinary } from './binary.js';
 import type { HandlerCall } from './contract.js';
 import type { KnownSecrets, SecretPattern } from './known-secrets.js';
-import { DISTINCTIVE_FROM, escapeJson, formsOf, hasLength, MASKED_WITHIN_FROM } from './secret-forms.js';
+import {
+  DISTINCTIVE_FROM,
+  escapeJson,
+  formsOf,
+  GIVEN_MASKED_WITHIN_FROM,
+  hasLength,
+  MASKED_WITHIN_FROM,
+} from './secret-forms.js';
 
 /** This name marks a match that can only be the step's own secret coming back. Masking it loses no data. */
 const ECHO = '';
@@ -40,7 +47,8 @@ export class Secrets {
   addSecret(name: string, value: string): void {
     this.known.values.given?.(name, value);
     this.read.secrets.set(name, value);
-    this.read.patterns.set(value, { name: this.nameFor(value, [name]), value, forms: formsOf(value) });
+    const forms = formsOf(value, GIVEN_MASKED_WITHIN_FROM);
+    this.read.patterns.set(value, { name: this.nameFor(value, [name]), value, forms });
   }
 
   /**
@@ -101,7 +109,7 @@ export class Secrets {
       return found ? this.mark(found.text, found.name) : value;
     }
     if (typeof value === 'number' || value instanceof BigInteger) {
-      const found = isLong(String(value)) && maskMatches(String(value), patterns);
+      const found = this.secretInNumber(String(value), patterns);
       return found ? this.mark(MASK, found.name) : value;
     }
     if (typeof value === 'boolean' || value === null) return value;
@@ -114,6 +122,12 @@ export class Secrets {
     return Object.fromEntries(
       entries.map(([key, item]) => [this.maskValue(key, patterns) as string, this.maskValue(item, patterns)]),
     );
+  }
+
+  /** A few digits turn up in long numbers by chance, so a short secret matches only a whole number. */
+  private secretInNumber(digits: string, patterns: SecretPattern[]): { name: string } | undefined {
+    if (isLong(digits)) return maskMatches(digits, patterns, MASKED_WITHIN_FROM);
+    return digits.length >= GIVEN_MASKED_WITHIN_FROM ? this.#read?.patterns.get(digits) : undefined;
   }
 
   private maskBytes(base64: string, content_type: string, patterns: SecretPattern[]): Record<string, Json> {
@@ -142,11 +156,12 @@ function partsOf(value: Json): string[] {
  * Masks the secrets in a text, and names the first one that is not an echo. Gives undefined if there are none. All
  * matches are found before any is replaced, so that overlapping matches leave no remnant.
  */
-function maskMatches(text: string, patterns: SecretPattern[]): { text: string; name: string } | undefined {
+function maskMatches(text: string, patterns: SecretPattern[], least = 0): { text: string; name: string } | undefined {
   const spans: { start: number; end: number; name: string }[] = [];
   for (const { name, value, forms } of patterns) {
     if (text === value && text !== '') spans.push({ start: 0, end: text.length, name });
     for (const form of forms) {
+      if (form.length < least) continue;
       for (let start = text.indexOf(form); start >= 0; start = text.indexOf(form, start + form.length))
         spans.push({ start, end: start + form.length, name });
     }

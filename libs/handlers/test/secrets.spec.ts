@@ -113,11 +113,29 @@ describe('masking', () => {
     ],
     ["{{ secret('T')[:7] }}", 'long-secret', 'long-se'],
     ["{{ secret('T') }}", 'short', '***'],
-    ["is {{ secret('T') }}", 'short', 'is short'],
+    ["is {{ secret('T') }}", 'short', 'is ***'],
+    ["is {{ secret('T') }}", 'four', 'is ***'],
+    ["is {{ secret('T') }}", 'one', 'is one'],
+    ["{{ secret('T') | int }}", '4711', '***'],
+    ["{{ secret('T') | int }}", '1', 1],
     ["{{ secret('T') | upper }}", 'short', 'SHORT'],
     ["{{ secret('T') }}", '', ''],
   ])('of %s with the secret "%s"', async (template, secret, output) => {
     expect(withoutMarks((await call(({ v }) => v, template, secret)).output)).toEqual(output);
+  });
+
+  it('covers a short secret within the result and the error of the step that was given it, and marks them', async () => {
+    const dsn = (v: string) => `db://u:${v}@h ${encodeURIComponent(v)}`;
+    const { output } = await call(({ v }) => dsn(v), undefined, 'hunt/r2');
+    const { error } = await call(({ v }) => Promise.reject(new Error(dsn(v))), undefined, 'hunt/r2');
+    for (const text of [output, error!.message])
+      expect([withoutMarks(text), secretMarkedIn(text)]).toEqual(['db://u:***@h ***', 'T']);
+  });
+
+  it('leaves a short secret within a longer number, and within the text of a step that was not given it', async () => {
+    expect(await call(() => [1747110000, 47110], undefined, '4711')).toEqual({ output: [1747110000, 47110] });
+    const registry = new HandlerRegistry({ other: () => 'room 4711' }, withSecret('4711'));
+    expect(await attempt(registry, 'other', {}, { secretsRead: () => [['T', 0]] })).toEqual({ output: 'room 4711' });
   });
 
   it('leaves no remnant where two values overlap', async () => {
