@@ -1,7 +1,7 @@
 import { nearest } from '#libs/expression';
 import { quote, type JsonPath } from '#libs/json';
 
-const WARNING_CODES = ['cycle', 'budget_near', 'write_conflict', 'implicit_break'] as const;
+const WARNING_CODES = ['cycle', 'budget_near', 'write_conflict', 'implicit_break', 'monitor_wins'] as const;
 
 const ERROR_CODES = [
   'syntax',

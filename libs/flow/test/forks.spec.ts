@@ -30,3 +30,19 @@ it('the quick checks of a fork agree with plain searches', () => {
   });
   fc.assert(property, { seed: 1, numRuns: 2000 });
 });
+
+it.each([
+  ['any', 'split -> watch -> meet, split -> a -> meet', ['monitor_wins watch']],
+  ['any', 'split -> watch -> note -> meet, split -> a -> meet', ['monitor_wins watch']],
+  ['any', 'split -> watch -> b -> meet, split -> a -> meet', []],
+  ['any', 'split -> watch, split -> a -> meet', []],
+  ['all', 'split -> watch -> meet, split -> a -> meet', []],
+])('a monitor and a join of %s: %s gives %j', (mode, edges, diagnostics) => {
+  const note = { type: 'set_vars', assignments: [{ name: 'n', expr: '1' }] };
+  const fields = {
+    watch: { until_join: { every_seconds: 1 } },
+    meet: { mode },
+    ...(edges.includes('note') && { note }),
+  };
+  expect(found(sketch(`start -> split, ${edges}`, fields))).toEqual(diagnostics);
+});

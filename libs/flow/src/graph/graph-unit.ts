@@ -11,6 +11,7 @@ import { ExpressionChecker } from './expressions.js';
 import { checkForks } from './forks.js';
 import type { Graph, Settings, Vertex } from './graph.js';
 import { checkLoopEntries } from './loop-entries.js';
+import { checkMonitors } from './monitors.js';
 import { findStarts, pairUp } from './pairing.js';
 import { planNode } from './plan-nodes.js';
 import { readEdges } from './read-edges.js';
@@ -52,6 +53,7 @@ export class GraphUnit implements Unit {
     const regions = findRegions(graph, starts, report);
     for (const region of regions) {
       checkForks(region, report);
+      checkMonitors(region, report);
       checkLoopEntries(region, report);
       checkCycles(region, report);
     }
