@@ -201,6 +201,23 @@ describe('a large value that is passed on', () => {
     expect(held(new Rig(wide(step('a', { v }))))).toBe(count);
   });
 
+  it.each([
+    'inputs.docs[0]',
+    'inputs.docs.1.text',
+    'inputs.docs[-1]',
+    'inputs.docs[loop.index].text',
+    'inputs.by_name[inputs.names[loop.index]]',
+  ])('counts once in calls and in compensations when it is picked by %s', (expression) => {
+    const params = { v: `{{ ${expression} }}` };
+    const docs = ['a', 'b', 'c'].map((name) => ({ text: big + name }));
+    const inputs = { docs, names: ['a', 'a', 'a'], by_name: { a: big } };
+    const body = step('a', params, { compensate: { handler: 'work', params } });
+    const rig = new Rig(looped({ loop_mode: 'count', count: 3, max_parallel_iterations: 3 }, body), { inputs });
+    expect([rig.calling.length, held(rig)]).toEqual([3, 4]);
+    for (const key of rig.calling) rig.finish(key, { output: null });
+    expect([rig.view().status, held(rig)]).toEqual(['waiting', 4]);
+  });
+
   it("counts once as a loop's items and as a call's parameter", () => {
     const fields = { loop_mode: 'for_each', items_expr: 'inputs.docs' };
     const flow = looped(fields, step('a', { v: '{{ loop.item }}' }), { inputs: { docs: { default: [big, big] } } });

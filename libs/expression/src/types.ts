@@ -20,6 +20,8 @@ export type Helpers = Record<HelperName, (name: string) => string>;
 export interface Reference {
   root: string;
   path: string[];
+  /** The keys after the path, as far as each is a constant or another reference: `i` and `b` in the example. */
+  picks?: (string | number | Reference)[];
   offset: number;
 }
 

@@ -7,7 +7,7 @@ test('analysis lists free names with their constant keys, and each helper', () =
     "steps.a['output'][i].b + inputs.get('x') + range(file.size) + secret(env('B'))",
   );
   expect(references).toEqual([
-    { root: 'steps', path: ['a', 'output'], offset: 0 },
+    { root: 'steps', path: ['a', 'output'], picks: [{ root: 'i', path: [], offset: 18 }, 'b'], offset: 0 },
     { root: 'i', path: [], offset: 18 },
     { root: 'inputs', path: [], offset: 25 },
     { root: 'file', path: ['size'], offset: 49 },

@@ -7,8 +7,8 @@ import type { RunState } from '../state/run-state.js';
 import { sizeOf } from '../state/sizes.js';
 import type { Execution, Viewpoint } from '../state/tree.js';
 
-/** A name that a template reads, and the constant keys after it. */
-export type Read = Pick<Reference, 'root' | 'path'>;
+/** A name that a template reads, and the keys after it. */
+export type Read = Pick<Reference, 'root' | 'path' | 'picks'>;
 
 /** The store keeps a larger value once and gives every reader the same object. A smaller one is read back as a copy. */
 const COPIED_BYTES_MAX = 2048;
@@ -17,17 +17,22 @@ const COPIED_BYTES_MAX = 2048;
  * The size of a value that templates gave, without the large parts that they only passed on from what the run holds.
  * A document that goes to a thousand calls is in memory once. Parts are matched by content and not by identity, so that
  * the count is the same when the run is decided, folded or replayed.
+ * @param view Only what can be read from here counts as held.
+ * @param renderedIn The keys that pick a part, such as `loop.index`, are read from here.
  */
 export function ownSizeOf(
   state: RunState,
   view: Viewpoint,
   value: Json | undefined,
   reads: () => readonly Read[],
+  renderedIn = view,
 ): number {
   const size = sizeOf(value);
   if (size <= COPIED_BYTES_MAX) return size;
   const scope = new RunScope(state, view);
-  const held = reads().map((reference) => valueAt(scope, reference));
+  const keys = new RunScope(state, renderedIn);
+  // A template that waits for a secret keeps the whole list, and any other keeps only the item that it picks.
+  const held = reads().flatMap((read) => [valueAt(scope, read), ...(read.picks ? [pickedBy(scope, keys, read)] : [])]);
   if (state.pipeline) held.push(state.pipeline.payload);
   return size - borrowedBytes(value!, held);
 }
@@ -42,8 +47,9 @@ export function ownSizeOfParams(
   view: Viewpoint,
   { params, late }: Params,
   reads: () => readonly Read[],
+  renderedIn = view,
 ): number {
-  return ownSizeOf(state, view, params, reads) + ownSizeOf(state, view, late?.scope, reads);
+  return ownSizeOf(state, view, params, reads, renderedIn) + ownSizeOf(state, view, late?.scope, reads, renderedIn);
 }
 
 function borrowedBytes(value: Json, held: (Json | undefined)[]): number {
@@ -69,4 +75,14 @@ function valueAt(scope: Scope, { root, path }: Read): Json | undefined {
   let depth = 0;
   while (value instanceof LazyMapping) value = depth < path.length ? value.get(path[depth++]!) : undefined;
   return follow(value, path.slice(depth));
+}
+
+function pickedBy(scope: Scope, keys: Scope, read: Read): Json | undefined {
+  let value = valueAt(scope, read);
+  for (const pick of read.picks ?? []) {
+    const key = typeof pick === 'object' ? pickedBy(keys, keys, pick) : pick;
+    if (typeof key === 'number' && Array.isArray(value)) value = value.at(key);
+    else value = typeof key === 'string' || typeof key === 'number' ? follow(value, [String(key)]) : undefined;
+  }
+  return value;
 }

@@ -35,7 +35,7 @@ function owe(state: RunState, { key, node, lane, reused }: Execution, action: Un
   // A compensation outlives its iteration and its step's result, so it can borrow only what the root frame holds.
   const reads = (): Read[] =>
     frame !== state.root && node.type === 'step' ? state.program.params(node.compensate!).references : [];
-  const bytes = key.length + sizeOfAction(state, action, reads);
+  const bytes = key.length + sizeOfAction(state, frame, action, reads);
   addUndo(state, frame, {
     ...action,
     key,
@@ -48,12 +48,12 @@ function owe(state: RunState, { key, node, lane, reused }: Execution, action: Un
   if (!reused) lane.lastOwed = key;
 }
 
-function sizeOfAction(state: RunState, action: UndoAction, reads: () => Read[]): number {
+function sizeOfAction(state: RunState, frame: Frame, action: UndoAction, reads: () => Read[]): number {
   if ('child' in action) return action.child.length;
   const { call, idempotency_key } = action;
   return (
     idempotency_key.length +
-    ('error' in call ? call.error.message.length : ownSizeOfParams(state, state.root, call, reads))
+    ('error' in call ? call.error.message.length : ownSizeOfParams(state, state.root, call, reads, frame))
   );
 }
 
@@ -62,7 +62,7 @@ export function oweForChildsSteps(state: RunState, frame: Frame, child: Undo, re
   const { node, path, within } = child;
   for (const undo of read.undos) {
     const key = `${child.key}/${undo.key}`;
-    const bytes = key.length + sizeOfAction(state, undo, () => []);
+    const bytes = key.length + sizeOfAction(state, frame, undo, () => []);
     addUndo(state, frame, { ...undo, key, node, path, within, order: state.undosOwed++, bytes });
   }
   for (const key of read.unsure) frame.owed.unsure.push(`${child.key}/${key}`);

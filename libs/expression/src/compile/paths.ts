@@ -2,7 +2,7 @@ import { absent, member } from '../runtime/access.js';
 import { Undefined, type Value } from '../runtime/value.js';
 import { toJson } from '../runtime/conversions.js';
 import type { Node, NodeOf } from '../syntax/ast.js';
-import { LazyMapping } from '../types.js';
+import { LazyMapping, type Reference } from '../types.js';
 import { LOOP_KEYS } from './for-loop.js';
 import type { Code, Unit } from './unit.js';
 
@@ -10,6 +10,9 @@ interface Step {
   key: string;
   node: Node;
 }
+
+/** Holds the reference of each node that only selects a part of a free name. */
+const selections = new WeakMap<Node, Reference>();
 
 /** Compiles a name or a member. A run of constant keys, as in `steps.a.output`, becomes one loop. */
 export function compilePath(node: NodeOf<'name' | 'member'>, unit: Unit): Code {
@@ -26,6 +29,7 @@ export function compilePath(node: NodeOf<'name' | 'member'>, unit: Unit): Code {
   else start = base.kind === 'member' && steps.length === 0 ? compileSubscript(base, unit) : unit.compile(base);
   if (steps.length === 0) return start;
   const keys = steps.map((step) => step.key);
+  if (base.kind !== 'name') notePicks(node, base, keys);
   return (evaluation) => {
     let value = start(evaluation);
     for (let index = 0; index < keys.length; index++) {
@@ -48,7 +52,9 @@ function compileName(node: NodeOf<'name'>, steps: Step[], unit: Unit): Code {
     if (local.isSecret) unit.secretReads++;
     return (evaluation) => evaluation.locals![local.slot] as Value;
   }
-  unit.references.push({ root: name, path: steps.map((step) => step.key), offset: node.start });
+  const reference = { root: name, path: steps.map((step) => step.key), offset: node.start };
+  unit.references.push(reference);
+  selections.set(steps.at(-1)?.node ?? node, reference);
   const missing = new Undefined(node, () => `nothing is named ${name} here`);
   return (evaluation) => {
     const value = evaluation.scope.get(name);
@@ -59,5 +65,21 @@ function compileName(node: NodeOf<'name'>, steps: Step[], unit: Unit): Code {
 function compileSubscript(node: NodeOf<'member'>, unit: Unit): Code {
   const subject = unit.compile(node.subject);
   const key = unit.compile(node.key);
+  const pick = indexOf(node.key) ?? selections.get(node.key);
+  if (pick !== undefined) notePicks(node, node.subject, [pick]);
   return (evaluation) => member(subject(evaluation), toJson(key(evaluation)), node);
+}
+
+function indexOf(key: Node): number | undefined {
+  const isNegative = key.kind === 'sign' && key.operator.text === '-';
+  const digits = isNegative ? key.operand : key;
+  if (digits.kind !== 'literal' || typeof digits.value !== 'number') return undefined;
+  return isNegative ? -digits.value : digits.value;
+}
+
+function notePicks(node: Node, subject: Node, picks: NonNullable<Reference['picks']>): void {
+  const reference = selections.get(subject);
+  if (!reference) return;
+  reference.picks = [...(reference.picks ?? []), ...picks];
+  selections.set(node, reference);
 }
