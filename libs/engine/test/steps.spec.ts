@@ -125,6 +125,55 @@ describe('parameters', () => {
   });
 });
 
+describe('a data edge whose path is undefined', () => {
+  const edge = (output: string, from = 'a') => ({ from, output, to: 'b', input: 'user' });
+  const flow = (edges: (object | string)[], { a = {}, b = {}, ...more }: any = {}) => ({
+    nodes: [start, step('a', { user: 7, ...a }), step('b', b), step('later')],
+    edges: ['start -> a -> b -> later', ...edges],
+    ...more,
+  });
+
+  it('fails its step, and names the path', () => {
+    const message = expect.stringContaining('"user" finds no "usr.id" in the output of "a"');
+    expect(new Rig(flow([edge('usr.id')])).run().error).toMatchObject({ node: 'b', code: 'expression_error', message });
+  });
+
+  it.each([
+    ['the step has a default', flow([edge('usr')], { b: { user: 1 } }), { user: 1 }],
+    ['another edge gives a value', flow([edge('usr'), edge('user')]), { user: 7 }],
+    ['its source has not run', flow([edge('user', 'later')]), {}],
+    ['its source failed', flow([edge('user'), 'a.failure -> b'], { a: { throws: true } }), {}],
+    ['missing values are empty', flow([edge('usr')], { missing_values: 'empty' }), {}],
+  ])('is no error when %s', (_, document, params) => {
+    expect(new Rig(document).run().by.b!.output).toEqual(params);
+  });
+});
+
+describe("a monitor's idempotency key", () => {
+  /** Gives the keys of the first sample, of the second, and of the second after each kind of restart. */
+  const keysOf = (started = {}) => {
+    const nodes = [start, step('m', {}, { until_join: { every_seconds: 1 } }), { id: 'w', type: 'wait', duration: 9 }];
+    const rig = new Rig({ nodes, edges: ['start -> m -> w'] }, { start: started });
+    const key = () => rig.calls[0]!.idempotencyKey;
+    const first = key();
+    rig.finish('m');
+    rig.tick(1000);
+    const keys = [first, key()];
+    rig.crash();
+    keys.push(key());
+    rig.crash({ snapshot: true }).proceed();
+    return [...keys, key()];
+  };
+
+  it('is new for each sample, and outlasts a crash', () => {
+    expect(keysOf()).toEqual(['seed.m:1', 'seed.m:2', 'seed.m:2', 'seed.m:2']);
+  });
+
+  it('stays the same in a run of format 1', () => {
+    expect(keysOf({ keyed_by_order: true })).toEqual(Array(4).fill('seed:m'));
+  });
+});
+
 describe('credits', () => {
   it('count every attempt and what the handler charges, and add up exactly', () => {
     const rig = single({ handler: 'paid', retry: { attempts: 20, delay_seconds: 0 } }, { max_credits: 1.5 });

@@ -15,7 +15,7 @@ import type { Decider, Site } from './decider.js';
 import { followUnmasked, refuseMasked, refuseMaskedRead } from './masked-text.js';
 import { failAtOnce, recall, reuse } from './outcomes.js';
 import { routeStage } from './pipeline.js';
-import { expressionError } from './value-error.js';
+import { expressionError, ValueError } from './value-error.js';
 
 export function startStep(decider: Decider, site: Site<StepNode>): void {
   const { lane, node, key } = site;
@@ -63,7 +63,19 @@ function paramsOf({ state }: Decider, node: StepNode, view: Viewpoint, scope: Sc
     const value = followUnmasked(state, resultOf(state, view, from)?.output, output);
     if (value !== undefined) setKey(given, input, value);
   }
+  if (state.plan.missing_values !== 'empty') refuseEmptyEdges(state, node, view, given);
   return render(state, node, scope, given);
+}
+
+/** A source that failed or has not run is expected to give nothing, and a saved parameter is the edge's default. */
+function refuseEmptyEdges(state: RunState, node: StepNode, view: Viewpoint, given: JsonObject): void {
+  for (const { from, output, input } of node.data_edges) {
+    if (Object.hasOwn(given, input) || Object.hasOwn(node.params, input)) continue;
+    const source = resultOf(state, view, from);
+    if (!source || source.error) continue;
+    const problem = `The data edge to the parameter "${input}" finds no "${output.join('.')}" in the output of "${from}".`;
+    throw new ValueError(`${problem} Correct the path, or give the parameter a default in "params".`);
+  }
 }
 
 export function renderParams(decider: Decider, call: PlanCall, scope: Scope): Params {

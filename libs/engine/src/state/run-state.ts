@@ -5,7 +5,7 @@ import type { Conclusion, Ending, EventOf, Identity, Readings, Stop } from '../e
 import type { Program } from '../program.js';
 import { secretMarkedIn } from '../secrets/marks.js';
 import { inheritSecrets, type SecretUse } from '../secrets/uses.js';
-import type { Call } from './execution-kinds.js';
+import { Call } from './execution-kinds.js';
 import { Frame, type Execution, type Lane } from './tree.js';
 import { LinkedQueue } from './linked-queue.js';
 import { placeOf } from './place.js';
@@ -211,6 +211,9 @@ export class RunState {
   idempotencyKey(execution: Execution): string {
     const { seed, keyed_by_order } = this.start;
     if (keyed_by_order) return `${seed}:${execution.key}`;
+    // A service that honours keys would answer every sample with the first. A monitor's attempts are its samples.
+    if (execution instanceof Call && execution.role === 'monitor')
+      return `${seed}.${placeOf(execution)}:${execution.attempt}`;
     // A notice shares the place of its approval, which is its lane's current execution.
     const isNotice = execution.node.type === 'approval';
     return isNotice ? `${seed}.${placeOf(execution.lane.current!)}:notify` : `${seed}.${placeOf(execution)}`;
