@@ -126,8 +126,8 @@ export const FEATURES: Feature[] = [
     size: 300,
     flow: (n) => {
       const { nodes, edges, outputs } = chainFlow(n, '0');
-      const failures = range(n).map((at) => `s${at}.failure -> mend`);
-      return { ...ROOMY, nodes: [...nodes, addOne('mend', '0')], edges: [...edges!, ...failures], outputs };
+      const failures = range(n).map((at) => `s${at}.failure -> fix`);
+      return { ...ROOMY, nodes: [...nodes, addOne('fix', '0')], edges: [...edges!, ...failures], outputs };
     },
   },
   {

@@ -2,10 +2,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine, type AnyStateMachine } from 'xstate';
 import { activationMachine, runMachine } from '#libs/engine';
+import { ownershipMachine } from '#libs/runtime';
 import { stateDiagram } from './support/state-diagram.js';
 
 const PAGE = join(__dirname, '../docs/architecture.md');
-const MACHINES: AnyStateMachine[] = [runMachine, activationMachine];
+const MACHINES: AnyStateMachine[] = [runMachine, activationMachine, ownershipMachine];
 
 describe('the architecture page, which EDDY_UPDATE_CHARTS=1 rewrites,', () => {
   it.each(MACHINES.map((machine) => [machine.id, machine] as const))('shows the %s chart as it is', (id, machine) => {

@@ -1,6 +1,7 @@
 import { StoreError } from '#libs/event-store';
 import { Refusal, type Runtime } from '#libs/runtime';
 import type { Answered, Stored } from './journal.js';
+import type { Server } from './server.js';
 import type { World } from './world.js';
 
 /**
@@ -59,8 +60,8 @@ export class Callers {
         );
       if (type === 'run_started' && isRoot && world.strikes('pause'))
         this.#send(`pause ${run}`, (runtime) => runtime.steer(run, 'pause'), { command: 'pause', run }, 2000);
-      if (type === 'run_started' && isRoot && world.scenario.rates.lostNotice === 0 && world.dice.chance(0.3))
-        this.#send(`wait for ${run}`, (runtime) => waitFor(runtime, run), { command: 'wait', run });
+      if (type === 'run_started' && isRoot && world.dice.chance(0.3))
+        this.#send(`wait for ${run}`, (_, server) => waitFor(server, run), { command: 'wait', run });
       if (type === 'run_ended' && isRoot && run.length < 6 && world.strikes('retry')) {
         const id = `re${run}`;
         this.#send(`retry ${run}`, (runtime) => runtime.retry(run, { id }), { command: 'start', run: id });
@@ -83,7 +84,12 @@ export class Callers {
     while (world.strikes('repeat'));
   }
 
-  #send(what: string, call: (runtime: Runtime) => Promise<unknown>, answer?: Omit<Answered, 'tick'>, withinMs = 700) {
+  #send(
+    what: string,
+    call: (runtime: Runtime, server: Server) => Promise<unknown>,
+    answer?: Omit<Answered, 'tick'>,
+    withinMs = 700,
+  ) {
     const { world } = this;
     const { dice, timeline } = world;
     const command = { what };
@@ -92,11 +98,11 @@ export class Callers {
       const server = dice.pick(...world.servers);
       if (!server) return false;
       try {
-        await Promise.race([call(server.runtime), server.died]);
+        await Promise.race([call(server.runtime, server), server.died]);
         if (answer && !server.dead) world.answers.push({ tick: world.tick(), ...answer });
         return !server.dead;
       } catch (error) {
-        if (error instanceof Refusal) return !server.runtime.host.closed;
+        if (error instanceof Refusal) return !server.runtime.host.claims.isStopping;
         if (!(error instanceof StoreError)) this.onError(error as Error);
         return false;
       }
@@ -113,6 +119,12 @@ function idOf(stream: string) {
   return stream.slice('run-'.length);
 }
 
-async function waitFor(runtime: Runtime, id: string) {
-  if (!(await runtime.wait(await runtime.resume(id), ({ ending }) => ending))) throw new StoreError('It closed.', true);
+/** A server watches by id, as for a call that waits. Another process must carry the run on for it to end. */
+async function waitFor(server: Server, id: string) {
+  const { runtime, serves } = server;
+  const ending = await runtime.watchRun(serves ? id : await runtime.resume(id), {
+    until: 'end',
+    read: ({ ending }) => ending,
+  });
+  if (!ending) throw new StoreError('It closed.', true);
 }

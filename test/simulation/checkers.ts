@@ -37,12 +37,13 @@ const CHECKERS: Record<string, Checker> = {
     }
   },
 
-  *'one owner'({ runs, scenario }) {
+  *'one owner'({ runs, abrupt, scenario }) {
     for (const { id, batches } of runs.values()) {
       let owner: string | undefined;
       for (const { by, events, living, after } of batches) {
         if (events[0].type === 'run_started' || events[0].type === 'run_claimed') {
-          if (!scenario.isCluster && living.includes(owner!)) yield `${by} took ${id} from the living ${owner}`;
+          if (living.includes(owner!) && !(scenario.isCluster && abrupt.has(owner!)))
+            yield `${by} took ${id} from the living ${owner}`;
           owner = events[0].owner;
         }
         if (by !== owner) yield `${by} appended to ${id} after event ${after}, when its owner was ${owner}`;
@@ -72,14 +73,23 @@ const CHECKERS: Record<string, Checker> = {
     }
   },
 
-  *'a failed append loses nothing'({ calls, scenario }) {
-    // A server that loses a partition lets its runs go, whether or not it can store what it has.
-    if (scenario.isCluster) return;
+  *'a failed append loses nothing'({ calls, abrupt, scenario }) {
     const returned = new Set<string>();
     for (const call of calls) {
       const name = `${call.by} called ${call.run} ${call.key}, attempt ${call.attempt}`;
       if (returned.has(name)) yield `${name}, again after it had the result`;
-      if (call.returned) returned.add(name);
+      // A server that is taken for dead loses its runs, whether or not it has stored what it has.
+      if (call.returned && !(scenario.isCluster && abrupt.has(call.by))) returned.add(name);
+    }
+  },
+
+  *'a handover repeats no step'({ calls, abrupt }) {
+    const callers = new Map<string, string>();
+    for (const { run, key, attempt, by } of calls) {
+      const name = `${run} ${key}, attempt ${attempt}`;
+      const first = callers.get(name);
+      if (first && !abrupt.has(first)) yield `${by} called ${name}, which ${first} had called and could have finished`;
+      callers.set(name, by);
     }
   },
 
@@ -221,14 +231,14 @@ const CHECKERS: Record<string, Checker> = {
 };
 
 /** Each violation begins with the name of its invariant. */
-export function check({ appends, calls, answers }: Journal, scenario: Scenario, outcome: Outcome) {
+export function check({ appends, calls, answers, abrupt }: Journal, scenario: Scenario, outcome: Outcome) {
   const runs = new Map<string, Run>();
   for (const id of outcome.runs.keys()) {
     const batches = appends.filter(({ stream }) => stream === `run-${id}`);
     const events = batches.flatMap(({ tick, events }) => events.map((event) => ({ ...event, tick })));
     runs.set(id, { id, batches, events, ending: events.find(({ type }) => type === 'run_ended')?.ending });
   }
-  const evidence = { appends, calls, answers, scenario, outcome, runs };
+  const evidence = { appends, calls, answers, abrupt, scenario, outcome, runs };
   return Object.entries(CHECKERS).flatMap(([name, checker]) =>
     [...checker(evidence)].map((what) => `${name}: ${what}`),
   );

@@ -5,12 +5,15 @@ import type { World } from './world.js';
 /** One server's way to the store, on which anything may be slow, lost or repeated. A dead server hears nothing. */
 export class Connection {
   readonly #listeners = new Set<(stream: string) => void>();
+  readonly checkpointEvents: number | undefined;
   downUntil = 0;
 
   constructor(
     private readonly world: World,
     private readonly server: Server,
-  ) {}
+  ) {
+    this.checkpointEvents = world.scenario.checkpointEvents;
+  }
 
   readonly append = async (append: Append) => {
     const { world, server } = this;
@@ -26,13 +29,21 @@ export class Connection {
     await this.#travel();
   };
 
+  readonly trim = async (stream: string, upto: number) => {
+    await this.#travel();
+    if (this.#isDown() || this.world.strikes('refusedAppend')) throw new StoreError('The trim was refused.', true);
+    this.world.trim(stream, upto);
+    await this.#travel();
+  };
+
   readonly read = (stream: string, after?: number) => this.#fetch(() => this.world.read(stream, after));
 
   readonly readAll = ({ after = '0' } = {}) =>
     this.#fetch(() =>
       this.world.appends
         .slice(Number(after))
-        .map((stored, index) => ({ ...stored, position: String(Number(after) + index + 1) })),
+        .map((stored, index) => ({ ...stored, position: String(Number(after) + index + 1) }))
+        .filter(({ isTrimmed }) => !isTrimmed),
     );
 
   readonly watch = (listener: (stream: string) => void) => {

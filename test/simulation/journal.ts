@@ -3,6 +3,8 @@ export interface Journal {
   appends: Stored[];
   calls: Called[];
   answers: Answered[];
+  /** The processes that could not hand over their runs: they crashed, ran out of grace, or were taken for dead. */
+  abrupt: Set<string>;
 }
 
 export interface Stored {
@@ -15,6 +17,7 @@ export interface Stored {
   events: any[];
   /** The other processes that were alive. */
   living: string[];
+  isTrimmed?: true;
 }
 
 export interface Called {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { compileFlow } from '#libs/flow';
 import { HandlerRegistry } from '#libs/handlers';
+import type { RunMemoryOptions } from '#libs/runtime';
 import { blocks, flowOf } from '../../libs/engine/test/generated-flows.js';
 import { modelOf } from '../../libs/engine/test/model.js';
 import type { Dice } from './dice.js';
@@ -27,7 +28,11 @@ export function scenarioOf(dice: Dice) {
     isCluster,
     ...flowFor(dice),
     runs: 1 + dice.below(3),
-    idleRuns: dice.pick(0, 0, 1, 1000),
+    // The small budget has room for about four runs.
+    memory: dice.pick<RunMemoryOptions>({ idleMs: 0 }, { idleMs: 0 }, { idleMs: 600 }, { bytes: 85_000 }, {}),
+    snapshotEvents: dice.pick(4, 16, 16, undefined),
+    checkpointEvents: dice.pick(2, 6, undefined),
+    graceMs: dice.pick(0, 200, 25_000, 25_000),
     turnEvents: dice.pick(3, 10, 1000),
     balance: dice.pick(null, null, 1_000_000, 1_000_000, 10 + dice.below(60)),
     activeLimit: dice.pick(null, null, 1, 2),
@@ -51,6 +56,7 @@ export function scenarioOf(dice: Dice) {
       outage: rate(0.05),
       clockJump: rate(0.1),
       rebalance: isCluster ? dice.draw() * 0.4 : 0,
+      expulsion: isCluster ? rate(0.2) : 0,
       // Of each run.
       cancel: rate(0.8),
       pause: rate(1),

@@ -1,5 +1,13 @@
-import { Dispatcher, History, StoreFeed, type Projection } from '#libs/history';
-import { Runtime, type Clock, type HandlerSource, type RuntimeOptions } from '#libs/runtime';
+import { History, StoreFeed, type Projection } from '#libs/history';
+import {
+  Dispatcher,
+  RunMemory,
+  Runtime,
+  type Assignment,
+  type Clock,
+  type HandlerSource,
+  type RuntimeOptions,
+} from '#libs/runtime';
 import { Connection } from './connection.js';
 import type { Called } from './journal.js';
 import { SURCHARGE } from './scenario.js';
@@ -13,6 +21,7 @@ export const PARTITIONS = 2;
 /** One process: the real runtime and dispatcher, on a simulated clock, store and handler. */
 export class Server {
   readonly name: string;
+  readonly serves: boolean;
   readonly connection: Connection;
   readonly runtime: Runtime;
   /** Those that it believes are its own. */
@@ -21,6 +30,8 @@ export class Server {
   readonly #dispatcher: Dispatcher | undefined;
   #die!: () => void;
   dead = false;
+  /** Until this time the cluster takes it for dead, though it goes on. */
+  expelledUntil = 0;
   /** How far its clock is off. */
   skew = 0;
 
@@ -30,7 +41,8 @@ export class Server {
     projection: Projection,
     onError: (error: Error) => void,
   ) {
-    const { seats, isCluster, idleRuns, turnEvents } = world.scenario;
+    const { seats, isCluster, memory, snapshotEvents, turnEvents } = world.scenario;
+    this.serves = seats[seat]!;
     this.name = `server-${seat}.${world.tick()}`;
     this.died = new Promise((resolve) => (this.#die = resolve));
     this.connection = new Connection(world, this);
@@ -39,52 +51,77 @@ export class Server {
       presence: {
         enter: () => this.name,
         isAlive: (owner) => world.servers.some((server) => server?.name === owner),
-        close: () => this.kill(),
+        close: () => this.#exit(),
       },
       handlers: { has: () => true, start: this.#call },
       clock: this.#clock,
       random: world.dice.draw,
       limits: { turn_events: turnEvents },
-      idleRuns,
-      serves: seats[seat],
-      isAssigned: isCluster ? (id) => this.partitions.has(partitionOf(id)) : undefined,
+      memory: new RunMemory(memory),
+      snapshotEvents,
+      serves: this.serves,
+      assignment: isCluster ? this.#assignment : undefined,
       onError,
     };
     this.runtime = new Runtime({ ...options, ...world.sabotage?.(options) });
     world.servers[seat] = this;
-    if (!seats[seat]) return;
+    if (!this.serves) return;
 
     const store = this.connection as never;
     const history = new History(projection, new StoreFeed(store, projection), store);
-    this.#dispatcher = new Dispatcher(history, { runtimeOf: () => this.runtime, clock: this.#clock, onError });
+    this.#dispatcher = new Dispatcher(history.workIndex(), {
+      runtimeOf: () => this.runtime,
+      clock: this.#clock,
+      onError,
+    });
     void this.#dispatch(onError);
   }
 
   kill() {
+    this.world.abrupt.add(this.name);
+    this.#exit();
+  }
+
+  async stop() {
+    const { timeline, scenario, abrupt } = this.world;
+    if (this.runtime.host.claims.isStopping) return;
+    const deadline = timeline.now + scenario.graceMs;
+    void this.#dispatcher?.close();
+    await this.runtime.close(scenario.graceMs);
+    if (timeline.now >= deadline) abrupt.add(this.name);
+    this.#exit();
+  }
+
+  expel(ms: number) {
+    this.world.abrupt.add(this.name);
+    this.expelledUntil = this.world.timeline.now + ms;
+  }
+
+  /** It begins to hand over what is no longer its own only after a while. */
+  assign(partition: number, mine: boolean) {
+    if (mine) return void this.partitions.add(partition);
+    if (!this.partitions.delete(partition)) return;
+    const { timeline, dice } = this.world;
+    timeline.after(dice.pick(0, dice.below(3000)), () => this.runtime.host.handOver());
+  }
+
+  #exit() {
     if (!this.dead) this.world.servers[this.seat] = undefined;
     this.dead = true;
     this.#die();
   }
 
-  async stop() {
-    await this.#dispatcher?.close();
-    await this.runtime.close();
-    this.kill();
-  }
-
-  /** It lets go of what is no longer its own only after a while. */
-  assign(partition: number, mine: boolean) {
-    if (mine) return void this.partitions.add(partition);
-    if (!this.partitions.delete(partition)) return;
-    const { host } = this.runtime;
-    const { timeline, dice } = this.world;
-    timeline.after(dice.pick(0, dice.below(3000)), () => void host.runs.releaseAll(({ id }) => !host.isAssigned(id)));
-  }
+  readonly #assignment: Assignment = {
+    isAssigned: (id) => this.partitions.has(partitionOf(id)),
+    isGivenAway: (id) => !this.partitions.has(partitionOf(id)),
+    isMember: (owner) =>
+      this.world.servers.some((server) => server?.name === owner && server.expelledUntil <= this.world.timeline.now),
+  };
 
   /** Ticks come at random, and more seldom than on a server, where they would be most of a seed's work. */
   async #dispatch(onError: (error: Error) => void) {
     const { timeline, dice } = this.world;
-    for (; !this.runtime.host.closed; await timeline.sleep(dice.below(2 * TICK_MS)))
+    for (; !this.runtime.host.claims.isStopping; await timeline.sleep(dice.below(2 * TICK_MS)))
       await this.#dispatcher!.tick().catch(onError);
   }
 

@@ -86,6 +86,7 @@ function strike(world: World) {
   if (world.strikes('restart')) void server.stop();
   if (world.strikes('outage')) server.connection.downUntil = timeline.now + dice.below(4000);
   if (world.strikes('clockJump')) server.skew = dice.below(20_000) - 10_000;
+  if (world.strikes('expulsion')) server.expel(dice.below(4000));
   // Nobody tells the other server, so a partition may have two owners or none.
   if (world.strikes('rebalance')) server.assign(dice.below(PARTITIONS), dice.chance(0.5));
 }

@@ -12,11 +12,15 @@ it(`holds every invariant over ${SEEDS} seeds, which between them meet every fau
     if (violations.length > 0) failures.push(describeFailure(seed, violations));
     faults = Object.keys(world.scenario.rates);
     for (const fault of Object.keys(world.struck)) met.add(fault);
-    for (const { events } of world.appends) for (const { type } of events) met.add(type);
+    for (const { events, isTrimmed } of world.appends) {
+      if (isTrimmed) met.add('trimmed');
+      for (const { type, uncalled } of events) met.add(uncalled ? 'uncalled' : type);
+    }
   }
   expect(failures.join('\n')).toBe('');
   const work = ['undo_started', 'event_received', 'run_queued', 'credits_granted', 'child_ended', 'attempt_isolated'];
-  expect([...faults, ...work].filter((name) => !met.has(name))).toEqual([]);
+  const upkeep = ['snapshot_taken', 'finished_forgotten', 'trimmed', 'uncalled'];
+  expect([...faults, ...work, ...upkeep].filter((name) => !met.has(name))).toEqual([]);
 }, 180_000);
 
 it('gives the same history for the same seed, and another for another', async () => {
@@ -57,6 +61,11 @@ const SABOTAGES: [invariant: string, how: string, sabotage: Sabotage][] = [
           handlers.start({ ...call, idempotencyKey: call.idempotencyKey + presence.enter() }, done),
       },
     }),
+  ],
+  [
+    'a handover repeats no step',
+    'the new owner does not wait for the old one',
+    ({ assignment }) => ({ assignment: assignment && { ...assignment, isMember: () => false } }),
   ],
   ['credits add up', 'runs settle for nothing', rewriting('credits_settled', { credits: 0 })],
   ['gate limits', 'gates are stored as wider than they are', rewriting('gate_entered', { limit: 9 })],

@@ -6,6 +6,7 @@ interface Task {
   at: number;
   order: number;
   run?: () => void;
+  unref(): Task;
 }
 
 const realTurn = timers.setImmediate;
@@ -17,7 +18,7 @@ export class Timeline {
   readonly #tasks = new TinyQueue<Task>([], (a, b) => a.at - b.at || a.order - b.order);
 
   readonly after = (ms: number, run: () => void): Task => {
-    const task = { at: this.now + ms, order: this.#order++, run };
+    const task: Task = { at: this.now + ms, order: this.#order++, run, unref: () => task };
     this.#tasks.push(task);
     return task;
   };

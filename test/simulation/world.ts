@@ -14,6 +14,7 @@ export class World implements Journal {
   readonly appends: Stored[] = [];
   readonly calls: Called[] = [];
   readonly answers: Answered[] = [];
+  readonly abrupt = new Set<string>();
   readonly streams = new Map<string, Stored[]>();
   /** The runs that have started and not ended. */
   readonly unfinished = new Set<string>();
@@ -64,6 +65,12 @@ export class World implements Journal {
     if (stored.events.some(({ type }) => type === 'run_ended')) this.unfinished.delete(stream);
     for (const server of others) server.connection.notify(stream);
     this.onStored(stored);
+  }
+
+  trim(stream: string, upto: number) {
+    const batches = this.streams.get(stream) ?? [];
+    const kept = batches.findIndex(({ after, events }) => after + events.length > upto);
+    for (const batch of batches.splice(0, Math.max(kept, 0))) batch.isTrimmed = true;
   }
 
   /** A stream's batches after a revision, as a store gives them. */

@@ -87,7 +87,7 @@ export class Settings {
     this.logLevel = this.text('EDDY_LOG_LEVEL')?.toLowerCase() ?? 'info';
     if (!LOG_LEVELS.includes(this.logLevel))
       refuse(`EDDY_LOG_LEVEL must be one of ${LOG_LEVELS.join(', ')}; got "${this.logLevel}".`);
-    this.graceSeconds = this.whole('EDDY_GRACE_SECONDS', 5, 0);
+    this.graceSeconds = this.whole('EDDY_GRACE_SECONDS', 25, 0);
     this.bodyBytesMax = this.whole('EDDY_MAX_BODY_BYTES', 32 * MIB);
     this.callsMax = this.whole('EDDY_MAX_CALLS', 2000);
     this.feedsMax = this.whole('EDDY_MAX_FEEDS', 200);

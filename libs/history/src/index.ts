@@ -1,5 +1,4 @@
 export { Changes } from './projection/changes.js';
-export { Dispatcher } from './dispatcher.js';
 export { History, type RunFilter, type RunSummary, type Skip } from './queries/history.js';
 export { historyOn } from './history-on.js';
 export { Moments, type Moment } from './time-travel/moments.js';

@@ -1,4 +1,5 @@
-import { Dispatcher, openSqliteHistory } from '#libs/history';
+import { openSqliteHistory } from '#libs/history';
+import { Dispatcher } from '#libs/runtime';
 import { start, step } from '../../engine/test/rig.js';
 import { World, type Process } from '../../runtime/test/world.js';
 
@@ -24,7 +25,11 @@ function serve(options = {}) {
   process = world.boot({ serves: true, ...options });
   const onError = (error: Error) => process.errors.push(error);
   const history = openSqliteHistory(undefined, world.store);
-  const dispatcher = new Dispatcher(history, { runtimeOf: () => process.runtime, clock: world.clock, onError });
+  const dispatcher = new Dispatcher(history.workIndex(), {
+    runtimeOf: () => process.runtime,
+    clock: world.clock,
+    onError,
+  });
   tick = () => dispatcher.tick().then(() => world.quiet());
 }
 
@@ -64,7 +69,7 @@ const TIMERS = {
 describe.each(['in memory', 'asleep', 'after a crash'])('begun while the clock was a day ahead, %s', (how) => {
   it.each(Object.entries(TIMERS))('%s takes its time and no more', async (_, flow) => {
     off = DAY;
-    serve(how === 'asleep' ? { idleRuns: 0 } : {});
+    serve(how === 'asleep' ? { sleepy: true } : {});
     await begin(flow);
     off = 0;
     if (how === 'after a crash') {
@@ -104,7 +109,7 @@ it('leaves alone a timer from before the jump', async () => {
 
 it('ends a timer that is longer than the jump on time', async () => {
   off = DAY;
-  serve({ idleRuns: 0 });
+  serve({ sleepy: true });
   await begin(wait(3 * 86_400));
   off = 0;
   await pass(3 * 86_400, 21_600);
@@ -133,7 +138,7 @@ it('tries a run again that it could not read while the clock was ahead', async (
   process.kill();
   off = DAY;
   serve();
-  jest.spyOn(process.runtime, 'resume').mockRejectedValueOnce(new Error('unreadable'));
+  jest.spyOn(process.runtime.host, 'resume').mockRejectedValueOnce(new Error('unreadable'));
   await tick();
   off = 0;
   await pass(10);

@@ -1,5 +1,5 @@
-import { Changes, Dispatcher, openSqliteHistory, type History } from '#libs/history';
-import { organisationStore, Runtime } from '#libs/runtime';
+import { Changes, openSqliteHistory, type History } from '#libs/history';
+import { Dispatcher, organisationStore, Runtime } from '#libs/runtime';
 import { start, step } from '../../engine/test/rig.js';
 import { World, type Process } from '../../runtime/test/world.js';
 
@@ -99,7 +99,10 @@ it('gives a queued run the outputs of the one that it waited for', async () => {
   });
   const runs = await Promise.all(
     ['r1', 'r2', 'r3'].map(async (id) =>
-      process.runtime.wait(await process.start(id, flow), ({ ending }: any) => ending.outputs.mark),
+      process.runtime.watchRun(await process.start(id, flow), {
+        until: 'end',
+        read: ({ ending }: any) => ending.outputs.mark,
+      }),
     ),
   );
   expect(runs).toEqual([1, 2, 3]);
@@ -113,11 +116,11 @@ it('records a skip, and lists no run for it', async () => {
 });
 
 it('keeps organisations apart, whatever id is asked for', async () => {
-  const { presence, handlers } = process.runtime.host;
+  const { presence, handlers } = process;
   const [first, acme] = [ORG, 'acme'].map(
     (name) => new Runtime({ store: organisationStore(world.store, name), presence, handlers }),
   );
-  await acme!.settle(await acme!.start(() => process.compile(ask), { id: 'r' }), () => {});
+  await acme!.watchRun(await acme!.start(() => process.compile(ask), { id: 'r' }), { until: 'rest', read: () => {} });
   expect([await ids(), (await history.runs('acme')).items.length]).toEqual([[], 1]);
   for (const id of ['r', 'acme/r']) await expect(first!.reader.show(id)).rejects.toMatchObject({ code: 'unknown_run' });
 });
@@ -126,7 +129,7 @@ describe('the dispatcher', () => {
   const errors: string[] = [];
   async function serve(options = {}) {
     process = world.boot({ serves: true, ...options });
-    const dispatcher = new Dispatcher(history, {
+    const dispatcher = new Dispatcher(history.workIndex(), {
       runtimeOf: () => process.runtime,
       clock: world.clock,
       onError: (_, id) => errors.push(id!),
@@ -161,7 +164,7 @@ describe('the dispatcher', () => {
   });
 
   it('wakes a run that its own server put to sleep for long, which kept no alarm for it', async () => {
-    const tick = await serve({ idleRuns: 0 });
+    const tick = await serve({ sleepy: true });
     await process.start('r', one({ type: 'wait', duration: 3600 }));
     expect(await world.pass(3_600_000)).toBe(false);
     await tick();

@@ -75,15 +75,16 @@ it('keeps the whole chain behind a retry that stays', async () => {
 });
 
 it.each(['default', 'acme'])('never lets a key of %s start a second run', async (organisation) => {
-  const { presence, handlers } = process.runtime.host;
+  const { presence, handlers } = process;
   const store = organisationStore(world.store, organisation);
   const runtime = new Runtime({ store, presence, handlers, clock: world.clock });
   const once = () => runtime.startOnce('order-1', () => process.compile(bad));
-  const { id } = await process.settle(once());
+  const { id } = await runtime.watchRun(await once(), { until: 'end', read: ({ start }) => start });
   expect((await pruneAll()).runs).toBe(1);
   await expect(once()).rejects.toMatchObject({ code: 'pruned' });
   expect(world.calls).toHaveLength(1);
-  await process.settle(runtime.start(() => process.compile(bad), { id: 'other' }));
+  const other = await runtime.start(() => process.compile(bad), { id: 'other' });
+  await runtime.watchRun(other, { until: 'end', read: () => {} });
   await expect(runtime.retry('other', { id })).rejects.toMatchObject({ code: 'pruned' });
 });
 

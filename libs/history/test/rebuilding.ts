@@ -1,5 +1,6 @@
 import type { EventStore } from '#libs/event-store';
-import { Changes, Dispatcher, prune, type History } from '#libs/history';
+import { Changes, prune, type History } from '#libs/history';
+import { Dispatcher } from '#libs/runtime';
 import { step } from '../../engine/test/rig.js';
 import { World } from '../../runtime/test/world.js';
 import { altered, flowOf } from './support.js';
@@ -99,10 +100,10 @@ export function readsWholeTables(newSite: () => Promise<Site>) {
 
     it('the dispatcher finds a run that is due', async () => {
       const { runtime } = world.boot({ serves: true });
-      const resume = jest.spyOn(runtime, 'resume').mockResolvedValue(undefined as never);
+      const resume = jest.spyOn(runtime.host, 'resume').mockResolvedValue(undefined as never);
       world.now += 61_000;
       emptyAfterCatchUps(1);
-      await new Dispatcher(history, { runtimeOf: () => runtime, clock: world.clock, onError() {} }).tick();
+      await new Dispatcher(history.workIndex(), { runtimeOf: () => runtime, clock: world.clock, onError() {} }).tick();
       expect(resume.mock.calls).toEqual([['asks']]);
       await runtime.close();
     });

@@ -1,88 +1,152 @@
-import { AssignerProtocol, type Assigner, type Kafka } from 'kafkajs';
+import { AssignerProtocol, type Assigner, type Consumer, type Kafka } from 'kafkajs';
 import { consume, groupConsumer } from './consume.js';
 import { now, type Leases } from './leases.js';
 import { eventsTopic, type KafkaSettings } from './settings.js';
 import { shareOut } from './sticky.js';
 
 const HEARTBEAT_MS = 400;
-/** Of the session. The rest allows for a claim that is on its way to the store. */
+/** A lease lasts for this share of the session. The rest allows for a claim that is on its way to the store. */
 const LEASE_SHARE = 0.8;
 const { MemberMetadata, MemberAssignment } = AssignerProtocol;
 
-/**
- * Keeps this server in the consumer group, and its leases up to date, until the signal aborts or the connection fails.
- * It reads no message: the group is only there to share out the partitions.
- */
-export function belong(
-  kafka: Kafka,
-  settings: KafkaSettings,
-  leases: Leases,
-  signal: AbortSignal,
-  onChange: () => void,
-): Promise<void> {
-  const topic = eventsTopic(settings);
-  const consumer = groupConsumer(kafka, settings.sessionMs, {
-    groupId: `${settings.prefix}.servers`,
-    heartbeatInterval: HEARTBEAT_MS,
-    maxWaitTimeInMs: HEARTBEAT_MS / 4,
-    partitionAssigners: [() => stickyAssigner(topic, leases)],
-  });
-  const leaseNs = BigInt(Math.round(settings.sessionMs * LEASE_SHARE)) * 1_000_000n;
-  let assigned: number[] = [];
-  let heardAt = 0n;
-  let isNew = false;
-
-  // What is lost goes at once, and what is gained comes with a heartbeat, which gives its last owner time to let go.
-  consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
-    assigned = payload.memberAssignment[topic] ?? [];
-    [heardAt, isNew] = [now(), true];
-    const lost = leases.given.filter((partition) => !assigned.includes(partition));
-    leases.set(lost, 0n);
-    if (lost.length > 0) onChange();
-  });
-  consumer.on(consumer.events.HEARTBEAT, () => {
-    const previous = heardAt;
-    heardAt = now();
-    if (isNew && heardAt - previous < BigInt(HEARTBEAT_MS) * 1_000_000n) return void (heardAt = previous);
-    // Counted from the answer before, since this one may have lain in a socket while the process was frozen.
-    leases.set(assigned, previous + leaseNs);
-    if (isNew) onChange();
-    isNew = false;
-  });
-
-  return consume(consumer, topic, signal, () => {
-    const running = consumer.run({ autoCommit: false });
-    consumer.pause([{ topic }]);
-    return running;
-  });
+/** This server's partitions, and the names under which all the servers in the group own runs. */
+export interface Shares {
+  partitions: number[];
+  members: string[];
 }
 
-function stickyAssigner(topic: string, leases: Leases): Assigner {
+/** What a server says of itself when it joins the group. */
+interface Introduction {
+  owner: string;
+  given: number[];
+  /** Whether its leases are still running. */
+  current: boolean;
+  isRetiring: boolean;
+}
+
+/** This server's place in the consumer group. It reads no message: the group is only there to share out the partitions. */
+export class Membership {
+  readonly #topic: string;
+  #isRetiring = false;
+  #shares: Shares = { partitions: [], members: [] };
+
+  constructor(
+    private readonly kafka: Kafka,
+    private readonly settings: KafkaSettings,
+    private readonly leases: Leases,
+    private readonly owner: string,
+    private readonly signal: AbortSignal,
+  ) {
+    this.#topic = eventsTopic(settings);
+  }
+
+  /** Keeps this server in the group, and its leases up to date, until the signal aborts or the connection fails. */
+  belong(onChange: (shares: Shares) => void): Promise<void> {
+    const { leases } = this;
+    const consumer = this.#consumer();
+    const leaseNs = BigInt(Math.round(this.settings.sessionMs * LEASE_SHARE)) * 1_000_000n;
+    let assigned: number[] = [];
+    let heardAt = 0n;
+    let isNew = false;
+    let joins = 0;
+    let joinsTold = 0;
+
+    const tellMembers = async (): Promise<void> => {
+      const asked = joins;
+      const members = await membersOf(consumer);
+      if (!members || asked !== joins || joinsTold === joins) return;
+      joinsTold = joins;
+      onChange((this.#shares = { partitions: leases.given, members }));
+    };
+    // What is lost goes at once. What is gained comes with a heartbeat, by when its last owner has stopped claiming.
+    consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
+      assigned = payload.memberAssignment[this.#topic] ?? [];
+      [heardAt, isNew] = [now(), true];
+      joins += 1;
+      const lost = leases.given.filter((partition) => !assigned.includes(partition));
+      leases.set(lost, 0n);
+      const kept = this.#shares.partitions.filter((partition) => assigned.includes(partition));
+      if (lost.length > 0) onChange((this.#shares = { ...this.#shares, partitions: kept }));
+    });
+    consumer.on(consumer.events.HEARTBEAT, () => {
+      const previous = heardAt;
+      heardAt = now();
+      if (isNew && heardAt - previous < BigInt(HEARTBEAT_MS) * 1_000_000n) return void (heardAt = previous);
+      // The lease counts from the answer before, since this one may have lain in a socket while the process was frozen.
+      leases.set(assigned, previous + leaseNs);
+      isNew = false;
+      // After a failure the next heartbeat asks again, and a connection that stays broken fails the heartbeats too.
+      if (joinsTold !== joins) tellMembers().catch(() => {});
+    });
+    return this.#stay(consumer);
+  }
+
+  /**
+   * Has the group share out this server's partitions among the others, with this server still a member. kafkajs cannot
+   * rejoin without leaving first, so a second consumer joins to set off the rebalance.
+   */
+  retire(): Promise<void> {
+    this.#isRetiring = true;
+    return this.#stay(this.#consumer());
+  }
+
+  #consumer(): Consumer {
+    return groupConsumer(this.kafka, this.settings.sessionMs, {
+      groupId: `${this.settings.prefix}.servers`,
+      heartbeatInterval: HEARTBEAT_MS,
+      maxWaitTimeInMs: HEARTBEAT_MS / 4,
+      partitionAssigners: [() => stickyAssigner(this.#topic, this.leases.count, () => this.#introduction())],
+    });
+  }
+
+  #stay(consumer: Consumer): Promise<void> {
+    return consume(consumer, this.#topic, this.signal, () => {
+      const running = consumer.run({ autoCommit: false });
+      consumer.pause([{ topic: this.#topic }]);
+      return running;
+    });
+  }
+
+  #introduction(): Introduction {
+    const { given, held } = this.leases;
+    return { owner: this.owner, given, current: held.length > 0, isRetiring: this.#isRetiring };
+  }
+}
+
+/** Gives nothing during a rebalance, when the broker does not say what the members said of themselves. */
+async function membersOf(consumer: Consumer): Promise<string[] | undefined> {
+  const { state, members } = await consumer.describeGroup();
+  return state === 'Stable' ? members.map(({ memberMetadata }) => introductionIn(memberMetadata).owner) : undefined;
+}
+
+function introductionIn(metadata: Buffer): Introduction {
+  return JSON.parse(String(MemberMetadata.decode(metadata)!.userData)) as Introduction;
+}
+
+function stickyAssigner(topic: string, partitions: number, introduce: () => Introduction): Assigner {
   const [name, version] = ['eddy-sticky', 0];
   return {
     name,
     version,
     protocol: ({ topics }) => ({
       name,
-      metadata: MemberMetadata.encode({ version, topics, userData: Buffer.from(JSON.stringify(claimOf(leases))) }),
+      metadata: MemberMetadata.encode({ version, topics, userData: Buffer.from(JSON.stringify(introduce())) }),
     }),
     assign({ members }) {
-      const claims = members.map(({ memberId, memberMetadata }) => ({
-        memberId,
-        ...(JSON.parse(String(MemberMetadata.decode(memberMetadata)!.userData)) as ReturnType<typeof claimOf>),
-      }));
-      // One that has been away must not take back what others have begun on.
-      claims.sort((a, b) => Number(b.current) - Number(a.current));
-      const held = claims.map(({ given }) => given);
-      const shares = shareOut(leases.count, held).map((share, index) => ({
-        memberId: claims[index]!.memberId,
-        memberAssignment: MemberAssignment.encode({ version, assignment: { [topic]: share }, userData: Buffer.of() }),
-      }));
-      return Promise.resolve(shares);
+      const staying = members
+        .map(({ memberId, memberMetadata }) => ({ memberId, ...introductionIn(memberMetadata) }))
+        .filter(({ isRetiring }) => !isRetiring)
+        // A server that has been away must not take back what others have begun on.
+        .sort((a, b) => Number(b.current) - Number(a.current));
+      const shares = shareOut(
+        partitions,
+        staying.map(({ given }) => given),
+      );
+      const assignments = members.map(({ memberId }) => {
+        const assignment = { [topic]: shares[staying.findIndex((member) => member.memberId === memberId)] ?? [] };
+        return { memberId, memberAssignment: MemberAssignment.encode({ version, assignment, userData: Buffer.of() }) };
+      });
+      return Promise.resolve(assignments);
     },
   };
-}
-
-function claimOf(leases: Leases): { given: number[]; current: boolean } {
-  return { given: leases.given, current: leases.held.length > 0 };
 }

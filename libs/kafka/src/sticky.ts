@@ -1,5 +1,5 @@
 /**
- * Shares out partitions evenly and moves as few as it can, since each move interrupts the steps in flight.
+ * Shares out partitions evenly and moves as few as it can, since each move holds up its runs while they are handed over.
  * `held` is what each member had before. Two may name the same partition, if one of them has been away.
  */
 export function shareOut(count: number, held: number[][]): number[][] {

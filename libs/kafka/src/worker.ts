@@ -4,8 +4,8 @@ import { openStore } from '#libs/event-store';
 import { openSharedProjection } from '#libs/history';
 import { createKafka } from './client.js';
 import { Leases } from './leases.js';
-import type { Notice, WorkerData } from './member.js';
-import { belong } from './membership.js';
+import type { Notice, Order, WorkerData } from './member.js';
+import { Membership } from './membership.js';
 import { persist } from './persist.js';
 import { project } from './projector.js';
 import { Relay, type Pipeline } from './relay.js';
@@ -36,12 +36,18 @@ class Duty {
   }
 }
 
-async function main({ settings, storeUrl, historyUrl, memory }: WorkerData): Promise<void> {
+async function main({ settings, storeUrl, historyUrl, owner, memory }: WorkerData): Promise<void> {
   const leaving = new AbortController();
-  parentPort!.once('message', () => leaving.abort());
+  const kafka = createKafka(settings);
   const leases = new Leases(memory);
+  const membership = new Membership(kafka, settings, leases, owner, leaving.signal);
+  let retiring: Promise<void> | undefined;
+  parentPort!.on('message', (order: Order) => {
+    if (order === 'retire') retiring ??= membership.retire().catch(report);
+    else leaving.abort();
+  });
   const pipeline: Pipeline = {
-    kafka: createKafka(settings),
+    kafka,
     topic: eventsTopic(settings),
     partitions: leases.count,
     store: await openStore(storeUrl),
@@ -51,13 +57,13 @@ async function main({ settings, storeUrl, historyUrl, memory }: WorkerData): Pro
   const projector = new Duty('The projector', (partitions, signal) => project(pipeline, partitions, signal));
 
   await persist('Membership of the consumer group', leaving.signal, report, () =>
-    belong(pipeline.kafka, settings, leases, leaving.signal, () => {
-      const { given } = leases;
-      relay.set(given.filter((partition) => partition === RELAY_PARTITION));
-      projector.set(given);
-      tell({ partitions: given });
+    membership.belong((shares) => {
+      relay.set(shares.partitions.filter((partition) => partition === RELAY_PARTITION));
+      projector.set(shares.partitions);
+      tell(shares);
     }),
   );
+  await retiring;
   // This ends only the thread. The relay and the projector may be cut off anywhere.
   process.exit();
 }

@@ -1,182 +1,155 @@
-import { childOf, refusalOf, type Command, type RunStarted, type RunState, type RunView } from '#libs/engine';
+import type { Inspect, RunLimits, RunStarted, RunView } from '#libs/engine';
+import type { Presence } from '#libs/event-store';
 import type { PlanBundle } from '#libs/flow';
-import type { Admission } from './effects/admission.js';
-import { cancelRun } from './commands/cancel.js';
-import { Host, type RuntimeOptions } from './hosting/host.js';
-import type { HostedRun } from './hosting/hosted-run.js';
-import { accepted, launch, runWithId } from './commands/launch.js';
-import type { Mailboxes } from './coordination/mailboxes.js';
-import { Refusal } from './refusal.js';
+import { systemClock, type Clock } from './clock.js';
+import { Launcher, type StartOptions } from './commands/launcher.js';
 import { retry, type RetryOptions } from './commands/retry.js';
-import { rootOf } from './run-id.js';
-import { demandSameInputs } from './commands/run-inputs.js';
-import type { RunReader } from './reading/run-reader.js';
+import { Steering, type Answer } from './commands/steering.js';
+import { Mailboxes } from './coordination/mailboxes.js';
 import type { SharedVars } from './coordination/shared-vars.js';
-import { keyedId } from './retention/tombstones.js';
+import { Admission } from './effects/admission.js';
+import type { HandlerSource } from './effects/calls.js';
+import type { EffectServices } from './effects/effects.js';
+import { Quarantine } from './effects/quarantine.js';
+import { secretsToMask } from './effects/secrets-to-mask.js';
+import type { Assignment } from './hosting/claims.js';
+import { Host } from './hosting/host.js';
+import type { HostedRun } from './hosting/hosted-run.js';
+import { RunFactory } from './hosting/run-factory.js';
+import { RunMemory } from './hosting/run-memory.js';
+import { NO_PAST_RUNS, type PastRuns } from './reading/past-runs.js';
+import { Programs } from './reading/programs.js';
+import { RunReader } from './reading/run-reader.js';
+import { SNAPSHOT_EVENTS } from './reading/snapshots.js';
+import type { WatchOptions } from './reading/watch-run.js';
+import type { Streams } from './streams/organisation-store.js';
 
-export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | 'scheduled_at' | 'breakpoints'> {
-  id?: string;
-  /** Undefined is no inputs for a new run, and whatever it had for one that exists. */
-  inputs?: unknown;
-  /** Queues at a full concurrency key even if the flow says to skip. */
-  alwaysQueue?: boolean;
+export interface RuntimeOptions {
+  store: Streams;
+  presence: Presence;
+  handlers: HandlerSource;
+  clock?: Clock;
+  /** Gives a number from 0 to 1, for the jitter of retries. */
+  random?: () => number;
+  limits?: Partial<RunLimits>;
+  /** The runtimes of one process should share this. By default the runtime has its own. */
+  memory?: RunMemory;
+  /** The fewest events between two snapshots of a run. */
+  snapshotEvents?: number;
+  /** A server takes on any run that is sent a command, and has a dispatcher that wakes sleeping runs. */
+  serves?: boolean;
+  /** Who the runs say started them, unless the runtime serves. */
+  startedBy?: RunStarted['started_by'];
+  /** In a cluster this says which runs are the server's, and `presence` only names the server. */
+  assignment?: Assignment;
+  /** It is called only when a run needs the read models. */
+  pastRuns?: () => Promise<PastRuns>;
+  inspect?: Inspect;
+  /** It is called when a run that nobody is waiting on cannot go on. The run stays as it was stored. */
+  onError?: (error: Error, runId: string) => void;
 }
 
-type Answer = Extract<Command, { type: 'approval_answered' }>;
-
-/** The commands for one organisation's runs. Each resolves once what it did is stored. */
+/** Puts the parts together for one organisation, and takes its commands. Each command resolves once its work is stored. */
 export class Runtime {
+  readonly store: Streams;
   readonly host: Host;
   readonly reader: RunReader;
   readonly mailboxes: Mailboxes;
   readonly admission: Admission;
   readonly vars: SharedVars;
+  readonly #launcher: Launcher;
+  readonly #steering: Steering;
 
   constructor(options: RuntimeOptions) {
-    this.host = new Host(options);
-    this.reader = this.host.reader;
-    this.mailboxes = this.host.mailboxes;
-    this.admission = this.host.admission;
-    this.vars = this.admission.vars;
+    const { store, presence, handlers, clock = systemClock, random = Math.random, limits, inspect } = options;
+    const { memory = new RunMemory(), snapshotEvents = SNAPSHOT_EVENTS, serves = false, assignment } = options;
+    const { pastRuns = (): Promise<PastRuns> => Promise.resolve(NO_PAST_RUNS), onError = (): void => {} } = options;
+    const startedBy = serves ? 'server' : options.startedBy;
+
+    const programs = new Programs(store);
+    const reader = new RunReader(store, programs, pastRuns);
+    const effects = (): EffectServices => ({
+      calls: { handlers, random, secretsToMask: (state) => secretsToMask(state, (id) => host.runs.get(id)?.state) },
+      openChild: factory.openChild,
+      quarantine: Quarantine.of(presence),
+      mailboxes: this.mailboxes,
+      admission,
+      reader,
+    });
+    const hosting = { store, presence, handlers, clock, reader, memory, serves, assignment, snapshotEvents };
+    const host: Host = new Host({ ...hosting, inspect, effects, onError });
+    const admission = new Admission(store, clock, host.waker.notify, reader, pastRuns);
+    const factory = new RunFactory({ store, clock, host, programs, reader, admission, limits, startedBy, inspect });
+
+    this.store = store;
+    this.host = host;
+    this.reader = reader;
+    this.mailboxes = new Mailboxes(store, clock, host.waker.notify);
+    this.admission = admission;
+    this.vars = admission.vars;
+    this.#launcher = new Launcher({ store, clock, handlers, programs, reader, factory, host });
+    this.#steering = new Steering({ store, clock, handlers, reader, memory, serves, host });
   }
 
-  /** The run with this id, if it is in memory. */
+  /** Gives the run with this id if it is in memory. */
   hosted(id: string): HostedRun | undefined {
     return this.host.runs.get(id);
   }
 
   /**
-   * With an id that exists, it carries that run on instead, and never calls `flow`.
+   * Given an id that exists, it carries that run on instead, and never calls `flow`.
    * @throws Refusal `invalid_input`, `unknown_handler`, `conflict`, `no_credits`, `skipped` or `pruned`.
    */
-  async start(flow: () => PlanBundle, { id, inputs, alwaysQueue, ...given }: StartOptions = {}): Promise<HostedRun> {
-    const existing = await runWithId(this.host, id);
-    if (existing) {
-      demandSameInputs(existing, (await this.host.programs.load(existing.bundle, existing.plan)).plan, inputs);
-      return accepted(await this.resume(existing.id));
-    }
-    const bundle = flow();
-    const run = await launch(this.host, bundle, { id, plan: bundle.entry, inputs, ...given }, { alwaysQueue });
-    // Someone else may have taken the id in the meantime.
-    if (id !== undefined) demandSameInputs(run.state.start, run.state.plan, inputs);
-    return run;
+  start(flow: () => PlanBundle, options: StartOptions = {}): Promise<HostedRun> {
+    return this.#launcher.start(flow, options);
   }
 
   /** Starts one run for a key, such as an `Idempotency-Key` with its flow's name, however often it is asked. */
-  async startOnce(key: string, flow: () => PlanBundle, options: Omit<StartOptions, 'id'> = {}): Promise<HostedRun> {
-    // A run that a gate turned away keeps its id, so the next try takes the next.
-    for (let tries = 0; ; tries++) {
-      const id = keyedId(key, tries);
-      const state = (await this.reader.startOf(id))?.gates && (await this.#peek(id));
-      if (state?.stop?.status !== 'refused') return this.start(flow, { ...options, id });
-    }
+  startOnce(key: string, flow: () => PlanBundle, options: Omit<StartOptions, 'id'> = {}): Promise<HostedRun> {
+    return this.#launcher.startOnce(key, flow, options);
   }
 
   /** Starts a run that goes on from the newest in a run's chain of retries, and reuses what the chain got done. */
   retry(id: string, options: RetryOptions = {}): Promise<HostedRun> {
-    return retry(this.host, id, options);
+    return retry(this.#launcher, this.reader, id, options);
   }
 
-  /** A view of the run with its `retried_by`. A run that has ended here just now has no retry, so it costs no read. */
-  async withRetry(run: HostedRun, view: RunView): Promise<RunView> {
-    return run.isFollowing ? this.reader.chains.withRetry(view) : view;
-  }
-
-  /** Carries a run on, and with it the run that it is a child of. It does not end a pause. */
-  async resume(id: string): Promise<HostedRun> {
-    if (rootOf(id) !== id) await this.resume(rootOf(id));
-    const run = await this.host.open(id);
-    await run.when(always, always);
-    return run;
+  /** Carries on a run and its root. It does not end a pause. */
+  resume(id: string): Promise<HostedRun> {
+    return this.host.resume(id);
   }
 
   /** Answers an approval. A key such as `sub/ask` reaches into child runs. */
-  async answer(id: string, answer: Answer): Promise<HostedRun> {
-    let state = await this.#peek(id);
-    const path = answer.key.split('/');
-    while (path.length > 1) {
-      const child = childOf(state, path[0]!);
-      if (!child) break;
-      state = await this.#peek(child);
-      path.shift();
-    }
-    await this.#command(state, { ...answer, key: path.join('/') });
-    return this.resume(id);
+  answer(id: string, answer: Answer): Promise<HostedRun> {
+    return this.#steering.answer(id, answer);
   }
 
   /** `step` starts one execution of a paused run. */
-  async steer(id: string, how: 'pause' | 'resume' | 'step'): Promise<HostedRun> {
+  steer(id: string, how: 'pause' | 'resume' | 'step'): Promise<HostedRun> {
     const step = how === 'step' || undefined;
-    return this.#command(
-      await this.#peek(id),
+    return this.#steering.command(
+      id,
       how === 'pause' ? { type: 'pause_requested' } : { type: 'resume_requested', step },
     );
   }
 
   /** Without `compensate`, the compensations wait for whoever next carries the run on. */
-  async cancel(id: string, compensate = true): Promise<HostedRun> {
-    return cancelRun(this.host, await this.#peek(id), compensate);
+  cancel(id: string, compensate = true): Promise<HostedRun> {
+    return this.#steering.cancel(id, compensate);
   }
 
-  /** Waits until a run has ended or is held by the outside, and so is the run that it is a child of. */
-  async settle<Result>(run: HostedRun, read: (state: RunState) => Result): Promise<Result> {
-    const root = this.hosted(rootOf(run.id));
-    // The run is watched first, which keeps it in memory while its root settles.
-    const unlisten = run.listen(always);
-    try {
-      if (root && root !== run) await root.when(() => root.atRest, always);
-      return await run.when(() => run.atRest, read);
-    } finally {
-      unlisten();
-    }
+  /** Waits for a run, by its id or as a command has returned it. With no `until`, it reads the run as it is stored now. */
+  watchRun<Result>(run: string | HostedRun, options: WatchOptions<Result>): Promise<Result> {
+    return this.host.watchRun(run, options);
   }
 
-  /** Waits until a run has ended, whoever comes to own it; or until the signal aborts or the runtime closes. */
-  async wait<Result>(run: HostedRun, read: (state: RunState) => Result, signal?: AbortSignal): Promise<Result> {
-    for (;;) {
-      const over = ({ ending }: RunState): boolean =>
-        ending !== undefined || signal?.aborted === true || this.host.closed;
-      const outcome = await run.when(over, (state) => (over(state) ? { result: read(state) } : undefined), signal);
-      if (outcome) return outcome.result;
-      run = await this.resume(run.id);
-    }
+  /** Adds `retried_by` to a run's view. A run that has ended here just now has no retry, which saves a read. */
+  withRetry(run: HostedRun, view: RunView): Promise<RunView> {
+    return run.hasEndedHere ? Promise.resolve(view) : this.reader.chains.withRetry(view);
   }
 
-  /** What `read` gives of the run as it is stored now, without taking the run on. */
-  async look<Result>(id: string, read: (state: RunState) => Result): Promise<Result> {
-    const run = this.hosted(id);
-    if (run?.isOwned && run.state.accepted && !run.error) return run.when(always, read);
-    return read(await this.reader.find(id));
+  /** Releases every run as `Host.close` describes. The store and the presence stay open. */
+  close(graceMs?: number, isAwaited?: (id: string) => boolean): Promise<number> {
+    return this.host.close(graceMs, isAwaited);
   }
-
-  /** Aborts the handlers in flight and releases every run, ready to be carried on. The store and presence stay open. */
-  close(): Promise<void> {
-    return this.host.close();
-  }
-
-  /** The run as it is stored, and no older than this call, since a refusal may rest on it. */
-  async #peek(id: string): Promise<RunState> {
-    const run = this.hosted(id);
-    if (this.host.isClustered) await run?.confirm();
-    return run?.isOwned ? run.when(always, (state) => state) : this.reader.load(id);
-  }
-
-  async #command(state: RunState, command: Command): Promise<HostedRun> {
-    const { id } = state.start;
-    const now = this.host.clock.now();
-    let refusal = refusalOf(state, command, now);
-    if (!refusal) {
-      const run = await this.resume(id);
-      refusal = await run.command(command);
-      if (!refusal) return run;
-    } else if (state.nextDue <= now && !this.host.serves) {
-      // With no server to do it, a deadline that has passed is applied even though the command is refused.
-      await this.settle(await this.resume(id), always);
-    }
-    throw Refusal.of(refusal.code, refusal.message);
-  }
-}
-
-function always(): true {
-  return true;
 }

@@ -1,5 +1,5 @@
 import { start, step } from '../../engine/test/rig.js';
-import { World, type Process } from './world.js';
+import { assigned, World, type Process } from './world.js';
 
 const handlers = { paid: { price: { per_call: 2 }, run: ({ extra = 0 }: any, ctx: any) => void ctx.charge(extra) } };
 const paid = (id: string, params = {}) => step(id, params, { handler: 'paid' });
@@ -57,7 +57,7 @@ describe('a concurrency key', () => {
   });
 
   it('wakes a queued run that another process has put to sleep', async () => {
-    const other = world.boot({ idleRuns: 0 });
+    const other = world.boot({ sleepy: true });
     await process.start('r1', gated(), {}, { tenant: 'a' });
     await other.start('r2', gated(), {}, { tenant: 'a' });
     await world.quiet();
@@ -196,14 +196,14 @@ describe('pausing', () => {
 });
 
 it('hands a run over to the server that it is assigned to, with nothing counted as interrupted', async () => {
-  const owner = world.boot({ serves: true, isAssigned: () => true });
+  const owner = world.boot({ serves: true, assignment: assigned(() => true) });
   const other = world.boot({
     serves: true,
-    isAssigned: () => false,
+    assignment: assigned(() => false),
     handlers: { work: () => Promise.reject(new Error('not mine')) },
   });
   const run = await other.start('r', line([step('a', {}, { on_interrupt: 'fail' }), ask]));
-  const ended = other.runtime.wait(run, ({ ending }) => ending?.status);
+  const ended = other.runtime.watchRun(run, { until: 'end', read: ({ ending }) => ending?.status });
   await world.quiet();
   await other.approve('r', 'ask');
   expect([await ended, world.calls.length, owner.errors]).toEqual(['completed', 1, []]);

@@ -1,7 +1,7 @@
 import { ADMISSION } from '#libs/engine';
 import { StoreError } from '#libs/event-store';
 import { start, step } from '../../engine/test/rig.js';
-import { World, type Process } from './world.js';
+import { assigned, World, type Process } from './world.js';
 
 const ask = (id = 'ask') => ({ id, type: 'approval', prompt: '?' });
 const sub = { id: 'sub', type: 'subflow', flow: 'child' };
@@ -93,7 +93,7 @@ describe('a store that fails for a while', () => {
   });
 
   it('does not let a parent fall asleep before its paused child has been told to go on', async () => {
-    const process = world.boot({ idleRuns: 0 });
+    const process = world.boot({ sleepy: true });
     await process.start('r', line([sub]), { child: line([ask(), step('a')]) });
     await process.runtime.steer('r', 'pause');
     await world.quiet();
@@ -103,7 +103,7 @@ describe('a store that fails for a while', () => {
   });
 
   it('does not strand a sleeping run that cannot be read when its timer is due', async () => {
-    await world.boot({ idleRuns: 0 }).start('r', line([{ id: 'nap', type: 'wait', duration: 5 }]));
+    await world.boot({ sleepy: true }).start('r', line([{ id: 'nap', type: 'wait', duration: 5 }]));
     await world.quiet();
     const read = jest.spyOn(world.store, 'read').mockImplementation(() => {
       throw new StoreError('down', true);
@@ -126,7 +126,7 @@ describe('a store that fails for a while', () => {
   });
 
   it('does not lose the alarm of a run that could not be released', async () => {
-    const process = world.boot({ idleRuns: 0 });
+    const process = world.boot({ sleepy: true });
     process.meddle = ({ events }, store) => (events[0]!.type === 'run_released' ? down() : store());
     await process.start('r', line([{ id: 'nap', type: 'wait', duration: 5 }]));
     await later();
@@ -137,7 +137,7 @@ describe('a store that fails for a while', () => {
 
 describe('letting a run go', () => {
   it('keeps its alarm when its timer falls due just then', async () => {
-    const process = world.boot({ idleRuns: 0 });
+    const process = world.boot({ sleepy: true });
     await process.start('r', line([{ id: 'nap', type: 'wait', duration: 5 }]));
     world.now += 5000;
     await world.pass();
@@ -153,7 +153,7 @@ describe('letting a run go', () => {
   });
 
   it('takes on no run once it has closed, not even one that it was asked for before', async () => {
-    const process = world.boot({ idleRuns: 0 });
+    const process = world.boot({ sleepy: true });
     const release = hold(process, (types) => types.includes('run_released'));
     await process.start('r', line([ask()]));
     await world.quiet();
@@ -168,18 +168,17 @@ describe('letting a run go', () => {
     await first.runtime.close();
     await world.boot().runtime.host.open('r~sub');
     await world.quiet();
-    await world.boot({ idleRuns: 0 }).runtime.resume('r');
+    await world.boot({ sleepy: true }).runtime.resume('r');
     await world.quiet();
     await world.pass();
     expect(await status('r')).toBe('completed');
   });
 
   it('wakes a sleeping parent when its child is taken on without it', async () => {
-    const process = world.boot({ idleRuns: 0 });
+    const process = world.boot({ sleepy: true });
     await process.start('r', line([sub]), { child: line([event]) });
     await world.quiet();
-    const child = await world.boot().runtime.host.open('r~sub');
-    await child.when(() => child.isOwned, Boolean);
+    await world.boot().runtime.host.open('r~sub');
     await world.quiet();
     expect(process.runtime.hosted('r')?.isOwned).toBe(true);
   });
@@ -191,14 +190,14 @@ describe('a server that has been ousted', () => {
 
   /** With `deaf`, it is not told of the other's appends. */
   async function oust(flow: object, deaf = true) {
-    let assigned = true;
+    let isAssigned = true;
     const watch = jest.spyOn(world, 'watch');
     if (deaf) watch.mockReturnValueOnce(() => {});
-    ousted = world.boot({ serves: true, isAssigned: () => assigned });
+    ousted = world.boot({ serves: true, assignment: assigned(() => isAssigned) });
     await ousted.start('r', flow);
     await world.quiet();
-    assigned = !deaf;
-    owner = world.boot({ serves: true, isAssigned: () => true });
+    isAssigned = !deaf;
+    owner = world.boot({ serves: true, assignment: assigned(() => true) });
     await owner.runtime.resume('r');
     await world.quiet();
   }
@@ -251,7 +250,7 @@ describe('credits that are asked for', () => {
     const told = hold(process, (types) => types.includes('timer_fired'));
     child.tellTime();
     await drawn();
-    void child.command({ type: 'approval_answered', key: 'ask', decision: 'approved', payload: null, by: 'tester' });
+    void child.send({ type: 'approval_answered', key: 'ask', decision: 'approved', payload: null, by: 'tester' });
     await world.quiet();
     child.notify(ADMISSION);
     await world.quiet();
@@ -264,10 +263,10 @@ describe('credits that are asked for', () => {
     await begin(1, line([paid('a')]));
     const child = process.runtime.hosted('r~sub')!;
     const paused = hold(process, (types) => types.includes('run_paused'));
-    void child.command({ type: 'pause_requested' });
+    void child.send({ type: 'pause_requested' });
     await world.quiet();
     await drawn();
-    void child.command({ type: 'resume_requested' });
+    void child.send({ type: 'resume_requested' });
     await world.quiet();
     await paused();
     expect(await status('r~sub')).toBe('halted');

@@ -8,10 +8,10 @@ const numRuns = Number(process.env.EDDY_PROPERTY_RUNS ?? 40);
 const seed = Number(process.env.EDDY_PROPERTY_SEED ?? 2027);
 
 /** Runs a flow to its end, approving all that it asks. The first process dies after `lifespan` appends. */
-async function live(block: Block, lifespan: number, idleRuns?: number, atRest?: typeof checkWaiting) {
+async function live(block: Block, lifespan: number, sleepy?: boolean, atRest?: typeof checkWaiting) {
   const world = new World();
   const { flow, subflows } = flowOf(block);
-  let process: Process = Object.assign(world.boot({ idleRuns }), { lifespan });
+  let process: Process = Object.assign(world.boot({ sleepy }), { lifespan });
   const bundle = process.compile(flow, subflows);
   const ignoreDeath = (work: Promise<unknown>) => void work.catch((error) => process.errors.push(error));
   ignoreDeath(process.runtime.start(() => bundle, { id: 'r' }));
@@ -19,7 +19,7 @@ async function live(block: Block, lifespan: number, idleRuns?: number, atRest?: 
     await world.quiet();
     expect(process.errors).toEqual([]);
     if (process.dead) {
-      process = world.boot({ idleRuns });
+      process = world.boot({ sleepy });
       ignoreDeath(process.runtime.start(() => bundle, { id: 'r' }));
       continue;
     }
@@ -73,15 +73,15 @@ function checkCalls(calls: Call[], model: ReturnType<typeof modelOf>, crashed: b
 it('comes to the same run after a crash at any append, and compensates exactly the failed frames in reverse', async () => {
   const small = blocks({ races: false, subflows: true }).filter((block) => modelOf(block).calls.length < 25);
   await fc.assert(
-    fc.asyncProperty(small, fc.constantFrom(undefined, 0), async (block, idleRuns) => {
+    fc.asyncProperty(small, fc.boolean(), async (block, sleepy) => {
       const model = modelOf(block);
-      const whole = await live(block, Infinity, idleRuns);
+      const whole = await live(block, Infinity, sleepy);
       expect(whole.run).toMatchObject({ status: model.status });
       expect(whole.run.vars).toEqual(model.vars);
       checkCalls(whole.world.calls, model, false);
 
       for (let lifespan = 1; lifespan < Math.min(whole.world.appends, 60); lifespan++) {
-        const { run, world, process } = await live(block, lifespan, idleRuns);
+        const { run, world, process } = await live(block, lifespan, sleepy);
         expect([run.status, run.vars, run.usage]).toEqual([model.status, model.vars, whole.run.usage]);
         checkCalls(world.calls, model, true);
         for (const { child } of run.steps!) if (child) await process.runtime.reader.replay(child);

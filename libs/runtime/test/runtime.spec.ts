@@ -183,7 +183,7 @@ describe('two processes', () => {
     const flow = { ...chain(step('a', {}, { handler: 'slow' }), step('b')), outputs: { a: 'a' } };
     const first = ousted.settle(await ousted.start('r', flow));
     const second = heir.settle(await heir.runtime.resume('r'));
-    ousted.runtime.host.presence.close();
+    ousted.presence.close();
     await second;
     finish('ousted');
     expect([(await first).outputs, keys(world)]).toEqual([{ a: 'heir' }, ['b']]);
@@ -192,7 +192,7 @@ describe('two processes', () => {
 
 describe('idle runs', () => {
   it('leave memory, and come back for a timer, an event or an answer', async () => {
-    const process = world.boot({ idleRuns: 0 });
+    const process = world.boot({ sleepy: true });
     const child = chain({ id: 'nap', type: 'wait', duration: 60 } as any, paid(), ask());
     await process.start('r', chain(sub(), step('a')), { child });
     for (const wake of [

@@ -82,7 +82,7 @@ async function play(block: Block, dice: Dice) {
   const { flow, subflows } = sagaOf(block, dice);
   const boot = (): Process => {
     const run = (params: any, ctx: any) => outside.call(params, ctx, () => !booted.dead);
-    const booted = world.boot({ handlers: { work: { run, price: { per_call: 1 } } }, idleRuns: dice.pick(0, 100) });
+    const booted = world.boot({ handlers: { work: { run, price: { per_call: 1 } } }, sleepy: dice.pick(true, false) });
     return Object.assign(booted, { lifespan: dice.chance(0.4) ? 2 + dice.below(20) : Infinity });
   };
   let process = boot();

@@ -2,7 +2,15 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { localPresence, openMemoryStore, type Append, type EventStore } from '#libs/event-store';
 import { compileFlow } from '#libs/flow';
 import { HandlerRegistry, type Handlers } from '#libs/handlers';
-import { copyOf, Runtime, type Clock, type HostedRun, type RuntimeOptions } from '#libs/runtime';
+import {
+  copyOf,
+  RunMemory,
+  Runtime,
+  type Assignment,
+  type Clock,
+  type HostedRun,
+  type RuntimeOptions,
+} from '#libs/runtime';
 
 export interface Call {
   params: any;
@@ -50,7 +58,8 @@ export class World {
     return due.length > 0;
   }
 
-  boot(options: Partial<Omit<RuntimeOptions, 'handlers'>> & { handlers?: Handlers } = {}): Process {
+  /** With `sleepy`, the process puts a run to sleep as soon as the run is idle. */
+  boot(options: Partial<Omit<RuntimeOptions, 'handlers'>> & { handlers?: Handlers; sleepy?: boolean } = {}): Process {
     return new Process(this, options);
   }
 
@@ -66,13 +75,18 @@ export class World {
   }
 }
 
+/** A cluster in which the process has every run or none, and takes all other servers for dead unless `members` has them. */
+export function assigned(isMine: () => boolean, members: string[] = []): Assignment {
+  return { isAssigned: isMine, isGivenAway: () => !isMine(), isMember: (owner) => members.includes(owner) };
+}
+
 const never = new Promise<never>(() => {});
 
 export class Process {
   readonly runtime: Runtime;
   readonly errors: Error[] = [];
-  readonly #registry: HandlerRegistry;
-  readonly #presence = localPresence();
+  readonly handlers: HandlerRegistry;
+  readonly presence = localPresence();
   dead = false;
   /** It dies as soon as it has stored this many more appends. */
   lifespan = Infinity;
@@ -84,7 +98,7 @@ export class Process {
     options: Parameters<World['boot']>[0] = {},
   ) {
     const { store } = world;
-    this.#registry = new HandlerRegistry({
+    this.handlers = new HandlerRegistry({
       work: (params: any, { runId, key, attempt, idempotencyKey }) => {
         world.calls.push({ params, runId, key, attempt, idempotencyKey });
         if (params.throws || (params.flaky && attempt === 1)) throw new Error('boom');
@@ -100,6 +114,7 @@ export class Process {
       if (this.dead) return never;
     };
     this.runtime = new Runtime({
+      memory: new RunMemory({ idleMs: options.sleepy ? 0 : Infinity }),
       ...options,
       store: {
         append,
@@ -108,24 +123,24 @@ export class Process {
         checkpointEvents: world.checkpointEvents,
         watch: (listener) => world.watch(this, listener),
       },
-      presence: this.#presence,
+      presence: this.presence,
       clock: {
         now: world.clock.now,
         setAlarm: (at, holds, ring) => world.clock.setAlarm(at, holds, () => this.dead || ring()),
       },
-      handlers: this.#registry,
+      handlers: this.handlers,
       onError: (error) => this.errors.push(error),
     });
   }
 
   kill(): void {
     this.dead = true;
-    this.#presence.close();
+    this.presence.close();
   }
 
   compile(flow: object, subflows: Record<string, object> = {}) {
     const findFlow = (key: string) => subflows[key] && { key, source: subflows[key] };
-    const { bundle, diagnostics } = compileFlow(flow, { handlers: this.#registry.declarations, findFlow });
+    const { bundle, diagnostics } = compileFlow(flow, { handlers: this.handlers.declarations, findFlow });
     if (!bundle) throw new Error(diagnostics.map(({ message }) => message).join('\n'));
     return bundle;
   }
@@ -135,7 +150,7 @@ export class Process {
   }
 
   async settle(run: HostedRun | Promise<HostedRun>) {
-    return this.runtime.settle(await run, copyOf);
+    return this.runtime.watchRun(await run, { until: 'rest', read: copyOf });
   }
 
   async approve(id: string, key: string) {

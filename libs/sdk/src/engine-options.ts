@@ -1,4 +1,4 @@
-import type { RunLimits } from '#libs/engine';
+import type { Inspect, RunLimits } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import type { Handlers } from '#libs/handlers';
 import type { FlowSource } from './flow-loader.js';
@@ -25,6 +25,8 @@ export interface EngineOptions {
   environment?: Record<string, string | undefined>;
   /** Ceilings on one run: 250,000 open iterations and 1 GiB held. */
   limits?: Partial<Pick<RunLimits, 'open_iterations' | 'bytes_held'>>;
+  /** XState's `inspect`. It is told of each run's statecharts: the run's own, its loops', and its ownership. */
+  inspect?: Inspect;
   /** Takes the lines of the `log` handler. Default: standard error. */
   log?: (line: string) => void;
   /** Told when a run that nobody awaits cannot go on, as when the disk is full. Default: a process warning. */
@@ -53,7 +55,7 @@ export interface AnswerOptions extends FollowOptions {
 }
 
 export interface RetryOptions extends FollowOptions {
-  /** A mended flow. Default: the version that the run had. */
+  /** A fixed flow. Default: the version that the run had. */
   flow?: FlowSource;
   runId?: string;
   /** The key of an execution: nothing that started at or after it is reused. */

@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import { progressOf, type LoopProgress, type RunView } from '#libs/engine';
+import { progressOf, type LoopProgress, type RunStarted, type RunView } from '#libs/engine';
 import {
   DEFAULT_DATA_FOLDER,
   folderPresence,
@@ -8,6 +8,7 @@ import {
   openMemoryStore,
   openSqliteStore,
   type EventStore,
+  type Presence,
 } from '#libs/event-store';
 import { toText } from '#libs/expression';
 import { plainJson, type Json, type JsonObject } from '#libs/json';
@@ -20,6 +21,7 @@ import {
   missingHandlers,
   organisationStore,
   Refusal,
+  RunMemory,
   Runtime,
   systemClock,
   type HostedRun,
@@ -43,6 +45,17 @@ import { registryOf } from './registry-of.js';
 
 const PROGRESS_LOOPS_MAX = 8;
 const ALL_RUNS = 2 ** 31;
+/** The program does not know of the steps that recovery began, so closing gives those this long to finish. */
+const RECOVERED_GRACE_MS = 5000;
+
+/** The engines of a process share its heap. */
+const memory = new RunMemory();
+
+interface Opened {
+  store: EventStore;
+  presence: Presence;
+  runtime: Runtime;
+}
 
 /**
  * Runs flows inside this process. The calls that carry a run on resolve when it has ended, or has only approvals and
@@ -53,8 +66,7 @@ export class Engine {
   readonly #flows: FlowLoader;
   readonly #folder: string | undefined;
   readonly #recovery: Recovery | undefined;
-  #calls: RecoveredCalls | undefined;
-  #open: { store: EventStore; runtime: Runtime } | undefined;
+  #open: Opened | undefined;
   #history: Promise<History> | undefined;
   #closing: Promise<void> | undefined;
   readonly #warnedOf = new Set<string>();
@@ -85,8 +97,8 @@ export class Engine {
   /** Resolves as soon as the run is stored. It goes on in the background. */
   async start(flow: FlowSource, options: StartOptions = {}): Promise<RunView> {
     const run = await this.#start(flow, options);
-    this.#recovery?.handOver(run);
-    return this.#runtime.withRetry(run, await run.when(() => true, copyOf));
+    this.#recovery?.adopt(run);
+    return this.#runtime.withRetry(run, await this.#runtime.watchRun(run, { read: copyOf }));
   }
 
   async resume(runId: string, options: FollowOptions = {}): Promise<RunView> {
@@ -97,10 +109,12 @@ export class Engine {
   /** Carries a run on until it has ended, through any wait for an approval or event; or until `signal` aborts. */
   async wait(runId: string, options: { signal?: AbortSignal } = {}): Promise<RunView> {
     const run = await this.#runtime.resume(runId);
-    this.#recovery?.handOver(run);
+    this.#recovery?.adopt(run);
     // The answer may come from another process, and nothing else would keep this one alive for it.
     const alive = setInterval(() => {}, 2 ** 30);
-    const view = await this.#runtime.wait(run, copyOf, options.signal).finally(() => clearInterval(alive));
+    const view = await this.#runtime
+      .watchRun(run, { until: 'end', read: copyOf, signal: options.signal })
+      .finally(() => clearInterval(alive));
     return this.#runtime.withRetry(run, view);
   }
 
@@ -183,12 +197,11 @@ export class Engine {
 
   async #close(): Promise<void> {
     const looking = this.#recovery?.close();
-    const draining = this.#calls?.drain();
-    if (draining) await draining;
-    await this.#open?.runtime.close();
+    const runtime = this.#open?.runtime;
+    await runtime?.close(RECOVERED_GRACE_MS, (id) => runtime.host.alarms.isInBackground(id));
     await looking;
     this.#unwatchClock?.();
-    this.#open?.runtime.host.presence.close();
+    this.#open?.presence.close();
     const history = await this.#history?.catch(() => undefined);
     await history?.close();
     await (this.#open ?? this.options).store?.close();
@@ -209,13 +222,13 @@ export class Engine {
     process.emitWarning(`Run ${runId} cannot go on: ${error.message}`);
   };
 
-  #openStore(): { store: EventStore; runtime: Runtime } {
+  #openStore(): Opened {
     if (this.#closing) throw Refusal.of('usage', 'The engine was closed.');
     const folder = this.#folder;
     const store = this.options.store ?? (folder === undefined ? openMemoryStore() : openSqliteStore(folder));
     const streams = organisationStore(store, DEFAULT_ORGANISATION);
     const presence = folder === undefined ? localPresence() : folderPresence(folder);
-    this.#calls =
+    const calls =
       this.#recovery &&
       new RecoveredCalls(
         this.#handlers,
@@ -225,9 +238,11 @@ export class Engine {
     const runtime: Runtime = new Runtime({
       store: this.#recovery?.follow(streams) ?? streams,
       presence,
-      handlers: this.#calls ?? this.#handlers,
+      handlers: calls ?? this.#handlers,
       startedBy: this.options.startedBy ?? 'library',
       limits: this.options.limits,
+      memory,
+      inspect: this.options.inspect,
       pastRuns: async () => (await this.#readModels()).pastRuns(DEFAULT_ORGANISATION),
       onError: this.#onError,
     });
@@ -235,7 +250,7 @@ export class Engine {
       this.#warn(message);
       runtime.mailboxes.correctTime().catch((error: Error) => this.#warn(error.message));
     });
-    return (this.#open = { store, runtime });
+    return (this.#open = { store, presence, runtime });
   }
 
   /** Loaded on first use, since most runs never need them. */
@@ -253,7 +268,17 @@ export class Engine {
   }
 
   #start(flow: FlowSource, { runId: id, inputs }: StartOptions): Promise<HostedRun> {
-    return this.#runtime.start(() => this.#bundleOf(flow), { id, inputs });
+    const checkExisting = (start: RunStarted): void => {
+      // A run needs no flow file to carry on, so a flow that no longer compiles is not held against it.
+      const { bundle } = this.#flows.load(flow);
+      const name = bundle?.plans[bundle.entry]!.name ?? start.flow;
+      if (name !== start.flow)
+        throw Refusal.of(
+          'conflict',
+          `The id ${start.id} belongs to a run of ${start.flow}, not of ${name}. Use a new id.`,
+        );
+    };
+    return this.#runtime.start(() => this.#bundleOf(flow), { id, inputs, checkExisting });
   }
 
   async #answer(
@@ -274,9 +299,12 @@ export class Engine {
   }
 
   async #follow(run: HostedRun, { steps, onStart }: FollowOptions): Promise<RunView> {
-    this.#recovery?.handOver(run);
+    this.#recovery?.adopt(run);
     onStart?.(run.id);
-    const { view, to } = await this.#runtime.settle(run, (state) => ({ view: copyOf(state), to: state.revision }));
+    const { view, to } = await this.#runtime.watchRun(run, {
+      until: 'rest',
+      read: (state) => ({ view: copyOf(state), to: state.revision }),
+    });
     if (this.#closing) return view;
     return steps ? this.show(run.id, { steps, to }) : this.#runtime.withRetry(run, view);
   }

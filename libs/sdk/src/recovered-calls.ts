@@ -1,10 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { HandlerSource } from '#libs/runtime';
-
-/** How long closing waits for the steps that recovery began. */
-const GRACE_MS = 5000;
-const GRACE_POLL_MS = 10;
 
 /** Holds a value in whatever a recovered step's handler sets going. It slows all promises, so it is on only during one. */
 const insideHandler = new AsyncLocalStorage<true>();
@@ -21,13 +16,12 @@ function excuseAll(): void {
 }
 
 /**
- * Calls handlers for an engine. The program did not ask for the steps of recovered runs and does not know of them, so its
- * ending is kept from harming them: closing lets them finish, and `process.exit` is not held against them.
+ * Calls handlers for an engine. The program did not ask for the steps of recovered runs and does not know of them, so
+ * its `process.exit` is not held against those steps.
  */
 export class RecoveredCalls implements HandlerSource {
   /** The run of each recovered call in flight. */
   readonly #inFlight = new Set<{ runId: string }>();
-  #draining = false;
 
   constructor(
     private readonly handlers: HandlerSource,
@@ -40,7 +34,6 @@ export class RecoveredCalls implements HandlerSource {
   }
 
   readonly start: HandlerSource['start'] = (call, done) => {
-    if (this.#draining) return undefined;
     if (!this.isRecovered(call.runId)) return this.handlers.start(call, done);
     const end = this.#begin(call.runId);
     const abort = insideHandler.run(true, () =>
@@ -51,23 +44,12 @@ export class RecoveredCalls implements HandlerSource {
     );
     return () => {
       end();
-      abort?.();
+      abort();
     };
   };
 
-  /** Begins no more calls, and gives the recovered ones in flight a while to end. Gives nothing if there are none. */
-  drain(): Promise<void> | undefined {
-    this.#draining = true;
-    return this.#inFlight.size > 0 ? this.#waitForCalls() : undefined;
-  }
-
   excuse(): void {
     for (const runId of new Set(Array.from(this.#inFlight, ({ runId }) => runId))) this.excuseRun(runId);
-  }
-
-  async #waitForCalls(): Promise<void> {
-    const deadline = performance.now() + GRACE_MS;
-    while (this.#inFlight.size > 0 && performance.now() < deadline) await sleep(GRACE_POLL_MS);
   }
 
   #begin(runId: string): () => void {

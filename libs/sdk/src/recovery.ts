@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import type { RunStarted } from '#libs/engine';
 import { hasSqliteStore } from '#libs/event-store';
-import type { Dispatcher, History } from '#libs/history';
+import type { History } from '#libs/history';
 import {
   DEFAULT_ORGANISATION,
+  Dispatcher,
   INBOX_PREFIX,
   rootOf,
   RUN_PREFIX,
@@ -12,7 +13,7 @@ import {
   type Streams,
 } from '#libs/runtime';
 
-/** Also the time before the first look, so that a script which is over at once begins nothing. */
+/** This much time also passes before the first look, so that a script which is over at once begins nothing. */
 const LOOK_MS = 250;
 /** The pause after a look that failed. */
 const RETRY_MS = 10_000;
@@ -74,17 +75,17 @@ export class Recovery {
     };
   }
 
-  /** The program has asked for a run, so from now on it keeps the process alive as one that it started does. */
-  handOver(run: HostedRun): void {
+  /** The program has asked for a run, so from now on the run keeps the process alive, as the program's own runs do. */
+  adopt(run: HostedRun): void {
     if (this.#closed) return;
     const runtime = this.options.runtime();
     const root = rootOf(run.id);
-    if (run.state.start.owner !== runtime.host.presence.enter()) this.#asked.add(root);
+    if (run.state.start.owner !== runtime.host.claims.owner) this.#asked.add(root);
     if (!runtime.host.alarms.background.delete(root)) return;
     // The alarms that are set already hold nothing.
     const alive = setInterval(() => {}, 2 ** 30);
     const end = (): void => clearInterval(alive);
-    runtime.settle(run, end).catch(end);
+    runtime.watchRun(run, { until: 'rest', read: end }).catch(end);
   }
 
   putOff(runId: string): void {
@@ -121,8 +122,7 @@ export class Recovery {
   async #openDispatcher(): Promise<Dispatcher> {
     const runtime = this.options.runtime();
     const history = await this.options.history();
-    const { Dispatcher } = await import('#libs/history');
-    return new Dispatcher(history, {
+    return new Dispatcher(history.workIndex(), {
       runtimeOf: () => runtime,
       organisation: DEFAULT_ORGANISATION,
       takes: (root) => this.#takes(runtime, root),
@@ -144,7 +144,7 @@ export class Recovery {
     if (!starter) {
       const start = await reader.startOf(root);
       if (!start) return false;
-      starter = !isLibrarys(start) ? 'other' : start.owner === host.presence.enter() ? 'this' : 'library';
+      starter = !isLibrarys(start) ? 'other' : start.owner === host.claims.owner ? 'this' : 'library';
       this.#starters.set(root, starter);
     }
     return starter !== 'other' && !this.#putOff.has(root);

@@ -2,25 +2,27 @@ import type { INestApplicationContext } from '@nestjs/common';
 import { localPresence, openStore, type EventStore } from '#libs/event-store';
 import { historyOn, openSharedProjection, RelayedFeed, type History, type SharedProjection } from '#libs/history';
 import { Member, type MemberOptions, type Report } from '#libs/kafka';
-import { Refusal, rootOf } from '#libs/runtime';
+import { Refusal, type Assignment } from '#libs/runtime';
+import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Metrics } from '../core/metrics.js';
 import { Tenants } from '../core/tenants.js';
 
-export interface ClusterOptions extends Omit<MemberOptions, 'onAssigned' | 'onError'> {
+export interface ClusterOptions extends Omit<MemberOptions, 'owner' | 'onAssigned' | 'onError'> {
   lagSecondsMax: number;
 }
 
-const SWEEP_MS = 1000;
+/** A server that is done stopping within this time just leaves the group, which saves the others a rebalance. */
+const RETIRE_AFTER_MS = 500;
 
 /** A store and read models that other servers share, and this server's part of the runs. */
 export class Cluster {
-  /** It only names this server. Who may claim a run is for the consumer group to say. */
+  /** The presence only names this server. The consumer group says who may claim a run. */
   readonly presence = localPresence();
   readonly history: History;
   readonly #feed: RelayedFeed;
   #member: Member | undefined;
-  #sweep: NodeJS.Timeout | undefined;
+  #retirement: NodeJS.Timeout | undefined;
 
   private constructor(
     private readonly options: ClusterOptions,
@@ -45,7 +47,11 @@ export class Cluster {
     }
   }
 
-  readonly isAssigned = (_organisation: string, rootId: string): boolean => this.#member?.isAssigned(rootId) ?? false;
+  readonly assignment: Assignment = {
+    isAssigned: (rootId) => this.#member?.isAssigned(rootId) ?? false,
+    isGivenAway: (rootId) => this.#member?.isGivenAway(rootId) ?? true,
+    isMember: (owner) => this.#member?.isMember(owner) ?? true,
+  };
 
   demandRoom(): void {
     const { lagSecondsMax } = this.options;
@@ -55,18 +61,16 @@ export class Cluster {
 
   join(app: INestApplicationContext, onError: Report): void {
     const [tenants, metrics, log] = [app.get(Tenants), app.get(Metrics), app.get(Log)];
-    const letGo = (): void => {
-      for (const { host } of tenants.runtimes)
-        host.runs.releaseAll((run) => run.isOwned && member.isGivenAway(rootOf(run.id))).catch(onError);
-    };
+    const owner = this.presence.enter();
     const onAssigned = (partitions: number[]): void => {
-      log.info({ partitions, owner: this.presence.enter() }, 'The consumer group has shared out the partitions.');
-      letGo();
+      log.info({ partitions, owner }, 'The consumer group has shared out the partitions.');
+      for (const { host } of tenants.runtimes) host.handOver();
       tenants.takeOver().catch(onError);
     };
-    const member = (this.#member = new Member({ ...this.options, onAssigned, onError }));
-    // For a claim that was on its way when its partition went.
-    this.#sweep = setInterval(letGo, SWEEP_MS);
+    const member = (this.#member = new Member({ ...this.options, owner, onAssigned, onError }));
+    app.get(Lifecycle).stopping.addEventListener('abort', () => {
+      this.#retirement = setTimeout(() => member.retire(), RETIRE_AFTER_MS);
+    });
     metrics.report('eddy_kafka_bypasses_total', 'Projections straight from the store.', () => this.#feed.bypasses);
     metrics.report('eddy_partitions', 'Partitions whose runs this server may claim now.', () => member.leased);
     metrics.report(
@@ -77,7 +81,7 @@ export class Cluster {
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#sweep);
+    clearTimeout(this.#retirement);
     await this.#member?.close();
     this.presence.close();
     await this.history.close();

@@ -19,7 +19,7 @@ export async function openWithKafka(settings: Settings): Promise<Infrastructure>
     store: base.store,
     presence: base.presence,
     history: base.history,
-    isAssigned: base.isAssigned,
+    assignment: cluster?.assignment,
     demandRoom: () => cluster?.demandRoom(),
     join(app) {
       const report = (err: Error): void => {

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { INestApplicationContext } from '@nestjs/common';
 import { folderPresence, openSqliteStore, type EventStore, type Presence } from '#libs/event-store';
 import { openSqliteHistory, type History } from '#libs/history';
+import type { Assignment } from '#libs/runtime';
 import type { Settings } from '../settings.js';
 import { ThreadedFeed } from './threaded-feed.js';
 
@@ -10,8 +11,8 @@ export abstract class Infrastructure {
   abstract readonly store: EventStore;
   abstract readonly presence: Presence;
   abstract readonly history: History;
-  /** In a cluster: whether the run with this root id is this server's now. */
-  abstract readonly isAssigned?: (organisation: string, rootId: string) => boolean;
+  /** In a cluster, this says which runs are this server's. */
+  abstract readonly assignment?: Assignment;
   /** Throws the `Refusal` `lagging` while no new run should start. */
   abstract readonly demandRoom?: () => void;
   /** Called once the server can take on work. */

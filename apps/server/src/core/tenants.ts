@@ -1,7 +1,6 @@
 import { Inject, Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
 import { guardedDispatcher, HandlerRegistry, type Handlers } from '#libs/handlers';
-import { Dispatcher } from '#libs/history';
-import { DEFAULT_ORGANISATION, organisationStore, Runtime } from '#libs/runtime';
+import { DEFAULT_ORGANISATION, Dispatcher, organisationStore, RunMemory, Runtime } from '#libs/runtime';
 import { Catalogue } from '../flows/catalogue.js';
 import { Settings } from '../settings.js';
 import { Attempts } from './attempts.js';
@@ -24,6 +23,7 @@ export interface Tenant {
 export class Tenants implements BeforeApplicationShutdown {
   readonly #tenants = new Map<string, Tenant>();
   readonly #dispatcher: Dispatcher;
+  readonly #memory = new RunMemory();
   readonly #connections: ReturnType<typeof guardedDispatcher>;
 
   constructor(
@@ -37,12 +37,17 @@ export class Tenants implements BeforeApplicationShutdown {
     private readonly log: Log,
   ) {
     this.#connections = guardedDispatcher(settings.httpAllow);
-    this.#dispatcher = new Dispatcher(infrastructure.history, {
+    this.#dispatcher = new Dispatcher(infrastructure.history.workIndex(), {
       runtimeOf: (organisation) => this.of(organisation).runtime,
       onError: (error, subject) => this.#fault(error, { subject }),
     });
     metrics.report('eddy_runs_in_memory', 'Runs that this server holds.', () =>
       this.runtimes.reduce((sum, runtime) => sum + runtime.host.runs.size, 0),
+    );
+    metrics.report(
+      'eddy_run_bytes_in_memory',
+      'An estimate of the heap that those runs take.',
+      () => this.#memory.bytesHeld,
     );
   }
 
@@ -65,15 +70,18 @@ export class Tenants implements BeforeApplicationShutdown {
   }
 
   async beforeApplicationShutdown(): Promise<void> {
-    await this.#dispatcher.close();
-    const unfinished = await this.attempts.drain(this.settings.graceSeconds);
-    if (unfinished > 0) this.log.warn({ unfinished }, 'Interrupting the steps that are still in flight.');
-    await Promise.all(this.runtimes.map((runtime) => runtime.close()));
+    // The dispatcher may be waiting for room to load a run, which only closing the runtimes ends.
+    const dispatching = this.#dispatcher.close();
+    const graceMs = this.settings.graceSeconds * 1000;
+    const counts = await Promise.all(this.runtimes.map((runtime) => runtime.close(graceMs)));
+    const runs = counts.reduce((sum, count) => sum + count, 0);
+    if (runs > 0) this.log.warn({ runs }, 'Interrupted the steps that were still in flight.');
+    await dispatching;
   }
 
   #open(organisation: string): Tenant {
     this.lifecycle.demandRunning();
-    const { presence, history, isAssigned } = this.infrastructure;
+    const { presence, history, assignment } = this.infrastructure;
     const store = organisationStore(this.infrastructure.store, organisation);
     const { allowEnv = [], allowRead = [] } = organisation === DEFAULT_ORGANISATION ? this.settings : {};
     const handlers = new HandlerRegistry(this.handlers, {
@@ -88,7 +96,8 @@ export class Tenants implements BeforeApplicationShutdown {
       handlers: this.attempts.through(handlers),
       limits: this.settings.runLimits,
       serves: true,
-      isAssigned: isAssigned && ((rootId) => isAssigned(organisation, rootId)),
+      memory: this.#memory,
+      assignment,
       pastRuns: () => Promise.resolve(history.pastRuns(organisation)),
       onError: (error, subject) => this.#fault(error, { organisation, subject }),
     });

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { LiveEvent } from '#libs/client';
 import { progressOf, statusOf, type LoopProgress, type RunState, type RunView } from '#libs/engine';
-import type { HostedRun, Runtime } from '#libs/runtime';
+import type { Runtime } from '#libs/runtime';
 import type { Feed } from '../bus/message.js';
 import { Handles, query } from '../bus/operation.js';
 import { Directory } from '../core/directory.js';
@@ -14,7 +14,6 @@ import { flag, request } from '../schema/requests.js';
 import { wire } from '../schema/wire.js';
 import * as schemas from './runs.schemas.js';
 import { listedEvent, shownState } from './shown.js';
-import { storedWhen, unlessHandlersMissing } from './waiting.js';
 
 interface Standing {
   progress: Extract<LiveEvent, { event: 'progress' }>['data'];
@@ -72,8 +71,7 @@ export class FollowRunHandler {
 
   async execute({ caller, input, context }: FollowRun): Promise<Feed<LiveEvent>> {
     const { runtime } = this.tenants.of(caller.organisation);
-    const first = await runtime.look(input.id, standingOf);
-    const run = first.ended ? undefined : await runtime.resume(input.id).catch(unlessHandlersMissing);
+    const first = await runtime.watchRun(input.id, { read: standingOf });
     this.quotas.feeds.take(caller.organisation);
 
     const over = new AbortController();
@@ -87,7 +85,7 @@ export class FollowRunHandler {
       signal?.addEventListener('abort', end, { signal: over.signal });
       if (signal?.aborted) end();
     }
-    return { events: feed(runtime, input, first, run, over), over: over.signal };
+    return { events: feed(runtime, input, first, over), over: over.signal };
   }
 }
 
@@ -95,12 +93,10 @@ async function* feed(
   runtime: Runtime,
   { id, after = 0, events = true }: FollowRun['input'],
   standing: Standing,
-  run: HostedRun | undefined,
   over: AbortController,
 ): Feed<LiveEvent>['events'] {
   const { signal } = over;
-  // Being watched keeps the run in memory between two looks.
-  let unlisten = run?.listen(() => {});
+  const cache = {};
   try {
     while (!signal.aborted) {
       const { progress, ended } = standing;
@@ -115,20 +111,12 @@ async function* feed(
       if (ended) return yield { event: 'end', id: after, data: ended };
 
       await sleep(PROGRESS_MS);
-      const hasMoved = (state: RunState): boolean => state.revision > revision;
-      while (standing.progress.revision <= revision && !signal.aborted) {
-        if (run?.gone) {
-          unlisten!();
-          run = await runtime.resume(id).catch(unlessHandlersMissing);
-          unlisten = run?.listen(() => {});
-        }
-        standing =
-          (await run?.when(hasMoved, standingOf, signal).catch(unlessHandlersMissing)) ??
-          standingOf(await storedWhen(runtime, id, hasMoved, signal));
-      }
+      const until = (state: RunState): boolean => state.revision > revision;
+      standing = await runtime.watchRun(id, { until, read: standingOf, signal, cache });
+      // The watch has ended for another reason, such as the server's stop.
+      if (standing.progress.revision <= revision) return;
     }
   } finally {
-    unlisten?.();
     over.abort();
   }
 }

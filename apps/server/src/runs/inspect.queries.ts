@@ -201,7 +201,7 @@ export class SearchRunHandler extends TenantHandler {
     const { id, backwards, from = backwards ? Infinity : 0 } = input;
     const target = targetOf(caller, input);
     const { runtime } = this.tenantOf(caller);
-    const end = await runtime.look(id, ({ revision }) => revision + 1);
+    const end = await runtime.watchRun(id, { read: ({ revision }) => revision + 1 });
     return { revision: (await search(runtime.reader, id, target, Math.min(from, end), backwards)) ?? null };
   }
 }
@@ -223,7 +223,7 @@ export class GetAuditHandler extends TenantHandler {
   async execute({ caller, input }: GetAudit): Promise<Audit> {
     const { runtime } = this.tenantOf(caller);
     const page = await new Steps(runtime.reader, input.id).list(input);
-    const run = await runtime.look(input.id, shownState);
+    const run = await runtime.watchRun(input.id, { read: shownState });
     const items = page.items.map((step) => ({
       ...pick(step, AUDITED_STEP),
       billed: getKey(run.usage.billed ?? {}, step.key),

@@ -37,8 +37,8 @@ export class GetRunHandler extends TenantHandler {
     const { runtime } = this.tenantOf(caller);
     const { reader } = runtime;
     if (at !== undefined) return reader.chains.withRetry(shownState(await reader.find(id, at)));
-    const run = await runtime.look(id, shownState);
-    return !wait || run.ended_at ? reader.chains.withRetry(run) : storedWithin(runtime, id, wait, context);
+    if (wait) return storedWithin(runtime, id, wait, context);
+    return reader.chains.withRetry(await runtime.watchRun(id, { read: shownState }));
   }
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { waitingAt, type RunState, type RunView } from '#libs/engine';
+import { waitingAt, type RunView } from '#libs/engine';
 import { toText } from '#libs/expression';
 import { BigInteger } from '#libs/json';
 import { TenantHandler } from '../bus/handler.js';
@@ -8,7 +8,6 @@ import { boolean, message, string } from '../schema/replies.js';
 import { request, text, TEXT_MAX, value } from '../schema/requests.js';
 import * as schemas from './runs.schemas.js';
 import { shownState } from './shown.js';
-import { shownNow } from './waiting.js';
 
 /** How long an answer for a child run waits for the parent to hear of it. The answer is stored either way. */
 const REPORT_MS = 2000;
@@ -43,10 +42,12 @@ export class AnswerApproval extends command({
 export class AnswerApprovalHandler extends TenantHandler {
   async execute({ caller, input: { id, key, decision, payload = null } }: AnswerApproval): Promise<RunView> {
     const answer = { type: 'approval_answered', key, decision, payload, by: caller.name } as const;
-    const run = await this.tenantOf(caller).runtime.answer(id, answer);
-    const shown = (state: RunState): RunView => shownState(state, WAITING_SHOWN);
-    if (!key.includes('/')) return run.when(() => true, shown);
-    return run.when((state) => !waitingAt(state, key), shown, AbortSignal.timeout(REPORT_MS));
+    const { runtime } = this.tenantOf(caller);
+    return runtime.watchRun(await runtime.answer(id, answer), {
+      until: (state) => !waitingAt(state, key),
+      read: (state) => shownState(state, WAITING_SHOWN),
+      timeoutMs: REPORT_MS,
+    });
   }
 }
 
@@ -62,7 +63,8 @@ export class CancelRun extends command({
 @Handles(CancelRun)
 export class CancelRunHandler extends TenantHandler {
   async execute({ caller, input }: CancelRun): Promise<RunView> {
-    return shownNow(await this.tenantOf(caller).runtime.cancel(input.id));
+    const { runtime } = this.tenantOf(caller);
+    return runtime.watchRun(await runtime.cancel(input.id), { read: shownState });
   }
 }
 
@@ -77,7 +79,8 @@ export class PauseRun extends command({
 @Handles(PauseRun)
 export class PauseRunHandler extends TenantHandler {
   async execute({ caller, input }: PauseRun): Promise<RunView> {
-    return shownNow(await this.tenantOf(caller).runtime.steer(input.id, 'pause'));
+    const { runtime } = this.tenantOf(caller);
+    return runtime.watchRun(await runtime.steer(input.id, 'pause'), { read: shownState });
   }
 }
 
@@ -92,7 +95,8 @@ export class ResumeRun extends command({
 @Handles(ResumeRun)
 export class ResumeRunHandler extends TenantHandler {
   async execute({ caller, input }: ResumeRun): Promise<RunView> {
-    return shownNow(await this.tenantOf(caller).runtime.steer(input.id, 'resume'));
+    const { runtime } = this.tenantOf(caller);
+    return runtime.watchRun(await runtime.steer(input.id, 'resume'), { read: shownState });
   }
 }
 
@@ -107,7 +111,8 @@ export class StepRun extends command({
 @Handles(StepRun)
 export class StepRunHandler extends TenantHandler {
   async execute({ caller, input }: StepRun): Promise<RunView> {
-    return shownNow(await this.tenantOf(caller).runtime.steer(input.id, 'step'));
+    const { runtime } = this.tenantOf(caller);
+    return runtime.watchRun(await runtime.steer(input.id, 'step'), { read: shownState });
   }
 }
 

@@ -99,7 +99,7 @@ export class Scheduler implements OnModuleDestroy {
       const { name, start } = latest;
       if (archived || start?.trigger !== 'schedule') continue;
       const key = `${organisation}/${scheduledAt}`;
-      const ticks = known.get(key) ?? new Ticks(runtime.host.store, String(scheduledAt), start);
+      const ticks = known.get(key) ?? new Ticks(runtime.store, String(scheduledAt), start);
       this.#schedules.set(key, ticks);
       takes.push(() => this.#take(organisation, name, ticks, start.catch_up ?? 'last'));
     }

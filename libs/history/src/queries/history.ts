@@ -1,8 +1,10 @@
 import { timeOf, type RunStatus } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
+import type { WorkIndex } from '#libs/runtime';
 import { storable } from '../projection/changes.js';
 import { PAGE_SIZE, pageOf, placeOf, type Page, type PageOptions } from './page.js';
 import { ProjectedPastRuns } from './past-runs.js';
+import { workIndexOn } from './work-index.js';
 import type { Projection } from '../projection/projection.js';
 import type { Feed } from '../projection/store-feed.js';
 import { UNLISTED, type RunRow } from '../projection/tables.js';
@@ -150,6 +152,10 @@ export class History {
 
   pastRuns(organisation: string): ProjectedPastRuns {
     return new ProjectedPastRuns(this.projection.database, this.feed, this.store, organisation);
+  }
+
+  workIndex(): WorkIndex {
+    return workIndexOn(this.projection, this.feed);
   }
 
   close(): Promise<void> {

@@ -1,17 +1,16 @@
 import type { RunStarted, RunState, StepError } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
-import type { Host } from '../hosting/host.js';
 import type { HostedRun } from '../hosting/hosted-run.js';
-import { accepted, launch, runWithId } from './launch.js';
 import { precedentsOf, waitsAgain } from '../reading/precedents.js';
 import { Refusal } from '../refusal.js';
 import { prunedSource, unendedSource } from '../reading/retry-chains.js';
 import { rootOf } from '../run-id.js';
-import { unknownRun } from '../reading/run-reader.js';
+import { unknownRun, type RunReader } from '../reading/run-reader.js';
+import type { Launcher } from './launcher.js';
 
 export interface RetryOptions extends Pick<RunStarted, 'breakpoints'> {
   id?: string;
-  /** A key in the run that the caller named. */
+  /** This is a key in the run that the caller named. */
   from?: string;
   keep?: string[];
   /**
@@ -27,14 +26,18 @@ export type RetryFlow = { bundle: PlanBundle; version?: number };
  * `given` is the run that the caller named. What is refused here makes no run, and `Admission` settles the races.
  * @throws Refusal as a start does, and `unknown_run` or `usage`.
  */
-export async function retry(host: Host, given: string, options: RetryOptions): Promise<HostedRun> {
-  const { reader } = host;
+export async function retry(
+  launcher: Launcher,
+  reader: RunReader,
+  given: string,
+  options: RetryOptions,
+): Promise<HostedRun> {
   const { id, from, keep, breakpoints } = options;
   const repeat = async (existing: RunStarted): Promise<HostedRun> => {
-    await demandRetryOf(host, existing, given);
-    return accepted(await host.open(existing.id));
+    await demandRetryOf(reader, existing, given);
+    return launcher.carryOn(existing.id);
   };
-  const existing = await runWithId(host, id);
+  const existing = await launcher.runWithId(id);
   if (existing) return repeat(existing);
 
   const asked = await reader.chains.atGates(given);
@@ -42,7 +45,7 @@ export async function retry(host: Host, given: string, options: RetryOptions): P
   const lineage = (await reader.chains.lineageToJoin(asked.start)) ?? refuse(prunedSource(given));
   const newest = await reader.chains.newest(given);
   // The same call, sent twice, may have made the run just now.
-  const raced = await runWithId(host, id);
+  const raced = await launcher.runWithId(id);
   if (raced) return repeat(raced);
 
   const redo = { retry_of: newest, from, from_run: from && newest !== given ? given : undefined, keep };
@@ -55,7 +58,7 @@ export async function retry(host: Host, given: string, options: RetryOptions): P
   const { inputs, request, scheduled_at } = source.start;
   const flow = await options.flow?.(source.start);
   const { plan, version } = flow ? { plan: flow.bundle.entry, version: flow.version } : source.start;
-  const application = {
+  const fields = {
     id,
     plan,
     version,
@@ -67,9 +70,9 @@ export async function retry(host: Host, given: string, options: RetryOptions): P
     ...redo,
     waits_again: waits_again.length > 0 ? waits_again : undefined,
   };
-  const run = await launch(host, flow?.bundle ?? source.program.bundle, application, { recall: precedents.recall });
+  const run = await launcher.launch(flow?.bundle ?? source.program.bundle, fields, { recall: precedents.recall });
   // Someone else may have taken the id in the meantime.
-  if (run.state.start.retry_of !== newest) await demandRetryOf(host, run.state.start, given);
+  if (run.state.start.retry_of !== newest) await demandRetryOf(reader, run.state.start, given);
   return run;
 }
 
@@ -81,7 +84,7 @@ function demandOwnCompensations({ start, ending, root }: RunState): void {
 }
 
 /** Refuses a run that is in another chain than `given`, or no later in it. */
-async function demandRetryOf({ reader }: Host, { id }: RunStarted, given: string): Promise<void> {
+async function demandRetryOf(reader: RunReader, { id }: RunStarted, given: string): Promise<void> {
   const [line, givenLine] = await Promise.all([reader.chains.lineTo(id), reader.chains.lineTo(given)]);
   if (line[0]?.id !== givenLine[0]?.id || givenLine.some((start) => start.id === id))
     throw Refusal.of('conflict', `The id ${id} belongs to a run that is no retry of ${given}.`);

@@ -8,106 +8,132 @@ import {
   type WaitingEntry,
 } from '#libs/engine';
 import type { StoreError } from '#libs/event-store';
-import type { HostedRun } from '../hosting/hosted-run.js';
 import { Refusal } from '../refusal.js';
 import { isTransient, retryTransient } from '../streams/streams.js';
-import type { Client, Link, Surroundings } from '../hosting/surroundings.js';
+import type { Link, OwnedRun } from './link.js';
 
-/** Keeps a subflow's child running, and tells the parent what it waits for and how it ends. */
+/** What a parent needs of a child that this process hosts. */
+export interface ChildRun {
+  readonly state: RunState;
+  readonly error: Error | undefined;
+  readonly isStored: boolean;
+  readonly isGone: boolean;
+  readonly isAtRest: boolean;
+  readonly maySleep: boolean;
+  readonly hasStepsInFlight: boolean;
+  /** The child then stays in memory and calls `onChange`, until the function that this gives is called. */
+  attachParent(onChange: () => void): () => void;
+  /** Gives the command's revision in the child's inbox. */
+  send(command: Command): Promise<number>;
+  release(): Promise<boolean>;
+}
+
+/** Starts the child that a subflow asks for, or carries the child on. */
+export type OpenChild = (parent: RunState, effect: ChildEffect, passive: boolean) => Promise<ChildRun>;
+
+/** Keeps a subflow's child running, and tells the parent what the child waits for and how it ends. */
 export class ChildLink implements Link<ChildEffect> {
-  #child: HostedRun | undefined;
-  #unlisten: (() => void) | undefined;
-  #stopped = false;
-  #commanding = false;
-  #idle: boolean;
-  /** The keys that the parent has been told of. */
+  #child: ChildRun | undefined;
+  #detach: (() => void) | undefined;
+  #isStopped = false;
+  /** The revision of the last command in the child's inbox. It is infinite while the command is being stored. */
+  #commandRevision = 0;
+  /** What the parent has been told: whether the child is idle, and the keys that the child waits at. */
+  #toldIdle: boolean;
   readonly #waiting: Set<string>;
   readonly #waitingChanges = new Set<string>();
 
   constructor(
-    private readonly around: Surroundings,
-    private readonly client: Client,
+    private readonly openChild: OpenChild,
+    private readonly parent: OwnedRun,
     private effect: ChildEffect,
   ) {
-    this.#idle = effect.idle;
+    this.#toldIdle = effect.idle;
     this.#waiting = new Set(effect.waiting.keys());
     this.#attach();
   }
 
-  get quiet(): boolean {
-    return this.#child !== undefined && this.#child.atRest && !this.#commanding;
+  get isQuiet(): boolean {
+    return this.#child?.isAtRest === true && !this.#awaitsCommand;
   }
 
   /** A child that another process owns could end at any time, with nobody to wake its parent. */
-  get idle(): boolean {
-    return this.#child?.isOwned === true && this.#child.isIdle && this.#child.watchers === 1 && !this.#commanding;
+  get isIdle(): boolean {
+    return this.#child?.maySleep === true && !this.#awaitsCommand;
+  }
+
+  get hasStepsInFlight(): boolean {
+    return this.#child?.hasStepsInFlight === true;
   }
 
   update(effect: ChildEffect): void {
     this.effect = effect;
-    if (this.#commanding || !this.#command) return;
-    this.#commanding = true;
-    const send = async (): Promise<unknown> => {
+    if (!this.#command || this.#awaitsCommand) return;
+    this.#commandRevision = Infinity;
+    const send = async (): Promise<number> => {
       const command = this.#command;
-      return command && this.#child!.command(command);
+      return command ? this.#child!.send(command) : 0;
     };
     retryTransient(send, this.#keepTrying).then(
-      () => {
-        this.#commanding = false;
-        if (!this.#stopped && this.#child) this.#report(this.#child);
+      (revision) => {
+        this.#commandRevision = revision;
+        if (!this.#isStopped && this.#child) this.#report(this.#child);
       },
       (error) => this.#fail(error),
     );
   }
 
   stop(): Promise<boolean> | undefined {
-    this.#stopped = true;
-    this.#unlisten?.();
+    this.#isStopped = true;
     // A child is never left running without the parent that must hear of it.
-    return this.#child && this.around.release(this.#child);
+    const released = this.#child?.release();
+    this.#detach?.();
+    return released;
+  }
+
+  get #awaitsCommand(): boolean {
+    const { inboxRead, ending } = this.#child!.state;
+    return inboxRead < this.#commandRevision && !ending;
   }
 
   get #command(): Command | undefined {
     const child = this.#child;
-    return child?.isStored && !child.gone && !child.state.ending ? commandFor(this.effect, child.state) : undefined;
+    return child?.isStored && !child.isGone && !child.state.ending ? commandFor(this.effect, child.state) : undefined;
   }
 
   #attach(): void {
-    this.#unlisten?.();
+    this.#detach?.();
     this.#child = undefined;
-    const { around, client } = this;
+    const { state, passive } = this.parent;
     retryTransient(
-      async () => (this.#stopped ? undefined : around.child(client.state, this.effect, client.passive)),
+      async () => (this.#isStopped ? undefined : this.openChild(state, this.effect, passive)),
       this.#keepTrying,
     )
       .then((child) => {
         if (!child) return;
-        if (this.#stopped) {
-          void around.release(child);
-          return;
-        }
+        if (this.#isStopped) return void child.release();
         this.#child = child;
-        this.#unlisten = child.listen(() => this.#report(child));
+        this.#detach = child.attachParent(() => this.#isStopped || this.#report(child));
         this.#report(child);
       })
       .catch((error) => this.#fail(error));
   }
 
-  readonly #keepTrying = (error: StoreError): boolean => !this.#stopped && this.client.keepTrying(error);
+  readonly #keepTrying = (error: StoreError): boolean => !this.#isStopped && this.parent.keepTrying(error);
 
   #fail(error: unknown): void {
-    if (this.#stopped) return;
-    if (!(error instanceof Refusal && error.code === 'invalid_input')) return this.client.fail(error);
+    if (this.#isStopped) return;
+    if (!(error instanceof Refusal && error.code === 'invalid_input')) return this.parent.fail(error);
     // No child can be made from these inputs, however often the parent is carried on.
     const ending = { status: 'refused', error: { code: error.code, message: error.message } } as const;
-    this.client.submit({ type: 'child_ended', key: this.effect.key, ending, credits: 0 });
+    this.parent.submit({ type: 'child_ended', key: this.effect.key, ending, credits: 0 });
   }
 
-  #report(child: HostedRun): void {
+  #report(child: ChildRun): void {
     const { error } = child;
     if (isTransient(error)) {
-      if (child.gone) this.#attach();
-      else this.client.keepTrying(error);
+      if (child.isGone) this.#attach();
+      else this.parent.keepTrying(error);
       return;
     }
     if (error) return this.#fail(error);
@@ -115,7 +141,7 @@ export class ChildLink implements Link<ChildEffect> {
     const { key } = this.effect;
     const { ending, credits, isWaiting: idle } = child.state;
     if (ending)
-      return this.client.submit({
+      return this.parent.submit({
         type: 'child_ended',
         key,
         ending,
@@ -123,16 +149,16 @@ export class ChildLink implements Link<ChildEffect> {
         ...leftBy(child.state),
         secrets: secretsReadOf(child.state),
       });
-    if (child.gone) return this.#attach();
+    if (child.isGone) return this.#attach();
     this.update(this.effect);
 
     const { added, removed } = this.#takeChanges(child.state);
-    if (idle === this.#idle && added.length + removed.length === 0) return this.client.nudge();
-    this.#idle = idle;
-    this.client.submit({ type: 'child_reported', key, idle, added, removed, credits });
+    if (idle === this.#toldIdle && added.length + removed.length === 0) return this.parent.refresh();
+    this.#toldIdle = idle;
+    this.parent.submit({ type: 'child_reported', key, idle, added, removed, credits });
   }
 
-  /** Only a state that it has not seen before is compared in full, since a child may wait for thousands of answers. */
+  /** Only a state that the link has not seen before is compared in full, since a child may wait for thousands of answers. */
   #takeChanges(state: RunState): { added: WaitingEntry[]; removed: string[] } {
     const changes = this.#waitingChanges;
     if (state.waitingChanges !== changes) {
@@ -156,7 +182,7 @@ function leftBy({ uncompensated, compensated }: RunState): { uncompensated?: str
   return { ...(uncompensated.length > 0 && { uncompensated }), ...(compensated && { compensated }) };
 }
 
-/** What the child must be told for it to be as its parent wants. */
+/** Gives the command that would make the child as its parent wants it. */
 function commandFor({ cancel, pause }: ChildEffect, child: RunState): Command | undefined {
   const { phase, pause: paused, aborted } = child;
   if (phase === 'settling') return undefined;

@@ -1,29 +1,29 @@
 import type { IsolationEffect } from '#libs/engine';
+import type { Link, OwnedRun } from './link.js';
 import type { Quarantine, Suspect } from './quarantine.js';
-import type { Client, Link } from '../hosting/surroundings.js';
 
 /** Holds a suspect's place in the quarantine, from its wait until its attempt has ended. */
 export class IsolationLink implements Link<IsolationEffect> {
   readonly #suspect: Suspect;
   /** A run that calls no handlers here takes no place. */
-  quiet: boolean;
+  isQuiet: boolean;
 
   constructor(
     private readonly quarantine: Quarantine,
-    client: Client,
+    run: OwnedRun,
     { key, crashes, since }: IsolationEffect,
   ) {
     const admit = (alone: boolean): void => {
-      this.quiet = true;
-      client.submit({ type: 'isolation_granted', key, alone });
+      this.isQuiet = true;
+      run.submit({ type: 'isolation_granted', key, alone });
     };
     this.#suspect = { crashes, since, admit };
-    this.quiet = client.passive;
-    if (!client.passive) quarantine.enter(this.#suspect);
+    this.isQuiet = run.passive;
+    if (!run.passive) quarantine.enter(this.#suspect);
   }
 
-  get idle(): boolean {
-    return this.quiet;
+  get isIdle(): boolean {
+    return this.isQuiet;
   }
 
   update(): void {}

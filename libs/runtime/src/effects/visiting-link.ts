@@ -1,31 +1,35 @@
-import { type News } from '#libs/engine';
+import type { News } from '#libs/engine';
+import { WriteQueue } from '#libs/event-store';
 import { sameJson } from '#libs/json';
 import { retryTransient } from '../streams/streams.js';
-import type { Client, Link } from '../hosting/surroundings.js';
+import type { Link, OwnedRun } from './link.js';
 
 /**
- * An effect that lives in a shared stream. It visits that stream at first, when what is wanted changes, and when notified,
- * one visit at a time, and brings back what the stream says.
+ * An effect that lives in another stream. The link visits that stream at first, when the run wants something else, and
+ * when it is notified, and brings back what the stream says.
  */
 export class VisitingLink<Wanted> implements Link<Wanted> {
-  #visiting = false;
-  #again = false;
-  #stopped = false;
+  readonly #visits = new WriteQueue<Wanted>({
+    write: (wishes) => this.#visitFor(wishes.splice(0).at(-1)!),
+    written: () => this.#report(),
+  });
+  #news: News | undefined;
+  #isStopped = false;
 
   constructor(
-    private readonly client: Client,
+    private readonly run: OwnedRun,
     private wanted: Wanted,
     private readonly visit: (wanted: Wanted) => Promise<News | undefined>,
   ) {
     this.notify();
   }
 
-  get quiet(): boolean {
-    return !this.#visiting;
+  get isQuiet(): boolean {
+    return !this.#visits.isBusy;
   }
 
-  get idle(): boolean {
-    return this.quiet;
+  get isIdle(): boolean {
+    return this.isQuiet;
   }
 
   update(wanted: Wanted): void {
@@ -35,28 +39,29 @@ export class VisitingLink<Wanted> implements Link<Wanted> {
   }
 
   notify(): void {
-    this.#again = true;
-    if (!this.#visiting) this.#go().catch((error) => this.#stopped || this.client.fail(error));
+    this.#visits.push(this.wanted);
   }
 
   stop(): undefined {
-    this.#stopped = true;
+    this.#isStopped = true;
   }
 
-  async #go(): Promise<void> {
-    this.#visiting = true;
-    let news: News | undefined;
-    // Only the last visit's answer is to what the run wants now.
-    while (this.#again && !this.#stopped) {
-      this.#again = false;
-      news = await retryTransient(
-        async () => (this.#stopped ? undefined : this.visit(this.wanted)),
-        (error) => !this.#stopped && this.client.keepTrying(error),
+  async #visitFor(wanted: Wanted): Promise<void> {
+    try {
+      this.#news = await retryTransient(
+        async () => (this.#isStopped ? undefined : this.visit(wanted)),
+        (error) => !this.#isStopped && this.run.keepTrying(error),
       );
+    } catch (error) {
+      if (!this.#isStopped) this.run.fail(error);
     }
-    this.#visiting = false;
-    if (this.#stopped) return;
-    if (news) this.client.submit(news);
-    else this.client.nudge();
+  }
+
+  #report(): void {
+    // Only the last visit answers what the run wants now.
+    if (this.#isStopped || this.#visits.isBusy) return;
+    if (this.#news) this.run.submit(this.#news);
+    else this.run.refresh();
+    this.#news = undefined;
   }
 }

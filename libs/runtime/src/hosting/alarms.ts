@@ -10,12 +10,12 @@ interface Alarm {
 
 const earliest = (a: Alarm, b: Alarm): number => a.due - b.due;
 
-/** When each run is next due, on one timer, so that a run needs no timer of its own and need not be in memory. */
+/** Keeps the time at which each run is next due, on one timer, so that a run needs no timer of its own and need not be in memory. */
 export class Alarms {
   /** The roots of the runs that never keep the process alive. */
   readonly background = new Set<string>();
   readonly #alarms = new Map<string, Alarm>();
-  /** Also holds alarms that have since been replaced. */
+  /** The heap also holds alarms that have since been replaced. */
   #heap = new TinyQueue<Alarm>([], earliest);
   #holding = 0;
   /** The latest time at which an alarm was set. */
@@ -25,9 +25,11 @@ export class Alarms {
   constructor(
     private readonly clock: Clock,
     private readonly ring: (id: string) => void,
+    /** A run that sleeps for longer than this loses its alarm. */
+    private readonly sleepMsMax: number,
   ) {}
 
-  /** An infinite `due` clears it. With `holds`, the process stays alive for it. */
+  /** An infinite `due` clears the alarm. With `holds`, the process stays alive for the alarm. */
   set(id: string, due: number, holds = false): void {
     holds &&= !this.isInBackground(id);
     const old = this.#alarms.get(id);
@@ -45,11 +47,15 @@ export class Alarms {
     this.#arm();
   }
 
+  noteAsleep(id: string, due: number): void {
+    if (due > this.clock.now() + this.sleepMsMax) this.set(id, Infinity);
+  }
+
   isInBackground(id: string): boolean {
     return this.background.size > 0 && this.background.has(rootOf(id));
   }
 
-  /** Sets it unless an earlier one is set, and leaves alone whether the process stays alive for it. */
+  /** Sets the alarm unless an earlier one is set, and leaves alone whether the process stays alive for it. */
   setBy(id: string, due: number): void {
     const old = this.#alarms.get(id);
     this.set(id, Math.min(due, old?.due ?? due), old?.holds);

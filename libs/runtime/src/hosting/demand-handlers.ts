@@ -1,7 +1,10 @@
 import { owedBy, type RunState } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
+import type { HandlerSource } from '../effects/calls.js';
+import type { RunReader } from '../reading/run-reader.js';
 import { Refusal } from '../refusal.js';
-import type { Handlers, Surroundings } from './surroundings.js';
+
+type Handlers = Pick<HandlerSource, 'has'>;
 
 export function missingHandlers(bundle: PlanBundle, handlers: Handlers): string[] {
   const named = new Set(Object.values(bundle.plans).flatMap((plan) => Object.keys(plan.handlers)));
@@ -15,7 +18,7 @@ export function demandHandlers(bundle: PlanBundle, handlers: Handlers): void {
 }
 
 /** A run that is stopping calls no step again, so it needs only the handlers that undo it and its children. */
-export async function demandCompensations(state: RunState, { reader, handlers }: Surroundings): Promise<void> {
+export async function demandCompensations(state: RunState, handlers: Handlers, reader: RunReader): Promise<void> {
   const missing = new Set<string>();
   const visit = async (run: RunState): Promise<void> => {
     const owed = owedBy(run);
@@ -26,7 +29,22 @@ export async function demandCompensations(state: RunState, { reader, handlers }:
   if (missing.size > 0) throw cannotCompensate([...missing]);
 }
 
-export function cannotCompensate(missing: string[]): Refusal {
+/**
+ * Gives a check for a run that was claimed only to be stopped, without the handlers of its steps. What the run decides
+ * between its claim and its cancel must call no step, and can add to what it owes.
+ */
+export function mayCompensate(state: RunState, handlers: Handlers, onMissing: (error: Refusal) => void): () => boolean {
+  let hasPassed = false;
+  return () => {
+    if (hasPassed) return true;
+    if (state.isLive || state.phase === 'draining') return false;
+    const missing = [...owedBy(state).handlers].filter((name) => !handlers.has(name));
+    if (missing.length > 0) onMissing(cannotCompensate(missing));
+    return (hasPassed = missing.length === 0);
+  };
+}
+
+function cannotCompensate(missing: string[]): Refusal {
   return lacking("The run's compensations need", missing);
 }
 

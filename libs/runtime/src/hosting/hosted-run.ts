@@ -1,295 +1,359 @@
-import { RunActor, type Command, type News, type RunState, type StepError } from '#libs/engine';
+import { createActor, type Actor } from 'xstate';
+import type { Command, Inspect, News, RunActor, RunState } from '#libs/engine';
 import { ConflictError, StoreError } from '#libs/event-store';
-import { demandCompensations, demandHandlers, missingHandlers } from './demand-handlers.js';
 import { Inbox } from '../coordination/inbox.js';
-import { Refusal } from '../refusal.js';
-import { RunOwner, type OwnerListener } from './run-owner.js';
+import type { ChildRun } from '../effects/child-link.js';
+import type { RunReader } from '../reading/run-reader.js';
+import type { WatchedRun } from '../reading/watch-run.js';
 import { retryTransient } from '../streams/streams.js';
-import type { Surroundings } from './surroundings.js';
+import type { Alarms } from './alarms.js';
+import { AppendLoop, type AppendListener, type AppendServices } from './append-loop.js';
+import type { ClaimPreparer } from './claim-preparer.js';
+import type { Claims } from './claims.js';
+import { ownershipMachine, type Ownership, type OwnershipEvent } from './ownership-machine.js';
+import type { RunMemory } from './run-memory.js';
 
-/** How often a follower looks whether the owner has gone. It hears of appends as they come. */
+/** How often a follower looks whether the owner has gone. A follower hears of appends as they come. */
 const FOLLOW_MS = 200;
 
-/**
- * A run that this process is carrying on. It owns the run when it can. While another process does, it follows the
- * stream, and takes over once that one has gone.
- */
-export class HostedRun implements OwnerListener {
+export interface HostingServices {
+  reader: Pick<RunReader, 'load' | 'fold'>;
+  memory: Pick<RunMemory, 'whenRoom'>;
+  claims: Claims;
+  preparer: ClaimPreparer;
+  alarms: Alarms;
+  appends: AppendServices;
+  inspect: Inspect | undefined;
+  /** Whether a caller's wait keeps the run in memory. */
+  isPinned(id: string): boolean;
+  /** Called when the run has stored events, come to rest, met an error or gone. */
+  onChange(run: HostedRun): void;
+}
+
+/** A run in this process's memory. It does what the ownership chart orders, and tells the chart what came of that. */
+export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRun {
+  /** It is undefined until the run has been loaded. */
   state!: RunState;
-  /** Why it cannot go on, for good or until the store is back. */
+  /** Says why the run cannot go on, for good or until the store is back. */
   error: Error | undefined;
-  /** The last error that a caller was given, which needs no other report. */
-  told: Error | undefined;
-  /** Whether it has left memory, or is leaving. */
-  gone = false;
-  isFollowing = false;
-  #owner: RunOwner | undefined;
-  /** Whether the state has been stored or read. */
-  #known = false;
+  readonly #ownership: Actor<typeof ownershipMachine>;
+  #loop: AppendLoop | undefined;
+  #mayAct: (() => boolean) | undefined;
   #inbox: Inbox | undefined;
+  /** The revision of the last command that the loop has been given. */
   #inboxFed = 0;
-  /** Commands on their way, and reads of the inbox. */
-  #errands = 0;
-  #heard = (): void => {};
-  readonly #listeners = new Set<() => void>();
+  #inboxCallsOpen = 0;
+  #endPause: (() => void) | undefined;
+  #tellParent: (() => void) | undefined;
+  #released: Promise<boolean> | undefined;
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly services: HostingServices,
     readonly id: string,
+    /** A passive run calls no handlers. It is in memory only to store a cancel. */
     readonly passive: boolean,
-  ) {}
-
-  get isStored(): boolean {
-    return this.#known && (this.#owner?.isStored ?? true);
+  ) {
+    const { inspect } = services;
+    this.#ownership = createActor(ownershipMachine, { id: `ownership ${id}`, input: this, inspect }).start();
   }
 
-  /** Whether it has ended, or will not get any further here until something comes from outside. */
-  get atRest(): boolean {
-    if (!this.isStored) return false;
-    if (this.state.ending) return true;
-    return this.#errands === 0 && (this.state.isHeld || this.passive) && (this.#owner?.isQuiet ?? this.isFollowing);
-  }
-
-  /** Whether it has only timers and outside answers to wait for. */
-  get isIdle(): boolean {
-    if (this.passive) return this.atRest;
-    return this.isStored && this.#errands === 0 && (this.#owner?.isIdle ?? this.isFollowing);
+  get phase(): ReturnType<Actor<typeof ownershipMachine>['getSnapshot']>['value'] {
+    return this.#ownership.getSnapshot().value;
   }
 
   get isOwned(): boolean {
-    return this.#owner?.hasClaimed === true && !this.gone;
+    return this.#ownership.getSnapshot().hasTag('owned');
   }
 
-  get watchers(): number {
-    return this.#listeners.size;
+  /** Whether the run has left memory, or is leaving. */
+  get isGone(): boolean {
+    return this.#ownership.getSnapshot().hasTag('gone');
   }
 
-  /** Stores a new run. If the id turns out to be taken, it carries on the run that has it. */
-  start(actor: RunActor, news: News[], lacksHandlers = false): void {
-    this.state = actor.state;
-    this.#owner = new RunOwner(this.around, actor, this.passive, this, lacksHandlers);
-    this.#owner.begin(news);
+  /** Whether all that the state holds is durable, so that it may be shown. */
+  get isStored(): boolean {
+    return this.#ownership.getSnapshot().hasTag('shown') && (this.#loop?.isStored ?? true);
+  }
+
+  /** Whether the run has ended, or will not get any further here until something comes from outside. */
+  get isAtRest(): boolean {
+    if (!this.isStored) return false;
+    if (this.state.ending) return true;
+    return this.#inboxCallsOpen === 0 && (this.state.isHeld || this.passive) && (this.#loop?.isQuiet ?? true);
+  }
+
+  /** Whether the run has only timers and outside answers to wait for. */
+  get isIdle(): boolean {
+    if (this.passive) return this.isAtRest;
+    return this.isStored && this.#inboxCallsOpen === 0 && (this.#loop?.isIdle ?? true);
+  }
+
+  get maySleep(): boolean {
+    return this.isOwned && this.isIdle && !this.services.isPinned(this.id);
+  }
+
+  get hasStepsInFlight(): boolean {
+    return this.isOwned && !this.#loop!.isDrained;
+  }
+
+  /** A child with a parent leaves memory only together with that parent. */
+  get hasParent(): boolean {
+    return this.#tellParent !== undefined;
+  }
+
+  get hasEndedHere(): boolean {
+    return this.hasAppended && this.isStored && this.hasEnded;
+  }
+
+  /** Stores a new run. If the id turns out to be taken, this carries on the run that has the id. */
+  create(actor: RunActor, news: News[]): void {
+    this.#ownership.send({ type: 'create' });
+    this.#append(actor, news);
   }
 
   /** Carries on a stored run. */
-  carryOn(): void {
-    this.#retrying(() => this.#acquire()).catch((error) => this.#abandon(error));
+  open(): void {
+    this.#tell('open');
   }
 
-  /** The listener is called after each append, and whenever the run may have come to rest. */
-  listen(listener: () => void): () => void {
-    this.#listeners.add(listener);
+  handOver(): void {
+    this.#tell('handOver');
+    this.refresh();
+  }
+
+  /** Leaves the run as it stands, for this process or another to carry on later. Says whether the run is asleep. */
+  release(): Promise<boolean> {
+    if (!this.isGone) {
+      this.#tell('release');
+      this.#endPause?.();
+    }
+    return this.#released ?? Promise.resolve(false);
+  }
+
+  attachParent(onChange: () => void): () => void {
+    this.#tellParent = onChange;
+    this.services.onChange(this);
     return () => {
-      this.#listeners.delete(listener);
-      this.around.changed(this);
+      if (this.#tellParent === onChange) this.#tellParent = undefined;
     };
   }
 
-  /** Resolves, with what `read` then gives, once the state is durable and `holds`, or the run has gone from here. */
-  when<Result>(
-    holds: (state: RunState) => boolean,
-    read: (state: RunState) => Result,
-    signal?: AbortSignal,
-  ): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      const check = (): void => {
-        const over = this.isStored && (holds(this.state) || this.gone || signal?.aborted);
-        if (!over && !this.error) return;
-        signal?.removeEventListener('abort', check);
-        if (this.error) reject((this.told = this.error));
-        else resolve(read(this.state));
-        unlisten();
-      };
-      const unlisten = this.listen(check);
-      signal?.addEventListener('abort', check);
-      check();
-    });
+  /** Leaves a command in the run's inbox, for whoever owns the run, and gives its revision there. */
+  send(command: Command): Promise<number> {
+    return this.#useInbox((inbox) => inbox.append(command));
   }
 
-  /** Leaves a command in the run's inbox, and gives the reason if the run's owner, whoever that is, refuses it. */
-  async command(command: Command): Promise<StepError | undefined> {
-    const revision =
-      this.isStored && this.state.ending ? Infinity : await this.#errand((inbox) => inbox.append(command));
-    const { inboxRead, ending, refusals } = await this.verdict(revision);
-    if (inboxRead >= revision || command.type === 'cancel_requested') return refusals.get(revision);
-    if (!ending)
-      throw new StoreError(`The command is stored, and run ${this.id} will take it when it is next carried on.`, true);
-    return {
-      code: command.type === 'approval_answered' ? 'not_waiting' : 'conflict',
-      message: `Run ${this.id} has ended.`,
-    };
-  }
-
-  /** Waits until the run has taken the command at a revision of its inbox, or never will here. */
-  verdict(revision: number): Promise<RunState> {
-    return this.when(
-      ({ inboxRead, ending }) => inboxRead >= revision || ending !== undefined,
-      (state) => state,
-    );
-  }
-
-  /** Someone else has left a command. */
+  /** Takes up the commands that others have left. */
   readInbox(): void {
-    this.#errand((inbox) => this.#retrying(() => inbox.sync())).catch((error) => this.#owner?.fail(error));
+    this.#useInbox((inbox) => this.#retrying(() => inbox.sync())).catch((error) => this.#loop?.fail(error));
   }
 
-  /** Someone else has appended to the run. */
+  /** Looks at what another process has appended to the run. */
   readStream(): void {
-    this.#heard();
-    if (this.#owner)
-      this.#errand(() => this.#retrying(() => this.confirm())).catch((error) => this.#owner?.fail(error));
+    this.#endPause?.();
+    if (this.#loop)
+      this.#useInbox(() => this.#retrying(() => this.confirm())).catch((error) => this.#loop?.fail(error));
   }
 
-  /** Resolves once it no longer takes itself for the owner of a run that another process had taken before this call. */
+  /** Once this resolves, the process no longer takes itself for the owner of a run that another had taken before the call. */
   async confirm(): Promise<void> {
-    await this.#owner?.confirm();
+    await this.#loop?.confirm();
   }
 
+  /** Has one effect look again at what it waits for. */
   notify(effect: string): void {
-    this.#owner?.notify(effect);
+    this.#loop?.effects.notify(effect);
   }
 
   tellTime(): void {
-    this.#owner?.submit({ type: 'timer_fired' });
+    this.#loop?.submit({ type: 'timer_fired' });
   }
 
-  /** Leaves the run as it stands, for this process or another to carry on later. Says whether it is asleep. */
-  async release(): Promise<boolean> {
-    const idle = !this.passive && this.isIdle;
-    this.gone = true;
-    this.#heard();
-    const asleep = await this.#owner?.release(idle);
-    if (asleep) this.around.slept(this.id, this.state.nextDue);
-    if (!this.isStored) this.error ??= letGo(this.id);
-    this.#notify();
-    return asleep ?? false;
+  /** Tells the parent, the watchers and the cache how the run stands. */
+  refresh(): void {
+    if (this.phase === 'handingOver' && !this.hasParent && this.#loop!.isDrained)
+      this.#ownership.send({ type: 'drained' });
+    this.#tellParent?.();
+    this.services.onChange(this);
   }
 
-  stored(): void {
+  /** XState's inspector serialises the chart's context, which is this run. */
+  toJSON(): string {
+    return this.id;
+  }
+
+  // The ownership chart's guards and actions.
+
+  get hasEnded(): boolean {
+    return this.state.ending !== undefined;
+  }
+
+  get mayClaim(): boolean {
+    return this.services.claims.mayClaim(this.id, this.state.owner);
+  }
+
+  get mustHandOver(): boolean {
+    return this.services.claims.mustHandOver(this.id);
+  }
+
+  get hasAppended(): boolean {
+    return this.#loop !== undefined;
+  }
+
+  load(): void {
+    const { memory, reader } = this.services;
+    this.#loop = undefined;
+    // The room is given back only once the cache has been told how much the run takes.
+    const load = async (): Promise<void> => {
+      if (this.isGone) return;
+      this.state = await reader.load(this.id);
+      this.#folded();
+    };
+    // A parent that is in memory may be waiting for its child, so only a root waits for others to leave.
+    this.#work(() => memory.whenRoom(load, !this.id.includes('~')));
+  }
+
+  follow(): void {
+    this.#work(async () => {
+      await this.#pause();
+      if (this.isGone) return;
+      await this.services.reader.fold(this.state);
+      this.#folded();
+    });
+  }
+
+  claim(): void {
+    this.#work(async () => {
+      const inbox = this.#ownInbox;
+      const makeClaim = await this.services.preparer.prepare(this.state, inbox, this.passive);
+      if (this.isGone) return;
+      const { actor, news, mayAct } = makeClaim((error) => this.#giveUp(error));
+      const commands = inbox.after(this.state.inboxRead);
+      this.#inboxFed = this.state.inboxRead + commands.length;
+      this.#mayAct = mayAct;
+      this.#append(actor, [...news, ...commands]);
+    });
+  }
+
+  beginNoSteps(): void {
+    this.#loop!.effects.calls.beginNoMore();
+  }
+
+  storeRelease(): void {
+    const isIdle = !this.passive && this.isIdle;
+    this.#released = this.#loop!.release(isIdle).then((isAsleep) => {
+      if (isAsleep) this.services.alarms.noteAsleep(this.id, this.state.nextDue);
+      this.#tell('releaseStored');
+      return isAsleep;
+    });
+  }
+
+  standBack(): void {
+    this.services.claims.noteOusting(this.id);
+  }
+
+  // What the append loop reports.
+
+  appended(): boolean {
+    if (this.phase === 'claiming') this.#ownership.send({ type: 'claimed' });
+    else if (this.hasEnded) this.#ownership.send({ type: 'ended' });
+    return this.#mayAct?.() ?? true;
+  }
+
+  settled(): void {
     const { state } = this;
-    this.#known = true;
-    this.error = undefined;
-    // A release uses up the timers that are due and acts on none, so the alarm from before it stays.
-    if (this.#owner && !this.gone)
-      this.around.alarms.set(this.id, this.passive ? Infinity : state.nextDue, !state.isHeld);
-    this.#notify();
+    if (!this.isGone || this.hasEnded) {
+      this.error = undefined;
+      // A release uses up the timers that are due and acts on none, so the alarm from before a release stays.
+      this.services.alarms.set(this.id, this.passive ? Infinity : state.nextDue, !state.isHeld);
+    }
+    this.refresh();
   }
 
   troubled(error: Error): void {
     this.error = error;
-    this.#notify();
+    this.refresh();
   }
 
-  stuck(error: Error): void {
+  failed(error: unknown): void {
+    const isConflict = error instanceof ConflictError;
+    // A run that was leaving anyway is still to be woken by its alarm.
+    if (!isConflict && !this.isGone) this.services.alarms.set(this.id, Infinity);
+    if (!isConflict) this.error = error as Error;
+    this.#tell(isConflict ? 'conflict' : 'failed');
+  }
+
+  #tell(type: OwnershipEvent['type']): void {
+    if (this.#ownership.getSnapshot().status === 'active') this.#ownership.send({ type });
+    if (this.phase === 'lost') this.error ??= letGo(this.id);
+    this.refresh();
+  }
+
+  #folded(): void {
+    if (this.isGone) return;
+    this.error = undefined;
+    this.#tell('folded');
+  }
+
+  #append(actor: RunActor, news: News[]): void {
+    this.state = actor.state;
+    this.#loop = new AppendLoop(this.services.appends, actor, this.passive, this);
+    this.#loop.begin(news);
+  }
+
+  /** The run cannot go on in this process, and is released for another. */
+  #giveUp(error: Error): void {
+    if (this.isGone) return;
     this.troubled(error);
-    void this.around.release(this);
+    void this.release();
   }
 
-  lost(error: unknown): void {
-    this.#owner = undefined;
-    this.#known = false;
-    if (!(error instanceof ConflictError) || this.gone) return this.#abandon(error);
-    this.around.ousted(this.id);
-    this.carryOn();
+  #work(work: () => Promise<void>): void {
+    this.#retrying(work).catch((error) => this.isGone || this.failed(error));
   }
 
   #retrying(work: () => Promise<void>): Promise<void> {
     return retryTransient(
-      async () => (this.gone ? undefined : work()),
+      async () => (this.isGone ? undefined : work()),
       (error) => {
-        this.troubled(error);
+        if (!this.isGone) this.troubled(error);
         return true;
       },
     );
   }
 
-  async #acquire(): Promise<void> {
-    const { reader } = this.around;
-    const state = (this.state = await reader.load(this.id));
-    while (!this.gone) {
-      if (!state.ending && this.around.mayClaim(this.id, state.owner)) return this.#claim(state);
-      this.isFollowing = true;
-      this.stored();
-      if (state.ending) return;
-      await this.#pause();
-      if (!this.gone) await reader.fold(state);
-    }
-  }
-
   #pause(): Promise<void> {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, FOLLOW_MS);
-      if (this.around.alarms.isInBackground(this.id)) timer.unref();
-      this.#heard = () => {
+      if (this.services.alarms.isInBackground(this.id)) timer.unref();
+      this.#endPause = () => {
         clearTimeout(timer);
         resolve();
       };
     });
   }
 
-  async #claim(state: RunState): Promise<void> {
-    const { reader, presence, handlers, store } = this.around;
-    this.isFollowing = false;
-    const inbox = (this.#inbox ??= new Inbox(store, this.id));
-    const lacksHandlers = !this.passive && missingHandlers(state.program.bundle, handlers).length > 0;
-    const isStopping = async (): Promise<boolean> => {
-      await inbox.sync();
-      const isCancelled = inbox.after(state.inboxRead).some(({ type }) => type === 'cancel_requested');
-      return isCancelled || state.phase === 'unwinding' || state.phase === 'settling';
-    };
-    if (lacksHandlers) {
-      if (await isStopping()) await demandCompensations(state, this.around);
-      else demandHandlers(state.program.bundle, handlers);
-    }
-    const recall = await reader.recallFor(state.start).catch(async (error: Error) => {
-      // A run whose source is gone can still be cancelled, or be turned away at its gate.
-      if (error instanceof Refusal && (!state.accepted || (await isStopping()))) return undefined;
-      throw error;
-    });
-    // A child never gets on while its parent sleeps, or the parent might not hear of its end.
-    const { parent } = state.start;
-    if (parent) await this.around.notify(parent.id, parent.key);
-    await inbox.sync();
-    if (this.gone) return;
-    const commands = inbox.after(state.inboxRead);
-    this.#inboxFed = state.inboxRead + commands.length;
-    // An owner that ended in good order, but with no time to release the run, has it released here in its name.
-    const isExcused = state.owner !== null && state.calling.size > 0 && presence.takeExcuse?.(state.owner, this.id);
-    const claim: News[] = [{ type: 'run_claimed', owner: presence.enter() }];
-    if (isExcused) claim.unshift({ type: 'run_released' });
-    this.start(new RunActor(state, recall), [...claim, ...commands], lacksHandlers);
+  get #ownInbox(): Inbox {
+    return (this.#inbox ??= new Inbox(this.services.appends.store, this.id));
   }
 
-  /** Does something with the inbox, and hands the owner whatever is new in it. */
-  async #errand<Result>(work: (inbox: Inbox) => Promise<Result>): Promise<Result> {
-    const inbox = (this.#inbox ??= new Inbox(this.around.store, this.id));
-    this.#errands += 1;
+  /** Does some work with the inbox, and then hands the append loop whatever is new in the inbox. */
+  async #useInbox<Result>(work: (inbox: Inbox) => Promise<Result>): Promise<Result> {
+    const inbox = this.#ownInbox;
+    this.#inboxCallsOpen += 1;
     try {
       const result = await work(inbox);
-      for (const command of this.#owner ? inbox.after(this.#inboxFed) : []) {
+      for (const command of this.#loop ? inbox.after(this.#inboxFed) : []) {
         this.#inboxFed = command.inbox;
         if (command.type === 'run_poked') this.notify(command.effect);
-        this.#owner?.submit(command);
+        this.#loop?.submit(command);
       }
       return result;
     } finally {
-      this.#errands -= 1;
-      if (this.#owner) this.#owner.nudge();
-      else this.#notify();
+      this.#inboxCallsOpen -= 1;
+      if (this.#loop) this.#loop.refresh();
+      else this.refresh();
     }
-  }
-
-  #abandon(error: unknown): void {
-    this.error = error instanceof ConflictError ? letGo(this.id) : (error as Error);
-    // One that was leaving anyway is still to be woken.
-    if (!this.gone) this.around.alarms.set(this.id, Infinity);
-    this.gone = true;
-    this.#notify();
-  }
-
-  #notify(): void {
-    for (const listener of this.#listeners) listener();
-    this.around.changed(this);
   }
 }
 

@@ -11,7 +11,7 @@ export class Turns {
     return this.#turn();
   }
 
-  /** For one whose last turn was long. It sits out up to so many, for as long as others keep asking for them. */
+  /** A caller whose last turn was long sits out up to so many turns, for as long as others keep asking for them. */
   async giveWay(most: number): Promise<void> {
     do await this.#turn();
     while (most-- > 0 && this.#sinceAsked <= LULL_TURNS);

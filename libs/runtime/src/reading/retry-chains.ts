@@ -12,9 +12,15 @@ import { ConflictError } from '#libs/event-store';
 import { isExtant, Lineage, lineageOf } from '../coordination/lineage.js';
 import type { Streams } from '../streams/organisation-store.js';
 import type { PastRuns } from './past-runs.js';
-import type { RunReader } from './run-reader.js';
 
 type Start = EventOf<'run_started'>;
+
+interface Reader {
+  startOf(id: string): Promise<Start | undefined>;
+  begin(id: string): Promise<RunState>;
+  fold(state: RunState, options: { after: () => boolean }): Promise<RunState>;
+  load(id: string): Promise<RunState>;
+}
 
 const LINEAGES_KEPT = 1000;
 
@@ -27,7 +33,7 @@ export class RetryChains {
 
   constructor(
     private readonly store: Streams,
-    private readonly reader: RunReader,
+    private readonly reader: Reader,
     private readonly pastRuns: () => Promise<PastRuns>,
   ) {}
 

@@ -12,7 +12,7 @@ const BYTES_PER_EVENT = 10;
 
 /** The cached folds of one run. Each has a stream of its own, and this one lists them. */
 export class Snapshots extends SharedStream<{ type: 'snapshot_listed'; revision: number }> {
-  /** Rising. */
+  /** The revisions that have a snapshot, in rising order. */
   readonly revisions: number[] = [];
 
   constructor(
@@ -51,10 +51,11 @@ export class Snapshotter {
   constructor(
     private readonly store: Streams,
     private readonly state: RunState,
+    private readonly eventsMin: number,
   ) {
     // A run that is claimed again and again before it has made many events still gets its turn.
-    this.#last = state.revision - (state.revision % SNAPSHOT_EVENTS);
-    this.#next = this.#last + SNAPSHOT_EVENTS;
+    this.#last = state.revision - (state.revision % eventsMin);
+    this.#next = this.#last + eventsMin;
   }
 
   /** To be called when all that the state holds is stored. */
@@ -62,9 +63,9 @@ export class Snapshotter {
     const { revision, start } = this.state;
     if (revision < this.#next) return;
     const since = revision - this.#last;
-    const snapshot = takeSnapshot(this.state, since * BYTES_PER_EVENT);
+    const snapshot = takeSnapshot(this.state, Math.max(since, SNAPSHOT_EVENTS) * BYTES_PER_EVENT);
     // Trying costs no more than was allowed, and the allowance doubles, so all the tries together stay linear.
-    this.#next = revision + (snapshot ? Math.max(SNAPSHOT_EVENTS, since * 0.75) : since);
+    this.#next = revision + (snapshot ? Math.max(this.eventsMin, since * 0.75) : since);
     if (!snapshot) return;
     this.#last = revision;
     this.#snapshots ??= new Snapshots(this.store, start.id);

@@ -4,7 +4,7 @@ import { outcomesOf, YEAR_SECONDS } from '#libs/flow';
 import type { OutsideEvent } from '#libs/runtime';
 import { advice, type Checker } from './checker.js';
 import { nameOfKey, type Named } from './node-names.js';
-import type { Subject } from './run-case.js';
+import type { Subject } from './subject.js';
 import type { Decision, Expectation, FlowCase, Mock } from './types.js';
 
 export type CheckedMock = Mock & { output?: Json };
@@ -172,8 +172,8 @@ class CaseChecker {
     const { names } = this.subject;
     const found = names.find(name).filter(KINDS[kind]);
     if (found.length > 0) return found;
-    const mend = advice(name.slice(name.lastIndexOf('/') + 1), names.all(KINDS[kind]));
-    this.check.refuse(path, `names no ${kind} of ${names.entry.name}. ${mend}`, 'unknown_node');
+    const fix = advice(name.slice(name.lastIndexOf('/') + 1), names.all(KINDS[kind]));
+    this.check.refuse(path, `names no ${kind} of ${names.entry.name}. ${fix}`, 'unknown_node');
     return [];
   }
 

@@ -5,7 +5,7 @@ import type { Clock, HandlerSource } from '#libs/runtime';
 import type { Activity } from './activity.js';
 import type { CheckedCase, CheckedMock } from './check-case.js';
 import { nameOfKey } from './node-names.js';
-import type { Subject } from './run-case.js';
+import type { Subject } from './subject.js';
 import type { CallMade } from './types.js';
 
 /** These touch nothing outside the run, so they need no mock. */

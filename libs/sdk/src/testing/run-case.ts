@@ -1,26 +1,18 @@
 import { childOf, waitingOf, type RunState, type RunView, type StepView, type WaitingEntry } from '#libs/engine';
 import { localPresence, openMemoryStore } from '#libs/event-store';
 import { isJsonObject, type Json } from '#libs/json';
-import type { PlanBundle } from '#libs/flow';
-import type { HandlerRegistry } from '#libs/handlers';
-import { Refusal, Runtime, type HostedRun, type OutsideEvent } from '#libs/runtime';
+import { Refusal, RunMemory, Runtime, type HostedRun, type OutsideEvent } from '#libs/runtime';
 import { Activity } from './activity.js';
 import type { CheckedCase } from './check-case.js';
 import { differencesOf, valueText } from './differences.js';
 import { pastRunsOf } from './past-runs.js';
 import { MockedHandlers } from './mocked-handlers.js';
-import { nameOfKey, type NodeNames } from './node-names.js';
+import { nameOfKey } from './node-names.js';
+import type { Subject } from './subject.js';
 import type { FlowTestResult } from './types.js';
 import { VirtualClock } from './virtual-clock.js';
 
-/** A flow that is ready to be tested. */
-export interface Subject {
-  bundle: PlanBundle;
-  registry: HandlerRegistry;
-  names: NodeNames;
-}
-
-/** It has no `result` when the case could not be run to its end. */
+/** A verdict has no `result` when the case could not be run to its end. */
 interface Verdict {
   result?: FlowTestResult;
   differences: string[];
@@ -48,6 +40,7 @@ class Trial {
   readonly #clock: VirtualClock;
   readonly #handlers: MockedHandlers;
   readonly #store = openMemoryStore();
+  readonly #presence = localPresence();
   readonly #runtime: Runtime;
   /** The events still to come, by name and correlation. */
   readonly #events = new Map<string, OutsideEvent[]>();
@@ -60,11 +53,12 @@ class Trial {
     this.#handlers = new MockedHandlers(subject, testCase, this.#clock, this.#activity);
     this.#runtime = new Runtime({
       store: this.#activity.watching(this.#store),
-      presence: localPresence(),
+      presence: this.#presence,
       handlers: this.#handlers,
       clock: this.#clock,
       random: () => 0,
-      idleRuns: Infinity,
+      // The trial looks at its runs in memory, so they never sleep.
+      memory: new RunMemory({ bytes: Infinity, idleMs: Infinity }),
       pastRuns: () => Promise.resolve(pastRunsOf(subject.names.entry.name, testCase.previous)),
     });
     for (const event of testCase.events.toReversed()) {
@@ -86,7 +80,7 @@ class Trial {
 
   async close(): Promise<void> {
     await this.#runtime.close();
-    this.#runtime.host.presence.close();
+    this.#presence.close();
     await this.#store.close();
   }
 

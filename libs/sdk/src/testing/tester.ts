@@ -8,7 +8,8 @@ import { registryOf } from '../registry-of.js';
 import { checkCase } from './check-case.js';
 import { Checker } from './checker.js';
 import { NodeNames } from './node-names.js';
-import { runCase, type Subject } from './run-case.js';
+import { runCase } from './run-case.js';
+import type { Subject } from './subject.js';
 import type { FlowCase, FlowTestOptions, FlowTestResult, TestFileReport } from './types.js';
 
 export async function testFile(file: string, options: FlowTestOptions): Promise<TestFileReport> {

@@ -1,7 +1,8 @@
-import { Dispatcher, openSqliteHistory } from '#libs/history';
-import { start, step } from '../../engine/test/rig.js';
-import { Inbox } from '../src/coordination/inbox.js';
-import { World } from './world.js';
+import { openSqliteHistory } from '#libs/history';
+import { Dispatcher } from '#libs/runtime';
+import { start, step } from '../libs/engine/test/rig.js';
+import { Inbox } from '../libs/runtime/src/coordination/inbox.js';
+import { World } from '../libs/runtime/test/world.js';
 
 const chain = (...nodes: { id: string }[]) => ({
   nodes: [start, ...nodes],
@@ -123,7 +124,7 @@ describe('a run that is already unwinding', () => {
   ])('on a server with %j is %s, and reported once if it is stuck', async (names, status, reported) => {
     const process = boot(names, { serves: true });
     const errors: string[] = [];
-    const dispatcher = new Dispatcher(openSqliteHistory(undefined, world.store), {
+    const dispatcher = new Dispatcher(openSqliteHistory(undefined, world.store).workIndex(), {
       runtimeOf: () => process.runtime,
       clock: world.clock,
       onError: (_, id) => errors.push(id!),

@@ -1,0 +1,134 @@
+import type { CallEffect, News, RunState } from '#libs/engine';
+import type { HandlerCall, StartAttempt } from '#libs/handlers';
+import { digest } from '../streams/streams.js';
+import type { OwnedRun } from './link.js';
+
+export interface HandlerSource {
+  has(name: string): boolean;
+  start: StartAttempt;
+}
+
+export interface CallServices {
+  handlers: HandlerSource;
+  /** Gives a number from 0 to 1, for the jitter of retries. */
+  random(): number;
+  secretsToMask(state: RunState): HandlerCall['secretsRead'];
+}
+
+interface Attempt {
+  attempt: number;
+  stage: 'uncalled' | 'in flight' | 'returned';
+  abort?: () => void;
+  /** Fires the signal of a step that is still awaited afterwards. */
+  interrupt?: AbortController;
+}
+
+/** With a seed and this much of a place, a key stays under the 128 characters that services allow. */
+const PLACE_LENGTH_MAX = 80;
+
+/** One run's calls to handlers. Asking twice for the same attempt calls the handler once. */
+export class Calls {
+  readonly #attempts = new Map<string, Attempt>();
+  #inFlight = 0;
+  #mayBegin: boolean;
+
+  constructor(
+    private readonly services: CallServices,
+    private readonly run: OwnedRun,
+  ) {
+    this.#mayBegin = !run.passive;
+  }
+
+  get isEmpty(): boolean {
+    return this.#attempts.size === 0;
+  }
+
+  get inFlight(): number {
+    return this.#inFlight;
+  }
+
+  /** The keys of the attempts that were asked for and never begun. */
+  get uncalled(): string[] {
+    return [...this.#attempts].filter(([, { stage }]) => stage === 'uncalled').map(([key]) => key);
+  }
+
+  apply(effect: CallEffect): void {
+    const { key, attempt, stage } = effect;
+    const known = this.#attempts.get(key);
+    const isKnown = known?.attempt === attempt;
+    if (stage === 'finishing' || stage === 'aborting') {
+      if (isKnown && known.stage !== 'uncalled') return stage === 'aborting' ? known.interrupt!.abort() : undefined;
+      this.#attempts.set(key, { attempt, stage: 'uncalled' });
+      return this.run.submit({ type: 'attempt_dropped', key, attempt });
+    }
+    if (!isKnown) this.#attempts.set(key, this.#mayBegin ? this.#begin(effect) : { attempt, stage: 'uncalled' });
+  }
+
+  /** Aborts the execution's attempt if it is in flight, and forgets the execution. */
+  remove(key: string): void {
+    const attempt = this.#attempts.get(key);
+    if (attempt) this.#abort(attempt);
+    this.#attempts.delete(key);
+  }
+
+  /** From now on, an attempt that is asked for is left to the run's next owner. */
+  beginNoMore(): void {
+    this.#mayBegin = false;
+  }
+
+  abortAll(): void {
+    this.beginNoMore();
+    for (const attempt of this.#attempts.values()) this.#abort(attempt);
+  }
+
+  #abort(attempt: Attempt): void {
+    if (attempt.stage !== 'in flight') return;
+    this.#land(attempt);
+    attempt.abort?.();
+  }
+
+  #land(attempt: Attempt): void {
+    if (attempt.stage === 'in flight') this.#inFlight -= 1;
+    attempt.stage = 'returned';
+  }
+
+  #begin(effect: CallEffect): Attempt {
+    const { key, shownKey, attempt, idempotencyKey, undoes, handler, params, late, timeoutSeconds, stage } = effect;
+    const { run, services } = this;
+    let charge: (News & { type: 'credits_charged' }) | undefined;
+    const onCharge = (credits: number): void => {
+      // A charge that has not been given its time is still in the queue, and can take more.
+      if (charge && !('at' in charge)) charge.credits += credits;
+      else run.submit((charge = { type: 'credits_charged', key, credits }));
+    };
+    const interrupt = stage && new AbortController();
+    const call = {
+      runId: run.state.start.id,
+      key: shownKey,
+      attempt,
+      idempotencyKey: shortened(idempotencyKey),
+      undoes: undoes && shortened(undoes),
+      interrupt: interrupt?.signal,
+      handler,
+      params,
+      late,
+      timeoutSeconds,
+      onCharge,
+      secretsRead: services.secretsToMask(run.state),
+    };
+    const entry: Attempt = { attempt, stage: 'in flight', abort: undefined, interrupt };
+    this.#inFlight += 1;
+    entry.abort = services.handlers.start(call, (result) => {
+      this.#land(entry);
+      const news = { type: 'attempt_ended', key, attempt, ...result } as const;
+      run.submit(result.error ? { ...news, draw: Math.round(services.random() * 999) / 1000 } : news);
+    });
+    return entry;
+  }
+}
+
+/** A key is a seed, a dot and a place. A long place gives way to its hash. */
+function shortened(key: string): string {
+  const start = key.indexOf('.') + 1;
+  return start === 0 || key.length - start <= PLACE_LENGTH_MAX ? key : key.slice(0, start) + digest(key);
+}

@@ -1,0 +1,145 @@
+import { getHeapStatistics } from 'node:v8';
+
+const MIB = 1024 * 1024;
+/** Runs get this share of the heap. The rest is for results on their way, requests and garbage. */
+const HEAP_SHARE = 1 / 4;
+/** What a run's actors, loop and effects take, whatever the run holds. */
+const RUN_BYTES = 20 * 1024;
+/** As objects, records take about this many times their size as JSON. */
+const HEAP_BYTES_PER_JSON_BYTE = 4;
+/** A run's size is unknown until it is loaded, so each load sets this much aside. */
+const LOAD_BYTES = 16 * MIB;
+/** So many loads may always be under way, so that one long load holds up no other. */
+const LOADS_MIN = 2;
+/** No run counts for more than this share of the budget, so that one vast run keeps no other from waking. */
+const RUN_SHARE_MAX = 1 / 4;
+const IDLE_MS = 30_000;
+const IDLE_TICKS = 6;
+
+export interface RunMemoryOptions {
+  /** How much of the heap the runs may take. */
+  bytes?: number;
+  /** How long a run may be idle before it leaves memory. */
+  idleMs?: number;
+}
+
+/** One run's part of the memory. */
+export interface Share {
+  /** What the run counts for now. */
+  bytes: number;
+  /** Takes the run out of memory if it is still idle, and says whether it did. */
+  evict(): boolean;
+}
+
+/**
+ * Keeps the runs of a process within a budget of bytes. Idle runs leave after a while, or sooner once half of the budget is
+ * taken, and stored runs are loaded only as there is room. All the runtimes of a process should share one.
+ */
+export class RunMemory {
+  readonly #budget: number;
+  readonly #idleMs: number;
+  #held = 0;
+  #loads = 0;
+  /** Holds the tick at which each run became idle, oldest first. */
+  readonly #idle = new Map<Share, number>();
+  /** The evicted runs, which are counted until they have gone. */
+  readonly #leaving = new Set<Share>();
+  readonly #waiting = new Set<{ stays: boolean; begin: () => void }>();
+  #tick = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #isEvictionDue = false;
+
+  constructor({ bytes, idleMs = IDLE_MS }: RunMemoryOptions = {}) {
+    this.#budget = bytes ?? getHeapStatistics().heap_size_limit * HEAP_SHARE;
+    this.#idleMs = idleMs;
+  }
+
+  /** An estimate of the heap that the runs take. */
+  get bytesHeld(): number {
+    return this.#held;
+  }
+
+  /** `jsonBytes` is the size of all that the run holds. */
+  update(share: Share, jsonBytes: number, isIdle: boolean): void {
+    const bytes = Math.min(RUN_BYTES + jsonBytes * HEAP_BYTES_PER_JSON_BYTE, Math.floor(this.#budget * RUN_SHARE_MAX));
+    const freed = share.bytes - bytes;
+    this.#held -= freed;
+    share.bytes = bytes;
+    if (this.#idle.size > 0) this.#idle.delete(share);
+    if (isIdle) {
+      this.#idle.set(share, this.#tick);
+      this.#keepTicking();
+    }
+    if (freed > 0) this.#admit();
+    if (this.#idle.size > 0 && (this.#held > this.#budget / 2 || this.#idleMs === 0)) this.#evictSoon();
+  }
+
+  remove(share: Share): void {
+    this.#held -= share.bytes;
+    share.bytes = 0;
+    if (this.#idle.size > 0) this.#idle.delete(share);
+    if (this.#leaving.size > 0) this.#leaving.delete(share);
+    this.#admit();
+  }
+
+  /** Loads a run once there is room. A run that `stays` in memory also waits while the budget is used up. */
+  async whenRoom<Result>(load: () => Promise<Result>, stays = false): Promise<Result> {
+    if (this.#hasRoom(stays)) this.#loads += 1;
+    else await new Promise<void>((begin) => this.#waiting.add({ stays, begin }));
+    try {
+      return await load();
+    } finally {
+      this.#loads -= 1;
+      this.#admit();
+    }
+  }
+
+  #hasRoom(stays: boolean): boolean {
+    if (stays && this.#held >= this.#budget) return false;
+    return this.#loads < LOADS_MIN || this.#held + (this.#loads + 1) * LOAD_BYTES <= this.#budget;
+  }
+
+  /** Lets the waiting loads begin in order. A load that must wait for the budget does not hold up the reads behind it. */
+  #admit(): void {
+    for (const waiter of this.#waiting) {
+      if (!this.#hasRoom(false)) return;
+      if (!this.#hasRoom(waiter.stays)) continue;
+      this.#waiting.delete(waiter);
+      this.#loads += 1;
+      waiter.begin();
+    }
+  }
+
+  /** Evicting waits for a turn, so that whoever has just opened a run gets to use it first. */
+  #evictSoon(): void {
+    if (this.#isEvictionDue) return;
+    this.#isEvictionDue = true;
+    setImmediate(() => {
+      this.#isEvictionDue = false;
+      this.#evict();
+    });
+  }
+
+  #keepTicking(): void {
+    if (this.#timer || this.#idleMs === Infinity || this.#idleMs === 0) return;
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      this.#tick += 1;
+      this.#evict();
+      if (this.#idle.size > 0) this.#keepTicking();
+    }, this.#idleMs / IDLE_TICKS).unref();
+  }
+
+  #evict(): void {
+    let excess = this.#held - this.#budget / 2;
+    for (const { bytes } of this.#leaving) excess -= bytes;
+    for (const [share, since] of this.#idle) {
+      if (excess <= 0 && this.#idleMs > 0 && this.#tick - since < IDLE_TICKS) break;
+      const { bytes } = share;
+      this.#idle.delete(share);
+      if (!share.evict()) continue;
+      excess -= bytes;
+      if (share.bytes > 0) this.#leaving.add(share);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import { start, step } from '../../engine/test/rig.js';
+import { assigned, World, type Process } from './world.js';
+
+const slow = (id: string) => step(id, {}, { handler: 'slow', on_interrupt: 'fail' });
+const twoSteps = { nodes: [start, slow('a'), slow('b')], edges: ['start -> a -> b'] };
+const parent = { nodes: [start, { id: 'sub', type: 'subflow', flow: 'child' }], edges: ['start -> sub'] };
+
+let world: World;
+let calls: { by: string; key: string; signal: AbortSignal; finish: () => void }[];
+let holder: string;
+const members: string[] = [];
+
+function boot(name: string, isClustered = true): Process {
+  const slow = (_: unknown, { key, signal }: any) =>
+    new Promise((resolve) => calls.push({ by: name, key, signal, finish: () => resolve(name) }));
+  const assignment = isClustered ? assigned(() => holder === name, members) : undefined;
+  const process = world.boot({ serves: true, handlers: { slow }, assignment });
+  members.push(process.presence.enter());
+  return process;
+}
+
+const called = () => calls.map(({ by, key }) => `${by} ${key}`);
+async function finish(index: number) {
+  calls[index]!.finish();
+  await world.quiet();
+}
+
+beforeEach(() => {
+  [world, calls, holder] = [new World(), [], 'old'];
+  members.length = 0;
+});
+
+describe.each([
+  ['a run', twoSteps],
+  ['a child', parent],
+])('the steps of %s', (_, flow) => {
+  let old: Process;
+  async function begin(isClustered: boolean) {
+    old = boot('old', isClustered);
+    await old.start('r', flow, { child: twoSteps });
+    await world.quiet();
+  }
+
+  it('finish on the server that has lost the run, and the next begins on the new one', async () => {
+    await begin(true);
+    const heir = boot('new');
+    holder = 'new';
+    old.runtime.host.handOver();
+    const ended = heir.runtime.watchRun(await heir.runtime.resume('r'), { until: 'end', read: ({ ending }) => ending });
+    await world.quiet();
+    expect([called(), calls[0]!.signal.aborted]).toEqual([['old a'], false]);
+    await finish(0);
+    expect([called(), old.runtime.host.runs.size]).toEqual([['old a', 'new b'], 0]);
+    await finish(1);
+    expect(await ended).toMatchObject({ status: 'completed' });
+  });
+
+  it('finish within the grace of a stop, and the next begins after the restart', async () => {
+    await begin(false);
+    const closed = old.runtime.close(60_000);
+    await finish(0);
+    expect([await closed, called()]).toEqual([0, ['old a']]);
+    await boot('new', false).runtime.resume('r');
+    await world.quiet();
+    await finish(1);
+    expect([called(), (await world.boot().show('r')).status]).toEqual([['old a', 'new b'], 'completed']);
+  });
+
+  it('are aborted when the grace is over', async () => {
+    await begin(false);
+    expect([await old.runtime.close(10), calls[0]!.signal.aborted]).toEqual([1, true]);
+  });
+
+  it('can be cancelled while they are being handed over', async () => {
+    await begin(true);
+    const heir = boot('new');
+    holder = 'new';
+    old.runtime.host.handOver();
+    const run = await heir.runtime.cancel('r');
+    expect(await heir.runtime.watchRun(run, { until: 'end', read: ({ ending }) => ending })).toEqual({
+      status: 'cancelled',
+    });
+    expect([called(), calls[0]!.signal.aborted]).toEqual([['old a'], true]);
+  });
+});
+
+it('hands over a waiting run as asleep, so that its new server need not load it', async () => {
+  const old = boot('old');
+  await old.start('r', { nodes: [start, { id: 'ask', type: 'approval', prompt: '?' }], edges: ['start -> ask'] });
+  holder = 'new';
+  old.runtime.host.handOver();
+  await world.quiet();
+  const events = [];
+  for await (const event of old.runtime.reader.events('r')) events.push(event);
+  expect(events.at(-1)).toMatchObject({ type: 'run_released', sleep: {} });
+});
