@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { openSqliteStore } from '#libs/event-store';
 import { openSqliteHistory, prune } from '#libs/history';
-import { chain, serveHere, type TestServer } from './support.js';
+import { chain, serveHere, until, type TestServer } from './support.js';
 
 const SECRET = 'a secret of the hook';
 let server: TestServer;
@@ -77,6 +77,29 @@ it('gives a repeat the first run after the flow has changed', async () => {
   const { json } = await deliver('default/changed?version=9', '{"id": 1}');
   await server.client.flows.commit('changed', { ...flow, description: 'The second.' });
   expect(await deliver('default/changed', '{"id": 1}')).toMatchObject({ status: 202, json });
+});
+
+it('queues the deliveries of a scheduled flow, unless the flow itself says skip', async () => {
+  const { runs } = server.client;
+  const asks = (id: string) => until(async () => (await runs.get(id)).status === 'waiting');
+  const twoDeliveries = async (name: string, settings: object) => {
+    const flow = chain({ ask: { type: 'approval', prompt: 'Go?' } }, settings);
+    const webhook = { secret: 'HOOK', signature_header: 'X-Sig' };
+    Object.assign(flow.nodes[0]!, { trigger: 'schedule', cron: '0 0 29 2 *', webhook });
+    await server.client.flows.commit(name, flow);
+    const first = await deliver(`default/${name}`, '{}');
+    await asks(first.json.id);
+    return [first, await deliver(`default/${name}`, '{}')] as const;
+  };
+  const [first, second] = await twoDeliveries('both', {});
+  expect(second.status).toBe(202);
+  expect((await runs.get(second.json.id)).status).toBe('queued');
+  await expect(runs.start('both', {})).rejects.toMatchObject({ status: 409 });
+  await runs.answer(first.json.id, { key: 'ask', decision: 'approved' });
+  await asks(second.json.id);
+
+  const [, skipped] = await twoDeliveries('skips', { concurrency: { on_limit: 'skip' } });
+  expect(skipped.json).toMatchObject({ status: 409, code: 'skipped' });
 });
 
 it('gives repeats the first run, even simultaneous ones, and starts none once it is pruned', async () => {

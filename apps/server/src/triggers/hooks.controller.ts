@@ -17,7 +17,7 @@ import { bytesOf, startRequestOf } from '../http/request.js';
 import { StartRun } from '../runs/start.commands.js';
 import { deliveredBody } from './delivered-body.js';
 
-type Hook = NonNullable<StartNode['webhook']> & { key: string; version: number };
+type Hook = NonNullable<StartNode['webhook']> & { key: string; version: number; alwaysQueue?: boolean };
 
 const SIGNATURE = /^(?:sha256=)?([\da-f]{64})$/i;
 /** Signs for a flow that has no webhook, so that its refusal takes the same work. */
@@ -49,7 +49,7 @@ export class HooksController {
 
     const request = startRequestOf(delivery, deliveredBody(delivery), hook.signature_header);
     const caller = { organisation, name: 'webhook', role: 'run' } as const;
-    const context = { request, once: onceOf(hook, request) };
+    const context = { request, once: onceOf(hook, request), alwaysQueue: hook.alwaysQueue };
     // The sender has no key, so it learns nothing of the run but its id.
     const { id } = await this.bus.send(new StartRun(caller, { name, version: hook.version }, context));
     return { id };
@@ -59,11 +59,15 @@ export class HooksController {
     await Promise.all([this.directory.sync(), this.vault.sync()]);
     if (!this.directory.organisations.has(organisation)) return undefined;
     try {
-      const { start, version } = (await this.tenants.of(organisation).flows.find(name)).flow;
+      const { flows } = this.tenants.of(organisation);
+      const { flow } = await flows.find(name);
+      const { start, version } = flow;
       if (!start?.webhook) return undefined;
       const key = this.vault.read(organisation, start.webhook.secret);
       if (!key) throw Refusal.of('unknown_secret', `The secret ${start.webhook.secret} has no value.`);
-      return { ...start.webhook, key, version };
+      const { bundle } = flows.compiled(flow);
+      const alwaysQueue = bundle?.plans[bundle.entry]!.concurrency?.queues_deliveries;
+      return { ...start.webhook, key, version, alwaysQueue };
     } catch (error) {
       if (!(error instanceof Refusal) || error.code === 'stopping') throw error;
       if (error.code !== 'unknown_flow')
