@@ -21,6 +21,7 @@ describe('reducers', () => {
     ['max', ["'2027-01-02'", "'2026-12-31'"], '2027-01-02'],
     ['append', ['[1]', '2'], [[1], 2]],
     ['union', ["[1, {'a': 1, 'b': 2}, 1]", "[{'b': 2, 'a': 1}, '1']"], [1, { a: 1, b: 2 }, '1']],
+    ['union', ['[1e20, [1e20]]', '[10 ** 20, [10 ** 20]]'], [1e20, [1e20]]],
     ['merge', ["{'a': 1, 'b': 1}", "{'b': 2}"], { a: 1, b: 2 }],
   ])('%s starts from its identity and takes %j', (reducer, values, expected) => {
     expect(writing(reducer, values).vars).toEqual({ x: expected });
