@@ -20,4 +20,3 @@ export {
 export { isFatalOutcome, NODE_TYPE_NAMES, NODE_TYPES, outcomesOf, type NodeType } from './schema/node-types.js';
 export { parseData, type ParsedData } from './text/parse-data.js';
 export { NAME, YEAR_SECONDS, type Role } from './schema/fields.js';
-export { copyJson } from '#libs/json';

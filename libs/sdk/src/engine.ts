@@ -11,8 +11,8 @@ import {
   type Presence,
 } from '#libs/event-store';
 import { toText } from '#libs/expression';
-import { plainJson, type Json, type JsonObject } from '#libs/json';
-import { copyJson, type Compilation, type PlanBundle } from '#libs/flow';
+import { copyJson, plainJson, type Json, type JsonObject } from '#libs/json';
+import type { Compilation, PlanBundle } from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';
 import {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
-import { copyJson, parseData } from '#libs/flow';
+import { copyJson } from '#libs/json';
+import { parseData } from '#libs/flow';
 import { Refusal } from '#libs/runtime';
 import { FlowLoader, type FlowSource } from '../flow-loader.js';
 import { readText } from '../read-text.js';
