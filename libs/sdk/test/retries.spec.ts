@@ -103,6 +103,21 @@ describe('a completed child', () => {
     expect((await shop.retry('r1')).called).toEqual([]);
   });
 
+  it('is redone if it has left a step standing, until that step is settled', async () => {
+    const nodes = {
+      each: { type: 'foreach', items: [1, 2], on_item_error: 'collect' },
+      book: undoable('book {{ loop.item }}'),
+      ship: work('ship {{ loop.item }}'),
+    };
+    const items = graph(nodes, ['start -> each.loop -> book -> ship -> each.completed_with_errors -> END']);
+    const shop = new Shop({ flows: { items } });
+    const broken = ['ship 2', 'undo book 2'];
+    const standing = { uncompensated: ['sub/book#2'] };
+    expect(await shop.run(chain({ sub: subflow('items') }), broken)).toMatchObject(standing);
+    expect(await shop.retry('r1', { broken })).toMatchObject({ ...standing, called: broken });
+    expect(await shop.retry('r1')).toMatchObject({ uncompensated: [], called: ['ship 2'] });
+  });
+
   it('is not retried by itself while its parent holds its compensations', async () => {
     const shop = new Shop({ flows: { books: chain({ book }), plain: chain({ ship }) } });
     await shop.run(chain({ books: subflow('books'), plain: subflow('plain') }));

@@ -36,6 +36,7 @@ export function childReported(state: RunState, fact: EventOf<'child_reported'>):
 export function childEnded(state: RunState, fact: EventOf<'child_ended'>): void {
   const subflow = chargeFor(state, fact);
   for (const key of fact.uncompensated ?? []) state.uncompensated.push(`${subflow.key}/${key}`);
+  subflow.leftStanding = fact.uncompensated !== undefined;
   if (fact.compensated && subflow.mayCompensate) state.compensated = subflow.compensated = true;
   subflow.wasMade = fact.ending.status !== 'refused';
   if (fact.ending.status !== 'completed') return;

@@ -48,7 +48,11 @@ export function pastOf(
     past.status = 'succeeded';
     past.result = { outcome: result.outcome!, output: result.output };
   }
-  if (execution instanceof Subflow) past.redo = { retry_of: execution.started.child };
+  if (execution instanceof Subflow) {
+    past.redo = { retry_of: execution.started.child };
+    // Reusing such a child whole would neither settle its steps nor list them again.
+    if (execution.leftStanding) past.status = 'unfinished';
+  }
   if (execution instanceof Call) {
     past.idempotencyKey = execution.idempotencyKey ?? state.idempotencyKey(execution);
     if (execution.unsure || execution.mustFinish) past.unsure = true;

@@ -95,6 +95,8 @@ export class Subflow extends Execution<SubflowNode> {
   mayCompensate = false;
   /** Whether the child has undone a step. */
   compensated = false;
+  /** Whether the child has listed a step in `uncompensated`, as one that completes can do for a failed item. */
+  leftStanding = false;
   /** A child that was turned away did nothing, and may have no stream. */
   wasMade = true;
 
