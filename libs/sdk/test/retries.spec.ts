@@ -181,4 +181,11 @@ describe('a source that is missing', () => {
     await expect(shop.retry('r2')).rejects.toMatchObject({ code: 'pruned' });
     expect(shop.calls).toEqual([]);
   });
+
+  it('fails the retry at the child that has lost it, and calls nothing', async () => {
+    const shop = await without('run-r1~sub');
+    const error = { code: 'subflow_failed', message: expect.stringContaining('r1~sub is gone') };
+    expect(await shop.retry('r2')).toMatchObject({ status: 'failed', error, called: [] });
+    expect(await shop.retry('r2')).toMatchObject({ status: 'failed', error, called: [] });
+  });
 });

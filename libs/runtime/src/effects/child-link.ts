@@ -123,8 +123,10 @@ export class ChildLink implements Link<ChildEffect> {
 
   #fail(error: unknown): void {
     if (this.#isStopped) return;
-    if (!(error instanceof Refusal && error.code === 'invalid_input')) return this.parent.fail(error);
-    // No child can be made from these inputs, however often the parent is carried on.
+    const isFinal =
+      error instanceof Refusal && (error.code === 'invalid_input' || (error.code === 'pruned' && !this.#child));
+    if (!isFinal) return this.parent.fail(error);
+    // No child can be made from these inputs, or without the child that it redoes, however often the parent is carried on.
     const ending = { status: 'refused', error: { code: error.code, message: error.message } } as const;
     this.parent.submit({ type: 'child_ended', key: this.effect.key, ending, credits: 0 });
   }
