@@ -4,12 +4,14 @@ import type { Identity } from '../events.js';
 import { RunScope } from '../scope.js';
 import type { Viewpoint } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
+import { FormerText } from './former-text.js';
 
 type Found = Json | LazyMapping | undefined;
 
 /**
  * A scope as it would be if the run had the id and the times of an earlier one. A variable or a loop's item may have been
- * made from those too, so the expression that gives its present value is evaluated again in this scope.
+ * made from those too, so the expression that gives its present value is evaluated again in this scope. Where
+ * no expression gives that value any more, the id and the times are replaced in its text.
  */
 export class FormerScope implements Scope {
   readonly #present: RunScope;
@@ -31,11 +33,24 @@ export class FormerScope implements Scope {
     if (name === 'run') return new Overlay(value as LazyMapping, (key, present) => this.#ofRun(key, present));
     if (name === activation?.node.as) return this.#item(this.view);
     if (name === 'loop' && isJsonObject(value)) return this.#iteration(this.view, value);
-    if (name !== 'loops') return value;
+    if (name === 'steps') return new Overlay(value as LazyMapping, (id, result) => this.#ofStep(id, result));
+    if (name !== 'loops')
+      return this.state.program.nodes.has(name) && value ? this.#text.ofNode(name, value as Json) : value;
     const loops = { ...(value as Record<string, JsonObject>) };
     for (let at = this.view; at.activation; at = at.activation.lane.frame)
       loops[at.activation.node.id] = this.#iteration(at, loops[at.activation.node.id]!);
     return loops;
+  }
+
+  get #text(): FormerText {
+    if (!texts.has(this.identity)) texts.set(this.identity, new FormerText(this.state, this.identity));
+    return texts.get(this.identity)!;
+  }
+
+  #ofStep(id: string, result: Found): Found {
+    return new Overlay(result as LazyMapping, (key, value) =>
+      key === 'output' ? this.#text.ofNode(id, value as Json) : value,
+    );
   }
 
   #ofRun(key: string, present: Found): Found {
@@ -46,7 +61,7 @@ export class FormerScope implements Scope {
       const sources = this.state.plan.nodes
         .flatMap((node) => (node.type === 'set_vars' ? node.assignments : []))
         .flatMap((assignment) => (assignment.name === name ? [assignment.expr] : []));
-      return this.#former(value as Json, sources);
+      return this.#former(['run', 'vars', name], value as Json, sources);
     });
   }
 
@@ -61,13 +76,16 @@ export class FormerScope implements Scope {
     formerItems.set(items, known);
     const { id } = this.identity;
     if (!known.has(id))
-      known.set(id, new FormerScope(this.state, lane.frame, this.identity).#former(items, [node.items_expr]));
+      known.set(
+        id,
+        new FormerScope(this.state, lane.frame, this.identity).#former(['loops', node.id], items, [node.items_expr]),
+      );
     const former = known.get(id);
     return (Array.isArray(former) ? former : items)[index];
   }
 
   /** What the first of the expressions that gives this value now would have given then. */
-  #former(value: Json, sources: string[]): Json {
+  #former(path: string[], value: Json, sources: string[]): Json {
     for (const source of sources) {
       if (this.#open.has(source)) continue;
       this.#open.add(source);
@@ -83,9 +101,12 @@ export class FormerScope implements Scope {
         this.#open.delete(source);
       }
     }
-    return value;
+    return this.#text.at(path, value);
   }
 }
+
+/** An earlier run's identity is made anew for each run that redoes it, so it stands for the pair of runs. */
+const texts = new WeakMap<Identity, FormerText>();
 
 /** Caches a loop's former items by its present items and the earlier run's id, so that each list is evaluated once. */
 const formerItems = new WeakMap<Json[], Map<string, Json>>();
