@@ -76,6 +76,9 @@ export interface PlanVariable {
 /** An edge to this target ends its path. No node may have it as its id. */
 export const END = 'END';
 
+/** As an edge's outcome, this stands for each outcome that a step's handler or a subflow's child adds, and that has no edge. */
+export const OTHER_OUTCOMES = '*';
+
 interface NodeBase {
   id: string;
   /**

@@ -115,6 +115,36 @@ describe('structured forms', () => {
     expect((await withChild.run(builder).finally(() => withChild.close())).outputs).toEqual({ all: [true, 4] });
   });
 
+  describe('go on after an outcome that the builder cannot see', () => {
+    const child = new WorkflowBuilder().branch([{ when: true, then: (lane) => lane.end({ outcome: 'partial' }) }]);
+    const again = { params: { job: { id: 'j', tries: 0 } } };
+    const unseen: [string, (block: Block<any, any>) => Block<any, any>][] = [
+      ['of a child', (block) => block.subflow('child')],
+      ['of a handler', (block) => block.step('poll', again)],
+    ];
+
+    it.each(unseen)('%s, also in a loop, in a fork and once saved as JSON', async (_, draw) => {
+      const builder = new WorkflowBuilder();
+      draw(builder)
+        .repeat(2, draw)
+        .fork([draw, (branch) => branch.wait(0)])
+        .set({ last: true });
+      const withChild = createEngine({ memory: true, handlers, flows: { child } });
+      const run = await withChild.run(JSON.parse(JSON.stringify(builder.build()))).finally(() => withChild.close());
+      expect(run).toMatchObject({ status: 'completed', vars: { last: true } });
+    });
+
+    it('by its lane alone, if it has one', () => {
+      const draw = (builder: WorkflowBuilder<any>) =>
+        builder
+          .step('poll', { ...again, on: { again: (lane: any) => lane.wait(1) } })
+          .step('poll', again)
+          .wait(2)
+          .build();
+      expect(planOf(draw(new WorkflowBuilder()))).toEqual(planOf(draw(new WorkflowBuilder({ handlers }))));
+    });
+  });
+
   it('leave a built flow as it was', () => {
     const builder = new WorkflowBuilder().step('echo').output('a', 1);
     const before = builder.build();

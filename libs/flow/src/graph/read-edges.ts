@@ -1,6 +1,6 @@
 import { isJsonObject, quote, type Json, type JsonObject } from '#libs/json';
 import { below, listOf, type Report, type Spot } from '../diagnostic.js';
-import { END } from '../plan.js';
+import { END, OTHER_OUTCOMES } from '../plan.js';
 import { controlEdgeSchema, dataEdgeSchema } from '../schema/documents.js';
 import { outcomesOf, requiredOutcomesOf } from '../schema/node-types.js';
 import { Reader, shown } from '../schema/reader.js';
@@ -13,12 +13,13 @@ export const BODY_OUTCOMES: Partial<Record<string, string>> = { loop: 'iterate',
 
 /** Reads the edges into the vertices, and checks each node's outcomes against them. */
 export function readEdges(graph: Graph, ownOutcomes: OwnOutcomes, report: Report): void {
-  const reader = new EdgeReader(graph.vertices, report);
+  const reader = new EdgeReader(graph.vertices, ownOutcomes, report);
   // With a faulty list of edges, any node may have any edge.
   if (graph.settings.edges === undefined) for (const vertex of graph.vertices.values()) markUnreadEdge(vertex);
   for (const [index, written] of (graph.settings.edges ?? []).entries()) {
     reader.read(written!, { node: null, path: ['edges', index] });
   }
+  reader.wireOtherOutcomes();
   for (const vertex of graph.vertices.values()) checkOutcomes(vertex, ownOutcomes(vertex), report);
 }
 
@@ -41,9 +42,12 @@ export function hopsOf(written: string): Hop[] | undefined {
 class EdgeReader {
   private readonly seen = new Set<string>();
   private readonly reader: Reader;
+  /** The edges from `*` wait until it is known which outcomes have an edge of their own. */
+  private readonly others: { from: Vertex; toId: string; spot: Spot }[] = [];
 
   constructor(
     private readonly vertices: Graph['vertices'],
+    private readonly ownOutcomes: OwnOutcomes,
     private readonly report: Report,
   ) {
     this.reader = new Reader(report);
@@ -59,6 +63,21 @@ class EdgeReader {
     const { from, outcome, to } = this.reader.read(controlEdgeSchema(), written, named)!;
     if (from === undefined || outcome === undefined || to === undefined) this.markNodesIn(written);
     else this.connect(from, outcome, to, spot);
+  }
+
+  /** Makes of each edge from `*` one edge for each outcome that it stands for. */
+  wireOtherOutcomes(): void {
+    const edges = this.others.flatMap((edge) => {
+      const known = outcomesOf(edge.from.fields!).concat(edge.from.outgoing.map(({ outcome }) => outcome));
+      return this.ownOutcomes(edge.from)!.flatMap((outcome) => (known.includes(outcome) ? [] : { ...edge, outcome }));
+    });
+    for (const { from, outcome, toId, spot } of edges) this.connect(from.node, outcome, toId, spot);
+  }
+
+  /** While a node's own outcomes are not known, as in an editor, its edge from `*` stays as it was written. */
+  private standsForOthers(from: Vertex, outcome: string): boolean {
+    if (outcome !== OTHER_OUTCOMES || (from.type !== 'step' && from.type !== 'subflow')) return false;
+    return this.ownOutcomes(from)?.includes(outcome) === false;
   }
 
   private readText(written: string, spot: Spot): void {
@@ -84,6 +103,8 @@ class EdgeReader {
     const from = this.find(fromId, { node: null, path: [...path, 'from'] });
     const to = toId === END ? null : this.find(toId, { node: from?.node ?? null, path: [...path, 'to'] });
     if (from === undefined) return this.markNodesIn(toId);
+    if (to !== undefined && this.standsForOthers(from, outcome))
+      return void this.others.push({ from, toId, spot: { node: from.node, path } });
     // A repeated edge is dropped, unless its target is allowed to run twice.
     const key = `${fromId}\n${outcome}\n${toId}`;
     if (this.seen.has(key) && (to?.fields?.trigger_limit ?? 1) === 1) return;
@@ -134,6 +155,7 @@ function checkOutcomes(vertex: Vertex, own: readonly string[] | undefined, repor
   let lacksBody = vertex.isHead && !outgoing.some(({ entersBody }) => entersBody);
 
   for (const edge of own === undefined ? [] : outgoing) {
+    if (edge.outcome === OTHER_OUTCOMES && edge.to === undefined) continue;
     if (known.has(edge.outcome) || (hasUnreadCases && edge.outcome.startsWith('case:'))) continue;
     const message = `${quote(node)} has no outcome ${quote(edge.outcome)}. ${fixFor(edge, known, report)}`;
     report.error('unknown_outcome', below(edge, 'outcome'), message);

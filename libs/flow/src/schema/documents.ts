@@ -43,7 +43,7 @@ const concurrencySchema = lazy(() => optional(
 export const controlEdgeSchema = lazy(() =>
   z.strictObject({
     from: required(text(), 'The node that the token leaves.'),
-    outcome: defaulted(text(), 'success', 'The outcome that takes this edge.'),
+    outcome: defaulted(text(), 'success', "The outcome that takes this edge, or `*` for a handler's or child's other outcomes."),
     to: required(text(), 'The node that gets the token, or END.'),
   }),
 );

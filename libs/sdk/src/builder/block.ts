@@ -55,7 +55,7 @@ export class Block<H extends Handlers, P extends Place> {
   ): this {
     const { on, ...fields } = (options ?? {}) as Lanes<H, P> & GivenFields;
     const node = this.#enter(() => this.drawing.addStep(handler, fields));
-    return this.#leave(node, on, this.drawing.ownOutcomes(node.handler));
+    return this.#leave(node, on);
   }
 
   /** Writes variables, in the order of the keys. */
@@ -183,13 +183,13 @@ export class Block<H extends Handlers, P extends Place> {
   }
 
   /** Draws a node's lanes. An outcome without one goes straight on, unless it is of the kind that fails the frame. */
-  #leave(node: NodeDocument, on: Lanes<H, P>['on'] = {}, own: readonly string[] = []): this {
+  #leave(node: NodeDocument, on: Lanes<H, P>['on'] = {}): this {
     const isReserved = (outcome: string): boolean => RESERVED_OUTCOMES.has(`${node.type} ${outcome}`);
     const laned = Object.keys(on).filter((outcome) => on[outcome]);
     const reserved = laned.find(isReserved);
     if (reserved)
       throw Refusal.of('usage', `"on" cannot take "${reserved}". Put its nodes in the body, or after this call.`);
-    this.ends = outcomesOf(node, [...own, ...laned]).flatMap((outcome) => {
+    this.ends = outcomesOf(node, [...this.drawing.ownOutcomes(node), ...laned]).flatMap((outcome) => {
       const lane = getKey(on, outcome);
       if (lane) return this.#inside(node.id, outcome, lane, this.place, this.breaks);
       return isFatalOutcome(node.type, outcome) || isReserved(outcome) ? [] : [{ from: node.id, outcome }];

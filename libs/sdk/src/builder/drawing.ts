@@ -1,5 +1,5 @@
 import { getKey } from '#libs/json';
-import type { EdgeDocument, NodeDocument, NodeType } from '#libs/flow';
+import { OTHER_OUTCOMES, type EdgeDocument, type NodeDocument, type NodeType } from '#libs/flow';
 import type { Handler, Handlers } from '#libs/handlers';
 import { Refusal } from '#libs/runtime';
 
@@ -36,9 +36,11 @@ export class Drawing {
     return this.add('step', { handler: name, ...fields }, name.replace(/\W|^(?=\d)/g, '_')) as NodeDocument<'step'>;
   }
 
-  /** Gives the outcomes that a handler has besides `success` and `failure`. */
-  ownOutcomes(name: string): readonly string[] {
-    const handler = getKey(this.handlers, name);
+  /** Gives the outcomes that a node's handler or child adds. Those that only the engine can know are one `*`. */
+  ownOutcomes(node: NodeDocument): readonly string[] {
+    if (node.type !== 'step') return node.type === 'subflow' ? [OTHER_OUTCOMES] : [];
+    const handler = getKey(this.handlers, node.handler);
+    if (handler === undefined) return [OTHER_OUTCOMES];
     return (typeof handler === 'object' && handler.outcomes) || [];
   }
 

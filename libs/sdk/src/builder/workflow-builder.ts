@@ -9,7 +9,7 @@ type Entry<S extends Section> = NonNullable<FlowDocument[S]>[string];
 
 /** A builder takes the keys at the top of a flow file, other than its nodes and edges. */
 export interface BuilderOptions<H extends Handlers> extends Omit<FlowDocument, 'nodes' | 'edges'> {
-  /** The handlers give steps their types and outcomes. The engine that runs the flow needs them too. */
+  /** The handlers give steps their types. The engine that runs the flow needs them too. */
   handlers?: H;
   start?: Fields<'start'>;
 }
