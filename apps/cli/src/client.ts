@@ -15,6 +15,7 @@ export type Client = Pick<
   | 'events'
   | 'runs'
   | 'progress'
+  | 'payloadSchema'
   | 'vars'
   | 'close'
 >;

@@ -94,6 +94,18 @@ describe.each(['in a folder', 'on a server'])('%s', (where) => {
     expect((await follow(hintsIn(waiting)[index])).code).toBe(index);
   });
 
+  it.each([
+    [{ type: 'object', required: ['eur'] }, true],
+    [{ type: ['object', 'null'] }, false],
+  ])("asks for a payload if a child's schema %j needs one", async (payload_schema, isNeeded) => {
+    box.write('priced.yaml', chain({ id: 'ask', type: 'approval', prompt: 'How much?', payload_schema }));
+    const file = box.write('buys.yaml', chain({ id: 'sub', type: 'subflow', flow: 'priced' }));
+    const waiting = await run(file, `payload-${isNeeded}`);
+    expect(waiting.stdout.includes(JSON.stringify(payload_schema))).toBe(isNeeded);
+    expect(hintsIn(waiting).map((hint) => hint.includes('--payload'))).toEqual([isNeeded, false]);
+    expect((await follow(hintsIn(waiting)[0], { JSON: '{"eur": 5}' })).code).toBe(0);
+  });
+
   it.each(["-it's 7", 'two\nlines\\\u001b'])('sends the event with the correlation %j', async (correlation) => {
     const file = box.write('paid.yaml', chain({ id: 'e', type: 'wait_event', event: 'paid', correlation }));
     const [emit, resume] = hintsIn(await run(file, `event${correlation.length}`));

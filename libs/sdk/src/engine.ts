@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import { progressOf, type LoopProgress, type RunStarted, type RunView } from '#libs/engine';
+import { nodeOf, progressOf, type LoopProgress, type RunStarted, type RunView } from '#libs/engine';
 import {
   DEFAULT_DATA_FOLDER,
   folderPresence,
@@ -12,7 +12,7 @@ import {
 } from '#libs/event-store';
 import { toText } from '#libs/expression';
 import { copyJson, plainJson, type Json, type JsonObject } from '#libs/json';
-import type { Compilation, PlanBundle } from '#libs/flow';
+import type { Compilation, PlanBundle, PlanNode } from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';
 import {
@@ -167,6 +167,15 @@ export class Engine {
   /** The handlers that a stored run's flow names, and that this engine does not have. */
   async missingHandlers(runId: string): Promise<string[]> {
     return missingHandlers((await this.#runtime.reader.begin(runId)).program.bundle, this.#handlers);
+  }
+
+  /** @internal Gives the `payload_schema` of the approval with this key, which may reach into children. */
+  async payloadSchema(runId: string, key: string): Promise<JsonObject | undefined> {
+    const { bundle, plan } = (await this.#runtime.reader.begin(runId)).program;
+    let node: PlanNode | undefined;
+    for (const id of key.split('/').map(nodeOf))
+      node = (node?.type === 'subflow' ? bundle.plans[node.flow]! : plan).nodes.find((each) => each.id === id);
+    return node?.type === 'approval' ? node.payload_schema : undefined;
   }
 
   /** Newest first. */

@@ -120,7 +120,10 @@ async function carry(
     await printStored(session, run.id, client.show.bind(client));
   } else {
     const skipped = styled('dim', `This run is long. For its tree: ${hints.command('show', run.id)}`);
-    await output.result(run, () => [[skipped], '', ...runLines(run, hints, false)]);
+    await output.result(run, async function* () {
+      yield* [[skipped], ''];
+      yield* runLines(run, client, await hintsFor(session, run.id), false);
+    });
   }
   return conclude(run);
 }

@@ -34,7 +34,7 @@ export async function printStored(session: Session, id: string, read: ReadRun): 
     const readChild = options.to === undefined ? client.show.bind(client) : undefined;
     yield* treeLines(outline, { whole, readChild });
     yield '';
-    yield* runLines(run, await hintsFor(session, id), whole);
+    yield* runLines(run, client, await hintsFor(session, id), whole);
   });
 }
 

@@ -1,7 +1,10 @@
-import type { Failure, Json, RunStatus, RunView } from '#libs/sdk';
+import { nodeOf } from '#libs/engine';
+import { payloadProblems } from '#libs/flow';
+import type { Failure, Json, JsonObject, RunStatus, RunView } from '#libs/sdk';
+import type { Client } from '../client.js';
 import type { Hints } from './hints.js';
 import { redoLines } from './redo.js';
-import { cut, figure, plural, styled, type Line, type Style } from './text.js';
+import { brief, cut, figure, plural, styled, type Line, type Style } from './text.js';
 
 export const STATUS_STYLES: Record<RunStatus, Style> = {
   completed: 'green',
@@ -20,7 +23,7 @@ const ONE_LINE_MAX = 100;
 const OUTPUT_LINES_MAX = 200;
 
 /** Says how a run stands and what to do about it, and lists its outputs. With `whole`, no list is cut short. */
-export function* runLines(run: RunView, hints: Hints, whole: boolean): Generator<Line> {
+export async function* runLines(run: RunView, client: Client, hints: Hints, whole: boolean): AsyncGenerator<Line> {
   const { id, status, error, uncompensated, outputs } = run;
   yield heading(run);
   if (error) yield* errorLines(error);
@@ -30,7 +33,7 @@ export function* runLines(run: RunView, hints: Hints, whole: boolean): Generator
   if (status === 'running') yield `If no process is carrying it on: ${hints.resume(id)}`;
   if (status === 'paused') yield `Carry it on: ${hints.resume(id)}`;
   yield* waitingAgainLines(run, hints);
-  yield* waitingLines(run, hints, whole ? Infinity : LISTED_MAX);
+  yield* waitingLines(run, client, hints, whole ? Infinity : LISTED_MAX);
 
   const named = Object.entries(outputs ?? {});
   if (named.length > 0) yield* ['', [styled('bold', 'Outputs')]];
@@ -84,15 +87,23 @@ function* waitingAgainLines({ id, waits_again, ended_at, waiting }: RunView, hin
   yield `  ${hints.carry('retry', id, '--keep', first.key)}`;
 }
 
-function* waitingLines({ id, waiting }: RunView, hints: Hints, most: number): Generator<Line> {
+async function* waitingLines(
+  { id, waiting }: RunView,
+  client: Client,
+  hints: Hints,
+  most: number,
+): AsyncGenerator<Line> {
+  // Thousands of iterations may wait at one node, whose schema is read once.
+  const schemas = new Map<string, JsonObject | undefined>();
   for (const entry of waiting.slice(0, most)) {
     yield '';
     if ('prompt' in entry) {
       const [first, ...rest] = entry.prompt.trimEnd().split(/\r?\n/);
       yield [styled('yellow', `${entry.key} asks: `), first!];
       for (const line of rest) yield `  | ${line}`;
-      yield `  ${hints.resume(id, '--approve', entry.key)}`;
-      yield `  ${hints.resume(id, '--reject', entry.key)}`;
+      const node = entry.key.split('/').map(nodeOf).join('/');
+      if (!schemas.has(node)) schemas.set(node, await client.payloadSchema(id, entry.key));
+      yield* answerLines(id, entry.key, schemas.get(node), hints);
     } else {
       yield [styled('yellow', `${entry.key} waits for: `), `${entry.event}, correlation ${entry.correlation}`];
       yield `  ${hints.command('emit', entry.event, '--correlation', entry.correlation)}`;
@@ -101,6 +112,14 @@ function* waitingLines({ id, waiting }: RunView, hints: Hints, most: number): Ge
   }
   if (waiting.length > most)
     yield* ['', `… and ${figure(waiting.length - most)} more: ${hints.command('show', id, '--steps')}`];
+}
+
+/** A rejection needs no payload, whatever the schema says. */
+function* answerLines(id: string, key: string, schema: JsonObject | undefined, hints: Hints): Generator<Line> {
+  const needsPayload = schema !== undefined && payloadProblems(schema, null).length > 0;
+  yield `  ${hints.resume(id, '--approve', key, ...(needsPayload ? ['--payload', 'JSON'] : []))}`;
+  yield `  ${hints.resume(id, '--reject', key)}`;
+  if (needsPayload) yield [styled('dim', `  JSON must fit the schema ${brief(schema, MESSAGE_MAX)}`)];
 }
 
 /** Text of several lines is shown as it is. Anything else is JSON, and a long list or mapping gets a line for each entry. */

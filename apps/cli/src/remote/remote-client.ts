@@ -1,4 +1,5 @@
 import { createClient, type EddyClient } from '#libs/client';
+import { nodeOf } from '#libs/engine';
 import type { Json } from '#libs/json';
 import {
   Refusal,
@@ -74,6 +75,13 @@ export class RemoteClient implements Client {
       if (runs.push(run) === limit) break;
     }
     return runs;
+  };
+
+  readonly payloadSchema: Client['payloadSchema'] = async (id, key) => {
+    const keys = key.split('/');
+    for (const subflow of keys.slice(0, -1)) id = (await this.#api.runs.step(id, subflow)).child!;
+    const node = (await this.#api.runs.source(id)).plan.nodes.find((each) => each.id === nodeOf(keys.at(-1)!));
+    return node?.type === 'approval' ? node.payload_schema : undefined;
   };
 
   readonly vars: Client['vars'] = {
