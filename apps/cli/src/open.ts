@@ -3,6 +3,7 @@ import { createEngine, loadHandlers, type Engine, type Handlers } from '#libs/sd
 import type { Client } from './client.js';
 import type { Io } from './io.js';
 import type { Options } from './options.js';
+import { flagsToStore } from './stored-flags.js';
 
 export async function handlersOf({ handlers }: Options): Promise<Handlers | undefined> {
   return handlers === undefined ? undefined : loadHandlers(handlers);
@@ -26,6 +27,7 @@ export async function openEngine(options: Options, io: Io, log: (line: string) =
     data,
     recover: false,
     startedBy: 'command',
+    flags: flagsToStore(options),
     store: options.store === undefined ? undefined : await openStore(options.store),
     handlers: options.server === undefined ? await handlersOf(options) : undefined,
     allowEnv,

@@ -58,7 +58,8 @@ export async function perform({ name, args, options }: Invocation, io: Io, outpu
 
   try {
     const log = (line: string): void => output.note(line);
-    const engine = await Promise.race([openEngine(options, io, log), stray]);
+    const flow = name === 'run' ? args[0] : options.flow;
+    const engine = await Promise.race([openEngine({ ...options, flow }, io, log), stray]);
     const client = (await openServer(options, io, log)) ?? engine;
     const [validate, missingHandlers] = [engine.validate.bind(engine), engine.missingHandlers.bind(engine)];
     session = { client, validate, missingHandlers, options, io, output, hints };

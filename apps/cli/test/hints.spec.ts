@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
 import { BUILT_COMMAND, chain, Sandbox, type Reply } from '../../../test/support/eddy.js';
 import { API_KEY, serveHere, type TestServer } from '../../server/test/support.js';
 import { runCli } from '../src/run-cli.js';
@@ -63,10 +64,9 @@ describe.each(['in a folder', 'on a server'])('%s', (where) => {
     expect((await eddy('runs')).stdout).toMatch(/failed \(step_error\), retried as \S+$/m);
   });
 
-  it('asks for the handlers only where a run that is shown needs them', async () => {
+  it('redoes a run that is shown, with the handlers that it was started with', async () => {
     await run(box.write('shaky.yaml', chain({ id: 'a', handler: 'shaky' })), 'shown');
-    const [hint] = hintsIn(await eddy('show', 'shown'));
-    expect([hint!.includes('MODULE'), (await follow(hint, { MODULE: handlers })).code]).toEqual([isLocal, 0]);
+    expect((await follow(hintsIn(await eddy('show', 'shown'))[0])).code).toBe(0);
   });
 
   it.each(['rounds', 'parent'])('redoes %s with the budget that the user has raised', async (name) => {
@@ -82,7 +82,9 @@ describe.each(['in a folder', 'on a server'])('%s', (where) => {
     const flow = (x: string) => box.write('typo.yaml', chain({ id: 'a', handler: 'echo', params: { x } }));
     await run(flow('{{ inputs.no }}'), 'typo');
     const hint = hintsIn(await eddy('show', 'typo')).at(-1);
-    expect((await follow(hint, { FILE: flow('1') })).code).toBe(0);
+    const fixed = flow('1');
+    // A server does not know the file.
+    expect((await follow(hint, isLocal ? {} : { FILE: fixed })).code).toBe(0);
   });
 
   it.each([0, 1])('answers an approval in a child (hint %d)', async (index) => {
@@ -127,8 +129,19 @@ it('finishes the compensations that a cancel has left, and names a step that was
     chain({ id: 'a', handler: 'echo', compensate: { handler: 'shaky' } }, { id: 'ask', type: 'approval', prompt: '?' }),
   );
   await box.eddy(['run', file, '--run-id', 'r', '--handlers', handlers]);
-  const { stdout } = await follow(hintsIn(await box.eddy(['cancel', 'r'])).at(-1), { MODULE: handlers });
+  const { stdout } = await follow(hintsIn(await box.eddy(['cancel', 'r'])).at(-1));
   expect(stdout).toMatch(/cancelled.*\nNot undone, and may still be in effect: a\n/);
+});
+
+it("repeats a run's access and its flow's file, also through a retry, and asks for the files that have gone", async () => {
+  const file = box.write('f.yaml', chain({ id: 'a', handler: 'shaky', params: { x: '{{ inputs.no }}' } }));
+  const flags = ['--handlers', handlers, '--allow-env', 'REGION'];
+  await box.eddy(['run', file, '--run-id', 'r', ...flags]);
+  await box.eddy(['retry', 'r', '--run-id', 'again', ...flags]);
+  const hint = async () => hintsIn(await box.eddy(['show', 'again'])).at(-1);
+  expect(await hint()).toMatch(new RegExp(`--flow ${file} --handlers '.*handlers.js' --allow-env REGION`));
+  for (const path of [file, handlers]) rmSync(path);
+  expect(await hint()).toContain('--flow FILE --handlers MODULE --allow-env REGION');
 });
 
 it('keeps a raised ceiling for the retry', async () => {

@@ -92,6 +92,8 @@ export interface RunStarted extends Readings, Redo {
   /** A run on a server has its flow's version. */
   version?: number;
   started_by?: 'library' | 'command' | 'server';
+  /** The command that started it keeps its flags here, to suggest them later. */
+  flags?: JsonObject;
   /** The request becomes the start node's output. */
   request?: JsonObject;
   scheduled_at?: number;

@@ -40,6 +40,8 @@ export interface RuntimeOptions {
   serves?: boolean;
   /** Who the runs say started them, unless the runtime serves. */
   startedBy?: RunStarted['started_by'];
+  /** Root runs store these flags of the command, for its later hints. */
+  flags?: RunStarted['flags'];
   /** In a cluster this says which runs are the server's, and `presence` only names the server. */
   assignment?: Assignment;
   /** It is called only when a run needs the read models. */
@@ -61,7 +63,7 @@ export class Runtime {
   readonly #steering: Steering;
 
   constructor(options: RuntimeOptions) {
-    const { store, presence, handlers, clock = systemClock, random = Math.random, limits, inspect } = options;
+    const { store, presence, handlers, clock = systemClock, random = Math.random, limits, flags, inspect } = options;
     const { memory = new RunMemory(), snapshotEvents = SNAPSHOT_EVENTS, serves = false, assignment } = options;
     const { pastRuns = (): Promise<PastRuns> => Promise.resolve(NO_PAST_RUNS), onError = (): void => {} } = options;
     const startedBy = serves ? 'server' : options.startedBy;
@@ -79,7 +81,18 @@ export class Runtime {
     const hosting = { store, presence, handlers, clock, reader, memory, serves, assignment, snapshotEvents };
     const host: Host = new Host({ ...hosting, inspect, effects, onError });
     const admission = new Admission(store, clock, host.waker.notify, reader, pastRuns);
-    const factory = new RunFactory({ store, clock, host, programs, reader, admission, limits, startedBy, inspect });
+    const factory = new RunFactory({
+      store,
+      clock,
+      host,
+      programs,
+      reader,
+      admission,
+      limits,
+      startedBy,
+      flags,
+      inspect,
+    });
 
     this.store = store;
     this.host = host;

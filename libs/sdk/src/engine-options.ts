@@ -1,6 +1,7 @@
 import type { Inspect, RunLimits } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import type { Handlers } from '#libs/handlers';
+import type { JsonObject } from '#libs/json';
 import type { FlowSource } from './flow-loader.js';
 
 export interface EngineOptions {
@@ -14,6 +15,8 @@ export interface EngineOptions {
   recover?: boolean;
   /** @internal The command's runs are carried on only when somebody asks. */
   startedBy?: 'library' | 'command';
+  /** @internal The command's runs store its flags. */
+  flags?: JsonObject;
   handlers?: Handlers;
   /** Subflows by name. A flow in a file also finds those in files beside it. */
   flows?: Record<string, FlowSource>;

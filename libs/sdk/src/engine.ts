@@ -249,6 +249,7 @@ export class Engine {
       presence,
       handlers: calls ?? this.#handlers,
       startedBy: this.options.startedBy ?? 'library',
+      flags: this.options.flags,
       limits: this.options.limits,
       memory,
       inspect: this.options.inspect,

@@ -28,6 +28,11 @@ export class Hints {
     return new Hints({ ...this.options, ...options }, this.env);
   }
 
+  /** Does the same, but a flag that this command was given stands. */
+  withDefaults(options: Partial<Options>): Hints {
+    return new Hints({ ...options, ...this.options }, this.env);
+  }
+
   /** Writes a command on the same data folder or server. */
   command(name: string, subject: string | undefined, ...flags: string[]): string {
     const server = this.#server;

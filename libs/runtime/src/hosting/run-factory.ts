@@ -53,6 +53,7 @@ export interface RunFactoryOptions {
   admission: Pick<Admission, 'prepare'>;
   limits: Partial<RunLimits> | undefined;
   startedBy: RunStarted['started_by'];
+  flags: RunStarted['flags'];
   inspect: Inspect | undefined;
 }
 
@@ -66,7 +67,7 @@ export class RunFactory {
 
   /** Gives a new run, which may not be stored yet. If its id is taken, it gives the run that has the id. */
   async create(program: Program, given: NewRun, options: CreateOptions): Promise<HostedRun> {
-    const { clock, host, admission, startedBy, inspect } = this.options;
+    const { clock, host, admission, startedBy, flags, inspect } = this.options;
     const { id, retry_of, parent } = given;
     const prepared = await admission.prepare(program, given, options.alwaysQueue);
     const fact: RunStarted & { at: number } = {
@@ -77,6 +78,7 @@ export class RunFactory {
       ...(retry_of && !parent && { secrets: await this.#secretsReadBy(retry_of) }),
       seed: options.seed ?? randomUUID(),
       started_by: startedBy,
+      flags: parent ? undefined : flags,
       owner: host.claims.owner,
       limits: this.#limits,
       at: clock.now(),
