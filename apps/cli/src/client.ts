@@ -15,7 +15,7 @@ export type Client = Pick<
   | 'events'
   | 'runs'
   | 'progress'
-  | 'payloadSchema'
+  | 'planAt'
   | 'vars'
   | 'close'
 >;

@@ -116,6 +116,16 @@ describe.each(['in a folder', 'on a server'])('%s', (where) => {
     expect((await follow(resume)).code).toBe(0);
   });
 
+  it("asks for an event's data if the flow reads it", async () => {
+    const flow = chain({ id: 'e', type: 'wait_event', event: 'priced', correlation: 'c' });
+    const waiting = await run(box.write('priced.yaml', { ...flow, outputs: { eur: 'e.data.eur + 1' } }), 'priced');
+    expect(waiting.stdout).toContain('The flow reads e.data.eur.');
+    const [emit, resume] = hintsIn(waiting);
+    await follow(emit, { JSON: '{"eur": 5}' });
+    if (!isLocal) await server.client.runs.get('priced', { wait: 10 });
+    expect((await follow(resume)).stdout).toContain('eur: 6');
+  });
+
   it('shows the whole of an output that was cut short', async () => {
     const file = box.write('long.yaml', { ...chain({ id: 'a', handler: 'echo' }), outputs: { text: '"x" * 5000' } });
     const { stdout } = await follow(hintsIn(await run(file, 'long'))[0]);

@@ -12,7 +12,7 @@ import {
 } from '#libs/event-store';
 import { toText } from '#libs/expression';
 import { copyJson, plainJson, type Json, type JsonObject } from '#libs/json';
-import type { Compilation, PlanBundle, PlanNode } from '#libs/flow';
+import type { Compilation, Plan, PlanBundle, SubflowNode } from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';
 import {
@@ -169,13 +169,12 @@ export class Engine {
     return missingHandlers((await this.#runtime.reader.begin(runId)).program.bundle, this.#handlers);
   }
 
-  /** @internal Gives the `payload_schema` of the approval with this key, which may reach into children. */
-  async payloadSchema(runId: string, key: string): Promise<JsonObject | undefined> {
+  /** @internal Gives the plan that holds the node with this key, which is a child's for a key such as `pay/ask`. */
+  async planAt(runId: string, key: string): Promise<Plan> {
     const { bundle, plan } = (await this.#runtime.reader.begin(runId)).program;
-    let node: PlanNode | undefined;
-    for (const id of key.split('/').map(nodeOf))
-      node = (node?.type === 'subflow' ? bundle.plans[node.flow]! : plan).nodes.find((each) => each.id === id);
-    return node?.type === 'approval' ? node.payload_schema : undefined;
+    const enter = ({ nodes }: Plan, subflow: string): Plan =>
+      bundle.plans[(nodes.find(({ id }) => id === nodeOf(subflow)) as SubflowNode).flow]!;
+    return key.split('/').slice(0, -1).reduce(enter, plan);
   }
 
   /** Newest first. */

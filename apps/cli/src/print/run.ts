@@ -1,10 +1,9 @@
-import { nodeOf } from '#libs/engine';
-import { payloadProblems } from '#libs/flow';
-import type { Failure, Json, JsonObject, RunStatus, RunView } from '#libs/sdk';
+import type { Failure, Json, RunStatus, RunView } from '#libs/sdk';
 import type { Client } from '../client.js';
 import type { Hints } from './hints.js';
 import { redoLines } from './redo.js';
-import { brief, cut, figure, plural, styled, type Line, type Style } from './text.js';
+import { cut, figure, plural, styled, type Line, type Style } from './text.js';
+import { waitingLines } from './waiting.js';
 
 export const STATUS_STYLES: Record<RunStatus, Style> = {
   completed: 'green',
@@ -85,41 +84,6 @@ function* waitingAgainLines({ id, waits_again, ended_at, waiting }: RunView, hin
   yield 'To reuse the earlier answer instead:';
   yield `  ${hints.carry('cancel', id)}`;
   yield `  ${hints.carry('retry', id, '--keep', first.key)}`;
-}
-
-async function* waitingLines(
-  { id, waiting }: RunView,
-  client: Client,
-  hints: Hints,
-  most: number,
-): AsyncGenerator<Line> {
-  // Thousands of iterations may wait at one node, whose schema is read once.
-  const schemas = new Map<string, JsonObject | undefined>();
-  for (const entry of waiting.slice(0, most)) {
-    yield '';
-    if ('prompt' in entry) {
-      const [first, ...rest] = entry.prompt.trimEnd().split(/\r?\n/);
-      yield [styled('yellow', `${entry.key} asks: `), first!];
-      for (const line of rest) yield `  | ${line}`;
-      const node = entry.key.split('/').map(nodeOf).join('/');
-      if (!schemas.has(node)) schemas.set(node, await client.payloadSchema(id, entry.key));
-      yield* answerLines(id, entry.key, schemas.get(node), hints);
-    } else {
-      yield [styled('yellow', `${entry.key} waits for: `), `${entry.event}, correlation ${entry.correlation}`];
-      yield `  ${hints.command('emit', entry.event, '--correlation', entry.correlation)}`;
-      yield `  ${hints.resume(id)}`;
-    }
-  }
-  if (waiting.length > most)
-    yield* ['', `… and ${figure(waiting.length - most)} more: ${hints.command('show', id, '--steps')}`];
-}
-
-/** A rejection needs no payload, whatever the schema says. */
-function* answerLines(id: string, key: string, schema: JsonObject | undefined, hints: Hints): Generator<Line> {
-  const needsPayload = schema !== undefined && payloadProblems(schema, null).length > 0;
-  yield `  ${hints.resume(id, '--approve', key, ...(needsPayload ? ['--payload', 'JSON'] : []))}`;
-  yield `  ${hints.resume(id, '--reject', key)}`;
-  if (needsPayload) yield [styled('dim', `  JSON must fit the schema ${brief(schema, MESSAGE_MAX)}`)];
 }
 
 /** Text of several lines is shown as it is. Anything else is JSON, and a long list or mapping gets a line for each entry. */

@@ -1,5 +1,4 @@
 import { createClient, type EddyClient } from '#libs/client';
-import { nodeOf } from '#libs/engine';
 import type { Json } from '#libs/json';
 import {
   Refusal,
@@ -77,11 +76,9 @@ export class RemoteClient implements Client {
     return runs;
   };
 
-  readonly payloadSchema: Client['payloadSchema'] = async (id, key) => {
-    const keys = key.split('/');
-    for (const subflow of keys.slice(0, -1)) id = (await this.#api.runs.step(id, subflow)).child!;
-    const node = (await this.#api.runs.source(id)).plan.nodes.find((each) => each.id === nodeOf(keys.at(-1)!));
-    return node?.type === 'approval' ? node.payload_schema : undefined;
+  readonly planAt: Client['planAt'] = async (id, key) => {
+    for (const subflow of key.split('/').slice(0, -1)) id = (await this.#api.runs.step(id, subflow)).child!;
+    return (await this.#api.runs.source(id)).plan;
   };
 
   readonly vars: Client['vars'] = {
