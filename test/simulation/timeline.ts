@@ -52,7 +52,10 @@ export class Timeline {
         setImmediate: (run: () => void) => this.after(0, run),
       }),
       replace(timers, { setTimeout: this.sleep, setImmediate: () => this.sleep(0) }),
-      replace(crypto, { randomUUID: () => `id-${String(++ids).padStart(12, '0')}` }),
+      replace(crypto, {
+        randomUUID: () => `id-${String(++ids).padStart(12, '0')}`,
+        randomBytes: (size: number) => Buffer.from(String(++ids).padStart(size, '0')),
+      }),
     ];
     try {
       return await work();

@@ -30,6 +30,7 @@ it('gives the exit codes and results that a folder gives', async () => {
     ['resume p --approve sub/ask', 0],
     ['run absent.yaml --run-id p', 0],
     ['run parent.yaml --run-id p --input {"a":1}', 2],
+    ['run big.yaml --run-id p', 2],
     ['cancel p', 0],
     ['run big.yaml --run-id big --steps', 0],
     ['replay big --steps', 0],

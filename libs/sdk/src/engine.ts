@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
 import { nodeOf, progressOf, type LoopProgress, type RunStarted, type RunView } from '#libs/engine';
@@ -278,7 +279,8 @@ export class Engine {
 
   #start(flow: FlowSource, { runId: id, inputs }: StartOptions): Promise<HostedRun> {
     const checkExisting = (start: RunStarted): void => {
-      // A run needs no flow file to carry on, so a flow that no longer compiles is not held against it.
+      // A run needs no flow file to carry on, so a flow that is gone or no longer compiles is not held against it.
+      if (typeof flow === 'string' && !existsSync(flow)) return;
       const { bundle } = this.#flows.load(flow);
       const name = bundle?.plans[bundle.entry]!.name ?? start.flow;
       if (name !== start.flow)

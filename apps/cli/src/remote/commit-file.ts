@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname, extname, resolve } from 'node:path';
 import { ApiError, type EddyClient } from '#libs/client';
-import { isJsonObject } from '#libs/json';
+import { isJsonObject, type Json } from '#libs/json';
 import { findFlowFile, readText, Refusal } from '#libs/sdk';
 import { dataIn } from '../arguments.js';
 
@@ -26,7 +27,7 @@ export async function commitFile(
     if (child && !seen.has(resolve(child))) await commitFile(api, child, node.flow, seen);
   }
 
-  const name = as ?? (typeof flow.name === 'string' ? flow.name : basename(file, extname(file)));
+  const name = as ?? nameOf(data, file);
   // A key that may only start runs can still run a file that the server has.
   const stored = await api.flows.get(name).catch(unlessMissing);
   if (stored?.source === source) return stored;
@@ -34,6 +35,17 @@ export async function commitFile(
     const diagnostics = error instanceof ApiError && error.problem.diagnostics;
     throw diagnostics ? new Refusal(diagnostics.map((diagnostic) => ({ file, ...diagnostic }))) : error;
   });
+}
+
+/** Refuses to carry on another flow's run in the name of this file. A run needs no flow file, so the file may be gone. */
+export function demandRunOf(file: string, run: { id: string; flow: string }): void {
+  const name = existsSync(file) ? nameOf(dataIn(readText(file, 'unknown_flow'), file), file) : run.flow;
+  if (name !== run.flow)
+    throw Refusal.of('conflict', `The id ${run.id} belongs to a run of ${run.flow}, not of ${name}. Use a new id.`);
+}
+
+function nameOf(flow: Json, file: string): string {
+  return isJsonObject(flow) && typeof flow.name === 'string' ? flow.name : basename(file, extname(file));
 }
 
 export function unlessMissing(error: unknown): undefined {

@@ -9,7 +9,7 @@ import {
   type StepView,
 } from '#libs/sdk';
 import type { Client } from '../client.js';
-import { commitFile, unlessMissing } from './commit-file.js';
+import { commitFile, demandRunOf, unlessMissing } from './commit-file.js';
 
 type Rest = (run: RunView) => boolean;
 
@@ -31,6 +31,7 @@ export class RemoteClient implements Client {
 
   readonly run: Client['run'] = async (file, { inputs, runId: id, ...follow } = {}) => {
     const known = id === undefined ? undefined : await this.#api.runs.get(id).catch(unlessMissing);
+    if (known) demandRunOf(file as string, known);
     const { name, version } = known
       ? { name: known.flow, version: undefined }
       : await commitFile(this.#api, file as string);
