@@ -193,6 +193,7 @@ describe('a ledger and a gate', () => {
     const [first, second] = [world.boot(), world.boot()];
     first.meddle = async (_, store) => {
       await store();
+      first.meddle = (_, store) => store();
       await second.runtime.admission.ledger.compact();
       throw new StoreError('The reply was lost.', true);
     };
