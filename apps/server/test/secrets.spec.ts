@@ -37,12 +37,30 @@ it('keeps secrets and keys unreadable on disk, and opens them only with the same
   const again = await serveHere({ handlers, flags, env: { EDDY_ENCRYPTION_KEY: '', EDDY_ENCRYPTION_KEY_FILE: file } });
   expect(await sizeOf(again.client, "secret('DB')")).toBe(22);
   await again.server.close();
+});
 
-  const { client } = await serveHere({ handlers, flags, env: { EDDY_ENCRYPTION_KEY: '' } });
-  expect(await sizeOf(client, "secret('DB')")).toContain('no encryption key');
-  await expect(client.secrets.set('NEW', VALUE)).rejects.toThrow('EDDY_ENCRYPTION_KEY');
-  await client.secrets.delete('DB');
+it('refuses to start without the key of its secrets, until it is told to forget those very secrets', async () => {
+  const first = await serveHere();
+  await first.client.secrets.set('DB', VALUE);
+  await first.server.close();
+  const serve = (EDDY_ENCRYPTION_KEY: string, EDDY_FORGET_SECRETS = '') =>
+    serveHere({ handlers, flags: { data: first.data }, env: { EDDY_ENCRYPTION_KEY, EDDY_FORGET_SECRETS } });
+  const codeToForget = async (stale: string) => {
+    const message = await serve('', stale).then(String, String);
+    expect(message).toContain('The stored secrets cannot be read. The server has no encryption key.');
+    return /EDDY_FORGET_SECRETS=(\w+)/.exec(message)![1]!;
+  };
+
+  const code = await codeToForget('yes');
+  const rekeyed = await serve('x'.repeat(32), code);
+  expect(await rekeyed.client.secrets.list()).toEqual({ names: [] });
+  await rekeyed.client.secrets.set('DB', VALUE);
+  expect(await sizeOf(rekeyed.client, "secret('DB')")).toBe(22);
+  await rekeyed.server.close();
+
+  const { client } = await serve('', await codeToForget(code));
   expect(await client.secrets.list()).toEqual({ names: [] });
+  await expect(client.secrets.set('NEW', VALUE)).rejects.toThrow('EDDY_ENCRYPTION_KEY');
 });
 
 it('gives the environment and files to the first organisation alone, and a secret to its own', async () => {

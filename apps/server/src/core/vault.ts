@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from 'node:crypto';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { EnvironmentSecrets, SECRET_PREFIX, type SecretValue, type SecretValues } from '#libs/handlers';
 import { DEFAULT_ORGANISATION, Refusal, SharedStream } from '#libs/runtime';
@@ -17,6 +17,7 @@ type Former = { name: string; sealed: string; until: number; inUse: boolean };
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+const FORGET = 'EDDY_FORGET_SECRETS';
 const NO_KEY =
   'The server has no encryption key. Start it with EDDY_ENCRYPTION_KEY, or with EDDY_ENCRYPTION_KEY_FILE naming a file outside the data folder';
 
@@ -41,13 +42,25 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     if (encryptionKey) this.#key = Buffer.from(hkdfSync('sha256', encryptionKey, '', 'eddy secrets', 32));
   }
 
-  /** A wrong key stops the start. With none the server starts, so that secrets whose key is lost can be deleted. */
+  /** A secret that cannot be read cannot be masked, so it stops the start unless the operator gives it up. */
   async onModuleInit(): Promise<void> {
     await this.follower.follow(this);
     this.#isFollowing = true;
-    for (const [organisation, secrets] of this.#sealed) {
-      if (!this.#key && secrets.size > 0) return this.log.warn(`The stored secrets cannot be read. ${NO_KEY}.`);
-      for (const name of secrets.keys()) this.read(organisation, name);
+    const unreadable = [...this.#sealed].flatMap(([organisation, secrets]) =>
+      [...secrets].flatMap(([name, sealed]) =>
+        this.#openIfAble({ organisation, name }, sealed) === undefined ? [{ organisation, name, sealed }] : [],
+      ),
+    );
+    if (unreadable.length === 0) return;
+    // The code stands for these very values, so a variable that is left set deletes nothing at a later start.
+    const code = createHash('sha256').update(JSON.stringify(unreadable)).digest('hex').slice(0, 12);
+    if (this.settings.text(FORGET) !== code) throw this.#refusalToStart(unreadable, code);
+    for (const { organisation, name } of unreadable) {
+      await this.append({ type: 'secret_deleted', organisation, name, at: Date.now() });
+      this.log.warn(
+        { organisation, secret: name },
+        'Deleted a secret whose key is lost. Its value is no longer masked.',
+      );
     }
   }
 
@@ -117,9 +130,24 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     try {
       return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
     } catch {
-      const message = `The encryption key is not the one that the secret ${owner.name} was stored with. Start the server with that key.`;
-      throw Refusal.of('wrong_encryption_key', message);
+      throw Refusal.of('wrong_encryption_key', wrongKeyMessage(owner));
     }
+  }
+
+  #openIfAble(owner: Owner, sealed: string): string | undefined {
+    try {
+      return this.#open(owner, sealed);
+    } catch {
+      return undefined;
+    }
+  }
+
+  #refusalToStart(unreadable: Owner[], code: string): Refusal {
+    const loss = `That deletes the stored secrets that cannot be read (${unreadable.length}), and their values are no longer masked, so replace them with new ones.`;
+    const wayOut = `If the key is lost, start the server once with ${FORGET}=${code}. ${loss}`;
+    return this.#key
+      ? Refusal.of('wrong_encryption_key', `${wrongKeyMessage(unreadable[0]!)} ${wayOut}`)
+      : Refusal.of('no_encryption_key', `The stored secrets cannot be read. ${NO_KEY}. ${wayOut}`);
   }
 
   #openAll(organisation: string): SecretValue[] {
@@ -127,11 +155,9 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     const stored = Array.from(this.#sealed.get(organisation) ?? [], ([name, sealed]) => ({ name, sealed, ...present }));
     const values = [...new EnvironmentSecrets(this.#environment(organisation)).list()];
     for (const { name, sealed, until, inUse } of [...stored, ...(this.#former.get(organisation) ?? [])]) {
-      try {
-        values.push({ name, value: this.#open({ organisation, name }, sealed), until, inUse });
-      } catch {
-        // It was stored with a key that this server does not have, so no step here is given it.
-      }
+      const value = this.#openIfAble({ organisation, name }, sealed);
+      // No step here is given a value that was stored with another key.
+      if (value !== undefined) values.push({ name, value, until, inUse });
     }
     this.#opened.set(organisation, values);
     return values;
@@ -155,6 +181,10 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     if (this.#key) return this.#key;
     throw Refusal.of('no_encryption_key', `${NO_KEY}. Make one with: openssl rand -hex 32`);
   }
+}
+
+function wrongKeyMessage({ name }: Owner): string {
+  return `The encryption key is not the one that the secret ${name} was stored with. Start the server with that key.`;
 }
 
 /** This text is authenticated with the ciphertext, so that the secret cannot be moved to another name or organisation. */
