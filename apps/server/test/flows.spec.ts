@@ -113,3 +113,23 @@ it('commits a folder in any order, follows it, and keeps the last good version o
   await until(async () => (await served.call('GET /v1/flows/b')).status === 200);
   expect([await valueOf(served, 'b'), new Set(errors())]).toEqual([2, new Set([join(folder, 'z.yaml')])]);
 });
+
+it('keeps a version from the API across restarts, until the file changes', async () => {
+  const folder = temporaryFolder();
+  const write = (value: number) => writeFileSync(join(folder, 'f.yaml'), giving(value));
+  write(1);
+  let served = await serveHere({ flags: { flows: folder } });
+  const restart = async (written?: number) => {
+    await served.server.close();
+    if (written) write(written);
+    served = await serveHere({ flags: { flows: folder, data: served.data } });
+    return valueOf(served, 'f');
+  };
+  await served.client.flows.commit('f', giving(2));
+  expect(await restart()).toBe(2);
+
+  // A file that only caught up with the API makes no version, and still counts as committed.
+  expect(await restart(2)).toBe(2);
+  await served.client.flows.commit('f', giving(3));
+  expect([await restart(), await restart(1)]).toEqual([3, 1]);
+});

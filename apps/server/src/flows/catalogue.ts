@@ -28,11 +28,16 @@ export interface Committed extends Draft, Pick<Flow, 'version' | 'description' |
   start?: Extract<PlanNode, { type: 'start' }>;
 }
 
-type CatalogueEvent = Committed | { type: 'flow_archived' | 'flow_restored'; name: string };
+/** A file of `--flows` has the text of a version that was committed through the API. */
+type Matched = { type: 'file_matched' } & Pick<Committed, 'name' | 'stem' | 'version'>;
+
+type CatalogueEvent = Committed | Matched | { type: 'flow_archived' | 'flow_restored'; name: string };
 
 export interface Entry {
   latest: Committed;
   archived: boolean;
+  /** The version that has the text last committed from the flow's file. */
+  fileVersion?: number;
   /** The revision at which the flow's schedule last changed, or the flow came back from the archive. */
   scheduledAt: number;
   /** The oldest version comes first. The sources of older versions stay in the store. */
@@ -128,6 +133,20 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     }
   }
 
+  /** Tells whether a file has the text that was last committed from it, whatever the API has committed since. */
+  async hasFile({ name, source }: Draft): Promise<boolean> {
+    const version = this.#entries.get(name)?.fileVersion;
+    return version !== undefined && (await this.find(name, version)).flow.source === source;
+  }
+
+  async commitFile(draft: Draft, drafts: Draft[]): Promise<Commit> {
+    const commit = await this.commit(draft, '--flows', undefined, drafts);
+    const { name, version } = commit;
+    if (this.#entries.get(name)!.fileVersion !== version)
+      await this.append({ type: 'file_matched', name, stem: draft.stem, version });
+    return commit;
+  }
+
   async setArchived(name: string, archived: boolean): Promise<Entry> {
     const { entry } = await this.find(name);
     if (entry.archived !== archived) await this.append({ type: archived ? 'flow_archived' : 'flow_restored', name });
@@ -135,13 +154,14 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   }
 
   protected apply(event: CatalogueEvent): void {
+    if (event.type === 'file_matched') return this.#noteFile(event);
     const entry = this.#entries.get(event.name);
     if (event.type === 'flow_restored' && entry!.archived) entry!.scheduledAt = this.revision;
     if (event.type !== 'flow_committed') {
       entry!.archived = event.type === 'flow_archived';
       return;
     }
-    const { name, version, at, by, stem } = event;
+    const { name, version, at, by } = event;
     const versions = entry?.versions ?? [];
     // When two commits race for a version, the second is ignored here and tries again for the next.
     if (version !== versions.length + 1) return;
@@ -149,7 +169,14 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     const goesOn = entry && !entry.archived && scheduleOf(entry.latest) === scheduleOf(event);
     const scheduledAt = goesOn ? entry.scheduledAt : this.revision;
     this.#entries.set(name, Object.assign(entry ?? { versions }, { latest: event, archived: false, scheduledAt }));
-    if (stem !== undefined) this.#namesByStem.set(stem, name);
+    this.#noteFile(event);
+  }
+
+  /** Only a version that came from a file has a stem. */
+  #noteFile({ name, stem, version }: Committed | Matched): void {
+    if (stem === undefined) return;
+    this.#namesByStem.set(stem, name);
+    this.#entries.get(name)!.fileVersion = version;
   }
 
   #subflow(name: string): Committed | undefined {

@@ -21,9 +21,6 @@ const FLOW_FILE = /^[^.].*(?<!\.test)\.(yaml|yml|json)$/;
 /** Commits the folder of `--flows` to the first organisation, and then each file that changes in it. */
 @Injectable()
 export class FlowFolder {
-  /** The text last committed from each file. An unchanged file is skipped, so it undoes no commit made through the API. */
-  readonly #committed = new Map<string, string>();
-
   constructor(
     private readonly settings: Settings,
     private readonly tenants: Tenants,
@@ -66,15 +63,15 @@ export class FlowFolder {
     const { flows } = this.tenants.of(DEFAULT_ORGANISATION);
     await flows.sync();
     const drafts = this.#read(folder);
+    // An unchanged file is skipped, so that it undoes no commit made through the API.
+    for (const [file, draft] of drafts) if (await flows.hasFile(draft)) drafts.delete(file);
     this.#dropInvalid(flows, drafts);
     for (const [file, draft] of drafts) {
-      const { name, version, changed } = await flows.commit(draft, '--flows', undefined, [...drafts.values()]);
-      this.#committed.set(file, draft.source);
+      const { name, version, changed } = await flows.commitFile(draft, [...drafts.values()]);
       if (changed) this.log.info({ file, flow: name, version }, 'Committed a flow.');
     }
   }
 
-  /** Reads the draft of each file that has changed. */
   #read(folder: string): Map<string, Draft> {
     const drafts = new Map<string, Draft>();
     const files = new Map<string, string>();
@@ -84,7 +81,7 @@ export class FlowFolder {
         const other = files.get(draft.name);
         if (other) throw Refusal.of('conflict', `${other} already has the name ${draft.name}.`);
         files.set(draft.name, file);
-        if (this.#committed.get(file) !== draft.source) drafts.set(file, draft);
+        drafts.set(file, draft);
       } catch (error) {
         this.#refuse(file, error as Error);
       }
