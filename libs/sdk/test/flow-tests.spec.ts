@@ -49,7 +49,11 @@ describe('the virtual clock', () => {
 
   it('ends as waiting when only a monitor would go on, also in a subflow', async () => {
     const parent = flow('{id: sub, type: subflow, flow: child}', 'start -> sub');
-    const { run } = await testFlow(parent, { mocks: { probe: {} } }, { flows: { child: monitored('') } });
+    const { run } = await testFlow(
+      parent,
+      { mocks: { probe: {} }, expect: { status: 'waiting' } },
+      { flows: { child: monitored('') } },
+    );
     expect(run).toMatchObject({ status: 'waiting', waiting: [{ key: 'sub/ask' }] });
   });
 
@@ -286,5 +290,27 @@ cases:
     const refusal: Refusal = await testText(text).catch((error) => error);
     expect(refusal).toBeInstanceOf(Refusal);
     expect(refusal.diagnostics).toContainEqual(expect.objectContaining(diagnostic));
+  });
+});
+
+describe('a case with no status', () => {
+  const asking = flow('{id: ask, type: approval}', 'start -> ask');
+  const halting = flow('{id: nap, type: wait, duration: 9}', 'start -> nap', 'max_ms: 1000');
+
+  it('fails when the run is left waiting or is halted', async () => {
+    const waits = 'status: expected "completed", got "waiting" at ask';
+    await expect(testFlow(asking, {})).rejects.toThrow(waits);
+    await expect(testFlow(asking, { expect: { error: null } })).rejects.toThrow(waits);
+    await expect(testFlow(halting, { expect: { waiting: [] } })).rejects.toThrow('got "halted" (max_ms)');
+  });
+
+  it.each<[string, FlowCase['expect']]>([
+    ['waiting', { waiting: [{ key: 'ask' }] }],
+    ['waiting', { ended_at: null }],
+    ['waiting', { steps: { ask: { status: 'waiting' } } }],
+    ['halted', { halted_reason: 'max_ms' }],
+  ])('accepts a run that is %s when it expects %j', async (status, expected) => {
+    const { run } = await testFlow(status === 'halted' ? halting : asking, { expect: expected });
+    expect(run.status).toBe(status);
   });
 });

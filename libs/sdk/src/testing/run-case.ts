@@ -1,6 +1,6 @@
 import { childOf, waitingOf, type RunState, type RunView, type StepView, type WaitingEntry } from '#libs/engine';
 import { localPresence, openMemoryStore } from '#libs/event-store';
-import { isJsonObject, type Json } from '#libs/json';
+import { isContainer, isJsonObject, type Json, type JsonObject } from '#libs/json';
 import { Refusal, RunMemory, Runtime, type HostedRun, type OutsideEvent } from '#libs/runtime';
 import { Activity } from './activity.js';
 import type { CheckedCase } from './check-case.js';
@@ -162,7 +162,10 @@ class Trial {
     const names = Object.keys(expect.calls ?? {});
     const calls = Object.fromEntries(names.map((name) => [name, this.#handlers.counts.get(name) ?? 0]));
     const steps = isJsonObject(expect.steps) ? Object.fromEntries(await this.#stepsByKey(run.steps)) : run.steps;
-    return [...statusDifference(status, run), ...differencesOf(rest, { ...run, calls, steps } as unknown as Json, [])];
+    return [
+      ...statusDifference(status, rest, run),
+      ...differencesOf(rest, { ...run, calls, steps } as unknown as Json, []),
+    ];
   }
 
   async #stepsByKey(steps: StepView[], above = ''): Promise<[string, Json][]> {
@@ -176,11 +179,31 @@ class Trial {
   }
 }
 
-/** A failure is a difference unless it is asked for, and comes with its cause. */
-function statusDifference(expected: Json | undefined, { status, error }: RunView): string[] {
-  if (expected === status || (expected === undefined && !error)) return [];
-  const cause = error ? `${error.key === null ? '' : ` at ${error.key}`} (${error.code}): ${error.message}` : '';
-  return [`status: expected ${expected === undefined ? 'no failure' : valueText(expected)}, got "${status}"${cause}`];
+/** A run that did not complete is a difference unless the case asks for that, and comes with its cause. */
+function statusDifference(expected: Json | undefined, others: JsonObject, run: RunView): string[] {
+  const { status, error } = run;
+  if (expected === undefined ? !error && isImplied(status, others) : expected === status) return [];
+  const wanted = expected !== undefined ? valueText(expected) : error ? 'no failure' : '"completed"';
+  return [`status: expected ${wanted}, got "${status}"${causeOf(run)}`];
+}
+
+/** Tells whether a case that names no status shows that it means this one. */
+function isImplied(
+  status: RunView['status'],
+  { waiting, steps, halted_reason, halted_at, ended_at }: JsonObject,
+): boolean {
+  if (status === 'halted') return Boolean(halted_reason ?? halted_at);
+  if (status !== 'waiting') return status === 'completed';
+  const isOpen = (step: Json): boolean =>
+    isJsonObject(step) && (step.status === 'waiting' || step.status === 'running');
+  const expectsOpenStep = steps !== undefined && isContainer(steps) && Object.values(steps).some(isOpen);
+  return Array.isArray(waiting) || ended_at === null || expectsOpenStep;
+}
+
+function causeOf({ error, waiting, halted_reason }: RunView): string {
+  if (error) return `${error.key === null ? '' : ` at ${error.key}`} (${error.code}): ${error.message}`;
+  if (halted_reason) return ` (${halted_reason})`;
+  return waiting[0] ? ` at ${waiting[0].key}` : '';
 }
 
 function addressOf({ event, correlation }: { event: string; correlation: string }): string {
