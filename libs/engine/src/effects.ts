@@ -61,6 +61,8 @@ export interface EventEffect {
   key: string;
   /** No other wait in any run has this name. */
   waiter: string;
+  /** The revision at which the wait began. A mailbox reads the run from there to learn whether the wait is over. */
+  since: number;
   event: string;
   correlation: string;
   deadline: number | undefined;
@@ -130,6 +132,7 @@ export function effectOf(state: RunState, execution: Execution): Effect {
     return {
       type: 'event',
       key,
+      since: execution.revision,
       waiter: `${state.start.seed}:${key}`,
       event: node.event,
       correlation,
