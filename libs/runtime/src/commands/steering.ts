@@ -1,7 +1,7 @@
 import { childOf, refusalOf, type Command, type RunState, type StepError } from '#libs/engine';
 import { StoreError } from '#libs/event-store';
 import type { Clock } from '../clock.js';
-import { Inbox } from '../coordination/inbox.js';
+import { leaveCommand } from '../coordination/inbox.js';
 import type { HandlerSource } from '../effects/calls.js';
 import { demandCompensations, missingHandlers } from '../hosting/demand-handlers.js';
 import type { Host } from '../hosting/host.js';
@@ -75,7 +75,7 @@ export class Steering {
     const { store, host } = this.options;
     const { hasEnded, lacksHandlers } = await this.#checkCancel(id, compensate);
     // The cancel is left before the run is claimed, so that it comes before any step is called again.
-    const revision = hasEnded ? 0 : await new Inbox(store, id).append({ type: 'cancel_requested' });
+    const revision = hasEnded ? 0 : await leaveCommand(store, id, { type: 'cancel_requested' });
     // A child's parent goes on, which takes every handler.
     if (compensate && !lacksHandlers && rootOf(id) !== id) await host.resume(rootOf(id));
     const run = await host.open(id, !compensate);

@@ -13,7 +13,7 @@ import {
   type SecretsRead,
 } from '#libs/engine';
 import type { Clock } from '../clock.js';
-import { Inbox } from '../coordination/inbox.js';
+import { leaveCommand } from '../coordination/inbox.js';
 import type { Admission } from '../effects/admission.js';
 import type { OpenChild } from '../effects/child-link.js';
 import type { Programs } from '../reading/programs.js';
@@ -97,7 +97,7 @@ export class RunFactory {
     const { child: id, inputs } = started;
     if (host.runs.get(id) || (await reader.startOf(id))) {
       // The cancel is left before the child is claimed, so that it comes before any step is called again.
-      if (cancel && !host.runs.get(id)) await new Inbox(store, id).append(cancel);
+      if (cancel && !host.runs.get(id)) await leaveCommand(store, id, cancel);
       return host.open(id, passive);
     }
     const { bundle, id: parentId, parent: above, metered } = parent.start;

@@ -1,5 +1,5 @@
 import type { Clock } from '../clock.js';
-import { Inbox } from '../coordination/inbox.js';
+import { leaveCommand } from '../coordination/inbox.js';
 import type { Notify } from '../coordination/waiting-room.js';
 import { rootOf } from '../run-id.js';
 import type { Streams } from '../streams/organisation-store.js';
@@ -40,7 +40,7 @@ export class Waker {
     const { store, claims, hosted } = this.options;
     const run = hosted(id);
     if (run?.isOwned && !claims.isClustered) return run.notify(effect);
-    await new Inbox(store, id).append({ type: 'run_poked', effect });
+    await leaveCommand(store, id, { type: 'run_poked', effect });
     this.onCommand(id);
   };
 
