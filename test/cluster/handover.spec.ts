@@ -29,14 +29,17 @@ it.each(STORES)('repeats no step and fails no run in a rolling restart under 1,0
   for (const server of servers) {
     await server.restart();
     await cluster.balanced(servers);
-    await until(() => new Set(begun().flatMap(({ pid, run }) => (pid === server.pid ? [run] : []))).size > RUNS / 5, 500);
+    await until(
+      () => new Set(begun().flatMap(({ pid, run }) => (pid === server.pid ? [run] : []))).size > RUNS / 5,
+      500,
+    );
   }
   cluster.hurry();
 
   const { client } = servers[0]!;
   await until(async () => (await client.runs.list({ status: 'running' })).items.length === 0, 500);
   const first = await client.runs.list({ limit: 500 });
-  const runs = [...first.items, ...(await client.runs.list({ limit: 500, cursor: first.next_cursor })).items];
+  const runs = [...first.items, ...(await client.runs.list({ limit: 500, cursor: first.next_cursor! })).items];
   expect(runs.map(({ status }) => status)).toEqual(Array(RUNS).fill('completed'));
   const steps = begun().map(({ run, key }) => `${run} ${key}`);
   expect([new Set(steps).size, cluster.calls().length]).toEqual([steps.length, 2 * steps.length]);

@@ -97,12 +97,12 @@ export class Server {
     this.expelledUntil = this.world.timeline.now + ms;
   }
 
-  /** It begins to hand over what is no longer its own only after a while. */
+  /** Its runs hear of the change only after a while. */
   assign(partition: number, mine: boolean) {
-    if (mine) return void this.partitions.add(partition);
-    if (!this.partitions.delete(partition)) return;
+    if (mine === this.partitions.has(partition)) return;
+    this.partitions[mine ? 'add' : 'delete'](partition);
     const { timeline, dice } = this.world;
-    timeline.after(dice.pick(0, dice.below(3000)), () => this.runtime.host.handOver());
+    timeline.after(dice.pick(0, dice.below(3000)), () => this.runtime.host.reassign());
   }
 
   #exit() {

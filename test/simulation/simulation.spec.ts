@@ -83,7 +83,7 @@ function rewriting(type: string, change: object): Sabotage {
 
 it.each(SABOTAGES)('finds "%s" broken when %s', async (invariant, _, sabotage) => {
   let found: string | undefined;
-  for (let seed = 1; seed <= 100 && !found; seed++)
+  for (let seed = 1; seed <= SEEDS && !found; seed++)
     found = (await simulate(seed, sabotage)).violations.find((violation) => violation.startsWith(`${invariant}:`));
   expect(found).toBeDefined();
 });

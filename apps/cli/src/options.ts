@@ -80,5 +80,5 @@ export const carryFlags = [
   repeatable(flag('--allow-env <name>', 'let env() read this variable (repeatable)')),
   repeatable(pathFlag('--allow-read <folder>', 'let file() read in this folder (repeatable)')),
   countFlag('--max-open-iterations <n>', 'the most iterations open in a new run (default: 250000)'),
-  countFlag('--max-bytes-held <n>', 'the most bytes held by a new run (default: 1 GiB)'),
+  countFlag('--max-bytes-held <n>', 'the most bytes held by a new run (default: 1 GiB, or half the heap if less)'),
 ];

@@ -45,7 +45,7 @@ describe.each([
     await begin(true);
     const heir = boot('new');
     holder = 'new';
-    old.runtime.host.handOver();
+    old.runtime.host.reassign();
     const ended = heir.runtime.watchRun(await heir.runtime.resume('r'), { until: 'end', read: ({ ending }) => ending });
     await world.quiet();
     expect([called(), calls[0]!.signal.aborted]).toEqual([['old a'], false]);
@@ -75,7 +75,7 @@ describe.each([
     await begin(true);
     const heir = boot('new');
     holder = 'new';
-    old.runtime.host.handOver();
+    old.runtime.host.reassign();
     const run = await heir.runtime.cancel('r');
     expect(await heir.runtime.watchRun(run, { until: 'end', read: ({ ending }) => ending })).toEqual({
       status: 'cancelled',
@@ -84,11 +84,27 @@ describe.each([
   });
 });
 
+it('begins the steps that it held back when a run comes back before it has been handed over', async () => {
+  const old = boot('old');
+  const fork = { id: 'f', type: 'fork' };
+  await old.start('r', { nodes: [...twoSteps.nodes, fork, slow('c')], edges: ['start -> f -> a -> b', 'f -> c'] });
+  await world.quiet();
+  holder = 'new';
+  old.runtime.host.reassign();
+  await finish(0);
+  expect(called()).toEqual(['old a', 'old c']);
+  holder = 'old';
+  old.runtime.host.reassign();
+  await finish(1);
+  await finish(2);
+  expect([called(), (await old.show('r')).status]).toEqual([['old a', 'old c', 'old b'], 'completed']);
+});
+
 it('hands over a waiting run as asleep, so that its new server need not load it', async () => {
   const old = boot('old');
   await old.start('r', { nodes: [start, { id: 'ask', type: 'approval', prompt: '?' }], edges: ['start -> ask'] });
   holder = 'new';
-  old.runtime.host.handOver();
+  old.runtime.host.reassign();
   await world.quiet();
   const events = [];
   for await (const event of old.runtime.reader.events('r')) events.push(event);

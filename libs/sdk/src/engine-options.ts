@@ -26,7 +26,7 @@ export interface EngineOptions {
   allowRead?: string[];
   /** Where `secret()` and `env()` look. Default `process.env`. */
   environment?: Record<string, string | undefined>;
-  /** Ceilings on one run: 250,000 open iterations and 1 GiB held. */
+  /** Ceilings on one run: 250,000 open iterations and 1 GiB held, or half the heap if that is less. */
   limits?: Partial<Pick<RunLimits, 'open_iterations' | 'bytes_held'>>;
   /** XState's `inspect`. It is told of each run's statecharts: the run's own, its loops', and its ownership. */
   inspect?: Inspect;

@@ -64,7 +64,7 @@ export class Cluster {
     const owner = this.presence.enter();
     const onAssigned = (partitions: number[]): void => {
       log.info({ partitions, owner }, 'The consumer group has shared out the partitions.');
-      for (const { host } of tenants.runtimes) host.handOver();
+      for (const { host } of tenants.runtimes) host.reassign();
       tenants.takeOver().catch(onError);
     };
     const member = (this.#member = new Member({ ...this.options, owner, onAssigned, onError }));

@@ -18,6 +18,8 @@ export interface CallServices {
 interface Attempt {
   attempt: number;
   stage: 'uncalled' | 'in flight' | 'returned';
+  /** The call that is to be made if the run stays here after all. */
+  withheld?: CallEffect;
   abort?: () => void;
   /** Fires the signal of a step that is still awaited afterwards. */
   interrupt?: AbortController;
@@ -61,7 +63,8 @@ export class Calls {
       this.#attempts.set(key, { attempt, stage: 'uncalled' });
       return this.run.submit({ type: 'attempt_dropped', key, attempt });
     }
-    if (!isKnown) this.#attempts.set(key, this.#mayBegin ? this.#begin(effect) : { attempt, stage: 'uncalled' });
+    if (!isKnown)
+      this.#attempts.set(key, this.#mayBegin ? this.#begin(effect) : { attempt, stage: 'uncalled', withheld: effect });
   }
 
   /** Aborts the execution's attempt if it is in flight, and forgets the execution. */
@@ -72,12 +75,18 @@ export class Calls {
   }
 
   /** From now on, an attempt that is asked for is left to the run's next owner. */
-  beginNoMore(): void {
+  withhold(): void {
     this.#mayBegin = false;
   }
 
+  resume(): void {
+    if (this.run.passive) return;
+    this.#mayBegin = true;
+    for (const [key, { withheld }] of this.#attempts) if (withheld) this.#attempts.set(key, this.#begin(withheld));
+  }
+
   abortAll(): void {
-    this.beginNoMore();
+    this.withhold();
     for (const attempt of this.#attempts.values()) this.#abort(attempt);
   }
 
@@ -116,7 +125,7 @@ export class Calls {
       onCharge,
       secretsRead: services.secretsToMask(run.state),
     };
-    const entry: Attempt = { attempt, stage: 'in flight', abort: undefined, interrupt };
+    const entry: Attempt = { attempt, stage: 'in flight', withheld: undefined, abort: undefined, interrupt };
     this.#inFlight += 1;
     entry.abort = services.handlers.start(call, (result) => {
       this.#land(entry);

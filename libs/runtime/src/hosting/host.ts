@@ -98,9 +98,9 @@ export class Host {
     return watchRun(this.#watching, target, options);
   }
 
-  /** Hands over each run that now belongs to another server. */
-  handOver(): void {
-    for (const run of this.runs.all()) if (run.phase === 'owning' && run.mustHandOver) run.handOver();
+  /** To be called whenever the assignment has changed. Each run that now belongs to another server is handed over. */
+  reassign(): void {
+    for (const run of this.runs.all()) run.reassign();
   }
 
   /**
@@ -111,7 +111,7 @@ export class Host {
     this.claims.isStopping = true;
     const isHandedOver = (run: HostedRun): boolean => isAwaited(run.id) && run.hasAppended;
     if (graceMs > 0 && this.runs.all().some(isHandedOver)) {
-      this.handOver();
+      this.reassign();
       for (const run of this.runs.all()) if (!isHandedOver(run) && !run.hasParent) void run.release();
       await this.runs.emptied(graceMs);
     }

@@ -116,9 +116,9 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
     this.#tell('open');
   }
 
-  handOver(): void {
-    this.#tell('handOver');
-    this.refresh();
+  /** Begins to hand the run over if it must go, and stops that if the run has come back. */
+  reassign(): void {
+    if (this.isOwned) this.#tell('reassigned');
   }
 
   /** Leaves the run as it stands, for this process or another to carry on later. Says whether the run is asleep. */
@@ -235,8 +235,12 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
     });
   }
 
-  beginNoSteps(): void {
-    this.#loop!.effects.calls.beginNoMore();
+  withholdSteps(): void {
+    this.#loop!.effects.calls.withhold();
+  }
+
+  resumeSteps(): void {
+    this.#loop!.effects.calls.resume();
   }
 
   storeRelease(): void {

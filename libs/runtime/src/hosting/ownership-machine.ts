@@ -12,32 +12,32 @@ export interface Ownership {
   load(): void;
   follow(): void;
   claim(): void;
-  beginNoSteps(): void;
+  withholdSteps(): void;
+  resumeSteps(): void;
   storeRelease(): void;
   standBack(): void;
 }
 
-export type OwnershipEvent = {
-  type:
-    /** The run is new, and its first append is its claim. */
-    | 'create'
-    /** The run is stored already. */
-    | 'open'
-    /** The fold has caught up with the stream. */
-    | 'folded'
-    /** The first append is stored, so no other process has won the run. */
-    | 'claimed'
-    | 'ended'
-    | 'handOver'
-    /** No step is in flight in the run or its children, and every result is stored. */
-    | 'drained'
-    /** The run is to leave now: it is idle, its parent is leaving, or the grace is over. */
-    | 'release'
-    | 'releaseStored'
-    /** Another process has appended to the run. */
-    | 'conflict'
-    | 'failed';
-};
+export type OwnershipEvent =
+  /** The run is new, and its first append is its claim. */
+  | { type: 'create' }
+  /** The run is stored already. */
+  | { type: 'open' }
+  /** The fold has caught up with the stream. */
+  | { type: 'folded' }
+  /** The first append is stored, so no other process has won the run. */
+  | { type: 'claimed' }
+  | { type: 'ended' }
+  /** The cluster has shared out its runs anew, or the process is stopping. */
+  | { type: 'reassigned' }
+  /** No step is in flight in the run or its children, and every result is stored. */
+  | { type: 'drained' }
+  /** The run is to leave now: it is idle, its parent is leaving, or the grace is over. */
+  | { type: 'release' }
+  | { type: 'releaseStored' }
+  /** Another process has appended to the run. */
+  | { type: 'conflict' }
+  | { type: 'failed' };
 
 const onFolded = [
   { guard: 'hasEnded', target: 'released' },
@@ -61,13 +61,15 @@ export const ownershipMachine = setup({
     hasEnded: ({ context }) => context.run.hasEnded,
     mayClaim: ({ context }) => context.run.mayClaim,
     mustHandOver: ({ context }) => context.run.mustHandOver,
+    mayKeep: ({ context }) => !context.run.mustHandOver,
     hasAppended: ({ context }) => context.run.hasAppended,
   },
   actions: {
     load: ({ context }) => context.run.load(),
     follow: ({ context }) => context.run.follow(),
     claim: ({ context }) => context.run.claim(),
-    beginNoSteps: ({ context }) => context.run.beginNoSteps(),
+    withholdSteps: ({ context }) => context.run.withholdSteps(),
+    resumeSteps: ({ context }) => context.run.resumeSteps(),
     storeRelease: ({ context }) => context.run.storeRelease(),
     standBack: ({ context }) => context.run.standBack(),
   },
@@ -90,7 +92,7 @@ export const ownershipMachine = setup({
       on: {
         claimed: [
           { guard: 'hasEnded', target: 'released' },
-          { guard: 'mustHandOver', target: 'handingOver', actions: 'beginNoSteps' },
+          { guard: 'mustHandOver', target: 'handingOver', actions: 'withholdSteps' },
           { target: 'owning' },
         ],
         release: [{ guard: 'hasAppended', ...onRelease }, { target: 'lost' }],
@@ -103,7 +105,7 @@ export const ownershipMachine = setup({
       tags: ['shown', 'owned'],
       on: {
         ended: 'released',
-        handOver: { target: 'handingOver', actions: 'beginNoSteps' },
+        reassigned: { guard: 'mustHandOver', target: 'handingOver', actions: 'withholdSteps' },
         release: onRelease,
         conflict: onConflict,
         failed: 'lost',
@@ -112,7 +114,14 @@ export const ownershipMachine = setup({
     handingOver: {
       description: 'Begins no step, and stores what those in flight return.',
       tags: ['shown', 'owned'],
-      on: { ended: 'released', drained: onRelease, release: onRelease, conflict: onConflict, failed: 'lost' },
+      on: {
+        ended: 'released',
+        reassigned: { guard: 'mayKeep', target: 'owning', actions: 'resumeSteps' },
+        drained: onRelease,
+        release: onRelease,
+        conflict: onConflict,
+        failed: 'lost',
+      },
     },
     releasing: {
       description: 'Aborts any step in flight, and appends run_released.',

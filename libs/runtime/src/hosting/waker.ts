@@ -16,9 +16,9 @@ export interface WakerOptions {
   claims: Claims;
   /** A server wakes any run that is sent a command. Another process wakes only the runs that it put to sleep. */
   serves: boolean;
-  hosted(id: string): HostedRun | undefined;
-  open(id: string): Promise<HostedRun>;
-  onError(error: Error, id: string): void;
+  hosted: (id: string) => HostedRun | undefined;
+  open: (id: string) => Promise<HostedRun>;
+  onError: (error: Error, id: string) => void;
 }
 
 /** Brings commands, notices and the time to a run, and wakes the run for them if it is not in memory. */
