@@ -9,6 +9,7 @@ import { consoleWidth } from './console-width.js';
 import { language } from './language.js';
 import { loops } from './loops.js';
 import type { Suite } from './measure.js';
+import { memory } from './memory.js';
 import { redo } from './redo.js';
 import { scale } from './scale.js';
 import { service } from './service.js';
@@ -25,6 +26,7 @@ const SUITES: Record<string, Suite> = {
   starts,
   calls,
   commands,
+  memory,
   soak,
   cluster,
   'cluster-width': clusterWidth,

@@ -39,7 +39,17 @@ export class Served {
 
   /** Its resident memory. Linux only. */
   get mib(): number {
-    return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${this.child.pid}/status`, 'utf8'))![1]) / 1024;
+    return this.#statusMib('VmRSS');
+  }
+
+  /** The most resident memory that it has had. Linux only. */
+  get peakMib(): number {
+    return this.#statusMib('VmHWM');
+  }
+
+  #statusMib(name: string): number {
+    const status = readFileSync(`/proc/${this.child.pid}/status`, 'utf8');
+    return Number(new RegExp(`${name}:\\s+(\\d+)`).exec(status)![1]) / 1024;
   }
 
   start(flow: string, inputs: object, wait = 0): Promise<RunView> {
@@ -58,9 +68,9 @@ export class Served {
     return (await body.json()) as Reply;
   }
 
-  async stop(): Promise<void> {
+  async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
     await this.#pool.close();
-    this.child.kill('SIGTERM');
+    if (this.child.exitCode !== null || !this.child.kill(signal)) throw new Error('The server had died.');
     await once(this.child, 'exit');
   }
 }

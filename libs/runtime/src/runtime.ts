@@ -71,7 +71,12 @@ export class Runtime {
     const programs = new Programs(store);
     const reader = new RunReader(store, programs, pastRuns);
     const effects = (): EffectServices => ({
-      calls: { handlers, random, secretsToMask: (state) => secretsToMask(state, (id) => host.runs.get(id)?.state) },
+      calls: {
+        handlers,
+        pacer: memory.pacer,
+        random,
+        secretsToMask: (state) => secretsToMask(state, (id) => host.runs.get(id)?.state),
+      },
       openChild: factory.openChild,
       quarantine: Quarantine.of(presence),
       mailboxes: this.mailboxes,

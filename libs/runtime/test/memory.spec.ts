@@ -1,3 +1,4 @@
+import { setImmediate as turn } from 'node:timers/promises';
 import { RunMemory } from '#libs/runtime';
 import { start, step } from '../../engine/test/rig.js';
 import { World, type Process } from './world.js';
@@ -78,6 +79,15 @@ it('recovers no more runs at once than fit, and the rest as those end', async ()
   }
   expect(Math.max(...waves)).toBeLessThanOrEqual(6);
   expect(waves.reduce((sum, count) => sum + count)).toBe(20);
+});
+
+it('begins only a few calls with large results in each turn, and holds none back for long', async () => {
+  const page = () => new Promise<void>((resolve) => held.push(resolve));
+  const process = world.boot({ memory: new RunMemory({ bytes: 70 * MB }), handlers: { page } });
+  await Promise.all(ids(20).map((id) => process.start(id, waits)));
+  const counts = [held.length];
+  for (; held.length < 20; counts.push(held.length)) await turn();
+  expect(Math.max(...counts.map((count, index) => count - (counts[index - 1] ?? 0)))).toBe(2);
 });
 
 it('wakes other runs while one that is larger than the budget is at work', async () => {

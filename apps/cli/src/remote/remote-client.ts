@@ -84,7 +84,7 @@ export class RemoteClient implements Client {
 
   readonly vars: Client['vars'] = {
     all: () => this.#api.vars.all(),
-    set: (name, value) => this.#api.vars.set(name, value as Json),
+    set: (name, value) => this.#api.vars.set(name, value),
     delete: async (name) => {
       const wasSet = Object.hasOwn(await this.#api.vars.all(), name);
       if (wasSet) await this.#api.vars.delete(name);

@@ -42,7 +42,7 @@ export class Reader {
       const end = start + count;
       if (end <= after) continue;
       const events = await this.decode<E>(group);
-      if (!events) return yield* this.read<E>(stream, after);
+      if (!events) return void (yield* this.read<E>(stream, after));
       const from = Math.max(after, end - events.length);
       yield { stream, after: from, version, events: events.slice(from - end) };
       after = end;

@@ -63,7 +63,7 @@ class PostgresStore implements EventStore {
   async *read<E extends StoredEvent>(stream: string, after = 0): AsyncIterable<Batch<E>> {
     for await (const row of this.rows('revision', after, `stream_key = ${keyOf('$2')}`, [escapeName(stream)])) {
       const events = await this.decode<E>(row);
-      if (!events) return yield* this.read<E>(stream, after);
+      if (!events) return void (yield* this.read<E>(stream, after));
       const skipped = Math.max(0, after - Number(row.after));
       yield { stream, after: Number(row.after) + skipped, version: row.version, events: events.slice(skipped) };
       after = Number(row.revision);

@@ -1,6 +1,7 @@
 import type { CallEffect, News, RunState } from '#libs/engine';
 import type { HandlerCall, StartAttempt } from '#libs/handlers';
 import { digest } from '../streams/streams.js';
+import type { CallPacer } from './call-pacer.js';
 import type { OwnedRun } from './link.js';
 
 export interface HandlerSource {
@@ -10,6 +11,7 @@ export interface HandlerSource {
 
 export interface CallServices {
   handlers: HandlerSource;
+  pacer: CallPacer;
   /** Gives a number from 0 to 1, for the jitter of retries. */
   random(): number;
   secretsToMask(state: RunState): HandlerCall['secretsRead'];
@@ -18,7 +20,7 @@ export interface CallServices {
 interface Attempt {
   attempt: number;
   stage: 'uncalled' | 'in flight' | 'returned';
-  /** The call that is to be made if the run stays here after all. */
+  /** The call that is still to be made, in a later turn or if the run stays here after all. */
   withheld?: CallEffect;
   abort?: () => void;
   /** Fires the signal of a step that is still awaited afterwards. */
@@ -63,8 +65,7 @@ export class Calls {
       this.#attempts.set(key, { attempt, stage: 'uncalled' });
       return this.run.submit({ type: 'attempt_dropped', key, attempt });
     }
-    if (!isKnown)
-      this.#attempts.set(key, this.#mayBegin ? this.#begin(effect) : { attempt, stage: 'uncalled', withheld: effect });
+    if (!isKnown) this.#beginSoon(effect);
   }
 
   /** Aborts the execution's attempt if it is in flight, and forgets the execution. */
@@ -82,7 +83,7 @@ export class Calls {
   resume(): void {
     if (this.run.passive) return;
     this.#mayBegin = true;
-    for (const [key, { withheld }] of this.#attempts) if (withheld) this.#attempts.set(key, this.#begin(withheld));
+    for (const { withheld } of this.#attempts.values()) if (withheld) this.#beginSoon(withheld);
   }
 
   abortAll(): void {
@@ -101,7 +102,19 @@ export class Calls {
     attempt.stage = 'returned';
   }
 
-  #begin(effect: CallEffect): Attempt {
+  #beginSoon(effect: CallEffect): void {
+    const { key, attempt, handler } = effect;
+    const { pacer } = this.services;
+    if (this.#mayBegin && pacer.admit(handler)) return this.#begin(effect);
+    const entry: Attempt = { attempt, stage: 'uncalled', withheld: effect };
+    this.#attempts.set(key, entry);
+    if (!this.#mayBegin) return;
+    pacer.putOff(handler, () => {
+      if (this.#mayBegin && this.#attempts.get(key) === entry) this.#begin(effect);
+    });
+  }
+
+  #begin(effect: CallEffect): void {
     const { key, shownKey, attempt, idempotencyKey, undoes, handler, params, late, timeoutSeconds, stage } = effect;
     const { run, services } = this;
     let charge: (News & { type: 'credits_charged' }) | undefined;
@@ -126,13 +139,14 @@ export class Calls {
       secretsRead: services.secretsToMask(run.state),
     };
     const entry: Attempt = { attempt, stage: 'in flight', withheld: undefined, abort: undefined, interrupt };
+    this.#attempts.set(key, entry);
     this.#inFlight += 1;
     entry.abort = services.handlers.start(call, (result) => {
       this.#land(entry);
+      services.pacer.noteResult(handler, result.output ?? null);
       const news = { type: 'attempt_ended', key, attempt, ...result } as const;
       run.submit(result.error ? { ...news, draw: Math.round(services.random() * 999) / 1000 } : news);
     });
-    return entry;
   }
 }
 

@@ -34,7 +34,7 @@ export interface HostOptions {
   inspect: Inspect | undefined;
   /** It is called at the first run, since the effects in turn start children and notify runs here. */
   effects(): EffectServices;
-  onError(error: Error, runId: string): void;
+  onError: (error: Error, runId: string) => void;
 }
 
 /** Brings runs into this process's memory, and takes them out again. */

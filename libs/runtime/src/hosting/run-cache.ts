@@ -5,7 +5,7 @@ import type { RunMemory, Share } from './run-memory.js';
 export interface RunCacheOptions {
   memory: RunMemory;
   host(id: string, passive: boolean): HostedRun;
-  isWatched(id: string): boolean;
+  isWatched: (id: string) => boolean;
   isPinned(id: string): boolean;
   /** Called just before an idle run that this process owns is put to sleep. */
   onSleep(id: string): void;

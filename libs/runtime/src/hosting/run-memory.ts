@@ -1,4 +1,5 @@
 import { getHeapStatistics } from 'node:v8';
+import { CallPacer } from '../effects/call-pacer.js';
 
 const MIB = 1024 * 1024;
 /** Runs get this share of the heap. The rest is for results on their way, requests and garbage. */
@@ -13,6 +14,8 @@ const LOAD_BYTES = 16 * MIB;
 const LOADS_MIN = 2;
 /** No run counts for more than this share of the budget, so that one vast run keeps no other from waking. */
 const RUN_SHARE_MAX = 1 / 4;
+/** A result takes several turns to be stored and leave, so the calls of one turn get this share of the budget. */
+const TURN_SHARE = 1 / 8;
 const IDLE_MS = 30_000;
 const IDLE_TICKS = 6;
 
@@ -36,6 +39,7 @@ export interface Share {
  * taken, and stored runs are loaded only as there is room. All the runtimes of a process should share one.
  */
 export class RunMemory {
+  readonly pacer: CallPacer;
   readonly #budget: number;
   readonly #idleMs: number;
   #held = 0;
@@ -52,6 +56,7 @@ export class RunMemory {
   constructor({ bytes, idleMs = IDLE_MS }: RunMemoryOptions = {}) {
     this.#budget = bytes ?? getHeapStatistics().heap_size_limit * HEAP_SHARE;
     this.#idleMs = idleMs;
+    this.pacer = new CallPacer((this.#budget * TURN_SHARE) / HEAP_BYTES_PER_JSON_BYTE);
   }
 
   /** An estimate of the heap that the runs take. */

@@ -145,7 +145,7 @@ class Watch<Result> {
           if (!seen && !(run.isGone && run.isStored && !run.state.ending)) return;
           resolve(seen);
         } catch (error) {
-          reject(error as Error);
+          reject(error);
         }
         this.#check = () => {};
       };
