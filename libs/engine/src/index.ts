@@ -31,3 +31,6 @@ export type { Snapshot } from './snapshot/format.js';
 export { restoreSnapshot } from './snapshot/restore.js';
 export { takeSnapshot } from './snapshot/take.js';
 export * from './views/inspection.js';
+export { CachedChart } from './machines/cached-chart.js';
+// The runtime's chart takes XState from here, so that a process loads one copy of it.
+export { createActor, setup } from 'xstate';

@@ -19,7 +19,7 @@ it("feeds XState's inspector with the charts of a run, its loop and its ownershi
     inspect: (event) => {
       if (event.type !== '@xstate.snapshot') return;
       // The inspector sends each snapshot on as JSON.
-      expect(JSON.stringify((event.snapshot as any).context).length).toBeLessThan(200);
+      expect(JSON.stringify((event.snapshot as any).context ?? {}).length).toBeLessThan(200);
       const { id } = event.actorRef as unknown as { id: string };
       states.set(id, [...new Set([...(states.get(id) ?? []), (event.snapshot as any).value])]);
     },

@@ -1,5 +1,4 @@
-import { createActor, type Actor } from 'xstate';
-import type { Command, Inspect, News, RunActor, RunState } from '#libs/engine';
+import { createActor, type Command, type Inspect, type News, type RunActor, type RunState } from '#libs/engine';
 import { ConflictError, StoreError } from '#libs/event-store';
 import { Inbox } from '../coordination/inbox.js';
 import type { ChildRun } from '../effects/child-link.js';
@@ -10,7 +9,13 @@ import type { Alarms } from './alarms.js';
 import { AppendLoop, type AppendListener, type AppendServices } from './append-loop.js';
 import type { ClaimPreparer } from './claim-preparer.js';
 import type { Claims } from './claims.js';
-import { ownershipMachine, type Ownership, type OwnershipEvent } from './ownership-machine.js';
+import {
+  ownershipChart,
+  ownershipMachine,
+  type OwnershipAction,
+  type OwnershipEvent,
+  type OwnershipPhase,
+} from './ownership-machine.js';
 import type { RunMemory } from './run-memory.js';
 
 /** How often a follower looks whether the owner has gone. A follower hears of appends as they come. */
@@ -31,12 +36,14 @@ export interface HostingServices {
 }
 
 /** A run in this process's memory. It does what the ownership chart orders, and tells the chart what came of that. */
-export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRun {
+export class HostedRun implements Record<OwnershipAction, () => void>, AppendListener, ChildRun, WatchedRun {
   /** It is undefined until the run has been loaded. */
   state!: RunState;
   /** Says why the run cannot go on, for good or until the store is back. */
   error: Error | undefined;
-  readonly #ownership: Actor<typeof ownershipMachine>;
+  #ownership = ownershipChart.initial;
+  /** An inspector watches actors, so it is given one that hears the same events. */
+  readonly #inspected: { send(event: OwnershipEvent): void } | undefined;
   #loop: AppendLoop | undefined;
   #mayAct: (() => boolean) | undefined;
   #inbox: Inbox | undefined;
@@ -54,25 +61,25 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
     readonly passive: boolean,
   ) {
     const { inspect } = services;
-    this.#ownership = createActor(ownershipMachine, { id: `ownership ${id}`, input: this, inspect }).start();
+    this.#inspected = inspect && createActor(ownershipMachine, { id: `ownership ${id}`, inspect }).start();
   }
 
-  get phase(): ReturnType<Actor<typeof ownershipMachine>['getSnapshot']>['value'] {
-    return this.#ownership.getSnapshot().value;
+  get phase(): OwnershipPhase {
+    return this.#ownership.value;
   }
 
   get isOwned(): boolean {
-    return this.#ownership.getSnapshot().hasTag('owned');
+    return this.#ownership.hasTag('owned');
   }
 
   /** Whether the run has left memory, or is leaving. */
   get isGone(): boolean {
-    return this.#ownership.getSnapshot().hasTag('gone');
+    return this.#ownership.hasTag('gone');
   }
 
   /** Whether all that the state holds is durable, so that it may be shown. */
   get isStored(): boolean {
-    return this.#ownership.getSnapshot().hasTag('shown') && (this.#loop?.isStored ?? true);
+    return this.#ownership.hasTag('shown') && (this.#loop?.isStored ?? true);
   }
 
   /** Whether the run has ended, or will not get any further here until something comes from outside. */
@@ -102,29 +109,38 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
   }
 
   get hasEndedHere(): boolean {
-    return this.hasAppended && this.isStored && this.hasEnded;
+    return this.hasAppended && this.isStored && this.#hasEnded;
+  }
+
+  /** Whether an append loop has begun, so that the stream may name this process as the owner. */
+  get hasAppended(): boolean {
+    return this.#loop !== undefined;
+  }
+
+  get #hasEnded(): boolean {
+    return this.state.ending !== undefined;
   }
 
   /** Stores a new run. If the id turns out to be taken, this carries on the run that has the id. */
   create(actor: RunActor, news: News[]): void {
-    this.#ownership.send({ type: 'create' });
+    this.#take({ type: 'create' });
     this.#append(actor, news);
   }
 
   /** Carries on a stored run. */
   open(): void {
-    this.#tell('open');
+    this.#tell({ type: 'open' });
   }
 
   /** Begins to hand the run over if it must go, and stops that if the run has come back. */
   reassign(): void {
-    if (this.isOwned) this.#tell('reassigned');
+    if (this.isOwned) this.#tell({ type: 'reassigned', mustHandOver: this.services.claims.mustHandOver(this.id) });
   }
 
   /** Leaves the run as it stands, for this process or another to carry on later. Says whether the run is asleep. */
   release(): Promise<boolean> {
     if (!this.isGone) {
-      this.#tell('release');
+      this.#tell({ type: 'release', hasAppended: this.hasAppended });
       this.#endPause?.();
     }
     return this.#released ?? Promise.resolve(false);
@@ -171,34 +187,12 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
 
   /** Tells the parent, the watchers and the cache how the run stands. */
   refresh(): void {
-    if (this.phase === 'handingOver' && !this.hasParent && this.#loop!.isDrained)
-      this.#ownership.send({ type: 'drained' });
+    if (this.phase === 'handingOver' && !this.hasParent && this.#loop!.isDrained) this.#take({ type: 'drained' });
     this.#tellParent?.();
     this.services.onChange(this);
   }
 
-  /** XState's inspector serialises the chart's context, which is this run. */
-  toJSON(): string {
-    return this.id;
-  }
-
-  // The ownership chart's guards and actions.
-
-  get hasEnded(): boolean {
-    return this.state.ending !== undefined;
-  }
-
-  get mayClaim(): boolean {
-    return this.services.claims.mayClaim(this.id, this.state.owner);
-  }
-
-  get mustHandOver(): boolean {
-    return this.services.claims.mustHandOver(this.id);
-  }
-
-  get hasAppended(): boolean {
-    return this.#loop !== undefined;
-  }
+  // The ownership chart's actions.
 
   load(): void {
     const { memory, reader } = this.services;
@@ -247,7 +241,7 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
     const isIdle = !this.passive && this.isIdle;
     this.#released = this.#loop!.release(isIdle).then((isAsleep) => {
       if (isAsleep) this.services.alarms.noteAsleep(this.id, this.state.nextDue);
-      this.#tell('releaseStored');
+      this.#tell({ type: 'releaseStored' });
       return isAsleep;
     });
   }
@@ -259,14 +253,16 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
   // What the append loop reports.
 
   appended(): boolean {
-    if (this.phase === 'claiming') this.#ownership.send({ type: 'claimed' });
-    else if (this.hasEnded) this.#ownership.send({ type: 'ended' });
+    const hasEnded = this.#hasEnded;
+    if (this.phase === 'claiming')
+      this.#take({ type: 'claimed', hasEnded, mustHandOver: this.services.claims.mustHandOver(this.id) });
+    else if (hasEnded) this.#take({ type: 'ended' });
     return this.#mayAct?.() ?? true;
   }
 
   settled(): void {
     const { state } = this;
-    if (!this.isGone || this.hasEnded) {
+    if (!this.isGone || this.#hasEnded) {
       this.error = undefined;
       // A release uses up the timers that are due and acts on none, so the alarm from before a release stays.
       this.services.alarms.set(this.id, this.passive ? Infinity : state.nextDue, !state.isHeld);
@@ -284,11 +280,19 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
     // A run that was leaving anyway is still to be woken by its alarm.
     if (!isConflict && !this.isGone) this.services.alarms.set(this.id, Infinity);
     if (!isConflict) this.error = error as Error;
-    this.#tell(isConflict ? 'conflict' : 'failed');
+    this.#tell({ type: isConflict ? 'conflict' : 'failed' });
   }
 
-  #tell(type: OwnershipEvent['type']): void {
-    if (this.#ownership.getSnapshot().status === 'active') this.#ownership.send({ type });
+  /** Takes the chart's transition for what has happened. */
+  #take(event: OwnershipEvent): void {
+    if (this.phase !== 'released' && this.phase !== 'lost') this.#inspected?.send(event);
+    const { snapshot, actions } = ownershipChart.step(this.#ownership, event);
+    this.#ownership = snapshot;
+    for (const action of actions) this[action as OwnershipAction]();
+  }
+
+  #tell(event: OwnershipEvent): void {
+    this.#take(event);
     if (this.phase === 'lost') this.error ??= letGo(this.id);
     this.refresh();
   }
@@ -296,7 +300,12 @@ export class HostedRun implements Ownership, AppendListener, ChildRun, WatchedRu
   #folded(): void {
     if (this.isGone) return;
     this.error = undefined;
-    this.#tell('folded');
+    const hasEnded = this.#hasEnded;
+    this.#tell({
+      type: 'folded',
+      hasEnded,
+      mayClaim: !hasEnded && this.services.claims.mayClaim(this.id, this.state.owner),
+    });
   }
 
   #append(actor: RunActor, news: News[]): void {

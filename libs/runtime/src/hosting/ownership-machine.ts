@@ -1,43 +1,34 @@
-import { setup } from 'xstate';
-
-/** What the chart asks and orders. */
-export interface Ownership {
-  readonly hasEnded: boolean;
-  /** Whether the run is this process's to take: it is assigned here, and its last owner has let go or died. */
-  readonly mayClaim: boolean;
-  /** Whether the process is stopping, or the run now belongs to another server. */
-  readonly mustHandOver: boolean;
-  /** Whether an append loop has begun, so that the stream may name this process as the owner. */
-  readonly hasAppended: boolean;
-  load(): void;
-  follow(): void;
-  claim(): void;
-  withholdSteps(): void;
-  resumeSteps(): void;
-  storeRelease(): void;
-  standBack(): void;
-}
+import { CachedChart, setup } from '#libs/engine';
 
 export type OwnershipEvent =
   /** The run is new, and its first append is its claim. */
   | { type: 'create' }
   /** The run is stored already. */
   | { type: 'open' }
-  /** The fold has caught up with the stream. */
-  | { type: 'folded' }
+  /** The fold has caught up with the stream. The run may be claimed if it is assigned here and has no living owner. */
+  | { type: 'folded'; hasEnded: boolean; mayClaim: boolean }
   /** The first append is stored, so no other process has won the run. */
-  | { type: 'claimed' }
+  | { type: 'claimed'; hasEnded: boolean; mustHandOver: boolean }
   | { type: 'ended' }
   /** The cluster has shared out its runs anew, or the process is stopping. */
-  | { type: 'reassigned' }
+  | { type: 'reassigned'; mustHandOver: boolean }
   /** No step is in flight in the run or its children, and every result is stored. */
   | { type: 'drained' }
   /** The run is to leave now: it is idle, its parent is leaving, or the grace is over. */
-  | { type: 'release' }
+  | { type: 'release'; hasAppended: boolean }
   | { type: 'releaseStored' }
   /** Another process has appended to the run. */
   | { type: 'conflict' }
   | { type: 'failed' };
+
+export type OwnershipAction =
+  'load' | 'follow' | 'claim' | 'withholdSteps' | 'resumeSteps' | 'storeRelease' | 'standBack';
+/** `shown`: the state may be shown. `owned`: only this process appends. `gone`: the run will not be carried on here. */
+type OwnershipTag = 'shown' | 'owned' | 'gone';
+export type OwnershipPhase = ReturnType<typeof ownershipMachine.resolveState>['value'];
+
+/** The chart only names its actions, and `HostedRun` carries them out. */
+const named = (): void => {};
 
 const onFolded = [
   { guard: 'hasEnded', target: 'released' },
@@ -50,32 +41,25 @@ const onRelease = { target: 'releasing', actions: 'storeRelease' } as const;
 
 /** This process's hold on one run. The tags are what the rest of the runtime may ask about it. */
 export const ownershipMachine = setup({
-  types: {
-    context: {} as { run: Ownership },
-    input: {} as Ownership,
-    events: {} as OwnershipEvent,
-    /** `shown`: the state may be shown. `owned`: only this process appends. `gone`: it will not be carried on here. */
-    tags: {} as 'shown' | 'owned' | 'gone',
-  },
+  types: { events: {} as OwnershipEvent, tags: {} as OwnershipTag },
   guards: {
-    hasEnded: ({ context }) => context.run.hasEnded,
-    mayClaim: ({ context }) => context.run.mayClaim,
-    mustHandOver: ({ context }) => context.run.mustHandOver,
-    mayKeep: ({ context }) => !context.run.mustHandOver,
-    hasAppended: ({ context }) => context.run.hasAppended,
+    hasEnded: ({ event }) => 'hasEnded' in event && event.hasEnded,
+    mayClaim: ({ event }) => 'mayClaim' in event && event.mayClaim,
+    mustHandOver: ({ event }) => 'mustHandOver' in event && event.mustHandOver,
+    mayKeep: ({ event }) => 'mustHandOver' in event && !event.mustHandOver,
+    hasAppended: ({ event }) => 'hasAppended' in event && event.hasAppended,
   },
   actions: {
-    load: ({ context }) => context.run.load(),
-    follow: ({ context }) => context.run.follow(),
-    claim: ({ context }) => context.run.claim(),
-    withholdSteps: ({ context }) => context.run.withholdSteps(),
-    resumeSteps: ({ context }) => context.run.resumeSteps(),
-    storeRelease: ({ context }) => context.run.storeRelease(),
-    standBack: ({ context }) => context.run.standBack(),
-  },
+    load: named,
+    follow: named,
+    claim: named,
+    withholdSteps: named,
+    resumeSteps: named,
+    storeRelease: named,
+    standBack: named,
+  } satisfies Record<OwnershipAction, unknown>,
 }).createMachine({
   id: 'ownership',
-  context: ({ input }) => ({ run: input }),
   initial: 'loading',
   states: {
     loading: {
@@ -132,3 +116,5 @@ export const ownershipMachine = setup({
     lost: { type: 'final', tags: 'gone' },
   },
 });
+
+export const ownershipChart = new CachedChart(ownershipMachine);
