@@ -8,7 +8,7 @@ import { verdicts } from './targets.mjs';
 import { firstRun, measurements, within } from './workloads.mjs';
 
 const ENGINES = ['restate', 'dbos', 'temporal', 'ceiling', 'eddy'];
-const WORKLOADS = ['chain', 'latency', 'loop', 'fanout'];
+const WORKLOADS = ['chain', 'records', 'latency', 'loop', 'fanout'];
 const USAGE = `run [--engines ${ENGINES}] [--workloads ${WORKLOADS}]
     [--quick] [--eddy-bin PATH] [--cap SECONDS]`;
 

@@ -16,7 +16,7 @@ function chainFlow(steps) {
   const path = ['start', ...ids, 'END'];
   return {
     name: `chain-${steps}`,
-    inputs: { n: { type: 'integer', required: true } },
+    inputs: { n: { type: 'any', required: true } },
     nodes: [
       { id: 'start', type: 'start' },
       ...ids.map((id, i) => addOne(id, i === 0 ? 'inputs.n' : `steps.${ids[i - 1]}.output`)),
