@@ -6,7 +6,7 @@ x-server: &server
   build: .
   init: true
   restart: unless-stopped
-  stop_grace_period: 20s
+  stop_grace_period: 35s
   environment:
     EDDY_STORE: esdb://eventstore:2113?tls=false
     EDDY_KAFKA: kafka:19092

@@ -38,7 +38,7 @@ export function startStep(decider: Decider, site: Site<StepNode>): void {
     const made_by = readsRun(decider, node) ? precedent.reuse.made_by : undefined;
     const conclusion = succeed(decider, node, lane.frame, outcome, output, made_by);
     if (conclusion.undo && idempotency_key) conclusion.undo.idempotency_key = idempotency_key;
-    return reuse(decider, site, output, { ...conclusion, made_by });
+    return reuse(decider, site, output, made_by ? { ...conclusion, made_by } : conclusion);
   }
   if (haltsForCredits(decider)) return;
   const started = { type: 'step_started', lane: lane.id, key, ...params } as const;

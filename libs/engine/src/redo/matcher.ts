@@ -22,7 +22,8 @@ export class Matcher {
     const same = former !== undefined && sameJson(past.asked, former);
     if (!redo) {
       if (!same) return undefined;
-      return result ? { reuse: { ...result, made_by: identity }, idempotency_key } : { idempotency_key, unsure };
+      if (!result) return { idempotency_key, unsure };
+      return { reuse: { outcome: result.outcome, output: result.output, made_by: identity }, idempotency_key };
     }
     if (same && status === 'succeeded' && !redo.undone && this.#isUnchanged(past, question))
       return { reuse: { ...result!, child: redo.retry_of } };

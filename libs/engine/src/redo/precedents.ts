@@ -57,12 +57,13 @@ export class Precedents {
 
   /** Lists the keys of the events and approvals that are not reused because what followed from them was undone. */
   get withdrawn(): string[] {
-    return [...this.#pasts.values()].flatMap(({ status, key }) => (status === 'withdrawn' ? [key] : []));
+    return [...this.#pasts.values()].filter(({ status }) => status === 'withdrawn').map(({ key }) => key);
   }
 
   /** Lists the children that may wait again, or that `from` or `keep` reaches into. */
   get children(): { key: string; redo: Redo }[] {
-    return [...this.#pasts.values()].flatMap((past) => {
+    const subflows = [...this.#pasts.values()].filter(({ redo }) => redo);
+    return subflows.flatMap((past) => {
       const { key, redo, status } = past;
       const mayWait = mayHoldAnswers(past) && (status !== 'succeeded' || redo?.undone);
       return redo && (mayWait || redo.from || redo.keep) ? [{ key, redo }] : [];
@@ -114,7 +115,9 @@ export class Precedents {
     const past = !made || (old?.status === 'withdrawn' && /^(null|expired)$/.test(`${outcome}`)) ? old : made;
     if (!past) return undefined;
     if (execution.reused) past.status = 'succeeded';
-    this.#pasts.set(place, Object.assign(past, { key: execution.key, order }));
+    past.key = execution.key;
+    past.order = order;
+    this.#pasts.set(place, past);
     return past;
   }
 

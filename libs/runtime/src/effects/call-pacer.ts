@@ -36,7 +36,9 @@ export class CallPacer {
   }
 
   noteResult(handler: string, output: Json): void {
-    this.#expected.set(handler, Math.max(measure(output), (this.#expected.get(handler) ?? 0) * DECAY));
+    const [bytes, expected] = [measure(output), this.#expected.get(handler)];
+    if (expected === undefined || Math.max(bytes, expected) >= SMALL_BYTES)
+      this.#expected.set(handler, Math.max(bytes, Math.floor((expected ?? 0) * DECAY)));
   }
 
   #nextTurn(): void {

@@ -152,6 +152,7 @@ export class Calls {
 
 /** A key is a seed, a dot and a place. A long place gives way to its hash. */
 function shortened(key: string): string {
+  if (key.length <= PLACE_LENGTH_MAX) return key;
   const start = key.indexOf('.') + 1;
   return start === 0 || key.length - start <= PLACE_LENGTH_MAX ? key : key.slice(0, start) + digest(key);
 }

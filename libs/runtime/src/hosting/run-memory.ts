@@ -17,12 +17,14 @@ const RUN_SHARE_MAX = 1 / 4;
 /** A result takes several turns to be stored and leave, so the calls of one turn get this share of the budget. */
 const TURN_SHARE = 1 / 8;
 const IDLE_MS = 30_000;
+/** A large heap would have room for far more idle runs than are worth keeping. */
+const IDLE_RUNS_MAX = 1000;
 const IDLE_TICKS = 6;
 
 export interface RunMemoryOptions {
   /** How much of the heap the runs may take. */
   bytes?: number;
-  /** How long a run may be idle before it leaves memory. */
+  /** How long a run may be idle before it leaves memory. If this is infinite, only the bytes make a run leave. */
   idleMs?: number;
 }
 
@@ -42,6 +44,7 @@ export class RunMemory {
   readonly pacer: CallPacer;
   readonly #budget: number;
   readonly #idleMs: number;
+  readonly #idleRunsMax: number;
   #held = 0;
   #loads = 0;
   /** Holds the tick at which each run became idle, oldest first. */
@@ -56,6 +59,7 @@ export class RunMemory {
   constructor({ bytes, idleMs = IDLE_MS }: RunMemoryOptions = {}) {
     this.#budget = bytes ?? getHeapStatistics().heap_size_limit * HEAP_SHARE;
     this.#idleMs = idleMs;
+    this.#idleRunsMax = idleMs === 0 || idleMs === Infinity ? idleMs : IDLE_RUNS_MAX;
     this.pacer = new CallPacer((this.#budget * TURN_SHARE) / HEAP_BYTES_PER_JSON_BYTE);
   }
 
@@ -76,7 +80,7 @@ export class RunMemory {
       this.#keepTicking();
     }
     if (freed > 0) this.#admit();
-    if (this.#idle.size > 0 && (this.#held > this.#budget / 2 || this.#idleMs === 0)) this.#evictSoon();
+    if (this.#idle.size > 0 && (this.#held > this.#budget / 2 || this.#hasTooManyIdle)) this.#evictSoon();
   }
 
   remove(share: Share): void {
@@ -97,6 +101,10 @@ export class RunMemory {
       this.#loads -= 1;
       this.#admit();
     }
+  }
+
+  get #hasTooManyIdle(): boolean {
+    return this.#idle.size > this.#idleRunsMax;
   }
 
   #hasRoom(stays: boolean): boolean {
@@ -139,7 +147,7 @@ export class RunMemory {
     let excess = this.#held - this.#budget / 2;
     for (const { bytes } of this.#leaving) excess -= bytes;
     for (const [share, since] of this.#idle) {
-      if (excess <= 0 && this.#idleMs > 0 && this.#tick - since < IDLE_TICKS) break;
+      if (excess <= 0 && !this.#hasTooManyIdle && this.#tick - since < IDLE_TICKS) break;
       const { bytes } = share;
       this.#idle.delete(share);
       if (!share.evict()) continue;
