@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
 import type { RunStatus } from '#libs/engine';
 import { Infrastructure } from '../core/infrastructure.js';
@@ -9,6 +10,8 @@ import type { Committed } from './catalogue.js';
 /** The statuses are in the order that a run passes through them, so that no run slips between two listings. */
 const BEFORE_ADMISSION = ['entering', 'queued'] as RunStatus[];
 const PAGE_RUNS = 1000;
+/** Versions that are committed within this time of each other share one pass, since a pass costs as much as a commit. */
+const PAUSE_MS = 100;
 
 /** Brings a new version's concurrency limit to the gates at which the flow's runs are queued. */
 @Injectable()
@@ -56,6 +59,7 @@ export class LimitChanges implements OnModuleDestroy {
         await runtime.admission.follow(name, key, limit);
       await limits.append({ type: 'limit_applied', flow: name, version });
     }
+    if (changed.length > 0) await sleep(PAUSE_MS);
   }
 
   async *#keysWithQueues(organisation: string, flow: string): AsyncGenerator<string> {
