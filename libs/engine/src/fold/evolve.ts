@@ -12,6 +12,7 @@ import { writeVariables } from './held-bytes.js';
 import { evolveLife } from './life.js';
 import * as loops from './loops.js';
 import * as subflows from './subflows.js';
+import { renewTables } from './renew-tables.js';
 import { passTime } from './time.js';
 import * as undoing from './undoing.js';
 import * as waits from './waits.js';
@@ -20,6 +21,7 @@ import * as waits from './waits.js';
 export function evolve(state: RunState, event: RunEvent): void {
   state.revision += 1;
   if (isFact(event)) {
+    renewTables(state);
     passTime(state, event);
     state.wasGrantedLess = false;
     if ('inbox' in event) state.inboxRead = event.inbox!;

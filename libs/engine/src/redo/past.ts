@@ -42,7 +42,16 @@ export function pastOf(
   const asked = askedOf(execution);
   if (asked === undefined) return undefined;
   const { node, key } = execution;
-  const past: Past = { node, source, asked, key, order, status: 'unfinished', result: undefined, idempotencyKey: undefined };
+  const past: Past = {
+    node,
+    source,
+    asked,
+    key,
+    order,
+    status: 'unfinished',
+    result: undefined,
+    idempotencyKey: undefined,
+  };
   // A rejection or an expiry is no answer to keep, even when an edge took it.
   if (status === 'succeeded' && (!isAnswer(past) || result.outcome === 'approved' || result.outcome === 'received')) {
     past.status = 'succeeded';

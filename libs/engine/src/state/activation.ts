@@ -17,7 +17,7 @@ export class Activation extends Execution<HeadNode> implements EnclosingLoop {
   /** The number of iterations is unknown for `while` and `until`. */
   count: number | undefined = undefined;
   started = 0;
-  readonly open = new Map<number, Frame>();
+  open = new Map<number, Frame>();
   /** Each iteration's collected value stands at its index, so the list has gaps. */
   readonly collected: (Json | undefined)[] = [];
   /** Each parallel iteration's writes wait for the barrier at its index, so the list has gaps. */

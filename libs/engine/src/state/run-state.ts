@@ -44,6 +44,8 @@ export class RunState {
   /** The run's time is the latest of any fact, or of any since the last `clock_went_back`. */
   now: number;
   owner: string | null;
+  /** The revision at which `renewTables` is next due. */
+  renewAt = 512;
   inboxRead = 0;
   /** The latest commands that were refused, by their revision in the inbox. */
   readonly refusals = new Map<number, StepError>();
@@ -66,11 +68,11 @@ export class RunState {
   over: { ending: Ending; at: number } | undefined = undefined;
 
   readonly root: Frame;
-  readonly lanes = new Map<number, Lane>();
+  lanes = new Map<number, Lane>();
   lanesMade = 1;
   /** How many lanes are undoing what lost a race. */
   detachedLanes = 0;
-  readonly open = new Map<string, Execution>();
+  open = new Map<string, Execution>();
   /** These lanes have something to decide. The agenda is part of the fold, so a recovered run keeps the same order. */
   readonly agenda = new LinkedQueue<Lane>();
   readonly timers: Timers;
@@ -82,7 +84,7 @@ export class RunState {
   readonly queued = new LinkedQueue<Call>();
   /** These attempts were in flight at two unclean exits, and wait for their turn to run alone. */
   readonly suspects = new LinkedQueue<Call>();
-  readonly calling = new Set<Call>();
+  calling = new Set<Call>();
 
   /** Counts each node's executions so far. */
   readonly starts = new Map<string, number>();

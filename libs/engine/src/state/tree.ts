@@ -110,7 +110,10 @@ export class Lane extends Queued {
   }
 
   push(targets: readonly string[] | undefined): void {
-    if (targets?.length) this.stack.push({ targets, next: 0 });
+    if (!targets?.length) return;
+    // Pushing on to an empty array makes room for 17 entries, and most lanes need one.
+    if (this.stack.length === 0) this.stack = [{ targets, next: 0 }];
+    else this.stack.push({ targets, next: 0 });
   }
 
   takeToken(): string {

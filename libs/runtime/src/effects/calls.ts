@@ -29,10 +29,12 @@ interface Attempt {
 
 /** With a seed and this much of a place, a key stays under the 128 characters that services allow. */
 const PLACE_LENGTH_MAX = 80;
+const REMOVALS_PER_COPY = 128;
 
 /** One run's calls to handlers. Asking twice for the same attempt calls the handler once. */
 export class Calls {
-  readonly #attempts = new Map<string, Attempt>();
+  #attempts = new Map<string, Attempt>();
+  #removals = 0;
   #inFlight = 0;
   #mayBegin: boolean;
 
@@ -73,6 +75,10 @@ export class Calls {
     const attempt = this.#attempts.get(key);
     if (attempt) this.#abort(attempt);
     this.#attempts.delete(key);
+    // The map is copied now and then, for the reason that the engine's `renewTables` gives.
+    if (++this.#removals < Math.max(REMOVALS_PER_COPY, this.#attempts.size)) return;
+    this.#attempts = new Map(this.#attempts);
+    this.#removals = 0;
   }
 
   /** From now on, an attempt that is asked for is left to the run's next owner. */
