@@ -64,12 +64,17 @@ const CHECKERS: Record<string, Checker> = {
     }
   },
 
-  *'a rerun keeps its key'({ calls }) {
+  *'a rerun keeps its key'({ calls, scenario }) {
     const keys = new Map<string, string>();
     const steps = new Map<string, string>();
-    for (const { run, key, idempotencyKey } of calls) {
-      if (differs(keys, `${run} ${key}`, idempotencyKey)) yield `${run} ${key} was called under two keys`;
-      if (differs(steps, `${run} ${idempotencyKey}`, key)) yield `${run} ${key} has the key of another step`;
+    const monitors = Object.values(scenario.bundle.plans).flatMap(({ nodes }) =>
+      nodes.flatMap((node) => (node.type === 'step' && node.until_join ? [node.id] : [])),
+    );
+    for (const { run, key, attempt, idempotencyKey } of calls) {
+      // Each sample of a monitor is a step of its own.
+      const step = monitors.includes(key.split('#')[0]!) ? `${key}, sample ${attempt},` : key;
+      if (differs(keys, `${run} ${step}`, idempotencyKey)) yield `${run} ${step} was called under two keys`;
+      if (differs(steps, `${run} ${idempotencyKey}`, step)) yield `${run} ${step} has the key of another step`;
     }
   },
 

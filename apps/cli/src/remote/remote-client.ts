@@ -1,5 +1,4 @@
 import { createClient, type EddyClient } from '#libs/client';
-import type { Json } from '#libs/json';
 import {
   Refusal,
   type FollowOptions,

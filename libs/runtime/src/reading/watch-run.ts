@@ -137,7 +137,7 @@ class Watch<Result> {
 
   /** Gives nothing if the run leaves memory first. */
   #inMemory(run: WatchedRun): Promise<Seen<Result>> {
-    return new Promise((resolve, reject) => {
+    return new Promise((resolve, reject: (error: Error) => void) => {
       const check = (isFirstLook: boolean): void => {
         try {
           const seen = this.#lookAt(run, isFirstLook);
@@ -145,7 +145,7 @@ class Watch<Result> {
           if (!seen && !(run.isGone && run.isStored && !run.state.ending)) return;
           resolve(seen);
         } catch (error) {
-          reject(error);
+          reject(error as Error);
         }
         this.#check = () => {};
       };
