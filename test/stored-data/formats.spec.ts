@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { spawnServer } from '../../apps/server/test/support.js';
@@ -62,6 +62,8 @@ describe('what a newer Eddy wrote', () => {
     await client.flows.commit('ask', chain({ id: 'ask', type: 'approval', prompt: 'Go on?' }));
     await client.runs.start('ask', { id: 'asking' });
     await stop();
+    // The server may have projected the events already, and a list would then have no need to read them.
+    for (const suffix of ['', '-wal', '-shm']) rmSync(join(box.data, `history.db${suffix}`), { force: true });
     const file = join(box.data, 'events.db');
     new Database(file).exec('PRAGMA journal_mode = WAL').exec(statement).close();
     return { box, read: () => readFileSync(file) };
