@@ -1,4 +1,4 @@
-import type { RunView } from '#libs/engine';
+import type { RunState, RunView } from '#libs/engine';
 import type { HostedRun, Runtime } from '#libs/runtime';
 import type { Context } from '../bus/message.js';
 import { shownState } from './shown.js';
@@ -28,6 +28,12 @@ export async function shownWithin(
 /** Gives a run once it has ended, or as it stands when the time is up, the caller has gone or the server has stopped. */
 export async function storedWithin(runtime: Runtime, id: string, seconds: number, context: Context): Promise<RunView> {
   const timeoutMs = Math.min(seconds, WAIT_SECONDS_MAX) * 1000;
-  const view = await runtime.watchRun(id, { until: 'end', read: shownState, signal: context.signal, timeoutMs });
-  return runtime.reader.chains.withRetry(view);
+  let wasUnfinished = false;
+  const until = ({ ending }: RunState): boolean => {
+    wasUnfinished ||= !ending;
+    return ending !== undefined;
+  };
+  const view = await runtime.watchRun(id, { until, read: shownState, signal: context.signal, timeoutMs });
+  // A run that has ended during the wait has had no time to be retried, which saves reading its chain.
+  return wasUnfinished ? view : runtime.reader.chains.withRetry(view);
 }
