@@ -116,7 +116,7 @@ export function mismatch(wanted: string, value: Json): Fault {
   return new Fault(`expected ${wanted}, not ${describeType(value)}`);
 }
 
-/** As in Python, a boolean counts as 0 or 1. */
+/** @internal As in Python, a boolean counts as 0 or 1. The published `Json` type has no big integers. */
 export function isNumeric(value: Value): value is number | boolean | BigInteger {
   return typeof value === 'number' || typeof value === 'boolean' || value instanceof BigInteger;
 }
