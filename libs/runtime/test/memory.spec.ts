@@ -99,6 +99,16 @@ it('wakes other runs while one that is larger than the budget is at work', async
   expect((await process.settle(process.approve('asks', 'ask'))).status).toBe('completed');
 });
 
+it('wakes a run although watched runs that only wait have used up the budget', async () => {
+  const process = boot(new RunMemory({ bytes: 10 * MB }), MB, false);
+  await process.start('asleep', waits);
+  for (const id of ids(6))
+    void process.runtime.watchRun(await process.start(id, waits), { until: 'end', read: () => {} });
+  await world.quiet();
+  expect(inMemory(process)).toEqual(ids(6));
+  expect((await process.settle(process.approve('asleep', 'ask'))).status).toBe('completed');
+});
+
 it.each([
   ['a server lets a watched run sleep', true, []],
   ['a library keeps a watched run', false, ['r']],

@@ -55,7 +55,7 @@ export class RunCache {
       await present.release();
     }
     const run = this.options.host(id, passive);
-    const slot: Slot = { run, bytes: 0, evict: () => this.#evict(slot.run) };
+    const slot: Slot = { run, bytes: 0, isBusy: false, evict: () => this.#evict(slot.run) };
     this.#slots.set(id, slot);
     begin(run);
     return run;
@@ -70,7 +70,8 @@ export class RunCache {
     if (phase === 'released' || phase === 'lost') return this.#remove(run.id, slot);
     if (phase === 'loading') return;
     const isIdle = this.#mayEvict(run);
-    memory.update(slot, run.state.bytesHeld, isIdle);
+    const isKept = !isIdle && !run.isGone && (run.isIdle || run.isAtRest);
+    memory.update(slot, run.state.bytesHeld, isIdle ? 'idle' : isKept ? 'kept' : 'busy');
     // Nothing is gained by keeping these. They go a turn later, so that whoever has just opened one can watch it first.
     if (isIdle && (run.passive || phase === 'following'))
       setImmediate(() => isWatched(run.id) || this.#evict(slot.run));

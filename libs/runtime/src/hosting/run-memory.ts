@@ -32,6 +32,7 @@ export interface RunMemoryOptions {
 export interface Share {
   /** What the run counts for now. */
   bytes: number;
+  isBusy: boolean;
   /** Takes the run out of memory if it is still idle, and says whether it did. */
   evict(): boolean;
 }
@@ -46,12 +47,16 @@ export class RunMemory {
   readonly #idleMs: number;
   readonly #idleRunsMax: number;
   #held = 0;
+  /** The part of that which is held by runs at work, and so will be freed without any other run's help. */
+  #heldByBusy = 0;
   #loads = 0;
   /** Holds the tick at which each run became idle, oldest first. */
   readonly #idle = new Map<Share, number>();
   /** The evicted runs, which are counted until they have gone. */
   readonly #leaving = new Set<Share>();
-  readonly #waiting = new Set<{ stays: boolean; begin: () => void }>();
+  /** The loads that wait for room, in order. Those that only read are not held up by those that stay. */
+  readonly #waiting = { toRead: new Set<() => void>(), toStay: new Set<() => void>() };
+  #lastStayed = false;
   #tick = 0;
   #timer: NodeJS.Timeout | undefined;
   #isEvictionDue = false;
@@ -68,24 +73,21 @@ export class RunMemory {
     return this.#held;
   }
 
-  /** `jsonBytes` is the size of all that the run holds. */
-  update(share: Share, jsonBytes: number, isIdle: boolean): void {
+  /** `jsonBytes` is the size of all that the run holds. A run that is `kept` only waits, but may not be evicted. */
+  update(share: Share, jsonBytes: number, standing: 'busy' | 'idle' | 'kept'): void {
     const bytes = Math.min(RUN_BYTES + jsonBytes * HEAP_BYTES_PER_JSON_BYTE, Math.floor(this.#budget * RUN_SHARE_MAX));
-    const freed = share.bytes - bytes;
-    this.#held -= freed;
-    share.bytes = bytes;
+    this.#count(share, bytes, standing === 'busy');
     if (this.#idle.size > 0) this.#idle.delete(share);
-    if (isIdle) {
+    if (standing === 'idle') {
       this.#idle.set(share, this.#tick);
       this.#keepTicking();
     }
-    if (freed > 0) this.#admit();
+    this.#admit();
     if (this.#idle.size > 0 && (this.#held > this.#budget / 2 || this.#hasTooManyIdle)) this.#evictSoon();
   }
 
   remove(share: Share): void {
-    this.#held -= share.bytes;
-    share.bytes = 0;
+    this.#count(share, 0, false);
     if (this.#idle.size > 0) this.#idle.delete(share);
     if (this.#leaving.size > 0) this.#leaving.delete(share);
     this.#admit();
@@ -94,7 +96,7 @@ export class RunMemory {
   /** Loads a run once there is room. A run that `stays` in memory also waits while the budget is used up. */
   async whenRoom<Result>(load: () => Promise<Result>, stays = false): Promise<Result> {
     if (this.#hasRoom(stays)) this.#loads += 1;
-    else await new Promise<void>((begin) => this.#waiting.add({ stays, begin }));
+    else await new Promise<void>((begin) => this.#waiting[stays ? 'toStay' : 'toRead'].add(begin));
     try {
       return await load();
     } finally {
@@ -103,23 +105,35 @@ export class RunMemory {
     }
   }
 
+  #count(share: Share, bytes: number, isBusy: boolean): void {
+    this.#held += bytes - share.bytes;
+    this.#heldByBusy += (isBusy ? bytes : 0) - (share.isBusy ? share.bytes : 0);
+    share.bytes = bytes;
+    share.isBusy = isBusy;
+  }
+
   get #hasTooManyIdle(): boolean {
     return this.#idle.size > this.#idleRunsMax;
   }
 
   #hasRoom(stays: boolean): boolean {
-    if (stays && this.#held >= this.#budget) return false;
+    // Waiting runs must not keep a run out, since they may be waiting for that very run.
+    if (stays && this.#held >= this.#budget && this.#heldByBusy >= this.#budget / 2) return false;
     return this.#loads < LOADS_MIN || this.#held + (this.#loads + 1) * LOAD_BYTES <= this.#budget;
   }
 
-  /** Lets the waiting loads begin in order. A load that must wait for the budget does not hold up the reads behind it. */
+  /** Begins waiting loads for as long as there is room, taking from the two lines by turns. */
   #admit(): void {
-    for (const waiter of this.#waiting) {
-      if (!this.#hasRoom(false)) return;
-      if (!this.#hasRoom(waiter.stays)) continue;
-      this.#waiting.delete(waiter);
+    const { toRead, toStay } = this.#waiting;
+    while (toRead.size + toStay.size > 0) {
+      const stays = toStay.size > 0 && this.#hasRoom(true) && (toRead.size === 0 || !this.#lastStayed);
+      const line = stays ? toStay : toRead;
+      const [begin] = line;
+      if (!begin || !this.#hasRoom(stays)) return;
+      line.delete(begin);
+      this.#lastStayed = stays;
       this.#loads += 1;
-      waiter.begin();
+      begin();
     }
   }
 
