@@ -29,6 +29,8 @@ export interface CallEffect {
 export interface IsolationEffect {
   type: 'isolation';
   key: string;
+  /** How often the process died while the suspect was in flight. */
+  interruptions: number;
   /** How often the process died while this was the only suspect in flight. */
   crashes: number;
   /** The suspect's execution started at this time. */
@@ -146,7 +148,8 @@ export function effectOf(state: RunState, execution: Execution): Effect {
 function effectOfCall(state: RunState, call: Call): Effect {
   const { key, lane, attempt, params, late, spec, interruptionsAlone: crashes } = call;
   if (call.ended) return { type: 'none', key, convicted: crashes >= INTERRUPTIONS_ALONE_MAX };
-  if (call.queue === state.suspects) return { type: 'isolation', key, crashes, since: call.since };
+  if (call.queue === state.suspects)
+    return { type: 'isolation', key, interruptions: call.interruptions, crashes, since: call.since };
   if (!call.calling || call.cancelled) return { type: 'none', key };
   const stage = !lane.cancelled ? 'running' : state.aborted ? 'aborting' : 'finishing';
   return {

@@ -11,13 +11,13 @@ export class IsolationLink implements Link<IsolationEffect> {
   constructor(
     private readonly quarantine: Quarantine,
     run: OwnedRun,
-    { key, crashes, since }: IsolationEffect,
+    { key, interruptions, crashes, since }: IsolationEffect,
   ) {
     const admit = (alone: boolean): void => {
       this.isQuiet = true;
       run.submit({ type: 'isolation_granted', key, alone });
     };
-    this.#suspect = { crashes, since, admit };
+    this.#suspect = { interruptions, crashes, since, admit };
     this.isQuiet = run.passive;
     if (!run.passive) quarantine.enter(this.#suspect);
   }

@@ -3,8 +3,12 @@ import type { Presence } from '#libs/event-store';
 
 /** For this long after a culprit is found, the suspects of the same crashes are still being recovered. */
 const PARDON_MS = 60_000;
+/** Two crashes may be the machine's doing, and a thousand slow steps would take hours one at a time. */
+const PATIENCE_MS = 10_000;
+/** A suspect that has been in flight at this many crashes waits for its turn, however long that takes. */
+const INTERRUPTIONS_TO_WAIT = 3;
 
-export interface Suspect extends Pick<IsolationEffect, 'crashes' | 'since'> {
+export interface Suspect extends Pick<IsolationEffect, 'interruptions' | 'crashes' | 'since'> {
   admit(alone: boolean): void;
 }
 
@@ -12,13 +16,14 @@ const quarantines = new WeakMap<Presence, Quarantine>();
 
 /**
  * Lets the attempts that were in flight at repeated crashes run one at a time, so that the next crash shows which one is
- * the cause. Once it is known, the others go together.
+ * the cause. Once it is known, the others go together. So do the suspects of only two crashes, if no third comes soon.
  */
 export class Quarantine {
   readonly #waiting = new Set<Suspect>();
-  /** Says of each whether it is alone. */
+  /** Says of each suspect whether it is alone. */
   readonly #inside = new Map<Suspect, boolean>();
   #pardonedAt = -Infinity;
+  #patience: NodeJS.Timeout | undefined;
 
   /** The runtimes of one process share a presence, and die together. */
   static of(presence: Presence): Quarantine {
@@ -29,6 +34,7 @@ export class Quarantine {
   enter(suspect: Suspect): void {
     this.#waiting.add(suspect);
     this.#admit();
+    this.#keepPatience();
   }
 
   leave(suspect: Suspect): void {
@@ -39,6 +45,16 @@ export class Quarantine {
   pardon(): void {
     this.#pardonedAt = performance.now();
     this.#admit();
+  }
+
+  #keepPatience(): void {
+    if (this.#patience || this.#waiting.size === 0) return;
+    this.#patience = setTimeout(() => {
+      this.#patience = undefined;
+      const isTestingOne = [...this.#inside].some(([suspect, alone]) => alone && mustWait(suspect));
+      if (!isTestingOne) for (const suspect of this.#waiting) if (!mustWait(suspect)) this.#let(suspect, false);
+      if ([...this.#waiting].some((suspect) => !mustWait(suspect))) this.#keepPatience();
+    }, PATIENCE_MS).unref();
   }
 
   #admit(): void {
@@ -55,6 +71,10 @@ export class Quarantine {
     this.#inside.set(suspect, alone);
     suspect.admit(alone);
   }
+}
+
+function mustWait({ interruptions }: Suspect): boolean {
+  return interruptions >= INTERRUPTIONS_TO_WAIT;
 }
 
 /** The likeliest cause is one that has died alone before, or else the last to start before the trouble began. */
