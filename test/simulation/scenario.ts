@@ -29,7 +29,7 @@ export function scenarioOf(dice: Dice) {
     ...flowFor(dice),
     runs: 1 + dice.below(3),
     // The small budget has room for about four runs.
-    memory: dice.pick<RunMemoryOptions>({ idleMs: 0 }, { idleMs: 0 }, { idleMs: 600 }, { bytes: 85_000 }, {}),
+    memory: dice.pick<RunMemoryOptions>({ idleRuns: 0 }, { idleRuns: 0 }, { idleMs: 600 }, { bytes: 85_000 }, {}),
     snapshotEvents: dice.pick(4, 16, 16, undefined),
     checkpointEvents: dice.pick(2, 6, undefined),
     graceMs: dice.pick(0, 200, 25_000, 25_000),

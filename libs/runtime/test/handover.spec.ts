@@ -100,6 +100,18 @@ it('begins the steps that it held back when a run comes back before it has been 
   expect([called(), (await old.show('r')).status]).toEqual([['old a', 'old c', 'old b'], 'completed']);
 });
 
+it("answers a library's watchers of the runs that it releases while it waits for another's step", async () => {
+  const slow = () => new Promise((resolve) => calls.push({ finish: resolve } as never));
+  const { runtime } = world.boot({ handlers: { slow } });
+  const flow = () => world.boot({ handlers: { slow } }).compile(twoSteps);
+  const [, own] = [await runtime.start(flow, { id: 'awaited' }), await runtime.start(flow, { id: 'own' })];
+  const watched = runtime.watchRun(own, { until: 'end', read: ({ owner }) => owner });
+  const closed = runtime.close(60_000, (id) => id === 'awaited');
+  await watched;
+  await finish(0);
+  expect(await closed).toBe(0);
+});
+
 it('hands over a waiting run as asleep, so that its new server need not load it', async () => {
   const old = boot('old');
   await old.start('r', { nodes: [start, { id: 'ask', type: 'approval', prompt: '?' }], edges: ['start -> ask'] });

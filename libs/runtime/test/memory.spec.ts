@@ -91,7 +91,7 @@ it('begins only a few calls with large results in each turn, and holds none back
 });
 
 it('wakes other runs while one that is larger than the budget is at work', async () => {
-  const process = boot(new RunMemory({ bytes: MB, idleMs: 0 }));
+  const process = boot(new RunMemory({ bytes: MB, idleRuns: 0 }));
   await process.start('asks', waits);
   await process.start('vast', works);
   await world.quiet();
@@ -113,7 +113,7 @@ it.each([
   ['a server lets a watched run sleep', true, []],
   ['a library keeps a watched run', false, ['r']],
 ])('%s, and the watcher sees its end', async (_, serves, kept) => {
-  const process = boot(new RunMemory({ idleMs: 0 }), 10, serves);
+  const process = boot(new RunMemory({ idleRuns: 0 }), 10, serves);
   const ended = process.runtime.watchRun(await process.start('r', waits), {
     until: 'end',
     read: ({ ending }) => ending,
@@ -124,8 +124,18 @@ it.each([
   expect(await ended).toMatchObject({ status: 'completed' });
 });
 
+it('drops the alarm of a sleeping run that another process has ended', async () => {
+  const process = world.boot({ sleepy: true });
+  await process.start('r', { nodes: [start, { id: 'nap', type: 'wait', duration: 3600 }], edges: ['start -> nap'] });
+  await world.quiet();
+  const other = world.boot();
+  await other.settle(other.runtime.cancel('r'));
+  await new Promise((resolve) => setTimeout(resolve, 250));
+  expect(await world.pass()).toBe(false);
+});
+
 it('takes no run on to watch it by its id, and gives the run as it stands when the time is up', async () => {
-  const first = boot(new RunMemory({ idleMs: 0 }));
+  const first = boot(new RunMemory({ idleRuns: 0 }));
   await first.start('r', waits);
   await world.quiet();
   const { appends } = world;

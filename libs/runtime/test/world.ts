@@ -114,7 +114,7 @@ export class Process {
       if (this.dead) return never;
     };
     this.runtime = new Runtime({
-      memory: new RunMemory({ idleMs: options.sleepy ? 0 : Infinity }),
+      memory: new RunMemory({ idleMs: Infinity, idleRuns: options.sleepy ? 0 : Infinity }),
       ...options,
       store: {
         append,

@@ -49,8 +49,11 @@ const ALL_RUNS = 2 ** 31;
 /** The program does not know of the steps that recovery began, so closing gives those this long to finish. */
 const RECOVERED_GRACE_MS = 5000;
 
-/** The engines of a process share its heap. */
-const memory = new RunMemory();
+/**
+ * The engines of a process share its heap. Their runs sleep only when room is short, since a sleeping run has no owner, and
+ * another engine on the same folder could take it.
+ */
+const memory = new RunMemory({ idleMs: Infinity });
 
 interface Opened {
   store: EventStore;

@@ -69,7 +69,8 @@ export class Host {
       fold: (id, state) => (state ? reader.fold(state) : memory.whenRoom(() => reader.find(id))),
       isPast: async (id, revision) => (await firstEventOf(store, RUN_PREFIX + id, revision)) !== undefined,
       carryOn: (id) => (serves || claims.isStopping ? undefined : this.resume(id)),
-      isClosed: () => this.runs.isClosed,
+      // A server's callers wait through its grace, in which their runs may still end. A library's store closes soon after.
+      isClosed: () => this.runs.isClosed || (claims.isStopping && !serves),
       onReported: (error) => this.#reported.add(error),
     };
     if (serves) this.#watchStore();

@@ -301,6 +301,8 @@ export class HostedRun implements Record<OwnershipAction, () => void>, AppendLis
     if (this.isGone) return;
     this.error = undefined;
     const hasEnded = this.#hasEnded;
+    // The alarm from before the run slept would keep the process alive.
+    if (hasEnded) this.services.alarms.set(this.id, Infinity);
     this.#tell({
       type: 'folded',
       hasEnded,

@@ -24,8 +24,10 @@ const IDLE_TICKS = 6;
 export interface RunMemoryOptions {
   /** How much of the heap the runs may take. */
   bytes?: number;
-  /** How long a run may be idle before it leaves memory. If this is infinite, only the bytes make a run leave. */
+  /** How long a run may be idle before it leaves memory. */
   idleMs?: number;
+  /** How many idle runs may stay. */
+  idleRuns?: number;
 }
 
 /** One run's part of the memory. */
@@ -61,10 +63,10 @@ export class RunMemory {
   #timer: NodeJS.Timeout | undefined;
   #isEvictionDue = false;
 
-  constructor({ bytes, idleMs = IDLE_MS }: RunMemoryOptions = {}) {
+  constructor({ bytes, idleMs = IDLE_MS, idleRuns = IDLE_RUNS_MAX }: RunMemoryOptions = {}) {
     this.#budget = bytes ?? getHeapStatistics().heap_size_limit * HEAP_SHARE;
     this.#idleMs = idleMs;
-    this.#idleRunsMax = idleMs === 0 || idleMs === Infinity ? idleMs : IDLE_RUNS_MAX;
+    this.#idleRunsMax = idleRuns;
     this.pacer = new CallPacer((this.#budget * TURN_SHARE) / HEAP_BYTES_PER_JSON_BYTE);
   }
 
@@ -148,7 +150,7 @@ export class RunMemory {
   }
 
   #keepTicking(): void {
-    if (this.#timer || this.#idleMs === Infinity || this.#idleMs === 0) return;
+    if (this.#timer || this.#idleMs === Infinity) return;
     this.#timer = setTimeout(() => {
       this.#timer = undefined;
       this.#tick += 1;

@@ -58,7 +58,7 @@ class Trial {
       clock: this.#clock,
       random: () => 0,
       // The trial looks at its runs in memory, so they never sleep.
-      memory: new RunMemory({ bytes: Infinity, idleMs: Infinity }),
+      memory: new RunMemory({ bytes: Infinity, idleMs: Infinity, idleRuns: Infinity }),
       pastRuns: () => Promise.resolve(pastRunsOf(subject.names.entry.name, testCase.previous)),
     });
     for (const event of testCase.events.toReversed()) {
