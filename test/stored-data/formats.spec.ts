@@ -32,6 +32,19 @@ describe.each(FORMATS)('a data folder in %s', (format) => {
     });
   });
 
+  it('is left as it is by commands that only read, and so is its backup', async () => {
+    const box = copyOf(format);
+    const copy = join(box.data, 'copy');
+    const read = (folder: string) => readFileSync(join(folder, 'events.db'));
+    const original = read(box.data);
+    await box.eddy(['backup', copy]);
+    const copied = read(copy);
+    for (const folder of [box.data, copy])
+      for (const line of [['runs'], ['show', 'ended'], ['replay', 'ended'], ['prune', '--older-than=1s', '--dry-run']])
+        expect((await box.eddy([...line, '--data', folder])).code).toBe(0);
+    expect([read(box.data).equals(original), read(copy).equals(copied)]).toEqual([true, true]);
+  });
+
   it('is finished by a server, with the flows, keys and secrets that it holds', async () => {
     const box = copyOf(format);
     const env = { EDDY_API_KEY: '', EDDY_ENCRYPTION_KEY: STORED_ENCRYPTION_KEY };
@@ -49,6 +62,9 @@ describe.each(FORMATS)('a data folder in %s', (format) => {
     expect(await client.runs.start('saga', {}, { wait: 30 }).then(({ version }) => version)).toBe(2);
     expect((await client.flows.get('saga', 1)).source).toBe('nodes: [{id: start, type: start}]');
     await server.stop();
+    const database = new Database(join(box.data, 'events.db'));
+    expect(database.pragma('user_version', { simple: true })).toBe(2);
+    database.close();
     expect(new Set(Object.values(await replayAll(box)))).toEqual(
       new Set(['completed', 'failed', 'halted', 'cancelled']),
     );

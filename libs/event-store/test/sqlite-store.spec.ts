@@ -68,7 +68,7 @@ describe('the data folder', () => {
   it.each([
     ['is not a database', () => writeFileSync(file, 'some notes\n'.repeat(100))],
     ['another program', () => new Database(file).exec('PRAGMA application_id = 0').close()],
-    ['a newer Eddy', () => new Database(file).exec('PRAGMA user_version = 2').close()],
+    ['a newer Eddy', () => new Database(file).exec('PRAGMA user_version = 3').close()],
     ['is corrupt', () => writeFileSync(file, readFileSync(file).subarray(0, 5000))],
   ])('is refused untouched with "%s"', async (cause, spoil) => {
     await fill([appendOf('a', 0, 1)]);

@@ -36,7 +36,7 @@ describe('the PostgreSQL store', () => {
   it('is set up by several servers at once, and refuses a newer format', async () => {
     const url = await postgres.createDatabase();
     await Promise.all(range(8).map(async (index) => (await open(url)).append(appendOf(`${index}`, 0, 1))));
-    await query(url, 'UPDATE eddy.store_format SET format = 2');
+    await query(url, 'UPDATE eddy.store_format SET format = 3');
     await expect(openStore(url)).rejects.toMatchObject({ transient: false, message: expect.stringMatching(/newer/) });
   });
 

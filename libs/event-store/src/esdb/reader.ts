@@ -122,7 +122,8 @@ export class Reader {
   private async decode<E extends StoredEvent>({ first, metadata, records }: Group): Promise<E[] | undefined> {
     const { load } = this.values;
     try {
-      if (metadata.whole !== undefined) return (await this.decoder.decode(await load(metadata.whole), load)) as E[];
+      if (metadata.whole !== undefined)
+        return (await this.decoder.decode(await this.values.loadWhole(metadata.whole), load)) as E[];
       const events: E[] = [];
       for (const record of records) {
         events.push((await this.decoder.restore([record.data, this.layout.metadataOf(record)!.links], load)) as E);

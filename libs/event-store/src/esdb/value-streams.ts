@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { binaryEvent, jsonEvent } from '@eventstore/db-client';
-import { LargeValues, linkedHashes } from '../values/large-values.js';
+import { LargeValues } from '../values/large-values.js';
 import { notJson, unusable } from '../store-errors.js';
+import { isBytesId, linksOf, type StoredValue } from '../stored-value.js';
 import type { Connection } from './connection.js';
 import { EVENT_BYTES_MAX } from './layout.js';
 
@@ -17,7 +18,7 @@ const CHUNK = 'value_chunk';
 export class ValueStreams {
   /** This encoder is never used to decode, as having read a value does not protect it. */
   private readonly encoder = new LargeValues();
-  private readonly unsaved = new Map<string, { text: string; saving?: Promise<unknown> }>();
+  private readonly unsaved = new Map<string, { value: StoredValue; saving?: Promise<unknown> }>();
   private trustedSince = Date.now();
 
   constructor(
@@ -33,12 +34,12 @@ export class ValueStreams {
     }
     let text: string;
     try {
-      text = this.encoder.encode(events, (hash, text) => this.unsaved.set(hash, { text }));
+      text = this.encoder.encode(events, (hash, value) => this.unsaved.set(hash, { value }));
     } catch (cause) {
       throw notJson(stream, cause);
     }
     // The encoder takes a value for stored once it has met it, so another append's may be needed here too.
-    if (this.unsaved.size > 0 && linkedHashes(text).length > 0) await this.saveUnsaved();
+    if (this.unsaved.size > 0 && linksOf(text).length > 0) await this.saveUnsaved();
     return text;
   }
 
@@ -49,15 +50,21 @@ export class ValueStreams {
     return hash;
   }
 
-  readonly load = async (hash: string): Promise<string> => {
-    const text = await this.find(hash);
-    if (text === undefined) throw unusable(this.connection.place, `it is corrupt, and lacks the value ${hash}`);
-    return text;
+  readonly load = async (hash: string): Promise<StoredValue> => {
+    const value = await this.find(hash);
+    if (value === undefined) throw unusable(this.connection.place, `it is corrupt, and lacks the value ${hash}`);
+    return value;
   };
+
+  /** Gives the text that `saveWhole` stored. */
+  async loadWhole(hash: string): Promise<string> {
+    return (await this.load(hash)) as string;
+  }
 
   /** Removes the `stored` values that are not reached from those `used` as of `time`, and gives their number. */
   async sweep(stored: Set<string>, used: Set<string>, time: number): Promise<number> {
-    for (const hash of used) for (const inner of linkedHashes((await this.find(hash)) ?? '[]')) used.add(inner);
+    for (const hash of used)
+      if (!isBytesId(hash)) for (const inner of linksOf((await this.find(hash)) ?? '[]')) used.add(inner);
     let removed = 0;
     for (const hash of stored) {
       const last = used.has(hash) ? undefined : await this.connection.last(this.prefix + hash);
@@ -69,19 +76,19 @@ export class ValueStreams {
 
   private async saveUnsaved(): Promise<void> {
     const saves = [...this.unsaved].map(
-      ([hash, value]) =>
-        (value.saving ??= this.save(hash, value.text)
+      ([hash, unsaved]) =>
+        (unsaved.saving ??= this.save(hash, unsaved.value)
           .then(() => this.unsaved.delete(hash))
-          .finally(() => delete value.saving)),
+          .finally(() => delete unsaved.saving)),
     );
     await Promise.all(saves);
   }
 
   /** Writers that race store equal chunks, and a reader takes any of them. */
-  private async save(hash: string, text: string): Promise<void> {
+  private async save(hash: string, value: StoredValue): Promise<void> {
     const stream = this.prefix + hash;
-    const bytes = Buffer.from(text);
-    const count = Math.ceil(bytes.length / EVENT_BYTES_MAX);
+    const bytes = typeof value === 'string' ? Buffer.from(value) : value;
+    const count = Math.max(1, Math.ceil(bytes.length / EVENT_BYTES_MAX));
     const chunks = Array.from({ length: count }, (_, index) => {
       const data = bytes.subarray(index * EVENT_BYTES_MAX, (index + 1) * EVENT_BYTES_MAX);
       return binaryEvent({ type: CHUNK, data, metadata: { index, count } });
@@ -96,12 +103,14 @@ export class ValueStreams {
     for (const chunk of chunks) await this.connection.append(stream, 'any', [chunk]);
   }
 
-  private async find(hash: string): Promise<string | undefined> {
+  private async find(hash: string): Promise<StoredValue | undefined> {
     const chunks: Uint8Array[] = [];
     for await (const { type, data, metadata } of this.connection.forwards(this.prefix + hash, 0n)) {
       if (type !== CHUNK) continue;
       const { index, count } = metadata as { index: number; count: number };
-      if (index === chunks.length && chunks.push(data as Uint8Array) === count) return Buffer.concat(chunks).toString();
+      if (index !== chunks.length || chunks.push(data as Uint8Array) < count) continue;
+      const bytes = Buffer.concat(chunks);
+      return isBytesId(hash) ? bytes : bytes.toString();
     }
     return undefined;
   }

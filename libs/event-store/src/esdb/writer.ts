@@ -117,7 +117,7 @@ export class Writer {
       const metadata = layout.metadataOf(last);
       if (metadata?.whole !== undefined && metadata.index + 1 < metadata.count) {
         if (known[metadata.index]?.event.id !== last.id)
-          known = propose(metadata, await this.values.load(metadata.whole));
+          known = propose(metadata, await this.values.loadWhole(metadata.whole));
         await connection.append(streamId, last.revision, nextWrite(known.slice(metadata.index + 1)));
       } else if (!metadata && last.type === DELETED) {
         const data: Deletion = { streamId, before: Number(last.revision) };

@@ -20,6 +20,8 @@ export class Database {
   readonly place: string;
   readonly schema: string;
   private readonly pool: Pool;
+  /** A statement that must have succeeded before any change is sent. */
+  beforeChanges: string | undefined;
   private ending: Promise<void> | undefined;
 
   constructor({ url, place, namespace }: Address) {
@@ -45,7 +47,13 @@ export class Database {
   }
 
   /** Works like `value`, for a statement that takes the store's lock. It is still one round trip. */
-  change<T>(text: string, values: unknown[] = [], deadlineMs = QUERY_MS): Promise<T | undefined> {
+  async change<T>(text: string, values: unknown[] = [], deadlineMs = QUERY_MS): Promise<T | undefined> {
+    if (this.beforeChanges !== undefined) await this.transact(this.beforeChanges, [], QUERY_MS);
+    this.beforeChanges = undefined;
+    return this.transact(text, values, deadlineMs);
+  }
+
+  private transact<T>(text: string, values: unknown[], deadlineMs: number): Promise<T | undefined> {
     return this.use(async () => {
       const client = await this.pool.connect();
       const queries = [

@@ -1,4 +1,5 @@
-export const FORMAT = 1;
+/** Format 1 had no column for bytes, and other functions. It is read as it is, and upgraded before the first write. */
+export const FORMAT = 2;
 
 /** The first key of Eddy's advisory locks: "Eddy" in ASCII. */
 const LOCK_CLASS = 0x45646479;
@@ -16,9 +17,8 @@ export function keyOf(name: string): string {
  */
 export function setUpSql(namespace: string): string {
   const s = `"${namespace}"`;
-  const lock = `pg_advisory_xact_lock(${LOCK_CLASS}, hashtext('${namespace}'))`;
   return `DO $setup$ BEGIN
-    PERFORM ${lock};
+    PERFORM ${lockOf(namespace)};
     IF EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = '${namespace}' AND tablename = 'store_format') THEN RETURN; END IF;
     IF NOT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = '${namespace}') THEN CREATE SCHEMA ${s}; END IF;
 
@@ -39,14 +39,43 @@ export function setUpSql(namespace: string): string {
     CREATE TABLE ${s}.large_values (
       hash text PRIMARY KEY,
       serial bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
-      value text NOT NULL,
-      links text[]
+      value text,
+      links text[],
+      bytes bytea
     );
+    ${functionsSql(namespace)}
+  END $setup$`;
+}
 
+/**
+ * One statement that brings format 1 up to date, safely when several servers send it at once. It rewrites no rows.
+ * A server of format 1 that is still running loses the function that it writes with.
+ */
+export function upgradeSql(namespace: string): string {
+  const s = `"${namespace}"`;
+  return `DO $upgrade$ BEGIN
+    SET LOCAL lock_timeout = '10s';
+    PERFORM ${lockOf(namespace)};
+    IF (SELECT format FROM ${s}.store_format) >= ${FORMAT} THEN RETURN; END IF;
+    ALTER TABLE ${s}.large_values ALTER value DROP NOT NULL, ADD bytes bytea;
+    DROP FUNCTION ${s}.commit_appends, ${s}.delete_streams, ${s}.used_values, ${s}.sweep_values;
+    ${functionsSql(namespace)}
+    UPDATE ${s}.store_format SET format = ${FORMAT};
+  END $upgrade$`;
+}
+
+function lockOf(name: string): string {
+  return `pg_advisory_xact_lock(${LOCK_CLASS}, hashtext('${name}'))`;
+}
+
+function functionsSql(namespace: string): string {
+  const s = `"${namespace}"`;
+  const lock = lockOf(namespace);
+  return `
     -- Gives, for each append, null or the revision that it conflicts with. Gives null if a needed value was swept.
     CREATE FUNCTION ${s}.commit_appends(
       by uuid, streams text[], afters bigint[], counts integer[], versions integer[], ids text[], texts text[],
-      text_links text[], hashes text[], value_texts text[], value_links text[], needed text[]
+      text_links text[], hashes text[], value_texts text[], value_bytes bytea[], value_links text[], needed text[]
     ) RETURNS bigint[] LANGUAGE plpgsql SET lock_timeout = '10s' SET enable_seqscan = off AS $$
     DECLARE
       a record;
@@ -57,8 +86,9 @@ export function setUpSql(namespace: string): string {
       -- Held until the commit is visible, so that positions become visible in order.
       PERFORM ${lock};
       IF (SELECT count(*) FROM ${s}.large_values WHERE hash = ANY (needed)) < cardinality(needed) THEN RETURN NULL; END IF;
-      INSERT INTO ${s}.large_values (hash, value, links)
-        SELECT h, v, l::text[] FROM unnest(hashes, value_texts, value_links) AS given (h, v, l) ON CONFLICT DO NOTHING;
+      INSERT INTO ${s}.large_values (hash, value, bytes, links)
+        SELECT h, v, b, l::text[] FROM unnest(hashes, value_texts, value_bytes, value_links) AS given (h, v, b, l)
+        ON CONFLICT DO NOTHING;
       FOR a IN
         SELECT *, ${keyOf('stream')} AS key FROM unnest(streams, afters, counts, versions, ids, texts, text_links)
           AS given (stream, after, count, version, id, events, links)
@@ -107,6 +137,5 @@ export function setUpSql(namespace: string): string {
         WHERE hash IN (SELECT unnest(unused) EXCEPT SELECT ${s}.used_values(last_position, last_serial));
       GET DIAGNOSTICS removed = ROW_COUNT;
       RETURN removed;
-    END $$;
-  END $setup$`;
+    END $$;`;
 }

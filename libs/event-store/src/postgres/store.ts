@@ -3,10 +3,11 @@ import { LargeValues } from '../values/large-values.js';
 import { parsePosition } from '../positions.js';
 import type { Address } from '../store-address.js';
 import { newerFormat, unusable } from '../store-errors.js';
+import { isBytesId, type StoredValue } from '../stored-value.js';
 import { escapeName, unescapeName } from '../stream-names.js';
 import { Watches } from '../watches.js';
 import { Database } from './database.js';
-import { FORMAT, keyOf, setUpSql } from './schema.js';
+import { FORMAT, keyOf, setUpSql, upgradeSql } from './schema.js';
 import { Writer } from './writer.js';
 
 const WATCH_MS = 25;
@@ -33,6 +34,7 @@ export async function openPostgresStore(address: Address): Promise<EventStore> {
     await database.change(setUpSql(address.namespace));
     const format = (await database.value<number>(`SELECT format AS value FROM ${database.schema}.store_format`))!;
     if (format > FORMAT) throw newerFormat(address.place, format, FORMAT);
+    if (format < FORMAT) database.beforeChanges = upgradeSql(address.namespace);
     const store = new PostgresStore(database);
     await store.head();
     return store;
@@ -172,10 +174,11 @@ class PostgresStore implements EventStore {
     }
   }
 
-  private readonly loadValue = async (hash: string): Promise<string> => {
+  private readonly loadValue = async (hash: string): Promise<StoredValue> => {
     const { schema, place } = this.database;
-    const text = await this.database.value<string>(`SELECT value FROM ${schema}.large_values WHERE hash = $1`, [hash]);
-    if (text === undefined) throw unusable(place, `it is corrupt, and lacks the value ${hash}`);
-    return text;
+    const sql = `SELECT ${isBytesId(hash) ? 'bytes' : 'value'} AS value FROM ${schema}.large_values WHERE hash = $1`;
+    const value = await this.database.value<StoredValue>(sql, [hash]);
+    if (value === undefined) throw unusable(place, `it is corrupt, and lacks the value ${hash}`);
+    return value;
   };
 }

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as turn } from 'node:timers/promises';
 import { type Append, ConflictError } from '../event-store.js';
-import { type LargeValues, linkedHashes } from '../values/large-values.js';
+import type { LargeValues } from '../values/large-values.js';
 import { notJson } from '../store-errors.js';
+import { linksOf, type StoredValue } from '../stored-value.js';
 import { escapeName } from '../stream-names.js';
 import { WriteQueue } from '../write-queue.js';
 import type { Database } from './database.js';
@@ -21,7 +22,7 @@ interface Group {
   members: Queued[];
   texts: string[];
   /** The large values that are not known to be stored, by hash. */
-  values: Map<string, string>;
+  values: Map<string, StoredValue>;
 }
 
 /** Has one commit in flight. The appends that arrive meanwhile share the next. */
@@ -56,9 +57,9 @@ export class Writer {
     const group: Group = { members: [], texts: [], values: new Map() };
     let characters = 0;
     let taken = 0;
-    const save = (hash: string, text: string): void => {
-      group.values.set(hash, text);
-      characters += text.length;
+    const save = (hash: string, value: StoredValue): void => {
+      group.values.set(hash, value);
+      characters += value.length;
     };
     while (taken < Math.min(waiting.length, APPENDS_MAX) && characters < CHARACTERS_MAX) {
       const queued = waiting[taken++]!;
@@ -78,14 +79,15 @@ export class Writer {
   /** Says no if the group must be encoded and sent again. */
   private async commit({ members, texts, values }: Group): Promise<boolean> {
     const needed = new Set<string>();
-    const linksOf = (text: string): string | null => {
-      const hashes = linkedHashes(text);
+    const listLinks = (value: StoredValue): string | null => {
+      const hashes = linksOf(value);
       for (const hash of hashes) if (!values.has(hash)) needed.add(hash);
       return hashes.length > 0 ? `{${hashes.join()}}` : null;
     };
     const appends = members.map(({ append }) => append);
+    const stored = [...values.values()];
     const conflicts = await this.database.change<(string | null)[] | null>(
-      `SELECT ${this.database.schema}.commit_appends($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS value`,
+      `SELECT ${this.database.schema}.commit_appends($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) AS value`,
       [
         this.id,
         appends.map(({ stream }) => escapeName(stream)),
@@ -94,10 +96,11 @@ export class Writer {
         appends.map(({ version }) => version),
         appends.map(({ id }) => id),
         texts,
-        texts.map(linksOf),
+        texts.map(listLinks),
         [...values.keys()],
-        [...values.values()],
-        [...values.values()].map(linksOf),
+        stored.map((value) => (typeof value === 'string' ? value : null)),
+        stored.map((value) => (typeof value === 'string' ? null : value)),
+        stored.map(listLinks),
         [...needed],
       ],
     );

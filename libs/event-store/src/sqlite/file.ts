@@ -3,7 +3,8 @@ import { isBusy } from './errors.js';
 import { newerFormat, unusable } from '../store-errors.js';
 
 export const EVENTS_FILE = 'events.db';
-const FORMAT = 1;
+/** Format 1 has the same tables, but its large values are all text, and none has another as its base. */
+const FORMAT = 2;
 /** The id is "Eddy" in ASCII. */
 const APPLICATION_ID = 0x45646479;
 /** How long another process may hold the database before that is an error. */
@@ -57,8 +58,17 @@ export function openDatabase(path: string): Database.Database {
 
 function setUp(database: Database.Database, path: string): void {
   const empty = isEmpty(database, path);
-  database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL');
-  if (empty) database.transaction(() => isEmpty(database, path) && database.exec(SCHEMA)).immediate();
+  database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
+  if (!empty) return;
+  database.exec('PRAGMA journal_mode = WAL');
+  database.transaction(() => isEmpty(database, path) && database.exec(SCHEMA)).immediate();
+}
+
+/** Comes before a connection's first write, so that a backup or an older store that is only read stays as it is. */
+export function prepareToWrite(database: Database.Database): void {
+  const isOlder = (): boolean => (database.pragma('user_version', { simple: true }) as number) < FORMAT;
+  database.exec('PRAGMA journal_mode = WAL');
+  if (isOlder()) database.transaction(() => isOlder() && database.pragma(`user_version = ${FORMAT}`)).immediate();
 }
 
 /** Refuses a database that is not ours to change. */

@@ -13,6 +13,7 @@ import { Sweep } from './sweep.js';
 import { Tables } from './tables.js';
 import { Writer, type Change } from './writer.js';
 import { unusable } from '../store-errors.js';
+import type { StoredValue } from '../stored-value.js';
 import { WriteQueue } from '../write-queue.js';
 
 const WATCH_MS = 25;
@@ -225,10 +226,10 @@ export class SqliteStore implements EventStore {
     }
   }
 
-  private readonly loadValue = (hash: string): string => {
-    const text = this.use(({ tables }) => tables.value(hash));
-    if (text === undefined) throw unusable(this.path, `the file is corrupt, and lacks the value ${hash}`);
-    return text;
+  private readonly loadValue = (hash: string): StoredValue => {
+    const value = this.use(({ tables }) => tables.value(hash));
+    if (value === undefined) throw unusable(this.path, `the file is corrupt, and lacks the value ${hash}`);
+    return value;
   };
 
   /** Gives nothing while there is no database. */

@@ -1,4 +1,4 @@
-import { linkedHashes } from '../values/large-values.js';
+import { isBytesId, linksOf } from '../stored-value.js';
 import type { Tables } from './tables.js';
 
 /** Finds the large values in use. Most of that is done a page at a time, while others go on appending. */
@@ -26,12 +26,13 @@ export class Sweep {
     return unused.length;
   }
 
+  /** It does not recurse, since a chain of values and their bases can be very long. */
   private mark(text: string): void {
-    for (const hash of linkedHashes(text)) {
-      const value = this.used.has(hash) ? undefined : this.tables.value(hash);
-      if (value === undefined) continue;
+    const found = new Set(linksOf(text));
+    for (const hash of found) {
+      if (this.used.has(hash)) continue;
       this.used.add(hash);
-      this.mark(value);
+      if (!isBytesId(hash)) for (const inner of linksOf(this.tables.value(hash) ?? '[]')) found.add(inner);
     }
   }
 }

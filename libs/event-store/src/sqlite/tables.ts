@@ -1,5 +1,7 @@
 import type { Database, Statement } from 'better-sqlite3';
+import type { StoredValue } from '../stored-value.js';
 import { escapeName, unescapeName } from '../stream-names.js';
+import { prepareToWrite } from './file.js';
 
 /**
  * An index on stream and revision would dirty a page for every stream in a commit. So `revisions` is filled in bulk,
@@ -35,6 +37,7 @@ export interface Head {
 /** All the SQL. Each query is over by the time its method returns. */
 export class Tables {
   private readonly sql;
+  private isWritable = false;
 
   constructor(private readonly database: Database) {
     const run = (source: string): Statement => database.prepare(source);
@@ -82,6 +85,10 @@ export class Tables {
   }
 
   transaction<T>(mode: 'beginRead' | 'beginWrite', work: () => T): T {
+    if (mode === 'beginWrite' && !this.isWritable) {
+      prepareToWrite(this.database);
+      this.isWritable = true;
+    }
     this.sql[mode].run();
     try {
       const result = work();
@@ -179,12 +186,13 @@ export class Tables {
     return (this.sql.streamsBetween.all(after, last) as string[]).map(unescapeName);
   }
 
-  addValue(hash: string, text: string): void {
-    this.sql.addValue.run(hash, text);
+  /** SQLite keeps bytes as a BLOB, whatever the type of the column. */
+  addValue(hash: string, value: StoredValue): void {
+    this.sql.addValue.run(hash, value);
   }
 
-  value(hash: string): string | undefined {
-    return this.sql.value.get(hash) as string | undefined;
+  value(hash: string): StoredValue | undefined {
+    return this.sql.value.get(hash) as StoredValue | undefined;
   }
 
   hashes(): string[] {

@@ -3,6 +3,7 @@ import type { LargeValues } from '../values/large-values.js';
 import { codeOf } from './errors.js';
 import { type Head, type Tables, TAIL_MAX } from './tables.js';
 import { notJson } from '../store-errors.js';
+import type { StoredValue } from '../stored-value.js';
 
 const HEADS_MAX = 10_000;
 /** This is too short for another process to be run in, even synchronously. */
@@ -116,5 +117,5 @@ export class Writer {
     return after === expected && storedId === id;
   }
 
-  private readonly saveValue = (hash: string, text: string): void => this.tables.addValue(hash, text);
+  private readonly saveValue = (hash: string, value: StoredValue): void => this.tables.addValue(hash, value);
 }

@@ -38,8 +38,8 @@ interface KnownString {
   hash: string;
 }
 
-type Save = (hash: string, text: string) => void;
-type Load = (hash: string) => string | Promise<string>;
+type Save = (hash: string, value: string | Uint8Array) => void;
+type Load = (hash: string) => string | Uint8Array | Promise<string | Uint8Array>;
 
 /**
  * Turns events into text and back, keeping each large value once, under its hash.
@@ -179,7 +179,7 @@ export class LargeValues {
 
   private async fetch(hash: string, load: Load): Promise<unknown> {
     const { timesForgotten } = this;
-    const value = (await this.decode(await load(hash), load)) as string | object;
+    const value = (await this.decode((await load(hash)) as string, load)) as string | object;
     const fetchedMeanwhile = this.cached(hash);
     if (fetchedMeanwhile !== undefined) return fetchedMeanwhile;
     if (typeof value === 'string') {
