@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { commit, drawEvens, field } from './editor-actions.js';
 import { useStage } from './harness.js';
 import { press, runPage, sees } from './watching.js';
@@ -44,6 +45,23 @@ it('draws a flow, runs it, approves, watches it fail, steps back to an earlier i
   await sees(run.status, 'completed');
   await run.pick('approval_1');
   await sees(page.getByRole('complementary'), 'reused');
+});
+
+it('saves a binary value from its run, and shows none of its base64', async () => {
+  const page = await stage().open('/flows');
+  const file = { base64: btoa('<script>alert(1)</script>'), content_type: 'text/html', filename: 'résumé.html' };
+  await stage().client.flows.commit('keeps', 'nodes: [{id: start, type: start}]\noutputs: {files: inputs.files}');
+  await stage().client.runs.start('keeps', { id: 'kept', inputs: { files: { 'a/b': file } } }, { wait: 20 });
+  await page.goto('/runs/kept');
+  const outputs = runPage(page).section('Outputs');
+  await sees(outputs, '<résumé.html, text/html, 25 bytes>');
+  expect(await page.content()).not.toContain(file.base64);
+
+  const [saved] = await Promise.all([
+    page.waitForEvent('download'),
+    outputs.getByRole('button', { name: 'Download' }).click(),
+  ]);
+  expect([saved.suggestedFilename(), readFileSync(await saved.path(), 'base64')]).toEqual([file.filename, file.base64]);
 });
 
 it('finds a failed iteration, steps round it, and shares the moment', async () => {

@@ -41,9 +41,10 @@ export function clientText(): string {
 }
 
 function placesOf({ operation, method, path, fields }: Route): object {
-  const { text, headers, query, media } = operation.declaration.http ?? {};
+  const { text, headers, query, media, download } = operation.declaration.http ?? {};
   const hasBody = namesIn('body', fields).length > 0;
-  return { method, path, text, headers, query, hasBody: hasBody || undefined, givesText: media ? true : undefined };
+  const gives = media ? 'text' : download && 'download';
+  return { method, path, text, headers, query, hasBody: hasBody || undefined, gives };
 }
 
 function typeOf(schema: Described, named: Named): string {

@@ -6,6 +6,7 @@ import * as metrics from './operations/metrics.query.js';
 import * as keys from './organisations/keys.js';
 import * as organisations from './organisations/organisations.js';
 import * as values from './organisations/values.js';
+import * as download from './runs/download.query.js';
 import * as followRun from './runs/follow-run.query.js';
 import * as inspectQueries from './runs/inspect.queries.js';
 import * as runQueries from './runs/runs.queries.js';
@@ -16,7 +17,7 @@ import * as steerCommands from './runs/steer.commands.js';
 export const SECTIONS: Record<string, Operation[]> = {
   Flows: operationsIn(flowCommands, flowQueries, checkExpression),
   Runs: operationsIn(startCommands, runQueries, followRun, steerCommands),
-  Inspection: operationsIn(inspectQueries),
+  Inspection: operationsIn(inspectQueries, download),
   Organisations: operationsIn(keys, values, organisations),
   Operations: operationsIn(metrics),
 };

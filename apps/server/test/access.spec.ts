@@ -20,6 +20,7 @@ const BODIES: [RegExp, unknown][] = [
   [/^POST \/v1\/events/, { event: 'paid', correlation: '1' }],
   [/^POST \/v1\/keys/, { name: 'theirs', role: 'read' }],
 ];
+const QUERIES: Record<string, string> = { diff: '?from=1', scope: '?node=ask', download: '?path=/inputs/file' };
 
 let eddy: TestServer;
 let keyId: string;
@@ -36,7 +37,7 @@ function call(route: string, key: string | null) {
     .replace(':name', name)
     .replace(/:(id|run)/, id)
     .replace(':key', 'ask');
-  const query = route.endsWith('/diff') ? '?from=1' : route.endsWith('/scope') ? '?node=ask' : '';
+  const query = QUERIES[route.split('/').at(-1)!] ?? '';
   return eddy.call(path + query, { key, body: BODIES.find(([pattern]) => pattern.test(route))?.[1] });
 }
 
@@ -65,7 +66,8 @@ beforeAll(async () => {
   routes = eddy.server.routes.filter((route) => !OPEN.test(route));
   const { flows, runs, vars, secrets, keys } = eddy.client;
   await flows.commit('private_flow', FLOW);
-  await runs.start('private_flow', { id: 'private-run', inputs: { note: 'private-input' } });
+  const file = { base64: btoa('private-input'), content_type: 'text/plain' };
+  await runs.start('private_flow', { id: 'private-run', inputs: { note: 'private-input', file } });
   await vars.set('private_name', 'private-value');
   await secrets.set('private_name', 'private-value');
   keyId = (await keys.create('private-key', 'read')).id;

@@ -38,7 +38,7 @@ const fieldNames = (name: string) => (rpcs[name]!.requestType.type as any).field
 function requestFor(name: string, id: string) {
   const samples: Record<string, unknown> = {
     ...{ name: 'ours', id, run: id, key: 'ask', node: 'ask', from: 1, decision: 'approved', role: 'read' },
-    ...{ source: ASK, expression: '1', event: 'e', correlation: 'c', value: 'v', value_json: '1' },
+    ...{ source: ASK, expression: '1', event: 'e', correlation: 'c', value: 'v', value_json: '1', path: '/inputs' },
   };
   const { required = [] } = described(declarations.get(name)!.request);
   const needed = fieldNames(name).filter((field: string) => required.includes(field.replace(/_json$/, '')));
@@ -57,6 +57,18 @@ it('reads a big integer as a number, and gives it as text', async () => {
   await server.client.flows.commit('next', chain({}, { outputs: { id: 'inputs.id + 1' } }));
   const run = await call('StartRun', { name: 'next', inputs_json: '{"id": 9007199254740993}', wait: 30 });
   expect(run.outputs_json).toBe('{"id":"9007199254740994"}');
+});
+
+it('gives a binary value as bytes', async () => {
+  const file = { base64: 'AP+A', content_type: 'image/png' };
+  await server.client.flows.commit('keeps', chain({}));
+  const { id } = await server.client.runs.start('keeps', { inputs: { file } });
+  expect(await call('DownloadValue', { id, path: '/inputs/file' })).toEqual({
+    data: Buffer.from([0, 255, 128]),
+    content_type: 'image/png',
+    filename: 'file.png',
+  });
+  expect(await refusal('DownloadValue', { id, path: '/inputs/other' })).toBe('NOT_FOUND unknown_value');
 });
 
 it('starts, follows and approves a run, which REST sees the same', async () => {

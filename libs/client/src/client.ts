@@ -1,3 +1,4 @@
+import { downloadOf } from './download.js';
 import { follow, type LiveOptions } from './live.js';
 import { ROUTES, type Operations, type Role } from './operations.js';
 import type * as Api from './resources.js';
@@ -60,6 +61,9 @@ export class EddyClient {
     steps: (id: string, query: Api.Fields<'ListSteps', 'id'> = {}): Reply<'ListSteps'> =>
       this.#call('ListSteps', { ...query, id }),
     step: (id: string, key: string): Reply<'GetStep'> => this.#call('GetStep', { id, key }),
+    /** Gives the bytes of a binary value, such as `{ key: 'fetch', path: '/output/body' }`. */
+    download: (id: string, place: Api.Fields<'DownloadValue', 'id'>): Reply<'DownloadValue'> =>
+      this.#call('DownloadValue', { ...place, id }),
     iterations: (
       id: string,
       key: string,
@@ -132,7 +136,9 @@ export class EddyClient {
   ): Reply<Name> {
     const response = await request(this.options, name, fields, signal);
     if (response.status === 204) return undefined;
-    return (await (ROUTES[name].givesText ? response.text() : response.json())) as Operations[Name]['reply'];
+    const { gives } = ROUTES[name];
+    if (gives === 'download') return downloadOf(response);
+    return (await (gives === 'text' ? response.text() : response.json())) as Operations[Name]['reply'];
   }
 }
 

@@ -1,4 +1,6 @@
 export { createClient, EddyClient, type WaitOptions } from './client.js';
+/** @internal */
+export { filenameOf, isDownloadable, type Downloadable } from './download.js';
 export type { LiveOptions } from './live.js';
 export type * from './operations.js';
 export type * from './resources.js';

@@ -108,6 +108,12 @@ export interface Approval {
   payload_schema: json.JsonObject | null;
 }
 
+export interface Download {
+  data: Uint8Array<ArrayBuffer>;
+  content_type: string;
+  filename: string;
+}
+
 export interface Audit {
   run: {
     id: string;
@@ -539,6 +545,20 @@ export interface Operations {
     };
     reply: engine.RunView;
   };
+  /** Download a binary value of a run. */
+  DownloadValue: {
+    request: {
+      /** The run's id. */
+      id: string;
+      /** A JSON Pointer that starts with `/inputs`, `/outputs` or `/vars`, or with `key`, `/output` or `/params`. */
+      path: string;
+      /** An execution's key, such as `apply#2`. */
+      key?: string;
+      /** Reads `/vars` as the moment after this event shows them. */
+      at?: number;
+    };
+    reply: Download;
+  };
   /** Get a run's audit trace. */
   GetAudit: {
     request: {
@@ -792,7 +812,7 @@ export const ROUTES: Record<keyof Operations, Route> = {
     headers: { if_match: 'If-Match', if_none_match: 'If-None-Match' },
   },
   DiffFlow: { method: 'GET', path: '/v1/flows/:name/diff' },
-  ExportFlow: { method: 'GET', path: '/v1/flows/:name/export', givesText: true },
+  ExportFlow: { method: 'GET', path: '/v1/flows/:name/export', gives: 'text' },
   GetFlow: { method: 'GET', path: '/v1/flows/:name' },
   GetScope: { method: 'GET', path: '/v1/flows/:name/scope' },
   ListFlows: { method: 'GET', path: '/v1/flows' },
@@ -821,6 +841,7 @@ export const ROUTES: Record<keyof Operations, Route> = {
     hasBody: true,
   },
   StepRun: { method: 'POST', path: '/v1/runs/:id/step' },
+  DownloadValue: { method: 'GET', path: '/v1/runs/:id/download', gives: 'download' },
   GetAudit: { method: 'GET', path: '/v1/runs/:id/audit' },
   GetMoment: { method: 'GET', path: '/v1/runs/:id/moment' },
   GetStep: { method: 'GET', path: '/v1/runs/:id/steps/:key' },
@@ -842,5 +863,5 @@ export const ROUTES: Record<keyof Operations, Route> = {
   SetSecret: { method: 'PUT', path: '/v1/secrets/:name', hasBody: true },
   SetVar: { method: 'PUT', path: '/v1/vars/:name', hasBody: true },
   UpdateOrganisation: { method: 'PATCH', path: '/v1/organisations/:name', hasBody: true },
-  GetMetrics: { method: 'GET', path: '/metrics', givesText: true },
+  GetMetrics: { method: 'GET', path: '/metrics', gives: 'text' },
 };

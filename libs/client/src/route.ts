@@ -11,8 +11,8 @@ export interface Route {
   query?: string[];
   /** The remaining fields go in a JSON body, and not in the query. */
   hasBody?: boolean;
-  /** The reply is text, and not JSON. */
-  givesText?: boolean;
+  /** What the reply is, if it is not JSON. */
+  gives?: 'text' | 'download';
 }
 
 export interface Placed {

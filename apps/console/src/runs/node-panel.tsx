@@ -110,12 +110,16 @@ function Execution({ step }: { step: Step }): ReactNode {
       {planned?.type === 'branch' && isJsonObject(output) && <Cases branch={planned} output={output} />}
       {params && (
         <Section title="Parameters">
-          <JsonView value={params} />
+          <JsonView value={params} place={{ id: run.id, key, path: '/params' }} />
         </Section>
       )}
       {output !== null && (
         <Section title="Output">
-          <JsonView value={output} depth={planned && 'body' in planned ? 1 : 2} />
+          <JsonView
+            value={output}
+            place={{ id: run.id, key, path: '/output' }}
+            depth={planned && 'body' in planned ? 1 : 2}
+          />
         </Section>
       )}
       {attempt_log.length > 0 && <Attempts log={attempt_log} began={Date.parse(step.started_at)} />}

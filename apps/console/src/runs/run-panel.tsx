@@ -56,11 +56,11 @@ export function RunPanel(): ReactNode {
         />
         {run.outputs && (
           <Section title="Outputs">
-            <JsonView value={run.outputs} />
+            <JsonView value={run.outputs} place={{ id: run.id, path: '/outputs' }} />
           </Section>
         )}
         <Section title="Inputs">
-          <JsonView value={source.inputs} depth={1} />
+          <JsonView value={source.inputs} place={{ id: run.id, path: '/inputs' }} depth={1} />
         </Section>
         {source.plan.nodes.some(({ type }) => type === 'subflow') && <Children />}
       </div>

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { placeWithin } from '../ui/binary-value.js';
 import { JsonView } from '../ui/json-view.js';
 import { Section } from './parts.js';
 import { useInspection } from './use-run.js';
@@ -6,7 +7,8 @@ import { brief } from './words.js';
 
 /** Shows `run.vars` as the iteration in view sees it, with what the event has just changed. */
 export function Variables(): ReactNode {
-  const { vars, changes } = useInspection().moment;
+  const { run, vars, changes } = useInspection().moment;
+  const place = { id: run.id, at: run.revision, path: '/vars' };
   const entries = Object.entries(vars);
   return (
     <Section title="Variables">
@@ -25,7 +27,7 @@ export function Variables(): ReactNode {
                 )}
                 <strong>{brief(value)}</strong>
               </summary>
-              <JsonView value={value} depth={1} />
+              <JsonView value={value} place={placeWithin(place, name)} depth={1} />
             </details>
           );
         })}

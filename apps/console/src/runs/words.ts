@@ -1,4 +1,6 @@
+import { isDownloadable } from '#libs/client';
 import type { Json } from '#libs/json';
+import { binaryName } from '../ui/binary-name.js';
 
 const BRIEF_LENGTH = 80;
 
@@ -23,7 +25,7 @@ export function durationOf({ started_at, ended_at }: { started_at: string; ended
 
 /** Writes a value on one short line. */
 export function brief(value: Json | undefined, length = BRIEF_LENGTH): string {
-  const text = JSON.stringify(value) ?? 'nothing';
+  const text = JSON.stringify(value, (_, item: Json) => (isDownloadable(item) ? binaryName(item) : item)) ?? 'nothing';
   return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
 }
 

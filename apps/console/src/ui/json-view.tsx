@@ -1,14 +1,22 @@
 import { ChevronDown, ChevronRight, Copy } from 'lucide-react';
 import { useMemo, useState, type ReactNode } from 'react';
+import { isDownloadable } from '#libs/client';
 import { useAction } from '../shell/use-query.js';
+import { BinaryValue, placeWithin, type Place } from './binary-value.js';
 import { IconButton } from './button.js';
 import { toast } from './toasts.js';
 
 const ENTRIES_AT_ONCE = 100;
 const CHARACTERS_AT_ONCE = 2000;
 
+interface ValueProps {
+  value: unknown;
+  /** A binary value within a value that has a place is downloaded from its run. */
+  place?: Place;
+}
+
 /** Shows a value as a tree, open to `depth` levels. What is closed, or far down a long list, is not rendered. */
-export function JsonView({ value, depth = 2 }: { value: unknown; depth?: number }): ReactNode {
+export function JsonView({ value, place, depth = 2 }: ValueProps & { depth?: number }): ReactNode {
   const [copy] = useAction(async () => {
     await navigator.clipboard.writeText(JSON.stringify(value, null, 2));
     toast('Copied');
@@ -16,21 +24,22 @@ export function JsonView({ value, depth = 2 }: { value: unknown; depth?: number 
   return (
     <div className="json">
       {isSecureContext && <IconButton icon={Copy} label="Copy as JSON" onClick={copy} />}
-      <Entry value={value} depth={depth} />
+      <Entry value={value} place={place} depth={depth} />
     </div>
   );
 }
 
-function Entry({ name, value, depth }: { name?: string; value: unknown; depth: number }): ReactNode {
+function Entry({ name, value, place, depth }: ValueProps & { name?: string; depth: number }): ReactNode {
   const [open, setOpen] = useState(depth > 0);
   const [shown, setShown] = useState(ENTRIES_AT_ONCE);
   const label = name !== undefined && <span className="json-key">{name}: </span>;
   const keys = useMemo(() => (typeof value === 'object' && value !== null ? Object.keys(value) : []), [value]);
-  if (keys.length === 0) {
+  const binary = useMemo(() => isDownloadable(value) && value, [value]);
+  if (binary || keys.length === 0) {
     return (
       <div className="json-leaf">
         {label}
-        <Scalar value={value} />
+        {binary ? <BinaryValue value={binary} place={place} /> : <Scalar value={value} />}
       </div>
     );
   }
@@ -45,7 +54,13 @@ function Entry({ name, value, depth }: { name?: string; value: unknown; depth: n
       {open && (
         <div className="json-children">
           {keys.slice(0, shown).map((key) => (
-            <Entry key={key} name={key} value={(value as Record<string, unknown>)[key]} depth={depth - 1} />
+            <Entry
+              key={key}
+              name={key}
+              value={(value as Record<string, unknown>)[key]}
+              place={placeWithin(place, key)}
+              depth={depth - 1}
+            />
           ))}
           <More left={keys.length - shown} onClick={() => setShown(shown * 3)} />
         </div>

@@ -21,6 +21,8 @@ export interface HttpOptions<Input = never, Result = never> {
   text?: string;
   /** The content type of a reply that is text. */
   media?: string;
+  /** The reply is a `Download`, and is sent as a file. */
+  download?: true;
   /** Gives a status or headers that depend on the result. */
   head?: (result: Result, input: Input) => { status?: number; headers?: Record<string, string> };
   /** Describes each further status that `head` may give. */

@@ -4,10 +4,10 @@ import { StoreError } from '#libs/event-store';
 import { Refusal } from '#libs/runtime';
 
 const CODES_BY_STATUS = {
-  400: ['usage', 'bad_body'],
+  400: ['usage', 'bad_body', 'not_binary'],
   401: ['unauthorised'],
   402: ['no_credits'],
-  403: ['forbidden'],
+  403: ['forbidden', 'masked'],
   404: [
     'not_found',
     'unknown_run',
@@ -15,6 +15,7 @@ const CODES_BY_STATUS = {
     'unknown_version',
     'unknown_step',
     'unknown_node',
+    'unknown_value',
     'unknown_key',
     'unknown_secret',
     'unknown_variable',

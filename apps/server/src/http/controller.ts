@@ -2,6 +2,7 @@ import { Controller, RequestMapping, RequestMethod, Res, type Type } from '@nest
 import { RouteConfig } from '@nestjs/platform-fastify';
 import { ApiExcludeController } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
+import type { Download } from '#libs/client';
 import { Bus } from '../bus/bus.js';
 import type { Feed } from '../bus/message.js';
 import type { Operation } from '../bus/operation.js';
@@ -9,12 +10,13 @@ import { Log } from '../core/log.js';
 import { BodyPipe, Call } from './body.pipe.js';
 import { MessagePipe } from './message.pipe.js';
 import { routeOf } from './route.js';
+import { sendDownload } from './send-download.js';
 import { sendFeed } from './send-feed.js';
 
 /** The controller of one operation. `openapi.ts` describes its route, so Swagger's scanner leaves it out. */
 export function controllerOf(operation: Operation): Type {
   const route = routeOf(operation);
-  const { stream, http: { anyQuery, media, head } = {} } = operation.declaration;
+  const { stream, http: { anyQuery, media, download, head } = {} } = operation.declaration;
 
   @ApiExcludeController()
   @Controller()
@@ -32,6 +34,7 @@ export function controllerOf(operation: Operation): Type {
     ): Promise<void> {
       const result = await this.bus.send(message);
       if (stream) return sendFeed(result as Feed, reply, this.log);
+      if (download) return sendDownload(result as Download, reply);
       const { status = route.status, headers } = head?.(result, message.input) ?? {};
       if (headers) reply.headers(headers);
       if (media) reply.type(media);

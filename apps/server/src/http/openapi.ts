@@ -47,9 +47,8 @@ function documentOf(app: INestApplication, version: string): OpenAPIObject {
 function operationOf({ operation, status, fields }: Route, components: Components): object {
   const { summary, role, firstOrganisation, reply, stream, http = {} } = operation.declaration;
   const media = stream ? FEED_TYPE : http.media?.split(';')[0];
-  const content = media
-    ? { [media]: {} }
-    : reply && { 'application/json': { schema: schemaOf(described(reply), components) } };
+  const other = media ? { [media]: {} } : http.download && { '*/*': { schema: { type: 'string', format: 'binary' } } };
+  const content = other ?? (reply && { 'application/json': { schema: schemaOf(described(reply), components) } });
   const problem = { 'application/problem+json': { schema: schemaOf(described(Problem), components) } };
   const statuses = Object.entries({ [status]: 'Done.', ...http.otherStatuses });
   return {

@@ -11,9 +11,14 @@ const KEY_MAX = 200;
 
 const verdicts = new LRUCache<string, boolean>({ max: 10_000 });
 
-/** Gives the value under a key as it may be shown. Null and booleans give nothing away. */
+/** Tells whether a key hides its whole value. Null and booleans give nothing away. */
+export function isMaskedUnder(key: string, value: Json): boolean {
+  return value !== null && typeof value !== 'boolean' && isSensitive(key);
+}
+
+/** Gives the value under a key as it may be shown. */
 export function maskUnder(key: string, value: Json): Json {
-  return value !== null && typeof value !== 'boolean' && isSensitive(key) ? MASK : mask(value);
+  return isMaskedUnder(key, value) ? MASK : mask(value);
 }
 
 /** Masks the sensitive values within a value, and copies only the parts that change. */

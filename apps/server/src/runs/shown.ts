@@ -22,8 +22,12 @@ export function shownState(state: RunState, waitingMax?: number): RunView {
 }
 
 /** A flow's author chose its `outputs`, so they are shown. A child's are masked, as the output of a step in its parent. */
+export function masksOutputs(run: RunView): boolean {
+  return run.parent !== null;
+}
+
 export function shownRun(run: RunView): RunView {
-  return { ...run, vars: mask(run.vars), outputs: run.parent ? mask(run.outputs) : run.outputs };
+  return { ...run, vars: mask(run.vars), outputs: masksOutputs(run) ? mask(run.outputs) : run.outputs };
 }
 
 export function shownStep(step: Step): Step {

@@ -14,6 +14,7 @@ export const json = wire(z.custom<Json>(), { ts: 'json.Json' });
 export const mapping = opaque<JsonObject>('json.JsonObject');
 /** An integer that may not fit in 32 bits. */
 export const bigCount = wire(z.int(), { proto: 'double' });
+export const bytes = wire(z.custom<Uint8Array<ArrayBuffer>>(), { proto: 'bytes', ts: 'Uint8Array<ArrayBuffer>' });
 /** A flag that is either true or absent. */
 export const mark = z.literal(true).optional();
 
