@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { MASK } from '#libs/engine';
 import { isContainer, setKey, type Json, type JsonObject } from '#libs/json';
 
@@ -8,8 +7,10 @@ const SENSITIVE =
 /** This matches a key that only tells something about a credential, such as `token_count`. */
 const ABOUT = /(count|limit|usage|length|type|name|expiresat|expiresin)$/;
 const KEY_MAX = 200;
+const VERDICTS_MAX = 10_000;
 
-const verdicts = new LRUCache<string, boolean>({ max: 10_000 });
+/** Every key of every reply is looked up here, so the map is emptied when full and keeps no order of use. */
+const verdicts = new Map<string, boolean>();
 
 /** Tells whether a key hides its whole value. Null and booleans give nothing away. */
 export function isMaskedUnder(key: string, value: Json): boolean {
@@ -36,8 +37,9 @@ export function mask<Value extends Json>(value: Value): Value {
   const object: JsonObject = value;
   let copy: JsonObject | undefined;
   for (const key in object) {
-    const shown = object[key] === undefined ? undefined : maskUnder(key, object[key]);
-    if (shown !== object[key]) setKey((copy ??= { ...object }), key, shown!);
+    const item = object[key];
+    const shown = item === undefined ? undefined : maskUnder(key, item);
+    if (shown !== item) setKey((copy ??= { ...object }), key, shown!);
   }
   return (copy ?? object) as Value;
 }
@@ -47,6 +49,7 @@ function isSensitive(key: string): boolean {
   if (verdict === undefined) {
     const letters = key.toLowerCase().replace(/[^a-z]/g, '');
     verdict = SENSITIVE.test(letters) && !ABOUT.test(letters);
+    if (verdicts.size === VERDICTS_MAX) verdicts.clear();
     if (key.length <= KEY_MAX) verdicts.set(key, verdict);
   }
   return verdict;
