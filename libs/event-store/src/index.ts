@@ -7,3 +7,4 @@ export { backUpSqliteStore } from './sqlite/backup.js';
 export { hasSqliteStore, openMemoryStore, openSqliteStore } from './sqlite/store.js';
 export { parseAddress } from './store-address.js';
 export { WriteQueue } from './write-queue.js';
+export { markAsStateOf } from './values/growth.js';

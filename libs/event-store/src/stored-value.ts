@@ -1,4 +1,4 @@
-import { linkedHashes } from './values/large-values.js';
+import { linkedHashes } from './values/links.js';
 
 /** A large value as a store keeps it: encoded text, or bytes. */
 export type StoredValue = string | Uint8Array;

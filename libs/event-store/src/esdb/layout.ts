@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { JSONEventData } from '@eventstore/db-client';
 import { LRUCache } from 'lru-cache';
 import type { StoredEvent } from '../event-store.js';
-import type { Link } from '../values/large-values.js';
+import type { Link } from '../values/links.js';
 import { escapeName, unescapeName } from '../stream-names.js';
 import type { Recorded } from './connection.js';
 

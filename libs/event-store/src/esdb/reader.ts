@@ -1,5 +1,6 @@
 import type { Batch, PositionedBatch, StoredEvent } from '../event-store.js';
-import { hashesIn, LargeValues } from '../values/large-values.js';
+import { LargeValues } from '../values/large-values.js';
+import { hashesIn } from '../values/links.js';
 import type { Connection, Recorded } from './connection.js';
 import type { Layout, Metadata } from './layout.js';
 import type { ValueStreams } from './value-streams.js';

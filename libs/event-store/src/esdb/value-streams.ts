@@ -34,7 +34,7 @@ export class ValueStreams {
     }
     let text: string;
     try {
-      text = this.encoder.encode(events, (hash, value) => this.unsaved.set(hash, { value }));
+      text = this.encoder.encode(stream, events, (hash, value) => this.unsaved.set(hash, { value }));
     } catch (cause) {
       throw notJson(stream, cause);
     }

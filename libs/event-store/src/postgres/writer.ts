@@ -64,7 +64,7 @@ export class Writer {
     while (taken < Math.min(waiting.length, APPENDS_MAX) && characters < CHARACTERS_MAX) {
       const queued = waiting[taken++]!;
       try {
-        const text = this.values.encode(queued.append.events, save);
+        const text = this.values.encode(queued.append.stream, queued.append.events, save);
         characters += text.length;
         group.texts.push(text);
         group.members.push(queued);

@@ -101,7 +101,7 @@ export class Writer {
 
     let text: string;
     try {
-      text = this.values.encode(events, this.saveValue);
+      text = this.values.encode(stream, events, this.saveValue);
     } catch (cause) {
       if (codeOf(cause).startsWith('SQLITE_')) throw cause;
       return notJson(stream, cause);

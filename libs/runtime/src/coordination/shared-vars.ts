@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { markAsStateOf } from '#libs/event-store';
 import { jsonBytes, type Json, type JsonObject } from '#libs/json';
 import { Refusal } from '../refusal.js';
 import { CheckpointedStream } from './checkpointed-stream.js';
@@ -14,6 +16,9 @@ export class SharedVars extends CheckpointedStream<VarEvent, VarsState> {
   /** This stays the same object until something changes, so that the store knows a large one by identity. */
   #object: JsonObject | undefined;
 
+  /** This tells the store which objects are states of the same variables, so that it stores only what has changed. */
+  readonly #identity = randomUUID();
+
   constructor(store: Streams) {
     super(store, 'vars');
   }
@@ -21,7 +26,8 @@ export class SharedVars extends CheckpointedStream<VarEvent, VarsState> {
   /** The object that it gives is never changed afterwards. */
   async all(): Promise<JsonObject> {
     await this.sync();
-    return (this.#object ??= Object.fromEntries(this.#values));
+    if (!this.#object) markAsStateOf(this.#identity, (this.#object = Object.fromEntries(this.#values)));
+    return this.#object;
   }
 
   async set(name: string, value: Json): Promise<void> {
