@@ -29,6 +29,13 @@ export interface PositionedBatch extends Batch {
   position: string;
 }
 
+export interface ReadAllOptions {
+  after?: string;
+  prefix?: string;
+  /** The reader has no use for these fields of events, such as `a` or `a.b`, so their large values may come as null. */
+  unneeded?: ReadonlySet<string>;
+}
+
 export interface EventStore {
   /**
    * Resolves once all the events are durable; otherwise none is stored, or the outcome is unknown.
@@ -45,7 +52,7 @@ export interface EventStore {
   read<E extends StoredEvent>(stream: string, after?: number): AsyncIterable<Batch<E>>;
 
   /** Everything committed after a position, or from the beginning, in commit order, up to the present. */
-  readAll(options?: { after?: string; prefix?: string }): AsyncIterable<PositionedBatch>;
+  readAll(options?: ReadAllOptions): AsyncIterable<PositionedBatch>;
 
   /** The position of the last batch that `readAll` would give now, or '' when there is none. */
   head(): Promise<string>;

@@ -123,6 +123,17 @@ describe('the data folder', () => {
     expect(statSync(file).size / (64 * 50)).toBeLessThan(600);
   });
 
+  it('leaves out the large values of the fields that a reader of all does not need, and no others', async () => {
+    const large = 'x'.repeat(5000);
+    const event = { type: 'e', a: large, b: { a: large, c: large, d: 'small' } };
+    await fill([{ ...appendOf('a', 0), events: [event as any] }]);
+    const store = openSqliteStore(folder);
+    const read = [];
+    for await (const { events } of store.readAll({ unneeded: new Set(['a', 'b.c', 'b.d']) })) read.push(...events);
+    expect(read).toEqual([{ type: 'e', a: null, b: { a: large, c: null, d: 'small' } }]);
+    await store.close();
+  });
+
   it('holds a large value once, whichever connection or copy it comes from', async () => {
     const large = () => ({ text: 'x'.repeat(1e6), list: range(100_000) });
     const value = large();

@@ -56,8 +56,12 @@ export function copyWith(value: Json, convert: (big: BigInteger) => unknown): un
     return items;
   }
   if (value instanceof BigInteger) return convert(value);
-  const copy: Record<string, unknown> = {};
-  for (const key of Object.keys(value)) setKey(copy, key, copyWith(value[key]!, convert));
+  // A spread copies the whole shape at once, which is several times as fast as adding key after key.
+  const copy: Record<string, unknown> = { ...value };
+  for (const key in value) {
+    const item = value[key];
+    if (typeof item === 'object' && item !== null) setKey(copy, key, copyWith(item, convert));
+  }
   return copy;
 }
 

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import { makeDataFolder } from '../data-folder.js';
-import type { Append, Batch, EventStore, PositionedBatch, StoredEvent } from '../event-store.js';
+import type { Append, Batch, EventStore, PositionedBatch, ReadAllOptions, StoredEvent } from '../event-store.js';
 import { StoreError } from '../event-store.js';
 import { LargeValues } from '../values/large-values.js';
 import { parsePosition } from '../positions.js';
@@ -102,14 +102,14 @@ export class SqliteStore implements EventStore {
     }
   }
 
-  async *readAll(options: { after?: string; prefix?: string } = {}): AsyncIterable<PositionedBatch> {
-    const { after: start = '', prefix = '' } = options;
+  async *readAll(options: ReadAllOptions = {}): AsyncIterable<PositionedBatch> {
+    const { after: start = '', prefix = '', unneeded } = options;
     let reached = Number(parsePosition(start, this.path));
     const last = this.use(({ tables }) => tables.lastPosition()) ?? 0;
     for (;;) {
       const page = this.use(({ tables }) => tables.allPage(reached, last, prefix));
       for (const [position, after, , version, , text, stream] of page?.rows ?? []) {
-        const events = await this.decode(text, position);
+        const events = await this.decode(text, position, unneeded);
         if (events) yield { stream, after, version, events, position: String(position) };
         reached = position;
       }
@@ -217,9 +217,13 @@ export class SqliteStore implements EventStore {
   }
 
   /** Gives nothing for an append that was removed, and its values swept, after its page was read. */
-  private async decode<E extends StoredEvent>(text: string, position: number): Promise<E[] | undefined> {
+  private async decode<E extends StoredEvent>(
+    text: string,
+    position: number,
+    unneeded?: ReadAllOptions['unneeded'],
+  ): Promise<E[] | undefined> {
     try {
-      return (await this.values.decode(text, this.loadValue)) as E[];
+      return (await this.values.decode(text, this.loadValue, unneeded)) as E[];
     } catch (error) {
       if (this.idAt(String(position)) === undefined) return undefined;
       throw error instanceof StoreError ? error : unusable(this.path, 'the file is corrupt', false, error);

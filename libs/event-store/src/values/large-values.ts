@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { BigInteger } from '#libs/json';
 import { emptyLike, Growers, withAdded, type Addition, type Large } from './growth.js';
 import { ReadValues, StoredIds } from './known-values.js';
-import { BIG_INTEGER, type Encoded, type Growth, type Link } from './links.js';
+import { BIG_INTEGER, without, type Encoded, type Growth, type Link } from './links.js';
 
 /** Past about this many characters of JSON, a value is stored on its own. */
 const INLINE_MAX = 2048;
@@ -55,8 +55,9 @@ export class LargeValues {
   }
 
   /** Every use of one large value gives the same object, which must not be changed. */
-  async decode(text: string, load: Load): Promise<unknown> {
-    return this.restore(JSON.parse(text) as Encoded, load);
+  async decode(text: string, load: Load, unneeded?: ReadonlySet<string>): Promise<unknown> {
+    const [rest, link] = JSON.parse(text) as Encoded;
+    return this.restore([rest, link && unneeded ? without(link, unneeded) : link], load);
   }
 
   /** Does the same for a text that is already parsed. */

@@ -23,6 +23,18 @@ export function linkedHashes(text: string): string[] {
   return growth?.base === undefined ? hashesIn(link) : [growth.base, ...hashesIn(link)];
 }
 
+/** Takes the link of a list of events, and leaves out what lies in these fields. Gives nothing if no link is left. */
+export function without(link: Link, fields: ReadonlySet<string>, path?: string): Link | undefined {
+  if (!Array.isArray(link)) return link;
+  const kept: typeof link = [];
+  for (const [key, inner] of link) {
+    const field = path === undefined ? '' : path === '' ? `${key}` : `${path}.${key}`;
+    const left = fields.has(field) ? undefined : without(inner, fields, field);
+    if (left !== undefined) kept.push([key, left]);
+  }
+  return kept.length > 0 ? kept : undefined;
+}
+
 export function hashesIn(link: Link | null | undefined): string[] {
   if (!link) return [];
   return typeof link === 'string' ? [link] : link.flatMap(([, inner]) => hashesIn(inner));

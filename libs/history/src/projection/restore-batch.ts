@@ -2,9 +2,13 @@ import { isFact, type RunEvent } from '#libs/engine';
 import type { EventStore, PositionedBatch, StoredEvent } from '#libs/event-store';
 import { parseStream } from '#libs/runtime';
 
-/** Users' values, which no table holds more than the beginning of. Any other field is needed whole. */
-const VALUES =
-  /^(inputs|request|vars|previous|params|late|output|writes|undo|items|data|value|payload|prompt)$|\.(outputs|message)$/;
+/** These fields of a run's events hold users' values that no table has any part of. */
+export const UNPROJECTED = new Set(
+  'inputs request vars previous params late output writes undo items data value payload ending.outputs'.split(' '),
+);
+
+/** No table holds more than the beginning of these fields. Any other field is needed whole. */
+const TEXTS = /^prompt$|\.message$/;
 
 /** An event of the topic names its fields that were too large for it. */
 type Relayed = StoredEvent & { cut?: string[] };
@@ -13,7 +17,7 @@ type Relayed = StoredEvent & { cut?: string[] };
 export function isPartial({ stream, after, events }: PositionedBatch): boolean {
   // A decision has the time of the last fact before it.
   const lacksTime = after > 0 && !beginsWithFact(events);
-  const isCut = events.some(({ cut }: Relayed) => cut?.some((field) => !VALUES.test(field)));
+  const isCut = events.some(({ cut }: Relayed) => cut?.some((field) => !UNPROJECTED.has(field) && !TEXTS.test(field)));
   return (lacksTime || isCut) && parseStream(stream).kind === 'run';
 }
 

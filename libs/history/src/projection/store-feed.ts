@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { EventStore } from '#libs/event-store';
 import { Changes } from './changes.js';
 import type { Projection } from './projection.js';
-import { isPartial, restoreBatch } from './restore-batch.js';
+import { isPartial, restoreBatch, UNPROJECTED } from './restore-batch.js';
 
 /** Brings events to a projection. */
 export interface Feed {
@@ -67,7 +67,7 @@ export class StoreFeed implements Feed {
     let to = from;
     let changes = new Changes();
     let events = 0;
-    for await (const batch of this.store.readAll({ after: from || undefined })) {
+    for await (const batch of this.store.readAll({ after: from || undefined, unneeded: UNPROJECTED })) {
       if (to !== from && batch.position !== to && isEnough(events)) {
         yield { from, to, changes };
         [from, changes, events] = [to, new Changes(), 0];

@@ -12,7 +12,7 @@ import { Refusal } from '../refusal.js';
 import { keyedId, refuseIfPruned } from '../retention/tombstones.js';
 import { checkRunId, newRunId } from '../run-id.js';
 import type { Streams } from '../streams/organisation-store.js';
-import { demandSameInputs, inputsFor } from './run-inputs.js';
+import { demandSameInputs, inputsFor, sharingInputs } from './run-inputs.js';
 
 export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | 'scheduled_at' | 'breakpoints'> {
   id?: string;
@@ -25,7 +25,7 @@ export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | '
 }
 
 /** A new run as its caller asks for it. Without an id it gets one. */
-type Request = Omit<NewRun, 'id' | 'bundle' | 'inputs'> & { id: string | undefined; inputs: unknown };
+type Launch = Omit<NewRun, 'id' | 'bundle' | 'inputs'> & { id: string | undefined; inputs: unknown };
 
 export interface LauncherOptions {
   store: Streams;
@@ -83,19 +83,20 @@ export class Launcher {
   /** This is the one way in for starts and retries. If someone else has just taken the id, it gives their run. */
   async launch(
     bundle: PlanBundle,
-    request: Request,
+    given: Launch,
     options: { recall?: Recall; alwaysQueue?: boolean },
   ): Promise<HostedRun> {
     const { handlers, programs, factory } = this.options;
-    const { id = this.#newId(), plan, breakpoints } = request;
-    const inputs = inputsFor(bundle.plans[plan]!, request.inputs);
+    const { id = this.#newId(), plan, breakpoints } = given;
+    const inputs = inputsFor(bundle.plans[plan]!, given.inputs);
     demandHandlers(bundle, handlers);
     const hash = await programs.pin(bundle);
     const program = await programs.load(hash, plan);
     const unknown = breakpoints?.find((node) => !program.nodes.has(node));
     if (unknown !== undefined)
       throw Refusal.of('usage', `The breakpoint ${unknown} is not a node of ${program.plan.name}.`);
-    return this.#accepted(await factory.create(program, { ...request, id, inputs, bundle: hash }, options));
+    const fields = { ...given, id, inputs, request: sharingInputs(given.request, given.inputs, inputs), bundle: hash };
+    return this.#accepted(await factory.create(program, fields, options));
   }
 
   /** Answers a repeated start or retry as the first one was answered. */

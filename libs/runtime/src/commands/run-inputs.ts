@@ -1,5 +1,5 @@
 import { type RunStarted } from '#libs/engine';
-import { sameJson, type JsonObject } from '#libs/json';
+import { isContainer, isJsonObject, sameJson, setKey, type JsonObject } from '#libs/json';
 import { checkInputs, type Plan } from '#libs/flow';
 import { Refusal } from '../refusal.js';
 
@@ -17,4 +17,17 @@ export function demandSameInputs(start: RunStarted, plan: Plan, given: unknown):
     'conflict',
     `The run ${start.id} exists, and has other inputs. Use a new id, or leave the inputs out.`,
   );
+}
+
+/** A request's body holds the inputs too. If both have the same objects, those are held and stored once. */
+export function sharingInputs(
+  request: JsonObject | undefined,
+  given: unknown,
+  inputs: JsonObject,
+): JsonObject | undefined {
+  if (!isJsonObject(request?.body) || request.body.inputs !== given || !isJsonObject(given)) return request;
+  const shared = { ...given };
+  for (const name in given)
+    if (isContainer(given[name]) && isContainer(inputs[name])) setKey(shared, name, inputs[name]);
+  return { ...request, body: { ...request.body, inputs: shared } };
 }
