@@ -89,6 +89,14 @@ export const FEATURES: Feature[] = [
   { name: 'a growing set', size: 5000, flow: growing('union', '[loop.item, 0]', 'run.vars.all[-1]') },
   { name: 'a growing mapping', size: 5000, flow: growing('merge', "{'k' ~ loop.item: 1}", 'run.vars.all | length') },
   {
+    name: 'a loop that collects records of 4 KB',
+    size: 500,
+    flow: (n) =>
+      over(n, { max_parallel_iterations: 20, collect: 'work' }, [
+        { id: 'work', type: 'step', handler: 'order', params: { n: '{{ loop.item }}' } },
+      ]),
+  },
+  {
     name: 'a large value through five steps',
     size: 10_000,
     flow: (n) => ({

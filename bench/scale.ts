@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createEngine, type FlowDocument } from '#libs/sdk';
 import { crashWith, inProcess, peakMib } from './child.js';
 import { addOne, chainFlow, eachFlow, range, ROOMY, START, withEngine } from './flows.js';
+import { orderOf } from './handlers.js';
 import { atMost, figure, inFolder, timed, type Row } from './measure.js';
 
 const MILLION = 1_000_000;
@@ -28,6 +29,16 @@ export async function resumeLongRun(data: string, count: number): Promise<{ ms: 
   const { outputs } = await createEngine({ data, handlers: { add_one } }).resume('long');
   deepStrictEqual(outputs, { sum: (count * (count + 1)) / 2 });
   return { ms: ms! };
+}
+
+/** Each step returns an order of 1 KB, and the loop collects them all. */
+export async function collectRecords(data: string, count: number): Promise<{ ms: number; mib: number }> {
+  const flow = { ...eachFlow(100), outputs: { count: 'each.results | length' } };
+  const engine = createEngine({ data, handlers: { add_one: ({ n }: { n: number }) => orderOf(n, 12) } });
+  const ms = await timed(async () =>
+    deepStrictEqual((await engine.run(flow, { inputs: { items: range(count) } })).outputs, { count }),
+  );
+  return { ms, mib: peakMib() };
 }
 
 function bytesIn(folder: string): number {
@@ -79,6 +90,10 @@ export async function* scale(): AsyncGenerator<Row> {
     10,
     '%',
   );
+
+  const records = await inFolder((data) => inProcess(__filename, collectRecords, data, 100_000));
+  yield { measurement: 'one run that collects 100,000 records of 1 KB', figure: figure(records.ms / 1000, ' s') };
+  yield atMost('  peak memory', records.mib, 1024, ' MiB');
 
   const chains = range(2000).map((n) => ({ n }));
   yield atMost(
