@@ -73,7 +73,10 @@ export interface EventStore {
    */
   trim(stream: string, upto: number): Promise<void>;
 
-  /** Removes the large values that nothing refers to, and gives their number. Others may append meanwhile. */
+  /**
+   * Removes the large values that nothing refers to, and gives their number. Others may append meanwhile. A store in a
+   * file also overwrites what is left there of anything that was deleted or trimmed.
+   */
   sweep(): Promise<number>;
 
   /**

@@ -4,6 +4,7 @@ export { openStore } from './open-store.js';
 export { hasReached } from './positions.js';
 export { folderPresence, localPresence } from './presence.js';
 export { backUpSqliteStore } from './sqlite/backup.js';
+export { eraseUnusedSpace } from './sqlite/erase.js';
 export { hasSqliteStore, openMemoryStore, openSqliteStore } from './sqlite/store.js';
 export { parseAddress } from './store-address.js';
 export { WriteQueue } from './write-queue.js';

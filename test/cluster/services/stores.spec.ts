@@ -40,6 +40,38 @@ describe('the PostgreSQL store', () => {
     await expect(openStore(url)).rejects.toMatchObject({ transient: false, message: expect.stringMatching(/newer/) });
   });
 
+  it('leaves format 1 as it is until the first write, which several servers may make at once', async () => {
+    const url = await postgres.createDatabase();
+    await (await open(url)).append(appendOf('old', 0, 'x'.repeat(5000)));
+    await query(url, 'ALTER TABLE eddy.large_values DROP bytes; UPDATE eddy.store_format SET format = 1');
+    const stores = await Promise.all(range(6).map(() => open(url)));
+    expect(await valuesOf(stores[0]!, 'old')).toEqual(['x'.repeat(5000)]);
+    expect(await query(url, 'SELECT format FROM eddy.store_format')).toEqual([{ format: 1 }]);
+    await Promise.all(stores.map((store, n) => (n % 2 ? store.sweep() : store.append(appendOf(`${n}`, 0, 1)))));
+    expect(await query(url, 'SELECT format FROM eddy.store_format')).toEqual([{ format: 2 }]);
+    expect(await all(stores[0]!.readAll())).toHaveLength(4);
+  });
+
+  it('takes appends while a deletion is under way, and deletes those of the same stream too', async () => {
+    const url = await postgres.createDatabase();
+    const [writer, deleter] = await Promise.all([open(url), open(url)]);
+    await writer.append(appendOf('a', 0, 1));
+    const holding = query(url, 'SELECT pg_sleep(1) FROM (SELECT FROM eddy.appends FOR UPDATE) AS held');
+    await sleep(200);
+    const deleting = deleter.delete(['a']);
+    await sleep(200);
+    await Promise.all([writer.append(appendOf('a', 1, 2)), writer.append(appendOf('b', 0, 1))]);
+    await Promise.all([holding, deleting]);
+    expect((await all(writer.readAll())).map(({ stream }) => stream)).toEqual(['b']);
+  });
+
+  it('sweeps more values than one step takes', async () => {
+    const store = await open(inNewNamespace(postgres.url));
+    await Promise.all(range(21).map((n) => store.append(appendOf(`${n}`, 0, `${n}`.padEnd(1e6, 'x')))));
+    await store.delete(range(20).map(String));
+    expect([await store.sweep(), await valuesOf(store, '20')]).toEqual([20, ['20'.padEnd(1e6, 'x')]]);
+  });
+
   it('names a database that is missing', async () => {
     const message = expect.stringContaining('"postgres_2" does not exist');
     await expect(openStore(`${postgres.url}_2`)).rejects.toMatchObject({ transient: false, message });

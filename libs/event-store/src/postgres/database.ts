@@ -4,6 +4,8 @@ import { unusable } from '../store-errors.js';
 
 const CONNECT_MS = 10_000;
 const QUERY_MS = 20_000;
+/** The deadline of a deletion or a sweep. */
+export const UPKEEP_MS = 3_600_000;
 const CONNECTIONS_MAX = 6;
 /** At a stricter level, a commit would not see the one that it waited for. */
 const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
@@ -48,9 +50,13 @@ export class Database {
 
   /** Works like `value`, for a statement that takes the store's lock. It is still one round trip. */
   async change<T>(text: string, values: unknown[] = [], deadlineMs = QUERY_MS): Promise<T | undefined> {
+    await this.prepareToChange();
+    return this.transact(text, values, deadlineMs);
+  }
+
+  async prepareToChange(): Promise<void> {
     if (this.beforeChanges !== undefined) await this.transact(this.beforeChanges, [], QUERY_MS);
     this.beforeChanges = undefined;
-    return this.transact(text, values, deadlineMs);
   }
 
   private transact<T>(text: string, values: unknown[], deadlineMs: number): Promise<T | undefined> {

@@ -110,9 +110,21 @@ function functionsSql(namespace: string): string {
       RETURN conflicts;
     END $$;
 
-    CREATE FUNCTION ${s}.delete_streams(streams text[]) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+    -- Deletes without the lock, unseen by others, and then takes the lock to delete what was appended meanwhile.
+    CREATE FUNCTION ${s}.delete_streams(streams text[]) RETURNS void LANGUAGE plpgsql AS $$
+    DECLARE
+      keys bytea[] := ARRAY(SELECT ${keyOf('name')} FROM unnest(streams) AS name);
+      last_position bigint;
+    BEGIN
+      -- Two deletions at once could each wait for the other's rows.
+      PERFORM ${lockOf(`${namespace} deletions`)};
+      last_position := (SELECT coalesce(max(position), 0) FROM ${s}.appends);
+      DELETE FROM ${s}.appends WHERE stream_key = ANY (keys) AND position <= last_position;
       PERFORM ${lock};
-      DELETE FROM ${s}.appends WHERE stream_key = ANY (ARRAY(SELECT ${keyOf('name')} FROM unnest(streams) AS name));
+      DELETE FROM ${s}.appends WHERE position = ANY (ARRAY(
+        WITH recent AS MATERIALIZED (SELECT position, stream_key FROM ${s}.appends WHERE position > last_position)
+        SELECT position FROM recent WHERE stream_key = ANY (keys)
+      ));
     END $$;
 
     -- The values that later appends and later values need, at any depth.
@@ -124,17 +136,15 @@ function functionsSql(namespace: string): string {
       ) SELECT hash FROM used
     $$;
 
-    -- Searches without the lock, which it then takes to spare what has come into use meanwhile.
-    CREATE FUNCTION ${s}.sweep_values() RETURNS integer LANGUAGE plpgsql AS $$
+    -- Deletes values that were found to be unused, but spares those that have come into use since.
+    CREATE FUNCTION ${s}.sweep_values(unused text[], after_position bigint, after_serial bigint)
+    RETURNS integer LANGUAGE plpgsql AS $$
     DECLARE
-      last_position bigint := (SELECT coalesce(max(position), 0) FROM ${s}.appends);
-      last_serial bigint := (SELECT coalesce(max(serial), 0) FROM ${s}.large_values);
-      unused text[] := ARRAY(SELECT hash FROM ${s}.large_values EXCEPT SELECT ${s}.used_values(0, last_serial));
       removed integer;
     BEGIN
       PERFORM ${lock};
       DELETE FROM ${s}.large_values
-        WHERE hash IN (SELECT unnest(unused) EXCEPT SELECT ${s}.used_values(last_position, last_serial));
+        WHERE hash = ANY (ARRAY(SELECT unnest(unused) EXCEPT SELECT ${s}.used_values(after_position, after_serial)));
       GET DIAGNOSTICS removed = ROW_COUNT;
       RETURN removed;
     END $$;`;

@@ -6,15 +6,15 @@ import { newerFormat, unusable } from '../store-errors.js';
 import { isBytesId, type StoredValue } from '../stored-value.js';
 import { escapeName, unescapeName } from '../stream-names.js';
 import { Watches } from '../watches.js';
-import { Database } from './database.js';
+import { Database, UPKEEP_MS } from './database.js';
 import { FORMAT, keyOf, setUpSql, upgradeSql } from './schema.js';
+import { sweepValues } from './sweep.js';
 import { Writer } from './writer.js';
 
 const WATCH_MS = 25;
 const WATCH_ROWS = 10_000;
 const PAGE_ROWS = 512;
 const PAGE_BYTES = 4 * 1024 * 1024;
-const UPKEEP_MS = 3_600_000;
 
 /** The client gives a `bigint` as a string. */
 interface Row {
@@ -108,9 +108,10 @@ class PostgresStore implements EventStore {
 
   async sweep(): Promise<number> {
     const { schema } = this.database;
-    const removed = await this.database.change<number>(`SELECT ${schema}.sweep_values() AS value`, [], UPKEEP_MS);
+    await this.database.prepareToChange();
+    const removed = await sweepValues(this.database);
     await this.database.rows(`VACUUM ${this.appends}, ${schema}.large_values`, [], UPKEEP_MS);
-    return removed!;
+    return removed;
   }
 
   watch(listener: (stream: string) => void): () => void {

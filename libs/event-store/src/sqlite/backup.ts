@@ -21,6 +21,8 @@ export function backUpSqliteStore(from: string, to: string): string {
       // A copy that was cut short must not look like a backup.
       const partial = `${target}.partial`;
       try {
+        // On a file that has no such setting, this applies only to the copy.
+        if (!database.pragma('auto_vacuum', { simple: true })) database.pragma('auto_vacuum = INCREMENTAL');
         database.prepare('VACUUM INTO ?').run(partial);
         renameSync(partial, target);
       } finally {

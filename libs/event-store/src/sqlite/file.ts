@@ -10,7 +10,7 @@ const APPLICATION_ID = 0x45646479;
 /** How long another process may hold the database before that is an error. */
 export const BUSY_MS = 5000;
 /** How much of that is spent at a stretch with the event loop blocked. */
-const BLOCKED_MS = 50;
+export const BLOCKED_MS = 50;
 
 const SCHEMA = `
   CREATE TABLE streams (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
@@ -58,9 +58,9 @@ export function openDatabase(path: string): Database.Database {
 
 function setUp(database: Database.Database, path: string): void {
   const empty = isEmpty(database, path);
-  database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
+  database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON');
   if (!empty) return;
-  database.exec('PRAGMA journal_mode = WAL');
+  database.exec('PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL');
   database.transaction(() => isEmpty(database, path) && database.exec(SCHEMA)).immediate();
 }
 

@@ -7,8 +7,11 @@ import type { Append, Batch, EventStore, PositionedBatch, ReadAllOptions, Stored
 import { StoreError } from '../event-store.js';
 import { LargeValues } from '../values/large-values.js';
 import { parsePosition } from '../positions.js';
+import { eraseUnusedSpace } from './erase.js';
 import { codeOf, isBusy, toStoreError } from './errors.js';
 import { BUSY_MS, demandSuitableDriver, EVENTS_FILE, openDatabase } from './file.js';
+import { Removals } from './removals.js';
+import { inSteps, whenFree } from './steps.js';
 import { Sweep } from './sweep.js';
 import { Tables } from './tables.js';
 import { Writer, type Change } from './writer.js';
@@ -17,6 +20,7 @@ import type { StoredValue } from '../stored-value.js';
 import { WriteQueue } from '../write-queue.js';
 
 const WATCH_MS = 25;
+const IN_MEMORY = ':memory:';
 
 /** Opens the store in a folder. Both are made by the first append, so that only looking leaves nothing behind. */
 export function openSqliteStore(folder: string): EventStore {
@@ -33,7 +37,7 @@ export function hasSqliteStore(folder: string): boolean {
 }
 
 export function openMemoryStore(): EventStore {
-  return new SqliteStore(':memory:', () => openDatabase(':memory:'));
+  return new SqliteStore(IN_MEMORY, () => openDatabase(IN_MEMORY));
 }
 
 /** Unlike `existsSync`, it does not take a path that cannot be looked at for a missing one. */
@@ -50,6 +54,7 @@ function exists(path: string): boolean {
 interface Connection {
   tables: Tables;
   writer: Writer;
+  removals: Removals;
 }
 
 interface Queued {
@@ -118,7 +123,7 @@ export class SqliteStore implements EventStore {
   }
 
   async head(): Promise<string> {
-    return String((await this.whenFree((tables) => tables.lastBatch())) ?? '');
+    return String((await this.whenFree(({ tables }) => tables.lastBatch())) ?? '');
   }
 
   idAt(position: string): string | undefined {
@@ -126,20 +131,40 @@ export class SqliteStore implements EventStore {
   }
 
   async delete(streams: string[]): Promise<void> {
-    await this.remove((tables) => tables.deleteStreams(streams));
+    if (streams.length === 0) return;
+    await this.step(({ removals }) => removals.hide(streams));
+    await this.deleteHidden();
   }
 
   async trim(stream: string, upto: number): Promise<void> {
-    if (this.use(() => true)) await this.enqueue({ stream, upto });
+    const isLong = this.use(({ removals }) => removals.isLongTrim(stream, upto));
+    if (isLong === undefined) return;
+    // The usual trim is short, and shares a commit with appends.
+    if (!isLong) return this.enqueue({ stream, upto });
+    await this.step(({ removals }) => removals.hideUpTo(stream, upto));
+    await this.deleteHidden();
   }
 
   async sweep(): Promise<number> {
-    const sweep = this.use(({ tables }) => new Sweep(tables));
+    const sweep = this.use(({ tables, removals }) => new Sweep(tables, removals));
     if (!sweep) return 0;
-    while (this.use(() => sweep.markPage())) await turn();
-    const removed = await this.remove(() => sweep.finish());
-    await this.whenFree((tables) => tables.shrink());
-    return removed!;
+    // A deletion that was cut short has left rows behind.
+    await this.deleteHidden();
+    await inSteps(async () => {
+      while (this.use(() => sweep.search())) await turn();
+      if (!sweep.hasFound) return false;
+      await this.step(({ tables, removals }) => {
+        tables.addRemoval();
+        sweep.removeSome();
+        removals.shrink();
+      });
+      await this.emptyLog();
+      return true;
+    });
+    await this.repeat(({ removals }) => removals.shrink());
+    await this.whenFree(({ removals }) => removals.rewriteIfSmall());
+    if (this.path !== IN_MEMORY) await eraseUnusedSpace(this.path);
+    return sweep.removed;
   }
 
   watch(listener: (stream: string) => void): () => void {
@@ -197,23 +222,34 @@ export class SqliteStore implements EventStore {
     return undefined;
   }
 
-  private remove<T>(work: (tables: Tables) => T): Promise<T | undefined> {
-    return this.whenFree((tables) =>
-      tables.transaction('beginWrite', () => {
-        tables.addRemoval();
-        return work(tables);
-      }),
-    );
+  private deleteHidden(): Promise<void> {
+    return this.repeat(({ removals }) => {
+      const isMoreLeft = removals.deleteHidden();
+      removals.shrink();
+      return isMoreLeft;
+    });
   }
 
-  private async whenFree<T>(work: (tables: Tables) => T): Promise<T | undefined> {
-    for (const deadline = performance.now() + BUSY_MS; ; await sleep(1)) {
-      try {
-        return this.use(({ tables }) => work(tables));
-      } catch (error) {
-        if (!isBusy((error as Error).cause ?? error) || performance.now() > deadline) throw error;
-      }
-    }
+  /** Takes one step after another, for as long as `work` says that more is left. */
+  private repeat(work: (connection: Connection) => boolean): Promise<void> {
+    return inSteps(async () => {
+      const isMoreLeft = await this.step(work);
+      if (isMoreLeft) await this.emptyLog();
+      return isMoreLeft;
+    });
+  }
+
+  private step<T>(work: (connection: Connection) => T): Promise<T | undefined> {
+    return this.whenFree((connection) => connection.tables.transaction('beginWrite', () => work(connection)));
+  }
+
+  /** It comes between steps, which would otherwise pile up in the log while another process reads. */
+  private emptyLog(): Promise<void> {
+    return whenFree(() => this.use(({ removals }) => removals.emptyLog()));
+  }
+
+  private whenFree<T>(work: (connection: Connection) => T): Promise<T | undefined> {
+    return whenFree(() => this.use(work), BUSY_MS, 1);
   }
 
   /** Gives nothing for an append that was removed, and its values swept, after its page was read. */
@@ -253,7 +289,8 @@ export class SqliteStore implements EventStore {
     if (!database) return undefined;
     try {
       const tables = new Tables(database);
-      return (this.connection = { tables, writer: new Writer(tables, this.values, this.watches) });
+      const writer = new Writer(tables, this.values, this.watches);
+      return (this.connection = { tables, writer, removals: new Removals(database, tables) });
     } catch (error) {
       database.close();
       throw error;

@@ -16,7 +16,9 @@ const PAGE_CHARACTERS = 1024 * 1024;
  */
 const REMOVALS = 0;
 
-const IN_TAIL = `position > (SELECT max(position) FROM appends) / ${TAIL_MAX} * ${TAIL_MAX}`;
+/** A deleted stream has a BLOB for a name until its rows are gone. Every BLOB sorts after all text. */
+export const IS_DELETED = "name >= x''";
+export const IN_TAIL = `position > (SELECT max(position) FROM appends) / ${TAIL_MAX} * ${TAIL_MAX}`;
 const ROW = 'appends.position, after, appends.revision, version, appends.id, events';
 
 /** One append. `revision` is that of its last event. */
@@ -34,7 +36,7 @@ export interface Head {
   revision: number;
 }
 
-/** All the SQL. Each query is over by the time its method returns. */
+/** The SQL of reading and appending. Each query is over by the time its method returns. */
 export class Tables {
   private readonly sql;
   private isWritable = false;
@@ -49,8 +51,12 @@ export class Tables {
       commit: run('COMMIT'),
       dataVersion: value('PRAGMA data_version'),
       lastPosition: value('SELECT coalesce(max(position), 0) FROM appends'),
-      lastBatch: value(`SELECT position FROM appends WHERE stream != ${REMOVALS} ORDER BY position DESC LIMIT 1`),
-      idAt: value('SELECT id FROM appends WHERE position = ?'),
+      lastBatch: value(`
+        SELECT position FROM appends CROSS JOIN streams ON streams.id = stream
+        WHERE NOT ${IS_DELETED} ORDER BY position DESC LIMIT 1`),
+      idAt: value(`
+        SELECT appends.id FROM appends CROSS JOIN streams ON streams.id = stream
+        WHERE position = ? AND NOT ${IS_DELETED}`),
       removalAfter: value(`SELECT 1 FROM appends WHERE position > ? AND stream = ${REMOVALS}`),
       streamId: value('SELECT id FROM streams WHERE name = ?'),
       addStream: run('INSERT INTO streams (name) VALUES (?)'),
@@ -68,17 +74,15 @@ export class Tables {
         WHERE revisions.stream = ? AND revisions.revision > ? ORDER BY revisions.revision`),
       allRows: rows(`
         SELECT ${ROW}, name FROM appends CROSS JOIN streams ON streams.id = stream
-        WHERE position > ? AND position <= ? AND instr(name, ?) = 1 ORDER BY position`),
-      streamsBetween: value(
-        'SELECT name FROM streams WHERE id IN (SELECT stream FROM appends WHERE position > ? AND position <= ?)',
-      ),
+        WHERE position > ? AND position <= ? AND instr(name, ?) = 1 AND NOT ${IS_DELETED} ORDER BY position`),
+      streamsBetween: value(`
+        SELECT name FROM streams
+        WHERE id IN (SELECT stream FROM appends WHERE position > ? AND position <= ?) AND NOT ${IS_DELETED}`),
       trimIndexed: run(
         'DELETE FROM appends WHERE position IN (SELECT position FROM revisions WHERE stream = ? AND revision <= ?)',
       ),
       trimTail: run(`DELETE FROM appends WHERE ${IN_TAIL} AND stream = ? AND revision <= ?`),
       trimIndex: run('DELETE FROM revisions WHERE stream = ? AND revision <= ?'),
-      hashes: value('SELECT hash FROM large_values'),
-      deleteValue: run('DELETE FROM large_values WHERE hash = ?'),
       addValue: run('INSERT OR IGNORE INTO large_values VALUES (?, ?)'),
       value: value('SELECT value FROM large_values WHERE hash = ?'),
     };
@@ -125,19 +129,6 @@ export class Tables {
   addRemoval(): void {
     const position = this.lastPosition() + 1;
     this.addAppend(REMOVALS, [position, 0, position, 0, '', '']);
-  }
-
-  deleteStreams(streams: string[]): void {
-    const ids = JSON.stringify(streams.flatMap((stream) => this.sql.streamId.get(escapeName(stream)) ?? []));
-    const listed = 'IN (SELECT value FROM json_each(?))';
-    for (const rows of [
-      `appends WHERE position IN (SELECT position FROM revisions WHERE stream ${listed})`,
-      `appends WHERE ${IN_TAIL} AND stream ${listed}`,
-      `revisions WHERE stream ${listed}`,
-      `streams WHERE id ${listed}`,
-    ]) {
-      this.database.prepare(`DELETE FROM ${rows}`).run(ids);
-    }
   }
 
   /** It needs no row of `REMOVALS`, since the stream's end and the store's last position both stay. */
@@ -193,20 +184,6 @@ export class Tables {
 
   value(hash: string): StoredValue | undefined {
     return this.sql.value.get(hash) as StoredValue | undefined;
-  }
-
-  hashes(): string[] {
-    return this.sql.hashes.all() as string[];
-  }
-
-  deleteValue(hash: string): void {
-    this.sql.deleteValue.run(hash);
-  }
-
-  /** Gives free pages back to the file system. */
-  shrink(): void {
-    if (this.database.pragma('freelist_count', { simple: true }) === 0) return;
-    this.database.exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
   }
 
   close(): void {
