@@ -12,7 +12,26 @@ export async function prune(history: History, store: EventStore, options: PruneO
   await history.feed.catchUp();
   const rows = await history.projection.database.selectFrom('runs').select('organisation').distinct().execute();
   const indexes = rows.map(({ organisation }) => new ProjectedRunIndex(history, organisation));
-  return pruneRuns(store, indexes, options);
+  const pruned = await pruneRuns(store, indexes, options);
+  if (options.dryRun) return pruned;
+  // Another process may still be about to save a skip that it read before the skip was deleted.
+  await history.feed.catchUp();
+  await deleteSkipRows(history, options);
+  await history.projection.eraseDeleted();
+  return pruned;
+}
+
+async function deleteSkipRows({ projection: { database } }: History, { before, flow }: PruneOptions): Promise<void> {
+  const old = database
+    .selectFrom('skips')
+    .select('run_id')
+    .where('at', '<', before)
+    .$if(flow !== undefined, (query) => query.where('flow', '=', storable(flow!)));
+  for (const { organisation } of await database.selectFrom('skips').select('organisation').distinct().execute()) {
+    const ids = (await old.where('organisation', '=', organisation).execute()).map(({ run_id }) => run_id);
+    for (const some of inChunks(ids))
+      await database.deleteFrom('skips').where('organisation', '=', organisation).where('run_id', 'in', some).execute();
+  }
 }
 
 class ProjectedRunIndex implements RunIndex {

@@ -13,11 +13,14 @@ const FILE = 'history.db';
 
 /** The read models in a folder, or in memory while there is none, by default fed straight from the store. */
 export function openSqliteHistory(folder: string | undefined, store: EventStore, feed?: Feed): History {
-  const database = new Database(folder !== undefined && existsSync(folder) ? join(folder, FILE) : ':memory:');
+  const file = folder !== undefined && existsSync(folder) ? join(folder, FILE) : undefined;
+  const database = new Database(file ?? ':memory:');
   database.pragma('journal_mode = WAL');
   // A commit that is lost to a power cut is only projected again.
   database.pragma('synchronous = NORMAL');
-  const projection = new FolderProjection(new Kysely<Tables>({ dialect: new SqliteDialect({ database }) }), store);
+  database.pragma('secure_delete = ON');
+  const tables = new Kysely<Tables>({ dialect: new SqliteDialect({ database }) });
+  const projection = new FolderProjection(tables, store, file);
   return historyOn(projection, store, feed);
 }
 

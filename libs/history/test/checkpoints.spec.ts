@@ -71,10 +71,31 @@ it('lists the same skips after their gate is trimmed, those of format 1 too', as
   await wait('inside', 'a');
   await expect(wait('new', 'a')).rejects.toMatchObject({ code: 'skipped' });
   const before = await rows('skips');
-  await pruneAll();
+  await pruneAll(0);
   await history.projection.reset();
   expect([before.length, (await stored(stream)).length]).toEqual([2, 1]);
   expect(await rows('skips')).toEqual(expect.arrayContaining(before));
+
+  await prune(history, world.store, { before: world.now + 1, flow: 'other' });
+  expect(await rows('skips')).toHaveLength(2);
+  await pruneAll(world.now);
+  expect([await rows('skips'), await stored('gate-skip')]).toMatchObject([[{ run_id: 'new' }], [{ run: 'new' }]]);
+});
+
+it("deletes format 1's copy of an event that had an id, and still knows the id", async () => {
+  const [data, at] = ['secret', world.now];
+  const streams = {
+    [`emit-${digest('id')}`]: { type: 'event_accepted', event: 'paid', correlation: 'a', data, at },
+    [`event-${digest('["paid","a"]')}`]: { type: 'event_emitted', id: 'id', data, at },
+  };
+  for (const [stream, event] of Object.entries(streams))
+    await world.store.append({ stream, expected: 0, id: stream, version: 1, events: [event] });
+  expect((await wait('taker', 'a')).outputs).toEqual({ data });
+  await emit('b', 'other');
+  await wait('latest', 'b');
+  await pruneAll();
+  expect(JSON.stringify(await stored(''))).not.toContain(data);
+  expect((await emit('a', 'again', 'id')).repeated).toBe(true);
 });
 
 it('finds untold waiters whose mark has been trimmed, and drops those whose acknowledgement has', async () => {

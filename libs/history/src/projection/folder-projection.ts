@@ -1,5 +1,5 @@
 import type { Kysely } from 'kysely';
-import type { EventStore } from '#libs/event-store';
+import { eraseUnusedSpace, type EventStore } from '#libs/event-store';
 import { Changes } from './changes.js';
 import { Projection } from './projection.js';
 import { STORE_SOURCE } from './store-feed.js';
@@ -18,8 +18,14 @@ export class FolderProjection extends Projection {
   constructor(
     database: Kysely<Tables>,
     private readonly store: EventStore,
+    /** The tables have no file while they are in memory. */
+    private readonly file: string | undefined,
   ) {
     super(database);
+  }
+
+  override async eraseDeleted(): Promise<void> {
+    if (this.file !== undefined) await eraseUnusedSpace(this.file);
   }
 
   override save(source: string, from: string, to: string, changes: Changes): Promise<boolean> {

@@ -50,6 +50,9 @@ export class Projection {
     return this.prepare(true);
   }
 
+  /** Overwrites what is left of deleted rows, where the tables are in a file of Eddy's own. */
+  async eraseDeleted(): Promise<void> {}
+
   /** Gives '' before anything has come from that source. */
   async position(source: string): Promise<string> {
     await this.ready();

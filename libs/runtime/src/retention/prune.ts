@@ -8,7 +8,13 @@ import { inChunks } from '../streams/batched.js';
 import { organisationStore, streamIn, type Streams } from '../streams/organisation-store.js';
 import { firstEventOf, INBOX_PREFIX, RUN_PREFIX } from '../streams/streams.js';
 import type { RunIndex } from './run-index.js';
-import { compactWaitingRooms, sweepLineages } from './shared-streams.js';
+import {
+  compactLedgersAndVars,
+  compactWaitingRooms,
+  deleteEventCopies,
+  deleteSkips,
+  sweepLineages,
+} from './shared-streams.js';
 import { isKeyed, leaveTombstone } from './tombstones.js';
 
 export interface PruneOptions {
@@ -38,6 +44,9 @@ export async function pruneRuns(store: EventStore, indexes: RunIndex[], options:
   if (options.dryRun) return pruned;
   await sweepLineages(store);
   await compactWaitingRooms(store, options.before, options.now ?? Date.now());
+  await compactLedgersAndVars(store);
+  await deleteSkips(store, options.before, options.flow);
+  await deleteEventCopies(store, options.before);
   return { ...pruned, values: await store.sweep() };
 }
 

@@ -2,7 +2,10 @@ import type { EventStore, PositionedBatch } from '#libs/event-store';
 import { isBlank } from '../coordination/checkpoint.js';
 import { Gate } from '../coordination/gate.js';
 import { isExtant, LINEAGE_PREFIX } from '../coordination/lineage.js';
+import { Ledger } from '../coordination/ledger.js';
 import { Mailbox } from '../coordination/mailbox.js';
+import { SharedVars } from '../coordination/shared-vars.js';
+import type { Skipped } from '../coordination/skips.js';
 import { forEachLimited, inChunks } from '../streams/batched.js';
 import { organisationStore, parseStream } from '../streams/organisation-store.js';
 
@@ -21,11 +24,10 @@ export async function sweepLineages(store: EventStore): Promise<void> {
  * as a single small event. It is not deleted, since a process that has its fold would take a new stream's revisions for it.
  */
 export async function compactWaitingRooms(store: EventStore, before: number, now: number): Promise<void> {
-  const hasContent = ({ events }: PositionedBatch): boolean =>
-    events.some((event) => event.type !== 'run_skipped' && !isBlank(event));
+  const hasContent = (batch: PositionedBatch): boolean => !skipIn(batch) && !batch.events.every(isBlank);
   const streams = [
     ...(await streamsWith(store, 'event-', hasContent)),
-    ...(await streamsWith(store, 'gate-', hasContent)),
+    ...(await streamsWith(store, 'gate', hasContent)),
   ];
   await forEachLimited(streams.map(parseStream), async ({ kind, organisation, name }) => {
     const Room = kind === 'event' ? Mailbox : Gate;
@@ -33,6 +35,47 @@ export async function compactWaitingRooms(store: EventStore, before: number, now
     if (room instanceof Mailbox) await room.dropExpired(before, now);
     await room.compact();
   });
+}
+
+/** A ledger's events name runs, and those of the shared variables hold every earlier value. */
+export async function compactLedgersAndVars(store: EventStore): Promise<void> {
+  for (const [prefix, Stream] of [
+    ['ledger', Ledger],
+    ['vars', SharedVars],
+  ] as const) {
+    const streams = await streamsWith(store, prefix, () => true);
+    await forEachLimited(streams.map(parseStream), ({ organisation }) =>
+      new Stream(organisationStore(store, organisation)).compact(),
+    );
+  }
+}
+
+/** A skip holds the concurrency key of a start, which is made from inputs, so it goes with the runs of its age. */
+export function deleteSkips(store: EventStore, before: number, flow: string | undefined): Promise<void> {
+  return deleteStreamsWith(store, 'gate-', (batch) => {
+    const skip = skipIn(batch);
+    return skip !== undefined && skip.at < before && (flow === undefined || skip.flow === flow);
+  });
+}
+
+/** Format 1 kept a copy of each event that had an id. The event's mailbox knows the id without that copy. */
+export function deleteEventCopies(store: EventStore, before: number): Promise<void> {
+  return deleteStreamsWith(store, 'emit-', ({ events }) =>
+    (events as { type: string; at: number }[]).some(({ type, at }) => type === 'event_accepted' && at < before),
+  );
+}
+
+/** Gives the skip of a stream that holds nothing else. Format 1 kept skips in their gate, until that is compacted. */
+function skipIn({ version, events: [event] }: PositionedBatch): Skipped | undefined {
+  return version > 1 && event?.type === 'run_skipped' ? (event as Skipped) : undefined;
+}
+
+async function deleteStreamsWith(
+  store: EventStore,
+  prefix: string,
+  test: (batch: PositionedBatch) => boolean,
+): Promise<void> {
+  for (const some of inChunks(await streamsWith(store, prefix, test))) await store.delete(some);
 }
 
 async function streamsWith(
