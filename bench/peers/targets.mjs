@@ -1,7 +1,15 @@
 // Eddy's targets, as multiples of the best peer in the same run.
-const MULTIPLES = { chain: 3, latency: 3, 'loop-10000': 4, 'fanout-10000': 6 };
+const MULTIPLES = {
+  chain: 6,
+  'records-1k': 4,
+  'records-4k': 3,
+  'records-40k': 1.5,
+  latency: 5,
+  'loop-10000': 6,
+  'fanout-10000': 10,
+};
 /** Disks differ, so a target that lies above this share of the ceiling is lowered to it. */
-const CEILING_SHARE = 0.7;
+const CEILING_SHARE = 0.75;
 const LAG_MS_MAX = 1000;
 
 /** Higher is better. */

@@ -20,6 +20,8 @@ import type { StoredValue } from '../stored-value.js';
 import { WriteQueue } from '../write-queue.js';
 
 const WATCH_MS = 25;
+/** A record is held by several events, as a result and then as a parameter, so even a small one is worth a row of its own. */
+const INLINE_MAX = 768;
 const IN_MEMORY = ':memory:';
 
 /** Opens the store in a folder. Both are made by the first append, so that only looking leaves nothing behind. */
@@ -65,7 +67,7 @@ interface Queued {
 
 /** @internal Its declaration would need the types of better-sqlite3, which users do not have. */
 export class SqliteStore implements EventStore {
-  private readonly values = new LargeValues();
+  private readonly values = new LargeValues(INLINE_MAX);
   private readonly watches = new Set<Set<string>>();
   private readonly timers = new Set<NodeJS.Timeout>();
   private connection: Connection | undefined;

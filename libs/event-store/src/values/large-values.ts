@@ -46,6 +46,9 @@ export class LargeValues {
   #stream = '';
   #save: Save = () => {};
 
+  /** A store in which a value is cheap to read may take smaller lists and mappings out of their events. */
+  constructor(private readonly inlineMax = INLINE_MAX) {}
+
   /** Gives `save` the values not yet known to be stored, parts first. If they are then lost, call `forgetSaved`. */
   encode(stream: string, events: readonly object[], save: Save): string {
     this.#stream = stream;
@@ -84,7 +87,7 @@ export class LargeValues {
     const cut = Array.isArray(value)
       ? this.#cutItems(value, depth + 1)
       : this.#cutEntries(value as Container, depth + 1);
-    return sizeOf(cut) <= INLINE_MAX || depth < DEPTH_FIRST_CUT ? cut : linkTo(this.#store(value as Large, cut));
+    return sizeOf(cut) <= this.inlineMax || depth < DEPTH_FIRST_CUT ? cut : linkTo(this.#store(value as Large, cut));
   }
 
   #cutItems(items: unknown[], depth: number): number | Cut {
