@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Sandbox } from '../../../test/support/eddy.js';
 import { spawnServer } from '../../server/test/support.js';
 
-const KINDS = ['id', 'input', 'small', 'large', 'prompt', 'answer', 'early', 'event', 'key', 'variable'];
+const KINDS = ['id', 'input', 'small', 'large', 'binary', 'prompt', 'answer', 'early', 'event', 'key', 'variable'];
 
 const flow = {
   concurrency: { limit: 1, key: '{{ inputs.who }}-key', on_limit: 'skip' },
@@ -20,7 +20,10 @@ const flow = {
 };
 const handlers = `export default {
   small: ({ who }) => who + '-small',
-  large: ({ who }) => (who + '-large ').repeat(5000),
+  large: ({ who }) => ({
+    text: (who + '-large ').repeat(5000),
+    file: { base64: Buffer.from((who + '-binary ').repeat(5000)).toString('base64') },
+  }),
 };`;
 
 /** The markers of one person that are in any file under a folder. */

@@ -181,6 +181,15 @@ export function eventStoreContract(create: () => Connect, { shared }: { shared: 
     expect(stringifyJson((await valuesOf(store, 'wide')).slice(-2))).toBe(stringifyJson([values[0], ids[0]]));
   });
 
+  it('keeps a binary value through a sweep, until nothing links to it', async () => {
+    const file = { base64: Buffer.alloc(700_001, Buffer.from(range(256))).toString('base64') };
+    await store.append(appendOf('a', 0, file));
+    passTwoDays();
+    expect([await store.sweep(), await valuesOf(store, 'a')]).toEqual([0, [file]]);
+    await store.delete(['a']);
+    expect(await store.sweep()).toBe(1);
+  });
+
   it('tells apart large strings that differ in one character', async () => {
     const texts = range(20).map((index) => `${'x'.repeat(10_001)}${index + 10}${'x'.repeat(30_000)}`);
     await store.append(appendOf('a', 0, ...texts, ...texts));
