@@ -190,6 +190,22 @@ export function eventStoreContract(create: () => Connect, { shared }: { shared: 
     expect(await store.sweep()).toBe(1);
   });
 
+  it('keeps the bases of values that grow through a sweep, until nothing links to them', async () => {
+    const lines = range(80).map((index) => `${index} `.repeat(100));
+    const laps = lines.map((_, index) => lines.slice(0, index + 1));
+    const states = laps.map((list) => [list, list.join(), { ...list }]);
+    for (const [index, state] of states.entries()) await store.append(appendOf('a', index, state));
+    await store.append(appendOf('b', 0, states.at(-1)));
+    await store.delete(['a']);
+    passTwoDays();
+    await store.sweep();
+    const reader = shared ? await connect() : store;
+    expect(await valuesOf(reader, 'b')).toEqual([states.at(-1)]);
+    if (shared) await reader.close();
+    await store.delete(['b']);
+    expect([(await store.sweep()) > 0, await store.sweep()]).toEqual([true, 0]);
+  });
+
   it('tells apart large strings that differ in one character', async () => {
     const texts = range(20).map((index) => `${'x'.repeat(10_001)}${index + 10}${'x'.repeat(30_000)}`);
     await store.append(appendOf('a', 0, ...texts, ...texts));
