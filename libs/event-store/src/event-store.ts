@@ -29,6 +29,9 @@ export interface PositionedBatch extends Batch {
   position: string;
 }
 
+/** Every store keeps a list or mapping of up to about this many characters of JSON inside its event. */
+export const ALWAYS_INLINE = 768;
+
 export interface ReadAllOptions {
   after?: string;
   prefix?: string;

@@ -4,7 +4,7 @@ import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises'
 import type { Database } from 'better-sqlite3';
 import { makeDataFolder } from '../data-folder.js';
 import type { Append, Batch, EventStore, PositionedBatch, ReadAllOptions, StoredEvent } from '../event-store.js';
-import { StoreError } from '../event-store.js';
+import { ALWAYS_INLINE, StoreError } from '../event-store.js';
 import { LargeValues } from '../values/large-values.js';
 import { parsePosition } from '../positions.js';
 import { eraseUnusedSpace } from './erase.js';
@@ -20,8 +20,6 @@ import type { StoredValue } from '../stored-value.js';
 import { WriteQueue } from '../write-queue.js';
 
 const WATCH_MS = 25;
-/** A record is held by several events, as a result and then as a parameter, so even a small one is worth a row of its own. */
-const INLINE_MAX = 768;
 const IN_MEMORY = ':memory:';
 
 /** Opens the store in a folder. Both are made by the first append, so that only looking leaves nothing behind. */
@@ -67,7 +65,8 @@ interface Queued {
 
 /** @internal Its declaration would need the types of better-sqlite3, which users do not have. */
 export class SqliteStore implements EventStore {
-  private readonly values = new LargeValues(INLINE_MAX);
+  /** A record is held by several events, as a result and then as a parameter, so even a small one is worth a row of its own. */
+  private readonly values = new LargeValues(ALWAYS_INLINE);
   private readonly watches = new Set<Set<string>>();
   private readonly timers = new Set<NodeJS.Timeout>();
   private connection: Connection | undefined;

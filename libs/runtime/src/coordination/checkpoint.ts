@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import type { StoredEvent } from '#libs/event-store';
+import { ALWAYS_INLINE, type StoredEvent } from '#libs/event-store';
 import { measure, type Json } from '#libs/json';
 
 /** A store keeps a larger part as a value of its own, which only a sweep would remove. */
-const PART_BYTES = 1500;
+const PART_BYTES = ALWAYS_INLINE * 0.75;
+/** A part of this size holds a value that every store keeps on its own. */
+const LINKING_FROM = 3000;
 const LINKING_PART_BYTES = 200;
 /** This is well under what any store takes in one write. */
 const APPEND_BYTES = 256 * 1024;
@@ -32,7 +34,7 @@ export function sizeOf(value: unknown): number {
 /** Gives about what it takes to store a part again. A large value is stored once, so the part only links to it. */
 export function ownSizeOf(part: CheckpointPart): number {
   const size = sizeOf(part);
-  return size > 2 * PART_BYTES ? LINKING_PART_BYTES : size;
+  return size > LINKING_FROM ? LINKING_PART_BYTES : size;
 }
 
 export function isPart(event: StoredEvent): event is CheckpointPart {
