@@ -85,10 +85,10 @@ export class Server {
   async stop() {
     const { timeline, scenario, abrupt } = this.world;
     if (this.runtime.host.claims.isStopping) return;
-    const deadline = timeline.now + scenario.graceMs;
+    if (scenario.graceMs === 0) abrupt.add(this.name);
+    else timeline.after(scenario.graceMs, () => this.dead || abrupt.add(this.name));
     void this.#dispatcher?.close();
     await this.runtime.close(scenario.graceMs);
-    if (timeline.now >= deadline) abrupt.add(this.name);
     this.#exit();
   }
 

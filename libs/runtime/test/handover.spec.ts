@@ -112,6 +112,35 @@ it("answers a library's watchers of the runs that it releases while it waits for
   expect(await closed).toBe(0);
 });
 
+it('interrupts no child for a parent that was released while it was still opening the child', async () => {
+  const first = boot('first', false);
+  await first.start('r', parent, { child: twoSteps });
+  await world.quiet();
+  const closed = first.runtime.close(60_000);
+  await finish(0);
+  await closed;
+
+  const { runtime } = boot('second', false);
+  let goOn!: () => void;
+  const held = new Promise<void>((resolve) => (goOn = resolve));
+  const startOf = runtime.reader.startOf.bind(runtime.reader);
+  let isFirst = true;
+  jest.spyOn(runtime.reader, 'startOf').mockImplementation(async (id) => {
+    if (id === 'r~sub' && isFirst) {
+      isFirst = false;
+      await held;
+    }
+    return startOf(id);
+  });
+  await (await runtime.resume('r')).release();
+  await runtime.resume('r');
+  await world.quiet();
+  goOn();
+  await world.quiet();
+  expect([called(), calls[1]!.signal.aborted]).toEqual([['first a', 'second b'], false]);
+  await finish(1);
+});
+
 it('hands over a waiting run as asleep, so that its new server need not load it', async () => {
   const old = boot('old');
   await old.start('r', { nodes: [start, { id: 'ask', type: 'approval', prompt: '?' }], edges: ['start -> ask'] });

@@ -17,7 +17,9 @@ export interface ChildRun {
   readonly state: RunState;
   readonly error: Error | undefined;
   readonly isStored: boolean;
+  readonly isOwned: boolean;
   readonly isGone: boolean;
+  readonly hasParent: boolean;
   readonly isAtRest: boolean;
   readonly maySleep: boolean;
   readonly hasStepsInFlight: boolean;
@@ -111,7 +113,8 @@ export class ChildLink implements Link<ChildEffect> {
     )
       .then((child) => {
         if (!child) return;
-        if (this.#isStopped) return void child.release();
+        // The parent may have been claimed again meanwhile, and a child that is at work for it must not be interrupted.
+        if (this.#isStopped) return void (child.hasParent || child.isOwned || child.release());
         this.#child = child;
         this.#detach = child.attachParent(() => this.#isStopped || this.#report(child));
         this.#report(child);
