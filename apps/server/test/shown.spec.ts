@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { MASK } from '#libs/engine';
+import { mask } from '#libs/handlers';
 import type { Json } from '#libs/json';
-import { mask } from '../src/runs/masking.js';
 import { chain, serveHere, type TestServer } from './support.js';
 
 const HIDDEN = 'hunter2-hunter2';

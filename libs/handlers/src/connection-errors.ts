@@ -5,9 +5,10 @@ export type ConnectionFault = 'unsent' | 'broken';
 type Signs = Partial<Record<'code' | 'syscall' | 'name' | 'message', RegExp>>;
 
 const UNSENT: Signs = {
-  code: /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_(CONNECT_TIMEOUT|INVALID_ARG))$|CERT|^UNABLE_TO_VERIFY/,
+  code: /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_(CONNECT_TIMEOUT|INVALID_ARG|PRX_CONN|PRX_TLS))$|CERT|^UNABLE_TO_VERIFY/,
   syscall: /^(connect|getaddrinfo)$/,
-  message: /before secure TLS connection was established|^Connection terminated due to connection timeout$/,
+  message:
+    /before secure TLS connection was established|when HTTP Tunneling$|^Connection terminated due to connection timeout$/,
 };
 
 const BROKEN: Signs = {

@@ -30,8 +30,8 @@ function describe(thrown: unknown): string {
 }
 
 /** Mask a message before shortening it, because half a secret can no longer be recognised. */
-export function shorten(message: string): string {
+export function shorten(message: string, lengthMax = MESSAGE_MAX): string {
   const secret = secretMarkedIn(message);
-  const text = clip(withoutMarks(message), MESSAGE_MAX);
+  const text = clip(withoutMarks(message), lengthMax);
   return secret === undefined ? text : marked(text, secret);
 }

@@ -117,7 +117,7 @@ export class Secrets {
     if (whole) return this.mark(MASK, whole.name);
     if (Array.isArray(value)) return value.map((item) => this.maskValue(item, patterns));
     const entries = Object.entries(
-      isBinary(value) ? this.maskBytes(value.base64, value.content_type, patterns) : value,
+      isBinary(value) ? { ...value, base64: this.maskBytes(value.base64, patterns) } : value,
     );
     return Object.fromEntries(
       entries.map(([key, item]) => [this.maskValue(key, patterns) as string, this.maskValue(item, patterns)]),
@@ -130,10 +130,9 @@ export class Secrets {
     return digits.length >= GIVEN_MASKED_WITHIN_FROM ? this.#read?.patterns.get(digits) : undefined;
   }
 
-  private maskBytes(base64: string, content_type: string, patterns: SecretPattern[]): Record<string, Json> {
+  private maskBytes(base64: string, patterns: SecretPattern[]): string {
     const found = maskMatches(Buffer.from(base64, 'base64').toString('latin1'), patterns);
-    if (!found) return { base64, content_type };
-    return { base64: this.mark(toBinary(Buffer.from(found.text, 'latin1')).base64, found.name), content_type };
+    return found ? this.mark(toBinary(Buffer.from(found.text, 'latin1')).base64, found.name) : base64;
   }
 
   private mark(text: string, name: string): string {

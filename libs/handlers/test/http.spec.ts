@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
-import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import Stripe from 'stripe';
 import { Agent } from 'undici';
 import { BigInteger } from '#libs/json';
 import { type HandlerCall, HandlerRegistry } from '#libs/handlers';
@@ -47,6 +48,14 @@ describe('the request', () => {
     ['{"a": 1}', 'application/json', '{"a": 1}', 'application/json'],
     [{ a: 'b&' }, 'application/x-www-form-urlencoded', 'a=b%26', 'application/x-www-form-urlencoded'],
     [{ base64: 'AP8=', content_type: 'image/png' }, undefined, '\0\xff', 'image/png'],
+    [{ base64: 'AP8=', content_type: 'image/png', filename: 'a' }, undefined, '\0\xff', 'image/png'],
+    [
+      { base64: '', content_type: 'a', filename: 'b' },
+      'a/b+json',
+      '{"base64":"","content_type":"a","filename":"b"}',
+      'a/b+json',
+    ],
+    [{ id: BigInteger.of(7000000000000000123n) }, undefined, '{"id":7000000000000000123}', 'application/json'],
   ])('sends the body %j', async (body, type, sent, sentType) => {
     const { url, seen } = await recorder();
     await http({ url, method: 'post', body, headers: { 'Content-Type': type ?? null, 'Idempotency-Key': 'own' } });
@@ -62,11 +71,43 @@ describe('the request', () => {
     [{ method: 'GET /' }, '"method" must be'],
     [{ query: 'a=1' }, '"query" must be a mapping'],
     [{ header: {} }, 'Did you mean "headers"'],
+    [{ headers: { 'Content-Type': 'multipart/form-data' }, body: [1] }, 'must be a mapping of field names'],
     [{ body: { base64: '%', content_type: 'a/b' } }, 'not valid base64'],
   ])('is not sent with %j', async (params, message) => {
     const { url, seen } = await recorder();
     expect(await http({ url, ...params })).toEqual(failure('step_error', message));
     expect(seen).toEqual([]);
+  });
+
+  it('has real parts under multipart/form-data', async () => {
+    const { url, seen } = await recorder();
+    const file = { base64: '/wAB', content_type: 'audio/wav' };
+    const body = { 'no"\r\nte': 'é', meta: { n: 1, none: null }, clips: [{ ...file, filename: 'é".wav' }, file] };
+    await http({ url, method: 'POST', body, headers: { 'Content-Type': 'Multipart/Form-Data' } });
+    const form = await new Response(Buffer.from(seen[0].body, 'latin1'), { headers: seen[0].headers }).formData();
+    const described = async (part: any) =>
+      typeof part === 'string' ? part : [part.name, part.type, Buffer.from(await part.arrayBuffer()).toString('hex')];
+    expect(await Promise.all([...form].map(async ([name, part]) => [name, await described(part)]))).toEqual([
+      ['no"\r\nte', 'é'],
+      ['meta[n]', '1'],
+      ['clips', ['é".wav', 'audio/wav', 'ff0001']],
+      ['clips', ['clips', 'audio/wav', 'ff0001']],
+    ]);
+  });
+
+  it("has the form that Stripe's own client sends", async () => {
+    const { url, seen } = await recorder();
+    const body = {
+      metadata: { order: 'a&b=c é' },
+      automatic_tax: { enabled: true },
+      line_items: [{ price: 'p', quantity: 2, tax_rates: ['x', 'y'] }],
+    };
+    const stripe = new Stripe('sk_test_x', { host: '127.0.0.1', port: new URL(url).port, protocol: 'http' });
+    await stripe.checkout.sessions.create(body);
+    const headers = { 'Content-Type': 'application/x-www-form-urlencoded' };
+    await http({ url, method: 'POST', headers, body: { ...body, 'expand[]': ['a', 'b'] } });
+    const [theirs, ours] = seen.map((request) => [...new URLSearchParams(request.body)]);
+    expect(ours).toEqual([...theirs!, ['expand[]', 'a'], ['expand[]', 'b']]);
   });
 
   it('says when the connection is refused', async () => {
@@ -126,6 +167,7 @@ describe('the response', () => {
     ['identity', (bytes) => bytes],
     ['gzip', gzipSync],
     ['deflate', deflateSync],
+    ['deflate', deflateRawSync],
     ['br', brotliCompressSync],
     ['deflate, gzip', (bytes) => gzipSync(deflateSync(bytes))],
   ])('in %s may be 5 MiB once decompressed', async (coding, compress) => {
@@ -138,6 +180,8 @@ describe('the response', () => {
     const bomb = Buffer.concat(Array(2000).fill(gzipSync(Buffer.alloc(1 << 20))));
     expect(await answer({ 'content-encoding': 'gzip' }, bomb)).toEqual(unsure('5 MiB'));
     expect(await answer({ 'content-encoding': 'gzip' }, 'plain')).toEqual(unsure('not valid gzip'));
+    const half = gzipSync('a,b\n1,2\n').subarray(0, -10);
+    expect(await answer({ 'content-encoding': 'gzip' }, half)).toEqual(unsure('not valid gzip'));
     const cut = await serve((_, response) => response.write('a', () => response.destroy()));
     expect(await http({ url: cut })).toEqual(unsure('closed'));
     const endless = await serve((_, response) => {
@@ -164,6 +208,25 @@ describe('the response', () => {
   });
 
   it.each([
+    ['application/json', '{"error": "no postcode", "token": "t"}', ': {"error":"no postcode","token":"***"}'],
+    ['text/plain', ' no\r\n\x1bway ', ': no way'],
+    ['text/plain', 'a'.repeat(301), `: ${'a'.repeat(300)}…`],
+    ['image/png', 'abc', ''],
+    ['text/plain', '', ''],
+  ])('with an error status and a body of the type %s has its start in the message (%#)', async (type, body, end) => {
+    const { error } = await answer({ 'content-type': type }, body, 409);
+    expect(error!.message.replace(/^GET \S+ /, '')).toBe(`answered 409 Conflict${end}`);
+  });
+
+  it('leaves no part of a secret where the message is cut', async () => {
+    const url = await serve(({ headers }, response) =>
+      response.writeHead(400).end(`${'.'.repeat(292)}${headers.from}`),
+    );
+    const { error } = await http({ url, headers: { from: "{{ secret('T') }}" } }, late(['headers.from']));
+    expect(error!.message).toMatch(/\.\*\*\*$/);
+  });
+
+  it.each([
     ['7', 7],
     ['Sun, 06 Nov 1994 08:49:37 GMT', 30],
     ['Sunday, 06-Nov-94 08:49:37 GMT', 30],
@@ -187,6 +250,12 @@ describe('a redirect', () => {
     const { url, seen } = await recorder();
     await http({ url: `${url}/${status}?to=/next`, method: 'POST', body: 'hi', headers: { Authorization: 'a' } });
     expect(seen[1]).toMatchObject({ path: '/next', method, body, headers: { authorization: 'a' } });
+  });
+
+  it('reads its location as UTF-8', async () => {
+    const { url, seen } = await recorder();
+    await answer({ location: Buffer.from(`${url}/café`).toString('latin1') }, Buffer.alloc(0), 302);
+    expect(seen[0].path).toBe('/caf%C3%A9');
   });
 
   it('takes no credential or secret to another origin', async () => {

@@ -1,10 +1,10 @@
 import { Injectable } from '@nestjs/common';
+import { mask } from '#libs/handlers';
 import type { JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import { TenantHandler } from '../bus/handler.js';
 import { command, Handles, query } from '../bus/operation.js';
 import { Vault } from '../core/vault.js';
-import { mask } from '../runs/masking.js';
 import { mapping, message, string } from '../schema/replies.js';
 import { request, text, value } from '../schema/requests.js';
 

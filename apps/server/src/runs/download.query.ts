@@ -1,5 +1,6 @@
 import { filenameOf, isDownloadable, type Download } from '#libs/client';
 import { secretMarkedIn, viewOf, withoutMarks, type StepView } from '#libs/engine';
+import { isMaskedUnder } from '#libs/handlers';
 import { Moments, Steps } from '#libs/history';
 import { isContainer, type Json, type JsonObject } from '#libs/json';
 import { Refusal, type RunReader } from '#libs/runtime';
@@ -7,7 +8,6 @@ import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
 import { bytes, reply, string } from '../schema/replies.js';
 import { request, text, whole } from '../schema/requests.js';
-import { isMaskedUnder } from './masking.js';
 import * as schemas from './runs.schemas.js';
 import { masksOutputs } from './shown.js';
 

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import type { Approval, RunSource } from '#libs/client';
 import { nodeOf, type RunView } from '#libs/engine';
+import { mask } from '#libs/handlers';
 import type { Page, RunSummary } from '#libs/history';
 import type { Plan } from '#libs/flow';
 import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
 import { mapping, opaque, page, reply, string, time } from '../schema/replies.js';
 import { flag, paging, request, text } from '../schema/requests.js';
-import { mask } from './masking.js';
 import * as schemas from './runs.schemas.js';
 import { shownRun, shownState } from './shown.js';
 import { storedWithin } from './waiting.js';

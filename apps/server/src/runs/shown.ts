@@ -9,10 +9,10 @@ import {
   type StepView,
 } from '#libs/engine';
 import { beginningOf } from '#libs/expression';
+import { mask, maskUnder } from '#libs/handlers';
 import type { Json, JsonObject } from '#libs/json';
 import type { Moment } from '#libs/history';
 import { copyOf, rootOf, type NumberedEvent } from '#libs/runtime';
-import { mask, maskUnder } from './masking.js';
 
 const LISTED_LENGTH_MAX = 100_000;
 

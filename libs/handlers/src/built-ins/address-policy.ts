@@ -47,10 +47,15 @@ export class AddressPolicy {
     }
   }
 
+  /** Tells whether a host is listed by name, and so is allowed whatever it resolves to. */
+  lists(host: string, port: number): boolean {
+    const name = host.replace(/\.$/, '');
+    return this.#names.has(name) || this.#names.has(`${name} ${port}`);
+  }
+
   /** `address` is one that `host` resolved to. */
   allows(host: string, address: string, port: number): boolean {
-    const name = host.replace(/\.$/, '');
-    if (this.#names.has(name) || this.#names.has(`${name} ${port}`)) return true;
+    if (this.lists(host, port)) return true;
     const bare = address.replace(/%.*/, '');
     if (this.#ranges.some((rule) => (rule.port ?? port) === port && rule.range.check(bare, familyOf(bare))))
       return true;
@@ -75,7 +80,15 @@ export class AddressPolicy {
   }
 }
 
-function rangesOf(ranges: string[]): BlockList {
+/** Gives the host as a socket takes it, and the port even if it is the scheme's default. */
+export function endpointOf(url: { protocol: string; hostname: string; port: string }): { host: string; port: number } {
+  return {
+    host: url.hostname.replace(/^\[|\]$/g, ''),
+    port: Number(url.port) || (url.protocol === 'https:' ? 443 : 80),
+  };
+}
+
+export function rangesOf(ranges: string[]): BlockList {
   const list = new BlockList();
   for (const [address = '', prefix] of ranges.map((range) => range.split('/'))) {
     if (prefix === undefined) list.addAddress(address, familyOf(address));
@@ -84,7 +97,7 @@ function rangesOf(ranges: string[]): BlockList {
   return list;
 }
 
-function familyOf(address: string): 'ipv4' | 'ipv6' {
+export function familyOf(address: string): 'ipv4' | 'ipv6' {
   return isIPv6(address) ? 'ipv6' : 'ipv4';
 }
 

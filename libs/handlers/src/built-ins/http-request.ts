@@ -1,23 +1,22 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { unescape } from 'node:querystring';
 import { nearest, toText } from '#libs/expression';
-import { isJsonObject, stringifyJson, type Json, type JsonObject } from '#libs/json';
-import { isBinary } from '../binary.js';
+import { isJsonObject, type Json, type JsonObject } from '#libs/json';
 import type { Secrets } from '../secrets.js';
+import { encodeBody, type HttpBody, urlEncoded } from './http-body.js';
 
 const PARAMS = ['method', 'url', 'headers', 'query', 'body'];
 const CREDENTIAL_HEADER = /auth|cookie|token|secret|password|signature|credential|session|(?<!idempotency-)key$/;
-const BASE64 = /^[\w+/\s-]*={0,2}$/;
 
 export interface HttpRequest {
   method: string;
   url: URL;
   /** The keys are header names in lower case. */
   headers: Map<string, string>;
-  body: Buffer | undefined;
+  body: HttpBody | undefined;
 }
 
-export function buildRequest(params: JsonObject, idempotencyKey: string, secrets: Secrets): HttpRequest {
+export async function buildRequest(params: JsonObject, idempotencyKey: string, secrets: Secrets): Promise<HttpRequest> {
   refuseTypos(params);
   const method = params.method ?? 'GET';
   if (typeof method !== 'string' || !/^[a-z-]+$/i.test(method)) {
@@ -42,15 +41,16 @@ export function buildRequest(params: JsonObject, idempotencyKey: string, secrets
   // A given length is dropped, so that the header always matches the bytes that are sent.
   headers.delete('content-length');
 
-  const [body, contentType] = encodeBody(params.body ?? null, headers.get('content-type'));
-  if (contentType && !headers.has('content-type'))
-    headers.set('content-type', headerValue('Content-Type', contentType));
+  const body = await encodeBody(params.body ?? null, headers.get('content-type'));
+  if (body?.contentType) headers.set('content-type', headerValue('Content-Type', body.contentType));
   return { method: method.toUpperCase(), url, headers, body };
 }
 
 /** Gives the request that a redirect asks for. Nothing secret goes to another origin. */
 export function redirect(request: HttpRequest, status: number, location: string, secrets: Secrets): HttpRequest {
-  const next = { ...request, url: parseUrl(location, request.url), headers: new Map(request.headers) };
+  // Headers are read as Latin-1, and servers write a URL in UTF-8.
+  const url = parseUrl(Buffer.from(location, 'latin1').toString(), request.url);
+  const next = { ...request, url, headers: new Map(request.headers) };
   if (status === 303 ? request.method !== 'HEAD' : status < 303 && request.method === 'POST') {
     next.method = 'GET';
     next.body = undefined;
@@ -61,7 +61,7 @@ export function redirect(request: HttpRequest, status: number, location: string,
   for (const [name, value] of next.headers) {
     if (name === 'host' || CREDENTIAL_HEADER.test(name) || secrets.areIn(value)) next.headers.delete(name);
   }
-  if (next.body && secrets.areIn(next.body.toString())) {
+  if (next.body && secrets.areIn([next.body.value, next.body.bytes.toString()])) {
     throw new Error(`the redirect to ${next.url.origin} was not followed, because the body holds a secret`);
   }
   return next;
@@ -93,12 +93,9 @@ function mappingAt(params: JsonObject, key: string): JsonObject {
 }
 
 function toQuery(mapping: JsonObject): string {
-  const query = new URLSearchParams();
-  for (const [name, value] of Object.entries(mapping)) {
-    for (const item of [value].flat()) if (item !== null) query.append(name, toText(item));
-  }
-  // Every server reads %20 as a space, and only some read a plus as one.
-  return query.toString().replaceAll('+', '%20');
+  return urlEncoded(
+    Object.entries(mapping).flatMap(([name, value]) => [value].flat().map((item): [string, Json] => [name, item])),
+  );
 }
 
 function basicAuthorization({ username, password }: URL, secrets: Secrets): string {
@@ -120,16 +117,4 @@ function headerValue(name: string, value: Json): string {
     );
   }
   return text;
-}
-
-function encodeBody(body: Json, contentType = ''): [bytes?: Buffer, contentType?: string] {
-  if (body === null) return [];
-  if (typeof body === 'string') return [Buffer.from(body), 'text/plain; charset=utf-8'];
-  if (isBinary(body)) {
-    if (!BASE64.test(body.base64.trimEnd())) throw new Error('"body.base64" is not valid base64.');
-    return [Buffer.from(body.base64, 'base64'), body.content_type];
-  }
-  if (isJsonObject(body) && /^application\/x-www-form-urlencoded/i.test(contentType))
-    return [Buffer.from(toQuery(body))];
-  return [Buffer.from(stringifyJson(body)), 'application/json'];
 }

@@ -1,14 +1,20 @@
 import { promisify } from 'node:util';
-import { brotliDecompress, gunzip, inflate } from 'node:zlib';
+import { brotliDecompress, gunzip, inflate, inflateRaw } from 'node:zlib';
 import type { Dispatcher } from 'undici';
+import { toText } from '#libs/expression';
 import { parseJson, type Json } from '#libs/json';
-import { toBinary } from '../binary.js';
+import { isBinary, toBinary } from '../binary.js';
+import { shorten } from '../messages.js';
+import type { Secrets } from '../secrets.js';
+import { mask } from '../sensitive-keys.js';
 
 const BODY_BYTES_MAX = 5 * 1024 * 1024;
 /** Compression makes incompressible data slightly larger. */
 const COMPRESSED_BYTES_MAX = BODY_BYTES_MAX + 64 * 1024;
 const TOO_LARGE = 'the response is over the size limit of 5 MiB';
 const CODINGS_MAX = 3;
+const EXCERPT_MAX = 300;
+/** `fetch` is not used for these, because it gives a compressed body that was cut short as if it were whole. */
 const DECOMPRESSORS = new Map([
   ['gzip', gunzip],
   ['x-gzip', gunzip],
@@ -45,8 +51,10 @@ async function decompress(bytes: Buffer, contentEncoding: string): Promise<Buffe
   const codings = contentEncoding.toLowerCase().split(',').reverse();
   if (codings.length > CODINGS_MAX) throw new Error(`the response is compressed more than ${CODINGS_MAX} times over`);
   for (const coding of codings) {
-    const decompressor = DECOMPRESSORS.get(coding.trim());
+    let decompressor = DECOMPRESSORS.get(coding.trim());
     if (!decompressor) continue;
+    // Some servers leave out zlib's header, which begins with the method 8.
+    if (decompressor === inflate && (bytes[0]! & 0x0f) !== 8) decompressor = inflateRaw;
     try {
       bytes = await promisify<Buffer, object, Buffer>(decompressor)(bytes, { maxOutputLength: BODY_BYTES_MAX });
     } catch (cause) {
@@ -73,6 +81,13 @@ function decode(bytes: Buffer, contentType: string | undefined): Json {
     }
   }
   return value ?? toBinary(bytes, contentType);
+}
+
+/** Gives the start of a body on one line, without the secrets and sensitive values that the API hides in a result. */
+export function excerptOf({ body }: HttpResponse, secrets: Secrets): string {
+  if (isBinary(body)) return '';
+  const text = toText(secrets.mask(mask(body)));
+  return shorten(text.replace(/[\s\p{Cc}]+/gu, ' ').trim(), EXCERPT_MAX);
 }
 
 /** `Retry-After` is a number of seconds or a date. */

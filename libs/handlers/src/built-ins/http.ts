@@ -1,14 +1,13 @@
 import { STATUS_CODES } from 'node:http';
-import { Agent } from 'undici';
 import type { JsonObject } from '#libs/json';
 import { connectionFaultOf } from '../connection-errors.js';
 import { UnsureError } from '../report.js';
 import type { HandlerContext } from '../handler.js';
 import type { Secrets } from '../secrets.js';
-import type { HttpDispatcher } from './http-dispatcher.js';
+import { httpDispatcher, type HttpDispatcher } from './http-dispatcher.js';
 import { AddressRefused } from './http-guard.js';
 import { buildRequest, type HttpRequest, redirect } from './http-request.js';
-import { type HttpResponse, readResponse, retryAfterSeconds } from './http-response.js';
+import { excerptOf, type HttpResponse, readResponse, retryAfterSeconds } from './http-response.js';
 
 const REDIRECTS_MAX = 20;
 const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
@@ -16,16 +15,15 @@ const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
 /** A gateway gives these when it got no answer itself. */
 const UNANSWERED_STATUSES = new Set([502, 504]);
 
-/** Undici's global agent is avoided, because it is shared with Node's own `fetch`, whose version may differ. */
-const agent = new Agent();
+const unguarded = httpDispatcher();
 
 export async function http(
   params: JsonObject,
   ctx: HandlerContext,
   secrets: Secrets,
-  dispatcher: HttpDispatcher = agent,
+  dispatcher: HttpDispatcher = unguarded,
 ): Promise<unknown> {
-  const request = buildRequest(params, ctx.idempotencyKey, secrets);
+  const request = await buildRequest(params, ctx.idempotencyKey, secrets);
   // Paths and queries often hold tokens, so messages name only the origin.
   const subject = `${request.method} ${request.url.origin}`;
   let response: HttpResponse;
@@ -41,7 +39,9 @@ export async function http(
   }
   const { status } = response;
   if (status < 400) return response;
-  return ctx.fail(`${subject} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim(), response, {
+  const verdict = `${subject} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim();
+  const excerpt = excerptOf(response, secrets);
+  return ctx.fail(excerpt ? `${verdict}: ${excerpt}` : verdict, response, {
     retryable: status === 408 || status === 429 || (status >= 500 && status < 600),
     retryAfterSeconds: retryAfterSeconds(response),
     unsure: UNANSWERED_STATUSES.has(status),
@@ -56,7 +56,8 @@ async function send(
   onAnswer: () => void,
 ): Promise<HttpResponse> {
   for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
-    const { method, url, headers, body } = request;
+    const { method, url } = request;
+    const [headers, body] = [Object.fromEntries(request.headers), request.body?.bytes];
     const path = url.pathname + url.search;
     // The step's timeout is the only one.
     const options = { origin: url.origin, path, method, headers, body, signal, headersTimeout: 0, bodyTimeout: 0 };
