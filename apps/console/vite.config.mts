@@ -8,7 +8,7 @@ export default defineConfig({
   logLevel: 'warn',
   resolve: {
     conditions: ['eddy-source', ...defaultClientConditions],
-    alias: [{ find: /^\.\.?\/payload\.js$/, replacement: here('src/payload-without-eval.ts') }],
+    alias: [{ find: /^.*\/json-schema\/validator\.js$/, replacement: here('src/validator-without-eval.ts') }],
   },
   build: {
     outDir: here('../../dist/console'),

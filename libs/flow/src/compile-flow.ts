@@ -25,12 +25,15 @@ export interface FoundFlow {
   key: string;
   source: string | object;
   file?: string;
+  stored?: boolean;
 }
 
 export interface CompileOptions extends HandlerOptions {
   /** A flow without a `name` of its own gets this one. */
   name?: string;
   file?: string;
+  /** A server has stored this text. Errors that refuse only new commits are then warnings. */
+  stored?: boolean;
   /** `from` is the key of the flow that names the subflow, or undefined for the entry. */
   findFlow?: (name: string, from: string | undefined) => FoundFlow | undefined;
 }
@@ -58,7 +61,7 @@ const FLOWS_MAX = 1000;
 
 /** Validates a flow and every subflow that it can reach, and compiles them if none has an error. */
 export function compileFlow(source: string | object, options: CompileOptions = {}): Compilation {
-  const entry = readFile(source, options.name ?? 'flow', options.file, options);
+  const entry = readFile({ ...options, source }, options.name ?? 'flow', options);
   const files = new Map<string | undefined, FlowFile>([[undefined, entry]]);
   for (const [key, file] of files) findChildren(file, key, files, options);
   for (const file of files.values()) file.compiled = file.unit?.compile(file.children);
@@ -71,9 +74,9 @@ export function compileFlow(source: string | object, options: CompileOptions = {
   return ok ? { ok, diagnostics, ...figures, bundle: bundleOf(plan!, files) } : { ok, diagnostics, ...figures };
 }
 
-function readFile(source: string | object, name: string, file: string | undefined, options: HandlerOptions): FlowFile {
+function readFile({ source, file, stored }: Omit<FoundFlow, 'key'>, name: string, options: HandlerOptions): FlowFile {
   const read = readSource(source, file);
-  const report = new Report('locate' in read ? read.locate : undefined, file);
+  const report = new Report('locate' in read ? read.locate : undefined, file, stored);
   const children = new Map<string, Child>();
   if ('problem' in read) report.error('syntax', WHOLE_FLOW, read.problem);
   if ('diagnostics' in read) report.adopt(read.diagnostics);
@@ -109,7 +112,7 @@ function findChildren(
     } else if (!files.has(found.key) && files.size > FLOWS_MAX) {
       report.error('schema', spot, `A flow may reach at most ${FLOWS_MAX} subflows. Merge some of them.`);
     } else {
-      const child = files.get(found.key) ?? readFile(found.source, use.name, found.file ?? found.key, options);
+      const child = files.get(found.key) ?? readFile({ ...found, file: found.file ?? found.key }, use.name, options);
       files.set(found.key, child);
       children.set(use.name, { key: found.key, outcomes: child.unit?.outcomes });
     }

@@ -90,6 +90,8 @@ export class Report {
   constructor(
     private readonly locate?: Locate,
     private readonly file?: string,
+    /** A server has stored this text, so it passed the checks of its day. */
+    private readonly isStored = false,
   ) {}
 
   /** A full report takes no more errors, so a check can stop looking for them. */
@@ -114,6 +116,14 @@ export class Report {
 
   error(code: (typeof ERROR_CODES)[number], spot: Spot, message: string): void {
     this.add('error', code, spot, message);
+  }
+
+  /**
+   * Reports an error that a stored flow may have, because the check is newer than the flow or reads handlers' schemas.
+   * A stored flow must keep starting, so it gets a warning, and its plan must compile and run as it did.
+   */
+  errorIfNew(code: (typeof ERROR_CODES)[number], spot: Spot, message: string): void {
+    this.add(this.isStored ? 'warning' : 'error', code, spot, message);
   }
 
   warn(code: (typeof WARNING_CODES)[number], spot: Spot, message: string): void {

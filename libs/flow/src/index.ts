@@ -7,7 +7,9 @@ export { ROOTS, variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
 export { BODY_OUTCOMES, hopsOf, type Hop } from './graph/read-edges.js';
 export { outlineFlow, outlinePlan, type Outline, type OutlineEdge, type OutlineNode } from './outline.js';
-export { payloadProblems } from './payload.js';
+export { describeMisfit, MISFITS_MAX, type Misfit } from './json-schema/misfit.js';
+export { CHECKED_BY, isSelfChecked } from './json-schema/self-checked.js';
+export { misfitsOf, payloadProblems, schemaProblem } from './json-schema/validator.js';
 export * from './plan.js';
 export {
   flowJsonSchema,

@@ -55,6 +55,9 @@ export interface HandlerDeclaration {
   input?: string;
   output?: string;
   price?: { per_call?: number; per_character?: number };
+  /** These are JSON Schemas of the parameters, and of the output of `success`. A plan does not pin them. */
+  params?: JsonObject;
+  returns?: JsonObject;
 }
 
 export type InputType = 'string' | 'number' | 'integer' | 'boolean' | 'array' | 'object' | 'any';

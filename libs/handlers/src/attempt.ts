@@ -2,7 +2,7 @@ import { types } from 'node:util';
 import type { AttemptResult } from '#libs/engine';
 import { type Helpers } from '#libs/expression';
 import { cloneJson, plainJson, type JsonObject } from '#libs/json';
-import { Report, UnsureError } from './report.js';
+import { ParamsError, Report, UnsureError } from './report.js';
 import { connectionFaultOf } from './connection-errors.js';
 import { Context } from './context.js';
 import type { HandlerCall } from './contract.js';
@@ -47,7 +47,7 @@ export class Attempt {
       if (call.late && run.takesBigIntegersAsText) params = plainJson(params);
       checkRequiredParams(call.handler, required, params);
     } catch (error) {
-      this.end({ ...this.error('expression_error', (error as Error).message), retryable: false });
+      this.refuseParams(error as Error);
       return;
     }
 
@@ -117,7 +117,12 @@ export class Attempt {
   private onThrow(thrown: unknown): void {
     if (this.ended) return;
     if (Report.is(thrown)) this.onReturn(thrown);
+    else if (types.isNativeError(thrown) && thrown instanceof ParamsError) this.refuseParams(thrown);
     else this.end({ ...this.error('step_error', describeThrown(thrown)), ...(isUnsure(thrown) && { unsure: true }) });
+  }
+
+  private refuseParams({ message }: Error): void {
+    this.end({ ...this.error('expression_error', message), retryable: false });
   }
 
   private reported({ outcome, output: value, failure }: Report): AttemptResult {

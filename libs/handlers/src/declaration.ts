@@ -1,6 +1,7 @@
 import { nearest } from '#libs/expression';
 import { getKey, isJsonObject } from '#libs/json';
 import type { HandlerDeclaration } from '#libs/flow';
+import { describeSchemas, handlerSchemaProblem } from './declared-schemas.js';
 import type { HandlerDefinition } from './handler.js';
 
 /** This error says that handlers could not be loaded or registered. Its message can be shown to a user. */
@@ -14,11 +15,16 @@ const isName = (value: unknown): boolean => typeof value === 'string' && value !
 const isNames = (value: unknown): boolean => Array.isArray(value) && value.every(isName);
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 export const isCredits = (value: unknown): boolean => Number.isFinite(value) && (value as number) >= 0;
+const isSchema = (value: unknown): boolean => isFunction(value) || isJsonObject(value);
+
+const SCHEMA = "a JSON Schema, or a Standard Schema such as zod's";
 
 const DEFINITION: Rules = {
   run: [isFunction, 'a function'],
   outcomes: [isNames, 'a list of names'],
   required: [isNames, 'a list of names'],
+  params: [isSchema, SCHEMA],
+  returns: [isSchema, SCHEMA],
   input: [isName, 'the name of a payload type'],
   output: [isName, 'the name of a payload type'],
   price: [isJsonObject, 'an object with per_call or per_character'],
@@ -42,6 +48,10 @@ export function checkHandlers(handlers: unknown, place = ''): [name: string, def
       throw new HandlerError(`${subject} must be a function, or an object with a "run" function.`);
     }
     checkKeys(definition.price ?? {}, PRICE, subject, 'price.');
+    for (const key of ['params', 'returns'] as const) {
+      const problem = definition[key] && handlerSchemaProblem(definition[key]);
+      if (problem) throw new HandlerError(`${subject} is malformed: "${key}" must be ${SCHEMA}, but ${problem}.`);
+    }
     return [name, definition];
   });
 }
@@ -69,5 +79,6 @@ export function declarationOf(definition: Omit<HandlerDefinition, 'run'>): Handl
     ...(input && { input }),
     ...(output && { output }),
     ...(price && { price: { ...price } }),
+    ...describeSchemas(definition),
   };
 }

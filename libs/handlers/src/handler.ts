@@ -1,5 +1,6 @@
 import type { HandlerDeclaration } from '#libs/flow';
 import type { FailOptions, Report } from './report.js';
+import type { StandardSchema } from './standard-schema.js';
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Parameters come from a flow file, unchecked.
 type AnyParams = any;
@@ -30,12 +31,20 @@ export type HandlerFunction<Params = AnyParams, Outcome extends string = string>
   ctx: HandlerContext<Outcome>,
 ) => unknown;
 
+/** This is a JSON Schema, or a Standard Schema such as zod's. */
+export type HandlerSchema<Output = unknown> =
+  StandardSchema<Output> | { readonly '~standard'?: undefined; readonly [keyword: string]: unknown };
+
 export interface HandlerDefinition<Params = AnyParams, Outcome extends string = string> {
   run: HandlerFunction<Params, NoInfer<Outcome>>;
   /** The handler has these outcomes besides `success` and `failure`. */
   outcomes?: readonly Outcome[];
   /** A step must be given these parameters. */
   required?: readonly (keyof NoInfer<Params> & string)[];
+  /** The handler is called only with parameters that fit. A Standard Schema's defaults and transforms are applied. */
+  params?: HandlerSchema<Params>;
+  /** The output of `success` must fit. Validation checks what a flow reads from that output. */
+  returns?: HandlerSchema;
   /** In a pipeline, the handler takes a payload of this type. */
   input?: string;
   /** In a pipeline, the handler produces a payload of this type. */

@@ -11,6 +11,7 @@ export type {
   HandlerOutcomes,
   HandlerParams,
   Handlers,
+  HandlerSchema,
 } from './handler.js';
 export { EnvironmentSecrets, SECRET_PREFIX, type SecretValue, type SecretValues } from './known-secrets.js';
 export { loadHandlers } from './load.js';

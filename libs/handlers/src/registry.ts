@@ -10,6 +10,7 @@ import type { HandlerDefinition, Handlers } from './handler.js';
 import { helpersFor } from './helpers.js';
 import { EnvironmentSecrets, KnownSecrets, type SecretValues } from './known-secrets.js';
 import { Secrets } from './secrets.js';
+import { withSchemas } from './with-schemas.js';
 
 export interface RegistryOptions {
   /** By default secrets come from the process's environment, and `env()` and `file()` may read nothing. */
@@ -42,7 +43,7 @@ export class HandlerRegistry {
     for (const [name, definition] of checkHandlers(handlers)) {
       const run: RegisteredHandler = (params, ctx) => definition.run(params, ctx);
       run.takesBigIntegersAsText = true;
-      this.add(name, run, definition);
+      this.add(name, withSchemas(name, run, definition), definition);
     }
   }
 

@@ -37,6 +37,9 @@ export class Report {
 /** A built-in handler throws this when it cannot tell whether it took effect. */
 export class UnsureError extends Error {}
 
+/** This error says that a handler was not called, because its parameters do not fit its schema. */
+export class ParamsError extends Error {}
+
 export function fail(message: string, output?: unknown, options?: FailOptions): Report {
   const failure: Failure = { message: message ? describeThrown(message) : 'The handler reported a failure.' };
   const seconds = options?.retryAfterSeconds;

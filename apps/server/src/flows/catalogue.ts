@@ -89,22 +89,23 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   compiled(flow: Committed): Compiled {
     const known = this.#compiled.get(flow);
     if (known?.subflows.every(([name, found]) => this.#subflow(name) === found)) return known;
-    const compiled = this.compile(flow);
+    const compiled = this.compile(flow, [], true);
     this.#compiled.set(flow, compiled);
     return compiled;
   }
 
   /** `drafts` stand in for the flows of their names. Without a name of its own, a flow cannot be its own subflow. */
-  compile({ name, source }: Partial<Draft> & { source: string }, drafts: Draft[] = []): Compiled {
+  compile({ name, source }: Partial<Draft> & { source: string }, drafts: Draft[] = [], stored = false): Compiled {
     const subflows: Compiled['subflows'] = [];
     const compilation = compileFlow(source, {
       name,
+      stored: stored || this.#isLatest(name, source),
       handlers: this.handlers,
       findFlow: (wanted) => {
         const draft = drafts.find((one) => one.name === wanted) ?? drafts.find((one) => one.stem === wanted);
         const found = draft ?? this.#subflow(wanted);
         subflows.push([wanted, found]);
-        return found && { key: found.name, source: found.source };
+        return found && { key: found.name, source: found.source, stored: this.#isLatest(found.name, found.source) };
       },
     });
     const { entry, plans = {} } = compilation.bundle ?? {};
@@ -177,6 +178,11 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     if (stem === undefined) return;
     this.#namesByStem.set(stem, name);
     this.#entries.get(name)!.fileVersion = version;
+  }
+
+  /** Committing the text of the latest version again makes no new version, so that text counts as stored. */
+  #isLatest(name: string | undefined, source: string): boolean {
+    return name !== undefined && this.#entries.get(name)?.latest.source === source;
   }
 
   #subflow(name: string): Committed | undefined {

@@ -1,7 +1,7 @@
 import { isTemplate } from '#libs/expression';
-import { getKey, parseJson, quote, type Json } from '#libs/json';
-import { below, type Report } from '../diagnostic.js';
-import { schemaProblem } from '../payload.js';
+import { getKey, parseJson, quote, type Json, type JsonObject } from '#libs/json';
+import { below, type Report, type Spot } from '../diagnostic.js';
+import { schemaProblem } from '../json-schema/validator.js';
 import { Schedule } from '../schedule.js';
 import { YEAR_SECONDS } from '../schema/fields.js';
 import type { NodeDraft, Vertex } from './graph.js';
@@ -25,8 +25,7 @@ export function checkNodeRules(vertex: Vertex, report: Report): void {
       );
     }
   } else if (fields?.type === 'approval' && fields.payload_schema !== undefined) {
-    const problem = schemaProblem(fields.payload_schema);
-    if (problem !== undefined) rules.refuse('payload_schema', `must be a valid JSON Schema, but ${problem}`);
+    checkPayloadSchema(fields.payload_schema, below(vertex, 'payload_schema'), report);
   } else if (fields?.type === 'end' && fields.fail !== undefined && (fields.outcome ?? 'ok') !== 'ok') {
     rules.forbid(['outcome'], 'without "fail", since a failed run has no outcome');
   }
@@ -73,6 +72,14 @@ class Rules {
     this.idle(...keys);
     for (const key of keys) if (this.has(key)) this.refuse(key, `has no effect here. Remove it, or use it ${use}`);
   }
+}
+
+function checkPayloadSchema(schema: JsonObject, spot: Spot, report: Report): void {
+  const problem = schemaProblem(schema, 'payload');
+  if (problem === undefined) return;
+  const message = `"payload_schema" must be a valid JSON Schema, but ${problem}.`;
+  if (schemaProblem(schema, 'storedPayload') === undefined) report.errorIfNew('schema', spot, message);
+  else report.error('schema', spot, message);
 }
 
 function checkStart({ trigger, cron, timezone }: NodeDraft<'start'>, rules: Rules): void {

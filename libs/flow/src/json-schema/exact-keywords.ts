@@ -21,7 +21,7 @@ const KEYWORDS: Record<string, [check: Check, type?: 'number' | 'array']> = {
   const: [(value, wanted) => canonical(value) !== canonical(wanted) && 'must be equal to constant'],
   enum: [
     (value, allowed) =>
-      !(allowed as Json[]).map(canonical).includes(canonical(value)) &&
+      !canonicalSetOf(allowed as Json[]).has(canonical(value)) &&
       `must be equal to one of the allowed values: ${stringifyJson(allowed)}`,
   ],
   uniqueItems: [(items, isWanted) => isWanted === true && repeatIn(items as Json[]), 'array'],
@@ -71,6 +71,13 @@ export function errorsOf(validator: ValidateFunction, value: Json): ErrorObject[
 function originalOf(data: Json, { parentData, parentDataProperty }: DataValidationCxt): Json {
   if (typeof data === 'number') return originals.get(parentData)?.[parentDataProperty] ?? data;
   return isContainer(data) ? (originals.get(data) ?? data) : data;
+}
+
+const canonicalSets = new WeakMap<Json[], Set<string>>();
+
+function canonicalSetOf(values: Json[]): Set<string> {
+  if (!canonicalSets.has(values)) canonicalSets.set(values, new Set(values.map(canonical)));
+  return canonicalSets.get(values)!;
 }
 
 function isMultiple(value: Json, unit: Json): boolean {
