@@ -117,7 +117,7 @@ it('shows and follows a run whose handlers the server lacks', async () => {
   const waited = bare.call(`GET /v1/runs/${id}?wait=60`);
   const statuses: string[] = [];
   for await (const { event, data } of bare.client.runs.live(id, { events: false })) {
-    if (event === 'event' || statuses.push(data.status) > 1) continue;
+    if (!('status' in data) || event === 'event' || statuses.push(data.status) > 1) continue;
     const able = await serveHere({ flags: { data: first.data }, handlers: { own: () => 1 } });
     await able.client.runs.answer(id, { key: 'ask', decision: 'approved' });
   }

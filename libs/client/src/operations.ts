@@ -408,7 +408,7 @@ export interface Operations {
       id: string;
       /** Gives only what follows this revision. */
       after?: number;
-      /** With false, gives only progress and the end. */
+      /** With false, gives only the progress of the run and its steps, and the end. */
       events?: boolean;
     };
     reply: never;

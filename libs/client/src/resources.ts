@@ -1,4 +1,5 @@
 import type { LoopProgress, RunStatus, RunView } from '#libs/engine';
+import type { StepProgress } from '#libs/runtime';
 import type { Event, Operations } from './operations.js';
 
 /** An operation's fields, less those that the client's method takes as arguments of their own. */
@@ -35,5 +36,7 @@ export type LiveEvent =
   | { event: 'event'; data: ListedEvent }
   /** Progress comes at most ten times a second. Each loop has a `text` such as "iteration 3 of 12". */
   | { event: 'progress'; data: { revision: number; status: RunStatus; loops: (LoopProgress & { text: string })[] } }
+  /** A step has called `ctx.progress`. */
+  | { event: 'step_progress'; data: StepProgress }
   /** The ended run comes last. */
   | { event: 'end'; data: RunView };

@@ -16,6 +16,11 @@ export interface LateParams {
   missing: 'error' | 'empty';
 }
 
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
+
+/** One call of `ctx.log`. `at` is in milliseconds since 1970. */
+export type LogLine = { at: number; level: LogLevel; message: string; data?: Json };
+
 /** How one call to a handler ended. Fields at their default are left out, since this is stored for every step. */
 export interface AttemptResult {
   /** There is no output when the handler threw or timed out. */
@@ -30,4 +35,7 @@ export interface AttemptResult {
   masked?: true;
   retryable?: false;
   retry_after_seconds?: number;
+  /** These are the last lines that the attempt logged, and the number of lines before them. */
+  logs?: LogLine[];
+  logs_dropped?: number;
 }

@@ -1,4 +1,4 @@
-import type { JsonObject } from '#libs/json';
+import type { Json, JsonObject } from '#libs/json';
 import type { LateParams } from './attempt.js';
 import type { Command, EventOf, WaitingEntry } from './events.js';
 import { Call, EventWait, INTERRUPTIONS_ALONE_MAX, Subflow, UndoLookup } from './state/execution-kinds.js';
@@ -18,6 +18,8 @@ export interface CallEffect {
   params: JsonObject;
   late: LateParams | undefined;
   timeoutSeconds: number;
+  /** This is the latest value that the execution has given to `ctx.checkpoint`. */
+  checkpoint?: Json;
   /**
    * Only a step that is never abandoned in flight has a stage. Once its lane is cancelled it is `finishing`, or
    * `aborting` if its signal is to fire. Either way it is awaited if it has been called, and dropped if it has not.
@@ -163,6 +165,7 @@ function effectOfCall(state: RunState, call: Call): Effect {
     params,
     late,
     timeoutSeconds: spec.timeout_seconds,
+    checkpoint: call.checkpoint,
     stage: call.mustFinish ? stage : undefined,
   };
 }

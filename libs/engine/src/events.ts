@@ -153,6 +153,7 @@ export type News =
   | { type: 'attempt_dropped'; key: string; attempt: number }
   /** An isolated attempt may run: `alone`, or beside the other suspects once the cause of the crashes is known. */
   | { type: 'isolation_granted'; key: string; alone: boolean }
+  | { type: 'checkpoint_saved'; key: string; attempt: number; value: Json }
   | { type: 'credits_charged'; key: string; credits: number }
   | { type: 'event_awaited'; key: string }
   | { type: 'event_received'; key: string; data: Json }
@@ -208,8 +209,8 @@ type Start<Type extends string> = { type: Type; lane: number; key: string };
 export type Decision =
   /** The execution ended as it started. */
   | (Start<'node_ran'> & Conclusion & { output?: Json; writes?: Write[] } & Reuse)
-  /** A retry gives a step the key that it had before, and says whether a call under that key left it `unsure`. */
-  | (Start<'step_started'> & Params & { idempotency_key?: string; unsure?: true })
+  /** A retry gives a step the key that it had before with its last `checkpoint`, and says whether a call under that key left it `unsure`. */
+  | (Start<'step_started'> & Params & { idempotency_key?: string; unsure?: true; checkpoint?: Json })
   | (Start<'wait_started'> & { wait_ms: number; data: Json })
   | (Start<'approval_requested'> & { prompt: string })
   | (Start<'event_wait_started'> & { correlation: string })

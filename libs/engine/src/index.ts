@@ -1,4 +1,4 @@
-export type { AttemptResult, LateParams, StepError } from './attempt.js';
+export type { AttemptResult, LateParams, LogLevel, LogLine, StepError } from './attempt.js';
 export { refusalOf } from './decide/react.js';
 export {
   ADMISSION,

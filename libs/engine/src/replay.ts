@@ -60,7 +60,8 @@ export class Replay {
       const reuse = { outcome: outcome!, output, made_by, child };
       this.#precedents.set(event.key, { reuse, idempotency_key: event.undo?.idempotency_key });
     } else if (event.type === 'step_started' && event.idempotency_key) {
-      this.#precedents.set(event.key, { idempotency_key: event.idempotency_key, unsure: event.unsure });
+      const { idempotency_key, unsure, checkpoint } = event;
+      this.#precedents.set(event.key, { idempotency_key, unsure, checkpoint });
     } else if (event.type === 'subflow_started' && event.retry_of) {
       this.#precedents.set(event.key, { redo: redoOf(event) });
     }

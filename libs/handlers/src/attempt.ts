@@ -1,13 +1,14 @@
 import { types } from 'node:util';
-import type { AttemptResult } from '#libs/engine';
+import { maskedTextMessage, secretMarkedIn, type AttemptResult, type LogLevel } from '#libs/engine';
 import { type Helpers } from '#libs/expression';
-import { cloneJson, plainJson, type JsonObject } from '#libs/json';
+import { cloneJson, measure, plainJson, type JsonObject } from '#libs/json';
 import { ParamsError, Report, UnsureError } from './report.js';
 import { connectionFaultOf } from './connection-errors.js';
 import { Context } from './context.js';
 import type { HandlerCall } from './contract.js';
 import { isCredits } from './declaration.js';
 import type { HandlerContext } from './handler.js';
+import { LogTail, writeToStandardError, type WriteLog } from './log-tail.js';
 import { describeThrown, shorten } from './messages.js';
 import { toOutput } from './output.js';
 import { checkRequiredParams, renderLate } from './params.js';
@@ -15,6 +16,7 @@ import type { Secrets } from './secrets.js';
 
 /** Node fires a longer timer at once. */
 const TIMER_MS_MAX = 2 ** 31 - 1;
+const PROGRESS_BYTES_MAX = 64 * 1024;
 const RESOLVED = Promise.resolve();
 
 /** The registry holds every handler in this form. Only the built-ins are given the secrets. */
@@ -31,12 +33,16 @@ export class Attempt {
   private charged = 0;
   private timer: NodeJS.Timeout | undefined;
   private controller: AbortController | undefined;
+  private tail: LogTail | undefined;
+  /** Each of these rejects a checkpoint that is not yet known to be stored. */
+  private unstored: Set<(reason: DOMException) => void> | undefined;
 
   constructor(
     private readonly call: HandlerCall,
     private readonly outcomes: readonly string[],
     private readonly secrets: Secrets,
     private readonly done: (result: AttemptResult) => void,
+    private readonly writeLog: WriteLog = writeToStandardError,
   ) {}
 
   start(run: RegisteredHandler, helpers: Helpers, required: readonly string[]): void {
@@ -46,6 +52,8 @@ export class Attempt {
       if (call.late) renderLate(params, call.late, helpers, secrets);
       if (call.late && run.takesBigIntegersAsText) params = plainJson(params);
       checkRequiredParams(call.handler, required, params);
+      const secret = secretMarkedIn(call.checkpoint);
+      if (secret !== undefined) throw new Error(`The last checkpoint cannot be used. ${maskedTextMessage(secret)}`);
     } catch (error) {
       this.refuseParams(error as Error);
       return;
@@ -73,6 +81,7 @@ export class Attempt {
     this.ended = true;
     clearTimeout(this.timer);
     this.abort(cancellation());
+    this.rejectUnstored();
   }
 
   /** The signal is made on demand, because it costs more than all the rest of an attempt. */
@@ -86,6 +95,38 @@ export class Attempt {
     }
     this.charged += credits;
     if (!this.ended && credits > 0) this.call.onCharge(credits);
+  }
+
+  checkpoint(value: unknown): Promise<void> {
+    const masked = this.secrets.mask(toOutput(value, 'checkpoint'));
+    const stored = new Promise<void>((resolve, reject) => {
+      const unstored = (this.unstored ??= new Set()).add(reject);
+      if (this.ended) return this.rejectUnstored();
+      this.call.onCheckpoint?.(masked, () => {
+        unstored.delete(reject);
+        resolve();
+      });
+    });
+    // A handler need not await its checkpoints, and an unhandled rejection would end the process.
+    stored.catch(() => {});
+    return stored;
+  }
+
+  progress(data: unknown): void {
+    if (this.ended) return;
+    const shown = this.secrets.hide(toOutput(data, 'progress'));
+    if (measure(shown) > PROGRESS_BYTES_MAX) throw new RangeError('ctx.progress takes at most 64 KiB at a time.');
+    this.call.onProgress?.(shown);
+  }
+
+  log(level: LogLevel, message: unknown, data: unknown): void {
+    (this.tail ??= new LogTail(this.call.key, this.secrets, this.writeLog)).add(level, message, data);
+  }
+
+  private rejectUnstored(): void {
+    if (!this.unstored) return;
+    for (const reject of this.unstored) reject(new DOMException('The attempt is over.', 'AbortError'));
+    this.unstored = undefined;
   }
 
   private wait(ms: number): void {
@@ -146,6 +187,9 @@ export class Attempt {
     this.ended = true;
     clearTimeout(this.timer);
     if (result.error && this.call.interrupt?.aborted) result.unsure = true;
+    if (this.tail) result.logs = [...this.tail.lines];
+    if (this.tail?.dropped) result.logs_dropped = this.tail.dropped;
+    this.rejectUnstored();
     void RESOLVED.then(() => {
       if (!this.cancelled) this.done(result);
     });

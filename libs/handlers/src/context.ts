@@ -1,10 +1,15 @@
+import type { LogLevel } from '#libs/engine';
+import { plainJson, type Json } from '#libs/json';
 import type { HandlerCall } from './contract.js';
-import type { HandlerContext } from './handler.js';
+import type { HandlerContext, Logger } from './handler.js';
 import { fail, outcome } from './report.js';
 
 interface AttemptControls {
   signal(): AbortSignal;
   charge(credits: number): void;
+  checkpoint(value: unknown): Promise<void>;
+  progress(data: unknown): void;
+  log(level: LogLevel, message: unknown, data: unknown): void;
 }
 
 /** Every member is the object's own and needs no `this`, so that it can be destructured or spread. */
@@ -25,6 +30,10 @@ export class Context implements HandlerContext {
   readonly outcome = outcome;
   readonly fail = fail;
   readonly charge = (credits: number): void => this.#owner.charge(credits);
+  readonly lastCheckpoint: Json | undefined;
+  readonly checkpoint = (value: unknown): Promise<void> => this.#owner.checkpoint(value);
+  readonly progress = (data: unknown): void => this.#owner.progress(data);
+  readonly log: Logger;
   declare readonly signal: AbortSignal;
 
   constructor(call: HandlerCall, owner: AttemptControls) {
@@ -34,6 +43,17 @@ export class Context implements HandlerContext {
     this.attempt = call.attempt;
     this.idempotencyKey = call.idempotencyKey;
     this.undoes = call.undoes;
+    this.lastCheckpoint = call.checkpoint === undefined ? undefined : plainJson(call.checkpoint);
+    this.log = loggerOf(owner);
     Object.defineProperty(this, 'signal', Context.#signal);
   }
+}
+
+function loggerOf(owner: AttemptControls): Logger {
+  const log = ((message, data) => owner.log('info', message, data)) as Logger;
+  log.debug = (message, data) => owner.log('debug', message, data);
+  log.info = log;
+  log.warn = (message, data) => owner.log('warn', message, data);
+  log.error = (message, data) => owner.log('error', message, data);
+  return log;
 }

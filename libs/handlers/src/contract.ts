@@ -1,4 +1,5 @@
 import type { AttemptResult, CallEffect } from '#libs/engine';
+import type { Json } from '#libs/json';
 
 /** The runtime asks for one attempt with this. The `params` belong to the run, so the handler gets a copy. */
 export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey' | 'stage'> {
@@ -9,6 +10,10 @@ export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey' | 'sta
   secretsRead?: () => Iterable<[name: string, since: number]>;
   /** Receives each `ctx.charge` at once, so that the charge counts even if the attempt never ends. */
   onCharge(credits: number): void;
+  /** Receives each `ctx.checkpoint`, masked, and calls `stored` once that value or a later one is durable. */
+  onCheckpoint?(value: Json, stored: () => void): void;
+  /** Receives each `ctx.progress`, masked. */
+  onProgress?(data: Json): void;
 }
 
 /** The operator limits what `secret()`, `env()` and `file()` may read. */

@@ -1,9 +1,15 @@
+import type { LogLevel } from '#libs/engine';
 import type { HandlerDeclaration } from '#libs/flow';
 import type { FailOptions, Report } from './report.js';
 import type { StandardSchema } from './standard-schema.js';
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Parameters come from a flow file, unchecked.
 type AnyParams = any;
+
+type LogFunction = (message: unknown, data?: unknown) => void;
+
+/** Called by itself, it logs at the level `info`. */
+export type Logger = LogFunction & Record<LogLevel, LogFunction>;
 
 export interface HandlerContext<Outcome extends string = string> {
   readonly runId: string;
@@ -23,6 +29,14 @@ export interface HandlerContext<Outcome extends string = string> {
   fail(this: void, message: string, output?: unknown, options?: FailOptions): Report;
   /** Adds credits to the price of this attempt. */
   charge(this: void, credits: number): void;
+  /** This is what an earlier attempt last gave to `checkpoint`, or undefined. */
+  readonly lastCheckpoint: AnyParams;
+  /** Saves a value for the next attempt. Resolves once the value is durable, and rejects if the attempt is over first. */
+  checkpoint(this: void, value: unknown): Promise<void>;
+  /** Sends data to the run's live feed. It is not stored. */
+  progress(this: void, data: unknown): void;
+  /** Writes a line to the process's log. The last lines are kept with the attempt. */
+  readonly log: Logger;
 }
 
 /** The value that a handler returns, or that its promise resolves to, is the step's output. */

@@ -26,8 +26,8 @@ const REASONS: Record<NotJson['reason'], (what: string) => string> = {
   size: () => `it goes over the size limit of ${RESULT_BYTES_MAX / MIB} MiB`,
 };
 
-/** Copies a handler's result as JSON. Throws an error that names the part which cannot be stored. */
-export function toOutput(value: unknown): Json {
+/** Copies a handler's result, or what it reports, as JSON. Throws an error that names the part which cannot be stored. */
+export function toOutput(value: unknown, what = 'result'): Json {
   const copier = new Copier(RULES);
   try {
     return copier.copy(value);
@@ -36,7 +36,7 @@ export function toOutput(value: unknown): Json {
     const refusal = types.isNativeError(cause) && cause instanceof NotJson ? cause : undefined;
     if (refusal) refusal.message = REASONS[refusal.reason](refusal.what);
     const path = refusal?.reason === 'depth' ? copier.path.slice(0, DEEP_PATH_SHOWN) : copier.path;
-    throw new Error(`The handler's result cannot be stored as JSON, at ${formatPath(['result', ...path])}`, { cause });
+    throw new Error(`The handler's ${what} cannot be stored as JSON, at ${formatPath([what, ...path])}`, { cause });
   }
 }
 

@@ -9,6 +9,7 @@ import type { HttpDispatcher } from './built-ins/http-dispatcher.js';
 import type { HandlerDefinition, Handlers } from './handler.js';
 import { helpersFor } from './helpers.js';
 import { EnvironmentSecrets, KnownSecrets, type SecretValues } from './known-secrets.js';
+import { writeToStandardError, type WriteLog } from './log-tail.js';
 import { Secrets } from './secrets.js';
 import { withSchemas } from './with-schemas.js';
 
@@ -17,8 +18,8 @@ export interface RegistryOptions {
   access?: Access;
   /** These secrets are masked in results. By default they are the secrets in the environment of `access`. */
   secrets?: SecretValues;
-  /** Takes each line of the `log` handler, without a line ending. By default the lines go to standard error. */
-  log?: (line: string) => void;
+  /** Takes each line of the `log` handler and of `ctx.log`. By default the lines go to standard error. */
+  log?: WriteLog;
   /** Makes the connections of the `http` handler. */
   dispatcher?: HttpDispatcher;
 }
@@ -29,6 +30,7 @@ export class HandlerRegistry {
   private readonly runs = new Map<string, RegisteredHandler>();
   private readonly knownSecrets: KnownSecrets;
   private readonly helpers: Helpers;
+  private readonly writeLog: WriteLog;
   readonly declarations: ReadonlyMap<string, HandlerDeclaration> = this.declared;
 
   /** @throws HandlerError when a handler is malformed. */
@@ -36,8 +38,9 @@ export class HandlerRegistry {
     access ??= { environment: process.env, allowEnv: [], allowRead: [] };
     this.helpers = helpersFor(access);
     this.knownSecrets = new KnownSecrets(secrets ?? new EnvironmentSecrets(access.environment));
+    this.writeLog = log ?? writeToStandardError;
     this.add('echo', (params) => params);
-    this.add('log', logHandler(log));
+    this.add('log', logHandler(this.writeLog));
     this.add('merge', merge);
     this.add('http', httpHandler(dispatcher), { required: ['url'] });
     for (const [name, definition] of checkHandlers(handlers)) {
@@ -54,8 +57,12 @@ export class HandlerRegistry {
   readonly start: StartAttempt = (call, done) => {
     const { outcomes = [], required = [] } = this.declared.get(call.handler) ?? {};
     const secrets = new Secrets(this.knownSecrets, call.secretsRead);
-    const attempt = new Attempt(call, outcomes, secrets, (result) =>
-      done(secrets.changedData ? { ...result, masked: true } : result),
+    const attempt = new Attempt(
+      call,
+      outcomes,
+      secrets,
+      (result) => done(secrets.changedData ? { ...result, masked: true } : result),
+      this.writeLog,
     );
     attempt.start(this.runs.get(call.handler) ?? missing(call.handler), this.helpers, required);
     return () => attempt.cancel();

@@ -14,7 +14,7 @@ describe('an attempt', () => {
     const charges: number[] = [];
     const result = await run(
       (_, ctx) => {
-        const { fail, charge, signal, outcome, ...rest } = { ...ctx };
+        const { fail, charge, signal, outcome, checkpoint, progress, log, lastCheckpoint, ...rest } = { ...ctx };
         charge(1);
         charge(0.5);
         return signal === ctx.signal ? fail('declined', rest, { retryAfterSeconds: 3 }) : outcome('success');

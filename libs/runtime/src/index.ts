@@ -31,4 +31,5 @@ export type { CompletedFlow, RunIndex } from './retention/run-index.js';
 export { inChunks } from './streams/batched.js';
 export { marksOf } from './coordination/waiting-room.js';
 export type { HandlerSource } from './effects/calls.js';
+export type { StepProgress } from './effects/attempt-reports.js';
 export { Turns } from './hosting/turns.js';

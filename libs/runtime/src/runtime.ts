@@ -1,4 +1,4 @@
-import type { Inspect, RunLimits, RunStarted, RunView } from '#libs/engine';
+import type { Inspect, RunLimits, RunStarted, RunState, RunView } from '#libs/engine';
 import type { Presence } from '#libs/event-store';
 import type { PlanBundle } from '#libs/flow';
 import { systemClock, type Clock } from './clock.js';
@@ -8,6 +8,7 @@ import { Steering, type Answer } from './commands/steering.js';
 import { Mailboxes } from './coordination/mailboxes.js';
 import type { SharedVars } from './coordination/shared-vars.js';
 import { Admission } from './effects/admission.js';
+import type { ReportServices } from './effects/attempt-reports.js';
 import type { HandlerSource } from './effects/calls.js';
 import type { EffectServices } from './effects/effects.js';
 import { Quarantine } from './effects/quarantine.js';
@@ -47,6 +48,7 @@ export interface RuntimeOptions {
   /** It is called only when a run needs the read models. */
   pastRuns?: () => Promise<PastRuns>;
   inspect?: Inspect;
+  onProgress?: ReportServices['onProgress'];
   /** It is called when a run that nobody is waiting on cannot go on. The run stays as it was stored. */
   onError?: (error: Error, runId: string) => void;
 }
@@ -70,12 +72,15 @@ export class Runtime {
 
     const programs = new Programs(store);
     const reader = new RunReader(store, programs, pastRuns);
+    const hostedState = (id: string): RunState | undefined => host.runs.get(id)?.state;
     const effects = (): EffectServices => ({
       calls: {
         handlers,
         pacer: memory.pacer,
         random,
-        secretsToMask: (state) => secretsToMask(state, (id) => host.runs.get(id)?.state),
+        secretsToMask: (state) => secretsToMask(state, hostedState),
+        hostedState,
+        onProgress: options.onProgress,
       },
       openChild: factory.openChild,
       quarantine: Quarantine.of(presence),

@@ -1,7 +1,8 @@
-import type { Inspect, RunLimits } from '#libs/engine';
+import type { Inspect, LogLevel, RunLimits } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import type { Handlers } from '#libs/handlers';
 import type { JsonObject } from '#libs/json';
+import type { StepProgress } from '#libs/runtime';
 import type { FlowSource } from './flow-loader.js';
 
 export interface EngineOptions {
@@ -30,8 +31,10 @@ export interface EngineOptions {
   limits?: Partial<Pick<RunLimits, 'open_iterations' | 'bytes_held'>>;
   /** XState's `inspect`. It is told of each run's statecharts: the run's own, its loops', and its ownership. */
   inspect?: Inspect;
-  /** Takes the lines of the `log` handler. Default: standard error. */
-  log?: (line: string) => void;
+  /** Takes the lines of the `log` handler and of `ctx.log`. Default: standard error. */
+  log?: (line: string, level: LogLevel) => void;
+  /** Takes what steps give to `ctx.progress`, in order. A step in a child run reports as part of its root. */
+  onProgress?: (progress: StepProgress) => void;
   /** Told when a run that nobody awaits cannot go on, as when the disk is full. Default: a process warning. */
   onError?: (error: Error, runId: string) => void;
   /** Told when the machine's clock jumps, or the folder cannot be read for recovery. Default: a process warning. */

@@ -22,6 +22,7 @@ import {
   missingHandlers,
   organisationStore,
   Refusal,
+  rootOf,
   RunMemory,
   Runtime,
   systemClock,
@@ -29,6 +30,7 @@ import {
   type NumberedEvent,
   type RetryFlow,
   type ShowOptions,
+  type StepProgress,
 } from '#libs/runtime';
 import type {
   AnswerOptions,
@@ -226,6 +228,16 @@ export class Engine {
   readonly #warn = (message: string): void =>
     this.options.onWarning ? this.options.onWarning(message) : process.emitWarning(message);
 
+  /** A listener that throws must not fail the step that it listens to. */
+  readonly #onProgress = (progress: StepProgress): void => {
+    try {
+      if (rootOf(progress.run_id) === progress.run_id)
+        this.options.onProgress!({ ...progress, data: plainJson(progress.data) });
+    } catch (error) {
+      this.#warn(`onProgress threw: ${String(error)}`);
+    }
+  };
+
   /** By default a missing handler is told once, since recovery may find it in thousands of runs. */
   readonly #onError = (error: Error, runId: string): void => {
     if (this.options.onError) return this.options.onError(error, runId);
@@ -256,6 +268,7 @@ export class Engine {
       limits: this.options.limits,
       memory,
       inspect: this.options.inspect,
+      onProgress: this.options.onProgress && this.#onProgress,
       pastRuns: async () => (await this.#readModels()).pastRuns(DEFAULT_ORGANISATION),
       onError: this.#onError,
     });

@@ -12,7 +12,7 @@ export {
   type Handlers,
 } from '#libs/handlers';
 export type { RunFilter, RunSummary } from '#libs/history';
-export { Refusal, type NumberedEvent, type ShowOptions } from '#libs/runtime';
+export { Refusal, type NumberedEvent, type ShowOptions, type StepProgress } from '#libs/runtime';
 export * from './engine.js';
 export type * from './engine-options.js';
 export { findFlowFile, type FlowSource } from './flow-loader.js';

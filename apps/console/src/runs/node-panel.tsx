@@ -160,7 +160,7 @@ function Attempts({ log, began }: { log: Step['attempt_log']; began: number }): 
   return (
     <Section title="Attempts">
       <ol className="entries">
-        {log.map(({ attempt, ended_at, error, retry_in_ms }, index) => (
+        {log.map(({ attempt, ended_at, error, retry_in_ms, logs, logs_dropped }, index) => (
           <li key={index} data-tone={error ? 'danger' : 'success'}>
             <div className="row spread">
               <strong>
@@ -169,6 +169,12 @@ function Attempts({ log, began }: { log: Step['attempt_log']; began: number }): 
               <span className="muted">+{duration(ended_at - began)}</span>
             </div>
             {error && <p className="long-text">{error.message}</p>}
+            {logs_dropped && <p className="hint">Earlier lines of the log were not kept.</p>}
+            {logs?.map(({ level, message, data }, line) => (
+              <p key={line} className="long-text">
+                <span className="muted">{level}</span> {message} {data !== undefined && toText(data)}
+              </p>
+            ))}
             {retry_in_ms !== null && <p className="hint">The next follows after {duration(retry_in_ms)}.</p>}
           </li>
         ))}

@@ -44,6 +44,7 @@ const SENTENCES: Sentences = {
   command_refused: (error) => `A command was refused${why(error)}`,
   credits_requested: ({ allowance }) => `The run asked to spend up to ${counted(allowance, 'credit')}.`,
   credits_granted: ({ allowance }) => `The run may spend up to ${counted(allowance, 'credit')}.`,
+  checkpoint_saved: ({ key, value }) => `${key} saved the checkpoint ${brief(value)}.`,
   credits_charged: ({ key, credits }) => `${key} charged ${counted(credits, 'credit')}.`,
   timer_fired: () => 'A timer came due.',
   clock_went_back: () => 'The clock had gone back, so the timers went on from the new time.',

@@ -10,6 +10,7 @@ import { Infrastructure } from './infrastructure.js';
 import { CLOCK, Lifecycle } from './lifecycle.js';
 import { Log } from './log.js';
 import { Metrics } from './metrics.js';
+import { ProgressBoard } from './progress-board.js';
 import { Quotas } from './quotas.js';
 import { HANDLERS, Tenants } from './tenants.js';
 import { Vault } from './vault.js';
@@ -41,6 +42,7 @@ export class CoreModule {
       Directory,
       Follower,
       Metrics,
+      ProgressBoard,
       Quotas,
       Tenants,
       Vault,

@@ -8,6 +8,7 @@ import { Infrastructure } from './infrastructure.js';
 import { Lifecycle } from './lifecycle.js';
 import { Log } from './log.js';
 import { Metrics } from './metrics.js';
+import { ProgressBoard } from './progress-board.js';
 import { Vault } from './vault.js';
 
 export const HANDLERS = Symbol('handlers');
@@ -33,6 +34,7 @@ export class Tenants implements BeforeApplicationShutdown {
     private readonly lifecycle: Lifecycle,
     private readonly vault: Vault,
     private readonly attempts: Attempts,
+    private readonly progress: ProgressBoard,
     private readonly metrics: Metrics,
     private readonly log: Log,
   ) {
@@ -87,7 +89,7 @@ export class Tenants implements BeforeApplicationShutdown {
     const handlers = new HandlerRegistry(this.handlers, {
       access: { environment: this.vault.environmentOf(organisation), allowEnv, allowRead },
       secrets: this.vault.valuesOf(organisation),
-      log: (line) => this.log.info({ organisation }, line),
+      log: (line, level) => this.log[level]({ organisation }, line),
       dispatcher: this.#connections,
     });
     const runtime = new Runtime({
@@ -98,6 +100,7 @@ export class Tenants implements BeforeApplicationShutdown {
       serves: true,
       memory: this.#memory,
       assignment,
+      onProgress: (progress) => this.progress.post(organisation, progress),
       pastRuns: () => Promise.resolve(history.pastRuns(organisation)),
       onError: (error, subject) => this.#fault(error, { organisation, subject }),
     });

@@ -2,16 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { LiveEvent } from '#libs/client';
 import { progressOf, statusOf, type LoopProgress, type RunState, type RunView } from '#libs/engine';
-import type { Runtime } from '#libs/runtime';
+import type { Runtime, StepProgress } from '#libs/runtime';
 import type { Feed } from '../bus/message.js';
 import { Handles, query } from '../bus/operation.js';
 import { Directory } from '../core/directory.js';
 import { Lifecycle } from '../core/lifecycle.js';
+import { ProgressBoard, type ProgressReader } from '../core/progress-board.js';
 import { Quotas } from '../core/quotas.js';
 import { Tenants } from '../core/tenants.js';
-import { bigCount, fieldsOf, int, message, string } from '../schema/replies.js';
+import { bigCount, fieldsOf, int, json, message, string } from '../schema/replies.js';
 import { flag, request } from '../schema/requests.js';
 import { wire } from '../schema/wire.js';
+import { mask } from '#libs/handlers';
 import * as schemas from './runs.schemas.js';
 import { listedEvent, shownState } from './shown.js';
 
@@ -36,6 +38,11 @@ const Loop = message('LoopProgress', {
   text: string,
 });
 
+const Reported = message(
+  'StepProgress',
+  fieldsOf<StepProgress>()({ run_id: string, key: string, attempt: int, index: int, data: json, revision: int }),
+);
+
 /** The context needs a `signal`, so that a feed that is not read to its end gives back its place in the quota. */
 export class FollowRun extends query({
   summary: 'Follow a run to its end',
@@ -44,7 +51,7 @@ export class FollowRun extends query({
   request: request({
     id: schemas.runId,
     after: schemas.after,
-    events: flag('With false, gives only progress and the end.'),
+    events: flag('With false, gives only the progress of the run and its steps, and the end.'),
   }),
   stream: wire(
     z.object({
@@ -53,6 +60,7 @@ export class FollowRun extends query({
       progress: message('Progress', { status: schemas.runStatus, loops: Loop.array() })
         .describe('Progress comes at most ten times a second.')
         .optional(),
+      step_progress: Reported.describe('A step has called `ctx.progress`.').optional(),
       end: schemas.Run.describe('The ended run is the last message.').optional(),
     }),
     { proto: 'LiveEvent', oneof: 'kind' },
@@ -67,6 +75,7 @@ export class FollowRunHandler {
     private readonly directory: Directory,
     private readonly quotas: Quotas,
     private readonly lifecycle: Lifecycle,
+    private readonly board: ProgressBoard,
   ) {}
 
   async execute({ caller, input, context }: FollowRun): Promise<Feed<LiveEvent>> {
@@ -85,7 +94,9 @@ export class FollowRunHandler {
       signal?.addEventListener('abort', end, { signal: over.signal });
       if (signal?.aborted) end();
     }
-    return { events: feed(runtime, input, first, over), over: over.signal };
+    // A reader that is carrying on would get the recent reports twice.
+    const reports = this.board.read(caller.organisation, input.id, !input.after, over.signal);
+    return { events: feed(runtime, input, first, reports, over), over: over.signal };
   }
 }
 
@@ -93,6 +104,7 @@ async function* feed(
   runtime: Runtime,
   { id, after = 0, events = true }: FollowRun['input'],
   standing: Standing,
+  reports: ProgressReader,
   over: AbortController,
 ): Feed<LiveEvent>['events'] {
   const { signal } = over;
@@ -103,22 +115,29 @@ async function* feed(
       const { revision } = progress;
       for await (const event of events && after < revision ? runtime.reader.events(id, after) : []) {
         if (signal.aborted) return;
+        for (const report of reports.upTo(event.revision - 1)) yield reported(report, event.revision - 1);
         yield { event: 'event', id: event.revision, data: listedEvent(event, id) };
         if (event.revision === revision) break;
       }
       after = Math.max(after, revision);
+      for (const report of reports.upTo(revision)) yield reported(report, after);
       yield { event: 'progress', id: after, data: progress };
       if (ended) return yield { event: 'end', id: after, data: ended };
 
-      await sleep(PROGRESS_MS);
       const until = (state: RunState): boolean => state.revision > revision;
-      standing = await runtime.watchRun(id, { until, read: standingOf, signal, cache });
+      const next = sleep(PROGRESS_MS).then(() => runtime.watchRun(id, { until, read: standingOf, signal, cache }));
+      for await (const report of reports.during(next, revision)) yield reported(report, after);
+      standing = await next;
       // The watch has ended for another reason, such as the server's stop.
       if (standing.progress.revision <= revision) return;
     }
   } finally {
     over.abort();
   }
+}
+
+function reported(report: StepProgress, id: number): LiveEvent & { id: number } {
+  return { event: 'step_progress', id, data: { ...report, data: mask(report.data) } };
 }
 
 function standingOf(state: RunState): Standing {

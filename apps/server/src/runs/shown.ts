@@ -31,7 +31,8 @@ export function shownRun(run: RunView): RunView {
 }
 
 export function shownStep(step: Step): Step {
-  return withoutMarks({ ...step, output: mask(step.output), params: mask(step.params) });
+  const attempt_log = step.attempt_log.map(masked);
+  return withoutMarks({ ...step, output: mask(step.output), params: mask(step.params), attempt_log });
 }
 
 export function listedStep(step: StepView): ListedStep {

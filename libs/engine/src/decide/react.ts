@@ -24,6 +24,7 @@ export function concerns(state: RunState, news: News): boolean {
   switch (news.type) {
     case 'attempt_ended':
     case 'attempt_dropped':
+    case 'checkpoint_saved':
       return (
         execution instanceof Call && execution.calling && execution.attempt === news.attempt && !execution.cancelled
       );

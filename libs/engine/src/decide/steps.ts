@@ -32,7 +32,7 @@ export function startStep(decider: Decider, site: Site<StepNode>): void {
           askedOfHandler(node.handler, paramsOf(decider, node, lane.frame, scope)),
         )
       : undefined;
-  const { idempotency_key, unsure } = precedent ?? {};
+  const { idempotency_key, unsure, checkpoint } = precedent ?? {};
   if (precedent?.reuse) {
     const { outcome, output } = precedent.reuse;
     const made_by = readsRun(decider, node) ? precedent.reuse.made_by : undefined;
@@ -42,7 +42,7 @@ export function startStep(decider: Decider, site: Site<StepNode>): void {
   }
   if (haltsForCredits(decider)) return;
   const started = { type: 'step_started', lane: lane.id, key, ...params } as const;
-  decider.emit(idempotency_key ? { ...started, idempotency_key, unsure } : started);
+  decider.emit(idempotency_key ? { ...started, idempotency_key, unsure, checkpoint } : started);
 }
 
 /** Whether a step's compensation reads more than the step's own output. */

@@ -18,6 +18,7 @@ export function stepStarted(state: RunState, event: EventOf<'step_started'>): vo
   const node = call.node as StepNode;
   call.idempotencyKey = event.idempotency_key;
   call.unsure = event.unsure ?? false;
+  if (event.checkpoint !== undefined) keepCheckpoint(state, call, event.checkpoint);
   enqueue(state, call, node, event);
   carry(
     state,
@@ -96,10 +97,23 @@ export function attemptEnded(state: RunState, fact: EventOf<'attempt_ended'>): v
     // A success ends the call at once, but a failure's output stays through the pause before the next attempt.
     if (error) carry(state, call, sizeOf(output) - sizeOf(call.output as Json));
     call.output = output;
-  } else if (!error) {
-    takeSample(state, call, output);
+  } else {
+    // Each sample is new work, under a key of its own.
+    keepCheckpoint(state, call, undefined);
+    if (!error) takeSample(state, call, output);
   }
   leaveSlot(state, call);
+}
+
+export function checkpointSaved(state: RunState, { key, value }: EventOf<'checkpoint_saved'>): void {
+  const call = state.execution(key, Call);
+  keepCheckpoint(state, call, value);
+  touch(state, call);
+}
+
+function keepCheckpoint(state: RunState, call: Call, value: Json | undefined): void {
+  carry(state, call, sizeOf(value) - sizeOf(call.checkpoint));
+  call.checkpoint = value;
 }
 
 function takeSample(state: RunState, monitor: Call, output: Json): void {

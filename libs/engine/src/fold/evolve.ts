@@ -62,6 +62,8 @@ export function evolve(state: RunState, event: RunEvent): void {
       return forks.forkCancelling(state, event);
     case 'fork_closed':
       return forks.forkClosed(state, event);
+    case 'checkpoint_saved':
+      return calls.checkpointSaved(state, event);
     case 'credits_charged':
       return calls.charge(state, event.credits);
     case 'attempt_isolated':

@@ -22,7 +22,7 @@ export class Matcher {
     const same = former !== undefined && sameJson(past.asked, former);
     if (!redo) {
       if (!same) return undefined;
-      if (!result) return { idempotency_key, unsure };
+      if (!result) return { idempotency_key, unsure, checkpoint: past.checkpoint };
       return { reuse: { outcome: result.outcome, output: result.output, made_by: identity }, idempotency_key };
     }
     if (same && status === 'succeeded' && !redo.undone && this.#isUnchanged(past, question))

@@ -26,6 +26,7 @@ export interface Past {
   result?: { outcome: string; output: Json };
   idempotencyKey?: string;
   unsure?: true;
+  checkpoint?: Json;
   /** A subflow's child is to be redone in this way. */
   redo?: Redo;
 }
@@ -65,6 +66,7 @@ export function pastOf(
   if (execution instanceof Call) {
     past.idempotencyKey = execution.idempotencyKey ?? state.idempotencyKey(execution);
     if (execution.unsure || execution.mustFinish) past.unsure = true;
+    if (!past.result) past.checkpoint = execution.checkpoint;
   }
   return past;
 }

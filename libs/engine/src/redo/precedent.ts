@@ -10,6 +10,8 @@ export interface Precedent {
   idempotency_key?: string;
   /** A call under that key may have taken effect. */
   unsure?: true;
+  /** Such a call saved this last. */
+  checkpoint?: Json;
   /** A subflow that is not reused whole redoes its child in this way. */
   redo?: Redo;
 }

@@ -77,6 +77,7 @@ const SKIPPED = new Set(['program', 'plan', 'start', 'observer', 'waitingChanges
 export const VALUES = new Set([
   'params',
   'late',
+  'checkpoint',
   'output',
   'passed',
   'value',

@@ -18,6 +18,8 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   late: LateParams | undefined = undefined;
   /** The key is set only when it is not the one that follows from the call's place. */
   idempotencyKey: string | undefined = undefined;
+  /** An attempt has saved this for those after it. */
+  checkpoint: Json | undefined = undefined;
   attempt = 0;
   /** So many attempts ended before the handler was called. */
   uncalled = 0;

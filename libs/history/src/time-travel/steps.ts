@@ -7,6 +7,7 @@ import {
   iterationsOf,
   paramsOf,
   Trace,
+  type AttemptResult,
   type Execution,
   type IterationStatus,
   type IterationView,
@@ -33,7 +34,10 @@ export interface StepFilter extends PageOptions {
 export interface StepDetail extends StepView {
   /** Parameters that use a helper stand as their templates. */
   params: JsonObject | null;
-  attempt_log: { attempt: number; ended_at: number; error: StepError | null; retry_in_ms: number | null }[];
+  attempt_log: ({ attempt: number; ended_at: number; error: StepError | null; retry_in_ms: number | null } & Pick<
+    AttemptResult,
+    'logs' | 'logs_dropped'
+  >)[];
 }
 
 /** How many events one page may scan for matches before it is cut short. */
@@ -98,7 +102,8 @@ export class Steps {
         if (event.type === 'retry_scheduled' && attempt_log.length > 0)
           attempt_log.at(-1)!.retry_in_ms = event.delay_ms;
         if (event.type !== 'attempt_ended') continue;
-        attempt_log.push({ attempt: event.attempt, ended_at: event.at, error: event.error ?? null, retry_in_ms: null });
+        const { attempt, at, error = null, logs, logs_dropped } = event;
+        attempt_log.push({ attempt, ended_at: at, error, retry_in_ms: null, ...(logs && { logs, logs_dropped }) });
         if (attempt_log.length > ATTEMPTS_SHOWN) attempt_log.shift();
       }
     }

@@ -1,6 +1,7 @@
-import type { CallEffect, News, RunState } from '#libs/engine';
+import type { CallEffect, RunState } from '#libs/engine';
 import type { HandlerCall, StartAttempt } from '#libs/handlers';
 import { digest } from '../streams/streams.js';
+import { AttemptReports, type ReportServices } from './attempt-reports.js';
 import type { CallPacer } from './call-pacer.js';
 import type { OwnedRun } from './link.js';
 
@@ -9,7 +10,7 @@ export interface HandlerSource {
   start: StartAttempt;
 }
 
-export interface CallServices {
+export interface CallServices extends ReportServices {
   handlers: HandlerSource;
   pacer: CallPacer;
   /** Gives a number from 0 to 1, for the jitter of retries. */
@@ -25,6 +26,7 @@ interface Attempt {
   abort?: () => void;
   /** Fires the signal of a step that is still awaited afterwards. */
   interrupt?: AbortController;
+  reports?: AttemptReports;
 }
 
 /** With a seed and this much of a place, a key stays under the 128 characters that services allow. */
@@ -62,6 +64,7 @@ export class Calls {
     const { key, attempt, stage } = effect;
     const known = this.#attempts.get(key);
     const isKnown = known?.attempt === attempt;
+    if (isKnown) known.reports?.noteStored();
     if (stage === 'finishing' || stage === 'aborting') {
       if (isKnown && known.stage !== 'uncalled') return stage === 'aborting' ? known.interrupt!.abort() : undefined;
       this.#attempts.set(key, { attempt, stage: 'uncalled' });
@@ -123,14 +126,9 @@ export class Calls {
   #begin(effect: CallEffect): void {
     const { key, shownKey, attempt, idempotencyKey, undoes, handler, params, late, timeoutSeconds, stage } = effect;
     const { run, services } = this;
-    let charge: (News & { type: 'credits_charged' }) | undefined;
-    const onCharge = (credits: number): void => {
-      // A charge that has not been given its time is still in the queue, and can take more.
-      if (charge && !('at' in charge)) charge.credits += credits;
-      else run.submit((charge = { type: 'credits_charged', key, credits }));
-    };
+    const reports = new AttemptReports(services, run, effect);
     const interrupt = stage && new AbortController();
-    const call = {
+    const call: HandlerCall = {
       runId: run.state.start.id,
       key: shownKey,
       attempt,
@@ -141,10 +139,13 @@ export class Calls {
       params,
       late,
       timeoutSeconds,
-      onCharge,
+      checkpoint: effect.checkpoint,
+      onCharge: (credits) => reports.charge(credits),
+      onCheckpoint: (value, stored) => reports.checkpoint(value, stored),
+      onProgress: (data) => reports.progress(data),
       secretsRead: services.secretsToMask(run.state),
     };
-    const entry: Attempt = { attempt, stage: 'in flight', withheld: undefined, abort: undefined, interrupt };
+    const entry: Attempt = { attempt, stage: 'in flight', withheld: undefined, abort: undefined, interrupt, reports };
     this.#attempts.set(key, entry);
     this.#inFlight += 1;
     entry.abort = services.handlers.start(call, (result) => {
