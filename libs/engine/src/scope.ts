@@ -26,12 +26,21 @@ export class RunScope implements Scope {
         return iterationOf(view);
       case 'loops':
         return Object.fromEntries(enclosing(view).map((at) => [at.activation!.node.id, iterationOf(at)!]));
-      case view.activation?.node.as:
-        return view.activation?.items?.[view.index];
-      default:
-        return resultOf(state, view, name)?.get('output');
+      default: {
+        const named = iterationNamed(view, name);
+        return named ? named.activation!.items?.[named.index] : resultOf(state, view, name)?.get('output');
+      }
     }
   }
+}
+
+/** Finds the iteration whose item has this name. The name that a `foreach` gives is not seen in inner loops. */
+export function iterationNamed(view: Viewpoint, name: string): Viewpoint | undefined {
+  for (let at = view; at.activation; at = at.activation.lane.frame) {
+    const { node } = at.activation;
+    if (node.as === name && (at === view || node.type === 'loop')) return at;
+  }
+  return undefined;
 }
 
 /** Gives a viewpoint in which these references go on reading what they read now, whatever other branches do. */
@@ -95,7 +104,7 @@ class Steps extends Root {
   }
 
   protected candidates(): Iterable<string> {
-    return this.state.program.nodes.keys();
+    return this.state.plan.nodes.filter(({ added_for }) => added_for === undefined).map(({ id }) => id);
   }
 }
 

@@ -114,7 +114,7 @@ function scopeOf({ settings, vertices }: Graph): ScopeSource {
       id,
       type,
       owner: ownerOf(vertex),
-      ...(fields?.type === 'loop' && { mode: fields.loop_mode }),
+      ...(fields?.type === 'loop' && { mode: fields.loop_mode, as: fields.as }),
       ...(fields?.type === 'foreach' && { mode: 'for_each', as: fields.as }),
       assignments: assignments.flatMap((assignment) => (assignment?.name ? { name: assignment.name } : [])),
     };

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '#libs/json';
+import { MIB, type Json, type JsonObject } from '#libs/json';
 
 /**
  * A valid flow or pipeline compiles to a plan: plain JSON with every default filled in, and expressions as their
@@ -19,6 +19,8 @@ export interface Plan {
   outputs: Record<string, string>;
   budget: number;
   max_parallelism: number;
+  /** Without this, the variables may hold `VARS_BYTES`. */
+  max_vars_bytes?: number;
   max_ms?: number;
   max_credits?: number;
   /** The estimate sums each step's executions times its handler's `per_call`. It is absent when it is 0. */
@@ -76,6 +78,8 @@ export interface PlanVariable {
   initial?: Json;
 }
 
+export const VARS_BYTES = MIB;
+
 /** An edge to this target ends its path. No node may have it as its id. */
 export const END = 'END';
 
@@ -92,6 +96,8 @@ interface NodeBase {
   trigger_limit: number;
   /** Each wired outcome lists its targets, node ids or `END`, in written order. */
   edges: Record<string, string[]>;
+  /** The compiler added this node for that entry of a nested flow, so users are not shown it. A start names itself. */
+  added_for?: string;
 }
 
 export interface PlanRetry {
@@ -254,6 +260,12 @@ export interface EndNode extends NodeBase {
   fail?: string;
 }
 
+export interface FailNode extends NodeBase {
+  type: 'fail';
+  /** The message is a template. */
+  message: string;
+}
+
 export type PlanNode =
   | StartNode
   | StepNode
@@ -267,4 +279,5 @@ export type PlanNode =
   | ApprovalNode
   | WaitEventNode
   | SubflowNode
-  | EndNode;
+  | EndNode
+  | FailNode;

@@ -13,6 +13,7 @@ interface ScopeNode {
   /** Only a `loop` or `foreach` has a mode. */
   mode?: string;
   as?: string;
+  added_for?: string;
   assignments?: { name: string }[];
 }
 
@@ -37,11 +38,15 @@ const RUN = {
 };
 
 /** Gives the names that exist only in a body, each with its head. `heads` are the enclosing loops, outermost first. */
-export function iterationNames<Head extends { id: string; as?: string }>(heads: readonly Head[]): Map<string, Head> {
+export function iterationNames<Head extends Pick<ScopeNode, 'id' | 'type' | 'as'>>(
+  heads: readonly Head[],
+): Map<string, Head> {
   const names = new Map(heads.map((head) => [`loops.${head.id}`, head]));
   const innermost = heads.at(-1);
   if (innermost) names.set('loop', innermost);
-  if (innermost?.as !== undefined) names.set(innermost.as, innermost);
+  for (const head of heads) {
+    if (head.as !== undefined && (head.type === 'loop' || head === innermost)) names.set(head.as, head);
+  }
   return names;
 }
 
@@ -74,8 +79,8 @@ export function variablesInScope(plan: ScopeSource, nodeId: string, inside = fal
     add(`run.vars.${name}`, 'A run variable.');
   }
   add('vars', 'The variables that all flows share.');
-  for (const { id, type } of plan.nodes) {
-    if (type === 'loop_end' || type === 'end') continue;
+  for (const { id, type, added_for } of plan.nodes) {
+    if (type === 'loop_end' || type === 'end' || type === 'fail' || (added_for && type !== 'start')) continue;
     add(`steps.${id}.output`, `The output of ${id}, once it has run.`);
     add(`steps.${id}.outcome`, `The outcome that ${id} took.`);
     if (type === 'step' || type === 'subflow') add(`steps.${id}.error`, `Why ${id} failed, if it did.`);

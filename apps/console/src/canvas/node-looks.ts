@@ -1,5 +1,6 @@
 import {
   CircleQuestionMark,
+  CircleX,
   CornerDownLeft,
   Flag,
   GitFork,
@@ -72,6 +73,7 @@ const LOOKS: Record<NodeType, Look> = {
     tone: 'neutral',
     summary: ({ fail, outcome }) => (fail === undefined ? outcome : 'fails the run'),
   },
+  fail: { name: 'Fail', icon: CircleX, tone: 'danger', summary: ({ message }) => message },
 };
 
 export function lookOf(type: NodeType | undefined): Look {

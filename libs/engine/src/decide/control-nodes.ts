@@ -1,6 +1,6 @@
 import { isTruthy, toText } from '#libs/expression';
-import { measure, plainJson, setKey, type JsonObject } from '#libs/json';
-import type { BranchNode, EndNode, SetVarsNode } from '#libs/flow';
+import { measure, MIB, plainJson, setKey, type JsonObject } from '#libs/json';
+import { VARS_BYTES, type BranchNode, type EndNode, type FailNode, type Plan, type SetVarsNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Write } from '../events.js';
 import { ReducerError, type Variables } from '../state/variables.js';
@@ -9,7 +9,7 @@ import { refuseMasked, refuseMaskedWrite } from './masked-text.js';
 import { failAtOnce } from './outcomes.js';
 import { expressionError } from './value-error.js';
 
-const VARS_BYTES_MAX = 1024 * 1024;
+const ENDED_WITH_FAILURE = 'ended_with_failure';
 
 export function runBranch(decider: Decider, site: Site<BranchNode>): void {
   const { lane, node, key } = site;
@@ -28,7 +28,7 @@ export function runBranch(decider: Decider, site: Site<BranchNode>): void {
         setKey(evaluated, id, null);
         continue;
       }
-      where = `case ${id}`;
+      where = node.added_for === undefined ? `case ${id}` : 'if';
       const holds = when === undefined ? text === toText(plainJson(equals)) : isTruthy(decider.peek(when, lane.frame));
       setKey(evaluated, id, holds);
       if (!holds) continue;
@@ -51,7 +51,7 @@ export function runSetVars(decider: Decider, site: Site<SetVarsNode>): void {
     try {
       writes.push([name, decider.evaluate(expr, trial)]);
       refuseMaskedWrite(decider.state, trial.vars.reducerOf(name), writes.at(-1)![1]);
-      error = tryWrite(trial.vars, writes.at(-1)!);
+      error = tryWrite(decider.state.plan, trial.vars, writes.at(-1)!);
     } catch (thrown) {
       error = expressionError(thrown, `the value for ${name}`);
     }
@@ -61,31 +61,38 @@ export function runSetVars(decider: Decider, site: Site<SetVarsNode>): void {
 }
 
 /** Writes to a trial view of the variables, and says what is wrong with doing so. */
-export function tryWrite(trial: Variables, write: Write): StepError | undefined {
+export function tryWrite({ max_vars_bytes: most = VARS_BYTES }: Plan, trial: Variables, write: Write): StepError | undefined {
   try {
     // Measured first, so that a huge value is refused without being written out. A union may add none of it.
-    if (trial.reducerOf(write[0]) === 'union' || measure(write[1]) <= 4 * VARS_BYTES_MAX) {
+    if (trial.reducerOf(write[0]) === 'union' || measure(write[1]) <= 4 * most) {
       trial.write(write);
-      if (trial.size <= VARS_BYTES_MAX) return undefined;
+      if (trial.size <= most) return undefined;
     }
   } catch (thrown) {
     if (thrown instanceof ReducerError) return { code: 'expression_error', message: thrown.message };
     throw thrown;
   }
-  const message = `Writing ${write[0]} would take run.vars past 1 MiB. Gather large results with a loop's collect instead.`;
+  const limit = most % MIB === 0 ? `${most / MIB} MiB` : `${most} bytes`;
+  const message = `Writing ${write[0]} would take run.vars past ${limit}. Gather large results with a loop's collect instead.`;
   return { code: 'vars_too_large', message };
 }
 
 export function runEnd(decider: Decider, site: Site<EndNode>): void {
   const { lane, node, key } = site;
   if (node.fail === undefined) return decider.emit({ type: 'node_ran', lane: lane.id, key });
-  let message: string;
-  try {
-    message = toText(decider.render(node.fail, lane.frame));
-  } catch (thrown) {
-    return failAtOnce(decider, site, expressionError(thrown, 'fail'));
-  }
-  const error = { code: 'ended_with_failure', message };
+  const error = failureOf(decider, site, node.fail);
   failAtOnce(decider, site, error);
-  decider.fail({ ...error, node: node.id, key });
+  if (error.code === ENDED_WITH_FAILURE) decider.fail({ ...error, node: node.id, key });
+}
+
+export function runFail(decider: Decider, site: Site<FailNode>): void {
+  failAtOnce(decider, site, failureOf(decider, site, site.node.message));
+}
+
+function failureOf(decider: Decider, { lane }: Site, template: string): StepError {
+  try {
+    return { code: ENDED_WITH_FAILURE, message: toText(decider.render(template, lane.frame)) };
+  } catch (thrown) {
+    return expressionError(thrown, 'fail');
+  }
 }

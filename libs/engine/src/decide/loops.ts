@@ -1,6 +1,6 @@
 import { describeType, isTruthy } from '#libs/expression';
 import { BigInteger, type Json } from '#libs/json';
-import type { HeadNode } from '#libs/flow';
+import type { HeadNode, Plan } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
 import type { Activation } from '../state/activation.js';
@@ -79,7 +79,7 @@ export function admit(decider: Decider, activation: Activation): void {
 
 export function closeLoop(decider: Decider, activation: Activation): void {
   const { key, node, lane } = activation;
-  const refusal = lane.cancelled ? undefined : tryBarrier(activation);
+  const refusal = lane.cancelled ? undefined : tryBarrier(decider.state.plan, activation);
   decider.emit({ type: 'loop_closed', key, merged: !lane.cancelled && !refusal });
   if (lane.cancelled) return decider.emit({ type: 'node_ended', key, cancelled: true });
 
@@ -89,14 +89,14 @@ export function closeLoop(decider: Decider, activation: Activation): void {
   if (conflict) decider.fail({ ...refusal, node: node.id, key });
 }
 
-function tryBarrier({ buffers, lane }: Activation): StepError | undefined {
+function tryBarrier(plan: Plan, { buffers, lane }: Activation): StepError | undefined {
   if (buffers.length === 0) return undefined;
   const trial = lane.frame.vars.branch();
   const writers = new Map<string, number>();
   let refusal: StepError | undefined;
   for (const [index, buffer] of buffers.entries()) {
     for (const write of buffer ?? []) {
-      refusal ??= tryWrite(trial, write);
+      refusal ??= tryWrite(plan, trial, write);
       const [name] = write;
       if (trial.reducerOf(name) !== 'replace') continue;
       const first = writers.get(name) ?? index;

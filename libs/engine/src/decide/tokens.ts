@@ -1,7 +1,7 @@
 import { END, type PlanNode } from '#libs/flow';
 import type { Lane } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
-import { runBranch, runEnd, runSetVars } from './control-nodes.js';
+import { runBranch, runEnd, runFail, runSetVars } from './control-nodes.js';
 import type { Decider } from './decider.js';
 import { arrive, runJoin } from './forks.js';
 import { breakIteration } from './frames.js';
@@ -24,13 +24,14 @@ export function moveToken(decider: Decider, lane: Lane, target: string): void {
   if (node.owner !== (head?.id ?? null)) return leave(decider, lane, target);
   if (node.type === 'join' && !lane.joined) return arrive(decider, lane, node);
   if (node.trigger_limit > 0 && (frame.visits.get(target) ?? 0) >= node.trigger_limit) return end('dropped');
-  if (state.executions >= state.plan.budget) return exhaust(decider, node);
+  if (state.executions >= state.plan.budget) return exhaust(decider, node.added_for ?? node.id);
   if (pausesBefore(state, node)) decider.signal = { type: 'breakpoint_reached', before: node.id };
   else startNode(decider, lane, node, state.nextKey(target));
 }
 
 function pausesBefore({ executions, pauseAt, passAt, start }: RunState, node: PlanNode): boolean {
-  return executions === pauseAt || (executions !== passAt && start.breakpoints?.includes(node.id) === true);
+  if (node.added_for !== undefined) return false;
+  return executions >= (pauseAt ?? Infinity) || (executions !== passAt && start.breakpoints?.includes(node.id) === true);
 }
 
 /** Handles a token that leaves its frame's region, which is a break if it leaves a `loop`. */
@@ -43,13 +44,13 @@ function leave(decider: Decider, lane: Lane, target: string): void {
   decider.fail({ code: 'region_conflict', message, node: target, key: null });
 }
 
-function exhaust(decider: Decider, node: PlanNode): void {
+function exhaust(decider: Decider, node: string): void {
   const { plan } = decider.state;
   if (plan.pipeline) return decider.stop({ status: 'halted', reason: 'max_steps' });
   const message =
-    `The run spent its budget of ${plan.budget} node executions before ${node.id} could start. ` +
+    `The run spent its budget of ${plan.budget} node executions before ${node} could start. ` +
     `Raise max_total_node_executions, or bound what repeats.`;
-  decider.fail({ code: 'budget_exceeded', message, node: node.id, key: null }, true);
+  decider.fail({ code: 'budget_exceeded', message, node, key: null }, true);
 }
 
 function startNode(decider: Decider, lane: Lane, node: PlanNode, key: string): void {
@@ -81,5 +82,7 @@ function startNode(decider: Decider, lane: Lane, node: PlanNode, key: string): v
       return startSubflow(decider, { lane, node, key });
     case 'end':
       return runEnd(decider, { lane, node, key });
+    case 'fail':
+      return runFail(decider, { lane, node, key });
   }
 }

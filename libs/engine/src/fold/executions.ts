@@ -123,7 +123,7 @@ export function conclude(state: RunState, execution: Execution, conclusion: Conc
 
   const targets = outcome === undefined ? undefined : getKey(node.edges, outcome);
   if (error && !targets && outcome !== 'success') {
-    lane.error = { node: node.id, key, ...error };
+    lane.error = { node: node.added_for ?? node.id, key, ...error };
     lane.stack = [];
     return;
   }

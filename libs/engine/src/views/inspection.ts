@@ -84,7 +84,7 @@ export function nodesAt(state: RunState, frame: Frame): Record<string, NodeMomen
   const nodes = new Map<string, Omit<NodeMoment, 'executions'>>();
   for (const id of state.starts.keys()) {
     const result = resultOf(state, frame, id);
-    if (!result) continue;
+    if (!result || state.program.node(id).added_for !== undefined) continue;
     const { key, outcome, error = null } = result;
     const progress = 'body' in state.program.node(id) ? progressIn(result.output) : undefined;
     nodes.set(id, { key, status: error ? 'failed' : 'succeeded', outcome, error, ...(progress && { progress }) });

@@ -85,6 +85,10 @@ export class Trace implements Observer {
   }
 
   started(execution: Execution): void {
+    if (execution.node.added_for === undefined) this.#add(execution);
+  }
+
+  #add(execution: Execution): void {
     if (!this.wants(execution)) return;
     const { key, node, lane } = execution;
     const undoes = execution instanceof Call ? execution.undoes : undefined;
@@ -92,7 +96,7 @@ export class Trace implements Observer {
     const entry: Entry = {
       view: {
         key,
-        node: node.id,
+        node: node.added_for ?? node.id,
         type: undoes ? 'step' : node.type,
         status: 'running',
         outcome: null,
@@ -132,6 +136,8 @@ export class Trace implements Observer {
   }
 
   ended(execution: Execution, status: ExecutionStatus, result: StepResult, { edge }: Conclusion): void {
+    // A node that the compiler added shows only if it fails, as when an entry's `if` cannot be evaluated.
+    if (status === 'failed' && execution.node.added_for !== undefined) this.#add(execution);
     const entry = this.#open.get(execution);
     if (!entry) return;
     const { view } = entry;

@@ -1,4 +1,4 @@
-import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
+import { below, WHOLE_FLOW, type Report, type Spot } from '../diagnostic.js';
 import { BUDGET_MAX } from '../schema/documents.js';
 import { OPEN_LOOP_ITERATIONS } from '../schema/node-types.js';
 import type { Graph, NodeDraft, Region, Vertex } from './graph.js';
@@ -10,11 +10,7 @@ const NEAR = 0.8;
 
 /** Sums each node's weight times how often the node may execute. `regions` must be ordered outermost first. */
 export function estimateOf({ vertices }: Graph, regions: Region[], weightOf: (vertex: Vertex) => number): number {
-  const passes = new Map<Region | undefined, number>();
-  for (const region of regions) {
-    const bound = region.head === undefined ? 1 : boundOf(region.head.fields as HeadDraft);
-    passes.set(region, Math.min((passes.get(region.parent) ?? 1) * bound, Number.MAX_SAFE_INTEGER));
-  }
+  const passes = passesOf(regions);
   let estimate = 0;
   for (const vertex of vertices.values()) {
     estimate = Math.min(estimate + (passes.get(vertex.region) ?? 1) * weightOf(vertex), Number.MAX_SAFE_INTEGER);
@@ -27,12 +23,31 @@ export function checkEstimate(graph: Graph, regions: Region[], report: Report): 
   const estimate = estimateOf(graph, regions, () => 1);
   const budget = graph.settings.max_total_node_executions;
   if (budget === undefined || estimate <= budget * NEAR) return estimate;
-  const spot = below(WHOLE_FLOW, 'max_total_node_executions');
   const problem = `The flow may execute ${estimate} nodes, and its budget is ${budget}.`;
-  const fix = `Raise max_total_node_executions (to at most ${BUDGET_MAX}), or lower a loop's max_iterations.`;
+  const [spot, fix] =
+    budget < BUDGET_MAX
+      ? [
+          below(WHOLE_FLOW, 'max_total_node_executions'),
+          `Raise max_total_node_executions (to at most ${BUDGET_MAX}), or lower a loop's max_iterations.`,
+        ]
+      : [busiestLoop(regions), 'Lower max_iterations on this loop or one around it, or move the loop to a subflow.'];
   if (estimate > budget) report.error('budget_exceeded', spot, `${problem} ${fix}`);
   else report.warn('budget_near', spot, `${problem} ${fix}`);
   return estimate;
+}
+
+function passesOf(regions: Region[]): Map<Region | undefined, number> {
+  const passes = new Map<Region | undefined, number>();
+  for (const region of regions) {
+    const bound = region.head === undefined ? 1 : boundOf(region.head.fields as HeadDraft);
+    passes.set(region, Math.min((passes.get(region.parent) ?? 1) * bound, Number.MAX_SAFE_INTEGER));
+  }
+  return passes;
+}
+
+function busiestLoop(regions: Region[]): Spot {
+  const [region] = [...passesOf(regions)].reduce((most, other) => (other[1] > most[1] ? other : most));
+  return region?.head ?? WHOLE_FLOW;
 }
 
 export function maxIterationsOf(head: HeadDraft): number | undefined {

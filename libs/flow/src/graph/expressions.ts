@@ -8,6 +8,8 @@ import type { Graph, Region, Vertex } from './graph.js';
 
 type Problem = [code: 'unknown_node' | 'out_of_scope' | 'banned_helper' | 'bad_expression', message: string];
 
+const CARRY_OUT = 'To use the value after the loop, carry it out with collect or a variable.';
+
 /** Checks that each expression and template parses, and reads only the names that are in its scope. */
 export class ExpressionChecker {
   readsPrevious = false;
@@ -85,8 +87,8 @@ export class ExpressionChecker {
 
   private problemWith({ root, path: [id] }: Reference, site: Site): Problem | undefined {
     const { vertices } = this.graph;
-    if ((root === 'steps' || root === 'loops') && id !== undefined && !vertices.has(id)) {
-      const fix = this.report.suggest(id, vertices.keys(), 'Use the id of a node.');
+    if ((root === 'steps' || root === 'loops') && id !== undefined && !isReadable(vertices.get(id))) {
+      const fix = this.report.suggest(id, this.ids(), 'Use the id of a node.');
       return ['unknown_node', `${quote(`${root}.${id}`)} names no node. ${fix}`];
     }
     if (root === 'loops' && id !== undefined) {
@@ -97,19 +99,22 @@ export class ExpressionChecker {
     }
     if (root === 'loop' || root === 'loops') {
       if (this.sees(site, 'loop')) return;
-      const fix = "Lead this node back to the loop's end, or carry the value out with collect or set_vars.";
+      const fix = `Make this node part of the body. ${CARRY_OUT}`;
       return [
         'out_of_scope',
         `"${root}" exists only in a loop's body, but this field is evaluated outside any loop. ${fix}`,
       ];
     }
-    if (ROOTS.includes(root) || vertices.has(root)) return;
+    if (ROOTS.includes(root) || isReadable(vertices.get(root))) return;
     const owner = this.aliases.get(root);
     if (owner === undefined) {
       const fix = this.report.suggest(root, this.names(), `Start from ${listOf(ROOTS)} or a node's id.`);
       return ['out_of_scope', `There is nothing named ${quote(root)}. ${this.hint(root) ?? fix}`];
     }
     if (this.sees(site, root)) return;
+    if (owner.type === 'loop') {
+      return ['out_of_scope', `${quote(root)} exists only in the body of ${quote(owner.node)}. ${CARRY_OUT}`];
+    }
     const fix = `In a nested body, use loops.${owner.node}.item.`;
     return ['out_of_scope', `${quote(root)} exists only directly in the body of ${quote(owner.node)}. ${fix}`];
   }
@@ -132,7 +137,7 @@ export class ExpressionChecker {
   private namesIn(region: Region): ReadonlyMap<string, unknown> {
     let names = this.iterationNames.get(region);
     if (names === undefined) {
-      const heads = region.stack.flatMap(({ head }) => (head ? [{ id: head.node, as: aliasOf(head) }] : []));
+      const heads = region.stack.flatMap(({ head }) => (head ? [{ id: head.node, type: head.type, as: aliasOf(head) }] : []));
       this.iterationNames.set(region, (names = iterationNames(heads.reverse())));
     }
     return names;
@@ -141,7 +146,11 @@ export class ExpressionChecker {
   private *names(): Iterable<string> {
     yield* ROOTS;
     yield* this.aliases.keys();
-    yield* this.graph.vertices.keys();
+    yield* this.ids();
+  }
+
+  private *ids(): Iterable<string> {
+    for (const vertex of this.graph.vertices.values()) if (isReadable(vertex)) yield vertex.node;
   }
 
   /** Suggests the full path of a name that exists under another root. */
@@ -153,8 +162,14 @@ export class ExpressionChecker {
   }
 }
 
+/** Of the nodes that the compiler adds, only the start has anything to read. */
+function isReadable(vertex: Vertex | undefined): boolean {
+  return vertex !== undefined && (vertex.addedFor === undefined || vertex.type === 'start');
+}
+
 function aliasOf(head: Vertex | undefined): string | undefined {
-  return head?.fields?.type === 'foreach' ? head.fields.as : undefined;
+  const fields = head?.fields;
+  return fields?.type === 'loop' || fields?.type === 'foreach' ? fields.as : undefined;
 }
 
 function widthOf(head: Vertex | undefined): number {

@@ -37,8 +37,11 @@ export class GraphUnit implements Unit {
     private readonly defaultName: string,
     options: HandlerOptions,
     private readonly report: Report,
+    /** Gives the entry of a nested flow that each node was added for, if the author did not write the node. */
+    added: ReadonlyMap<string, string> = new Map(),
   ) {
     this.graph = readNodes(document, report);
+    for (const vertex of this.graph.vertices.values()) vertex.addedFor = added.get(vertex.node);
     this.handlers = new UsedHandlers(options, report);
     for (const vertex of this.graph.vertices.values()) this.noteNames(vertex);
   }
@@ -79,6 +82,7 @@ export class GraphUnit implements Unit {
       outputs: settings.outputs,
       budget: settings.max_total_node_executions,
       max_parallelism: settings.max_parallelism,
+      max_vars_bytes: settings.max_vars_bytes,
       max_ms: settings.max_ms,
       max_credits: settings.max_credits,
       estimated_credits: credits || undefined,

@@ -35,6 +35,11 @@ export class Vertex implements Spot {
   readonly neededFields: string[] = [];
   readonly idleFields: string[] = [];
 
+  /** The compiler added the node for this entry of a nested flow. Messages should not name such a node. */
+  addedFor: string | undefined;
+  /** Every path from this node ends at a `fail` that has no edge, so the node stays in the frame that reaches it. */
+  isDoomed = false;
+
   /** The partner is a loop_end's loop, a join's fork, or a fork's join. */
   partner: Vertex | undefined;
   /** A node that cannot be reached has no region. */

@@ -145,7 +145,7 @@ function checkLoop(fields: NodeDraft<'loop'>, rules: Rules): void {
   if (mode === 'count') rules.needOne(['count'], subject);
   else rules.forbid(['count'], 'with loop_mode: count');
   if (mode === 'for_each') checkItems(fields.items, rules, subject);
-  else rules.forbid(['items', 'items_expr'], 'with loop_mode: for_each');
+  else rules.forbid(['items', 'items_expr', 'as'], 'with loop_mode: for_each');
 }
 
 function checkItems(items: NodeDraft<'foreach'>['items'], rules: Rules, subject: string): void {

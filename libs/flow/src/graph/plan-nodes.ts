@@ -9,7 +9,7 @@ import { literalItems } from './node-rules.js';
 
 const MAX_DELAY_SECONDS = 300;
 
-type Base = Pick<PlanNode, 'id' | 'owner' | 'trigger_limit' | 'edges'>;
+type Base = Pick<PlanNode, 'id' | 'owner' | 'trigger_limit' | 'edges' | 'added_for'>;
 
 /** Turns a vertex of a flow that has no errors into its plan node. */
 export function planNode(vertex: Vertex, handlers: UsedHandlers, children: ReadonlyMap<string, Child>): PlanNode {
@@ -19,6 +19,7 @@ export function planNode(vertex: Vertex, handlers: UsedHandlers, children: Reado
     owner: vertex.region!.head?.node ?? null,
     trigger_limit: trigger_limit ?? (vertex.repeats ? 0 : 1),
     edges: edgesOf(vertex),
+    added_for: vertex.addedFor,
   };
   switch (node.type) {
     case 'start':
@@ -85,7 +86,7 @@ function planHead(vertex: Vertex, base: Base): HeadNode {
     count: loop?.count,
     items_expr: fields.items_expr,
     items: literalItems(fields.items),
-    as: foreach?.as,
+    as: fields.as,
     max_iterations: maxIterationsOf(fields),
     collect: fields.collect,
     delay_seconds: loop?.delay_seconds ?? 0,
@@ -102,7 +103,7 @@ function planHead(vertex: Vertex, base: Base): HeadNode {
 function shortestPath({ entries }: Region): number {
   const lengths = new Map([...entries].map((entry) => [entry, 1]));
   for (const [vertex, length] of lengths) {
-    if (vertex.returns) return length;
+    if (vertex.returns || vertex.type === 'fail') return length;
     for (const next of successorsOf(vertex)) if (!lengths.has(next)) lengths.set(next, length + 1);
   }
   throw new Error('A body with no way back passed validation.');

@@ -1,18 +1,20 @@
 import { quote } from '#libs/json';
 import type { Report } from '../diagnostic.js';
 import { reachable } from '../walks.js';
+import { markDoomed } from './doomed.js';
 import { Region, successorsOf, type Edge, type Graph, type Vertex } from './graph.js';
 
 const NESTING_MAX = 64;
 
 /** Gives each node the body that owns it, and checks every edge that crosses a body's boundary. */
 export function findRegions(graph: Graph, starts: Vertex[], report: Report): Region[] {
+  markDoomed(graph);
   return new RegionFinder(graph, report).find(starts);
 }
 
 /**
- * A foreach's body is whatever its `loop` edges reach. A loop's body is only what also leads to its loop_end; any
- * other target is a break. Bodies are opened last, so a node that is reached from both sides counts as outside, and
+ * A foreach's body is whatever its `loop` edges reach. A loop's body is only what also leads to its loop_end or is
+ * doomed; any other target is a break. Bodies are opened last, so a node that is reached from both sides counts as outside, and
  * the conflict is found at the edge that crosses over.
  */
 class RegionFinder {
@@ -104,7 +106,7 @@ class RegionFinder {
     if (body.head?.type !== 'loop') return true;
     if (target === null || target.type === 'end') return false;
     const bound = this.bounds.get(body);
-    if (bound !== undefined) return bound.has(target);
+    if (bound !== undefined && !target.isDoomed) return bound.has(target);
     return ((target.type === 'loop_end' ? target.partner?.body : target.region) ?? body) === body;
   }
 
@@ -183,7 +185,7 @@ class RegionFinder {
 
   private checkReturns({ members }: Region, head: Vertex): void {
     const returning = reachable(
-      members.filter(({ returns, hasUnknownPaths, secondRegion }) => returns || hasUnknownPaths || secondRegion),
+      members.filter((member) => member.returns || member.isDoomed || member.hasUnknownPaths || member.secondRegion),
       ({ linkedFrom }) => linkedFrom,
     );
     for (const vertex of members.filter((member) => !returning.has(member))) {

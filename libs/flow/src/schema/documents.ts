@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { JsonObject } from '#libs/json';
+import { MIB, type JsonObject } from '#libs/json';
 import { lazy } from '../lazy.js';
 import {
   annotations,
@@ -20,7 +20,10 @@ import { NODE_TYPE_NAMES, nodeSchema, type NodeSchema, type NodeType } from './n
 
 export const BUDGET_MAX = 10_000_000;
 export const PIPELINE_STEPS_MAX = 1000;
-const NODES_MAX = 50_000;
+export const NODES_MAX = 50_000;
+export const PARALLELISM = 20;
+export const PARALLELISM_MAX = 1000;
+export const VARS_BYTES_MAX = 64 * MIB;
 
 const headerFields = lazy(() => ({
   $schema: optional(z.string(), 'The JSON Schema that an editor checks this file with.'),
@@ -102,7 +105,8 @@ export const flowSchema = lazy(() =>
     edges: defaulted(z.array(json()), [], 'The edges, as "a.outcome -> b" or as mappings.'),
     outputs: defaulted(z.record(z.string(), expression()), {}, 'Expressions that are evaluated when a run completes.'),
     max_total_node_executions: defaulted(whole(1, BUDGET_MAX), 750, 'The budget: node executions in one run.'),
-    max_parallelism: defaulted(whole(1, 1000), 20, 'Handlers in flight at once in one run.'),
+    max_parallelism: defaulted(whole(1, PARALLELISM_MAX), PARALLELISM, 'Handlers in flight at once in one run.'),
+    max_vars_bytes: optional(whole(1, VARS_BYTES_MAX), 'How large `run.vars` may grow, as JSON. 1 MiB by default.'),
     max_ms: optional(whole(1), 'The run halts after this many milliseconds.'),
     concurrency: concurrencySchema(),
     missing_values: defaulted(z.enum(['error', 'empty']), 'error', 'What an undefined placeholder gives.'),

@@ -171,6 +171,7 @@ export const NODE_TYPES = {
       condition: optional(expression({ inside: true }), 'Tested before each `while` pass, or after each `until`.'),
       count: optional(expression(), 'An expression for the number of iterations, read once on entry.'),
       ...headFields(),
+      as: optional(identifier(), 'A name for the item, in this body and in those nested in it.'),
       max_iterations: optional(whole(1), `The cap. ${OPEN_LOOP_ITERATIONS} by default for \`while\` and \`until\`.`),
       delay_seconds: defaulted(seconds(), 0, 'A durable pause between iterations.'),
       on_body_failure: defaulted(z.enum(['fail', 'continue', 'break']), 'fail', 'What a failed iteration does.'),
@@ -254,6 +255,11 @@ export const NODE_TYPES = {
       outcome: defaulted(text(), 'ok', "The run's outcome, if this is the first that is not `ok`."),
       fail: optional(template(), 'Fails the run at once, with this template as the message.'),
     })),
+  },
+  fail: {
+    description: 'Fails the iteration, branch or run that it is in.',
+    outcomes: { never: 'optional' },
+    fields: lazy(() => ({ message: required(template(), 'Why, as a template.') })),
   },
 } satisfies Record<NodeType, NodeTypeDefinition>;
 

@@ -194,7 +194,7 @@ function isOver(state: RunState, { within, index }: StepFilter): boolean {
   return index === undefined ? hasEnded(state, within) : hasIterationEnded(state, within, index);
 }
 
-function isInPlace({ node: { id }, lane: { frame } }: Execution, { node, within, index }: StepFilter): boolean {
-  if (node !== undefined && id !== node) return false;
+function isInPlace({ node: { id, added_for }, lane: { frame } }: Execution, { node, within, index }: StepFilter): boolean {
+  if (node !== undefined && (added_for ?? id) !== node) return false;
   return within === undefined || (frame.activation?.key === within && (index === undefined || frame.index === index));
 }
