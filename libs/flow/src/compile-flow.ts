@@ -14,6 +14,8 @@ import { below, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { GraphUnit } from './graph/graph-unit.js';
 import type { HandlerOptions } from './handlers.js';
 import { inputProblems, withDefaults } from './inputs.js';
+import { isNested } from './nested/expand.js';
+import { NestedUnit } from './nested/nested-unit.js';
 import { PipelineUnit } from './pipeline/pipeline-unit.js';
 import type { Plan, PlanBundle } from './plan.js';
 import { YAML_MAX } from './text/limits.js';
@@ -81,8 +83,12 @@ function readFile({ source, file, stored }: Omit<FoundFlow, 'key'>, name: string
   if ('problem' in read) report.error('syntax', WHOLE_FLOW, read.problem);
   if ('diagnostics' in read) report.adopt(read.diagnostics);
   if (!('value' in read)) return { report, children };
-  const Kind = isPipeline(read.value) ? PipelineUnit : GraphUnit;
-  return { report, children, unit: new Kind(read.value, name, options, report) };
+  return { report, children, unit: unitOf(read.value, name, options, report) };
+}
+
+function unitOf(document: Json, ...rest: [name: string, options: HandlerOptions, report: Report]): Unit {
+  if (isPipeline(document)) return new PipelineUnit(document, ...rest);
+  return isNested(document) ? new NestedUnit(document, ...rest) : new GraphUnit(document, ...rest);
 }
 
 /** A misspelt `pipeline` key counts too, so that the misspelling is what gets reported. */

@@ -87,6 +87,9 @@ export class Report {
   /** The counts include the diagnostics that were dropped past the limit. */
   readonly counts = { error: 0, warning: 0 };
 
+  /** A nested flow is checked as a graph, and this puts each problem back in its author's terms. */
+  restate = (spot: Spot, message: string): [Spot, string] => [spot, message];
+
   constructor(
     private readonly locate?: Locate,
     private readonly file?: string,
@@ -103,6 +106,7 @@ export class Report {
     const count = ++this.counts[severity];
     if (count > DIAGNOSTICS_MAX) return;
     if (count === DIAGNOSTICS_MAX) message += ` Only the first ${DIAGNOSTICS_MAX} ${severity}s are reported.`;
+    [spot, message] = this.restate(spot, message);
     const place = this.locate?.(spot.path, spot.within);
     this.adopt([{ severity, code, node: spot.node, message, line: null, column: null, ...place }]);
   }

@@ -5,6 +5,8 @@ export { lintExpression, type ExpressionDiagnostic } from './lint.js';
 export { Schedule } from './schedule.js';
 export { ROOTS, variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
+export { Drawing, stemOfHandler } from './nested/drawing.js';
+export { Sequence, type Draw, type FormFields, type FormPlace } from './nested/sequence.js';
 export { BODY_OUTCOMES, hopsOf, type Hop } from './graph/read-edges.js';
 export { outlineFlow, outlinePlan, type Outline, type OutlineEdge, type OutlineNode } from './outline.js';
 export { describeMisfit, MISFITS_MAX, type Misfit } from './json-schema/misfit.js';

@@ -1,12 +1,7 @@
-import { getKey } from '#libs/json';
-import { isFatalOutcome, outcomesOf, type NodeDocument, type NodeType } from '#libs/flow';
+import type { Draw, FormFields, FormPlace as Place, NodeDocument, NodeType, Sequence } from '#libs/flow';
 import type { Handlers } from '#libs/handlers';
-import { Refusal } from '#libs/runtime';
-import type { Drawing, GivenFields, OpenEnd } from './drawing.js';
+import { nameOfHandler } from './handler-names.js';
 import type { Call, Expression, Fields, HandlerRef, OutcomeOf, ParamsOf, StepArguments, StepFields } from './types.js';
-
-/** A block is in the root frame, in a loop's body, or in a branch of a fork. The innermost of those counts. */
-type Place = 'root' | 'loop' | 'fork';
 
 /** Draws a block's nodes, before it returns. */
 export type Body<H extends Handlers, P extends Place> = (block: Block<H, P>) => unknown;
@@ -16,11 +11,17 @@ interface Lanes<H extends Handlers, P extends Place, Outcome extends string = st
   on?: { [Key in Outcome]?: Body<H, P> };
 }
 
+interface Guard {
+  /** The form is skipped unless this condition holds. */
+  if?: Expression;
+}
+
 type Options<H extends Handlers, P extends Place, T extends NodeType, Filled extends string = never> = Fields<
   T,
   Filled
 > &
-  Lanes<H, P>;
+  Lanes<H, P> &
+  Guard;
 
 type LoopSource = 'loop_mode' | 'condition' | 'count' | 'items' | 'items_expr';
 type LoopOptions<H extends Handlers, P extends Place> = Options<H, P, 'loop', LoopSource>;
@@ -29,187 +30,132 @@ type Case<H extends Handlers, P extends Place> = Partial<NodeDocument<'branch'>[
   then?: Body<H, P>;
 };
 
-/** The structured forms wire these outcomes themselves. */
-const RESERVED_OUTCOMES = new Set(['loop iterate', 'branch after']);
-
-/**
- * A block's nodes run one after another. Every form has one way in, and all its ways out lead to what is drawn next, so
- * regions nest as the calls do.
- */
+/** A block's nodes run one after another. It gives types to the structured forms, which nested flows are drawn by too. */
 export class Block<H extends Handlers, P extends Place> {
-  /** A block is closed while a block inside it is being drawn, and once its own body has returned. */
-  #open = true;
-
   protected constructor(
-    protected readonly drawing: Drawing,
-    protected ends: OpenEnd[],
-    private readonly place: P,
-    /** These ends leave the loop that the block is in. */
-    private readonly breaks: OpenEnd[] = [],
+    protected readonly sequence: Sequence,
+    protected readonly handlers: Handlers,
   ) {}
 
   /** Calls a handler. Its own outcomes go on like `success`, and `failure` fails the frame, unless `on` has them. */
   step<const Ref extends HandlerRef<H>>(
     handler: Ref,
-    ...[options]: StepArguments<StepFields<H, ParamsOf<H, Ref>> & Lanes<H, P, OutcomeOf<H, Ref>>>
+    ...[options]: StepArguments<StepFields<H, ParamsOf<H, Ref>> & Lanes<H, P, OutcomeOf<H, Ref>> & Guard>
   ): this {
-    const { on, ...fields } = (options ?? {}) as Lanes<H, P> & GivenFields;
-    const node = this.#enter(() => this.drawing.addStep(handler, fields));
-    return this.#leave(node, on);
+    this.sequence.step(nameOfHandler(handler, this.handlers), this.#fields(options ?? {}));
+    return this;
   }
 
   /** Writes variables, in the order of the keys. */
   set(values: Record<string, Expression>, options: Options<H, P, 'set_vars', 'assignments'> = {}): this {
-    const assignments = Object.entries(values).map(([name, expr]) => ({ name, expr }));
-    return this.#then('set_vars', { assignments, ...options });
+    this.sequence.set(values, this.#fields(options));
+    return this;
   }
 
-  wait(duration: NodeDocument<'wait'>['duration'], options: Fields<'wait', 'duration'> = {}): this {
-    return this.#then('wait', { duration, ...options });
+  wait(duration: NodeDocument<'wait'>['duration'], options: Fields<'wait', 'duration' | 'until'> & Guard = {}): this {
+    return this.#node('wait', { duration, ...options });
+  }
+
+  /** `until` is a time in ISO 8601, or a template for one. */
+  waitUntil(until: string, options: Fields<'wait', 'duration' | 'until'> & Guard = {}): this {
+    return this.#node('wait', { until, ...options });
   }
 
   approval(prompt: string, options: Options<H, P, 'approval', 'prompt' | 'notify'> & { notify?: Call<H> } = {}): this {
-    return this.#then('approval', { prompt, ...options });
+    return this.#node('approval', { prompt, ...options });
   }
 
   waitEvent(event: string, options: Options<H, P, 'wait_event', 'event'> = {}): this {
-    return this.#then('wait_event', { event, ...options });
+    return this.#node('wait_event', { event, ...options });
   }
 
   subflow(flow: string, options: Options<H, P, 'subflow', 'flow'> = {}): this {
-    return this.#then('subflow', { flow, ...options });
+    return this.#node('subflow', { flow, ...options });
   }
 
   /** `items` is a list, or an expression for one. */
   forEach(items: string | readonly unknown[], body: Body<H, 'loop'>, options: LoopOptions<H, P> = {}): this {
-    const source = typeof items === 'string' ? { items_expr: items } : { items: [...items] };
-    return this.#loop('for_each', source, body, options);
+    return this.#loop('for_each', typeof items === 'string' ? items : [...items], body, options);
   }
 
   while(condition: Expression, body: Body<H, 'loop'>, options: LoopOptions<H, P> = {}): this {
-    return this.#loop('while', { condition }, body, options);
+    return this.#loop('while', condition, body, options);
   }
 
   /** Runs the body, and stops once the condition holds. */
   until(condition: Expression, body: Body<H, 'loop'>, options: LoopOptions<H, P> = {}): this {
-    return this.#loop('until', { condition }, body, options);
+    return this.#loop('until', condition, body, options);
   }
 
   repeat(count: Expression, body: Body<H, 'loop'>, options: LoopOptions<H, P> = {}): this {
-    return this.#loop('count', { count }, body, options);
+    return this.#loop('count', count, body, options);
+  }
+
+  /** Runs `then` if the condition holds, and `otherwise` if not. */
+  if(
+    condition: Expression,
+    then: Body<H, P>,
+    { otherwise, ...options }: { id?: string; otherwise?: Body<H, P> } & Lanes<H, P, 'error'> = {},
+  ): this {
+    this.sequence.if(condition, this.#draw(then), otherwise && this.#draw(otherwise), this.#fields(options));
+    return this;
   }
 
   /** Takes the first case whose `when` holds or, with `value_expr`, whose `equals` matches. */
   branch(
     cases: readonly Case<H, P>[],
-    options: Options<H, P, 'branch', 'cases' | 'branch_mode'> & { otherwise?: Body<H, P> } = {},
+    { otherwise, ...options }: Options<H, P, 'branch', 'cases' | 'branch_mode'> & { otherwise?: Body<H, P> } = {},
   ): this {
-    const { otherwise, ...fields } = options;
-    const on = { else: otherwise, ...options.on } as Record<string, Body<H, P> | undefined>;
-    const written = cases.map(({ then, ...test }, index) => {
-      const named = { ...test, id: test.id ?? index + 1 };
-      on[`case:${named.id}`] ??= then;
-      return named;
-    });
-    const branch_mode = fields.value_expr === undefined ? 'rules' : 'value';
-    return this.#then('branch', { branch_mode, cases: written, ...fields, on });
+    const drawn = cases.map(({ then, ...test }) => ({ ...test, then: then && this.#draw(then) }));
+    this.sequence.branch(drawn, otherwise && this.#draw(otherwise), this.#fields(options));
+    return this;
   }
 
   /** Runs the branches at once, and goes on when their join fires. `id` is the fork's, and the other fields are the join's. */
-  fork(branches: readonly Body<H, 'fork'>[], { id, ...join }: Options<H, P, 'join', 'fork_ref'> = {}): this {
-    if (branches.length === 0) throw Refusal.of('usage', 'A fork needs at least one branch.');
-    const fork = this.#enter(() => this.drawing.add('fork', { id }));
-    this.ends = branches.flatMap((branch) => this.#inside(fork.id, 'success', branch, 'fork'));
-    return this.#then('join', { fork_ref: fork.id, ...join }, `${fork.id}_join`);
+  fork(branches: readonly Body<H, 'fork'>[], options: Options<H, P, 'join', 'fork_ref'> = {}): this {
+    this.sequence.fork(
+      branches.map((branch) => this.#draw(branch)),
+      this.#fields(options),
+    );
+    return this;
   }
 
   /** Leaves the innermost loop when the condition holds, for whatever follows that loop. */
-  breakIf(condition: P extends 'loop' ? Expression : never, options: { id?: string } = {}): this {
-    if (this.place !== 'loop') {
-      throw Refusal.of('unsafe_break', 'A break must be in a loop, and not in a fork inside it. Break after the fork.');
-    }
-    const fields = { cases: [{ id: 'break', when: condition }], ...options };
-    const { id } = this.#enter(() => this.drawing.add('branch', fields, 'break_if'));
-    this.breaks.push({ from: id, outcome: 'case:break' });
-    this.ends = [{ from: id, outcome: 'else' }];
+  breakIf(condition: P extends 'loop' ? Expression : never, options: { id?: string } & Guard = {}): this {
+    this.sequence.breakIf(condition, this.#fields(options));
     return this;
   }
 
   /** Ends the run's path, with an outcome or a failure. */
-  end(fields: P extends 'root' ? Fields<'end'> : never): this {
-    if (this.place !== 'root') {
-      throw Refusal.of('end_in_body', 'An end must be outside every loop and fork. Leave those first, as by breakIf.');
-    }
-    return this.#then('end', fields);
-  }
-
-  #loop(
-    loop_mode: NodeDocument<'loop'>['loop_mode'],
-    source: object,
-    body: Body<H, 'loop'>,
-    options: LoopOptions<H, P>,
-  ): this {
-    const { on, ...fields } = { loop_mode, ...source, ...options };
-    const head = this.#enter(() => this.drawing.add('loop', fields, `${loop_mode}_loop`));
-    const breaks: OpenEnd[] = [];
-    const returns = this.#inside(head.id, 'iterate', body, 'loop', breaks);
-    if (this.drawing.nodes.at(-1) === head)
-      throw Refusal.of('empty_body', `The body of "${head.id}" has no node. Add one.`);
-    this.drawing.join(returns, this.drawing.add('loop_end', { loop_ref: head.id }, `${head.id}_end`).id);
-    this.#leave(head, on);
-    this.ends.push(...breaks);
+  end(fields: P extends 'root' ? Fields<'end'> & Guard : never): this {
+    this.sequence.end(this.#fields(fields));
     return this;
   }
 
-  #then(type: NodeType, { on, ...fields }: Lanes<H, P> & GivenFields, stem?: string): this {
-    return this.#leave(
-      this.#enter(() => this.drawing.add(type, fields, stem)),
-      on,
-    );
-  }
-
-  /** Leads the open ends to a new node. */
-  #enter<Node extends NodeDocument>(add: () => Node): Node {
-    if (!this.#open) {
-      throw Refusal.of(
-        'usage',
-        'This block is not the one being drawn. Use the one given to the innermost body, before that returns.',
-      );
-    }
-    if (this.ends.length === 0) throw Refusal.of('unreachable', 'Every path has ended, so no node can follow.');
-    const node = add();
-    this.drawing.join(this.ends, node.id);
-    return node;
-  }
-
-  /** Draws a node's lanes. An outcome without one goes straight on, unless it is of the kind that fails the frame. */
-  #leave(node: NodeDocument, on: Lanes<H, P>['on'] = {}): this {
-    const isReserved = (outcome: string): boolean => RESERVED_OUTCOMES.has(`${node.type} ${outcome}`);
-    const laned = Object.keys(on).filter((outcome) => on[outcome]);
-    const reserved = laned.find(isReserved);
-    if (reserved)
-      throw Refusal.of('usage', `"on" cannot take "${reserved}". Put its nodes in the body, or after this call.`);
-    this.ends = outcomesOf(node, [...this.drawing.ownOutcomes(node), ...laned]).flatMap((outcome) => {
-      const lane = getKey(on, outcome);
-      if (lane) return this.#inside(node.id, outcome, lane, this.place, this.breaks);
-      return isFatalOutcome(node.type, outcome) || isReserved(outcome) ? [] : [{ from: node.id, outcome }];
-    });
+  /** Fails the iteration, branch or run that this block is in. `message` is a template. */
+  fail(message: string, options: Fields<'fail', 'message'> & Guard = {}): this {
+    this.sequence.fail(message, this.#fields(options));
     return this;
   }
 
-  /** Draws a block behind an outcome, and gives its open ends. */
-  #inside<Inner extends Place>(
-    from: string,
-    outcome: string,
-    body: Body<H, Inner>,
-    place: Inner,
-    breaks?: OpenEnd[],
-  ): OpenEnd[] {
-    const block = new Block<H, Inner>(this.drawing, [{ from, outcome }], place, breaks);
-    this.#open = false;
-    body(block);
-    block.#open = false;
-    this.#open = true;
-    return block.ends;
+  #loop(mode: NodeDocument<'loop'>['loop_mode'], extent: unknown, body: Body<H, 'loop'>, options: object): this {
+    this.sequence.loop(mode, extent, this.#draw(body), this.#fields(options));
+    return this;
+  }
+
+  #node(type: NodeType, options: object): this {
+    this.sequence.node(type, this.#fields(options));
+    return this;
+  }
+
+  #fields(options: object): FormFields {
+    const { on, ...fields } = options as Lanes<H, P>;
+    if (on === undefined) return fields;
+    const lanes = Object.entries(on).map(([outcome, lane]) => [outcome, lane && this.#draw(lane)] as const);
+    return { ...fields, on: Object.fromEntries(lanes) };
+  }
+
+  #draw<Inner extends Place>(body: Body<H, Inner>): Draw {
+    return (inner) => body(new Block<H, Inner>(inner, this.handlers));
   }
 }

@@ -1,7 +1,9 @@
-import { END, type FlowDocument, type NodeType } from '#libs/flow';
-import type { Handlers } from '#libs/handlers';
+import { getKey } from '#libs/json';
+import { Drawing, Sequence, stemOfHandler, type FlowDocument, type NodeType } from '#libs/flow';
+import type { Handler, Handlers } from '#libs/handlers';
+import { Refusal } from '#libs/runtime';
 import { Block } from './block.js';
-import { Drawing } from './drawing.js';
+import { nameOfHandler } from './handler-names.js';
 import type { Expression, Fields, HandlerRef, NodeRef, OutcomeOf, ParamsOf, StepFields } from './types.js';
 
 type Section = 'inputs' | 'state' | 'outputs';
@@ -21,11 +23,16 @@ export interface BuilderOptions<H extends Handlers> extends Omit<FlowDocument, '
 export class WorkflowBuilder<H extends Handlers = Handlers> extends Block<H, 'root'> {
   readonly start: NodeRef<'success'>;
   readonly #settings: Omit<FlowDocument, 'nodes' | 'edges'>;
+  private readonly drawing: Drawing;
 
-  constructor({ handlers, start = {}, ...settings }: BuilderOptions<H> = {}) {
-    const drawing = new Drawing(handlers ?? {});
+  constructor({ handlers = {} as H, start = {}, ...settings }: BuilderOptions<H> = {}) {
+    const drawing = new Drawing({
+      outcomesOf: (name) => outcomesOf(getKey(handlers, name)),
+      refusal: (code, message) => Refusal.of(code, message),
+    });
     const { id } = drawing.add('start', start);
-    super(drawing, [{ from: id, outcome: 'success' }], 'root');
+    super(Sequence.after(id, drawing), handlers);
+    this.drawing = drawing;
     this.start = { id };
     this.#settings = settings;
   }
@@ -47,7 +54,8 @@ export class WorkflowBuilder<H extends Handlers = Handlers> extends Block<H, 'ro
     handler: Ref,
     fields?: StepFields<H, Partial<ParamsOf<H, Ref>>>,
   ): NodeRef<OutcomeOf<H, Ref>, keyof ParamsOf<H, Ref> & string> {
-    return { id: this.drawing.addStep(handler, fields ?? {}).id };
+    const name = nameOfHandler(handler, this.handlers);
+    return { id: this.drawing.add('step', { handler: name, ...fields }, stemOfHandler(name)).id };
   }
 
   foreach(fields: Fields<'foreach'>): NodeRef {
@@ -83,14 +91,17 @@ export class WorkflowBuilder<H extends Handlers = Handlers> extends Block<H, 'ro
   /** Gives the flow as it stands. Building more afterwards does not change that flow. */
   build(): FlowDocument {
     const { nodes, edges } = this.drawing;
-    const last = this.ends.filter(({ from }) => from !== this.start.id).map((end) => ({ ...end, to: END }));
-    return { ...this.#settings, nodes: [...nodes], edges: [...edges, ...last] };
+    return { ...this.#settings, nodes: [...nodes], edges: [...edges, ...this.sequence.lastEdges(this.start.id)] };
   }
 
   #declare<S extends Section>(section: S, name: string, entry: Entry<S>): this {
     this.#settings[section] = { ...this.#settings[section], [name]: entry };
     return this;
   }
+}
+
+function outcomesOf(handler: Handler | undefined): readonly string[] | undefined {
+  return handler && ((typeof handler === 'object' && handler.outcomes) || []);
 }
 
 function idOf(node: NodeRef | string): string {
