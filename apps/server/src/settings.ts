@@ -46,6 +46,7 @@ export class Settings {
   readonly apiKey: string | undefined;
   readonly encryptionKey: string | undefined;
   readonly httpAllow: string;
+  readonly mcpOrigins: string[];
   readonly logLevel: string;
   readonly graceSeconds: number;
   readonly bodyBytesMax: number;
@@ -84,6 +85,7 @@ export class Settings {
       refuse('EDDY_API_KEY must fit in a header: up to 1,000 ASCII characters, without spaces.');
     this.encryptionKey = this.#encryptionKey();
     this.httpAllow = this.text('EDDY_HTTP_ALLOW') ?? '';
+    this.mcpOrigins = (this.text('EDDY_MCP_ORIGINS')?.match(/[^\s,]+/g) ?? []).map(originOf);
     this.logLevel = this.text('EDDY_LOG_LEVEL')?.toLowerCase() ?? 'info';
     if (!LOG_LEVELS.includes(this.logLevel))
       refuse(`EDDY_LOG_LEVEL must be one of ${LOG_LEVELS.join(', ')}; got "${this.logLevel}".`);
@@ -124,6 +126,12 @@ export class Settings {
       refuse(`The encryption key needs at least ${ENCRYPTION_KEY_MIN} characters. Make one with: openssl rand -hex 32`);
     return key;
   }
+}
+
+function originOf(entry: string): string {
+  const { protocol, host } = URL.parse(entry) ?? {};
+  if (host && !host.includes('*')) return `${protocol}//${host}`;
+  return refuse(`EDDY_MCP_ORIGINS must list origins such as https://app.example; got "${entry}".`);
 }
 
 function isInside(folder: string, file: string): boolean {

@@ -7,7 +7,7 @@ const FLOW = chain({ ask: { type: 'approval', prompt: 'private-prompt' } }, { de
 const OPEN = /^GET (\/health|\/\*|\*|\/docs.*)$|^HEAD \/docs|^POST \/hooks\//;
 /** Every other route is for any key. */
 const RUN = /^POST \/v1\/(events|flows\/:name\/runs|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$/;
-const ADMIN = /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations)|\/(archive|restore)$/;
+const ADMIN = /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations)|\/(archive|restore)$|^POST \/v1\/runs$/;
 const WHOLE_SERVER = /\/v1\/organisations|\/metrics/;
 
 /** What a route needs to get past its validation. */
@@ -17,6 +17,7 @@ const BODIES: [RegExp, unknown][] = [
   [/^PUT \/v1\/(vars|secrets)/, { value: 'their own' }],
   [/^PUT \/v1\/flows|validate$/, chain({})],
   [/validate-expression$/, { expression: 'inputs', run_id: 'private-run' }],
+  [/^POST \/v1\/runs$/, chain({})],
   [/^POST \/v1\/events/, { event: 'paid', correlation: '1' }],
   [/^POST \/v1\/keys/, { name: 'theirs', role: 'read' }],
 ];
@@ -124,7 +125,7 @@ it("shows another organisation's admin nothing, and lets it change nothing", asy
 
   const own = routes.filter((route) => route.includes(' /v1/') && !server.includes(route) && !named.includes(route));
   expect(Object.entries(await statuses(own, key)).filter(([, status]) => status >= 300)).toEqual([]);
-  expect((await eddy.as(key).runs.list()).items).toEqual([]);
+  expect((await eddy.as(key).runs.list()).items).toMatchObject([{ flow: 'adhoc/flow' }]);
 });
 
 it("does not take a run's id for a way into another organisation", async () => {

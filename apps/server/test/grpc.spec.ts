@@ -1,8 +1,11 @@
+import { once } from 'node:events';
 import { dirname, join } from 'node:path';
 import { Client, credentials, Metadata, status } from '@grpc/grpc-js';
 import { loadSync, type ServiceDefinition } from '@grpc/proto-loader';
+import { service as health } from 'grpc-health-check';
 import { OPERATIONS } from '../src/api.js';
 import { ROLES } from '../src/bus/caller.js';
+import { healthOf } from '../src/grpc/health.js';
 import { PROTO_FILE } from '../src/package.js';
 import { described } from '../src/schema/wire.js';
 import { API_KEY, chain, serveHere, until, type TestServer } from './support.js';
@@ -38,7 +41,16 @@ const fieldNames = (name: string) => (rpcs[name]!.requestType.type as any).field
 function requestFor(name: string, id: string) {
   const samples: Record<string, unknown> = {
     ...{ name: 'ours', id, run: id, key: 'ask', node: 'ask', from: 1, decision: 'approved', role: 'read' },
-    ...{ source: ASK, expression: '1', event: 'e', correlation: 'c', value: 'v', value_json: '1', path: '/inputs' },
+    ...{
+      source: ASK,
+      source_json: JSON.stringify(chain({})),
+      expression: '1',
+      event: 'e',
+      correlation: 'c',
+      value: 'v',
+      value_json: '1',
+      path: '/inputs',
+    },
   };
   const { required = [] } = described(declarations.get(name)!.request);
   const needed = fieldNames(name).filter((field: string) => required.includes(field.replace(/_json$/, '')));
@@ -174,8 +186,38 @@ it('describes itself through reflection', async () => {
   stream.write({ listServices: '*' });
   stream.end({ fileContainingSymbol: 'eddy.v1.Eddy' });
   const [listed, file] = await stream.toArray();
-  expect(listed.listServicesResponse.service).toEqual([{ name: 'eddy.v1.Eddy' }]);
+  expect(listed.listServicesResponse.service).toEqual([{ name: 'eddy.v1.Eddy' }, { name: 'grpc.health.v1.Health' }]);
   expect(String(file.fileDescriptorResponse.fileDescriptorProto[0])).toContain('idempotency_key');
+});
+
+it('answers health checks without a key, and tells those who watch when it stops', async () => {
+  const own = await serveHere();
+  const prober = new Client(own.server.grpc!, credentials.createInsecure());
+  const ask = (name: string, service: string) => {
+    const { path, requestSerialize, responseDeserialize } = health[name]!;
+    return prober.makeServerStreamRequest(path, requestSerialize, responseDeserialize, { service });
+  };
+  for (const service of ['', 'eddy.v1.Eddy'])
+    expect(await ask('Check', service).toArray()).toEqual([{ status: 'SERVING' }]);
+  await expect(ask('Check', 'other').toArray()).rejects.toMatchObject({ code: status.NOT_FOUND });
+  const watch = ask('Watch', '').on('error', () => {});
+  expect(await once(watch, 'data')).toEqual([{ status: 'SERVING' }]);
+  const closed = own.server.close();
+  expect(await once(watch, 'data')).toEqual([{ status: 'NOT_SERVING' }]);
+  watch.cancel();
+  prober.close();
+  await closed;
+});
+
+it('is not serving while its store cannot be read', async () => {
+  const stop = new AbortController();
+  const setStatus = jest.spyOn(
+    healthOf(() => Promise.reject(new Error('down')), stop.signal),
+    'setStatus',
+  );
+  await until(() => setStatus.mock.calls.length);
+  expect(setStatus).toHaveBeenCalledWith('', 'NOT_SERVING');
+  stop.abort();
 });
 
 it('can be switched off, and refuses a port that was asked for and is taken', async () => {

@@ -22,7 +22,7 @@ async function use(name: string, given: Record<string, unknown> = {}, by = clien
 }
 
 beforeAll(async () => {
-  server = await serveHere();
+  server = await serveHere({ env: { EDDY_MCP_ORIGINS: 'https://App.example/, chrome-extension://abc' } });
   const flows = { double, ask, 'Räume auf': double, eddy_approve: double, gone: double };
   for (const [name, flow] of Object.entries(flows)) await server.client.flows.commit(name, flow);
   await server.client.flows.commit('fails', chain({ stop: { type: 'end', fail: 'No.' } }));
@@ -53,6 +53,17 @@ it('gives a run when it waits, and lets any server approve and inspect it', asyn
   expect((await use('eddy_get_step', { id, key: 'ask' })).output.decided_by).toBe('admin');
 });
 
+it.each([
+  ...['http://localhost:6274', 'https://app.example', 'chrome-extension://abc'].map((origin) => [origin, 200] as const),
+  ...['https://other.example', 'http://app.example', 'http://localhost.example', 'null'].map(
+    (origin) => [origin, 403] as const,
+  ),
+])('answers a page of %s with %i', async (origin, status) => {
+  const headers = { origin, accept: 'application/json, text/event-stream', 'content-type': 'application/json' };
+  const body = { jsonrpc: '2.0', id: 1, method: 'ping' };
+  expect((await server.call('POST /mcp', { headers, body })).status).toBe(status);
+});
+
 it('retries a run', async () => {
   const { id } = await use('fails');
   const retry = await use('eddy_retry_run', { run: id, wait: 30 });
@@ -63,7 +74,11 @@ it('retries a run', async () => {
 it('reports failures and refusals as errors that say why', async () => {
   expect(await use('fails')).toMatchObject({ isError: true, error: { message: 'No.' } });
   expect(await use('double', { n: 'x' })).toMatchObject({ isError: true, code: 'invalid_input' });
-  expect(await use('gone', { n: 1 })).toMatchObject({ isError: true, code: 'unknown_flow' });
+  for (const name of ['gone', 'absent'])
+    await expect(use(name)).rejects.toMatchObject({
+      code: -32602,
+      message: `MCP error -32602: There is no tool named ${name}.`,
+    });
   expect(await use('eddy_get_run', { idd: 'x' })).toMatchObject({
     isError: true,
     detail: expect.stringContaining('"id"'),
@@ -85,7 +100,7 @@ it("gives nothing through any tool to no key, a weaker role or another organisat
   const before = await ours();
   const { tools } = await client.listTools();
 
-  for (const { name, inputSchema, annotations } of tools) {
+  for (const { name, title, inputSchema, annotations } of tools) {
     const given = Object.fromEntries(inputSchema.required!.map((key) => [key, samples[key]]));
     if (name === 'eddy_check_expression') given.run_id = id;
     for (const key of [null, 'wrong']) {
@@ -94,6 +109,10 @@ it("gives nothing through any tool to no key, a weaker role or another organisat
     }
     const mayRead = annotations?.readOnlyHint && !given.run_id;
     expect([name, (await use(name, given, reader)).code]).toEqual([name, mayRead ? undefined : 'forbidden']);
+    if (title !== undefined) {
+      await expect(use(name, given, stranger)).rejects.toMatchObject({ code: -32602 });
+      continue;
+    }
     const reply = await use(name, given, stranger);
     if (name !== 'eddy_validate_flow')
       expect([name, reply]).toMatchObject([name, reply.isError ? { status: 404 } : { items: [] }]);

@@ -53,6 +53,13 @@ export class EddyClient {
       { wait, signal, idempotencyKey }: WaitOptions & { idempotencyKey?: string } = {},
     ): Reply<'StartRun'> =>
       this.#call('StartRun', { wait, idempotency_key: idempotencyKey, ...body, name: flow }, signal),
+    /** Runs a flow or a pipeline without committing it. */
+    startAdHoc: (
+      source: string | object,
+      body: Api.Fields<'StartAdHocRun', 'source' | 'wait' | 'idempotency_key'> = {},
+      { wait, signal, idempotencyKey }: WaitOptions & { idempotencyKey?: string } = {},
+    ): Reply<'StartAdHocRun'> =>
+      this.#call('StartAdHocRun', { wait, idempotency_key: idempotencyKey, ...body, source: source as string }, signal),
     /** With `at`, gives the run as it was after that many events. */
     get: (id: string, { signal, ...query }: WaitOptions & Api.Fields<'GetRun', 'id'> = {}): Reply<'GetRun'> =>
       this.#call('GetRun', { ...query, id }, signal),

@@ -517,6 +517,24 @@ export interface Operations {
     };
     reply: engine.RunView;
   };
+  /** Run a flow or a pipeline without committing it. */
+  StartAdHocRun: {
+    request: {
+      /** The flow, as text or as an object. Over HTTP, it may also be the whole body. */
+      source: unknown;
+      /** The run's inputs. */
+      inputs?: unknown;
+      /** The nodes to pause before. */
+      breakpoints?: string[];
+      /** Names the new run. If a run has this id already, the call gives that run. */
+      id?: string;
+      /** Seconds to wait for the run to end. More than 3600 counts as that. */
+      wait?: number;
+      /** Calls with the same key get the same run. */
+      idempotency_key?: string;
+    };
+    reply: engine.RunView;
+  };
   /** Start a run. */
   StartRun: {
     request: {
@@ -833,6 +851,13 @@ export const ROUTES: Record<keyof Operations, Route> = {
   ReplayRun: { method: 'POST', path: '/v1/runs/:id/replay', hasBody: true },
   ResumeRun: { method: 'POST', path: '/v1/runs/:id/resume' },
   RetryRun: { method: 'POST', path: '/v1/runs/:run/retry', query: ['wait'], hasBody: true },
+  StartAdHocRun: {
+    method: 'POST',
+    path: '/v1/runs',
+    headers: { idempotency_key: 'Idempotency-Key' },
+    query: ['wait'],
+    hasBody: true,
+  },
   StartRun: {
     method: 'POST',
     path: '/v1/flows/:name/runs',

@@ -19,6 +19,8 @@ export interface HttpOptions<Input = never, Result = never> {
   headers?: Record<string, string>;
   /** The field that is the whole body, as text. */
   text?: string;
+  /** A body that is not a JSON object with this field is that field's text. */
+  orText?: string;
   /** The content type of a reply that is text. */
   media?: string;
   /** The reply is a `Download`, and is sent as a file. */

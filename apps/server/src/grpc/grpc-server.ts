@@ -5,6 +5,7 @@ import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { Refusal } from '#libs/runtime';
 import { Bus } from '../bus/bus.js';
 import { Directory } from '../core/directory.js';
+import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Settings } from '../settings.js';
 
@@ -20,6 +21,7 @@ export class GrpcServer implements OnApplicationShutdown {
     private readonly settings: Settings,
     private readonly directory: Directory,
     private readonly bus: Bus,
+    private readonly lifecycle: Lifecycle,
     private readonly log: Log,
   ) {}
 
@@ -29,9 +31,11 @@ export class GrpcServer implements OnApplicationShutdown {
     if (grpcPort === 'off') return undefined;
     const { ServerCredentials, logVerbosity, setLogVerbosity } = await import('@grpc/grpc-js');
     const { Service } = await import('./service.js');
+    const { healthOf } = await import('./health.js');
     // grpc-js would print a port that is taken among the log's lines.
     setLogVerbosity(logVerbosity.NONE);
     const server = (this.#server = new Service(this.directory, this.bus, this.log).server(bodyBytesMax));
+    healthOf(() => this.directory.sync(), this.lifecycle.stopping).addToServer(server);
     const host = isIPv6(grpcHost) ? `[${grpcHost}]` : grpcHost;
     const bind = (port: number): Promise<number> =>
       promisify(server.bindAsync.bind(server))(`${host}:${port}`, ServerCredentials.createInsecure());

@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import * as grpc from '@grpc/grpc-js';
 import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
+import { protoPath as HEALTH_PROTO_FILE } from 'grpc-health-check';
 import type { JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import { OPERATIONS } from '../api.js';
@@ -27,7 +28,7 @@ const EVENTS_PER_TURN = 500;
 
 /** Passes the calls of `proto/` on to the bus. */
 export class Service {
-  readonly #definitions = loadSync(PROTO_FILE, { keepCase: true });
+  readonly #definitions = loadSync([PROTO_FILE, HEALTH_PROTO_FILE], { keepCase: true });
   readonly #rpcs = this.#definitions[`${PACKAGE}.Eddy`] as ServiceDefinition;
   readonly #types = new Map(OPERATIONS.map((type) => [`/${PACKAGE}.Eddy/${type.name}`, type]));
 
@@ -56,7 +57,7 @@ export class Service {
     return server;
   }
 
-  /** Checks the key and role before the message is read. Reflection, which has no type here, is open. */
+  /** Checks the key and role before the message is read. Health and reflection have no type here, and are open. */
   #guard(type: Operation | undefined, call: grpc.ServerInterceptingCallInterface): grpc.ServerInterceptingCall {
     if (!type) return new grpc.ServerInterceptingCall(call);
     const onReceiveMetadata = (metadata: grpc.Metadata, next: (metadata: grpc.Metadata) => void): void =>

@@ -14,7 +14,12 @@ export class MessagePipe implements PipeTransform<HttpCall, Message> {
 
   transform({ request, reply }: HttpCall): Message {
     const { operation, fields } = this.route;
-    const body = fields.some((field) => field.in === 'text') ? {} : jsonOf(request);
+    const orText = operation.declaration.http?.orText;
+    const body = orText
+      ? fieldsOrText(request, orText)
+      : fields.some((field) => field.in === 'text')
+        ? {}
+        : jsonOf(request);
     if (!isJsonObject(body)) throw Refusal.of('bad_body', 'The body must be a JSON object.');
     for (const name in body) {
       const place = fields.find((field) => field.name === name)?.in;
@@ -30,6 +35,16 @@ export class MessagePipe implements PipeTransform<HttpCall, Message> {
   }
 }
 
+function fieldsOrText(request: FastifyRequest, field: string): JsonObject {
+  try {
+    const body = jsonOf(request);
+    if (isJsonObject(body) && Object.hasOwn(body, field)) return body;
+  } catch {
+    // The body may be YAML, and whoever reads the text reports its faults by line.
+  }
+  return { [field]: textOf(request) };
+}
+
 function find(request: FastifyRequest, field: Placed): unknown {
   if (field.in === 'text') return textOf(request);
   if (field.in === 'header') return request.headers[field.as.toLowerCase()];
@@ -43,7 +58,7 @@ function typed(text: string, { schema: { type } }: Placed): Json {
 }
 
 /** Most calls need neither `request` nor `signal`, so each is made when it is read. */
-class HttpContext implements Context {
+export class HttpContext implements Context {
   readonly #request: FastifyRequest;
   readonly #reply: FastifyReply;
   readonly #body: Json;

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import type { Json } from '#libs/json';
 import type { Caller } from '../bus/caller.js';
@@ -21,9 +21,13 @@ export async function exchange(
 ): Promise<void> {
   const server = new Server({ name: 'eddy', version: VERSION }, OPTIONS);
   server.setRequestHandler(ListToolsRequestSchema, ({ params }) => tools.list(caller, params?.cursor));
-  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal }) =>
-    tools.call(caller, params.name, params.arguments ?? {}, signal),
-  );
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+    const result = await tools.call(caller, params.name, params.arguments ?? {}, signal);
+    if (result) return result;
+    // The SDK's own error class would put its prefix in the message, and its client adds that again.
+    const message = `There is no tool named ${params.name.slice(0, 200)}.`;
+    throw Object.assign(new Error(message), { code: ErrorCode.InvalidParams });
+  });
   const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
   await server.connect(transport);
   response.once('close', () => void server.close());

@@ -1,15 +1,17 @@
-import { Controller, Delete, Get, Post, Res } from '@nestjs/common';
+import { Controller, Delete, Get, Post, Res, UseGuards } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { problem } from '../bus/problem.js';
 import { BodyPipe, Call, type HttpCall } from '../http/body.pipe.js';
 import { sendProblem } from '../http/problems.js';
 import { jsonOf } from '../http/request.js';
+import { OriginGuard } from './origin.guard.js';
 import { Tools } from './tools.js';
 
 /** MCP over streamable HTTP. It keeps no session, so any server of a cluster can answer any request. */
 @ApiExcludeController()
 @Controller('/mcp')
+@UseGuards(OriginGuard)
 export class McpController {
   constructor(private readonly tools: Tools) {}
 

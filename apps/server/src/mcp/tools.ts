@@ -2,7 +2,7 @@ import type { CallToolResult, ListToolsResult, Tool } from '@modelcontextprotoco
 import { Injectable } from '@nestjs/common';
 import type { z } from 'zod';
 import type { RunStatus } from '#libs/engine';
-import { digest, Refusal } from '#libs/runtime';
+import { digest } from '#libs/runtime';
 import { OPERATIONS } from '../api.js';
 import { Bus } from '../bus/bus.js';
 import { demand, isAllowed, type Caller } from '../bus/caller.js';
@@ -57,12 +57,14 @@ export class Tools {
     return { tools, nextCursor: next_cursor ?? undefined };
   }
 
-  /** A refusal is a result, so that a model can read it and fix its call. */
-  async call(caller: Caller, name: string, given: object, signal: AbortSignal): Promise<CallToolResult> {
+  /** A refusal is a result, so that a model can read it and fix its call. An unknown tool gives undefined. */
+  async call(caller: Caller, name: string, given: object, signal: AbortSignal): Promise<CallToolResult | undefined> {
     try {
       const Type = OWN_TOOLS.get(name);
       if (Type) return resultOf((await this.bus.send(new Type(caller, given, { signal }))) ?? {}, false);
-      const run = await this.#run(caller, name, given, signal);
+      const flow = await this.#flowOf(caller, name);
+      if (flow === undefined) return undefined;
+      const run = await this.#run(caller, flow, given, signal);
       return resultOf(run, run.ended_at !== null && run.status !== 'completed');
     } catch (err) {
       const problem = problemOf(err);
@@ -71,9 +73,7 @@ export class Tools {
     }
   }
 
-  async #run(caller: Caller, tool: string, inputs: object, signal: AbortSignal): Promise<z.output<typeof Run>> {
-    demand(caller, StartRun.declaration);
-    const name = await this.#flowOf(caller, tool);
+  async #run(caller: Caller, name: string, inputs: object, signal: AbortSignal): Promise<z.output<typeof Run>> {
     const run = await this.bus.send(new StartRun(caller, { name, inputs, wait: FIRST_WAIT_SECONDS }, { signal }));
     // The run exists by now, so the caller must hear of it even if it cannot be followed.
     return isBusy(run.status) ? this.#follow(caller, run.id, signal).catch(() => run) : run;
@@ -92,11 +92,10 @@ export class Tools {
     return this.bus.send(new GetRun(caller, { id }));
   }
 
-  async #flowOf(caller: Caller, tool: string): Promise<string> {
+  async #flowOf(caller: Caller, tool: string): Promise<string | undefined> {
+    demand(caller, ListFlows.declaration);
     const entries = await this.tenants.of(caller.organisation).flows.all();
-    const entry = entries.find(({ archived, latest }) => !archived && toolName(latest.name) === tool);
-    if (entry) return entry.latest.name;
-    throw Refusal.of('unknown_flow', `There is no tool named ${tool.slice(0, 200)}.`);
+    return entries.find(({ archived, latest }) => !archived && toolName(latest.name) === tool)?.latest.name;
   }
 }
 

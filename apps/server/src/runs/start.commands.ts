@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { RunStarted, RunView } from '#libs/engine';
-import type { JsonObject } from '#libs/json';
+import { isJsonObject, sameJson, stringifyJson, type Json, type JsonObject } from '#libs/json';
 import type { PlanBundle } from '#libs/flow';
 import { Refusal, type RetryFlow } from '#libs/runtime';
 import { command, Handles, type HttpOptions } from '../bus/operation.js';
@@ -20,6 +20,9 @@ const NEW_RUN_FIELDS = {
   id: text('Names the new run. If a run has this id already, the call gives that run.').optional(),
   wait: schemas.wait,
 };
+
+/** This is the most that a pipeline's `max_ms` allows, and a moment more to store its end. */
+const PIPELINE_WAIT_SECONDS = 61;
 
 const NEW_RUN_HTTP: HttpOptions<{ wait?: number }, Pick<RunView, 'id' | 'ended_at'>> = {
   status: 202,
@@ -69,8 +72,7 @@ export class StartRun extends command({
 export class StartRunHandler extends LaunchHandler {
   async execute({ caller, input, context }: StartRun): Promise<RunView> {
     const { name, inputs, breakpoints, id, idempotency_key, wait } = input;
-    if (id !== undefined && idempotency_key !== undefined)
-      throw Refusal.of('usage', 'Give an id or an idempotency key, not both.');
+    demandOneName(input);
     const { runtime, flows } = this.tenants.of(caller.organisation);
     const { entry, flow } = await flows.find(name, input.version);
     const compiled = flows.compiled(flow);
@@ -89,6 +91,54 @@ export class StartRunHandler extends LaunchHandler {
     // A webhook that is delivered again is the same delivery, even if its flow has a new version by now.
     if (!context.once) demandAsAsked(run.state.start, { version: input.version, breakpoints });
     return shownWithin(runtime, run, wait, context);
+  }
+}
+
+export class StartAdHocRun extends command({
+  summary: 'Run a flow or a pipeline without committing it',
+  role: 'admin',
+  route: 'POST /v1/runs',
+  request: request({
+    source: value('The flow, as text or as an object. Over HTTP, it may also be the whole body.').refine(
+      (source) => typeof source === 'string' || isJsonObject(source),
+      'must be a flow, as text or as an object',
+    ),
+    inputs: value("The run's inputs.").optional(),
+    ...NEW_RUN_FIELDS,
+    idempotency_key: text('Calls with the same key get the same run.').optional(),
+  }),
+  reply: schemas.Run,
+  http: {
+    ...NEW_RUN_HTTP,
+    head: (run) => NEW_RUN_HTTP.head!(run, { wait: 1 }),
+    otherStatuses: { 200: 'The run has ended. A pipeline is waited for unless `wait` is 0.' },
+    orText: 'source',
+    headers: { idempotency_key: 'Idempotency-Key' },
+  },
+}) {}
+
+@Handles(StartAdHocRun)
+export class StartAdHocRunHandler extends LaunchHandler {
+  async execute({ caller, input, context }: StartAdHocRun): Promise<RunView> {
+    const { source, inputs, breakpoints, id, idempotency_key: key } = input;
+    demandOneName(input);
+    const { runtime, flows } = this.tenants.of(caller.organisation);
+    await Promise.all([flows.sync(), this.syncSecrets()]);
+    const bundle = bundleOf(flows.compile({ source: typeof source === 'string' ? source : stringifyJson(source) }));
+    const plan = bundle.plans[bundle.entry]!;
+    // No committed flow has a slash in its name, so this run shares no limit or `run.previous` with one.
+    plan.name = `adhoc/${plan.name}`;
+
+    const flow = (): PlanBundle => {
+      this.demandStartable(undefined);
+      return bundle;
+    };
+    const options = { id, inputs, breakpoints };
+    const run = await (key === undefined ? runtime.start(flow, options) : runtime.startOnce(`//${key}`, flow, options));
+    if (!sameJson(run.state.plan as unknown as Json, plan as unknown as Json))
+      throw Refusal.of('conflict', `Run ${run.id} is of another flow. Use another id or idempotency key.`);
+    demandAsAsked(run.state.start, { breakpoints });
+    return shownWithin(runtime, run, input.wait ?? (plan.pipeline && PIPELINE_WAIT_SECONDS), context);
   }
 }
 
@@ -128,6 +178,11 @@ export class RetryRunHandler extends LaunchHandler {
     demandAsAsked(retry.state.start, { version: version === 'latest' ? undefined : version, from, keep, breakpoints });
     return shownWithin(runtime, retry, wait, context);
   }
+}
+
+function demandOneName({ id, idempotency_key }: { id?: string; idempotency_key?: string }): void {
+  if (id !== undefined && idempotency_key !== undefined)
+    throw Refusal.of('usage', 'Give an id or an idempotency key, not both.');
 }
 
 /** A repeated id or key gives the first call's run, which must not pass for a run with other options. */
