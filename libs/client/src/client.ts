@@ -59,7 +59,7 @@ export class EddyClient {
       body: Api.Fields<'StartAdHocRun', 'source' | 'wait' | 'idempotency_key'> = {},
       { wait, signal, idempotencyKey }: WaitOptions & { idempotencyKey?: string } = {},
     ): Reply<'StartAdHocRun'> =>
-      this.#call('StartAdHocRun', { wait, idempotency_key: idempotencyKey, ...body, source: source as string }, signal),
+      this.#call('StartAdHocRun', { wait, idempotency_key: idempotencyKey, ...body, source: source }, signal),
     /** With `at`, gives the run as it was after that many events. */
     get: (id: string, { signal, ...query }: WaitOptions & Api.Fields<'GetRun', 'id'> = {}): Reply<'GetRun'> =>
       this.#call('GetRun', { ...query, id }, signal),

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { RunStarted, RunView } from '#libs/engine';
-import { isJsonObject, sameJson, stringifyJson, type Json, type JsonObject } from '#libs/json';
+import { isJsonObject, sameJson, stringifyJson, type JsonObject } from '#libs/json';
 import type { PlanBundle } from '#libs/flow';
 import { Refusal, type RetryFlow } from '#libs/runtime';
 import { command, Handles, type HttpOptions } from '../bus/operation.js';
@@ -135,7 +135,7 @@ export class StartAdHocRunHandler extends LaunchHandler {
     };
     const options = { id, inputs, breakpoints };
     const run = await (key === undefined ? runtime.start(flow, options) : runtime.startOnce(`//${key}`, flow, options));
-    if (!sameJson(run.state.plan as unknown as Json, plan as unknown as Json))
+    if (!sameJson(run.state.plan, plan))
       throw Refusal.of('conflict', `Run ${run.id} is of another flow. Use another id or idempotency key.`);
     demandAsAsked(run.state.start, { breakpoints });
     return shownWithin(runtime, run, input.wait ?? (plan.pipeline && PIPELINE_WAIT_SECONDS), context);
