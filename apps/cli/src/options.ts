@@ -5,6 +5,7 @@ import { EXIT_BY_STATUS } from './exit-codes.js';
 
 /** The parsed flags of every command share this one type. */
 export interface Options extends Flags {
+  handlers?: string[];
   server?: string;
   steps?: boolean;
   input?: string;
@@ -69,7 +70,9 @@ export const serverFlag = flag('--server <url>', 'use this server, with the key 
 
 export const storeFlag = flag('--store <url>', "a cluster's event store, postgres://… or esdb://…");
 export const historyFlag = flag('--history <url>', "a cluster's read models, postgres://…");
-export const handlersFlag = pathFlag('--handlers <module>', 'a JavaScript or TypeScript module of handlers');
+export const handlersFlag = repeatable(
+  pathFlag('--handlers <module>', 'a JavaScript or TypeScript module of handlers (repeatable)'),
+);
 export const stepsFlag = flag('--steps', 'show every step, with no loop folded');
 export const statusFlag = flag('--status <status>', 'only runs in this state').choices(Object.keys(EXIT_BY_STATUS));
 

@@ -29,5 +29,5 @@ export async function hintsFor({ client, hints, options, missingHandlers }: Sess
   const stored = await storedFlags(client, id);
   if ((await missingHandlers(id)).length === 0) return hints.withDefaults(stored);
   // If this command was given a module, that module lacks a handler of the run.
-  return hints.withDefaults(stored).with({ handlers: stored.handlers ?? 'MODULE' });
+  return hints.withDefaults(stored).with({ handlers: stored.handlers ?? ['MODULE'] });
 }

@@ -15,18 +15,22 @@ export type StoredFlags = Pick<
 /** Paths are stored in full, since the next command may be given in another folder. */
 export function flagsToStore(options: Options): StoredFlags {
   const { allowEnv, maxOpenIterations, maxBytesHeld } = options;
-  const [flow, handlers] = [options.flow, options.handlers].map((path) => path && resolve(path));
-  const allowRead = options.allowRead?.map((folder) => resolve(folder));
+  const flow = options.flow && resolve(options.flow);
+  const [handlers, allowRead] = [options.handlers, options.allowRead].map((paths) =>
+    paths?.map((path) => resolve(path)),
+  );
   return { flow, handlers, allowEnv, allowRead, maxOpenIterations, maxBytesHeld };
 }
 
 /** Gives the flags that a run, or the run that it is a child of, was started with. A file that has gone is left out. */
 export async function storedFlags(client: Client, id: string): Promise<StoredFlags> {
   const flags: StoredFlags = (await startOf(client, rootOf(id)))?.flags ?? {};
-  const [flow, handlers] = [await flowOf(client, id), flags.handlers].map((path) =>
-    path && statSync(path, { throwIfNoEntry: false })?.isFile() ? shortened(path) : undefined,
-  );
-  return { ...flags, flow, handlers, allowRead: flags.allowRead?.map(shortened) };
+  const [flow, handlers] = [await flowOf(client, id), flags.handlers].map((given) => {
+    const paths = [given ?? []].flat();
+    const areThere = paths.length > 0 && paths.every((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
+    return areThere ? paths.map(shortened) : undefined;
+  });
+  return { ...flags, flow: flow?.[0], handlers, allowRead: flags.allowRead?.map(shortened) };
 }
 
 /** A retry that was given no flow has that of the run before it. */

@@ -1,4 +1,4 @@
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { delimiter, isAbsolute, relative, resolve, sep } from 'node:path';
 import type { RunLimits } from '#libs/engine';
 import { DEFAULT_DATA_FOLDER } from '#libs/event-store';
 import { Refusal } from '#libs/runtime';
@@ -12,7 +12,7 @@ export interface Flags {
   host?: string;
   port?: number;
   flows?: string;
-  handlers?: string;
+  handlers?: string | string[];
   allowEnv?: string[];
   allowRead?: string[];
   maxOpenIterations?: number;
@@ -35,7 +35,7 @@ export class Settings {
   /** Undefined is the default port, or any if that is taken. */
   readonly grpcPort: number | 'off' | undefined;
   readonly flows: string | undefined;
-  readonly handlers: string | undefined;
+  readonly handlers: string | string[] | undefined;
   /** A cluster has all three, and one machine may have `kafka` for its triggers. */
   readonly store: string | undefined;
   readonly kafka: string | undefined;
@@ -67,7 +67,7 @@ export class Settings {
     this.grpcHost = this.text('EDDY_GRPC_HOST') ?? '127.0.0.1';
     this.grpcPort = this.#grpcPort();
     this.flows = flags.flows ?? this.text('EDDY_FLOWS');
-    this.handlers = flags.handlers ?? this.text('EDDY_HANDLERS');
+    this.handlers = flags.handlers ?? this.text('EDDY_HANDLERS')?.split(delimiter);
     this.store = flags.store ?? this.text('EDDY_STORE');
     this.kafka = flags.kafka ?? this.text('EDDY_KAFKA');
     this.history = flags.history ?? this.text('EDDY_HISTORY');

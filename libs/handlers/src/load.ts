@@ -4,11 +4,24 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isJsonObject } from '#libs/json';
 import { checkHandlers, HandlerError } from './declaration.js';
-import type { Handlers } from './handler.js';
+import type { Handler, Handlers } from './handler.js';
 import { describeThrown, shorten } from './messages.js';
 
-/** Loads the default export of a JavaScript or TypeScript module. */
-export async function loadHandlers(file: string): Promise<Handlers> {
+/** Loads the default exports of JavaScript or TypeScript modules. No two may have a handler of one name. */
+export async function loadHandlers(files: string | readonly string[]): Promise<Handlers> {
+  const found = new Map<string, { handler: Handler; file: string }>();
+  for (const file of [files].flat()) {
+    for (const [name, handler] of Object.entries(await loadModule(file))) {
+      const other = found.get(name);
+      if (other && other.handler !== handler)
+        throw new HandlerError(`The handler "${name}" is in both ${other.file} and ${file}. Rename one of them.`);
+      found.set(name, { handler, file });
+    }
+  }
+  return Object.fromEntries(Array.from(found, ([name, { handler }]) => [name, handler]));
+}
+
+async function loadModule(file: string): Promise<Handlers> {
   const path = locate(file);
   let handlers: unknown;
   try {
