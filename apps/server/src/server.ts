@@ -44,6 +44,8 @@ export interface Server {
   routes: string[];
   /** Records what was thrown with nothing to catch it. */
   stray(thrown: unknown): void;
+  /** Gives the reason if the server has begun to close of its own accord. */
+  failed: Promise<Refusal>;
   /** Stops admitting, gives the steps in flight their grace, and releases the runs. */
   close(): Promise<void>;
 }
@@ -87,6 +89,15 @@ export async function startServer(settings: Settings, options: ServerOptions): P
     });
     const nestOptions = { logger: false, abortOnError: false, bodyParser: false } as const;
     const app = (created = await NestFactory.create<NestFastifyApplication>(module, adapter, nestOptions));
+    const failed = new Promise<Refusal>((resolve) => {
+      lifecycle.onFatal = (reason) => {
+        log.error(`The server stops. ${reason.message}`);
+        // The steps in flight get no grace, since their results must not be stored either.
+        const released = app.get(Tenants).runtimes.map((runtime) => runtime.close(0));
+        void Promise.allSettled([...released, close()]);
+        resolve(reason);
+      };
+    });
     await fastify.register(fastifyStatic, { serve: false });
     serveOpenApi(app, VERSION);
     await app.init();
@@ -106,7 +117,7 @@ export async function startServer(settings: Settings, options: ServerOptions): P
       app.get(Metrics).faults.inc({ kind: 'stray' });
       log.error({ err }, 'Code failed outside any step or call, most likely in a handler. The server goes on.');
     };
-    return { url, grpc, apiKey, app, routes, stray, close };
+    return { url, grpc, apiKey, app, routes, stray, failed, close };
   } catch (error) {
     // Nest's close repeats an error from its start.
     await close().catch(() => {});

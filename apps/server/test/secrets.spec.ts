@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { EddyClient } from '#libs/client';
-import { chain, ENCRYPTION_KEY, serveHere, temporaryFolder } from './support.js';
+import { chain, ENCRYPTION_KEY, serveHere, temporaryFolder, until } from './support.js';
 
 const handlers = { size: ({ text }: any) => text.length };
 const VALUE = 'twenty-two characters!';
@@ -62,6 +62,29 @@ it('refuses to start without the key of its secrets, until it is told to forget 
   expect(await client.secrets.list()).toEqual({ names: [] });
   await expect(client.secrets.set('NEW', VALUE)).rejects.toThrow('EDDY_ENCRYPTION_KEY');
 });
+
+it.each([
+  ['no key', '', 'no_encryption_key'],
+  ['another key', 'x'.repeat(32), 'wrong_encryption_key'],
+])(
+  'stops a server with %s, and stores none of its results, once another stores a secret',
+  async (_, key, code) => {
+    let finish: ((text: string) => void) | undefined;
+    const slow = () => new Promise((resolve) => (finish = resolve));
+    const odd = await serveHere({ handlers: { slow }, env: { EDDY_ENCRYPTION_KEY: key, EDDY_GRACE_SECONDS: '60' } });
+    await odd.client.flows.commit('f', chain({ a: { handler: 'slow' } }, { outputs: { said: 'a' } }));
+    const { id } = await odd.client.runs.start('f');
+    await until(() => finish !== undefined);
+
+    const good = await serveHere({ handlers: { slow: () => VALUE }, flags: { data: odd.data } });
+    await good.client.secrets.set('DB', VALUE);
+    expect(await odd.server.failed).toMatchObject({ code });
+    finish!(VALUE);
+    await odd.server.close();
+    expect((await good.client.runs.get(id, { wait: 30 })).outputs).toEqual({ said: '***' });
+  },
+  40_000,
+);
 
 it('gives the environment and files to the first organisation alone, and a secret to its own', async () => {
   const folder = temporaryFolder();

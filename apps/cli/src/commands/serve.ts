@@ -15,8 +15,9 @@ export async function serve(options: Options, io: Io, output: Output): Promise<n
   await output.result({ url: server.url, grpc: server.grpc ?? null, api_key: server.apiKey ?? null }, () =>
     greeting(server),
   );
-  await stopped;
+  const failure = await Promise.race([stopped.then(() => undefined), server.failed]);
   await server.close();
+  if (failure) throw failure;
   return 0;
 }
 

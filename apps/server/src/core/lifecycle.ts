@@ -10,6 +10,9 @@ export class Lifecycle {
   readonly #stop = new AbortController();
   readonly stopping: AbortSignal = this.#stop.signal;
 
+  /** Receives the reason why the server must not run another step. */
+  onFatal: (reason: Refusal) => void = () => {};
+
   constructor() {
     setMaxListeners(0, this.stopping);
   }

@@ -5,6 +5,7 @@ import { DEFAULT_ORGANISATION, Refusal, SharedStream } from '#libs/runtime';
 import { Settings, type Environment } from '../settings.js';
 import { Follower } from './follower.js';
 import { Infrastructure } from './infrastructure.js';
+import { Lifecycle } from './lifecycle.js';
 import { Log } from './log.js';
 
 type Owner = { organisation: string; name: string };
@@ -35,6 +36,7 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     infrastructure: Infrastructure,
     private readonly settings: Settings,
     private readonly follower: Follower,
+    private readonly lifecycle: Lifecycle,
     private readonly log: Log,
   ) {
     super(infrastructure.store, 'secrets');
@@ -120,6 +122,17 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     if (old !== undefined) this.#retire(event, old);
     if (event.type === 'secret_set') secrets.set(event.name, event.sealed);
     else secrets.delete(event.name);
+    if (event.type === 'secret_set' && this.#isFollowing) this.#demandReadable(event, event.sealed);
+  }
+
+  /** Another server has stored a secret. One that cannot read it could not mask it, and must leave its runs to the others. */
+  #demandReadable(owner: Owner, sealed: string): void {
+    if (this.#openIfAble(owner, sealed) !== undefined) return;
+    this.lifecycle.onFatal(
+      this.#key
+        ? Refusal.of('wrong_encryption_key', wrongKeyMessage(owner))
+        : Refusal.of('no_encryption_key', `Another server has stored the secret ${owner.name}. ${NO_KEY}.`),
+    );
   }
 
   #open(owner: Owner, sealed: string): string {
