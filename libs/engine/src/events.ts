@@ -70,7 +70,10 @@ export interface Redo {
 }
 
 /** The parts of a scope in which a retry differs from an earlier run, whatever its flow does. */
-export type Identity = { id: string; started_at: number; scheduled_at: number; inputs?: JsonObject };
+export type Identity = { id: string; started_at: number; scheduled_at: number; inputs?: JsonObject; moment?: Moment };
+
+/** The `run.now` of one execution, and that of each node before it that may have kept a value made from the time. */
+export type Moment = { now: number; nodes: Record<string, number> };
 
 /** When each secret was first read, by name. A value that a secret has had since then may come back in a result. */
 export type SecretsRead = Record<string, number>;
@@ -99,6 +102,8 @@ export interface RunStarted extends Readings, Redo {
   scheduled_at?: number;
   breakpoints?: string[];
   gates?: Gates;
+  /** The flow's template for `max_credits` gave this. */
+  max_credits?: number;
   /** Whether the run's credits are drawn from a balance. */
   metered?: true;
   /** A retry does not reuse these events and approvals, because a step after them was undone. */
@@ -211,7 +216,7 @@ export type Decision =
   | (Start<'node_ran'> & Conclusion & { output?: Json; writes?: Write[] } & Reuse)
   /** A retry gives a step the key that it had before with its last `checkpoint`, and says whether a call under that key left it `unsure`. */
   | (Start<'step_started'> & Params & { idempotency_key?: string; unsure?: true; checkpoint?: Json })
-  | (Start<'wait_started'> & { wait_ms: number; data: Json })
+  | (Start<'wait_started'> & { wait_ms: number; until?: number; data: Json })
   | (Start<'approval_requested'> & { prompt: string })
   | (Start<'event_wait_started'> & { correlation: string })
   | (Start<'subflow_started'> & { child: string; inputs: JsonObject } & Redo)

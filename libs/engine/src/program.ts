@@ -8,6 +8,7 @@ import {
 } from '#libs/expression';
 import { getKey, type Json } from '#libs/json';
 import type { HandlerDeclaration, Plan, PlanBundle, PlanCall, PlanNode } from '#libs/flow';
+import { derivationsOf, overlap } from './derivations.js';
 import { ParamsTemplate } from './params-template.js';
 
 /** What a flow holds, together with the flows that it can reach as subflows. */
@@ -27,6 +28,7 @@ export class Program {
   readonly #values = new Map<Json, ValueTemplate>();
   readonly #reach = new Map<string, Reach>();
   readonly #params = new Map<PlanCall, ParamsTemplate>();
+  #clockReaders: string[] | undefined;
 
   constructor(
     readonly bundle: PlanBundle,
@@ -41,6 +43,13 @@ export class Program {
     const node = this.nodes.get(id);
     if (!node) throw new Error(`The flow ${this.plan.name} has no node ${id}.`);
     return node;
+  }
+
+  /** Lists the nodes that work a value out from `run.now` without a handler, and keep it. */
+  get clockReaders(): string[] {
+    const readsClock = (node: PlanNode): boolean =>
+      derivationsOf(this, node).some(({ reads }) => reads.some((path) => overlap(path, ['run', 'now'])));
+    return (this.#clockReaders ??= this.plan.nodes.filter(readsClock).map(({ id }) => id));
   }
 
   /** Whether a node lies in a head's body, at any depth. */

@@ -3,6 +3,7 @@ import type { Json, JsonObject } from '#libs/json';
 import type { Viewpoint } from './state/tree.js';
 import type { RunState } from './state/run-state.js';
 import type { StepResult } from './state/step-result.js';
+import { timeOf } from './views/time.js';
 
 /** The roots of an expression, as seen from one place in a run. */
 export class RunScope implements Scope {
@@ -57,7 +58,13 @@ export function pin(
       if (result) steps.set(id, result);
     }
   }
-  return { activation: view.activation, index: view.index, steps, vars: view.vars.branch() };
+  return {
+    activation: view.activation,
+    index: view.index,
+    steps,
+    vars: view.vars.branch(),
+    now: view.now ?? state.now,
+  };
 }
 
 export function resultOf(state: RunState, view: Viewpoint, id: string): StepResult | undefined {
@@ -70,7 +77,8 @@ export function resultOf(state: RunState, view: Viewpoint, id: string): StepResu
   }
 }
 
-function enclosing(view: Viewpoint): Viewpoint[] {
+/** Lists the iterations that a viewpoint is in, outermost first. */
+export function enclosing(view: Viewpoint): Viewpoint[] {
   return view.activation ? [...enclosing(view.activation.lane.frame), view] : [];
 }
 
@@ -120,15 +128,17 @@ class Run extends Root {
         return credits;
       case 'previous':
         return begun.previous;
+      case 'now':
+        return timeOf(this.view.now ?? this.state.now);
       case 'scheduled_at':
       case 'started_at':
-        return new Date(this.state.identity[key]).toISOString();
+        return timeOf(this.state.identity[key]);
       default:
         return undefined;
     }
   }
 
   protected candidates(): string[] {
-    return ['id', 'vars', 'credits', 'previous', 'started_at', 'scheduled_at'];
+    return ['id', 'vars', 'credits', 'previous', 'started_at', 'scheduled_at', 'now'];
   }
 }

@@ -54,7 +54,7 @@ type OwnOutcomes = (node: JsonObject) => readonly string[] | undefined;
 export function outlineFlow(document: Json, ownOutcomes: OwnOutcomes = () => []): Outline {
   if (isPipeline(document)) return outlinePipeline(document as JsonObject);
   const ignored = new Report();
-  const graph = readNodes(document, ignored);
+  const graph = readNodes(document, ignored, { withParked: true });
   readEdges(graph, () => undefined, ignored);
   pairUp(graph, ignored);
   findRegions(graph, findStarts(graph, ignored), ignored);

@@ -22,7 +22,8 @@ export interface Plan {
   /** Without this, the variables may hold `VARS_BYTES`. */
   max_vars_bytes?: number;
   max_ms?: number;
-  max_credits?: number;
+  /** Text is a template over the inputs. */
+  max_credits?: number | string;
   /** The estimate sums each step's executions times its handler's `per_call`. It is absent when it is 0. */
   estimated_credits?: number;
   concurrency?: {
@@ -106,6 +107,8 @@ export interface PlanRetry {
   backoff: number;
   max_delay_seconds: number;
   jitter: number;
+  /** Only a step's own call has this condition. */
+  when?: string;
 }
 
 /** A handler is called for a step, for a step's compensation, or for an approval's notice. */
@@ -225,8 +228,10 @@ export interface JoinNode extends NodeBase {
 
 export interface WaitNode extends NodeBase {
   type: 'wait';
-  /** The duration is a number of seconds, or a template for one. */
-  duration: number | string;
+  /** The duration is a number of seconds, or a template for one. A wait has either this or `until`. */
+  duration?: number | string;
+  /** This is a template for a time. */
+  until?: string;
   data: Json;
 }
 

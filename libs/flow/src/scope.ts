@@ -32,6 +32,7 @@ const RUN = {
   id: "The run's id.",
   vars: "The run's variables.",
   credits: 'The credits spent so far.',
+  now: 'The recorded time of the latest thing that happened in the run, in ISO 8601.',
   started_at: 'When the run began, in ISO 8601.',
   scheduled_at: 'When the run was due, in ISO 8601.',
   previous: "The outputs of the flow's latest completed run, if there is one.",

@@ -1,9 +1,14 @@
+import { isTruthy } from '#libs/expression';
+import type { Json } from '#libs/json';
 import { YEAR_SECONDS, type PlanRetry, type StepNode } from '#libs/flow';
 import type { AttemptResult, StepError } from '../attempt.js';
+import { pin } from '../scope.js';
 import { Call } from '../state/execution-kinds.js';
+import { StepResult } from '../state/step-result.js';
 import { canPayFor } from './credits.js';
 import type { Decider } from './decider.js';
 import { giveUp, succeed, undoIfUnsure } from './steps.js';
+import { expressionError } from './value-error.js';
 
 /** Gives free slots to the calls that have waited longest. */
 export function fillSlots(decider: Decider): void {
@@ -41,10 +46,27 @@ export function judgeAttempt(decider: Decider, key: string, result: AttemptResul
   }
   if (call.cancelled && state.aborted) return cancelCall(decider, call);
   const isStopping = call.cancelled || (state.phase === 'draining' && call.role !== 'undo');
-  if (isStopping || result.retryable === false || call.attempt >= call.spec.retry.attempts)
-    return failCall(decider, call, error);
+  const { attempts, when } = call.spec.retry;
+  // `http` can only guess from a status whether another attempt will help, so the flow's own condition replaces its guess.
+  const isFinal = result.retryable === false && !(when && call.spec.handler === 'http' && output !== null);
+  if (isStopping || isFinal || call.attempt >= attempts) return failCall(decider, call, error);
+  const lastError = when === undefined ? undefined : judgeRetry(decider, call, when, output, error);
+  if (lastError) return failCall(decider, call, lastError);
   const seconds = result.retry_after_seconds ?? backoff(call.spec.retry, call.attempt, result.draw ?? 0);
   decider.emit({ type: 'retry_scheduled', key, delay_ms: Math.ceil(Math.min(seconds, YEAR_SECONDS) * 1000) });
+}
+
+/** Evaluates `retry.when`. Gives the error that the step ends with, or nothing if the step is to be tried again. */
+function judgeRetry(decider: Decider, call: Call, when: string, output: Json, error: StepError): StepError | undefined {
+  const { state } = decider;
+  const view = pin(state, call.lane.frame, state.program.expression(when).references);
+  view.steps.set(call.node.id, new StepResult(call.key, output, 'failure', error, 0));
+  try {
+    return isTruthy(decider.peek(when, view)) ? undefined : error;
+  } catch (thrown) {
+    const { code, message } = expressionError(thrown, 'retry.when');
+    return { code, message: `${message} The attempt had failed with: ${error.message}` };
+  }
 }
 
 export function failCall(decider: Decider, call: Call, error: StepError): void {

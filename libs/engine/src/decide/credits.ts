@@ -4,8 +4,9 @@ import type { Decider } from './decider.js';
 
 /** Halts the run if it is at its flow's limit, and says whether it did. */
 export function haltsForCredits(decider: Decider): boolean {
-  const { credits, plan, phase } = decider.state;
-  if (plan.max_credits === undefined || credits < plan.max_credits || phase !== 'running') return false;
+  const { credits, plan, phase, start } = decider.state;
+  const limit = start.max_credits ?? plan.max_credits;
+  if (typeof limit !== 'number' || credits < limit || phase !== 'running') return false;
   decider.stop({ status: 'halted', reason: 'max_credits' }, true);
   return true;
 }

@@ -1,7 +1,8 @@
-import { describeType, toText, type Scope } from '#libs/expression';
-import { isJsonObject, type Json } from '#libs/json';
+import { describeType, instantOf, toText, type Scope } from '#libs/expression';
+import { isJsonObject, quote, type Json } from '#libs/json';
 import { YEAR_SECONDS, type ApprovalNode, type WaitEventNode, type WaitNode } from '#libs/flow';
 import type { Conclusion } from '../events.js';
+import { askedOfWait } from '../redo/precedent.js';
 import { withoutMarks } from '../secrets/marks.js';
 import type { Approval } from '../state/execution-kinds.js';
 import type { Viewpoint } from '../state/tree.js';
@@ -13,17 +14,29 @@ import { expressionError, ValueError } from './value-error.js';
 
 export function startWait(decider: Decider, site: Site<WaitNode>): void {
   const { lane, node, key } = site;
+  const { state } = decider;
   let wait_ms: number;
+  let until: number | undefined;
   let data: Json;
   try {
-    wait_ms = Math.ceil(secondsOf(refuseMasked(decider.state, decider.render(node.duration, lane.frame))) * 1000);
+    const given = refuseMasked(state, decider.render(node.until ?? node.duration!, lane.frame));
+    until = node.until === undefined ? undefined : untilOf(given);
+    wait_ms = until === undefined ? Math.ceil(secondsOf(given) * 1000) : Math.max(0, until - state.now);
     data = decider.render(node.data, lane.frame);
   } catch (thrown) {
     return failAtOnce(decider, site, expressionError(thrown));
   }
-  const earlier = recall(decider, site, null)?.reuse?.output;
+  const ask = (scope: Scope): Json => askedOfWait(node.until ? untilOf(textIn(decider, node.until, scope)) : undefined);
+  const earlier = recall(decider, site, askedOfWait(until), ask)?.reuse?.output;
   if (isJsonObject(earlier)) reuse(decider, site, { ...earlier, data }, { outcome: 'success' });
-  else decider.emit({ type: 'wait_started', lane: lane.id, key, wait_ms, data });
+  else decider.emit({ type: 'wait_started', lane: lane.id, key, wait_ms, ...(until !== undefined && { until }), data });
+}
+
+function untilOf(time: Json): number {
+  const instant = typeof time === 'string' ? instantOf(time) : undefined;
+  if (instant !== undefined) return instant;
+  const given = typeof time === 'string' ? quote(time) : describeType(time);
+  throw new ValueError(`until must be a time in ISO 8601, such as 2027-03-01T09:00:00Z, not ${given}.`);
 }
 
 function secondsOf(duration: Json): number {

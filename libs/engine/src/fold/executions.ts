@@ -97,7 +97,7 @@ export function report(state: RunState, execution: Execution, conclusion: Conclu
   const { output } = execution;
   const error = conclusion.error && { code: conclusion.error.code, message: conclusion.error.message };
   const bytes = sizeOfOutput(execution) + (error?.message.length ?? 0);
-  const result = new StepResult(execution.key, output, conclusion.outcome ?? null, error, bytes);
+  const result = new StepResult(execution.key, output, conclusion.outcome ?? null, error, bytes, execution.since);
   const status: ExecutionStatus = cancelled ? 'cancelled' : error ? 'failed' : 'succeeded';
   state.observer.ended?.(execution, status, result, conclusion);
   return result;

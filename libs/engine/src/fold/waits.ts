@@ -10,6 +10,7 @@ import { carry } from './held-bytes.js';
 export function waitStarted(state: RunState, event: EventOf<'wait_started'>): void {
   const wait = begin(state, event, Wait);
   wait.passed = event.data;
+  wait.until = event.until;
   carry(state, wait, ownSizeOfRendered(state, wait, event.data, wait.node.data));
   state.timers.set(wait, state.now + event.wait_ms);
   hold(state, wait);

@@ -1,10 +1,12 @@
 import { ExpressionError, LazyMapping, Meter, type Scope } from '#libs/expression';
-import { isJsonObject, sameJson, type Json, type JsonObject } from '#libs/json';
+import { getKey, isJsonObject, sameJson, type Json, type JsonObject } from '#libs/json';
 import type { Identity } from '../events.js';
 import { RunScope } from '../scope.js';
 import type { Viewpoint } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
+import { timeOf } from '../views/time.js';
 import { FormerText } from './former-text.js';
+import { timeOfNode } from './run-times.js';
 
 type Found = Json | LazyMapping | undefined;
 
@@ -15,13 +17,13 @@ type Found = Json | LazyMapping | undefined;
  */
 export class FormerScope implements Scope {
   readonly #present: RunScope;
-  /** These expressions are being evaluated again. One of them may read the variable that it writes. */
-  readonly #open = new Set<string>();
 
   constructor(
     private readonly state: RunState,
     private readonly view: Viewpoint,
     private readonly identity: Identity,
+    /** These expressions are being evaluated again. One of them may read the variable that it writes. */
+    private readonly open = new Set<string>(),
   ) {
     this.#present = new RunScope(state, view);
   }
@@ -43,8 +45,11 @@ export class FormerScope implements Scope {
   }
 
   get #text(): FormerText {
-    if (!texts.has(this.identity)) texts.set(this.identity, new FormerText(this.state, this.identity));
-    return texts.get(this.identity)!;
+    const { state, identity } = this;
+    const known = texts.get(state) ?? new Map<string, FormerText>();
+    texts.set(state, known);
+    if (!known.has(identity.id)) known.set(identity.id, new FormerText(state, identity));
+    return known.get(identity.id)!;
   }
 
   #ofStep(id: string, result: Found): Found {
@@ -55,12 +60,15 @@ export class FormerScope implements Scope {
 
   #ofRun(key: string, present: Found): Found {
     if (key === 'id') return this.identity.id;
-    if (key === 'started_at' || key === 'scheduled_at') return new Date(this.identity[key]).toISOString();
+    if (key === 'started_at' || key === 'scheduled_at') return timeOf(this.identity[key]);
+    if (key === 'now' && this.identity.moment) return timeOf(this.identity.moment.now);
     if (key !== 'vars') return present;
     return new Overlay(present as LazyMapping, (name, value) => {
-      const sources = this.state.plan.nodes
-        .flatMap((node) => (node.type === 'set_vars' ? node.assignments : []))
-        .flatMap((assignment) => (assignment.name === name ? [assignment.expr] : []));
+      const sources = this.state.plan.nodes.flatMap((node) =>
+        node.type === 'set_vars'
+          ? node.assignments.flatMap((each) => (each.name === name ? { id: node.id, source: each.expr } : []))
+          : [],
+      );
       return this.#former(['run', 'vars', name], value as Json, sources);
     });
   }
@@ -70,43 +78,50 @@ export class FormerScope implements Scope {
   }
 
   #item({ activation, index }: Viewpoint): Json | undefined {
-    const { node, items, lane } = activation!;
+    const { node, items, lane, since } = activation!;
     if (!items || node.items_expr === undefined) return items?.[index];
     const known = formerItems.get(items) ?? new Map<string, Json>();
     formerItems.set(items, known);
     const { id } = this.identity;
+    const sources = [{ id: node.id, source: node.items_expr, at: since }];
     if (!known.has(id))
-      known.set(
-        id,
-        new FormerScope(this.state, lane.frame, this.identity).#former(['loops', node.id], items, [node.items_expr]),
-      );
+      known.set(id, new FormerScope(this.state, lane.frame, this.identity).#former(['loops', node.id], items, sources));
     const former = known.get(id);
     return (Array.isArray(former) ? former : items)[index];
   }
 
-  /** What the first of the expressions that gives this value now would have given then. */
-  #former(path: string[], value: Json, sources: string[]): Json {
-    for (const source of sources) {
-      if (this.#open.has(source)) continue;
-      this.#open.add(source);
+  /**
+   * What the first of the expressions that gives this value now would have given then. Each is evaluated with the
+   * `run.now` that its node had in the one run or the other.
+   */
+  #former(path: string[], value: Json, sources: { id: string; source: string; at?: number }[]): Json {
+    const { state, identity, open } = this;
+    const { activation, index, steps, vars } = this.view;
+    for (const { id, source, at = timeOfNode(state, this.view, id) } of sources) {
+      if (open.has(source)) continue;
+      open.add(source);
       try {
-        const expression = this.state.program.expression(source);
+        const expression = state.program.expression(source);
+        const view = { activation, index, steps, vars, now: at };
+        const { moment } = identity;
+        const atNode = moment && { ...moment, now: getKey(moment.nodes, id) ?? moment.now };
+        const then = new FormerScope(state, view, { ...identity, moment: atNode }, open);
         const former = new Meter().run(() =>
-          sameJson(expression.evaluate(this.#present), value) ? expression.evaluate(this) : undefined,
+          sameJson(expression.evaluate(then.#present), value) ? expression.evaluate(then) : undefined,
         );
         if (former !== undefined) return former;
       } catch (thrown) {
         if (!(thrown instanceof ExpressionError)) throw thrown;
       } finally {
-        this.#open.delete(source);
+        open.delete(source);
       }
     }
     return this.#text.at(path, value);
   }
 }
 
-/** An earlier run's identity is made anew for each run that redoes it, so it stands for the pair of runs. */
-const texts = new WeakMap<Identity, FormerText>();
+/** Caches the replacements for each pair of runs, by the present run's state and the earlier run's id. */
+const texts = new WeakMap<RunState, Map<string, FormerText>>();
 
 /** Caches a loop's former items by its present items and the earlier run's id, so that each list is evaluated once. */
 const formerItems = new WeakMap<Json[], Map<string, Json>>();

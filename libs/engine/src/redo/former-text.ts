@@ -1,15 +1,8 @@
-import type { Reference } from '#libs/expression';
 import { getKey, isContainer, type Json } from '#libs/json';
-import type { PlanNode } from '#libs/flow';
+import { derivationsOf, overlap, type Path } from '../derivations.js';
 import type { Identity } from '../events.js';
 import type { Program } from '../program.js';
 import type { RunState } from '../state/run-state.js';
-
-/** A path names a part of a scope, such as `run.vars.ref`. */
-type Path = readonly string[];
-
-/** A node works out the values at `writes` from those at `reads`. */
-type Derivation = { reads: Path[]; writes: Path[] };
 
 /**
  * Puts an earlier run's id and times in place of the present run's, where a value holds those as text. A short id can be
@@ -76,35 +69,4 @@ function derivedFrom(program: Program, sources: Path[]): Path[] {
     }
   }
   return paths;
-}
-
-function derivationsOf(program: Program, node: PlanNode): Derivation[] {
-  const pathsOf = (references: readonly Reference[]): Path[] => references.map(({ root, path }) => [root, ...path]);
-  const readBy = (source?: string): Path[] => (source ? pathsOf(program.expression(source).references) : []);
-  const output = [[node.id], ['steps', node.id]];
-  switch (node.type) {
-    case 'set_vars':
-      return node.assignments.flatMap(({ name, expr }) => [
-        { reads: readBy(expr), writes: [['run', 'vars', name]] },
-        { reads: [['run', 'vars', name]], writes: output },
-      ]);
-    case 'wait':
-      return [{ reads: pathsOf(program.value(node.data).references), writes: output }];
-    case 'branch':
-      return [{ reads: readBy(node.value_expr), writes: output }];
-    case 'loop':
-    case 'foreach': {
-      const item = [['loop', 'item'], ['loops', node.id, 'item'], ...(node.as ? [[node.as]] : [])];
-      return [
-        { reads: readBy(node.items_expr), writes: [...item, ...output] },
-        { reads: readBy(node.collect), writes: output },
-      ];
-    }
-    default:
-      return [];
-  }
-}
-
-function overlap(a: Path, b: Path): boolean {
-  return a.every((key, index) => index >= b.length || key === b[index]);
 }

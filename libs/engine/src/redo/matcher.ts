@@ -1,9 +1,10 @@
-import { getKey, identityText, isJsonObject, sameJson, type JsonObject } from '#libs/json';
+import { getKey, identityText, isJsonObject, sameJson, type Json, type JsonObject } from '#libs/json';
 import type { SubflowNode } from '#libs/flow';
 import type { Identity, RunStarted } from '../events.js';
 import { plansFrom } from '../program.js';
 import type { Past, Source } from './past.js';
 import type { Precedent, Question } from './precedent.js';
+import { sameButForTimes } from './run-times.js';
 
 /** Decides whether a node asks for what the execution at its place asked for before. It serves one new run. */
 export class Matcher {
@@ -17,9 +18,9 @@ export class Matcher {
   precedentOf(past: Past, question: Question): Precedent | undefined {
     const { status, result, redo, idempotencyKey: idempotency_key, unsure } = past;
     if (status === 'withdrawn' || (status === 'void' && !redo)) return undefined;
-    const identity = this.#identityOf(past.source, question.state.start);
+    const identity = { ...this.#identityOf(past.source, question.state.start), moment: past.moment };
     const former = sameJson(past.asked, question.asked) ? past.asked : question.askAs(identity);
-    const same = former !== undefined && sameJson(past.asked, former);
+    const same = matches(past, past.asked, question, former);
     if (!redo) {
       if (!same) return undefined;
       if (!result) return { idempotency_key, unsure, checkpoint: past.checkpoint };
@@ -32,7 +33,7 @@ export class Matcher {
     const [before, now] = [past.asked as JsonObject, question.asked as JsonObject];
     const alike = Object.keys(isJsonObject(former) ? now : {}).filter((name) => {
       const old = getKey(before, name);
-      return !sameJson(old, now[name]) && sameJson(old, getKey(former as JsonObject, name));
+      return !sameJson(old, now[name]) && matches(past, old, question, getKey(former as JsonObject, name));
     });
     return { redo: alike.length > 0 ? { ...redo, alike } : redo };
   }
@@ -69,4 +70,12 @@ export class Matcher {
     this.#identities.set(source, identity);
     return identity;
   }
+}
+
+/** Compares what was asked with what the node would ask in the earlier run's scope. */
+function matches({ source, moment }: Past, asked: Json | undefined, { state }: Question, former?: Json): boolean {
+  if (asked === undefined || former === undefined) return asked === former;
+  if (sameJson(asked, former)) return true;
+  const keepsTimes = state.program.clockReaders.length > 0;
+  return keepsTimes && sameButForTimes(asked, [source.start.at, moment.now], former, [state.start.at, state.now]);
 }

@@ -1,11 +1,11 @@
 import type { Json } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
-import type { Identity, Redo } from '../events.js';
+import type { Identity, Moment, Redo } from '../events.js';
 import { Approval, Call, EventWait, Subflow, Wait } from '../state/execution-kinds.js';
 import type { Execution } from '../state/tree.js';
 import type { ExecutionStatus, RunState } from '../state/run-state.js';
 import type { StepResult } from '../state/step-result.js';
-import { askedOfHandler } from './precedent.js';
+import { askedOfHandler, askedOfWait } from './precedent.js';
 
 /** What is kept of an earlier run once it has been read. */
 export type Source = Pick<RunState, 'start' | 'program'> & { identity: Identity };
@@ -15,6 +15,8 @@ export interface Past {
   node: PlanNode;
   source: Source;
   asked: Json;
+  /** The execution asked at this moment. */
+  moment: Moment;
   /** `key` and `order` are those of the last run that came here. `order` counts starts through all the runs read. */
   key: string;
   order: number;
@@ -36,7 +38,7 @@ export function pastOf(
   state: RunState,
   source: Source,
   execution: Execution,
-  order: number,
+  { order, moment }: Pick<Past, 'order' | 'moment'>,
   status: ExecutionStatus,
   result: StepResult,
 ): Past | undefined {
@@ -47,6 +49,7 @@ export function pastOf(
     node,
     source,
     asked,
+    moment,
     key,
     order,
     status: 'unfinished',
@@ -93,5 +96,5 @@ function askedOf(execution: Execution): Json | undefined {
   if (execution instanceof Subflow) return execution.wasMade ? execution.started.inputs : undefined;
   if (execution instanceof Approval) return execution.prompt;
   if (execution instanceof EventWait) return [execution.node.event, execution.correlation];
-  return execution instanceof Wait ? null : undefined;
+  return execution instanceof Wait ? askedOfWait(execution.until) : undefined;
 }

@@ -3,6 +3,7 @@ import type { PlanNode } from '#libs/flow';
 import type { Identity, Params, Redo } from '../events.js';
 import type { Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
+import { timeOf } from '../views/time.js';
 
 /** What an execution in a redone run takes from the one at the same place before. */
 export interface Precedent {
@@ -32,6 +33,11 @@ export type Recall = (question: Question) => Precedent | undefined;
 
 export function askedOfHandler(handler: string, { params, late }: Params): Json {
   return late ? [handler, params, late.scope] : [handler, params];
+}
+
+/** A duration that has passed is not waited for again, whatever it is now. Another time of day is. */
+export function askedOfWait(until: number | undefined): Json {
+  return until === undefined ? null : timeOf(until);
 }
 
 /** Picks the fields of an event that say what it redoes. */

@@ -6,6 +6,7 @@ import type { RunState } from '../state/run-state.js';
 import { Matcher } from './matcher.js';
 import { isAnswer, mayHoldAnswers, pastOf, splitKey, type Past, type Source } from './past.js';
 import type { Recall } from './precedent.js';
+import { momentOf } from './run-times.js';
 import { UndoTracker } from './undo-tracker.js';
 
 /** Where `from` points: a place, and the latest run that came to it, as a range of `order`. */
@@ -78,7 +79,7 @@ export class Precedents {
 
   #watch(state: RunState, source: Source, tracker: UndoTracker, later: readonly Redo[]): void {
     const since = this.#order;
-    const orders = new Map<Execution, number>();
+    const starts = new Map<Execution, Pick<Past, 'order' | 'moment'>>();
     const cutting = later.filter(({ from }) => from);
     state.observer = {
       started: (execution) => {
@@ -88,7 +89,7 @@ export class Precedents {
           if (cut ? cut.place !== placeOf(execution) : !isNamedBy(redo, state, execution)) continue;
           this.#cuts.set(redo, { ...cut, place: placeOf(execution), order: this.#order, since, until: Infinity });
         }
-        orders.set(execution, this.#order++);
+        starts.set(execution, { order: this.#order++, moment: momentOf(state, execution.lane.frame) });
       },
       ended: (execution, status, result) => {
         const { frame } = execution.lane;
@@ -96,9 +97,10 @@ export class Precedents {
           if (status === 'succeeded') tracker.undid(frame, execution.undoes.key);
           return;
         }
-        const order = orders.get(execution)!;
-        orders.delete(execution);
-        const made = execution.reused ? undefined : pastOf(state, source, execution, order, status, result);
+        const start = starts.get(execution)!;
+        const { order } = start;
+        starts.delete(execution);
+        const made = execution.reused ? undefined : pastOf(state, source, execution, start, status, result);
         const past = (made || execution.reused) && this.#record(execution, made, order, result.outcome);
         if (!past) return;
         tracker.ended(past, frame, this.#order);

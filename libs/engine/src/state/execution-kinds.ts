@@ -61,6 +61,8 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
 export class Wait extends Execution<WaitNode> {
   /** The wait passes its `data` on to its output. */
   passed: Json = null;
+  /** A wait for a time of day, and not for a duration, has that time here. */
+  until: number | undefined = undefined;
 }
 
 export class Approval extends Execution<ApprovalNode> {

@@ -16,6 +16,8 @@ export class StepResult extends LazyMapping {
     readonly error: StepError | undefined,
     /** The result counts so many bytes against the run's ceiling. */
     readonly bytes: number,
+    /** The execution began at this time. */
+    readonly since = 0,
   ) {
     super();
   }

@@ -96,7 +96,9 @@ export class Timers {
     for (const timer of timers) {
       const distance = distanceOf(timer);
       timer.since += distance;
-      timer.execution.due = timer.due += distance;
+      // A wait until a time ends when the clock says that time, however the clock got there.
+      const { node } = timer.execution;
+      if (node.type !== 'wait' || node.until === undefined) timer.execution.due = timer.due += distance;
       this.heap.push(timer);
     }
   }

@@ -36,6 +36,8 @@ export interface Viewpoint {
   readonly index: number;
   readonly steps: ReadonlyMap<string, StepResult>;
   readonly vars: Variables;
+  /** `run.now` is this, where it is not the run's present time. */
+  readonly now?: number;
 }
 
 /** The run's root, one iteration, or what is left of a branch that lost a race. */

@@ -74,19 +74,22 @@ export class ExpressionChecker {
   }
 
   /** Checks a reference in an expression that is evaluated before the run exists. */
-  private earlyProblemWith({ root, path: [id] }: Reference, { before }: Site): Problem | undefined {
+  private earlyProblemWith({ root, path: [id] }: Reference, { before, path }: Site): Problem | undefined {
     if (before === 'delivery') {
       if (root === 'start') return;
       return ['out_of_scope', `"dedupe_expr" reads only the request, as in start.body.id, and not ${quote(root)}.`];
     }
     const node = root === 'steps' ? id : ROOTS.includes(root) ? undefined : root;
     if (root === 'inputs' || root === 'vars' || this.graph.vertices.get(node ?? '')?.type === 'start') return;
-    const problem = `The concurrency key is worked out before the run begins, so it cannot read ${quote(node ?? root)}.`;
+    const subject = path[0] === 'max_credits' ? '"max_credits"' : 'The concurrency key';
+    const problem = `${subject} is worked out before the run begins, so it cannot read ${quote(node ?? root)}.`;
     return ['out_of_scope', `${problem} ${this.hint(root) ?? 'Use inputs, vars or the start node.'}`];
   }
 
   private problemWith({ root, path: [id] }: Reference, site: Site): Problem | undefined {
-    const { vertices } = this.graph;
+    const { vertices, parked } = this.graph;
+    const named = ROOTS.includes(root) ? (root === 'steps' || root === 'loops') && id : !this.aliases.has(root) && root;
+    if (named && parked.has(named)) return ['unknown_node', `${quote(named)} is parked, so it has no result to read.`];
     if ((root === 'steps' || root === 'loops') && id !== undefined && !isReadable(vertices.get(id))) {
       const fix = this.report.suggest(id, this.ids(), 'Use the id of a node.');
       return ['unknown_node', `${quote(`${root}.${id}`)} names no node. ${fix}`];
@@ -137,7 +140,9 @@ export class ExpressionChecker {
   private namesIn(region: Region): ReadonlyMap<string, unknown> {
     let names = this.iterationNames.get(region);
     if (names === undefined) {
-      const heads = region.stack.flatMap(({ head }) => (head ? [{ id: head.node, type: head.type, as: aliasOf(head) }] : []));
+      const heads = region.stack.flatMap(({ head }) =>
+        head ? [{ id: head.node, type: head.type, as: aliasOf(head) }] : [],
+      );
       this.iterationNames.set(region, (names = iterationNames(heads.reverse())));
     }
     return names;

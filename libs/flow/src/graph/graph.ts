@@ -17,6 +17,8 @@ export interface Graph {
   settings: Draft<Settings>;
   /** The vertices are in written order. */
   vertices: Map<string, Vertex>;
+  /** These are the ids of the parked nodes, which have no vertices. */
+  parked: ReadonlySet<string>;
   /** The sites are the expressions and templates of the nodes and of `outputs`. */
   sites: Site[];
 }

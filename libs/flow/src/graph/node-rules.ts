@@ -1,4 +1,4 @@
-import { isTemplate } from '#libs/expression';
+import { instantOf, isTemplate } from '#libs/expression';
 import { getKey, parseJson, quote, type Json, type JsonObject } from '#libs/json';
 import { below, type Report, type Spot } from '../diagnostic.js';
 import { schemaProblem } from '../json-schema/validator.js';
@@ -17,13 +17,8 @@ export function checkNodeRules(vertex: Vertex, report: Report): void {
   else if (fields?.type === 'foreach') {
     checkItems(fields.items, rules, 'A foreach');
     if (fields.on_item_error === 'fail') rules.forbid(['max_failures'], 'with on_item_error: skip or collect');
-  } else if (fields?.type === 'wait' && typeof fields.duration === 'string' && !isTemplate(fields.duration)) {
-    if (!(/^\d+(?:\.\d+)?$/.test(fields.duration) && Number(fields.duration) <= YEAR_SECONDS)) {
-      rules.refuse(
-        'duration',
-        'must be seconds, from 0 to a year, such as 300, or a template such as "{{ inputs.s }}"',
-      );
-    }
+  } else if (fields?.type === 'wait') {
+    checkWait(fields, rules);
   } else if (fields?.type === 'approval' && fields.payload_schema !== undefined) {
     checkPayloadSchema(fields.payload_schema, below(vertex, 'payload_schema'), report);
   } else if (fields?.type === 'end' && fields.fail !== undefined && (fields.outcome ?? 'ok') !== 'ok') {
@@ -97,6 +92,18 @@ function checkStart({ trigger, cron, timezone }: NodeDraft<'start'>, rules: Rule
     if (timezone !== undefined) new Intl.DateTimeFormat('en', { timeZone: timezone });
   } catch {
     rules.refuse('timezone', 'must be an IANA time zone, such as "Europe/Zurich"');
+  }
+}
+
+function checkWait({ duration, until }: NodeDraft<'wait'>, rules: Rules): void {
+  rules.needOne(['duration', 'until'], 'A wait');
+  if (rules.has('duration')) rules.forbid(['until'], 'in place of "duration"');
+  else if (rules.has('until')) rules.idle('duration');
+  if (typeof duration === 'string' && !isTemplate(duration)) {
+    if (/^\d+(?:\.\d+)?$/.test(duration) && Number(duration) <= YEAR_SECONDS) return;
+    rules.refuse('duration', 'must be seconds, from 0 to a year, such as 300, or a template such as "{{ inputs.s }}"');
+  } else if (until !== undefined && !isTemplate(until) && instantOf(until) === undefined) {
+    rules.refuse('until', 'must be a time such as "2027-03-01T09:00:00Z", or a template such as "{{ inputs.at }}"');
   }
 }
 

@@ -20,7 +20,7 @@ export function findStarts({ vertices, settings }: Graph, report: Report): Verte
     outgoing.flatMap(({ to }) => to ?? []),
   );
   for (const vertex of all.filter((other) => !reached.has(other))) {
-    const message = `No path leads from the start to ${quote(vertex.node)}. Add an edge to it, or remove it.`;
+    const message = `No path leads from the start to ${quote(vertex.node)}. Add an edge to it, remove it, or give it parked: true.`;
     report.error('unreachable', vertex, message);
   }
   return starts;

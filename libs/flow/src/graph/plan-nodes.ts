@@ -13,7 +13,7 @@ type Base = Pick<PlanNode, 'id' | 'owner' | 'trigger_limit' | 'edges' | 'added_f
 
 /** Turns a vertex of a flow that has no errors into its plan node. */
 export function planNode(vertex: Vertex, handlers: UsedHandlers, children: ReadonlyMap<string, Child>): PlanNode {
-  const { id, trigger_limit, label, position, size, scope_id, ...node } = vertex.fields as NodeFields;
+  const { id, trigger_limit, parked, label, position, size, scope_id, ...node } = vertex.fields as NodeFields;
   const base: Base = {
     id,
     owner: vertex.region!.head?.node ?? null,
@@ -45,6 +45,7 @@ export function planNode(vertex: Vertex, handlers: UsedHandlers, children: Reado
     case 'join':
       return { ...base, type: node.type, fork: node.fork_ref, mode: node.mode, on_failure: node.on_failure };
     case 'wait': {
+      if (node.until !== undefined) return { ...base, ...node };
       const isLate = typeof node.duration === 'string' && isTemplate(node.duration);
       return { ...base, ...node, duration: isLate ? node.duration : Number(node.duration) };
     }

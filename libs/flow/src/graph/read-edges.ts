@@ -13,7 +13,7 @@ export const BODY_OUTCOMES: Partial<Record<string, string>> = { loop: 'iterate',
 
 /** Reads the edges into the vertices, and checks each node's outcomes against them. */
 export function readEdges(graph: Graph, ownOutcomes: OwnOutcomes, report: Report): void {
-  const reader = new EdgeReader(graph.vertices, ownOutcomes, report);
+  const reader = new EdgeReader(graph.vertices, graph.parked, ownOutcomes, report);
   // With a faulty list of edges, any node may have any edge.
   if (graph.settings.edges === undefined) for (const vertex of graph.vertices.values()) markUnreadEdge(vertex);
   for (const [index, written] of (graph.settings.edges ?? []).entries()) {
@@ -47,6 +47,7 @@ class EdgeReader {
 
   constructor(
     private readonly vertices: Graph['vertices'],
+    private readonly parked: Graph['parked'],
     private readonly ownOutcomes: OwnOutcomes,
     private readonly report: Report,
   ) {
@@ -88,7 +89,7 @@ class EdgeReader {
 
   private readData(written: JsonObject, spot: Spot): void {
     const { from, output, to, input } = this.reader.read(dataEdgeSchema(), written, spot)!;
-    if (from === undefined || to === undefined) return;
+    if (from === undefined || to === undefined || this.parked.has(to)) return;
     const source = this.find(from, { node: this.vertices.has(to) ? to : null, path: [...spot.path, 'from'] });
     const target = this.find(to, { node: source?.node ?? null, path: [...spot.path, 'to'] });
     if (target?.type !== undefined && target.type !== 'step') {
@@ -100,6 +101,7 @@ class EdgeReader {
   }
 
   private connect(fromId: string, outcome: string, toId: string, { path }: Spot): void {
+    if (this.parked.has(fromId)) return;
     const from = this.find(fromId, { node: null, path: [...path, 'from'] });
     const to = toId === END ? null : this.find(toId, { node: from?.node ?? null, path: [...path, 'to'] });
     if (from === undefined) return this.markNodesIn(toId);
@@ -119,6 +121,10 @@ class EdgeReader {
   private find(id: string, spot: Spot): Vertex | undefined {
     const vertex = this.vertices.get(id);
     if (vertex !== undefined) return vertex;
+    if (this.parked.has(id)) {
+      const fix = 'Remove this edge, or remove "parked" from that node.';
+      return void this.report.error('schema', spot, `${quote(id)} is parked, but a node in use needs it. ${fix}`);
+    }
     const fix =
       id.toUpperCase() === END
         ? `To end a path, write ${END} in capitals, as the target.`

@@ -8,10 +8,11 @@ import { Vertex, type Graph, type NodeDraft } from './graph.js';
 import { checkNodeRules } from './node-rules.js';
 
 /** Reads a flow's settings and nodes. Edges wait until the outcomes of its subflows are known. */
-export function readNodes(document: Json, report: Report): Graph {
+export function readNodes(document: Json, report: Report, { withParked = false } = {}): Graph {
   const reader = new Reader(report);
   const settings = reader.read(flowSchema(), document, WHOLE_FLOW) ?? {};
   const vertices = new Map<string, Vertex>();
+  const parked = new Set<string>();
   for (const [index, written] of (settings.nodes ?? []).entries()) {
     const id = isJsonObject(written) ? written.id : undefined;
     const spot = {
@@ -22,6 +23,14 @@ export function readNodes(document: Json, report: Report): Graph {
       report.error('schema', spot, `A node must be a mapping with "id" and "type", but is ${shown(written!)}.`);
       continue;
     }
+    if (spot.node !== null && (vertices.has(spot.node) || parked.has(spot.node))) {
+      const message = `An earlier node also has the id ${quote(spot.node)}. Rename one.`;
+      report.error('duplicate_id', below(spot, 'id'), message);
+    }
+    if (spot.node !== null && written.parked === true && !withParked) {
+      if (!vertices.has(spot.node)) parked.add(spot.node);
+      continue;
+    }
     const faultsBefore = report.counts.error;
     const fields = readFields(written, spot, reader, report);
     if (spot.node === null) continue;
@@ -29,17 +38,12 @@ export function readNodes(document: Json, report: Report): Graph {
     checkNodeRules(vertex, report);
     if (vertex.node === END) {
       report.error('schema', below(spot, 'id'), `${END} is the target that ends a path. Give this node another id.`);
-    } else if (vertices.has(vertex.node)) {
-      report.error(
-        'duplicate_id',
-        below(spot, 'id'),
-        `An earlier node also has the id ${quote(vertex.node)}. Rename one.`,
-      );
-    } else {
+    } else if (!vertices.has(vertex.node)) {
+      parked.delete(vertex.node);
       vertices.set(vertex.node, vertex);
     }
   }
-  return { settings, vertices, sites: reader.sites };
+  return { settings, vertices, parked, sites: reader.sites };
 }
 
 function readFields(written: JsonObject, spot: Spot, reader: Reader, report: Report): NodeDraft | undefined {

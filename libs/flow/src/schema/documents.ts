@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { isTemplate } from '#libs/expression';
 import { MIB, type JsonObject } from '#libs/json';
 import { lazy } from '../lazy.js';
 import {
@@ -15,6 +16,7 @@ import {
   template,
   text,
   whole,
+  withRole,
 } from './fields.js';
 import { NODE_TYPE_NAMES, nodeSchema, type NodeSchema, type NodeType } from './node-types.js';
 
@@ -24,12 +26,12 @@ export const NODES_MAX = 50_000;
 export const PARALLELISM = 20;
 export const PARALLELISM_MAX = 1000;
 export const VARS_BYTES_MAX = 64 * MIB;
+const CREDITS = 'must be a number from 0 up, or a template such as "{{ inputs.budget }}"';
 
 const headerFields = lazy(() => ({
   $schema: optional(z.string(), 'The JSON Schema that an editor checks this file with.'),
   name: optional(scalarText(), "The flow's name. By default, the file's name without its ending."),
   description: optional(scalarText(), 'What the flow is for.'),
-  max_credits: optional(z.number().check(z.gte(0)), 'The run halts once it has spent this many credits.'),
 }));
 
 const nodeCount = lazy(() => z.maxLength(NODES_MAX, `may hold at most ${NODES_MAX} entries; use subflows`));
@@ -108,6 +110,13 @@ export const flowSchema = lazy(() =>
     max_parallelism: defaulted(whole(1, PARALLELISM_MAX), PARALLELISM, 'Handlers in flight at once in one run.'),
     max_vars_bytes: optional(whole(1, VARS_BYTES_MAX), 'How large `run.vars` may grow, as JSON. 1 MiB by default.'),
     max_ms: optional(whole(1), 'The run halts after this many milliseconds.'),
+    max_credits: optional(
+      withRole(z.union([z.number().check(z.gte(0)), z.string().check(z.refine(isTemplate, CREDITS))], CREDITS), {
+        holds: 'template',
+        before: 'admission',
+      }),
+      'The run halts once it has spent this many credits. A template may read the inputs.',
+    ),
     concurrency: concurrencySchema(),
     missing_values: defaulted(z.enum(['error', 'empty']), 'error', 'What an undefined placeholder gives.'),
   }),
@@ -152,6 +161,7 @@ const stageSchema = lazy(() =>
 export const pipelineSchema = lazy(() =>
   z.strictObject({
     ...headerFields(),
+    max_credits: optional(z.number().check(z.gte(0)), 'The run halts once it has spent this many credits.'),
     input: optional(payloadSchema(), 'The first payload, unless the run is given another.'),
     pipeline: required(
       z.array(stageSchema()).check(z.minLength(1, 'must hold at least one step'), nodeCount()),

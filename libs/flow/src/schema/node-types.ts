@@ -35,6 +35,7 @@ export const OPEN_LOOP_ITERATIONS = 100;
 export const commonFields = lazy(() => ({
   id: required(identifier(), 'The name that edges and expressions use for this node.'),
   trigger_limit: optional(whole(0), 'How often the node may run in one frame; 0 is no limit. 1 by default, and 0 on a cycle.'),
+  parked: optional(z.boolean(), 'Keeps a node that nothing leads to, and ignores it.'),
   label: optional(scalarText(), 'The name that the editor shows.'),
   position: optional(json(), 'Where the editor draws the node.'),
   size: optional(json(), 'How big the editor draws the node.'),
@@ -112,6 +113,13 @@ export const NODE_TYPES = {
     outcomes: { success: 'optional', failure: 'fatal' },
     fields: lazy(() => ({
       ...callFields(),
+      retry: defaulted(
+        z.extend(retry(), {
+          when: optional(expression(), 'Repeat only if this holds. It reads the failed attempt as `steps.ID`.'),
+        }),
+        {},
+        'How a failed attempt is repeated.',
+      ),
       continue_on_error: defaulted(z.boolean(), false, 'Take `success` after a failure that the handler reports.'),
       on_interrupt: defaulted(z.enum(['retry', 'fail']), 'retry', 'What to do if a crash interrupts the call.'),
       until_join: optional(
@@ -214,10 +222,11 @@ export const NODE_TYPES = {
     description: 'Pauses its token, durably.',
     outcomes: { success: 'optional' },
     fields: lazy(() => ({
-      duration: required(
+      duration: optional(
         withRole(z.union([seconds(), z.string()], 'must be seconds, from 0 to a year'), { holds: 'template' }),
         'Seconds, or a template for them.',
       ),
+      until: optional(template(), 'The time to wait for, in ISO 8601, or a template for it.'),
       data: defaulted(withRole(json(), { holds: 'template' }), null, 'Passed on in the output, as templates.'),
     })),
   },

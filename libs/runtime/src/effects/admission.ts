@@ -1,6 +1,4 @@
 import type { AdmissionEffect, Gates, News, Program, Readings, RunStarted, RunState, StepError } from '#libs/engine';
-import { ExpressionError, toText } from '#libs/expression';
-import type { Json, JsonObject } from '#libs/json';
 import type { Plan } from '#libs/flow';
 import type { Clock } from '../clock.js';
 import { FlowLimits } from '../coordination/flow-limits.js';
@@ -11,6 +9,7 @@ import { Ledger } from '../coordination/ledger.js';
 import { newLineage } from '../coordination/lineage.js';
 import type { Streams } from '../streams/organisation-store.js';
 import type { PastRuns } from '../reading/past-runs.js';
+import { creditLimitOf, keyOf } from './early-templates.js';
 import { PreviousOutputs, type Beginner } from './previous-outputs.js';
 import { Refusal } from '../refusal.js';
 import { rootOf } from '../run-id.js';
@@ -56,7 +55,7 @@ export class Admission {
     program: Program,
     applicant: Applicant,
     alwaysQueue = false,
-  ): Promise<Readings & Pick<RunStarted, 'gates' | 'lineage'>> {
+  ): Promise<Readings & Pick<RunStarted, 'gates' | 'lineage' | 'max_credits'>> {
     const { plan } = program;
     const isRoot = !applicant.parent;
     const { id, retry_of } = applicant;
@@ -67,7 +66,8 @@ export class Admission {
       isRoot && this.limits.learn(program.bundle, applicant),
     ]);
     const gates: Gates = {};
-    if (isRoot && this.ledger.balance !== null) gates.reserve = plan.max_credits ?? plan.estimated_credits ?? 0;
+    const max_credits = creditLimitOf(program, applicant, vars);
+    if (isRoot && this.ledger.balance !== null) gates.reserve = max_credits ?? plan.estimated_credits ?? 0;
     if (isRoot && this.active.limit !== null) gates.active = true;
     if (plan.concurrency) {
       const { limit, on_limit } = plan.concurrency;
@@ -82,6 +82,7 @@ export class Admission {
     if (isRoot) await this.#refuseEarly(beginner, applicant, gates);
     return {
       vars,
+      max_credits: typeof plan.max_credits === 'string' ? max_credits : undefined,
       previous: plan.reads_previous ? await this.#previous.seenBy(beginner) : undefined,
       lineage: isRoot ? (applicant.lineage ?? newLineage(id)) : applicant.lineage,
       // A retry always has a gate to pass: that of its chain.
@@ -184,21 +185,5 @@ export class Admission {
 
   #gateOf(plan: Pick<Plan, 'name'>, key: string): Gate {
     return this.gate(`gate-${digest(JSON.stringify([plan.name, key]))}`);
-  }
-}
-
-function keyOf(program: Program, { inputs, request = {} }: Applicant, vars: JsonObject): string {
-  const { concurrency, entry } = program.plan;
-  const roots = new Map<string, Json>([
-    [entry, request],
-    ['steps', { [entry]: { output: request } }],
-    ['inputs', inputs],
-    ['vars', vars],
-  ]);
-  try {
-    return toText(program.template(concurrency!.key).render(roots) ?? null);
-  } catch (error) {
-    if (error instanceof ExpressionError) throw Refusal.of('invalid_input', `In the concurrency key: ${error.message}`);
-    throw error;
   }
 }
