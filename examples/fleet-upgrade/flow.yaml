@@ -8,45 +8,36 @@ inputs:
     default: [{ id: edge-1 }, { id: edge-2 }, { id: core-1, critical: true }, { id: edge-3 }]
 state:
   upgraded: { initial: [], reducer: append }
-nodes:
-  - { id: start, type: start }
+do:
   - id: canary
-    type: step
-    handler: install
+    step: install
     params: { device: '{{ inputs.devices[0].id }}', version: '{{ inputs.version }}' }
     # Runs if the canary turns out unhealthy, or the rollout is rejected or fails.
     compensate: { handler: install, params: { device: '{{ canary.device }}', version: '{{ canary.previous }}' } }
-  - { id: soak, type: wait, duration: '{{ inputs.soak_seconds }}' }
-  - { id: health, type: step, handler: check_health, params: { device: '{{ canary.device }}' } }
+  - { id: soak, wait: '{{ inputs.soak_seconds }}' }
+  - { id: health, step: check_health, params: { device: '{{ canary.device }}' } }
   - id: rollout
-    type: approval
-    prompt: '{{ canary.device }} is healthy on {{ inputs.version }}. Upgrade {{ inputs.devices | length - 1 }} more?'
+    approval: '{{ canary.device }} is healthy on {{ inputs.version }}. Upgrade {{ inputs.devices | length - 1 }} more?'
     timeout_seconds: 86400
   - id: each
-    type: loop
-    loop_mode: for_each
-    items_expr: inputs.devices[1:]
+    for_each: inputs.devices[1:]
+    as: device
     max_parallel_iterations: 5
     on_body_failure: continue
     max_failures: 2
-  - { id: care, type: branch, cases: [{ id: critical, when: loop.item.critical | default(false) }] }
-  - { id: confirm, type: approval, prompt: '{{ loop.item.id }} is critical. Upgrade it now?' }
-  - id: apply
-    type: step
-    handler: install
-    params: { device: '{{ loop.item.id }}', version: '{{ inputs.version }}' }
-    retry: { attempts: 3, delay_seconds: 30 }
-  - { id: tally, type: set_vars, assignments: [{ name: upgraded, expr: loop.item.id }] }
-  - { id: each_end, type: loop_end, loop_ref: each }
-edges:
-  - start -> canary -> soak -> health -> rollout
-  - rollout.approved -> each
-  - each.iterate -> care
-  - care.case:critical -> confirm
-  - care.else -> apply
-  - confirm.approved -> apply
-  - confirm.rejected -> each_end
-  - apply -> tally -> each_end
+    do:
+      - id: confirm
+        if: device.critical | default(false)
+        approval: '{{ device.id }} is critical. Upgrade it now?'
+        on: { rejected: [] }
+      - id: cleared
+        if: confirm.decision | default('approved') == 'approved'
+        then:
+          - id: apply
+            step: install
+            params: { device: '{{ device.id }}', version: '{{ inputs.version }}' }
+            retry: { attempts: 3, delay_seconds: 30 }
+          - set: { upgraded: device.id }
 outputs:
   upgraded: '[canary.device] + run.vars.upgraded'
   failed: each.errors | map(attribute='item.id') | list

@@ -1,4 +1,4 @@
-import { parseJson, type Json } from '#libs/json';
+import { isContainer, parseJson, type Json } from '#libs/json';
 import { parseData } from '#libs/flow';
 import { readText, Refusal } from '#libs/sdk';
 import type { Io } from './io.js';
@@ -7,12 +7,15 @@ import type { Options } from './options.js';
 /** Parses a JSON argument and keeps its 64-bit integers. An argument that was not given is undefined. */
 export function jsonArgument(name: string, text: string | undefined): Json | undefined {
   if (text === undefined) return undefined;
+  let value: Json;
   try {
-    return parseJson(text);
+    value = parseJson(text);
   } catch (error) {
     const advice = `Text needs double quotes, inside the shell's own: '"eu"' or '{"region": "eu"}'.`;
     throw Refusal.of('usage', `${name} is not JSON: ${(error as Error).message}\n${advice}`);
   }
+  // It is read as a file is, so that a key written twice is refused in both.
+  return isContainer(value) ? dataIn(text, name) : value;
 }
 
 export function inputsOf({ input, inputFile }: Options, io: Io): Json | undefined {

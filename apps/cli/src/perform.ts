@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { ApiError, HandlerError, Refusal, StoreError } from '#libs/sdk';
 import { openEngine, openServer } from './open.js';
-import { graph, schema, test, validate } from './commands/authoring.js';
+import { convert, graph, schema, test, validate } from './commands/authoring.js';
 import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
 import { events, replay, runs, show } from './commands/inspect.js';
@@ -38,6 +38,7 @@ const COMMANDS: Record<Exclude<CommandName, 'serve'>, Command> = {
   backup,
   test,
   graph,
+  convert,
   schema,
 };
 

@@ -161,6 +161,12 @@ export const USAGE = {
     examples: ['test flow.test.yaml --handlers handlers.mjs'],
   },
   graph: { arguments: '<file>', summary: 'Draw a flow in Mermaid', examples: ['graph flow.yaml > flow.mmd'] },
+  convert: {
+    arguments: '<file>',
+    summary: 'Print a nested flow as a graph of nodes and edges',
+    flags: [handlersFlag],
+    examples: ['convert flow.yaml --handlers handlers.mjs > graph.yaml'],
+  },
   schema: { summary: 'Print the JSON Schema of flows', examples: ['schema > flow.schema.json'] },
 } satisfies Record<string, Usage>;
 

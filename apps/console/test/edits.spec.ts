@@ -150,11 +150,12 @@ describe('an edit to the graph', () => {
     it('pastes a copy that has the same edges under new ids', () => {
       const outline = outlineOf(text);
       const copied = copyNodes(text, outline, withContents(shapesOf(outline), ids), new Map());
-      const { edges } = outlineOf(edited(text, (yaml) => pasteNodes(yaml, outline, copied, { x: 0, y: 0 })));
-      const added = edges
-        .slice(outline.edges.length)
-        .map(({ from, outcome, to }) => [from, outcome, to.replace('END', 'END_1')]);
-      expect(added).toEqual(outline.edges.map(({ from, outcome, to }) => [`${from}_1`, outcome, `${to}_1`]));
+      const { nodes, edges } = outlineOf(edited(text, (yaml) => pasteNodes(yaml, outline, copied, { x: 0, y: 0 })));
+      const copyOf = (id: string) => (id === 'END' ? id : nodes[ids.length + ids.indexOf(id)]!.id);
+      expect(nodes).toHaveLength(2 * ids.length);
+      expect(edges.slice(outline.edges.length).map(({ from, outcome, to }) => [from, outcome, to])).toEqual(
+        outline.edges.map(({ from, outcome, to }) => [copyOf(from), outcome, copyOf(to)]),
+      );
     });
   });
 });

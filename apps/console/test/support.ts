@@ -1,12 +1,24 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { outlineFlow, parseData, type Outline } from '#libs/flow';
+import { outlineFlow, parseData, toGraph, writeYaml, type Outline } from '#libs/flow';
 
+/** Each nested example is here twice: as it is written, and as a graph. */
 export const EXAMPLES = readdirSync('examples', { recursive: true, encoding: 'utf8' })
   .filter((file) => /(?<!\.test)\.yaml$/.test(file))
-  .map((file): [string, string] => [file, readFileSync(`examples/${file}`, 'utf8')]);
+  .flatMap((file): [string, string][] => {
+    const text = readFileSync(`examples/${file}`, 'utf8');
+    if (outlineOf(text).kind !== 'nested') return [[file, text]];
+    return [
+      [file, text],
+      [`${file} as a graph`, writeYaml(toGraph(valueOf(text)))],
+    ];
+  });
 
 export function outlineOf(text: string): Outline {
+  return outlineFlow(valueOf(text));
+}
+
+function valueOf(text: string) {
   const parsed = parseData(text);
   if (!('value' in parsed)) throw new Error(parsed.diagnostics[0]!.message);
-  return outlineFlow(parsed.value);
+  return parsed.value;
 }

@@ -5,7 +5,11 @@ export { lintExpression, type ExpressionDiagnostic } from './lint.js';
 export { Schedule } from './schedule.js';
 export { ROOTS, variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
+export { flowJsonSchema } from './file-schema.js';
+export { toGraph } from './nested/convert.js';
+export type { EntryDocument, NestedDocument } from './nested/document.js';
 export { Drawing, stemOfHandler } from './nested/drawing.js';
+export { addedNodesOf, type AddedNodes } from './nested/shown-hops.js';
 export { Sequence, type Draw, type FormFields, type FormPlace } from './nested/sequence.js';
 export { BODY_OUTCOMES, hopsOf, type Hop } from './graph/read-edges.js';
 export { outlineFlow, outlinePlan, type Outline, type OutlineEdge, type OutlineNode } from './outline.js';
@@ -14,7 +18,7 @@ export { CHECKED_BY, isSelfChecked } from './json-schema/self-checked.js';
 export { misfitsOf, payloadProblems, schemaProblem } from './json-schema/validator.js';
 export * from './plan.js';
 export {
-  flowJsonSchema,
+  BUDGET_MAX,
   formSchema,
   type EdgeDocument,
   type FlowDocument,
@@ -23,4 +27,5 @@ export {
 } from './schema/documents.js';
 export { isFatalOutcome, NODE_TYPE_NAMES, NODE_TYPES, outcomesOf, type NodeType } from './schema/node-types.js';
 export { parseData, type ParsedData } from './text/parse-data.js';
+export { forYaml, writeYaml } from './text/write-yaml.js';
 export { NAME, YEAR_SECONDS, type Role } from './schema/fields.js';

@@ -1,3 +1,5 @@
+import { BODY_OUTCOMES, hopsOfNode, type Hop } from './graph/read-edges.js';
+import { addedNodesOf, shownHops } from './nested/shown-hops.js';
 import { isAlwaysTaken } from './pipeline/routes.js';
 import { END, type Plan, type PlanNode, type StageEdge } from './plan.js';
 
@@ -20,7 +22,11 @@ export function toMermaid(plan: Plan): string {
   const nodes = new Map(plan.nodes.map((node) => [node.id, node]));
   const names = new Map(plan.nodes.map(({ id }, index) => [id, `n${index}`])).set(END, 'finish');
   const members = new Map<string | null, PlanNode[]>();
-  for (const node of plan.nodes) if (members.get(node.owner)?.push(node) === undefined) members.set(node.owner, [node]);
+  const added = addedNodesOf(plan.nodes);
+  const shown = plan.nodes.filter(({ id }) => !added.has(id));
+  const hops = new Map<string, Hop[]>(shown.map(({ id }) => [id, []]));
+  for (const hop of shownHops(plan.nodes.flatMap(hopsFrom), added)) hops.get(hop.from)!.push(hop);
+  for (const node of shown) if (members.get(node.owner)?.push(node) === undefined) members.set(node.owner, [node]);
 
   const lines = ['flowchart TD'];
   function drawBody(owner: string | null, indent: string): void {
@@ -41,9 +47,8 @@ export function toMermaid(plan: Plan): string {
     ends ||= to === END;
     lines.push(`  ${names.get(from)} ${arrow}${text && `|${label(text)}|`} ${names.get(to)}`);
   }
-  for (const node of plan.nodes) {
+  for (const node of shown) {
     const { id, owner } = node;
-    if ('body' in node) for (const to of node.body) draw(id, '-->', node.type === 'loop' ? 'iterate' : 'loop', to);
     if (node.type === 'loop_end') draw(id, '-.->', '', owner!);
     if (node.type === 'step') {
       for (const { from, input } of node.data_edges) draw(from, '-.-o', input, id);
@@ -51,17 +56,23 @@ export function toMermaid(plan: Plan): string {
       if (node.stage?.stop_if) draw(id, '==>', `stop_if ${JSON.stringify(node.stage.stop_if)}`, END);
       if (node.stage?.next.some(isAlwaysTaken)) continue;
     }
-    for (const [outcome, targets] of Object.entries(node.edges)) {
+    for (const { outcome, to: target } of hops.get(id)!) {
       const text = outcome === 'success' ? '' : outcome;
-      for (const to of targets) {
-        if (to === owner) draw(id, '-.->', text, to);
-        else if ((nodes.get(to)?.owner ?? null) === owner) draw(id, '-->', text, to);
-        else draw(id, '==>', text ? `${text} (break)` : 'break', to);
-      }
+      // The only added node that an edge still leads to is a loop_end.
+      const to = added.get(target)?.entry ?? target;
+      if (outcome === BODY_OUTCOMES[node.type]) draw(id, '-->', text, to);
+      else if (to === owner) draw(id, '-.->', text, to);
+      else if ((nodes.get(to)?.owner ?? null) === owner) draw(id, '-->', text, to);
+      else draw(id, '==>', text ? `${text} (break)` : 'break', to);
     }
   }
   if (ends) lines.push(`  ${names.get(END)}((${label(END)}))`);
   return `${lines.join('\n')}\n`;
+}
+
+/** No token leaves a `fail`, so its edge is not drawn. */
+function hopsFrom(node: PlanNode): Hop[] {
+  return node.type === 'fail' ? [] : hopsOfNode(node);
 }
 
 function captionOf(node: PlanNode): string {

@@ -4,12 +4,14 @@ import { isPipeline } from './compile-flow.js';
 import { Report, WHOLE_FLOW } from './diagnostic.js';
 import type { Edge, Graph, Vertex } from './graph/graph.js';
 import { findStarts, pairUp } from './graph/pairing.js';
-import { BODY_OUTCOMES, readEdges, type Hop } from './graph/read-edges.js';
+import { hopsOfNode, readEdges, type Hop } from './graph/read-edges.js';
 import { readNodes } from './graph/read-nodes.js';
 import { findRegions } from './graph/regions.js';
+import { expand, isNested } from './nested/expand.js';
+import { addedNodesOf, shownHops, SKIPPED } from './nested/shown-hops.js';
 import { idOf } from './pipeline/pipeline-unit.js';
 import { isAlwaysTaken } from './pipeline/routes.js';
-import { END, type Plan, type StageEdge } from './plan.js';
+import { END, OTHER_OUTCOMES, type Plan, type StageEdge } from './plan.js';
 import { pipelineSchema } from './schema/documents.js';
 import { outcomesOf, type NodeType } from './schema/node-types.js';
 import { Reader, type Site } from './schema/reader.js';
@@ -17,7 +19,7 @@ import type { ScopeSource } from './scope.js';
 
 /** An outline is as much of a flow's shape as can be read despite its errors. The editor draws it. */
 export interface Outline {
-  kind: 'graph' | 'pipeline';
+  kind: 'graph' | 'nested' | 'pipeline';
   nodes: OutlineNode[];
   edges: OutlineEdge[];
   /** The sites are the fields that hold expressions and templates. */
@@ -53,6 +55,39 @@ type OwnOutcomes = (node: JsonObject) => readonly string[] | undefined;
 
 export function outlineFlow(document: Json, ownOutcomes: OwnOutcomes = () => []): Outline {
   if (isPipeline(document)) return outlinePipeline(document as JsonObject);
+  if (!isNested(document)) return outlineGraph(document, ownOutcomes);
+  const { document: graph, added, origins } = expand(document, (handler) => ownOutcomes({ handler }), new Report());
+  const outline = outlineGraph(graph, ownOutcomes);
+  const nodes = outline.nodes.map((node) => ({ ...node, path: origins.pathOf(node.path) }));
+  return withoutAdded({ ...outline, nodes }, (id) => added.get(id));
+}
+
+/** Takes out what the compiler added to a nested flow. A `loop_end` stays, since it is drawn as a part of its loop. */
+function withoutAdded({ nodes, edges, scope }: Outline, entryOf: (id: string) => string | undefined): Outline {
+  const marked = scope.nodes.map((node) => ({ ...node, added_for: entryOf(node.id) }));
+  const added = addedNodesOf(marked);
+  const failing = new Set(nodes.flatMap(({ id, type }) => (type === 'fail' ? id : [])));
+  const shown = shownHops(
+    edges.filter(({ from }) => !failing.has(from)),
+    added,
+  );
+  const wired = new Set(shown.map(({ from, outcome }) => `${from}.${outcome}`));
+  const guards = new Map(
+    nodes.flatMap(({ id, type, written }) => (type === 'branch' && added.has(id) ? [[entryOf(id), written]] : [])),
+  );
+  const own = nodes
+    .filter(({ id, type }) => !added.has(id) || type === 'loop_end')
+    .map(({ written: { fork_ref, ...written }, ...node }) => {
+      const unused = [OTHER_OUTCOMES, node.type === 'branch' && 'after', node.type === 'fail' && 'never'];
+      const outcomes = node.outcomes.filter((outcome) => !unused.includes(outcome));
+      outcomes.push(...[OTHER_OUTCOMES, SKIPPED].filter((outcome) => wired.has(`${node.id}.${outcome}`)));
+      const guard = (guards.get(node.id)?.cases as JsonObject[] | undefined)?.[0]?.when;
+      return { ...node, outcomes, written: guard === undefined ? written : { ...written, if: guard } };
+    });
+  return { kind: 'nested', nodes: own, edges: shown, sites: [], scope: { ...scope, nodes: marked } };
+}
+
+function outlineGraph(document: Json, ownOutcomes: OwnOutcomes): Outline {
   const ignored = new Report();
   const graph = readNodes(document, ignored, { withParked: true });
   readEdges(graph, () => undefined, ignored);
@@ -85,13 +120,13 @@ export function outlinePlan({ nodes, pipeline }: Plan): Outline {
           ...(node.type === 'loop_end' && { loop_ref: node.owner }),
         })),
         edges: nodes.flatMap((node) => [
-          ...Object.entries(
-            'body' in node ? { [BODY_OUTCOMES[node.type]!]: node.body, ...node.edges } : node.edges,
-          ).flatMap(([outcome, targets]) => targets.map((to) => ({ from: node.id, outcome, to }))),
+          ...hopsOfNode(node),
           ...(node.type === 'step' ? node.data_edges : []).map(({ from, input }) => ({ from, to: node.id, input })),
         ]),
       };
-  return outlineFlow(document as unknown as Json);
+  const outline = outlineFlow(document as unknown as Json);
+  const added = addedNodesOf(nodes);
+  return added.size === 0 ? outline : withoutAdded(outline, (id) => added.get(id)?.entry);
 }
 
 function ownerOf({ region }: Vertex): string | null {

@@ -8,13 +8,14 @@ import {
   type FlowDocument,
   type FoundFlow,
   type HandlerDeclaration,
+  type NestedDocument,
   type PipelineDocument,
 } from '#libs/flow';
 import { Refusal } from '#libs/runtime';
 import { readText } from './read-text.js';
 
 /** A flow is given as the path of a YAML or JSON file, as an object, or as a builder. */
-export type FlowSource = string | FlowDocument | PipelineDocument | { build(): FlowDocument };
+export type FlowSource = string | NestedDocument | FlowDocument | PipelineDocument | { build(): FlowDocument };
 
 interface Loaded {
   compilation: Compilation;

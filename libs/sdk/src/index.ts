@@ -1,7 +1,15 @@
 export type { Failure, LoopProgress, RunEvent, RunStatus, RunView, StepView, WaitingEntry } from '#libs/engine';
 export { StoreError } from '#libs/event-store';
 export type { Json, JsonObject } from '#libs/json';
-export type { Compilation, Diagnostic, FlowDocument, NodeDocument, PipelineDocument } from '#libs/flow';
+export type {
+  Compilation,
+  Diagnostic,
+  EntryDocument,
+  FlowDocument,
+  NestedDocument,
+  NodeDocument,
+  PipelineDocument,
+} from '#libs/flow';
 export {
   defineHandler,
   HandlerError,

@@ -1,5 +1,6 @@
-import { flowJsonSchema, toMermaid } from '#libs/flow';
-import { Refusal, testFlowFile } from '#libs/sdk';
+import { flowJsonSchema, toGraph, toMermaid, writeYaml, type Plan } from '#libs/flow';
+import { readText, Refusal, testFlowFile } from '#libs/sdk';
+import { dataIn } from '../arguments.js';
 import { handlersOf } from '../open.js';
 import { EXIT_FAILED, EXIT_REFUSED } from '../exit-codes.js';
 import { diagnosticLines } from '../print/diagnostics.js';
@@ -22,10 +23,21 @@ export async function validate(session: Session, file: string): Promise<number> 
 }
 
 export async function graph(session: Session, file: string): Promise<void> {
+  const mermaid = toMermaid(planOf(session, file));
+  await session.output.result({ mermaid }, () => mermaid.trimEnd().split('\n'));
+}
+
+export async function convert(session: Session, file: string): Promise<void> {
+  const { pipeline, handlers } = planOf(session, file);
+  if (pipeline) throw Refusal.of('usage', `${file} is a pipeline, and only a nested flow can be written as a graph.`);
+  const converted = toGraph(dataIn(readText(file), file), handlers);
+  await session.output.result(converted, () => writeYaml(converted).slice(0, -1).split('\n'));
+}
+
+function planOf(session: Session, file: string): Plan {
   const { bundle, diagnostics } = session.validate(file, { unknownHandlers: 'warning' });
   if (!bundle) throw new Refusal(diagnostics);
-  const mermaid = toMermaid(bundle.plans[bundle.entry]!);
-  await session.output.result({ mermaid }, () => mermaid.trimEnd().split('\n'));
+  return bundle.plans[bundle.entry]!;
 }
 
 export async function schema({ output }: Session): Promise<void> {

@@ -10,28 +10,17 @@ inputs:
   names: {type: array, default: [Ada, Grace, Edsger]}
 state:
   letters: {initial: 0, reducer: add}
-nodes:
-  - {id: start, type: start}
+do:
   - id: each
-    type: foreach
-    items_expr: inputs.names
+    for_each: inputs.names
     as: name
     max_parallel_iterations: 4
     collect: greet.text
-  - id: greet
-    type: step
-    handler: greet
-    params: {name: "{{ name }}"}
-    retry: {attempts: 3}
-  - id: tally
-    type: set_vars
-    assignments: [{name: letters, expr: name | length}]
-edges:
-  - start -> each
-  - each.loop -> greet
-  - greet -> tally
-  - tally -> each
-  - each.done -> END
+    do:
+      - step: greet
+        params: {name: "{{ name }}"}
+        retry: {attempts: 3}
+      - set: {letters: name | length}
 outputs:
   greetings: each.results
   letters: run.vars.letters

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, extname, resolve } from 'node:path';
 import { ApiError, type EddyClient } from '#libs/client';
+import { outlineFlow } from '#libs/flow';
 import { isJsonObject, type Json } from '#libs/json';
 import { findFlowFile, readText, Refusal } from '#libs/sdk';
 import { dataIn } from '../arguments.js';
@@ -20,11 +21,10 @@ export async function commitFile(
   seen.add(resolve(file));
   const source = readText(file, 'unknown_flow');
   const data = dataIn(source, file);
-  const flow = isJsonObject(data) ? data : {};
-  for (const node of Array.isArray(flow.nodes) ? flow.nodes : []) {
-    if (!isJsonObject(node) || node.type !== 'subflow' || typeof node.flow !== 'string') continue;
-    const child = findFlowFile(dirname(file), node.flow);
-    if (child && !seen.has(resolve(child))) await commitFile(api, child, node.flow, seen);
+  for (const { type, written } of outlineFlow(data).nodes) {
+    if (type !== 'subflow' || typeof written.flow !== 'string') continue;
+    const child = findFlowFile(dirname(file), written.flow);
+    if (child && !seen.has(resolve(child))) await commitFile(api, child, written.flow, seen);
   }
 
   const name = as ?? nameOf(data, file);

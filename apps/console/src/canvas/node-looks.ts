@@ -51,7 +51,8 @@ const LOOKS: Record<NodeType, Look> = {
     name: 'Join',
     icon: Merge,
     tone: 'violet',
-    summary: ({ mode, fork_ref }) => fork_ref && words(mode ?? 'joins', mode && 'of', fork_ref),
+    summary: ({ mode, fork_ref }) =>
+      fork_ref === undefined ? words('waits for', mode ?? 'all') : words(mode ?? 'joins', mode && 'of', fork_ref),
   },
   wait: {
     name: 'Wait',

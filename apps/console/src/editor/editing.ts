@@ -11,7 +11,7 @@ export interface Editing extends Reading {
   picture: Picture;
   problems: Problem[];
   catalogue: Catalogue;
-  /** The canvas and panels are locked when the API key cannot commit, the flow is a pipeline, or its YAML is broken. */
+  /** The canvas and panels are locked when the API key cannot commit, the flow is no graph, or its YAML is broken. */
   locked: boolean;
   /** Makes one undoable edit. Quick successive edits with the same `place` are undone together. */
   edit: (change: (yaml: YamlEdit) => void, place?: string) => void;

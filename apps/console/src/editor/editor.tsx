@@ -37,13 +37,14 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
   const shown = (lastRead.current = reading ?? lastRead.current);
   const { outline, locate } = shown;
   const picture = usePicture(outline);
-  const isPipeline = outline.kind === 'pipeline';
+  // The canvas writes nodes and edges, which a nested flow and a pipeline do not have.
+  const isTextOnly = outline.kind !== 'graph';
 
   const [chosen, setChosen] = useState<readonly string[]>([]);
   const [marked, setMarked] = useState<readonly string[]>([]);
   const selection = useMemo(() => [...new Set(chosen.flatMap((id) => picture.of(id)?.id ?? []))], [chosen, picture]);
   const breakpoints = useMemo(() => marked.filter(picture.of), [marked, picture]);
-  const [side, setSide] = useState<Side>(isPipeline || !reading ? 'yaml' : undefined);
+  const [side, setSide] = useState<Side>(isTextOnly || !reading ? 'yaml' : undefined);
   const [focus, setFocus] = useState<{ line: number }>();
   const [destination, offerNodes] = useState<Destination>();
 
@@ -52,18 +53,18 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
     const shape = picture.of(ids.at(-1) ?? '');
     if (shape) setFocus(locate(shape.node.path));
     if (ids.length > 0 && side === 'settings') setSide(undefined);
-    if (shape && isPipeline) setSide('yaml');
+    if (shape && isTextOnly) setSide('yaml');
   }
 
   function show({ node, line, path }: Problem): void {
     const isOnCanvas = reading && node !== null && picture.of(node);
     select(isOnCanvas ? [node] : []);
-    if (!isOnCanvas && side !== 'yaml') setSide(path && !isPipeline ? 'settings' : 'yaml');
+    if (!isOnCanvas && side !== 'yaml') setSide(path && !isTextOnly ? 'settings' : 'yaml');
     if (line !== null) setFocus({ line });
   }
 
   const lastEdit = useRef<{ yaml: YamlEdit; text: string }>(undefined);
-  const locked = !mayCommit || isPipeline || !reading;
+  const locked = !mayCommit || isTextOnly || !reading;
   const editing: Editing = {
     ...shown,
     name,
@@ -98,7 +99,7 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
     <EditingContext value={editing}>
       <div className="workspace">
         <Toolbar copy={copy} side={side} onSide={setSide} onProblem={show} />
-        {mayCommit && !isPipeline && <Palette />}
+        {mayCommit && !isTextOnly && <Palette />}
         {!reading && (
           <Notice tone="warning">The YAML cannot be read, so the canvas is locked until it is fixed.</Notice>
         )}
@@ -114,7 +115,7 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
             />
           )}
           {side === 'settings' && <SettingsPanel onClose={() => setSide(undefined)} />}
-          {side === undefined && selected && !isPipeline && (
+          {side === undefined && selected && !isTextOnly && (
             <NodePanel key={selected.node.path.join()} shape={selected} />
           )}
         </div>

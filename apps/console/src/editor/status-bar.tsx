@@ -1,7 +1,7 @@
 import { CircleAlert, CircleCheck, TriangleAlert } from 'lucide-react';
 import { groupBy } from '../group-by.js';
 import { useState, type ReactNode } from 'react';
-import { formSchema } from '#libs/flow';
+import { BUDGET_MAX, formSchema } from '#libs/flow';
 import { asSchema } from '../ui/json-schema.js';
 import { toneOf, type Problem, type Verdict } from './checking.js';
 import { useEditing } from './editing.js';
@@ -14,7 +14,7 @@ export function StatusBar({ verdict, onPick }: { verdict: Verdict; onPick: (prob
   const [open, setOpen] = useState(false);
   const { problems, estimate } = verdict;
   const written = asSchema(value).max_total_node_executions;
-  const budget = typeof written === 'number' ? written : DEFAULT_BUDGET;
+  const budget = typeof written === 'number' ? written : outline.kind === 'nested' ? BUDGET_MAX : DEFAULT_BUDGET;
   const overBudget = problems.filter(({ code }) => code.startsWith('budget_'));
   const counts = [...groupBy(problems, ({ severity }) => severity)].map(
     ([severity, { length }]) => `${length} ${severity}${length > 1 ? 's' : ''}`,

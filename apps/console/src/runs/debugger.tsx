@@ -22,7 +22,7 @@ export function Debugger(): ReactNode {
   const [view, setView] = useState('events');
   const [isOpen, setOpen] = useState(true);
   useKeys(inspection);
-  const sentence = sentenceOf(moment.event);
+  const sentence = sentenceOf(moment.event, inspection.added);
   const isLatest = at === run.revision;
   return (
     <section className="debugger" aria-label="Replay">

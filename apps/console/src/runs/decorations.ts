@@ -1,14 +1,14 @@
 import type { ListedStep } from '#libs/client';
 import { nodeOf, type NodeMoment, type RunEvent } from '#libs/engine';
 import { getKey } from '#libs/json';
-import { BODY_OUTCOMES, END, type Outline, type OutlineNode } from '#libs/flow';
+import { BODY_OUTCOMES, END, type AddedNodes, type Outline, type OutlineNode } from '#libs/flow';
 import type { Moment } from '#libs/history';
 import type { Decoration, Decorations } from '../canvas/flow-canvas.js';
 import { iterationName, numeral } from './words.js';
 
 /** Gives the node that a moment is about. */
-export function subjectOf({ event, run }: Moment): string | undefined {
-  if ('key' in event) return nodeOf(event.key);
+export function subjectOf({ event, run }: Moment, added: AddedNodes): string | undefined {
+  if ('key' in event) return added.get(nodeOf(event.key))?.entry ?? nodeOf(event.key);
   if (event.type === 'token_ended') return event.target;
   return run.paused_before ?? run.error?.node ?? (run.waiting[0] && nodeOf(run.waiting[0].key.split('/')[0]!));
 }
@@ -28,8 +28,8 @@ export function decorationsOf(
   moment: Moment,
   breakpoints: string[],
   nearby: ListedStep[],
+  subject: string | undefined,
 ): Decorations {
-  const subject = subjectOf(moment);
   return new Map(
     outline.nodes.map((node): [string, Decoration] => {
       const { id } = node;

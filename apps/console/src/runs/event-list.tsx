@@ -9,7 +9,7 @@ const BLOCK = 30;
 
 /** Lists the events around the current moment. */
 export function EventList(): ReactNode {
-  const { run, at, goTo } = useInspection();
+  const { run, added, at, goTo } = useInspection();
   const after = Math.max(0, Math.floor(at / BLOCK) - 1) * BLOCK;
   const limit = Math.min(3 * BLOCK, run.revision - after);
   const query = useCoalescedQuery({ after, limit }, (client, stretch) => client.runs.events(run.id, stretch));
@@ -32,7 +32,7 @@ export function EventList(): ReactNode {
               onClick={() => goTo(event.revision)}
             >
               <code className="muted">{numeral(event.revision)}</code>
-              <span className="clip grow">{sentenceOf(event)}</span>
+              <span className="clip grow">{sentenceOf(event, added)}</span>
               {'at' in event && <small className="muted">+{duration(Math.max(0, event.at - began))}</small>}
             </button>
           ))

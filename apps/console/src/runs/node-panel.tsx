@@ -1,6 +1,7 @@
 import { ChevronLeft, ChevronRight, RotateCcw, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import type { Step } from '#libs/client';
+import { nodeOf } from '#libs/engine';
 import { toText } from '#libs/expression';
 import { getKey, isJsonObject, type JsonObject } from '#libs/json';
 import type { BranchNode, OutlineNode } from '#libs/flow';
@@ -66,7 +67,8 @@ function Execution({ step }: { step: Step }): ReactNode {
   const { run, source, moment, goTo } = useInspection();
   const [retrying, setRetrying] = useState(false);
   const { key, status, output, error, params, attempt_log, ended_revision: end } = step;
-  const planned = source.plan.nodes.find(({ id }) => id === step.node);
+  // A failed `if` shows as a step of its entry, but has none of that entry's parts.
+  const planned = source.plan.nodes.find(({ id }) => id === nodeOf(key));
   const endsLater = end !== null && end > moment.run.revision;
   const eventLink = (revision: number): ReactNode => (
     <button type="button" className="text-button" onClick={() => goTo(revision)}>

@@ -55,15 +55,17 @@ export function RetryDialog({ from, onClose }: { from?: string; onClose: () => v
       )}
       <fieldset className="group row wrap">
         <legend>Pause before</legend>
-        {source.plan.nodes.map(({ id }) => (
-          <Check
-            key={id}
-            checked={breakpoints.includes(id)}
-            onChange={(on) => setBreakpoints(on ? [...breakpoints, id] : breakpoints.filter((other) => other !== id))}
-          >
-            {id}
-          </Check>
-        ))}
+        {source.plan.nodes
+          .filter(({ added_for }) => !added_for)
+          .map(({ id }) => (
+            <Check
+              key={id}
+              checked={breakpoints.includes(id)}
+              onChange={(on) => setBreakpoints(on ? [...breakpoints, id] : breakpoints.filter((other) => other !== id))}
+            >
+              {id}
+            </Check>
+          ))}
       </fieldset>
     </Dialog>
   );

@@ -14,7 +14,8 @@ const READABLE_ZOOM = 0.6;
 const MARGIN = 56;
 
 export function RunGraph(): ReactNode {
-  const { run, source, outline, moment, selected, select } = useInspection();
+  const { run, source, outline, added, moment, selected, select } = useInspection();
+  const subject = subjectOf(moment, added);
   const mayUndo = run.ended_at !== null && !run.outputs && source.plan.nodes.some((node) => 'compensate' in node);
   const after = Math.max(0, Math.floor(moment.run.revision / PAGE_EVENTS) - 1) * PAGE_EVENTS;
   const { data: nearby } = useCoalescedQuery(
@@ -22,14 +23,14 @@ export function RunGraph(): ReactNode {
     async (client, asked) => asked && client.runs.steps(run.id, { after: asked.after, limit: 2 * PAGE_EVENTS }),
   );
   const decorations = useMemo(
-    () => decorationsOf(outline, moment, source.breakpoints, nearby ? nearby.items : []),
+    () => decorationsOf(outline, moment, source.breakpoints, nearby ? nearby.items : [], subject),
     [outline, moment, nearby],
   );
   return (
     <div className="run-graph">
       <FlowCanvas outline={outline} decorations={decorations} selected={selected} onSelect={select}>
         {moment.focus.length > 0 && <Focus />}
-        <KeepInView id={subjectOf(moment)} />
+        <KeepInView id={subject} />
       </FlowCanvas>
     </div>
   );

@@ -1,5 +1,6 @@
 import { useMemo, useState, type ReactNode } from 'react';
 import type { RunSource, Search } from '#libs/client';
+import { addedNodesOf } from '#libs/flow';
 import type { Moment } from '#libs/history';
 import { outlineOfRun } from '../canvas/flow-canvas.js';
 import { setQuery, useAddress, useTitle, type PageProps } from '../shell/router.js';
@@ -61,6 +62,7 @@ interface InspectorProps extends Pick<Inspection, 'moment' | 'goTo'> {
 function Inspector({ source, latest: { run }, moment, at: asked, goTo, children }: InspectorProps): ReactNode {
   const { client } = useSession();
   const outline = useMemo(() => outlineOfRun(source), [source]);
+  const added = useMemo(() => addedNodesOf(source.plan.nodes), [source]);
   const named = useAddress().searchParams.get('node');
   const node = outline.nodes.find(({ id }) => id === named);
   const at = Math.min(asked ?? Infinity, run.revision);
@@ -70,7 +72,7 @@ function Inspector({ source, latest: { run }, moment, at: asked, goTo, children 
     else goTo(revision);
   });
   const inspection: Inspection = {
-    ...{ run, source, outline, moment, at, find, finding },
+    ...{ run, source, outline, added, moment, at, find, finding },
     selected: node?.id,
     select: (id) => setQuery({ node: id }),
     goTo: (revision) => goTo(revision === undefined || revision >= run.revision ? undefined : Math.max(1, revision)),

@@ -1,4 +1,5 @@
-import type { Conclusion, Ending, EventOf, RunEvent, StepError } from '#libs/engine';
+import { nodeOf, type Conclusion, type Ending, type EventOf, type RunEvent, type StepError } from '#libs/engine';
+import type { AddedNodes } from '#libs/flow';
 import { brief, counted, duration, iterationName } from './words.js';
 
 type Sentences = { [Type in RunEvent['type']]: (event: EventOf<Type>) => string };
@@ -107,8 +108,18 @@ const SENTENCES: Sentences = {
   loop_closed: ({ key }) => `${key} closed.`,
 };
 
-export function sentenceOf(event: RunEvent): string {
-  return (SENTENCES[event.type] as (event: RunEvent) => string)(event);
+/** `added` holds the nodes that the compiler added to a nested flow. A sentence names their entries instead. */
+export function sentenceOf(event: RunEvent, added: AddedNodes = new Map()): string {
+  const node = 'key' in event ? added.get(nodeOf(event.key)) : undefined;
+  if (node && event.type === 'node_ran') return sentenceOfAdded(node.type, node.entry, event);
+  return (SENTENCES[event.type] as (event: object) => string)(node ? { ...event, key: node.entry } : event);
+}
+
+function sentenceOfAdded(type: string | undefined, entry: string, { outcome, error }: Conclusion): string {
+  if (type === 'start') return 'The flow began.';
+  if (type === 'loop_end') return `The body of ${entry} reached its end.`;
+  if (error) return `The "if" of ${entry} failed${why(error)}`;
+  return outcome === 'else' ? `${entry} is skipped, since its "if" is false.` : `The "if" of ${entry} is true.`;
 }
 
 export function tellsOfFailure(event: RunEvent): boolean {

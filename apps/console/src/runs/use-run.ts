@@ -1,7 +1,7 @@
 import { createContext, use, useEffect, useState, useSyncExternalStore } from 'react';
 import type { EddyClient, RunSource, Search } from '#libs/client';
 import type { RunView } from '#libs/engine';
-import type { Outline } from '#libs/flow';
+import type { AddedNodes, Outline } from '#libs/flow';
 import type { Moment } from '#libs/history';
 import { setQuery, useAddress } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
@@ -13,6 +13,7 @@ export interface Inspection {
   run: RunView;
   source: RunSource;
   outline: Outline;
+  added: AddedNodes;
   /** This moment is shown. It lags behind `at` while the new moment loads. */
   moment: Moment;
   at: number;

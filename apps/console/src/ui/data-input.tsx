@@ -2,8 +2,7 @@ import { useEffect, useRef, useState, type ComponentProps, type ReactNode } from
 import { stringify } from 'yaml';
 import { equals } from '#libs/expression';
 import type { Json } from '#libs/json';
-import { parseData } from '#libs/flow';
-import { forYaml } from './for-yaml.js';
+import { forYaml, parseData } from '#libs/flow';
 
 interface DataInputProps extends Omit<ComponentProps<'textarea'>, 'value' | 'onChange'> {
   value: Json | undefined;

@@ -184,7 +184,8 @@ export class GetScopeHandler extends TenantHandler {
     const { bundle, diagnostics } = flows.compiled((await flows.find(name, version)).flow);
     if (!bundle) throw new InvalidFlow(diagnostics);
     const plan = bundle.plans[bundle.entry]!;
-    if (!plan.nodes.some(({ id }) => id === node)) throw Refusal.of('unknown_node', `${name} has no node ${node}.`);
+    if (!plan.nodes.some(({ id, added_for }) => id === node && !added_for))
+      throw Refusal.of('unknown_node', `${name} has no node ${node}.`);
     return { variables: variablesInScope(plan, node) };
   }
 }

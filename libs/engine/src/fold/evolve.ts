@@ -1,3 +1,4 @@
+import type { JsonObject } from '#libs/json';
 import { isFact, type EventOf, type RunEvent } from '../events.js';
 import { evolveSecrets } from '../secrets/reads.js';
 import { Call } from '../state/execution-kinds.js';
@@ -120,9 +121,13 @@ export function evolve(state: RunState, event: RunEvent): void {
 }
 
 function nodeRan(state: RunState, event: EventOf<'node_ran'>): void {
+  const { joined } = state.lane(event.lane);
   const execution = begin(state, event, Execution);
   const { node, lane } = execution;
   execution.output = node.type === 'start' ? (state.start.request ?? {}) : (event.output ?? null);
+  // The winner follows from `fork_cancelling`, so the event does not repeat it.
+  if (node.type === 'join' && node.mode === 'any')
+    execution.output = { ...(event.output as JsonObject), winner: joined!.winner };
   execution.reused = event.reused ?? false;
   if (event.writes) {
     const { vars } = lane.frame;

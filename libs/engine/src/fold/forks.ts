@@ -8,6 +8,7 @@ export function forkOpened(state: RunState, event: EventOf<'fork_opened'>): void
   const fork = begin(state, event, Fork);
   const { frame } = fork.lane;
   show(state, frame, fork.node.id, report(state, fork, { outcome: 'success' }));
+  fork.firstLane = state.lanesMade;
   for (const target of fork.node.edges.success ?? []) {
     const branch = new Lane(state.lanesMade, frame, fork);
     fork.branches.add(branch);
@@ -36,6 +37,7 @@ export function forkCancelling(state: RunState, { key, winner }: EventOf<'fork_c
   const first = winner === undefined ? undefined : state.lane(winner);
   if (first) {
     fork.arrived = 1;
+    fork.winner = first.id - fork.firstLane;
     fork.leftover = first.stack;
   }
   cancelLanes(state, fork.branches, first);

@@ -133,6 +133,9 @@ export class Fork extends Execution<ForkNode> implements EnclosingFork, Arrivals
   failed = 0;
   /** Lanes are numbered in written order. */
   firstFailed: { lane: number; error: Failure } | undefined = undefined;
+  /** The first branch's lane has this id. */
+  firstLane = 0;
+  winner: number | null = null;
   cancelling = false;
   /** What the first branch to arrive at a join of any had still to run. */
   leftover: Tokens[] = [];

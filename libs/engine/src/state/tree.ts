@@ -28,6 +28,8 @@ export interface Arrivals {
   readonly arrived: number;
   readonly failed: number;
   readonly firstFailed: { error: Failure } | undefined;
+  /** The branch at this index arrived first at a join of any. */
+  readonly winner: number | null;
 }
 
 /** Where an expression stands: all that it needs to find `steps`, `loop` and `run.vars`. */

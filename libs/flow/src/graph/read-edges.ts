@@ -1,6 +1,6 @@
 import { isJsonObject, quote, type Json, type JsonObject } from '#libs/json';
 import { below, listOf, type Report, type Spot } from '../diagnostic.js';
-import { END, OTHER_OUTCOMES } from '../plan.js';
+import { END, OTHER_OUTCOMES, type PlanNode } from '../plan.js';
 import { controlEdgeSchema, dataEdgeSchema } from '../schema/documents.js';
 import { outcomesOf, requiredOutcomesOf } from '../schema/node-types.js';
 import { Reader, shown } from '../schema/reader.js';
@@ -37,6 +37,12 @@ export function hopsOf(written: string): Hop[] | undefined {
     const [, from, outcome = 'success'] = parts[index]!;
     return { from: from!, outcome, to: target![1]! };
   });
+}
+
+/** Gives the edges of a compiled node, with those into its body first. */
+export function hopsOfNode(node: PlanNode): Hop[] {
+  const edges = 'body' in node ? { [BODY_OUTCOMES[node.type]!]: node.body, ...node.edges } : node.edges;
+  return Object.entries(edges).flatMap(([outcome, targets]) => targets.map((to) => ({ from: node.id, outcome, to })));
 }
 
 class EdgeReader {

@@ -191,18 +191,17 @@ export type FlowDocument = Omit<z.input<ReturnType<typeof flowSchema>>, 'nodes' 
 
 export type PipelineDocument = z.input<ReturnType<typeof pipelineSchema>>;
 
-const AS_WRITTEN = { target: 'draft-7', io: 'input', unrepresentable: 'any', metadata: annotations } as const;
+export const AS_WRITTEN = { target: 'draft-7', io: 'input', unrepresentable: 'any', metadata: annotations } as const;
 
-/** Gives the JSON Schema (draft 7) of a file that holds a graph flow or a pipeline. */
-export function flowJsonSchema(): Record<string, unknown> {
+/** Gives the schema that editors check a graph with, nodes and edges included. */
+export function graphSchema(): z.ZodMiniType {
   const { nodes, edges } = flowSchema().shape;
   const node = z.union(NODE_TYPE_NAMES.map(nodeSchema));
   const edge = z.union([z.string().check(z.regex(/->/)), controlEdgeSchema(), dataEdgeSchema()]);
-  const graph = z.extend(flowSchema(), {
+  return z.extend(flowSchema(), {
     nodes: required(z.array(node).check(nodeCount()), annotations.get(nodes)!.description!),
     edges: optional(z.array(edge), annotations.get(edges)!.description!),
   });
-  return { title: 'Eddy flow', ...z.toJSONSchema(z.union([graph, pipelineSchema()]), AS_WRITTEN) };
 }
 
 /**

@@ -92,7 +92,7 @@ export class Launcher {
     demandHandlers(bundle, handlers);
     const hash = await programs.pin(bundle);
     const program = await programs.load(hash, plan);
-    const unknown = breakpoints?.find((node) => !program.nodes.has(node));
+    const unknown = breakpoints?.find((node) => !program.nodes.has(node) || program.node(node).added_for);
     if (unknown !== undefined)
       throw Refusal.of('usage', `The breakpoint ${unknown} is not a node of ${program.plan.name}.`);
     const fields = { ...given, id, inputs, request: sharingInputs(given.request, given.inputs, inputs), bundle: hash };

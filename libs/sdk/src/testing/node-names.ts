@@ -62,6 +62,7 @@ export function nameOfKey(key: string): string {
 function namesIn(plan: Plan): Map<string, Named> {
   const names = new Map<string, Named>();
   for (const node of plan.nodes) {
+    if (node.added_for !== undefined) continue;
     names.set(node.id, { plan, node, call: node.type === 'step' ? node : undefined });
     if (node.type === 'step' && node.compensate) names.set(`${node.id}:undo`, { plan, node, call: node.compensate });
     if (node.type === 'approval' && node.notify) names.set(`${node.id}:notify`, { plan, node, call: node.notify });

@@ -12,8 +12,8 @@ import {
   type ToStringOptions,
   type YAMLSeq,
 } from 'yaml';
+import { forYaml } from '#libs/flow';
 import { stringifyJson, type Json, type JsonPath } from '#libs/json';
-import { forYaml } from '../../ui/for-yaml.js';
 import { mergeTexts } from './merge.js';
 
 /** Keys are text, as libs/flow reads them, and big integers keep their digits. */
