@@ -18,8 +18,12 @@ export default defineConfig({
     assetsInlineLimit: 0,
     // React Flow and CodeMirror are always needed together.
     chunkSizeWarningLimit: 800,
-    // Libraries mark themselves "use client", which means nothing without server components.
-    rolldownOptions: { checks: { moduleLevelDirective: false } },
+    rolldownOptions: {
+      // Libraries mark themselves "use client", which means nothing without server components.
+      checks: { moduleLevelDirective: false },
+      // Expressions load these only to be evaluated, and the console only checks them.
+      external: /^(luxon|@noble\/hashes|@scure\/base)\b/,
+    },
     license: { fileName: 'licences.md' },
   },
   server: { proxy: { '/v1': 'http://127.0.0.1:4700' } },

@@ -221,3 +221,34 @@
     edges: [start -> f, f.loop -> w, w -> f]
     outputs: {r: f.results}
   run: {outputs: {$exactly: {r: [null, 1]}}}
+
+- name: a counter needs no initial value
+  flow:
+    nodes:
+      - {id: start, type: start}
+      - {id: l, type: loop, loop_mode: while, condition: run.vars.attempts | int < 5}
+      - {id: count, type: set_vars, assignments: [{name: attempts, expr: run.vars.attempts | int + 1}]}
+      - {id: l_end, type: loop_end, loop_ref: l}
+    edges: [start -> l, l.iterate -> count, count -> l_end]
+    outputs: {attempts: run.vars.attempts}
+  run: {outputs: {attempts: 5}}
+
+- name: a parked node is ignored, with the edges from it
+  flow:
+    nodes:
+      - {id: start, type: start}
+      - {id: a, type: step, handler: work, params: {v: a}}
+      - {id: old, type: step, handler: gone, params: {v: "{{ nothing }}"}, parked: true}
+    edges: [start -> a, old -> a]
+  run: {}
+  calls: [a]
+
+- name: nothing may lead to a parked node, or read it
+  flow:
+    nodes:
+      - {id: start, type: start}
+      - {id: a, type: step, handler: work, params: {v: "{{ old.v }}"}}
+      - {id: old, type: step, handler: work, parked: true}
+    edges: [start -> a, a -> old]
+  errors: [schema, unknown_node a]
+  says: is parked

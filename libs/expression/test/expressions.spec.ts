@@ -73,3 +73,9 @@ describe('an error', () => {
     expect(message).toContain('line 1000, column 1');
   });
 });
+
+test('int and float give their default for a variable that is not set, and for no other missing value', () => {
+  const scope = { run: { vars: {} }, vars: {}, inputs: {} };
+  expect(evaluate("[run.vars.n | int, run.vars['n'] | float(1.5), vars.n | int(7)]", scope)).toEqual([0, 1.5, 7]);
+  expect(() => evaluate('inputs.amount | int', scope)).toThrow('inputs.amount is undefined');
+});

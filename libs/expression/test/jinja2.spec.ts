@@ -29,12 +29,18 @@ describe('Jinja2 gave a value for a use of', () => {
   const unused = (names: readonly string[], spellings: (name: string) => string[]) =>
     names.filter((name) => !spellings(name).some((use) => sources.some((source) => source.includes(use))));
 
-  test('every filter', () => {
-    expect(unused(FILTER_NAMES, (name) => [`| ${name} `, `| ${name}(`])).toEqual([]);
+  test('every filter but those that it lacks', () => {
+    const lacked = /^(date_|regex_|b64)|^(combine|dict2items|flatten|from_json|hash|items2dict|zip)$/;
+    const shared = FILTER_NAMES.filter((name) => !lacked.test(name));
+    expect(unused(shared, (name) => [`| ${name} `, `| ${name}(`])).toEqual([]);
   });
 
-  test('every test but null, which it lacks', () => {
-    expect(unused(TEST_NAMES, (name) => [`is ${name} `, `is ${name}(`, `select('${name}'`])).toEqual(['null']);
+  test('every test but those that it lacks', () => {
+    expect(unused(TEST_NAMES, (name) => [`is ${name} `, `is ${name}(`, `select('${name}'`])).toEqual([
+      'match',
+      'null',
+      'search',
+    ]);
   });
 
   test('every method', () => {

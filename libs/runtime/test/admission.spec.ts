@@ -101,6 +101,17 @@ describe('credits', () => {
     expect(await ledger()).toEqual({ balance: 8, reserved: 0, spent: 2 });
   });
 
+  it('may be limited by a template, which must give a number', async () => {
+    await setBalance(10);
+    const flow = line([paid('a'), ask, paid('b')], { max_credits: '{{ inputs.budget }}' });
+    await process.settle(process.start('r', flow, {}, { budget: 3 }));
+    expect(await ledger()).toMatchObject({ reserved: 3 });
+    const halted = await process.settle(process.start('low', flow, {}, { budget: 0 }));
+    expect(halted).toMatchObject({ halted_reason: 'max_credits' });
+    for (const inputs of [{}, { budget: null }, { budget: -1 }])
+      await expect(process.start('bad', flow, {}, inputs)).rejects.toMatchObject({ code: 'invalid_input' });
+  });
+
   const each = { id: 'f', type: 'foreach', items_expr: 'range(10) | list', max_parallel_iterations: 3 };
   const over = (body: object) => ({ nodes: [start, each, body], edges: ['start -> f', 'f.loop -> w', 'w -> f'] });
 

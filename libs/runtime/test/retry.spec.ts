@@ -1,4 +1,4 @@
-import { start, step } from '../../engine/test/rig.js';
+import { set, start, step } from '../../engine/test/rig.js';
 import { World, type Process } from './world.js';
 
 let world: World;
@@ -137,4 +137,22 @@ it('goes on reusing after a crash', async () => {
   await world.quiet();
   process = world.boot({ handlers: { risky: ({ v }: any) => -v } });
   expect((await process.settle(process.runtime.resume('r2'))).outputs).toEqual({ all: [-1, 2, -3, 4] });
+});
+
+it('takes no step for new because run.now has moved on', async () => {
+  const stamp = set('stamp', { due: "run.now | date_add(days=30) | date_format('%F %T')" });
+  const nap = { id: 'nap', type: 'wait', duration: 5 };
+  const sent = (id: string, at: string) => step(id, { v: id, at }, { handler: 'risky' });
+  const steps = [
+    sent('a', '{{ run.vars.due }}'),
+    sent('b', "{{ run.now | date_format('%s') }}"),
+    sent('c', '{{ run.now }}'),
+  ];
+  broken = ['c'];
+  const first = await process.start('r1', line(stamp, nap, ...steps));
+  await world.pass(6000);
+  await process.settle(first);
+  broken = [];
+  await world.pass(60_000);
+  expect(await retry('r1', 'r2')).toMatchObject({ status: 'completed', called: ['c'], sameKey: ['c'] });
 });

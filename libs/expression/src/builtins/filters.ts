@@ -4,8 +4,12 @@ import { current, noteRepeats, reserveItems, spend } from '../runtime/evaluation
 import { Undefined, type Value } from '../runtime/value.js';
 import { asString, isTrue, listOf, toJson } from '../runtime/conversions.js';
 import { binder, type Builtin, find, type Keywords, onAnything, onJson, table } from './builtin.js';
+import { DATE_FILTERS } from './date-filters.js';
+import { ENCODING_FILTERS } from './encoding-filters.js';
 import { LIST_FILTERS, reader } from './list-filters.js';
 import { NUMBER_FILTERS } from './number-filters.js';
+import { PATTERN_FILTERS, PATTERN_TESTS } from './pattern-filters.js';
+import { RESHAPING_FILTERS } from './reshaping-filters.js';
 import { VALUE_TESTS } from './tests.js';
 import { TEXT_FILTERS } from './text-filters.js';
 
@@ -56,8 +60,12 @@ function selecting(keeps: boolean, byAttribute: boolean): Builtin {
 }
 
 export const FILTERS: ReadonlyMap<string, Builtin> = table({
+  ...DATE_FILTERS,
+  ...ENCODING_FILTERS,
   ...LIST_FILTERS,
   ...NUMBER_FILTERS,
+  ...PATTERN_FILTERS,
+  ...RESHAPING_FILTERS,
   ...TEXT_FILTERS,
   attr: onAnything('name', (subject, name) => member(subject, asString(name), current()!.site)),
   d: defaultFilter,
@@ -70,6 +78,7 @@ export const FILTERS: ReadonlyMap<string, Builtin> = table({
 });
 
 export const TESTS: ReadonlyMap<string, Builtin> = table({
+  ...PATTERN_TESTS,
   ...VALUE_TESTS,
   filter: onJson('', (name) => typeof name === 'string' && FILTERS.has(name)),
   test: onJson('', (name) => typeof name === 'string' && TESTS.has(name)),

@@ -6,12 +6,13 @@ import { Fault, type Span } from '../error.js';
 import { suggestion } from '../nearest.js';
 import { iterate } from '../runtime/access.js';
 import { type Evaluation, reserve, reserveItems, type Site } from '../runtime/evaluation.js';
-import type { Value } from '../runtime/value.js';
+import { Undefined, type Value } from '../runtime/value.js';
 import { asMapping, asString, describeType, keysOf, show, toJson } from '../runtime/conversions.js';
 import type { Argument, Node, NodeOf } from '../syntax/ast.js';
 import type { HelperName } from '../types.js';
 import { clip } from '../wording.js';
 import { ForLoop } from './for-loop.js';
+import { checkLiteralArguments } from './literal-arguments.js';
 import type { Code, Unit } from './unit.js';
 
 const HELPER_NAMES: string[] = ['secret', 'env', 'file'] satisfies HelperName[];
@@ -37,8 +38,28 @@ export function compileFilter(node: NodeOf<'filter' | 'test'>, unit: Unit): Code
   const named = naming && node.args[naming[1]];
   if (named?.kind === 'positional' && named.value.kind === 'literal' && typeof named.value.value === 'string') {
     resolve(naming![0], named.value.value, named.value, unit);
+    checkLiteralArguments(named.value.value, node.args.slice(naming![1] + 1));
   }
-  return invoke(builtin, subject, node.args, siteOf(node, name.text), unit);
+  checkLiteralArguments(name.text, node.args);
+  const isCounter =
+    node.kind === 'filter' && (name.text === 'int' || name.text === 'float') && isVariable(node.subject);
+  return invoke(builtin, isCounter ? nullIfUnset(subject) : subject, node.args, siteOf(node, name.text), unit);
+}
+
+/** Whether the node is `run.vars.NAME` or `vars.NAME`. Any other missing value is more likely a mistake than a zero. */
+function isVariable(node: Node): boolean {
+  if (node.kind !== 'member') return false;
+  const { subject } = node;
+  if (subject.kind !== 'member') return subject.kind === 'name' && subject.name === 'vars';
+  const isVars = subject.key.kind === 'literal' && subject.key.value === 'vars';
+  return isVars && subject.subject.kind === 'name' && subject.subject.name === 'run';
+}
+
+function nullIfUnset(variable: Code): Code {
+  return (evaluation) => {
+    const value = variable(evaluation);
+    return value instanceof Undefined ? null : value;
+  };
 }
 
 function resolve(kind: 'filter' | 'test', name: string, span: Span, unit: Unit): Builtin {

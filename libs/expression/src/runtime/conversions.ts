@@ -107,6 +107,11 @@ export function show(value: Json): string {
   return isContainer(value) ? describeType(value) : clip(String(value), 60);
 }
 
+/** Gives a library's reason for the end of a message, unless it might quote something made from a secret. */
+export function because(error: unknown): string {
+  return usesSecret() ? '' : `: ${(error as Error).message}`;
+}
+
 /** Shows an unknown name that was computed at run time, with a suggestion. */
 export function showUnknown(name: string, candidates: Iterable<string>): string {
   return show(name) + (usesSecret() ? '' : suggestion(name, candidates));

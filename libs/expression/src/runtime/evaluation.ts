@@ -36,6 +36,8 @@ export class Evaluation {
   lastEncoded: string | undefined = undefined;
   /** The last long text that was split into code points is kept, so that a loop that indexes it stays linear. */
   lastSplit: { text: string; points: string | string[] } | undefined = undefined;
+  /** The compiling of these patterns has been counted. */
+  patterns: Set<string> | undefined = undefined;
 
   constructor(
     readonly program: Program,
