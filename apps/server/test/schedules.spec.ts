@@ -44,9 +44,11 @@ let clock: VirtualClock;
 let data: string;
 let server: TestServer;
 
+const handlers = { key: (_: unknown, ctx: any) => ctx.idempotencyKey };
+
 async function boot(time?: string, env = {}) {
   if (time) clock.time = Date.parse(`2027-${time}Z`);
-  server = await serveHere({ clock, flags: { data }, env: { EDDY_GRPC_PORT: 'off', ...env } });
+  server = await serveHere({ clock, handlers, flags: { data }, env: { EDDY_GRPC_PORT: 'off', ...env } });
   clock.servers += 1;
   await clock.pass(0);
 }
@@ -196,6 +198,23 @@ describe('a clock that is set', () => {
     await boot();
     await passMinutes(180, 60);
     expect(await ticks()).toBe(expected);
+  });
+
+  it('ahead gives a tick that fired early the same idempotency keys when its time comes', async () => {
+    await boot('01-01T00:00');
+    const child = chain({ a: { handler: 'key' } }, { outputs: { key: 'a' } });
+    await server.client.flows.commit('child', child);
+    const nodes = { a: { handler: 'key' }, b: { type: 'subflow', flow: 'child' } };
+    await commit({ cron: '0 * * * *' }, nodes, { concurrency: { limit: 9 }, outputs: { keys: '[a, b.key]' } });
+    await clock.set(61 * MINUTE);
+    await passMinutes(1);
+    await clock.set(0);
+    await passMinutes(120, 60);
+    const jobs = (await runs()).filter(({ flow }) => flow === 'job');
+    const ended = await Promise.all(jobs.map(({ id }) => server.client.runs.get(id, { wait: 10 })));
+    const [early, due, next] = ended.map(({ outputs }) => outputs!.keys as string[]);
+    expect(due).toEqual(early);
+    expect(new Set([...due!, ...next!]).size).toBe(4);
   });
 
   it('ahead for good loses no tick of a schedule that is committed while the others wait', async () => {

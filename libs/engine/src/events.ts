@@ -63,14 +63,27 @@ export interface Redo {
   from_run?: string;
   /** These events and approvals are reused although a step after them was undone. */
   keep?: string[];
-  /** A frame above `retry_of` was undone. That undid these `steps`, and `later` says that it undid a later one too. */
-  undone?: { steps: string[]; later: boolean };
+  /**
+   * A frame above `retry_of` was undone. That undid these `steps`, and `later` says that it undid a later one too. The
+   * compensations in `unsure` did not succeed, and may have taken effect.
+   */
+  undone?: { steps: string[]; later: boolean; unsure?: Record<string, UndoCall> };
   /** These inputs differ from those of `retry_of` only through the id or the times of a run. */
   alike?: string[];
+  /** These inputs differ through the shared variables too. */
+  by_vars?: string[];
 }
 
 /** The parts of a scope in which a retry differs from an earlier run, whatever its flow does. */
-export type Identity = { id: string; started_at: number; scheduled_at: number; inputs?: JsonObject; moment?: Moment };
+export type Identity = {
+  id: string;
+  started_at: number;
+  scheduled_at: number;
+  inputs?: JsonObject;
+  /** Each shared variable that has changed has its old value here, or none if it was not set. */
+  vars?: Record<string, Json[]>;
+  moment?: Moment;
+};
 
 /** The `run.now` of one execution, and that of each node before it that may have kept a value made from the time. */
 export type Moment = { now: number; nodes: Record<string, number> };
@@ -87,6 +100,8 @@ export interface RunStarted extends Readings, Redo {
   plan: string;
   /** The seed makes idempotency keys differ between runs with one id. A root's is random, and a child's is derived. */
   seed: string;
+  /** A run that repeats another's work takes its idempotency keys from this, in place of its own seed. */
+  key_seed?: string;
   /** The run's idempotency keys follow the order in which its steps start, and not the steps' places. */
   keyed_by_order?: true;
   owner: string;
@@ -134,8 +149,10 @@ export type UndoParams = Params | { error: StepError };
 /** How to call a handler, apart from its parameters. */
 export type CallSpec = Omit<PlanCall, 'params'>;
 
+export type UndoCall = { spec: CallSpec; call: UndoParams; idempotency_key: string };
+
 /** What undoes one execution: a call, or the compensations that a completed child holds. */
-export type UndoAction = { spec: CallSpec; call: UndoParams; idempotency_key: string } | { child: string };
+export type UndoAction = UndoCall | { child: string };
 
 /** What happened outside the engine, before it is given its time. */
 export type News =
@@ -164,13 +181,14 @@ export type News =
   | { type: 'event_received'; key: string; data: Json }
   | { type: 'event_withdrawn'; key: string }
   | { type: 'child_reported'; key: string; idle: boolean; added: WaitingEntry[]; removed: string[]; credits: number }
-  /** `compensated` says that the child has undone a step. */
+  /** `compensated` says that the child has undone a step, or may have. One that completed lists its `unsure` steps. */
   | {
       type: 'child_ended';
       key: string;
       ending: Ending;
       credits: number;
       uncompensated?: string[];
+      unsure?: string[];
       compensated?: true;
       secrets?: SecretsRead;
     }
@@ -214,8 +232,12 @@ type Start<Type extends string> = { type: Type; lane: number; key: string };
 export type Decision =
   /** The execution ended as it started. */
   | (Start<'node_ran'> & Conclusion & { output?: Json; writes?: Write[] } & Reuse)
-  /** A retry gives a step the key that it had before with its last `checkpoint`, and says whether a call under that key left it `unsure`. */
-  | (Start<'step_started'> & Params & { idempotency_key?: string; unsure?: true; checkpoint?: Json })
+  /**
+   * A retry gives a step the key that it had before with its last `checkpoint`, and says whether a call under that key left
+   * it `unsure`. Or it has to `undo_first` what an earlier run did, since that run's compensation ended unsure.
+   */
+  | (Start<'step_started'> &
+      Params & { idempotency_key?: string; unsure?: true; checkpoint?: Json; undo_first?: UndoCall })
   | (Start<'wait_started'> & { wait_ms: number; until?: number; data: Json })
   | (Start<'approval_requested'> & { prompt: string })
   | (Start<'event_wait_started'> & { correlation: string })
@@ -234,6 +256,8 @@ export type Decision =
   | { type: 'undos_requested'; lane: number; key: string }
   /** The execution `key` of a lane that lost a race moves to the new lane `to`, which undoes it and then closes. */
   | { type: 'lane_detached'; lane: number; key: string; to: number }
+  /** What the losers of the race `key` had done before they lost moves to the new lane `to` in the same way. */
+  | { type: 'losers_detached'; key: string; to: number }
   | { type: 'lane_closed'; lane: number }
   /** The root frame has no token left, and waits for the detached lanes. */
   | { type: 'run_lingering' }

@@ -7,7 +7,7 @@ import {
   type ValueTemplate,
 } from '#libs/expression';
 import { getKey, type Json } from '#libs/json';
-import type { HandlerDeclaration, Plan, PlanBundle, PlanCall, PlanNode } from '#libs/flow';
+import type { ForkNode, HandlerDeclaration, JoinNode, Plan, PlanBundle, PlanCall, PlanNode } from '#libs/flow';
 import { derivationsOf, overlap } from './derivations.js';
 import { ParamsTemplate } from './params-template.js';
 
@@ -50,6 +50,11 @@ export class Program {
     const readsClock = (node: PlanNode): boolean =>
       derivationsOf(this, node).some(({ reads }) => reads.some((path) => overlap(path, ['run', 'now'])));
     return (this.#clockReaders ??= this.plan.nodes.filter(readsClock).map(({ id }) => id));
+  }
+
+  /** Whether the first branch of this fork to arrive at its join wins. */
+  isRace({ join }: ForkNode): boolean {
+    return join !== null && (this.node(join) as JoinNode).mode === 'any';
   }
 
   /** Whether a node lies in a head's body, at any depth. */

@@ -57,11 +57,11 @@ export class Replay {
   #notePrecedent(event: Decision): void {
     if (event.type === 'node_ran' && event.reused) {
       const { outcome, output = null, made_by, child } = event;
-      const reuse = { outcome: outcome!, output, made_by, child };
+      const reuse = { outcome: outcome!, output, made_by, child, undo: made_by && event.undo };
       this.#precedents.set(event.key, { reuse, idempotency_key: event.undo?.idempotency_key });
-    } else if (event.type === 'step_started' && event.idempotency_key) {
-      const { idempotency_key, unsure, checkpoint } = event;
-      this.#precedents.set(event.key, { idempotency_key, unsure, checkpoint });
+    } else if (event.type === 'step_started' && (event.idempotency_key ?? event.undo_first)) {
+      const { idempotency_key, unsure, checkpoint, undo_first } = event;
+      this.#precedents.set(event.key, { idempotency_key, unsure, checkpoint, undo_first });
     } else if (event.type === 'subflow_started' && event.retry_of) {
       this.#precedents.set(event.key, { redo: redoOf(event) });
     }

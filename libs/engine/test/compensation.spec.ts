@@ -171,10 +171,12 @@ describe('a step with compensate', () => {
     expect(listed).toEqual([[], ['charge']]);
   });
 
-  it('is not listed while its frame stands', () => {
-    const rig = beside({}, { on_failure: 'ignore_failures' });
+  it.each([{}, ifUnsure])('is listed, and not undone, if it is unsure and the run completes', (more) => {
+    const rig = beside(more, { on_failure: 'ignore_failures' });
     rig.finish('charge', timeout);
-    expect(rig.run()).toMatchObject({ status: 'completed', uncompensated: [] });
+    expect(rig.view().uncompensated).toEqual([]);
+    expect(undone(rig.crash({ snapshot: true }))).toEqual([]);
+    expect(rig.view()).toMatchObject({ status: 'completed', uncompensated: ['charge'] });
   });
 
   it('holds up the end of the run and not the join when it loses a race, and is undone at once', () => {
@@ -206,5 +208,46 @@ describe('a step with compensate', () => {
       [[], ['charge']],
       [['charge:undo'], []],
     ]);
+  });
+});
+
+describe('a branch that loses a race', () => {
+  const race = (rest: object[], edges: string[]) =>
+    new Rig({
+      nodes: [
+        start,
+        undoable('before'),
+        { id: 'split', type: 'fork' },
+        undoable('hold'),
+        undoable('wins'),
+        { id: 'meet', type: 'join', fork_ref: 'split', mode: 'any' },
+        step('after'),
+        ...rest,
+      ],
+      edges: ['start -> before -> split', 'split -> hold', 'split -> wins -> meet -> after', ...edges],
+    });
+  const held = (rig: Rig) => (rig.finish('before'), rig.finish('hold'), rig);
+
+  it('has its earlier steps undone, beside what follows the join', () => {
+    const rig = held(race([step('slow')], ['hold -> slow -> meet']));
+    rig.crash({ snapshot: true }).finish('wins');
+    expect(rig.calling.sort()).toEqual(['after', 'hold:undo']);
+    expect(undone(rig)).toEqual(['hold:undo']);
+    expect(rig.view()).toMatchObject({ status: 'completed', uncompensated: [] });
+  });
+
+  it('has them undone if it had failed', () => {
+    const rig = held(race([step('slow')], ['hold -> slow -> meet']));
+    rig.finish('slow', thrown());
+    expect(undone(rig)).toEqual(['hold:undo']);
+  });
+
+  it('has them undone after the steps that it had in flight, in its loops too', () => {
+    const loop = { id: 'f', type: 'foreach', items: [1, 2] };
+    const rig = held(race([loop, undoable('add')], ['hold -> f', 'f.loop -> add -> f', 'f.done -> meet']));
+    rig.finish('add');
+    rig.finish('wins');
+    expect(rig.calling.sort()).toEqual(['add#2', 'after']);
+    expect(undone(rig.crash({ snapshot: true }))).toEqual(['add#2:undo', 'add:undo', 'hold:undo']);
   });
 });

@@ -2,7 +2,7 @@ import type { Inspect, RunLimits, RunStarted, RunState, RunView } from '#libs/en
 import type { Presence } from '#libs/event-store';
 import type { PlanBundle } from '#libs/flow';
 import { systemClock, type Clock } from './clock.js';
-import { Launcher, type StartOptions } from './commands/launcher.js';
+import { Launcher, type OnceOptions, type StartOptions } from './commands/launcher.js';
 import { retry, type RetryOptions } from './commands/retry.js';
 import { Steering, type Answer } from './commands/steering.js';
 import { Mailboxes } from './coordination/mailboxes.js';
@@ -128,7 +128,7 @@ export class Runtime {
   }
 
   /** Starts one run for a key, such as an `Idempotency-Key` with its flow's name, however often it is asked. */
-  startOnce(key: string, flow: () => PlanBundle, options: Omit<StartOptions, 'id'> = {}): Promise<HostedRun> {
+  startOnce(key: string, flow: () => PlanBundle, options: OnceOptions = {}): Promise<HostedRun> {
     return this.#launcher.startOnce(key, flow, options);
   }
 

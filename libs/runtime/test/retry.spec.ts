@@ -6,15 +6,16 @@ let process: Process;
 /** What `risky` fails on. */
 let broken: unknown[];
 
+function failIfBroken(params: any, { runId, key, attempt, idempotencyKey }: any) {
+  world.calls.push({ params, runId, key, attempt, idempotencyKey });
+  if (broken.includes(params.v)) throw new Error('boom');
+  return params.v;
+}
+
 beforeEach(() => {
   world = new World();
   broken = [];
-  const risky = (params: any, { runId, key, attempt, idempotencyKey }: any) => {
-    world.calls.push({ params, runId, key, attempt, idempotencyKey });
-    if (broken.includes(params.v)) throw new Error('boom');
-    return params.v;
-  };
-  process = world.boot({ handlers: { risky } });
+  process = world.boot({ handlers: { risky: failIfBroken } });
 });
 
 const risky = (id: string, v: unknown = id, more = {}) => step(id, { v }, { handler: 'risky', ...more });
@@ -155,4 +156,107 @@ it('takes no step for new because run.now has moved on', async () => {
   broken = [];
   await world.pass(60_000);
   expect(await retry('r1', 'r2')).toMatchObject({ status: 'completed', called: ['c'], sameKey: ['c'] });
+});
+
+describe('after a compensation that ended unsure', () => {
+  let lost: boolean;
+  const refund = (params: any, ctx: any) => {
+    world.calls.push({ params, runId: ctx.runId, key: ctx.key, attempt: 1, idempotencyKey: ctx.idempotencyKey });
+    return lost ? ctx.fail('No answer.', null, { unsure: true }) : null;
+  };
+  const charge = risky('charge', 'charge', { compensate: { handler: 'refund', params: { v: 'refund' } } });
+  const sub = { id: 'sub', type: 'subflow', flow: 'child' };
+  beforeEach(() => {
+    lost = true;
+    process = world.boot({ handlers: { risky: failIfBroken, refund } });
+  });
+
+  it.each([
+    ['charge', line(charge, risky('ship')), undefined],
+    ['sub/charge', line(sub, risky('ship')), { child: line(charge) }],
+  ])('finishes it before %s is called as new', async (key, flow, subflows) => {
+    await failing(['ship'], flow, subflows);
+    const stuck = { status: 'failed', called: ['refund'], sameKey: ['refund'], uncompensated: [key] };
+    expect(await retry('r1', 'r2')).toMatchObject(stuck);
+    lost = false;
+    const called = ['refund', 'charge', 'ship'];
+    expect(await retry('r2', 'r3')).toMatchObject({ called, sameKey: ['refund', 'ship'], uncompensated: [] });
+    expect(await retry('r3', 'r4')).toMatchObject({ called: [] });
+  });
+
+  it('asks again for what came before, and leaves the compensation out when told to start from the step', async () => {
+    const nodes = [start, { id: 'ask', type: 'approval', prompt: '?' }, charge, risky('ship')];
+    await failing([], { nodes, edges: ['start -> ask', 'ask.approved -> charge -> ship'] });
+    broken = ['ship'];
+    await process.settle(process.approve('r1', 'ask'));
+    broken = [];
+    expect(await retry('r1', 'r2', { from: 'charge' })).toMatchObject({ waits_again: ['ask'] });
+    world.calls.length = 0;
+    await process.settle(process.approve('r2', 'ask'));
+    expect(world.calls.map(({ key }) => key)).toEqual(['charge', 'ship']);
+  });
+
+  it("lists a completed child's unsure step in its parent, once", async () => {
+    const doubtful = step('charge', {}, { handler: 'refund', compensate: { handler: 'refund' } });
+    const child = { nodes: [start, doubtful], edges: ['start -> charge', 'charge.failure -> END'] };
+    await failing(['ship'], line(sub, risky('ship')), { child });
+    expect(await process.show('r1')).toMatchObject({ status: 'failed', uncompensated: ['sub/charge'] });
+    expect(await retry('r1', 'r2')).toMatchObject({ status: 'completed', uncompensated: ['sub/charge'] });
+  });
+});
+
+describe('after a shared variable has changed', () => {
+  const share = (value: string) => process.runtime.admission.vars.set('at', value);
+  const charge = risky('charge', 'charge {{ vars.at }}', {
+    compensate: { handler: 'risky', params: { v: 'refund {{ vars.at }}' } },
+  });
+  const ship = risky('ship', 'ship {{ vars.at }}');
+
+  it('reuses a success, undoes it as it was made, and calls a failure with the new value and a new key', async () => {
+    await share('old');
+    await failing([], line(charge, ship));
+    await share('new');
+    broken = ['ship new'];
+    expect(await retry('r1', 'r2', { from: 'ship' })).toMatchObject({ called: ['ship new', 'refund old'] });
+    await share('newer');
+    expect(await retry('r2', 'r3')).toMatchObject({ called: ['charge newer', 'ship newer'], sameKey: [] });
+  });
+
+  it('does the same in a child that is given the value, and asks for an approval of the new one', async () => {
+    const sub = { id: 'sub', type: 'subflow', flow: 'child', params: { at: "{{ vars.at | default('unset') }}" } };
+    const ask = { id: 'ask', type: 'approval', prompt: 'Ship {{ inputs.at }}?' };
+    const nodes = [start, risky('charge', '{{ inputs.at }}'), ask, risky('ship')];
+    await failing([], line(sub), { child: { nodes, edges: ['start -> charge -> ask', 'ask.approved -> ship'] } });
+    broken = ['ship'];
+    await process.settle(process.approve('r1', 'sub/ask'));
+    await share('new');
+    expect(await retry('r1', 'r2')).toMatchObject({ called: [], waiting: [{ prompt: 'Ship new?' }] });
+  });
+});
+
+describe('a value that a loop has worked out from run.id', () => {
+  const flow = (collect = '(run.id ~ loop.item) | upper ~ w') => ({
+    nodes: [
+      start,
+      { id: 'f', type: 'foreach', items: [1, 2], collect, on_item_error: 'skip' },
+      risky('w', '{{ loop.item }}'),
+      risky('post', '{{ f.results | join }}', { compensate: { handler: 'risky', params: { v: '{{ f.results }}' } } }),
+      risky('last'),
+    ],
+    edges: ['start -> f', 'f.loop -> w -> f', 'f.done -> post -> last', 'f.completed_with_errors -> post'],
+  });
+
+  it('is no change, and a compensation gets the value that its step had', async () => {
+    await failing([], flow());
+    expect(await retry('r1', 'r2')).toMatchObject({ called: [] });
+    broken = ['last'];
+    expect(await retry('r2', 'r3', { from: 'last' })).toMatchObject({ called: ['last', ['R111', 'R122']] });
+  });
+
+  it('is a change if the loop has gathered more, or works it out in another way', async () => {
+    await failing([2], flow());
+    expect(await retry('r1', 'r2')).toMatchObject({ called: [2, 'R211R222'] });
+    const bundle = process.compile(flow('run.id | upper'));
+    expect(await retry('r2', 'r3', { bundle })).toMatchObject({ called: ['R3R3'] });
+  });
 });

@@ -113,18 +113,15 @@ async function play(block: Block, dice: Dice) {
     throw new Error(`Run ${id} did not end.`);
   }
 
-  /** The tags that a run has listed, since it could not tell whether their effects stand. */
-  const doubtful: string[] = [];
   for (let index = 0; index < RUNS_IN_A_CHAIN; index++, outside.trouble /= 2) {
     const [id, source] = [`r${index}`, `r${index - 1}`];
     const begin = () =>
       index === 0 ? process.runtime.start(() => bundle, { id }) : process.runtime.retry(source, { id });
-    const reusable = [...outside.standing, ...doubtful];
+    const reusable = outside.standing;
     const { status, uncompensated } = await finish(id, begin);
     const steps = await stepsOf(process, id);
     expect(outside.doubled).toEqual([]);
     expect(steps.filter(({ reused, tag }) => reused && !reusable.includes(tag))).toEqual([]);
-    doubtful.push(...steps.filter(({ key }) => uncompensated.includes(key)).map(({ tag }) => tag));
     seen.add(status).add(uncompensated.some((key) => key.includes('/')) ? "a child's step stands" : 'none does');
     if (status === 'completed') continue;
     expect(steps.filter(({ key, tag }) => outside.standing.includes(tag) && !uncompensated.includes(key))).toEqual([]);

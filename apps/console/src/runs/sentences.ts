@@ -70,6 +70,7 @@ const SENTENCES: Sentences = {
   undos_requested: ({ key }) => `The compensations for ${key} are being read from its child run.`,
   undos_read: ({ key, undos }) => `The child run gave ${counted(undos.length, 'compensation')} for ${key}.`,
   lane_detached: ({ key }) => `${key} lost the race, and is to be undone without holding up the join.`,
+  losers_detached: ({ key }) => `The earlier steps of the branches that lost ${key} are to be undone.`,
   lane_closed: () => 'The cleanup of a branch that lost a race has finished.',
   run_lingering: () => 'The run is waiting until the branches that lost a race have been undone.',
   wait_started: ({ key, wait_ms }) => `${key} began to wait for ${duration(wait_ms)}.`,

@@ -7,6 +7,8 @@ export interface Context extends Pick<StartOptions, 'request' | 'scheduled_at' |
   signal?: AbortSignal;
   /** A trigger's idempotency key, which no caller's key can equal. */
   once?: string;
+  /** The same work was started too early under these keys. */
+  repeats?: string[];
 }
 
 /** One call of an operation. */

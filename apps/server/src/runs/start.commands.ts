@@ -85,8 +85,12 @@ export class StartRunHandler extends LaunchHandler {
     const { request, scheduled_at, alwaysQueue } = context;
     const options = { id, inputs, version: flow.version, breakpoints, request, scheduled_at, alwaysQueue };
     if (caller.keyId !== undefined && !compiled.readsQuery) demandNoFieldIn(request?.query as JsonObject | undefined);
-    const key = context.once ? `/${name}/${context.once}` : idempotency_key && `${name}/${idempotency_key}`;
-    const run = await (key === undefined ? runtime.start(bundle, options) : runtime.startOnce(key, bundle, options));
+    const keyOfTrigger = (once: string): string => `/${name}/${once}`;
+    const repeats = context.repeats?.map(keyOfTrigger);
+    const key = context.once ? keyOfTrigger(context.once) : idempotency_key && `${name}/${idempotency_key}`;
+    const run = await (key === undefined
+      ? runtime.start(bundle, options)
+      : runtime.startOnce(key, bundle, { ...options, repeats }));
     if (run.state.start.flow !== name) throw Refusal.of('conflict', `The id ${run.id} belongs to another flow's run.`);
     // A webhook that is delivered again is the same delivery, even if its flow has a new version by now.
     if (!context.once) demandAsAsked(run.state.start, { version: input.version, breakpoints });

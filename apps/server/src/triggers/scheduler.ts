@@ -137,7 +137,7 @@ export class Scheduler implements OnModuleDestroy {
   }
 
   async #fire(organisation: string, name: string, tick: Tick, alwaysQueue: boolean): Promise<void> {
-    const context = { once: tick.key, scheduled_at: tick.at, alwaysQueue };
+    const context = { once: tick.key, repeats: tick.repeats, scheduled_at: tick.at, alwaysQueue };
     try {
       await this.bus.send(new StartRun({ organisation, name: 'schedule', role: 'run' }, { name }, context));
     } catch (error) {

@@ -7,6 +7,8 @@ export interface Tick {
   missed: boolean;
   /** Starts one run. A tick that a wrong clock fired early has a new key when its time comes. */
   key: string;
+  /** The tick may have fired early under these keys. */
+  repeats: string[];
 }
 
 export type CatchUp = NonNullable<StartNode['catch_up']>;
@@ -57,7 +59,10 @@ export class Ticks {
     for (let count = 0; this.next <= now && count < TICKS_AT_ONCE; count++) {
       const at = this.next;
       const early = this.#cursor.timesEarly(at);
-      await fire({ at, missed: at <= missedUntil, key: early === 0 ? `tick ${at}` : `tick ${at} ${early}` });
+      const keys = Array.from({ length: early + 1 }, (_, times) =>
+        times === 0 ? `tick ${at}` : `tick ${at} ${times}`,
+      );
+      await fire({ at, missed: at <= missedUntil, key: keys.pop()!, repeats: keys });
       await this.#reach(at);
     }
   }

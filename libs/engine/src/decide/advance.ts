@@ -41,7 +41,7 @@ function takeTurn(decider: Decider, lane: Lane, giveTurn: GiveTurn): void {
   if (!current) {
     if (target !== undefined) return moveToken(decider, lane, target);
     if (lane.fork) return settleBranch(decider, lane, lane.fork);
-    if (frame.detachedFrom !== undefined) return finishDetached(decider, frame);
+    if (frame.detached) return finishDetached(decider, frame);
     return frame.activation ? finishIteration(decider, frame, frame.activation) : finishRoot(decider, frame);
   }
   if (current instanceof Activation) return giveTurn(current);

@@ -72,6 +72,10 @@ function judgeRetry(decider: Decider, call: Call, when: string, output: Json, er
 export function failCall(decider: Decider, call: Call, error: StepError): void {
   const conclusion = call.role === 'step' ? giveUp(call.node as StepNode, error) : { outcome: 'failure', error };
   decider.emit({ type: 'node_ended', key: call.key, ...conclusion, ...undoIfUnsure(decider, call, error) });
+  if (!call.precedes) return;
+  const message = `An earlier run's compensation of ${call.precedes.key} may or may not have taken effect, and it has failed again, so the step was not called: ${error.message}`;
+  // No edge takes this, since the step's old effect may stand.
+  decider.emit({ type: 'node_ended', key: call.precedes.key, error: { code: error.code, message } });
 }
 
 /** Jitter only lengthens the pause, so that `delay_seconds` stays a floor. */

@@ -23,6 +23,10 @@ export function settleBranch(decider: Decider, branch: Lane, fork: EnclosingFork
 
 export function closeFork(decider: Decider, fork: Fork): void {
   endMonitors(decider, fork.monitors, fork.lane);
+  const lost = fork.owedByLosers;
+  // Some of those may have been undone already, by an iteration that failed or by a lane of their own.
+  if (lost.size > 0 && fork.lane.frame.compensations?.keys.some((key) => lost.has(key)))
+    decider.emit({ type: 'losers_detached', key: fork.key, to: decider.state.lanesMade });
   decider.emit({ type: 'fork_closed', key: fork.key });
 }
 

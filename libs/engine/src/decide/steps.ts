@@ -32,16 +32,18 @@ export function startStep(decider: Decider, site: Site<StepNode>): void {
           askedOfHandler(node.handler, paramsOf(decider, node, lane.frame, scope)),
         )
       : undefined;
-  const { idempotency_key, unsure, checkpoint } = precedent ?? {};
+  const { idempotency_key, unsure, checkpoint, undo_first } = precedent ?? {};
   if (precedent?.reuse) {
-    const { outcome, output } = precedent.reuse;
+    const { outcome, output, undo } = precedent.reuse;
     const made_by = readsRun(decider, node) ? precedent.reuse.made_by : undefined;
-    const conclusion = succeed(decider, node, lane.frame, outcome, output, made_by);
+    const conclusion: Conclusion =
+      made_by && undo ? { outcome, undo: { ...undo } } : succeed(decider, node, lane.frame, outcome, output, made_by);
     if (conclusion.undo && idempotency_key) conclusion.undo.idempotency_key = idempotency_key;
     return reuse(decider, site, output, made_by ? { ...conclusion, made_by } : conclusion);
   }
   if (haltsForCredits(decider)) return;
   const started = { type: 'step_started', lane: lane.id, key, ...params } as const;
+  if (undo_first) return decider.emit({ ...started, undo_first });
   decider.emit(idempotency_key ? { ...started, idempotency_key, unsure, checkpoint } : started);
 }
 

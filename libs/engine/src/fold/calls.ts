@@ -18,6 +18,7 @@ export function stepStarted(state: RunState, event: EventOf<'step_started'>): vo
   const node = call.node as StepNode;
   call.idempotencyKey = event.idempotency_key;
   call.unsure = event.unsure ?? false;
+  call.undoFirst = event.undo_first;
   if (event.checkpoint !== undefined) keepCheckpoint(state, call, event.checkpoint);
   enqueue(state, call, node, event);
   carry(

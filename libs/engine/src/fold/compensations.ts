@@ -1,8 +1,8 @@
 import type { SubflowNode } from '#libs/flow';
 import type { Conclusion, EventOf, UndoAction } from '../events.js';
 import { Compensations, type Undo, type Undos } from '../state/compensations.js';
-import { Call } from '../state/execution-kinds.js';
-import type { Execution, Frame } from '../state/tree.js';
+import { Call, Fork } from '../state/execution-kinds.js';
+import { lanesRound, type Execution, type Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { ownSizeOfParams, type Read } from './borrowed.js';
 
@@ -16,10 +16,12 @@ export function oweForStep(
   const { node, lane, key } = execution;
   if (node.type !== 'step' || !node.compensate) return;
   const call = execution instanceof Call ? execution : undefined;
+  const isUnsure = (error !== undefined || cancelled) && (call?.unsure || call?.mustFinish);
+  if (isUnsure) state.unsure.add(key);
   if (undo) {
     const idempotency_key = call?.idempotencyKey ?? undo.idempotency_key ?? state.idempotencyKey(execution);
     owe(state, execution, { spec: node.compensate, call: undo, idempotency_key });
-  } else if ((error || cancelled) && (call?.unsure || call?.mustFinish)) {
+  } else if (isUnsure) {
     lane.frame.owed.unsure.push(key);
     lane.lastOwed = key;
   }
@@ -46,6 +48,11 @@ function owe(state: RunState, { key, node, lane, reused }: Execution, action: Un
     bytes,
   });
   if (!reused) lane.lastOwed = key;
+  for (const { id, fork } of lanesRound(lane)) {
+    if (!(fork instanceof Fork) || !state.program.isRace(fork.node)) continue;
+    if (!fork.owing.has(id)) fork.owing.set(id, []);
+    fork.owing.get(id)!.push(key);
+  }
 }
 
 function sizeOfAction(state: RunState, frame: Frame, action: UndoAction, reads: () => Read[]): number {
@@ -84,12 +91,12 @@ export function handOver(from: Frame, to: Frame): void {
   if (from.compensations) to.owed.inherit(from.compensations);
 }
 
-/** Moves what one execution left. */
-export function handOverOne(from: Frame, to: Frame, key: string): void {
+/** Moves what the executions with these keys left. */
+export function handOverSome(from: Frame, to: Frame, keys: ReadonlySet<string>): void {
   const all = from.owed;
-  to.owed.inherit(all, (other) => other === key);
+  to.owed.inherit(all, (key) => keys.has(key));
   from.compensations = new Compensations();
-  from.compensations.inherit(all, (other) => other !== key);
+  from.compensations.inherit(all, (key) => !keys.has(key));
 }
 
 /** Lists as uncompensated what a frame still owes, once it has stopped short and undone all that it will. */

@@ -30,7 +30,8 @@ export function evolve(state: RunState, event: RunEvent): void {
   evolveSecrets(state, event);
   switch (event.type) {
     case 'step_started':
-      return calls.stepStarted(state, event);
+      calls.stepStarted(state, event);
+      return event.undo_first && undoing.undoFirst(state, state.execution(event.key, Call));
     case 'attempt_started':
       return calls.attemptStarted(state, event);
     case 'attempt_ended':
@@ -86,6 +87,8 @@ export function evolve(state: RunState, event: RunEvent): void {
       return undoing.undosRead(state, event);
     case 'lane_detached':
       return undoing.laneDetached(state, event);
+    case 'losers_detached':
+      return undoing.losersDetached(state, event);
     case 'lane_closed':
       return undoing.laneClosed(state, event);
     case 'wait_started':
@@ -147,8 +150,7 @@ function nodeEnded(state: RunState, event: EventOf<'node_ended'>): void {
   const execution = state.execution(event.key, Execution);
   release(state, execution);
   const call = execution instanceof Call ? execution : undefined;
-  if (call?.undoes && event.error) state.uncompensated.push(call.undoes.key);
-  else if (call?.undoes) state.compensated = true;
+  if (call?.undoes) undoing.undoEnded(state, call, !event.error);
   if (call?.role === 'notice') return waits.noticeEnded(call);
   if (event.cancelled && call?.role === 'step') oweForStep(state, call, event, true);
   if (event.cancelled || call?.role === 'undo') report(state, execution, event, event.cancelled);

@@ -13,6 +13,9 @@ import { advancePipeline } from './pipeline.js';
 
 type Kind<Node extends PlanNode, Made> = new (key: string, node: Node, lane: Lane) => Made;
 
+/** These types of node get their results from outside the run. */
+const ASKING = new Set<PlanNode['type']>(['step', 'subflow', 'approval', 'wait_event']);
+
 /** Takes a lane's next token and starts its node. */
 export function begin<Node extends PlanNode, Made extends Execution<Node>>(
   state: RunState,
@@ -26,6 +29,7 @@ export function begin<Node extends PlanNode, Made extends Execution<Node>>(
   lane.frame.visits.set(node.id, execution.visit);
   state.starts.set(node.id, (state.starts.get(node.id) ?? 0) + 1);
   state.executions += 1;
+  state.afresh?.add(node.id);
   state.agenda.remove(lane);
   announce(state, execution);
   return execution;
@@ -99,6 +103,9 @@ export function report(state: RunState, execution: Execution, conclusion: Conclu
   const bytes = sizeOfOutput(execution) + (error?.message.length ?? 0);
   const result = new StepResult(execution.key, output, conclusion.outcome ?? null, error, bytes, execution.since);
   const status: ExecutionStatus = cancelled ? 'cancelled' : error ? 'failed' : 'succeeded';
+  if (state.start.retry_of !== undefined && !execution.reused && ASKING.has(execution.node.type))
+    state.afresh ??= new Set();
+  state.afresh?.add(execution.node.id);
   state.observer.ended?.(execution, status, result, conclusion);
   return result;
 }

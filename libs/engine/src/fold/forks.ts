@@ -1,6 +1,6 @@
 import type { EventOf } from '../events.js';
 import { Fork } from '../state/execution-kinds.js';
-import { Lane } from '../state/tree.js';
+import { Lane, lanesRound } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { begin, cancelLanes, closeLane, hold, openLane, release, report, show, touch } from './executions.js';
 
@@ -37,7 +37,7 @@ export function forkCancelling(state: RunState, { key, winner }: EventOf<'fork_c
   const first = winner === undefined ? undefined : state.lane(winner);
   if (first) {
     fork.arrived = 1;
-    fork.winner = first.id - fork.firstLane;
+    fork.winner = lanesRound(first).find((lane) => lane.fork === fork)!.id - fork.firstLane;
     fork.leftover = first.stack;
   }
   cancelLanes(state, fork.branches, first);

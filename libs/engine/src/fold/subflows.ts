@@ -36,7 +36,8 @@ export function childReported(state: RunState, fact: EventOf<'child_reported'>):
 export function childEnded(state: RunState, fact: EventOf<'child_ended'>): void {
   const subflow = chargeFor(state, fact);
   for (const key of fact.uncompensated ?? []) state.uncompensated.push(`${subflow.key}/${key}`);
-  subflow.leftStanding = fact.uncompensated !== undefined;
+  for (const key of fact.unsure ?? []) state.unsure.add(`${subflow.key}/${key}`);
+  subflow.leftStanding = (fact.uncompensated ?? fact.unsure) !== undefined;
   if (fact.compensated && subflow.mayCompensate) state.compensated = subflow.compensated = true;
   subflow.wasMade = fact.ending.status !== 'refused';
   if (fact.ending.status !== 'completed') return;

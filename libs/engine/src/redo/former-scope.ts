@@ -1,5 +1,5 @@
 import { ExpressionError, LazyMapping, Meter, type Scope } from '#libs/expression';
-import { getKey, isJsonObject, sameJson, type Json, type JsonObject } from '#libs/json';
+import { getKey, isJsonObject, sameJson, setKey, type Json, type JsonObject } from '#libs/json';
 import type { Identity } from '../events.js';
 import { RunScope } from '../scope.js';
 import type { Viewpoint } from '../state/tree.js';
@@ -32,6 +32,7 @@ export class FormerScope implements Scope {
     const value = this.#present.get(name);
     const { activation } = this.view;
     if (name === 'inputs') return { ...(value as JsonObject), ...this.identity.inputs };
+    if (name === 'vars') return this.#sharedVars(value as JsonObject);
     if (name === 'run') return new Overlay(value as LazyMapping, (key, present) => this.#ofRun(key, present));
     if (name === activation?.node.as) return this.#item(this.view);
     if (name === 'loop' && isJsonObject(value)) return this.#iteration(this.view, value);
@@ -48,8 +49,18 @@ export class FormerScope implements Scope {
     const { state, identity } = this;
     const known = texts.get(state) ?? new Map<string, FormerText>();
     texts.set(state, known);
-    if (!known.has(identity.id)) known.set(identity.id, new FormerText(state, identity));
-    return known.get(identity.id)!;
+    const name = nameOf(identity);
+    if (!known.has(name)) known.set(name, new FormerText(state, identity));
+    return known.get(name)!;
+  }
+
+  #sharedVars(present: JsonObject): JsonObject {
+    const vars = { ...present };
+    for (const [name, [old]] of Object.entries(this.identity.vars ?? {})) {
+      if (old === undefined) delete vars[name];
+      else setKey(vars, name, old);
+    }
+    return vars;
   }
 
   #ofStep(id: string, result: Found): Found {
@@ -82,7 +93,7 @@ export class FormerScope implements Scope {
     if (!items || node.items_expr === undefined) return items?.[index];
     const known = formerItems.get(items) ?? new Map<string, Json>();
     formerItems.set(items, known);
-    const { id } = this.identity;
+    const id = nameOf(this.identity);
     const sources = [{ id: node.id, source: node.items_expr, at: since }];
     if (!known.has(id))
       known.set(id, new FormerScope(this.state, lane.frame, this.identity).#former(['loops', node.id], items, sources));
@@ -118,6 +129,11 @@ export class FormerScope implements Scope {
     }
     return this.#text.at(path, value);
   }
+}
+
+/** An earlier run has two identities, of which one takes in the shared variables. */
+function nameOf({ id, vars, inputs }: Identity): string {
+  return [id, ...Object.keys(vars ?? {}), '', ...Object.keys(inputs ?? {})].join(' ');
 }
 
 /** Caches the replacements for each pair of runs, by the present run's state and the earlier run's id. */

@@ -1,14 +1,15 @@
-import type { Json } from '#libs/json';
+import type { Json, JsonObject } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
-import type { Identity, Moment, Redo } from '../events.js';
+import type { Identity, Moment, Redo, UndoCall, UndoParams } from '../events.js';
 import { Approval, Call, EventWait, Subflow, Wait } from '../state/execution-kinds.js';
 import type { Execution } from '../state/tree.js';
 import type { ExecutionStatus, RunState } from '../state/run-state.js';
 import type { StepResult } from '../state/step-result.js';
+import type { Trail } from './origins.js';
 import { askedOfHandler, askedOfWait } from './precedent.js';
 
 /** What is kept of an earlier run once it has been read. */
-export type Source = Pick<RunState, 'start' | 'program'> & { identity: Identity };
+export type Source = Pick<RunState, 'start' | 'program'> & { identity: Identity; vars: JsonObject };
 
 /** The latest execution at one place. */
 export interface Past {
@@ -29,6 +30,12 @@ export interface Past {
   idempotencyKey?: string;
   unsure?: true;
   checkpoint?: Json;
+  /** A success gave its compensation these parameters. */
+  undo?: UndoParams;
+  /** This compensation of the step ended unsure. */
+  undoFirst?: UndoCall;
+  /** The last run that came here had this `trail` then. */
+  trail?: Trail;
   /** A subflow's child is to be redone in this way. */
   redo?: Redo;
 }
@@ -69,6 +76,7 @@ export function pastOf(
   if (execution instanceof Call) {
     past.idempotencyKey = execution.idempotencyKey ?? state.idempotencyKey(execution);
     if (execution.unsure || execution.mustFinish) past.unsure = true;
+    past.undoFirst = execution.undoFirst;
     if (!past.result) past.checkpoint = execution.checkpoint;
   }
   return past;

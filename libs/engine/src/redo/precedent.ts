@@ -1,18 +1,20 @@
 import type { Json } from '#libs/json';
 import type { PlanNode } from '#libs/flow';
-import type { Identity, Params, Redo } from '../events.js';
+import type { Identity, Params, Redo, UndoCall, UndoParams } from '../events.js';
 import type { Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { timeOf } from '../views/time.js';
 
 /** What an execution in a redone run takes from the one at the same place before. */
 export interface Precedent {
-  reuse?: { outcome: string; output: Json; made_by?: Identity; child?: string };
+  reuse?: { outcome: string; output: Json; made_by?: Identity; child?: string; undo?: UndoParams };
   idempotency_key?: string;
   /** A call under that key may have taken effect. */
   unsure?: true;
   /** Such a call saved this last. */
   checkpoint?: Json;
+  /** This compensation ended unsure, and must succeed before the step is called as new. */
+  undo_first?: UndoCall;
   /** A subflow that is not reused whole redoes its child in this way. */
   redo?: Redo;
 }
@@ -41,6 +43,6 @@ export function askedOfWait(until: number | undefined): Json {
 }
 
 /** Picks the fields of an event that say what it redoes. */
-export function redoOf({ retry_of, from, from_run, keep, undone, alike }: Redo): Redo {
-  return { retry_of, from, from_run, keep, undone, alike };
+export function redoOf({ retry_of, from, from_run, keep, undone, alike, by_vars }: Redo): Redo {
+  return { retry_of, from, from_run, keep, undone, alike, by_vars };
 }

@@ -1,9 +1,11 @@
 import type { Redo } from '../events.js';
+import { specOf } from '../state/compensations.js';
 import { Call, Subflow } from '../state/execution-kinds.js';
 import type { Execution } from '../state/tree.js';
 import { placeIn, placeOf } from '../state/place.js';
 import type { RunState } from '../state/run-state.js';
 import { Matcher } from './matcher.js';
+import { trailOf } from './origins.js';
 import { isAnswer, mayHoldAnswers, pastOf, splitKey, type Past, type Source } from './past.js';
 import type { Recall } from './precedent.js';
 import { momentOf } from './run-times.js';
@@ -41,7 +43,7 @@ export class Precedents {
   async read(state: RunState, fold: () => Promise<unknown>): Promise<boolean> {
     const index = this.#sources.length;
     const redo = this.line[index]!;
-    const source: Source = { start: state.start, program: state.program, identity: state.identity };
+    const source: Source = { start: state.start, program: state.program, identity: state.identity, vars: {} };
     const tracker = new UndoTracker(state);
     this.#sources.push(source);
     this.#watch(state, source, tracker, this.line.slice(index));
@@ -50,6 +52,7 @@ export class Precedents {
     this.latest = state;
     // A run that passed gates began later than it was started.
     source.identity = state.identity;
+    source.vars = state.begun.vars;
     for (const cut of this.#cuts.values()) cut.until = Math.min(cut.until, this.#order);
     tracker.finish(redo.undone);
     this.#keep(redo.keep ?? []);
@@ -79,7 +82,7 @@ export class Precedents {
 
   #watch(state: RunState, source: Source, tracker: UndoTracker, later: readonly Redo[]): void {
     const since = this.#order;
-    const starts = new Map<Execution, Pick<Past, 'order' | 'moment'>>();
+    const starts = new Map<Execution, Pick<Past, 'order' | 'moment' | 'trail'>>();
     const cutting = later.filter(({ from }) => from);
     state.observer = {
       started: (execution) => {
@@ -89,12 +92,18 @@ export class Precedents {
           if (cut ? cut.place !== placeOf(execution) : !isNamedBy(redo, state, execution)) continue;
           this.#cuts.set(redo, { ...cut, place: placeOf(execution), order: this.#order, since, until: Infinity });
         }
-        starts.set(execution, { order: this.#order++, moment: momentOf(state, execution.lane.frame) });
+        starts.set(execution, {
+          order: this.#order++,
+          moment: momentOf(state, execution.lane.frame),
+          trail: trailOf(state, execution.node),
+        });
       },
-      ended: (execution, status, result) => {
+      ended: (execution, status, result, { undo }) => {
         const { frame } = execution.lane;
         if (execution instanceof Call && execution.undoes) {
-          if (status === 'succeeded') tracker.undid(frame, execution.undoes.key);
+          const { key, spec, call, idempotency_key } = execution.undoes;
+          if (status === 'succeeded') tracker.undid(frame, key);
+          else if (execution.unsure) tracker.undid(frame, key, { spec: specOf(spec), call, idempotency_key });
           return;
         }
         const start = starts.get(execution)!;
@@ -103,7 +112,9 @@ export class Precedents {
         const made = execution.reused ? undefined : pastOf(state, source, execution, start, status, result);
         const past = (made || execution.reused) && this.#record(execution, made, order, result.outcome);
         if (!past) return;
-        tracker.ended(past, frame, this.#order);
+        past.trail = start.trail;
+        if (past === made && past.result && undo && 'params' in undo) past.undo = undo;
+        tracker.ended(past, execution.lane, this.#order);
         if (execution instanceof Subflow && execution.compensated) tracker.compensated(frame, order);
         for (const cut of this.#cuts.values()) if (cut.order === order) cut.child ??= past.redo?.retry_of;
       },
@@ -146,7 +157,8 @@ export class Precedents {
       const { order } = past;
       // What an earlier run did, and the latest to come to that place never reached, lies further on.
       if (cut && (order >= cut.until || (order >= cut.since && order < cut.order))) continue;
-      if (past.status !== 'unfinished') past.status = 'void';
+      if (past.status !== 'unfinished' || past.undoFirst) past.status = 'void';
+      past.undoFirst = undefined;
       const below = place === cut?.place ? splitKey(redo.from!)[1] : undefined;
       if (past.redo) Object.assign(past.redo, { from: below ?? null, from_run: below && cut!.child });
     }

@@ -1,5 +1,6 @@
-import type { Redo } from '../events.js';
-import type { Frame } from '../state/tree.js';
+import type { Redo, UndoCall } from '../events.js';
+import { lanesRound, type Frame, type Lane } from '../state/tree.js';
+import { Fork } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
 import { isAnswer, mayHoldAnswers, splitKey, type Past } from './past.js';
 
@@ -8,24 +9,25 @@ export class UndoTracker {
   /** The steps and subflows that may be undone, by key. */
   readonly #undoable = new Map<string, Past>();
   /** The answers, and the subflows that may hold some. `ended` is on the scale of a past's `order`. */
-  readonly #answers: { past: Past; frame: Frame; ended: number }[] = [];
+  readonly #answers: { past: Past; lane: Lane; ended: number }[] = [];
   /** When the latest step that was compensated within each frame had started. */
   readonly #latest = new WeakMap<Frame, number>();
 
   constructor(private readonly state: RunState) {}
 
-  ended(past: Past, frame: Frame, ended: number): void {
+  ended(past: Past, lane: Lane, ended: number): void {
     const { node } = past;
     if (node.type === 'subflow' || (node.type === 'step' && node.compensate)) this.#undoable.set(past.key, past);
-    if (isAnswer(past) || mayHoldAnswers(past)) this.#answers.push({ past, frame, ended });
+    if (isAnswer(past) || mayHoldAnswers(past)) this.#answers.push({ past, lane, ended });
   }
 
-  /** A frame has undone the step with this key. */
-  undid(frame: Frame, key: string): void {
+  /** A frame has undone the step with this key, or may have, if it gives the compensation as `unsure`. */
+  undid(frame: Frame, key: string, unsure?: UndoCall): void {
     const [own, below] = splitKey(key);
     const past = this.#undoable.get(own);
     if (!past) return;
-    if (below === undefined) past.status = 'void';
+    if (below === undefined) Object.assign(past, { status: 'void', undoFirst: unsure });
+    else if (unsure) (undoneOf(past).unsure ??= {})[below] = unsure;
     else undoneOf(past).steps.push(below);
     this.compensated(frame, past.order);
   }
@@ -39,13 +41,15 @@ export class UndoTracker {
   finish(above: Redo['undone']): void {
     const { root, isUndone } = this.state;
     for (const key of above?.steps ?? []) this.undid(root, key);
+    for (const [key, undo] of Object.entries(above?.unsure ?? {})) this.undid(root, key, undo);
     if (above?.later) this.compensated(root, Infinity);
     const wasUndone = (frame: Frame): boolean =>
       frame === root ? isUndone || above !== undefined : frame.lane.error !== undefined && !frame.lane.cancelled;
 
-    for (const { past, frame, ended } of this.#answers) {
+    for (const { past, lane, ended } of this.#answers) {
+      const lost = lanesRound(lane).some(({ id, fork }) => fork instanceof Fork && fork.isLoser(id));
       const latest = Math.max(
-        ...this.#outwardsFrom(frame).map((at) => (wasUndone(at) ? (this.#latest.get(at) ?? -1) : -1)),
+        ...this.#outwardsFrom(lane.frame).map((at) => (lost || wasUndone(at) ? (this.#latest.get(at) ?? -1) : -1)),
       );
       if (isAnswer(past)) {
         if (latest >= ended && past.status === 'succeeded') past.status = 'withdrawn';

@@ -78,6 +78,7 @@ export const VALUES = new Set([
   'params',
   'late',
   'checkpoint',
+  'undoFirst',
   'output',
   'passed',
   'value',

@@ -1,6 +1,6 @@
 import TinyQueue from 'tinyqueue';
 import type { StepNode, SubflowNode } from '#libs/flow';
-import type { UndoAction } from '../events.js';
+import type { CallSpec, UndoAction } from '../events.js';
 
 /** A step that took effect or may have, or a child that completed. */
 export type Undo = UndoAction & {
@@ -18,6 +18,11 @@ export type Undo = UndoAction & {
 
 export type StepUndo = Extract<Undo, { spec: unknown }>;
 export type ChildUndo = Extract<Undo, { child: string }>;
+
+/** Leaves out the templates that a plan's own compensation has besides. */
+export function specOf({ handler, timeout_seconds, retry }: CallSpec): CallSpec {
+  return { handler, timeout_seconds, retry };
+}
 
 /** The latest compensation comes first. Iterations hand theirs over as they end, which is not their steps' order. */
 export class Undos<Kind extends Undo = Undo> extends TinyQueue<Kind> {

@@ -1,10 +1,18 @@
 import type { Json, JsonObject } from '#libs/json';
 import type { ApprovalNode, ForkNode, StepNode, SubflowNode, WaitEventNode, WaitNode } from '#libs/flow';
 import type { LateParams } from '../attempt.js';
-import type { CallSpec, EventOf, Failure, WaitingEntry } from '../events.js';
+import type { CallSpec, EventOf, Failure, UndoCall, WaitingEntry } from '../events.js';
 import type { ChildUndo, StepUndo } from './compensations.js';
 import type { StepResult } from './step-result.js';
-import { Execution, type Arrivals, type EnclosingFork, type Lane, type Tokens, type Viewpoint } from './tree.js';
+import {
+  Execution,
+  type Arrivals,
+  type EnclosingFork,
+  type Frame,
+  type Lane,
+  type Tokens,
+  type Viewpoint,
+} from './tree.js';
 
 /** An attempt is given up once it has been the only suspect in flight at this many unclean exits. */
 export const INTERRUPTIONS_ALONE_MAX = 3;
@@ -37,6 +45,10 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   /** The call keeps what it saw at its start, if its compensation will need that. */
   saw: Viewpoint | undefined = undefined;
   undoes: StepUndo | undefined = undefined;
+  /** The step may not be called until this compensation from an earlier run has succeeded. */
+  undoFirst: UndoCall | undefined = undefined;
+  /** Such a compensation holds up the lane in place of this step. */
+  precedes: Call | undefined = undefined;
   /** A monitor keeps its latest good sample here. */
   sample: StepResult | undefined = undefined;
 
@@ -50,7 +62,7 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   }
 
   override get needsTurn(): boolean {
-    return this.cancelled || this.lane.lost;
+    return this.cancelled || (this.lane.lost && this.role !== 'undo');
   }
 
   override get busy(): boolean {
@@ -139,7 +151,21 @@ export class Fork extends Execution<ForkNode> implements EnclosingFork, Arrivals
   cancelling = false;
   /** What the first branch to arrive at a join of any had still to run. */
   leftover: Tokens[] = [];
+  /** In a race, each branch's lane has here the keys that it has left to undo. */
+  readonly owing = new Map<number, string[]>();
+  /** These frames undo what was in flight when the race was won. */
+  readonly stragglers: Frame[] = [];
   monitors: Execution[] | undefined = undefined;
+
+  /** Whether another branch than the one with this lane has won the race. */
+  isLoser(lane: number): boolean {
+    return typeof this.winner === 'number' && lane !== this.firstLane + this.winner;
+  }
+
+  /** Gives the keys that the branches which lost the race have left to undo. */
+  get owedByLosers(): Set<string> {
+    return new Set([...this.owing].flatMap(([lane, keys]) => (this.isLoser(lane) ? keys : [])));
+  }
 
   override get needsTurn(): boolean {
     return this.branches.size === 0;

@@ -104,6 +104,10 @@ export class RunState {
   undosOwed = 0;
   compensated = false;
   readonly uncompensated: string[] = [];
+  /** These steps with `compensate` ended unsure, here or in a completed child, and have not been undone. */
+  readonly unsure = new Set<string>();
+  /** From the first result that a retry did not reuse, this lists the nodes that have begun or ended. */
+  afresh: Set<string> | undefined = undefined;
   readonly pipeline: PipelineState | undefined;
   /** The run's results are masked for these secrets, which are listed by name. */
   secrets: Map<string, SecretUse> | undefined = undefined;
@@ -181,6 +185,12 @@ export class RunState {
     return this.stop !== undefined && (this.stop.status !== 'halted' || this.stop.reason === 'max_ms');
   }
 
+  /** Lists the steps that may be in effect although the run does not count them as done. */
+  get leftStanding(): string[] {
+    if (this.over?.ending.status !== 'completed' || this.unsure.size === 0) return this.uncompensated;
+    return [...new Set([...this.uncompensated, ...this.unsure])];
+  }
+
   get identity(): Identity {
     const { id, scheduled_at, at } = this.start;
     // A run that no schedule started was due when it was asked for.
@@ -211,7 +221,8 @@ export class RunState {
 
   /** Gives the key that follows from an execution's place. It outlasts attempts, restarts and a restored backup. */
   idempotencyKey(execution: Execution): string {
-    const { seed, keyed_by_order } = this.start;
+    const { keyed_by_order } = this.start;
+    const seed = this.start.key_seed ?? this.start.seed;
     if (keyed_by_order) return `${seed}:${execution.key}`;
     // A service that honours keys would answer every sample with the first. A monitor's attempts are its samples.
     if (execution instanceof Call && execution.role === 'monitor')

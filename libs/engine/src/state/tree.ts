@@ -52,8 +52,8 @@ export class Frame implements Viewpoint {
   /** Once the frame has begun to compensate, cancelling leaves it to finish. */
   compensating = false;
   monitors: Execution[] | undefined = undefined;
-  /** The lane that lost a race, if this frame only undoes that lane's last execution. */
-  detachedFrom: number | undefined = undefined;
+  /** A frame that only undoes what lost a race came from `lane`. It waits for so many frames `ahead`, and those `behind` wait for it. */
+  detached: { lane: number; ahead: number; behind: Frame[] } | undefined = undefined;
 
   constructor(
     laneId: number,
@@ -179,4 +179,11 @@ export function branchOf(lane: Lane, join?: string): (Lane & { fork: EnclosingFo
     if (join ? at.fork.node.join === join : at.fork.node.join !== null) return at as Lane & { fork: EnclosingFork };
   }
   return undefined;
+}
+
+/** Lists a lane and the lanes that it runs within, through forks and loops. */
+export function lanesRound(lane: Lane): Lane[] {
+  const lanes: Lane[] = [];
+  for (let at: Lane | undefined = lane; at; at = at.fork?.lane ?? at.frame.activation?.lane) lanes.push(at);
+  return lanes;
 }

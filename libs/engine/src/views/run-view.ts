@@ -78,7 +78,7 @@ export function viewOf(state: RunState, waitingMax = Infinity): RunView {
     halted_at: halted ? state.lastStep : null,
     usage: { node_executions: state.executions, credits: state.credits, ...(pipeline && { billed: pipeline.billed }) },
     waiting: waitingOf(state, waitingMax),
-    uncompensated: state.uncompensated,
+    uncompensated: state.leftStanding,
     retry_of: start.retry_of ?? null,
     retried_by: null,
     waits_again: start.waits_again ?? [],

@@ -1,4 +1,5 @@
 import type { EventOf } from '../events.js';
+import { specOf } from '../state/compensations.js';
 import type { RunState } from '../state/run-state.js';
 
 /** What a completed child hands to the frame that undoes it. */
@@ -6,8 +7,7 @@ export function undosOf({ root }: RunState): Pick<EventOf<'undos_read'>, 'undos'
   const undos = (root.compensations?.undos ?? []).map((undo) => {
     if ('child' in undo) return { key: undo.key, child: undo.child };
     const { key, call, idempotency_key } = undo;
-    const { handler, timeout_seconds, retry } = undo.spec;
-    return { key, call, idempotency_key, spec: { handler, timeout_seconds, retry } };
+    return { key, call, idempotency_key, spec: specOf(undo.spec) };
   });
   return { undos, unsure: root.compensations?.unsure ?? [] };
 }

@@ -134,7 +134,7 @@ export class Steps {
     if (!atStart) return evaluateAt(state, execution.lane.frame, expression);
     const earlier = await this.reader.load(this.runId, view.started_revision - 1);
     // A step that outlived a race has moved to a lane that did not exist at its start.
-    const id = earlier.lanes.has(execution.lane.id) ? execution.lane.id : execution.lane.frame.detachedFrom!;
+    const id = earlier.lanes.has(execution.lane.id) ? execution.lane.id : execution.lane.frame.detached!.lane;
     return evaluateAt(earlier, earlier.lane(id).frame, expression);
   }
 
@@ -194,7 +194,10 @@ function isOver(state: RunState, { within, index }: StepFilter): boolean {
   return index === undefined ? hasEnded(state, within) : hasIterationEnded(state, within, index);
 }
 
-function isInPlace({ node: { id, added_for }, lane: { frame } }: Execution, { node, within, index }: StepFilter): boolean {
+function isInPlace(
+  { node: { id, added_for }, lane: { frame } }: Execution,
+  { node, within, index }: StepFilter,
+): boolean {
   if (node !== undefined && (added_for ?? id) !== node) return false;
   return within === undefined || (frame.activation?.key === within && (index === undefined || frame.index === index));
 }

@@ -14,7 +14,10 @@ import { checkRunId, newRunId } from '../run-id.js';
 import type { Streams } from '../streams/organisation-store.js';
 import { demandSameInputs, inputsFor, sharingInputs } from './run-inputs.js';
 
-export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | 'scheduled_at' | 'breakpoints'> {
+export interface StartOptions extends Pick<
+  RunStarted,
+  'version' | 'request' | 'scheduled_at' | 'breakpoints' | 'key_seed'
+> {
   id?: string;
   /** Leaving these out gives a new run no inputs, and fits whatever inputs an existing run has. */
   inputs?: unknown;
@@ -22,6 +25,11 @@ export interface StartOptions extends Pick<RunStarted, 'version' | 'request' | '
   alwaysQueue?: boolean;
   /** Called with the run that has the id already, before that run is carried on. It may refuse. */
   checkExisting?: (start: RunStarted) => void;
+}
+
+export interface OnceOptions extends Omit<StartOptions, 'id'> {
+  /** The run does the work that was started under these keys again, and gives its steps the same idempotency keys. */
+  repeats?: string[];
 }
 
 /** A new run as its caller asks for it. Without an id it gets one. */
@@ -61,14 +69,22 @@ export class Launcher {
     return run;
   }
 
-  async startOnce(key: string, flow: () => PlanBundle, options: Omit<StartOptions, 'id'>): Promise<HostedRun> {
+  async startOnce(key: string, flow: () => PlanBundle, { repeats = [], ...options }: OnceOptions): Promise<HostedRun> {
+    for (const earlier of repeats) {
+      const start = await this.options.reader.startOf(await this.#idFor(earlier));
+      if (start) options.key_seed = start.key_seed ?? start.seed;
+    }
+    return this.start(flow, { ...options, id: await this.#idFor(key) });
+  }
+
+  async #idFor(key: string): Promise<string> {
     const { reader } = this.options;
     // A run that a gate turned away keeps its id, so the next try takes the next id.
     for (let tries = 0; ; tries++) {
       const id = keyedId(key, tries);
       const isRefused =
         (await reader.startOf(id))?.gates && (await reader.chains.atGates(id)).stop?.status === 'refused';
-      if (!isRefused) return this.start(flow, { ...options, id });
+      if (!isRefused) return id;
     }
   }
 

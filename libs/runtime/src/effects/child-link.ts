@@ -183,8 +183,16 @@ export class ChildLink implements Link<ChildEffect> {
   }
 }
 
-function leftBy({ uncompensated, compensated }: RunState): { uncompensated?: string[]; compensated?: true } {
-  return { ...(uncompensated.length > 0 && { uncompensated }), ...(compensated && { compensated }) };
+function leftBy({ uncompensated, unsure, compensated, ending }: RunState): {
+  uncompensated?: string[];
+  unsure?: string[];
+  compensated?: true;
+} {
+  return {
+    ...(uncompensated.length > 0 && { uncompensated }),
+    ...(unsure.size > 0 && ending?.status === 'completed' && { unsure: [...unsure] }),
+    ...(compensated && { compensated }),
+  };
 }
 
 /** Gives the command that would make the child as its parent wants it. */

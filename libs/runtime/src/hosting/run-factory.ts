@@ -101,6 +101,9 @@ export class RunFactory {
       return host.open(id, passive);
     }
     const { bundle, id: parentId, parent: above, metered } = parent.start;
+    // A child that is made again after a restore from backup gets the same idempotency keys.
+    const keySeed = digest(idempotencyKey);
+    const repeats = parent.start.key_seed !== undefined;
     const child = {
       id,
       bundle,
@@ -108,6 +111,7 @@ export class RunFactory {
       inputs,
       ...(await reader.chains.descentOf(parent.start, started)),
       metered,
+      key_seed: repeats ? keySeed : undefined,
       secrets: secretsReadOf(parent),
       parent: { id: parentId, key, depth: (above?.depth ?? 0) + 1 },
     };
@@ -115,8 +119,7 @@ export class RunFactory {
       recall: await reader.recallFor(child),
       cancel,
       passive,
-      // A child that is made again after a restore from backup gets the same idempotency keys.
-      seed: digest(idempotencyKey),
+      seed: repeats ? digest(parent.start.seed + keySeed) : keySeed,
     });
   };
 
