@@ -62,4 +62,14 @@ function bundle(folder, entry) {
   };
 }
 
-export default defineConfig([bundle('apps/cli', 'main'), ...LIBRARIES.map((name) => bundle(`libs/${name}`, 'index'))]);
+/** A thread loads its program alone, so that is one file with none of the rest of its library. */
+function thread(folder, entry) {
+  const { output, ...options } = bundle(folder, entry);
+  return { ...options, output: { ...output, entryFileNames: '[name].chunk.js' } };
+}
+
+export default defineConfig([
+  bundle('apps/cli', 'main'),
+  ...LIBRARIES.map((name) => bundle(`libs/${name}`, 'index')),
+  thread('libs/event-store', 'sqlite/committer'),
+]);

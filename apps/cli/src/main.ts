@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { tuneHeap } from './heap.js';
 import type { Io, StopSignal, Stream } from './io.js';
 import { runCli } from './run-cli.js';
 
@@ -51,9 +52,7 @@ const io: Io = {
     process.once('beforeExit', () => stop('it awaits a promise that nothing can settle'));
   },
 
-  // All the steps in flight wait for one commit, so V8 takes what they allocate for long-lived and puts it straight in the
-  // old heap. Once dead, it keeps whole runs alive there, which costs a sixth of the throughput.
-  tuneHeap: () => process.getBuiltinModule('node:v8').setFlagsFromString('--no-allocation-site-pretenuring'),
+  tuneHeap,
 };
 
 // The exit is explicit, since a handler may have left a timer or a socket behind. All output has been written by then.

@@ -103,10 +103,11 @@ export class Copier {
     const { length } = list;
     this.count(length, 0);
     const copy: Json[] = [];
-    for (let index = 0; index < length; index++) {
-      this.path.push(index);
-      copy.push(this.required(this.part(list[index])));
-      this.path.pop();
+    try {
+      while (copy.length < length) copy.push(this.required(this.part(list[copy.length])));
+    } catch (error) {
+      this.path.unshift(copy.length);
+      throw error;
     }
     return copy;
   }
@@ -117,13 +118,18 @@ export class Copier {
       if (type !== 'Object') throw new NotJson('object', type);
     }
     const copy: JsonObject = {};
-    for (const key of Object.keys(mapping)) {
-      this.path.push(key);
-      const item = this.part((mapping as Record<string, unknown>)[key]);
-      // A key that is left out counts as a value too, which bounds the time that a copy can take.
-      this.count(1, item === undefined ? 0 : key.length);
-      this.path.pop();
-      if (item !== undefined) setKey(copy, key, item);
+    // This loop allocates no list of keys, and V8 reads each value by its place.
+    for (const key in mapping) {
+      if (!Object.prototype.hasOwnProperty.call(mapping, key)) continue;
+      try {
+        const item = this.part((mapping as Record<string, unknown>)[key]);
+        // A key that is left out counts as a value too, which bounds the time that a copy can take.
+        this.count(1, item === undefined ? 0 : key.length);
+        if (item !== undefined) setKey(copy, key, item);
+      } catch (error) {
+        this.path.unshift(key);
+        throw error;
+      }
     }
     return copy;
   }

@@ -9,7 +9,7 @@ const UTF8 = new TextEncoder();
 /** Text is encoded into this buffer only to count its bytes. */
 const SCRATCH = new Uint8Array(64 * 1024);
 
-const remembered = new WeakMap<object, { size: number; depth: number }>();
+const remembered = new WeakMap<object, { size: number; depth: number; largestPart: number }>();
 
 /**
  * A variable may still change these containers in place. The engine measures every value that it keeps, and measuring
@@ -19,6 +19,8 @@ export const growing = new WeakSet<object>();
 
 /** `walk` leaves the depth of its last value here. */
 let depth = 0;
+/** `walk` counts here the big integers that it meets, and the remembered values that hold one. */
+let bigIntegers = 0;
 
 /** Estimates a value's length as JSON, in constant time for a large value seen before. Too deep a value is infinite. */
 export function measure(value: Json): number {
@@ -26,34 +28,51 @@ export function measure(value: Json): number {
   return depth > DEPTH_MAX ? Infinity : size;
 }
 
+/** Gives the size of a large container that has been measured, unless it holds a big integer or a part over `partMax`. */
+export function sizeIfFlat(value: object, partMax: number): number | undefined {
+  const known = remembered.get(value);
+  return known && known.largestPart <= partMax ? known.size : undefined;
+}
+
 function walk(value: Json, level: number): number {
   depth = 0;
   if (typeof value === 'string') return value.length + 2;
   if (typeof value !== 'object' || value === null) return 4;
-  if (value instanceof BigInteger) return value.digits.length + 2;
+  if (value instanceof BigInteger) {
+    bigIntegers += 1;
+    return value.digits.length + 2;
+  }
   if (level > DEPTH_MAX) return Infinity;
   const known = remembered.get(value);
   if (known) {
     depth = known.depth;
+    if (known.largestPart === Infinity) bigIntegers += 1;
     return known.size;
   }
 
   growing.delete(value);
   let size = 2;
   let deepest = 0;
+  let largestPart = 0;
+  const bigBefore = bigIntegers;
   if (Array.isArray(value)) {
     for (const item of value) {
-      size += walk(item, level + 1) + 1;
+      const part = walk(item, level + 1);
+      size += part + 1;
+      if (part > largestPart) largestPart = part;
       if (depth > deepest) deepest = depth;
     }
   } else {
     for (const key in value) {
-      size += walk(value[key]!, level + 1) + key.length + 4;
+      const part = walk(value[key]!, level + 1);
+      size += part + key.length + 4;
+      if (part > largestPart) largestPart = part;
       if (depth > deepest) deepest = depth;
     }
   }
   depth = deepest + 1;
-  if (size >= REMEMBER_FROM && size < Infinity) remembered.set(value, { size, depth });
+  if (bigIntegers > bigBefore) largestPart = Infinity;
+  if (size >= REMEMBER_FROM && size < Infinity) remembered.set(value, { size, depth, largestPart });
   return size;
 }
 

@@ -4,6 +4,9 @@ import { sharedCalls, type Feed } from '#libs/history';
 import { PROJECTING_THREAD } from '../package.js';
 import type { Reply } from './projecting-thread.js';
 
+/** The default is eight times this, and projects no faster. */
+const YOUNG_MIB = 6;
+
 /** Projects a folder's events in a thread of its own, since reading them all again would take a tenth of the runs' time. */
 export class ThreadedFeed implements Feed {
   readonly catchUp = sharedCalls(() => this.#ask());
@@ -30,7 +33,10 @@ export class ThreadedFeed implements Feed {
   /** A thread that dies is replaced at the next call. */
   #start(): Worker {
     let cause = 'it was stopped';
-    return new Worker(PROJECTING_THREAD, { workerData: this.folder })
+    return new Worker(PROJECTING_THREAD, {
+      workerData: this.folder,
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MIB },
+    })
       .on('message', (reply: Reply) => this.#answer(reply))
       .on('error', (error) => (cause = error.message))
       .on('exit', () => {

@@ -3,6 +3,7 @@ import { isBusy } from './errors.js';
 import { newerFormat, unusable } from '../store-errors.js';
 
 export const EVENTS_FILE = 'events.db';
+export const IN_MEMORY = ':memory:';
 /** Format 1 has the same tables, but its large values are all text, and none has another as its base. */
 const FORMAT = 2;
 /** The id is "Eddy" in ASCII. */

@@ -69,7 +69,7 @@ export class Removals {
     const head = this.tables.head(stream);
     if (!head || head.revision <= upto) return;
     this.hide([stream]);
-    const to = this.tables.addStream(stream).streamId;
+    const to = this.tables.addStream(stream);
     for (const move of this.sql.moves) move.run({ from: head.streamId, to, upto });
   }
 

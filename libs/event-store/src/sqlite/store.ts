@@ -1,15 +1,16 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
+import { setImmediate as turn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import { makeDataFolder } from '../data-folder.js';
 import type { Append, Batch, EventStore, PositionedBatch, ReadAllOptions, StoredEvent } from '../event-store.js';
 import { ALWAYS_INLINE, StoreError } from '../event-store.js';
 import { LargeValues } from '../values/large-values.js';
 import { parsePosition } from '../positions.js';
+import { Commits } from './commits.js';
 import { eraseUnusedSpace } from './erase.js';
-import { codeOf, isBusy, toStoreError } from './errors.js';
-import { BUSY_MS, demandSuitableDriver, EVENTS_FILE, openDatabase } from './file.js';
+import { codeOf, toStoreError } from './errors.js';
+import { BUSY_MS, demandSuitableDriver, EVENTS_FILE, IN_MEMORY, openDatabase } from './file.js';
 import { Removals } from './removals.js';
 import { inSteps, whenFree } from './steps.js';
 import { Sweep } from './sweep.js';
@@ -17,10 +18,8 @@ import { Tables } from './tables.js';
 import { Writer, type Change } from './writer.js';
 import { unusable } from '../store-errors.js';
 import type { StoredValue } from '../stored-value.js';
-import { WriteQueue } from '../write-queue.js';
 
 const WATCH_MS = 25;
-const IN_MEMORY = ':memory:';
 
 /** Opens the store in a folder. Both are made by the first append, so that only looking leaves nothing behind. */
 export function openSqliteStore(folder: string): EventStore {
@@ -57,12 +56,6 @@ interface Connection {
   removals: Removals;
 }
 
-interface Queued {
-  change: Change;
-  resolve: () => void;
-  reject: (error: Error) => void;
-}
-
 /** @internal Its declaration would need the types of better-sqlite3, which users do not have. */
 export class SqliteStore implements EventStore {
   /** A record is held by several events, as a result and then as a parameter, so even a small one is worth a row of its own. */
@@ -70,11 +63,7 @@ export class SqliteStore implements EventStore {
   private readonly watches = new Set<Set<string>>();
   private readonly timers = new Set<NodeJS.Timeout>();
   private connection: Connection | undefined;
-  private readonly queue = new WriteQueue<Queued>({
-    gather: () => new Promise((resolve) => setImmediate(resolve)),
-    write: (queued) => this.commit(queued),
-  });
-  private busySince: number | undefined;
+  private readonly commits: Commits;
   private closed = false;
 
   constructor(
@@ -82,6 +71,7 @@ export class SqliteStore implements EventStore {
     /** Gives nothing while there is no database. */
     private readonly open: (create: boolean) => Database | undefined,
   ) {
+    this.commits = new Commits(path, () => this.connect(true)!.writer);
     demandSuitableDriver(path);
     this.use(() => undefined);
   }
@@ -124,7 +114,7 @@ export class SqliteStore implements EventStore {
   }
 
   async head(): Promise<string> {
-    return String((await this.whenFree(({ tables }) => tables.lastBatch())) ?? '');
+    return String((await whenFree(() => this.use(({ tables }) => tables.lastBatch()), BUSY_MS, 1)) ?? '');
   }
 
   idAt(position: string): string | undefined {
@@ -164,7 +154,7 @@ export class SqliteStore implements EventStore {
     });
     await this.repeat(({ removals }) => removals.shrink());
     await this.whenFree(({ removals }) => removals.rewriteIfSmall());
-    if (this.path !== IN_MEMORY) await eraseUnusedSpace(this.path);
+    if (this.path !== IN_MEMORY) await this.commits.alone(() => eraseUnusedSpace(this.path));
     return sweep.removed;
   }
 
@@ -200,27 +190,13 @@ export class SqliteStore implements EventStore {
   async close(): Promise<void> {
     this.closed = true;
     for (const timer of this.timers) clearInterval(timer);
-    await this.queue.drained();
+    await this.commits.close();
     this.connection?.tables.close();
   }
 
   private enqueue(change: Change): Promise<void> {
     if (this.closed) return Promise.reject(unusable(this.path, 'it is closed'));
-    return new Promise((resolve, reject) => this.queue.push({ change, resolve, reject }));
-  }
-
-  /** While another process holds the database, the changes stay in the queue. */
-  private commit(queued: Queued[]): Promise<void> | undefined {
-    let refusals: (Error | undefined)[];
-    try {
-      refusals = this.connect(true)!.writer.commit(queued.map(({ change }) => change));
-    } catch (error) {
-      if (isBusy(error) && performance.now() - (this.busySince ??= performance.now()) < BUSY_MS) return sleep(1);
-      refusals = new Array<Error>(queued.length).fill(toStoreError(error, this.path));
-    }
-    this.busySince = undefined;
-    queued.splice(0).forEach(({ resolve, reject }, index) => (refusals[index] ? reject(refusals[index]) : resolve()));
-    return undefined;
+    return this.commits.add(change);
   }
 
   private deleteHidden(): Promise<void> {
@@ -246,11 +222,11 @@ export class SqliteStore implements EventStore {
 
   /** It comes between steps, which would otherwise pile up in the log while another process reads. */
   private emptyLog(): Promise<void> {
-    return whenFree(() => this.use(({ removals }) => removals.emptyLog()));
+    return this.commits.alone(() => whenFree(() => this.use(({ removals }) => removals.emptyLog())));
   }
 
   private whenFree<T>(work: (connection: Connection) => T): Promise<T | undefined> {
-    return whenFree(() => this.use(work), BUSY_MS, 1);
+    return this.commits.alone(() => whenFree(() => this.use(work), BUSY_MS, 1));
   }
 
   /** Gives nothing for an append that was removed, and its values swept, after its page was read. */

@@ -24,6 +24,15 @@ const ROW = 'appends.position, after, appends.revision, version, appends.id, eve
 /** One append. `revision` is that of its last event. */
 export type Row = [position: number, after: number, revision: number, version: number, id: string, events: string];
 
+/** What one commit adds, after the position `after`. */
+export interface Rows {
+  after: number;
+  streams: [id: number, name: string][];
+  values: [id: string, value: StoredValue][];
+  appends: [streamId: number, ...Row][];
+  trims: [stream: string, upto: number][];
+}
+
 export interface Page<R> {
   rows: R[];
   /** Whether it was cut short, so that more may follow. */
@@ -59,7 +68,8 @@ export class Tables {
         WHERE position = ? AND NOT ${IS_DELETED}`),
       removalAfter: value(`SELECT 1 FROM appends WHERE position > ? AND stream = ${REMOVALS}`),
       streamId: value('SELECT id FROM streams WHERE name = ?'),
-      addStream: run('INSERT INTO streams (name) VALUES (?)'),
+      lastStreamId: value('SELECT coalesce(max(id), 0) FROM streams'),
+      addStream: run('INSERT INTO streams VALUES (?, ?)'),
       addAppend: run('INSERT INTO appends VALUES (?, ?, ?, ?, ?, ?, ?)'),
       indexTail: run(
         'INSERT INTO revisions SELECT stream, revision, position FROM appends WHERE position > ? ORDER BY 1, 2',
@@ -128,7 +138,7 @@ export class Tables {
   /** Comes before the removal, in its transaction. */
   addRemoval(): void {
     const position = this.lastPosition() + 1;
-    this.addAppend(REMOVALS, [position, 0, position, 0, '', '']);
+    this.addAppend([REMOVALS, position, 0, position, 0, '', '']);
   }
 
   /** It needs no row of `REMOVALS`, since the stream's end and the store's last position both stay. */
@@ -146,12 +156,25 @@ export class Tables {
     return { streamId, revision };
   }
 
-  addStream(stream: string): Head {
-    return { streamId: Number(this.sql.addStream.run(escapeName(stream)).lastInsertRowid), revision: 0 };
+  lastStreamId(): number {
+    return this.sql.lastStreamId.get() as number;
+  }
+
+  addStream(stream: string, id = this.lastStreamId() + 1): number {
+    this.sql.addStream.run(id, escapeName(stream));
+    return id;
+  }
+
+  /** SQLite keeps a value that is bytes as a BLOB, whatever the type of the column. */
+  insert({ streams, values, appends, trims }: Rows): void {
+    for (const [id, name] of streams) this.addStream(name, id);
+    for (const [id, value] of values) this.sql.addValue.run(id, value);
+    for (const append of appends) this.addAppend(append);
+    for (const [stream, upto] of trims) this.trim(stream, upto);
   }
 
   /** Positions must follow each other without gaps. */
-  addAppend(streamId: number, [position, after, revision, version, id, events]: Row): void {
+  private addAppend([streamId, position, after, revision, version, id, events]: Rows['appends'][number]): void {
     this.sql.addAppend.run(position, streamId, after, revision, version, id, events);
     if (position % TAIL_MAX === 0) this.sql.indexTail.run(position - TAIL_MAX);
   }
@@ -175,11 +198,6 @@ export class Tables {
 
   streamsBetween(after: number, last: number): string[] {
     return (this.sql.streamsBetween.all(after, last) as string[]).map(unescapeName);
-  }
-
-  /** SQLite keeps bytes as a BLOB, whatever the type of the column. */
-  addValue(hash: string, value: StoredValue): void {
-    this.sql.addValue.run(hash, value);
   }
 
   value(hash: string): StoredValue | undefined {

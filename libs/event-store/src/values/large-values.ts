@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { BigInteger } from '#libs/json';
+import { BigInteger, sizeIfFlat } from '#libs/json';
 import { emptyLike, Growers, withAdded, type Addition, type Large } from './growth.js';
 import { ReadValues, StoredIds } from './known-values.js';
 import { BIG_INTEGER, without, type Encoded, type Growth, type Link } from './links.js';
@@ -84,9 +84,9 @@ export class LargeValues {
       return { rest: value.digits, link: BIG_INTEGER, size: value.digits.length + BIG_INTEGER_SIZE };
     const known = depth < DEPTH_FIRST_CUT ? undefined : this.#stored.ofContainer(value);
     if (known !== undefined) return linkTo(known);
-    const cut = Array.isArray(value)
-      ? this.#cutItems(value, depth + 1)
-      : this.#cutEntries(value as Container, depth + 1);
+    const cut =
+      sizeIfFlat(value, this.inlineMax) ??
+      (Array.isArray(value) ? this.#cutItems(value, depth + 1) : this.#cutEntries(value as Container, depth + 1));
     return sizeOf(cut) <= this.inlineMax || depth < DEPTH_FIRST_CUT ? cut : linkTo(this.#store(value as Large, cut));
   }
 
