@@ -44,6 +44,22 @@ it('validates and draws a flow without its handlers, and stores nothing', async 
   expect(existsSync(box.data)).toBe(false);
 });
 
+it('converts a nested flow to a graph that gives the same outputs, in YAML or JSON', async () => {
+  const entries = [
+    { id: 'l', for_each: [1, 2], as: 'n', collect: 'echo.v', do: [{ step: 'echo', params: { v: '{{ n }}\t\n' } }] },
+  ];
+  const flow = box.write('f.yaml', { do: entries, outputs: { r: 'l.results' } });
+  const { outputs } = (await box.eddy(['run', flow, '--json'])).json;
+  expect(outputs).toEqual({ r: ['1\t\n', '2\t\n'] });
+  for (const flags of [[], ['--json']]) {
+    const { stdout } = await box.eddy(['convert', flow, ...flags]);
+    expect(stdout).toContain('l.iterate -> echo');
+    expect((await box.eddy(['run', box.write('g.yaml', stdout), '--json'])).json.outputs).toEqual(outputs);
+  }
+  expect((await box.eddy(['convert', box.write('b.yaml', { do: [{ wait: 'soon' }] })])).code).toBe(2);
+  expect((await box.eddy(['convert', box.write('p.yaml', { pipeline: [{ service: 'echo' }] })])).code).toBe(2);
+});
+
 it("mentions a flow's warnings when it is run", async () => {
   const flow = box.write('f.yaml', { ...chain({ id: 'a', handler: 'echo' }), max_total_node_executions: 2 });
   expect(await box.eddy(['run', flow])).toMatchObject({ code: 0, stderr: expect.stringContaining('budget_near') });

@@ -25,6 +25,8 @@ const JSON_FLOW = `{
 }
 `;
 
+const TWICE = '{"city": "a", "city": "b"}';
+
 let box: Sandbox;
 let flow: string;
 beforeEach(() => {
@@ -72,6 +74,8 @@ it.each<[string, () => string[], string, string]>([
   ['a no-break space', () => ['run', box.write('n.yaml', `name:\u00a0x\n${FLOW}`)], 'syntax', 'no-break space'],
   ['UTF-16', () => ['run', box.write('u.yaml', Buffer.from(`\uFEFF${FLOW}`, 'utf16le'))], 'syntax', 'as UTF-8'],
   ['inputs that are not JSON', () => ['run', flow, '--input', '{city: x}'], 'usage', '--input is not JSON'],
+  ['a key twice in --input', () => ['run', flow, '--input', TWICE], 'syntax', '"city" is written twice'],
+  ['a key twice in a file', () => ['run', flow, '--input-file', box.write('i.json', TWICE)], 'syntax', 'written twice'],
   ['an input of the wrong type', () => ['run', flow, '--input', '{"city": 1}'], 'invalid_input', 'city'],
   ['an empty input file', () => ['run', flow, '--input-file', box.write('i', '')], 'invalid_input', 'nothing in'],
   ['missing handlers', () => ['run', flow, '--handlers', box.path('h.js')], 'bad_handlers', 'no such file'],

@@ -12,7 +12,10 @@ beforeEach(async () => {
   server = await serveHere();
   const ask = { id: 'ask', type: 'approval', prompt: 'Go?' };
   box.write('child.yaml', chain({ id: 'nap', type: 'wait', duration: 0.05 }, ask));
-  box.write('parent.yaml', { ...chain({ id: 'sub', type: 'subflow', flow: 'child' }), outputs: { r: 'vars.region' } });
+  box.write('parent.yaml', {
+    do: [{ if: true, then: [{ id: 'sub', subflow: 'child' }] }],
+    outputs: { r: 'vars.region' },
+  });
   box.write('big.yaml', chain({ id: 'a', handler: 'echo', params: { text: '{{ "x" * 200000 }}' } }));
   box.write('bad.yaml', { name: 'fixed', ...chain({ id: 'a', handler: 'echo', params: { x: '{{ inputs.no }}' } }) });
   box.write('good.yaml', { name: 'fixed', ...chain({ id: 'a', handler: 'echo' }) });

@@ -4,7 +4,7 @@ import { END } from '../plan.js';
 import { NODES_MAX } from '../schema/documents.js';
 import { NAME } from '../schema/fields.js';
 import { shown } from '../schema/reader.js';
-import { blocksOf, CASE_KEYS, fieldsOf, KIND_NAMES, keysOf, type Kind } from './kinds.js';
+import { blocksOf, CASE_KEYS, fieldsOf, KIND_NAMES, KINDS, keysOf, type Kind } from './kinds.js';
 
 /** An entry has its shape checked. The values of its fields are checked later, as those of a node. */
 export interface Entry extends Spot {
@@ -99,7 +99,9 @@ export class EntryReader {
     const kind = this.#kindOf(written, spot);
     if (kind === undefined) return undefined;
 
-    const given = this.known(written, keysOf(kind), spot, (key) => strayKey(key, kind));
+    const given = this.known(written, keysOf(kind), spot, (key) => strayKey(key, kind, written));
+    if (kind !== 'if' && given.if === null)
+      this.#refuse(below(spot, 'if'), '"if" must be given a value, but is empty.');
     const value = given[kind]!;
     const has = (key: 'do' | 'then'): boolean => blocksOf(kind).includes(key);
     const entry: Entry = {
@@ -107,7 +109,7 @@ export class EntryReader {
       kind,
       value,
       id,
-      guard: kind === 'if' ? undefined : given.if,
+      guard: kind === 'if' ? undefined : (given.if ?? undefined),
       fields: Object.fromEntries(
         fieldsOf(kind).flatMap((key) => (key !== 'id' && key in given ? [[key, given[key]!]] : [])),
       ),
@@ -234,13 +236,14 @@ function requirementOf(kind: Kind, value: Json): string | undefined {
 }
 
 /** Explains a key that is no misspelling. */
-function strayKey(key: string, kind: Kind): string | undefined {
+function strayKey(key: string, kind: Kind, written: JsonObject): string | undefined {
+  if (key === KINDS[kind].field) return `Here "${kind}" holds the ${key}. Remove "${key}".`;
   if (key === 'true')
     return 'Unknown key "true". A tool for YAML 1.1 has probably rewritten "on". Write it as "on", in quotes.';
   const others = KIND_NAMES.filter((other) => keysOf(other).has(key));
   if (others.length === 0) return undefined;
   const fix =
-    kind !== 'if' && (key === 'then' || key === 'else')
+    kind !== 'if' && 'if' in written && (key === 'then' || key === 'else')
       ? ` Beside "${kind}", an "if" only skips the entry.`
       : ' Check its indentation, or remove it.';
   return `"${key}" goes with ${listOf(others)}, and not with ${kind}.${fix}`;

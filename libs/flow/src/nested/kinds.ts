@@ -15,7 +15,7 @@ export interface KindDefinition {
   blocks?: readonly BlockKey[];
 }
 
-const EXTENTS = ['loop_mode', 'condition', 'count', 'items', 'items_expr'];
+const EXTENTS = ['loop_mode', 'condition', 'count', 'items', 'items_expr'] as const;
 const CONDITIONAL = {
   type: 'loop',
   field: 'condition',
@@ -90,7 +90,7 @@ export const KINDS = {
     type: 'fail',
     field: 'message',
   },
-} satisfies Record<string, KindDefinition>;
+} as const satisfies Record<string, KindDefinition>;
 
 export type Kind = keyof typeof KINDS;
 

@@ -4,6 +4,14 @@ import type { EdgeDocument, NodeDocument } from '../schema/documents.js';
 import type { Entry } from './entries.js';
 import { KINDS } from './kinds.js';
 
+/** These sentences of the graph's checks speak of parts that a nested flow does not have. */
+const REWORDINGS: [RegExp, string][] = [
+  [/Add an edge to it, .*$/, 'It is under "*", and the entry above has no other outcome. Remove it.'],
+  [/(?<=Use one of )iterate, /, ''],
+  [/or change branch_mode\.$/, 'since "equals" goes with a "value_expr" beside "branch", and "when" does not.'],
+  [/Make this node part of the body\./, 'Move this entry under the loop\'s "do".'],
+];
+
 /** Finds where the author of a nested flow wrote each part of the graph that the flow was expanded to. */
 export class Origins {
   constructor(
@@ -32,7 +40,8 @@ export class Origins {
   }
 
   /** Restates a problem of the graph in the author's terms: their entry, their line, and their name for the field. */
-  readonly restate = (spot: Spot, message: string): [Spot, string] => {
+  readonly restate = (spot: Spot, said: string): [Spot, string] => {
+    const message = REWORDINGS.reduce((text, [graphWords, ownWords]) => text.replace(graphWords, ownWords), said);
     const path = this.pathOf(spot.path);
     const node = spot.node === null ? null : (this.added.get(spot.node) ?? spot.node);
     const [field, key] = [spot.path, path].map((keys) => quote(String(keys.at(-1))));

@@ -109,14 +109,15 @@ export class Sequence {
   /** `id` is the fork's, and the other fields are the join's. With `joinId`, the fork is named after the join. */
   fork(branches: readonly Draw[], { id, if: guard, on, ...fields }: FormFields, joinId?: string): string {
     if (branches.length === 0) this.#refuse('usage', 'A fork needs at least one branch.');
-    return this.#form('fork', { id, if: guard }, joinId === undefined ? 'fork' : `${joinId}_fork`, (fork) => {
+    const finish = (fork: NodeDocument): void => {
       const exits = exitsOf('fork');
       const arrivals = branches.flatMap((branch) => this.#inside(fork.id, 'success', branch, exits));
       const join = this.drawing.add('join', { id: joinId, fork_ref: fork.id, ...fields }, `${fork.id}_join`);
       this.drawing.added.set(fork.id, join.id);
       this.drawing.join([...arrivals, ...exits.failures], join.id);
       this.#leave(join, on);
-    });
+    };
+    return this.#form('fork', { id, if: guard }, joinId === undefined ? 'fork' : `${joinId}_fork`, finish, joinId);
   }
 
   breakIf(when: unknown, fields: FormFields): string {
@@ -146,8 +147,11 @@ export class Sequence {
     });
   }
 
-  /** Leads the open ends to a form's first node, through its guard if it has one. `finish` draws the rest of the form. */
-  #form(type: NodeType, given: FormFields, stem: string, finish: (node: NodeDocument) => void): string {
+  /**
+   * Leads the open ends to a form's first node, through its guard if it has one. `finish` draws the rest of the form.
+   * The guard is named after the first node, unless the form has another `name`.
+   */
+  #form(type: NodeType, given: FormFields, stem: string, finish: (node: NodeDocument) => void, name?: string): string {
     if (!this.#open) {
       this.#refuse(
         'usage',
@@ -163,16 +167,20 @@ export class Sequence {
     const { drawing } = this;
     const { id: asked, if: when, ...fields } = given;
     const id = drawing.claim(asked, stem);
-    const guard = when === undefined ? undefined : drawing.add('branch', { cases: [{ id: 'then', when }] }, `${id}_if`);
-    drawing.join(this.ends, guard?.id ?? id);
-    if (guard) drawing.join([{ from: guard.id, outcome: THEN }], id);
+    const guard = when === undefined ? undefined : this.#guard(when, name ?? id);
+    drawing.join(this.ends, guard ?? id);
+    if (guard) drawing.join([{ from: guard, outcome: THEN }], id);
     finish(drawing.addClaimed(type, id, fields));
     const own = drawing.added.get(id) ?? id;
     if (guard) {
-      drawing.added.set(guard.id, own);
-      this.ends.push({ from: guard.id, outcome: 'else' });
+      drawing.added.set(guard, own);
+      this.ends.push({ from: guard, outcome: 'else' });
     }
     return own;
+  }
+
+  #guard(when: unknown, name: string): string {
+    return this.drawing.add('branch', { cases: [{ id: 'then', when }] }, `${name}_if`).id;
   }
 
   /** Draws a node's lanes. An outcome without one goes straight on, unless it is of the kind that fails the frame. */
@@ -182,7 +190,9 @@ export class Sequence {
     const reserved = laned.find(isReserved);
     if (reserved)
       this.#refuse('usage', `"on" cannot take "${reserved}". Put its nodes in the body, or after this one.`);
-    this.ends = outcomesOf(node, [...this.#ownOutcomes(node), ...laned]).flatMap((outcome) => {
+    // A lane for `*` takes the outcomes that would otherwise go straight on.
+    const own = laned.includes(OTHER_OUTCOMES) ? [] : this.#ownOutcomes(node);
+    this.ends = outcomesOf(node, [...own, ...laned]).flatMap((outcome) => {
       const lane = getKey(on, outcome);
       if (lane) return this.#inside(node.id, outcome, lane, this.exits);
       return isFatalOutcome(node.type, outcome) || isReserved(outcome) ? [] : [{ from: node.id, outcome }];

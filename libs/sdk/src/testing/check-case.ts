@@ -1,6 +1,6 @@
 import type { RunView } from '#libs/engine';
 import { getKey, isJsonObject, type Json, type JsonObject, type JsonPath } from '#libs/json';
-import { outcomesOf, YEAR_SECONDS } from '#libs/flow';
+import { OTHER_OUTCOMES, outcomesOf, YEAR_SECONDS } from '#libs/flow';
 import type { OutsideEvent } from '#libs/runtime';
 import { advice, type Checker } from './checker.js';
 import { nameOfKey, type Named } from './node-names.js';
@@ -104,9 +104,10 @@ class CaseChecker {
   /** Where the handler is not loaded, the step's edges are all that tells its outcomes. */
   private outcome(outcome: string, path: JsonPath, { plan, node, call }: Named): void {
     const declared = getKey(plan.handlers, call!.handler)?.outcomes;
-    const outcomes = outcomesOf({ type: 'step' }, declared ?? (call === node ? Object.keys(node.edges) : []));
+    const wired = call === node ? Object.keys(node.edges).filter((name) => name !== OTHER_OUTCOMES) : [];
+    const outcomes = outcomesOf({ type: 'step' }, declared ?? wired);
     if (outcomes.includes(outcome)) return;
-    const unloaded = declared ? '' : ` For one that has no edge, load the handler "${call!.handler}".`;
+    const unloaded = declared ? '' : ` For one that the flow does not name, load the handler "${call!.handler}".`;
     const problem = `is "${outcome}", which is not an outcome of ${node.id}. ${advice(outcome, outcomes)}${unloaded}`;
     this.check.refuse(path, problem, 'unknown_outcome');
   }
