@@ -139,17 +139,54 @@ it('otherwise skips a tick on time while the last run goes on', async () => {
   expect(await skips()).toMatchObject([{ scheduled_at: '2027-01-01T02:00:00.000Z', reason: 'skipped' }]);
 });
 
-it.each([
-  ['invalid_input', 'who', { inputs: { who: { type: 'string', required: true } } }],
-  ['no_credits', 'credits', { max_credits: 5 }],
-])('lists a tick that is refused with %s once, on two servers', async (reason, word, settings) => {
+it('lists a refused tick once, on two servers', async () => {
   await boot('01-01T00:00');
   await boot();
   await server.client.organisations.update('default', { balance: 0 });
-  await commit({ cron: '0 * * * *' }, {}, settings);
+  await commit({ cron: '0 * * * *' }, {}, { max_credits: 5 });
   await passMinutes(60, 60);
-  const message = expect.stringContaining(word);
-  expect(await skips()).toMatchObject([{ scheduled_at: '2027-01-01T01:00:00.000Z', reason, message }]);
+  const message = expect.stringContaining('credits');
+  expect(await skips()).toMatchObject([{ scheduled_at: '2027-01-01T01:00:00.000Z', reason: 'no_credits', message }]);
+});
+
+describe('several schedules', () => {
+  const hourly = (region: string, minute = 0) => ({ cron: `${minute} * * * *`, inputs: { region } });
+  const regions = async () =>
+    (await runs())
+      .map(({ scheduled_at, outputs }) => `${scheduled_at!.slice(11, 16)} ${outputs!.region as string}`)
+      .sort();
+
+  it('each start their runs once on two servers, and outlast a change to the others', async () => {
+    const rest = { outputs: { region: 'inputs.region' }, concurrency: { limit: 1000 } };
+    await boot('01-01T00:00');
+    await boot();
+    await commit({ schedules: [hourly('eu'), hourly('us'), { ...hourly('us'), timezone: 'Asia/Tokyo' }] }, {}, rest);
+    await passMinutes(60, 60);
+    await commit({ schedules: [hourly('asia', 30), hourly('us')] }, {}, rest);
+    await passMinutes(60, 30);
+    await until(async () => (await runs()).every(({ ended_at }) => ended_at));
+    expect(await regions()).toEqual(['01:00 eu', '01:00 us', '01:30 asia', '02:00 us']);
+  });
+
+  it('queue behind each other, and skip only for a run of their own, after a restart too', async () => {
+    await boot('01-01T00:00');
+    await commit({ schedules: [hourly('eu'), hourly('us')] }, ASK, {});
+    await passMinutes(60, 60);
+    expect([await ticks(), await skips()]).toEqual(['01-01T01:00 01-01T01:00', []]);
+    await stop();
+    await boot();
+    await passMinutes(60, 60);
+    expect([await ticks(), (await skips()).length]).toEqual(['01-01T01:00 01-01T01:00', 2]);
+  });
+
+  it('show their next ticks when the flow is validated', async () => {
+    await boot('01-01T00:00');
+    const source = 'start: {schedules: [{cron: "0 12 29 2 *", timezone: Asia/Tokyo}]}\ndo: [{step: echo}]';
+    const noon = expect.stringMatching(/-02-29T12:00:00\+09:00$/);
+    const schedules = [{ cron: '0 12 29 2 *', timezone: 'Asia/Tokyo', next: [noon, noon, noon] }];
+    expect(await server.client.flows.validate(source)).toMatchObject({ ok: true, schedules });
+    expect(await server.client.flows.commit('leap', source)).toMatchObject({ schedules });
+  });
 });
 
 describe('a clock that is set', () => {

@@ -44,11 +44,19 @@ export interface ExpressionVerdict {
   value?: json.Json;
 }
 
+export interface UpcomingTicks {
+  cron: string;
+  timezone: string;
+  /** The next three ticks, in ISO 8601 with the zone's offset. */
+  next: string[];
+}
+
 export interface Commit {
   ok: boolean;
   diagnostics: flow.Diagnostic[];
   estimate: number;
   worst_case_steps?: number;
+  schedules?: UpcomingTicks[];
   name: string;
   version: number;
   /** False if the source is that of the latest version, so that no version was made. */
@@ -89,6 +97,7 @@ export interface Validation {
   diagnostics: flow.Diagnostic[];
   estimate: number;
   worst_case_steps?: number;
+  schedules?: UpcomingTicks[];
 }
 
 export interface RunSource {

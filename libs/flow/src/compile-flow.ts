@@ -18,6 +18,7 @@ import { isNested } from './nested/expand.js';
 import { NestedUnit } from './nested/nested-unit.js';
 import { PipelineUnit } from './pipeline/pipeline-unit.js';
 import type { Plan, PlanBundle } from './plan.js';
+import type { UpcomingTicks } from './schedules.js';
 import { YAML_MAX } from './text/limits.js';
 import { parseData } from './text/parse-data.js';
 import type { Child, Compiled, Unit } from './unit.js';
@@ -47,6 +48,8 @@ export interface Compilation {
   estimate: number;
   /** Only a pipeline has this figure. */
   worst_case_steps?: number;
+  /** Compiling reads no clock, so only whoever validates a scheduled flow for its author adds these. */
+  schedules?: UpcomingTicks[];
   /** There is a bundle only when `ok` is true. */
   bundle?: PlanBundle;
 }

@@ -3,6 +3,7 @@ export { DIAGNOSTIC_CODES, formatDiagnostic, type Diagnostic, type Locate, type 
 export { checkInputs, inputsSchema, parameterInputName, type CheckedInputs } from './inputs.js';
 export { lintExpression, type ExpressionDiagnostic } from './lint.js';
 export { Schedule } from './schedule.js';
+export { schedulesOf, upcomingTicks, type UpcomingTicks } from './schedules.js';
 export { ROOTS, variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
 export { flowJsonSchema } from './file-schema.js';

@@ -33,6 +33,8 @@ export interface Plan {
     on_limit: 'queue' | 'skip';
     /** Webhook deliveries queue although `on_limit` is `skip`. Only a scheduled flow's default sets this. */
     queues_deliveries?: true;
+    /** A tick queues behind the runs of other schedules. Only the default of a flow with several sets this. */
+    queues_ticks?: true;
   };
   missing_values: 'error' | 'empty';
   /** This is set when an expression may read `run.previous`. */
@@ -143,15 +145,41 @@ export interface Stage {
   next: StageEdge[];
 }
 
+export interface PlanSchedule {
+  cron: string;
+  timezone?: string;
+  inputs?: JsonObject;
+}
+
+export const WEBHOOK_SENDERS = ['github', 'stripe', 'slack', 'shopify', 'standard', 'token'] as const;
+
+/** `status` and `body` are templates over the ended run. */
+export interface PlanReply {
+  status?: number | string;
+  body?: Json;
+  timeout_seconds?: number;
+}
+
+/** Its expressions read the request as `start`, whatever the start node's id. */
+export interface PlanWebhook {
+  sender?: (typeof WEBHOOK_SENDERS)[number];
+  /** This is a secret's name. */
+  secret: string;
+  signature_header?: string;
+  dedupe_expr?: string;
+  inputs?: Record<string, string>;
+  reply?: PlanReply;
+}
+
 export interface StartNode extends NodeBase {
   type: 'start';
   trigger: 'manual' | 'schedule' | 'subflow';
-  /** `cron`, `timezone` and `catch_up` are present exactly when the trigger is `schedule`. */
+  /** `timezone`, `catch_up` and one of `cron` and `schedules` are present exactly when the trigger is `schedule`. */
   cron?: string;
+  schedules?: PlanSchedule[];
   timezone?: string;
   catch_up?: 'none' | 'last' | 'all';
-  /** `secret` is a secret's name. `dedupe_expr` reads the request as `start`, whatever this node's id. */
-  webhook?: { secret: string; signature_header: string; dedupe_expr?: string };
+  webhook?: PlanWebhook;
   kafka?: { topic: string };
 }
 

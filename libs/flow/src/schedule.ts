@@ -19,10 +19,12 @@ export class Schedule {
     if (cron.includes(':')) throw new Error('it holds ":"');
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- Few flows have a schedule.
     const croner = require('croner') as typeof import('croner');
-    this.#pattern = new croner.Cron(cron.trim(), { utcOffset: 0 });
+    const fields = fieldsOf(cron);
+    // As in Vixie cron, either day field may match unless one of them starts with a star.
+    const domAndDow = [fields[3], fields[5]].some((field) => field?.startsWith('*'));
+    this.#pattern = new croner.Cron(cron.trim(), { utcOffset: 0, domAndDow });
     this.#zone = new Intl.DateTimeFormat('en', { timeZone: timezone, timeZoneName: 'longOffset' });
-    const fields = cron.trim().split(/\s+/);
-    this.#isInterval = /^@hourly$/i.test(fields[0]!) || /[*?/]/.test(fields[fields.length === 5 ? 1 : 2] ?? '');
+    this.#isInterval = /^@hourly$/i.test(fields[0]!) || /[*?/]/.test(fields[2] ?? '');
   }
 
   /** Gives the first tick after an instant, in milliseconds since 1970, or undefined if there will be none. */
@@ -31,6 +33,13 @@ export class Schedule {
     if (repeat && instant >= repeat.change) return repeat.tick;
     const first = this.#firstAfter(instant);
     return repeat ? Math.min(repeat.tick, first ?? Infinity) : first;
+  }
+
+  /** Writes an instant as the zone's wall clock shows it, in ISO 8601 with the offset. */
+  localTimeOf(instant: number): string {
+    const offset = this.#offsetAt(instant);
+    const wall = new Date(instant + offset).toISOString().slice(0, 19);
+    return `${wall}${offset === 0 ? 'Z' : (offset < 0 ? '-' : '+') + new Date(Math.abs(offset)).toISOString().slice(11, 16)}`;
   }
 
   /** If the wall clock goes back within a day of the instant, gives the next tick in the repeated stretch of time. */
@@ -75,4 +84,23 @@ export class Schedule {
     const [, sign, hours = 0, minutes = 0] = /GMT(?:(.)(\d\d):(\d\d))?/.exec(this.#zone.format(instant))!;
     return (sign === '+' ? 1 : -1) * (Number(hours) * 60 + Number(minutes)) * 60 * SECOND_MS;
   }
+}
+
+/** Says why a pattern means one thing here and another to a scheduler that it looks written for. */
+export function ambiguityOf(cron: string): string | undefined {
+  const fields = cron.trim().split(/\s+/);
+  if (fields.length < 6) return undefined;
+  if (fields.length === 6 && (fields[2] === '?' || fields[4] === '?')) {
+    const fix = 'Write five fields, with * for ? and weekdays by name, such as "0 12 * * MON".';
+    return `AWS reads a sixth field as the year, and Eddy reads the first of six as the second. ${fix}`;
+  }
+  if (fields[3] === '?' && /(?<![#/\d])\d/.test(fields[5]!))
+    return 'Quartz counts weekdays from Sunday as 1, and Eddy from Monday as 1. Name the weekday, such as MON.';
+  return undefined;
+}
+
+/** Gives a pattern's fields with the second in front. */
+function fieldsOf(cron: string): string[] {
+  const fields = cron.trim().split(/\s+/);
+  return fields.length === 5 ? ['0', ...fields] : fields;
 }

@@ -1,6 +1,14 @@
 import Ajv from 'ajv';
-import { checkInputs, inputsSchema, lintExpression, parseData, Schedule, variablesInScope } from '#libs/flow';
-import { found, handlers, planOf, sketch } from './support.js';
+import {
+  checkInputs,
+  inputsSchema,
+  lintExpression,
+  parseData,
+  Schedule,
+  upcomingTicks,
+  variablesInScope,
+} from '#libs/flow';
+import { compile, found, handlers, planOf, sketch } from './support.js';
 
 const started = (start: object, settings = {}) => sketch('start -> a', { start }, settings);
 const schedule = { trigger: 'schedule', cron: '0 2 * * *' };
@@ -13,7 +21,7 @@ describe('triggers', () => {
     expect(plan.nodes[0]).toMatchObject({
       timezone: 'UTC',
       catch_up: 'last',
-      webhook: { secret: 'HOOK', signature_header: 'X-Hub-Signature-256' },
+      webhook: { secret: 'HOOK' },
       kafka: { topic: 'a.b' },
     });
     const own = planOf(started(schedule, { concurrency: { limit: 2 } }));
@@ -24,11 +32,57 @@ describe('triggers', () => {
   it.each([
     ...['61 * * * *', '0 0 30 2 *', '@reboot', '0 9:30 * * *'].map((cron) => ({ ...schedule, cron })),
     { ...schedule, timezone: 'Mars/Olympus' },
+    ...['0 12 * * ? *', '0 12 ? * MON *', '0 12 1 * ? 2028', '0 0 12 ? * 2'].map((cron) => ({ ...schedule, cron })),
     { catch_up: 'all' },
+    { schedules: [] },
+    { schedules: [{ cron: '61 * * * *' }] },
+    { schedules: [{ cron: '@daily', timezone: 'Mars/Olympus' }] },
+    { schedules: [{ cron: '@daily', inputs: { day: '{{ run.scheduled_at }}' } }] },
+    { schedules: [{ cron: '@daily' }], cron: '@daily' },
+    { schedules: [{ cron: '@daily' }], trigger: 'manual' },
+    { webhook: { secret: 'S', sender: 'stripe', signature_header: 'X-A' } },
+    { webhook: { secret: 'S', reply: { status: 'ok' } } },
     { webhook: {} },
     { webhook: { secret: "{{ secret('A') }}" } },
     { kafka: { topic: 'a b' } },
   ])('refuses %j', (start) => expect(found(started(start))).toEqual(['schema start']));
+
+  it('only warns a stored flow of an ambiguous pattern', () => {
+    const { ok, diagnostics } = compile(started({ ...schedule, cron: '0 12 * * ? *' }), { stored: true });
+    expect([ok, diagnostics]).toMatchObject([true, [{ severity: 'warning', message: expect.stringMatching(/AWS/) }]]);
+  });
+
+  it.each([
+    [schedule, 1],
+    [{ schedules: [{ cron: '@daily', inputs: { n: 1 } }, { cron: '@hourly' }] }, 1],
+    [{ schedules: [{ cron: '@daily', inputs: { n: 'one' } }] }, 1],
+    [{ schedules: [{ cron: '@daily', inputs: { n: 1 } }] }, 0],
+    [{ webhook: { secret: 'S' } }, 1],
+    [{ webhook: { secret: 'S', inputs: { m: 'start.body.n' } } }, 2],
+    [{ webhook: { secret: 'S', inputs: { n: 'start.body.n' } } }, 0],
+    [{ kafka: { topic: 'a' } }, 0],
+  ])('finds in %j so many faults of inputs: %i', (start, faults) => {
+    const inputs = { n: { type: 'integer', required: true }, s: { required: true, default: 'x' } };
+    expect(found(started(start, { inputs }))).toEqual(Array(faults).fill('invalid_input start'));
+    expect(compile(started(start, { inputs }), { stored: true }).ok).toBe(true);
+  });
+
+  it.each([
+    ['outputs.x ~ run.error.code ~ inputs.a ~ start.body', []],
+    ...['outputs.y', 'a.x', 'run.vars'].map((read): [string, string[]] => [read, ['out_of_scope start']]),
+  ])('a reply that reads %s gives %j', (read, codes) => {
+    const webhook = { secret: 'S', reply: { body: { text: `{{ ${read} }}` } } };
+    expect(found(started({ webhook }, { outputs: { x: 'a' } }))).toEqual(codes);
+  });
+
+  it("gives each schedule's next three ticks by its own wall clock", () => {
+    const schedules = [{ cron: '30 2 * * *' }, { cron: '0 0 12 ? * FRI#2', timezone: 'America/St_Johns' }];
+    const { bundle } = compile(started({ schedules, timezone: 'Europe/Zurich' }));
+    expect(upcomingTicks(bundle, Date.parse('2027-03-26T12:00Z'))!.map(({ next }) => next.join(' '))).toEqual([
+      '2027-03-27T02:30:00+01:00 2027-03-28T03:00:00+02:00 2027-03-29T02:30:00+02:00',
+      '2027-04-09T12:00:00-02:30 2027-05-14T12:00:00-02:30 2027-06-11T12:00:00-02:30',
+    ]);
+  });
 
   it.each([
     ['start.headers["x-id"]', []],
@@ -66,6 +120,12 @@ describe('Schedule', () => {
     ['30 1 * * *', 'America/New_York', '2027-11-07T00:00', '11-07T05:30 11-08T06:30'],
     ['15 2 * * *', 'Australia/Lord_Howe', '2027-10-02T00:00', '10-02T15:30 10-03T15:15'],
     ['0 12 * * *', 'Pacific/Apia', '2011-12-29T00:00', '12-29T22:00 12-30T10:00 12-30T22:00'],
+    ['0 0 */2 * MON', 'UTC', '2027-01-01T00:00', '01-11T00:00 01-25T00:00 02-01T00:00'],
+    ['0 0 1 * */2', 'UTC', '2027-01-01T00:00', '04-01T00:00 05-01T00:00'],
+    ['0 0 1,15 * MON', 'UTC', '2027-01-05T00:00', '01-11T00:00 01-15T00:00 01-18T00:00'],
+    ['0 0 L * *', 'UTC', '2027-01-01T00:00', '01-31T00:00 02-28T00:00'],
+    ['0 0 * * FRI#L', 'UTC', '2027-01-01T00:00', '01-29T00:00 02-26T00:00'],
+    ['0 0 * * MON#2', 'UTC', '2027-01-01T00:00', '01-11T00:00 02-08T00:00'],
     ['@daily', 'UTC', '2027-01-01T00:00', '01-02T00:00'],
   ])('%s in %s after %s fires at %s', (cron, zone, from, expected) => {
     let at = Date.parse(`${from}Z`);

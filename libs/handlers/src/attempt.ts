@@ -19,9 +19,9 @@ const TIMER_MS_MAX = 2 ** 31 - 1;
 const PROGRESS_BYTES_MAX = 64 * 1024;
 const RESOLVED = Promise.resolve();
 
-/** The registry holds every handler in this form. Only the built-ins are given the secrets. */
+/** The registry holds every handler in this form. Only the built-ins are given the secrets and the call. */
 export interface RegisteredHandler {
-  (params: JsonObject, ctx: HandlerContext, secrets: Secrets): unknown;
+  (params: JsonObject, ctx: HandlerContext, secrets: Secrets, call: HandlerCall): unknown;
   takesBigIntegersAsText?: boolean;
 }
 
@@ -62,7 +62,7 @@ export class Attempt {
     call.interrupt?.addEventListener('abort', () => this.ended || this.abort(cancellation()));
     const deadline = performance.now() + call.timeoutSeconds * 1000;
     try {
-      const returned = run(params, new Context(call, this), secrets);
+      const returned = run(params, new Context(call, this), secrets, call);
       const pending = typeof (returned as PromiseLike<unknown> | undefined)?.then === 'function';
       if (pending) Promise.resolve(returned).then(this.onReturn.bind(this), this.onThrow.bind(this));
       // No timer can fire while a handler holds the thread.

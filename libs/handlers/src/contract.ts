@@ -12,6 +12,8 @@ export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey' | 'sta
   onCharge(credits: number): void;
   /** Receives each `ctx.checkpoint`, masked, and calls `stored` once that value or a later one is durable. */
   onCheckpoint?(value: Json, stored: () => void): void;
+  /** The `emit` handler leaves its events here. */
+  mailboxes?: { emit(event: { event: string; correlation: string; data?: Json; id: string }): Promise<unknown> };
   /** Receives each `ctx.progress`, masked. */
   onProgress?(data: Json): void;
 }

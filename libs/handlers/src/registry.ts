@@ -1,6 +1,7 @@
 import type { Helpers } from '#libs/expression';
 import type { HandlerDeclaration } from '#libs/flow';
 import { Attempt, type RegisteredHandler } from './attempt.js';
+import { emit } from './built-ins/emit.js';
 import { logHandler } from './built-ins/log.js';
 import { merge } from './built-ins/merge.js';
 import type { Access, StartAttempt } from './contract.js';
@@ -42,6 +43,7 @@ export class HandlerRegistry {
     this.add('echo', (params) => params);
     this.add('log', logHandler(this.writeLog));
     this.add('merge', merge);
+    this.add('emit', emit, { required: ['event', 'correlation'] });
     this.add('http', httpHandler(dispatcher), { required: ['url'] });
     for (const [name, definition] of checkHandlers(handlers)) {
       const run: RegisteredHandler = (params, ctx) => definition.run(params, ctx);
@@ -52,6 +54,11 @@ export class HandlerRegistry {
 
   has(name: string): boolean {
     return this.runs.has(name);
+  }
+
+  /** Tells whether a name stands for the built-in `emit`, and not for a user's handler that has replaced it. */
+  emits(name: string): boolean {
+    return this.runs.get(name) === emit;
   }
 
   readonly start: StartAttempt = (call, done) => {

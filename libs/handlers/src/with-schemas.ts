@@ -39,11 +39,11 @@ export function withSchemas(name: string, run: RegisteredHandler, schemas: Schem
     }
   };
 
-  return async (given, ctx, secrets) => {
+  return async (given, ctx, ...rest) => {
     const checked = await checkParams(given, ctx);
     let result: unknown;
     try {
-      result = await run(checked, ctx, secrets);
+      result = await run(checked, ctx, ...rest);
     } catch (thrown) {
       if (!Report.is(thrown)) throw thrown;
       result = thrown;

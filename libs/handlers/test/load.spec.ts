@@ -61,6 +61,7 @@ describe('the registry', () => {
       echo: { outcomes: ['again'], required: [], input: 'text', price: { per_call: 2 } },
       log: { outcomes: [], required: [] },
       merge: { outcomes: [], required: [] },
+      emit: { outcomes: [], required: ['event', 'correlation'] },
       http: { outcomes: [], required: ['url'] },
     });
     expect(await attempt(registry, 'echo')).toEqual({ output: 'mine' });

@@ -77,6 +77,7 @@ export class Runtime {
       calls: {
         handlers,
         pacer: memory.pacer,
+        mailboxes: this.mailboxes,
         random,
         secretsToMask: (state) => secretsToMask(state, hostedState),
         hostedState,

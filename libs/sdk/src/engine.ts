@@ -13,7 +13,7 @@ import {
 } from '#libs/event-store';
 import { toText } from '#libs/expression';
 import { copyJson, plainJson, type Json, type JsonObject } from '#libs/json';
-import type { Compilation, Plan, PlanBundle, SubflowNode } from '#libs/flow';
+import { upcomingTicks, type Compilation, type Plan, type PlanBundle, type SubflowNode } from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';
 import {
@@ -93,7 +93,9 @@ export class Engine {
 
   /** Reports every problem of a flow, and runs nothing. */
   validate(flow: FlowSource, options: { unknownHandlers?: 'error' | 'warning' } = {}): Compilation {
-    return plainJson(this.#flows.load(flow, options.unknownHandlers) as never);
+    const compilation = this.#flows.load(flow, options.unknownHandlers);
+    const schedules = upcomingTicks(compilation.bundle, Date.now());
+    return plainJson({ ...compilation, ...(schedules && { schedules }) } as never);
   }
 
   async run(flow: FlowSource, options: StartOptions & FollowOptions = {}): Promise<RunView> {

@@ -11,6 +11,15 @@ const step = (id: string, fields = '') => `{id: ${id}, type: step, handler: ${id
 const secondsTaken = ({ run }: Awaited<ReturnType<typeof testFlow>>) =>
   (Date.parse(run.ended_at!) - Date.parse(run.started_at)) / 1000;
 
+it("lets the built-in emit wake a wait, and wants a mock for a user's handler of that name", async () => {
+  const emitting = flow(
+    `${step('emit', 'params: {event: e, correlation: c}')}, {id: w, type: wait_event, event: e, correlation: c}`,
+    'start -> emit -> w',
+  );
+  await testFlow(emitting, { expect: { status: 'completed' } });
+  await expect(testFlow(emitting, {}, { handlers: { emit: () => 1 } })).rejects.toThrow('no mock');
+});
+
 describe('the virtual clock', () => {
   it('passes waits, loop delays and retry delays', async () => {
     const result = await testFlow(

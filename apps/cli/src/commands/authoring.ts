@@ -10,14 +10,17 @@ import type { Session } from '../session.js';
 export async function validate(session: Session, file: string): Promise<number> {
   const unknownHandlers = session.options.handlers === undefined ? 'warning' : 'error';
   const { bundle, ...report } = session.validate(file, { unknownHandlers });
-  const { ok, diagnostics, estimate, worst_case_steps } = report;
+  const { ok, diagnostics, estimate, worst_case_steps, schedules = [] } = report;
   await session.output.result(report, () => {
     const errors = diagnostics.filter(({ severity }) => severity === 'error').length;
     const facts = [ok ? 'valid' : plural(errors, 'error')];
     if (diagnostics.length > errors) facts.push(plural(diagnostics.length - errors, 'warning'));
     if (ok && worst_case_steps === undefined) facts.push(`an estimated ${plural(estimate, 'step')}`);
     if (ok && worst_case_steps !== undefined) facts.push(`at most ${plural(worst_case_steps, 'step')}`);
-    return [...diagnosticLines(diagnostics), [styled(ok ? 'green' : 'red', `${file}: ${facts.join(', ')}`)]];
+    const ticks = schedules.map(
+      ({ cron, timezone, next }) => `  ${cron} in ${timezone} fires next at ${next.join(', ') || 'no time'}`,
+    );
+    return [...diagnosticLines(diagnostics), [styled(ok ? 'green' : 'red', `${file}: ${facts.join(', ')}`)], ...ticks];
   });
   return ok ? 0 : EXIT_REFUSED;
 }

@@ -96,8 +96,8 @@ export function outcomeLabel({ written }: OutlineNode, outcome: string): string 
   return item ? words(item.label) || words(item.id) : outcome;
 }
 
-function startSummary({ trigger, cron, webhook, kafka }: JsonObject): Json | undefined {
-  return words(cron, webhook && 'webhook', kafka && 'kafka') || (trigger ?? 'manual');
+function startSummary({ trigger, cron, schedules, webhook, kafka }: JsonObject): Json | undefined {
+  return words(cron, schedules && 'schedules', webhook && 'webhook', kafka && 'kafka') || (trigger ?? 'manual');
 }
 
 function loopSummary(node: JsonObject): string {

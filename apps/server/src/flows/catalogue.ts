@@ -4,6 +4,7 @@ import { timeOf } from '#libs/engine';
 import {
   compileFlow,
   inputsSchema,
+  upcomingTicks,
   type Compilation,
   type HandlerDeclaration,
   type Plan,
@@ -11,6 +12,7 @@ import {
 } from '#libs/flow';
 import { firstEventOf, Refusal, SharedStream, type Streams } from '#libs/runtime';
 import { InvalidFlow } from '../bus/problem.js';
+import { standingSchedules, type StandingSchedule } from './standing-schedules.js';
 
 export interface Draft {
   name: string;
@@ -38,8 +40,7 @@ export interface Entry {
   archived: boolean;
   /** The version that has the text last committed from the flow's file. */
   fileVersion?: number;
-  /** The revision at which the flow's schedule last changed, or the flow came back from the archive. */
-  scheduledAt: number;
+  schedules: ReadonlyMap<string, StandingSchedule>;
   /** The oldest version comes first. The sources of older versions stay in the store. */
   versions: (Pick<Committed, 'version' | 'at' | 'by'> & { revision: number })[];
 }
@@ -119,8 +120,9 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   async commit(draft: Draft, by: string, base?: number, drafts: Draft[] = [draft]): Promise<Commit> {
     const { name } = draft;
     await this.sync();
-    const { bundle, subflows, readsSecrets, readsQuery, ...validation } = this.compile(draft, drafts);
-    if (!bundle) throw new InvalidFlow(validation.diagnostics);
+    const { bundle, subflows, readsSecrets, readsQuery, ...report } = this.compile(draft, drafts);
+    if (!bundle) throw new InvalidFlow(report.diagnostics);
+    const validation = { ...report, schedules: upcomingTicks(bundle, Date.now()) };
     for (;;) {
       const { version: latest = 0, source } = this.#entries.get(name)?.latest ?? {};
       if (source === draft.source) return { ...validation, name, version: latest, changed: false };
@@ -157,7 +159,8 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   protected apply(event: CatalogueEvent): void {
     if (event.type === 'file_matched') return this.#noteFile(event);
     const entry = this.#entries.get(event.name);
-    if (event.type === 'flow_restored' && entry!.archived) entry!.scheduledAt = this.revision;
+    if (event.type === 'flow_restored' && entry!.archived)
+      entry!.schedules = standingSchedules(entry!.latest.start, this.revision);
     if (event.type !== 'flow_committed') {
       entry!.archived = event.type === 'flow_archived';
       return;
@@ -167,9 +170,8 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     // When two commits race for a version, the second is ignored here and tries again for the next.
     if (version !== versions.length + 1) return;
     versions.push({ version, at, by, revision: this.revision });
-    const goesOn = entry && !entry.archived && scheduleOf(entry.latest) === scheduleOf(event);
-    const scheduledAt = goesOn ? entry.scheduledAt : this.revision;
-    this.#entries.set(name, Object.assign(entry ?? { versions }, { latest: event, archived: false, scheduledAt }));
+    const schedules = standingSchedules(event.start, this.revision, entry?.archived ? undefined : entry?.schedules);
+    this.#entries.set(name, Object.assign(entry ?? { versions }, { latest: event, archived: false, schedules }));
     this.#noteFile(event);
   }
 
@@ -203,10 +205,6 @@ export function summaryOf({ latest, archived }: Entry, flow: Committed = latest)
     ...(['webhook', 'kafka'] as const).filter((kind) => start?.[kind]),
   ];
   return { name, version, description, archived, committed_at: timeOf(at), committed_by: by, triggers };
-}
-
-function scheduleOf({ start }: Committed): string {
-  return `${start?.cron} ${start?.timezone}`;
 }
 
 function factsOf(plan: Plan): Pick<Committed, 'description' | 'inputs_schema' | 'outcomes' | 'start'> {

@@ -1,7 +1,7 @@
 import { createTwoFilesPatch } from 'diff';
 import type { Flow, FlowSummary, FlowVersion, HandlerList, Validation, Variable } from '#libs/client';
 import { timeOf } from '#libs/engine';
-import { variablesInScope } from '#libs/flow';
+import { variablesInScope, upcomingTicks } from '#libs/flow';
 import { cursorOf, PAGE_SIZE, placeOf, type Page, type Skip } from '#libs/history';
 import { Refusal } from '#libs/runtime';
 import { TenantHandler } from '../bus/handler.js';
@@ -85,8 +85,8 @@ export class ValidateFlowHandler extends TenantHandler {
   async execute({ caller, input }: ValidateFlow): Promise<Validation> {
     const { flows } = this.tenantOf(caller);
     await flows.sync();
-    const { ok, diagnostics, estimate, worst_case_steps } = flows.compile(input);
-    return { ok, diagnostics, estimate, worst_case_steps };
+    const { ok, diagnostics, estimate, worst_case_steps, bundle } = flows.compile(input);
+    return { ok, diagnostics, estimate, worst_case_steps, schedules: upcomingTicks(bundle, Date.now()) };
   }
 }
 

@@ -16,11 +16,18 @@ export const FlowRequest = request({ name: flowName }, 'FlowRequest');
 export const FlowVersionRequest = request({ name: flowName, version }, 'FlowVersionRequest');
 export const FlowPageRequest = request({ name: flowName, ...paging }, 'FlowPageRequest');
 
+const UpcomingTicks = reply('UpcomingTicks', {
+  cron: string,
+  timezone: string,
+  next: string.array().describe("The next three ticks, in ISO 8601 with the zone's offset."),
+});
+
 export const Validation = reply('Validation', {
   ok: boolean,
   diagnostics: Diagnostic.array(),
   estimate: number,
   worst_case_steps: bigCount.optional(),
+  schedules: UpcomingTicks.array().optional(),
 });
 
 export const FlowVersion = reply('FlowVersion', { version: int, committed_at: time, committed_by: string });

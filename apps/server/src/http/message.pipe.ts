@@ -5,7 +5,7 @@ import { Refusal } from '#libs/runtime';
 import type { Context, Message } from '../bus/message.js';
 import { unknownField } from '../schema/requests.js';
 import type { HttpCall } from './body.pipe.js';
-import { jsonOf, startRequestOf, textOf } from './request.js';
+import { goneSignalOf, jsonOf, startRequestOf, textOf } from './request.js';
 import { namesIn, type Placed, type Route } from './route.js';
 
 /** Gathers an operation's fields from the path, query, headers and body, and makes its command or query. */
@@ -62,7 +62,7 @@ export class HttpContext implements Context {
   readonly #request: FastifyRequest;
   readonly #reply: FastifyReply;
   readonly #body: Json;
-  #gone: AbortController | undefined;
+  #gone: AbortSignal | undefined;
 
   constructor(request: FastifyRequest, reply: FastifyReply, body: Json) {
     this.#request = request;
@@ -75,11 +75,6 @@ export class HttpContext implements Context {
   }
 
   get signal(): AbortSignal {
-    if (this.#gone) return this.#gone.signal;
-    const gone = (this.#gone = new AbortController());
-    const { raw } = this.#reply;
-    if (raw.destroyed) gone.abort();
-    raw.on('close', () => raw.writableFinished || gone.abort());
-    return gone.signal;
+    return (this.#gone ??= goneSignalOf(this.#reply));
   }
 }

@@ -1,4 +1,4 @@
-import type { FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { DEPTH_MAX, isContainer, parseJson, setKey, type Json, type JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 
@@ -19,7 +19,10 @@ export function textOf(request: FastifyRequest): string {
 
 /** An empty body is `{}`. */
 export function jsonOf(request: FastifyRequest): Json {
-  const text = textOf(request);
+  return jsonIn(textOf(request));
+}
+
+export function jsonIn(text: string): Json {
   try {
     return text === '' ? {} : parseJson(text);
   } catch (error) {
@@ -37,6 +40,14 @@ export function startRequestOf(request: FastifyRequest, body: Json, signature?: 
     if (!CREDENTIALS.test(name) && name !== signature?.toLowerCase()) setKey(headers, name, request.headers[name]!);
   }
   return { body, headers, query: { ...(request.query as JsonObject) }, method: request.method };
+}
+
+/** Aborts when the caller has gone before its answer was sent. */
+export function goneSignalOf({ raw }: FastifyReply): AbortSignal {
+  const gone = new AbortController();
+  if (raw.destroyed) gone.abort();
+  raw.on('close', () => raw.writableFinished || gone.abort());
+  return gone.signal;
 }
 
 function nestsWithin(value: Json, depth: number): boolean {

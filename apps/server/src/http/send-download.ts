@@ -2,7 +2,7 @@ import type { FastifyReply } from 'fastify';
 import type { Download } from '#libs/client';
 
 /** The bytes are a user's, and the console keeps an API key in this origin, so no browser may show them as a page. */
-const HEADERS = {
+export const INERT_HEADERS = {
   'content-security-policy': "sandbox; default-src 'none'",
   'x-content-type-options': 'nosniff',
   'cache-control': 'no-store',
@@ -10,7 +10,7 @@ const HEADERS = {
 
 export function sendDownload({ data, content_type, filename }: Download, reply: FastifyReply): void {
   void reply
-    .headers({ ...HEADERS, 'content-type': content_type, 'content-disposition': dispositionOf(filename) })
+    .headers({ ...INERT_HEADERS, 'content-type': content_type, 'content-disposition': dispositionOf(filename) })
     .send(data);
 }
 

@@ -1,4 +1,4 @@
-import { filenameOf, isDownloadable, type Download } from '#libs/client';
+import type { Download } from '#libs/client';
 import { secretMarkedIn, viewOf, withoutMarks, type StepView } from '#libs/engine';
 import { isMaskedUnder } from '#libs/handlers';
 import { Moments, Steps } from '#libs/history';
@@ -8,14 +8,12 @@ import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
 import { bytes, reply, string } from '../schema/replies.js';
 import { request, text, whole } from '../schema/requests.js';
+import { downloadOf } from './download.js';
 import * as schemas from './runs.schemas.js';
 import { masksOutputs } from './shown.js';
 
 const STEP_PARTS = ['output', 'params'];
 const RUN_PARTS = ['inputs', 'outputs', 'vars'];
-
-/** This matches `type/subtype`, and parameters that a header can carry. */
-const MEDIA_TYPE = /^(?=.{3,255}$)[\w.+-]+\/[\w.+-]+( *; *[\w-]+=([\w.+-]+|"[\w .,:=+/-]*"))*$/;
 
 export class DownloadValue extends query({
   summary: 'Download a binary value of a run',
@@ -42,13 +40,9 @@ export class DownloadValueHandler extends TenantHandler {
     const secret = secretMarkedIn(value);
     if (secret !== undefined)
       throw Refusal.of('masked', `The secret ${secret} was masked in the value at ${input.path}, so it is not whole.`);
-    if (!isDownloadable(value))
-      throw Refusal.of('not_binary', `The value at ${input.path} is not {base64, content_type} with valid base64.`);
-    return {
-      data: Buffer.from(value.base64, 'base64'),
-      content_type: MEDIA_TYPE.test(value.content_type) ? value.content_type : 'application/octet-stream',
-      filename: filenameOf(value, keys.at(-1) ?? input.key),
-    };
+    const download = downloadOf(value, keys.at(-1) ?? input.key);
+    if (download) return download;
+    throw Refusal.of('not_binary', `The value at ${input.path} is not {base64, content_type} with valid base64.`);
   }
 }
 

@@ -83,7 +83,9 @@ export class StartRunHandler extends LaunchHandler {
       return bundleOf(compiled);
     };
     const { request, scheduled_at, alwaysQueue } = context;
-    const options = { id, inputs, version: flow.version, breakpoints, request, scheduled_at, alwaysQueue };
+    // A trigger's repeat is the same delivery or tick, even if the flow has a new version or other inputs by now.
+    const anyInputs = context.once !== undefined;
+    const options = { id, inputs, version: flow.version, breakpoints, request, scheduled_at, alwaysQueue, anyInputs };
     if (caller.keyId !== undefined && !compiled.readsQuery) demandNoFieldIn(request?.query as JsonObject | undefined);
     const keyOfTrigger = (once: string): string => `/${name}/${once}`;
     const repeats = context.repeats?.map(keyOfTrigger);
@@ -92,7 +94,6 @@ export class StartRunHandler extends LaunchHandler {
       ? runtime.start(bundle, options)
       : runtime.startOnce(key, bundle, { ...options, repeats }));
     if (run.state.start.flow !== name) throw Refusal.of('conflict', `The id ${run.id} belongs to another flow's run.`);
-    // A webhook that is delivered again is the same delivery, even if its flow has a new version by now.
     if (!context.once) demandAsAsked(run.state.start, { version: input.version, breakpoints });
     return shownWithin(runtime, run, wait, context);
   }

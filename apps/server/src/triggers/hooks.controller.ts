@@ -1,32 +1,38 @@
-import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
-import { Controller, HttpCode, Param, Post } from '@nestjs/common';
+import { randomBytes } from 'node:crypto';
+import { Controller, HttpCode, Inject, Param, Post, Res } from '@nestjs/common';
 import { ApiOperation, ApiTags } from '@nestjs/swagger';
-import type { FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { canonical, compileExpression, ExpressionError } from '#libs/expression';
-import type { JsonObject } from '#libs/json';
-import type { StartNode } from '#libs/flow';
-import { Refusal } from '#libs/runtime';
+import type { PlanReply, PlanWebhook } from '#libs/flow';
+import { setKey, type Json, type JsonObject } from '#libs/json';
+import { Refusal, type Clock } from '#libs/runtime';
 import { Bus } from '../bus/bus.js';
+import { problem } from '../bus/problem.js';
 import { Directory } from '../core/directory.js';
+import { CLOCK } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
 import { Vault } from '../core/vault.js';
 import { BodyPipe, Call, type HttpCall } from '../http/body.pipe.js';
 import { Open } from '../http/guards.js';
-import { bytesOf, startRequestOf } from '../http/request.js';
+import { sendProblem } from '../http/problems.js';
+import { bytesOf, goneSignalOf, startRequestOf } from '../http/request.js';
 import { StartRun } from '../runs/start.commands.js';
-import { deliveredBody } from './delivered-body.js';
+import { deliveredBody, isForm } from './delivered-body.js';
+import { answerOf, sendAnswer, type EndedRun } from './flow-reply.js';
+import { senderOf, TOLERANCE_SECONDS, verify, type Delivery } from './senders.js';
 
-type Hook = NonNullable<StartNode['webhook']> & { key: string; version: number; alwaysQueue?: boolean };
+type Hook = PlanWebhook & { key: string; version: number; alwaysQueue?: boolean };
+type Address = { organisation: string; flow: string };
 
-const SIGNATURE = /^(?:sha256=)?([\da-f]{64})$/i;
 /** Signs for a flow that has no webhook, so that its refusal takes the same work. */
-const DECOY_KEY = randomBytes(32);
+const DECOY_KEY = randomBytes(32).toString('hex');
 
 @ApiTags('Triggers')
 @Controller()
 export class HooksController {
   constructor(
+    @Inject(CLOCK) private readonly clock: Clock,
     private readonly directory: Directory,
     private readonly tenants: Tenants,
     private readonly vault: Vault,
@@ -40,22 +46,51 @@ export class HooksController {
   @ApiOperation({ summary: 'Start a run from a signed request', security: [] })
   async deliver(
     @Param('org') organisation: string,
-    @Param('flow') name: string,
-    @Call(BodyPipe) { request: delivery }: HttpCall,
-  ): Promise<{ id: string }> {
-    const hook = await this.#hookOf(organisation, name);
-    if (!isSigned(delivery, hook) || !hook)
-      throw Refusal.of('unauthorised', 'There is no such webhook, or the signature does not match the body.');
+    @Param('flow') flow: string,
+    @Call(BodyPipe) { request: http }: HttpCall,
+    @Res() response: FastifyReply,
+  ): Promise<void> {
+    const delivery = deliveryOf(http);
+    const hook = await this.#verifiedHook({ organisation, flow }, delivery);
+    const sender = senderOf(hook);
+    const body = await deliveredBody(http, sender);
+    const probed = sender.answerToProbe?.(delivery, body);
+    if (probed !== undefined) return sendAnswer({ status: 200, body: probed }, response);
 
-    const request = startRequestOf(delivery, deliveredBody(delivery), hook.signature_header);
-    const caller = { organisation, name: 'webhook', role: 'run' } as const;
-    const context = { request, once: onceOf(hook, request), alwaysQueue: hook.alwaysQueue };
+    const { dedupe_expr, version, alwaysQueue, reply } = hook;
+    const request = startRequestOf(http, body, hook.signature_header);
+    const id = dedupe_expr === undefined ? sender.idOf?.(delivery, body) : read(dedupe_expr, request, 'dedupe_expr');
+    const wait = reply && (reply.timeout_seconds ?? sender.replySeconds);
+    const input = { name: flow, version, inputs: inputsOf(hook, request), wait };
+    const context = { request, once: onceOf(id), alwaysQueue, signal: reply && goneSignalOf(response) };
+    const run = await this.bus.send(new StartRun({ organisation, name: 'webhook', role: 'run' }, input, context));
+
+    if (reply && run.ended_at) return this.#answer({ organisation, flow }, reply, run, response);
+    if (sender.wantsEmptyReceipt && isForm(http)) return sendAnswer({ status: 200, body: null }, response);
     // The sender has no key, so it learns nothing of the run but its id.
-    const { id } = await this.bus.send(new StartRun(caller, { name, version: hook.version }, context));
-    return { id };
+    void response.code(202).send({ id: run.id });
   }
 
-  async #hookOf(organisation: string, name: string): Promise<Hook | undefined> {
+  async #answer(address: Address, reply: PlanReply, run: EndedRun, response: FastifyReply): Promise<void> {
+    try {
+      sendAnswer(await answerOf(reply, run, this.tenants.of(address.organisation).runtime), response);
+    } catch (error) {
+      const about = { ...address, run: run.id, status: run.status };
+      this.log.warn(about, `A webhook's reply cannot be made. ${(error as Error).message}`);
+      sendProblem(response, problem(500, 'no_reply', `Run ${run.id} ended with no reply.`));
+    }
+  }
+
+  async #verifiedHook(address: Address, delivery: Delivery): Promise<Hook> {
+    const hook = await this.#hookOf(address);
+    const verdict = verify(delivery, hook ?? {}, hook?.key ?? DECOY_KEY, this.clock.now());
+    if (hook && verdict === 'genuine') return hook;
+    if (verdict === 'stale')
+      this.log.warn(address, `A delivery was signed more than ${TOLERANCE_SECONDS} s from this server's time.`);
+    throw Refusal.of('unauthorised', 'There is no such webhook, or the signature is wrong or out of date.');
+  }
+
+  async #hookOf({ organisation, flow: name }: Address): Promise<Hook | undefined> {
     await Promise.all([this.directory.sync(), this.vault.sync()]);
     if (!this.directory.organisations.has(organisation)) return undefined;
     try {
@@ -77,22 +112,30 @@ export class HooksController {
   }
 }
 
-function isSigned(delivery: FastifyRequest, hook: Hook | undefined): boolean {
-  const expected = createHmac('sha256', hook?.key ?? DECOY_KEY)
-    .update(bytesOf(delivery))
-    .digest();
-  const given = SIGNATURE.exec(String(delivery.headers[hook?.signature_header.toLowerCase() ?? '']))?.[1];
-  return given !== undefined && timingSafeEqual(Buffer.from(given, 'hex'), expected);
+function deliveryOf(request: FastifyRequest): Delivery {
+  return { headers: request.headers, bytes: bytesOf(request) };
 }
 
 /** An empty value tells no two deliveries apart, and must not make them all one. */
-function onceOf({ dedupe_expr }: Hook, request: JsonObject): string | undefined {
-  if (dedupe_expr === undefined) return undefined;
+function onceOf(id: Json = null): string | undefined {
+  return id === null || id === '' ? undefined : `delivery ${canonical(id)}`;
+}
+
+/** An input that comes out as null is left to its default. */
+function inputsOf({ inputs = {} }: Hook, request: JsonObject): JsonObject {
+  const values: JsonObject = {};
+  for (const [name, source] of Object.entries(inputs)) {
+    const value = read(source, request, `the webhook's input ${name}`);
+    if (value !== null) setKey(values, name, value);
+  }
+  return values;
+}
+
+function read(source: string, request: JsonObject, field: string): Json {
   try {
-    const value = compileExpression(dedupe_expr).evaluate(new Map([['start', request]]));
-    return value === null || value === '' ? undefined : `delivery ${canonical(value)}`;
+    return compileExpression(source).evaluate(new Map([['start', request]]));
   } catch (error) {
-    if (error instanceof ExpressionError) throw Refusal.of('expression_error', `In dedupe_expr: ${error.message}`);
+    if (error instanceof ExpressionError) throw Refusal.of('expression_error', `In ${field}: ${error.message}`);
     throw error;
   }
 }

@@ -7,6 +7,7 @@ import { Directory } from '../core/directory.js';
 import { CLOCK, Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Tenants } from '../core/tenants.js';
+import type { Committed } from '../flows/catalogue.js';
 import { LimitChanges } from '../flows/limit-changes.js';
 import { StartRun } from '../runs/start.commands.js';
 import { Settings } from '../settings.js';
@@ -95,13 +96,14 @@ export class Scheduler implements OnModuleDestroy {
   async #lookAt(organisation: string, known: ReadonlyMap<string, Ticks>): Promise<number> {
     const { flows, runtime } = this.tenants.of(organisation);
     const takes: (() => Promise<number>)[] = [];
-    for (const { latest, archived, scheduledAt } of await flows.all()) {
-      const { name, start } = latest;
-      if (archived || start?.trigger !== 'schedule') continue;
-      const key = `${organisation}/${scheduledAt}`;
-      const ticks = known.get(key) ?? new Ticks(runtime.store, String(scheduledAt), start);
-      this.#schedules.set(key, ticks);
-      takes.push(() => this.#take(organisation, name, ticks, start.catch_up ?? 'last'));
+    for (const { latest, archived, schedules } of await flows.all()) {
+      if (archived) continue;
+      for (const schedule of schedules.values()) {
+        const key = `${organisation}/${schedule.name}`;
+        const ticks = known.get(key) ?? new Ticks(runtime.store, schedule);
+        this.#schedules.set(key, ticks);
+        takes.push(() => this.#take(organisation, latest, ticks));
+      }
     }
 
     let next = Infinity;
@@ -122,24 +124,39 @@ export class Scheduler implements OnModuleDestroy {
   }
 
   /** Fires what is due of one schedule, and gives the time of its next tick. */
-  async #take(organisation: string, flow: string, ticks: Ticks, catchUp: CatchUp): Promise<number> {
+  async #take(organisation: string, flow: Committed, ticks: Ticks): Promise<number> {
+    const catchUp = flow.start!.catch_up ?? 'last';
     const { now, aheadFor } = this.#readClock();
     await ticks.begin(now);
     if (aheadFor < DOUBT_MS[catchUp]) return Infinity;
     const ahead = await ticks.rewind(now);
     if (ahead !== undefined) {
-      const about = { organisation, flow, reached: timeOf(ahead) };
+      const about = { organisation, flow: flow.name, reached: timeOf(ahead) };
       this.log.warn(about, 'A schedule was ahead of the clock, and goes on from now.');
     }
-    const fire = (tick: Tick): Promise<void> => this.#fire(organisation, flow, tick, tick.missed || catchUp === 'all');
+    const fire = async (tick: Tick): Promise<string | undefined> => {
+      const queues = tick.missed || catchUp === 'all' || (await this.#waitsItsTurn(organisation, flow, tick));
+      return this.#fire(organisation, flow.name, tick, queues);
+    };
     await ticks.take(now, this.#upSince, catchUp, fire);
     return ticks.next;
   }
 
-  async #fire(organisation: string, name: string, tick: Tick, alwaysQueue: boolean): Promise<void> {
+  /** Schedules that fall due together must not skip each other, so only a schedule's own run makes it skip a tick. */
+  async #waitsItsTurn(organisation: string, flow: Committed, { lastRun }: Tick): Promise<boolean> {
+    if (!flow.start!.schedules) return false;
+    const { flows, runtime } = this.tenants.of(organisation);
+    const { bundle } = flows.compiled(flow);
+    if (!bundle?.plans[bundle.entry]!.concurrency?.queues_ticks) return false;
+    if (lastRun === undefined || !(await runtime.reader.startOf(lastRun))) return true;
+    return runtime.watchRun(lastRun, { read: ({ ending }) => ending !== undefined });
+  }
+
+  async #fire(organisation: string, name: string, tick: Tick, alwaysQueue: boolean): Promise<string | undefined> {
+    const caller = { organisation, name: 'schedule', role: 'run' } as const;
     const context = { once: tick.key, repeats: tick.repeats, scheduled_at: tick.at, alwaysQueue };
     try {
-      await this.bus.send(new StartRun({ organisation, name: 'schedule', role: 'run' }, { name }, context));
+      return (await this.bus.send(new StartRun(caller, { name, inputs: tick.inputs }, context))).id;
     } catch (error) {
       // Only a refusal of this very run uses the tick up.
       if (!(error instanceof Refusal) || [429, 503].includes(problemOf(error).status)) throw error;
@@ -147,6 +164,7 @@ export class Scheduler implements OnModuleDestroy {
       if (error.code !== 'skipped' && error.code !== 'pruned') await this.#listSkip(organisation, name, tick, error);
       const about = { organisation, flow: name, tick: timeOf(tick.at), code: error.code };
       this.log[error.code === 'skipped' ? 'info' : 'warn'](about, `A tick started no run. ${error.message}`);
+      return undefined;
     }
   }
 

@@ -1,5 +1,8 @@
+import { canonical } from '#libs/expression';
 import { Schedule, type StartNode } from '#libs/flow';
-import { CLOCK_SKEW_MS, type Streams } from '#libs/runtime';
+import type { JsonObject } from '#libs/json';
+import { CLOCK_SKEW_MS, digest, type Streams } from '#libs/runtime';
+import type { StandingSchedule } from '../flows/standing-schedules.js';
 import { Cursor } from './cursor.js';
 
 export interface Tick {
@@ -9,6 +12,17 @@ export interface Tick {
   key: string;
   /** The tick may have fired early under these keys. */
   repeats: string[];
+  inputs: JsonObject;
+  /** The schedule's latest run before this tick. */
+  lastRun: string | undefined;
+}
+
+/** Starts a tick's run, and gives its id unless the tick was refused. */
+type Fire = (tick: Tick) => Promise<string | undefined>;
+
+/** A flow has one run for a time and its inputs, whichever of its schedules names them. */
+export function tickKey(at: number, inputs: JsonObject): string {
+  return Object.keys(inputs).length === 0 ? `tick ${at}` : `tick ${at} with ${digest(canonical(inputs))}`;
 }
 
 export type CatchUp = NonNullable<StartNode['catch_up']>;
@@ -22,15 +36,16 @@ const TICKS_AT_ONCE = 100;
 export class Ticks {
   readonly #schedule: Schedule;
   readonly #cursor: Cursor;
+  readonly #inputs: JsonObject;
   /** The time that `next` was worked out from. */
   #reached = Infinity;
   /** A server tries every tick that is on time, whatever the others have done. */
   next = -Infinity;
 
-  /** `name` must be new whenever the schedule is, so that it starts from now. */
-  constructor(store: Streams, name: string, { cron, timezone }: StartNode) {
+  constructor(store: Streams, { name, cron, timezone, inputs }: StandingSchedule) {
+    this.#inputs = inputs;
     this.#cursor = new Cursor(store, `schedule-${name}`);
-    this.#schedule = new Schedule(cron!, timezone);
+    this.#schedule = new Schedule(cron, timezone);
   }
 
   /** Makes a new schedule count from now, even though its ticks are not being taken yet. */
@@ -51,19 +66,20 @@ export class Ticks {
   }
 
   /** Hands over the ticks that are due, in order. One is handed over again if `fire` throws or the process dies. Call `begin` first. */
-  async take(now: number, upSince: number, catchUp: CatchUp, fire: (tick: Tick) => Promise<void>): Promise<void> {
+  async take(now: number, upSince: number, catchUp: CatchUp, fire: Fire): Promise<void> {
     const missedUntil = Math.max(upSince, now - LATE_MS);
     if (this.next <= missedUntil) await this.#skipAhead(now, missedUntil, catchUp);
     // Another server may have rewound the schedule, which changes the keys.
     else if (this.next <= now) await this.#cursor.sync();
+    const inputs = this.#inputs;
     for (let count = 0; this.next <= now && count < TICKS_AT_ONCE; count++) {
       const at = this.next;
       const early = this.#cursor.timesEarly(at);
-      const keys = Array.from({ length: early + 1 }, (_, times) =>
-        times === 0 ? `tick ${at}` : `tick ${at} ${times}`,
-      );
-      await fire({ at, missed: at <= missedUntil, key: keys.pop()!, repeats: keys });
-      await this.#reach(at);
+      const first = tickKey(at, inputs);
+      const keys = Array.from({ length: early + 1 }, (_, times) => (times === 0 ? first : `${first} ${times}`));
+      const lastRun = this.#cursor.run;
+      const run = await fire({ at, missed: at <= missedUntil, key: keys.pop()!, repeats: keys, inputs, lastRun });
+      await this.#reach(at, run);
     }
   }
 
@@ -92,8 +108,8 @@ export class Ticks {
     return this.#after(low);
   }
 
-  async #reach(at: number): Promise<void> {
-    if (at > (this.#cursor.at ?? -Infinity)) await this.#cursor.append({ type: 'schedule_reached', at });
+  async #reach(at: number, run?: string): Promise<void> {
+    if (at > (this.#cursor.at ?? -Infinity)) await this.#cursor.append({ type: 'schedule_reached', at, run });
     this.#reached = at;
     this.next = this.#after(at);
   }

@@ -8,6 +8,7 @@ import type { Graph, Region, Vertex } from './graph.js';
 
 type Problem = [code: 'unknown_node' | 'out_of_scope' | 'banned_helper' | 'bad_expression', message: string];
 
+const ENDED_RUN = ['id', 'status', 'outcome', 'outputs', 'error'];
 const CARRY_OUT = 'To use the value after the loop, carry it out with collect or a variable.';
 
 /** Checks that each expression and template parses, and reads only the names that are in its scope. */
@@ -77,13 +78,29 @@ export class ExpressionChecker {
   private earlyProblemWith({ root, path: [id] }: Reference, { before, path }: Site): Problem | undefined {
     if (before === 'delivery') {
       if (root === 'start') return;
-      return ['out_of_scope', `"dedupe_expr" reads only the request, as in start.body.id, and not ${quote(root)}.`];
+      return ['out_of_scope', `A webhook reads only the request, as in start.body.id, and not ${quote(root)}.`];
     }
+    if (before === 'reply') return this.replyProblemWith(root, id);
     const node = root === 'steps' ? id : ROOTS.includes(root) ? undefined : root;
     if (root === 'inputs' || root === 'vars' || this.graph.vertices.get(node ?? '')?.type === 'start') return;
     const subject = path[0] === 'max_credits' ? '"max_credits"' : 'The concurrency key';
     const problem = `${subject} is worked out before the run begins, so it cannot read ${quote(node ?? root)}.`;
     return ['out_of_scope', `${problem} ${this.hint(root) ?? 'Use inputs, vars or the start node.'}`];
+  }
+
+  private replyProblemWith(root: string, key: string | undefined): Problem | undefined {
+    const outputs = Object.keys(this.graph.settings.outputs ?? {});
+    if (root === 'outputs' && key !== undefined && !outputs.includes(key)) {
+      const fix = this.report.suggest(key, outputs, 'Add it under "outputs".');
+      return ['out_of_scope', `The flow has no output ${quote(key)}. ${fix}`];
+    }
+    if (root === 'run' ? ENDED_RUN.includes(key ?? 'id') : ['outputs', 'inputs', 'start'].includes(root)) return;
+    const readable = `outputs, inputs, start and ${listOf(ENDED_RUN.map((name) => `run.${name}`))}`;
+    const name = quote(root === 'run' ? `run.${key}` : root);
+    return [
+      'out_of_scope',
+      `A reply reads only ${readable}, and not ${name}. Make the value one of the flow's outputs.`,
+    ];
   }
 
   private problemWith({ root, path: [id] }: Reference, site: Site): Problem | undefined {

@@ -17,6 +17,7 @@ import { planNode } from './plan-nodes.js';
 import { readEdges } from './read-edges.js';
 import { readNodes } from './read-nodes.js';
 import { findRegions } from './regions.js';
+import { checkTriggerInputs } from './triggers.js';
 
 /** Gives the type that a reducer needs its variable to hold. `max` and `min` may also start from null or text. */
 function typeHeldBy(reducer: Reducer, initial: Json): InputType {
@@ -91,6 +92,7 @@ export class GraphUnit implements Unit {
       reads_previous: expressions.readsPrevious,
       handlers: this.handlers.declarations,
     };
+    checkTriggerInputs(plan, starts[0]!, report);
     return { estimate, plan };
   }
 
@@ -141,7 +143,8 @@ export class GraphUnit implements Unit {
 function defaultConcurrency(nodes: PlanNode[]): Plan['concurrency'] {
   const start = nodes.find((node) => node.type === 'start');
   if (start?.trigger !== 'schedule') return undefined;
-  return { key: '', limit: 1, on_limit: 'skip', queues_deliveries: start.webhook && true };
+  const queues_ticks = start.schedules?.[1] && true;
+  return { key: '', limit: 1, on_limit: 'skip', queues_deliveries: start.webhook && true, queues_ticks };
 }
 
 function parameterInputsOf(nodes: PlanNode[]): Plan['parameter_inputs'] {

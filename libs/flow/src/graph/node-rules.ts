@@ -2,15 +2,15 @@ import { instantOf, isTemplate } from '#libs/expression';
 import { getKey, parseJson, quote, type Json, type JsonObject } from '#libs/json';
 import { below, type Report, type Spot } from '../diagnostic.js';
 import { schemaProblem } from '../json-schema/validator.js';
-import { Schedule } from '../schedule.js';
 import { YEAR_SECONDS } from '../schema/fields.js';
 import type { NodeDraft, Vertex } from './graph.js';
+import { checkSchedules, checkWebhook, isScheduled } from './triggers.js';
 
 /** Checks the rules that tie one field of a node to another, or that look inside a field's text. */
 export function checkNodeRules(vertex: Vertex, report: Report): void {
   const { fields } = vertex;
   const rules = new Rules(vertex, report);
-  if (fields?.type === 'start') checkStart(fields, rules);
+  if (fields?.type === 'start') checkStart(fields, vertex, rules, report);
   else if (fields?.type === 'step' && fields.until_join) rules.forbid(['compensate'], 'without "until_join"');
   else if (fields?.type === 'branch') checkBranch(fields, vertex, rules, report);
   else if (fields?.type === 'loop') checkLoop(fields, rules);
@@ -77,22 +77,14 @@ function checkPayloadSchema(schema: JsonObject, spot: Spot, report: Report): voi
   else report.error('schema', spot, message);
 }
 
-function checkStart({ trigger, cron, timezone }: NodeDraft<'start'>, rules: Rules): void {
-  if (trigger === undefined) return;
-  if (trigger !== 'schedule') return rules.forbid(['cron', 'timezone', 'catch_up'], 'with trigger: schedule');
-  rules.needOne(['cron'], 'A schedule');
-  try {
-    if (cron !== undefined && new Schedule(cron).after(0) === undefined)
-      rules.refuse('cron', 'never fires, because no date matches it');
-  } catch (error) {
-    const reason = (error as Error).message.replace(/^CronPattern: |\.$/g, '').slice(0, 200);
-    rules.refuse('cron', `must give the minute, hour, day, month and weekday, such as "0 2 * * *" (${reason})`);
-  }
-  try {
-    if (timezone !== undefined) new Intl.DateTimeFormat('en', { timeZone: timezone });
-  } catch {
-    rules.refuse('timezone', 'must be an IANA time zone, such as "Europe/Zurich"');
-  }
+function checkStart(fields: NodeDraft<'start'>, vertex: Vertex, rules: Rules, report: Report): void {
+  checkWebhook(fields, vertex, report);
+  if (fields.trigger === undefined || (rules.has('schedules') && fields.schedules === undefined)) return;
+  if (!isScheduled(vertex))
+    return rules.forbid(['cron', 'schedules', 'timezone', 'catch_up'], 'with trigger: schedule');
+  rules.needOne(['cron', 'schedules'], 'A schedule');
+  if (rules.has('schedules')) rules.forbid(['cron'], 'in place of "schedules"');
+  checkSchedules(fields, vertex, report);
 }
 
 function checkWait({ duration, until }: NodeDraft<'wait'>, rules: Rules): void {

@@ -6,6 +6,7 @@ import type { Child } from '../unit.js';
 import { maxIterationsOf } from './budget.js';
 import { successorsOf, type NodeFields, type Region, type Vertex } from './graph.js';
 import { literalItems } from './node-rules.js';
+import { isScheduled } from './triggers.js';
 
 const MAX_DELAY_SECONDS = 300;
 
@@ -23,7 +24,8 @@ export function planNode(vertex: Vertex, handlers: UsedHandlers, children: Reado
   };
   switch (node.type) {
     case 'start':
-      return { ...base, ...(node.trigger === 'schedule' && { timezone: 'UTC', catch_up: 'last' }), ...node };
+      if (!isScheduled(vertex)) return { ...base, ...node };
+      return { ...base, timezone: 'UTC', catch_up: 'last', ...node, trigger: 'schedule' };
     case 'step': {
       const open_params = emptyParams(handlers.get(node.handler), node.params);
       const compensate = node.compensate && planCall(node.compensate);

@@ -11,8 +11,8 @@ export interface Role {
   inside?: boolean;
   /** The field may call `secret`, `env` and `file`. */
   helpers?: boolean;
-  /** The field is evaluated before the run exists: on a webhook's delivery, or at admission. */
-  before?: 'delivery' | 'admission';
+  /** The field is evaluated outside the run: before a webhook's delivery is taken, before admission, or before a reply. */
+  before?: 'delivery' | 'admission' | 'reply';
 }
 
 /** Annotations add to the JSON Schema that zod derives for a field. */

@@ -7,7 +7,6 @@ import {
   identifier,
   json,
   mapping,
-  matching,
   optional,
   positiveSeconds,
   required,
@@ -18,6 +17,7 @@ import {
   whole,
   withRole,
 } from './fields.js';
+import { triggerFields } from './trigger-fields.js';
 
 export type NodeType = PlanNode['type'];
 
@@ -74,39 +74,7 @@ export const NODE_TYPES = {
   start: {
     description: 'Where a run begins.',
     outcomes: { success: 'optional' },
-    fields: lazy(() => ({
-      trigger: defaulted(z.enum(['manual', 'schedule', 'subflow']), 'manual', 'What starts the flow.'),
-      cron: optional(text(), 'When a schedule fires.'),
-      timezone: optional(text(), 'The IANA time zone that `cron` is read in. UTC by default.'),
-      catch_up: optional(z.enum(['none', 'last', 'all']), 'Which missed ticks still start a run. `last` by default.'),
-      webhook: optional(
-        z.strictObject({
-          secret: required(
-            matching(/^[\w.-]+$/, 'must be the name of a secret, such as HOOK_SECRET'),
-            'The name of the secret that deliveries are signed with.',
-          ),
-          signature_header: defaulted(
-            matching(/^[\w-]+$/, 'must be the name of a header, such as X-Signature'),
-            'X-Hub-Signature-256',
-            "The header that holds the body's HMAC-SHA256, in hex.",
-          ),
-          dedupe_expr: optional(
-            expression({ before: 'delivery' }),
-            'An expression over `start`. Deliveries with the same value share one run.',
-          ),
-        }),
-        'Lets a signed request start the flow.',
-      ),
-      kafka: optional(
-        z.strictObject({
-          topic: required(
-            matching(/^(?!\.\.?$)[\w.-]{1,249}$/, 'must be up to 249 letters, digits, ".", "_" and "-"'),
-            'The topic to read.',
-          ),
-        }),
-        'Starts a run for each message, with its JSON value as the inputs.',
-      ),
-    })),
+    fields: triggerFields,
   },
   step: {
     description: 'Calls a handler.',

@@ -23,6 +23,8 @@ export interface StartOptions extends Pick<
   inputs?: unknown;
   /** Queues at a full concurrency key even if the flow says to skip. */
   alwaysQueue?: boolean;
+  /** The run that has the id already is given whatever its inputs are. */
+  anyInputs?: boolean;
   /** Called with the run that has the id already, before that run is carried on. It may refuse. */
   checkExisting?: (start: RunStarted) => void;
 }
@@ -53,11 +55,12 @@ export class Launcher {
   constructor(private readonly options: LauncherOptions) {}
 
   async start(flow: () => PlanBundle, options: StartOptions): Promise<HostedRun> {
-    const { id, inputs, alwaysQueue, checkExisting, ...given } = options;
+    const { id, inputs, alwaysQueue, anyInputs, checkExisting, ...given } = options;
+    const expected = anyInputs ? undefined : inputs;
     const existing = await this.runWithId(id);
     if (existing) {
       checkExisting?.(existing);
-      demandSameInputs(existing, (await this.options.programs.load(existing.bundle, existing.plan)).plan, inputs);
+      demandSameInputs(existing, (await this.options.programs.load(existing.bundle, existing.plan)).plan, expected);
       return this.carryOn(existing.id);
     }
     const bundle = flow();
@@ -65,7 +68,7 @@ export class Launcher {
     if (id === undefined) return run;
     // Someone else may have taken the id in the meantime.
     checkExisting?.(run.state.start);
-    demandSameInputs(run.state.start, run.state.plan, inputs);
+    demandSameInputs(run.state.start, run.state.plan, expected);
     return run;
   }
 

@@ -13,6 +13,7 @@ export interface HandlerSource {
 export interface CallServices extends ReportServices {
   handlers: HandlerSource;
   pacer: CallPacer;
+  mailboxes: HandlerCall['mailboxes'];
   /** Gives a number from 0 to 1, for the jitter of retries. */
   random(): number;
   secretsToMask(state: RunState): HandlerCall['secretsRead'];
@@ -143,6 +144,7 @@ export class Calls {
       onCharge: (credits) => reports.charge(credits),
       onCheckpoint: (value, stored) => reports.checkpoint(value, stored),
       onProgress: (data) => reports.progress(data),
+      mailboxes: services.mailboxes,
       secretsRead: services.secretsToMask(run.state),
     };
     const entry: Attempt = { attempt, stage: 'in flight', withheld: undefined, abort: undefined, interrupt, reports };

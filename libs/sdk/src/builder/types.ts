@@ -17,7 +17,8 @@ type Template = `${string}{${'{' | '%'}${string}`;
 /** Any part of the value may be a template instead. */
 type Templated<T> = Template | (T extends object ? { readonly [Key in keyof T]: Templated<T[Key]> } : T);
 
-type WithBuiltIns<H> = H & Record<Exclude<'echo' | 'log' | 'merge' | 'http', keyof H>, (params: unknown) => unknown>;
+type WithBuiltIns<H> = H &
+  Record<Exclude<'echo' | 'log' | 'merge' | 'emit' | 'http', keyof H>, (params: unknown) => unknown>;
 type HandlerName<H> = keyof WithBuiltIns<H> & string;
 
 /** A handler is given by its name or as itself. */

@@ -43,7 +43,8 @@ export class MockedHandlers implements HandlerSource {
     const name = names.find((candidate) => mocks.has(candidate) || real.has(candidate));
     const series = name === undefined ? undefined : mocks.get(name);
     if (series) return this.#play(series[increment(this.#used, name!) - 1] ?? series.at(-1)!, call, done);
-    if (name !== undefined || HARMLESS.has(handler)) return this.#callReal(call, done);
+    if (name !== undefined || HARMLESS.has(handler) || this.subject.registry.emits(handler))
+      return this.#callReal(call, done);
     this.unmocked.set(node, handler);
     return () => {};
   };

@@ -13,7 +13,7 @@ import { labelOf, NodeContext, problemsAt, type FieldProps } from './form.js';
 
 const STEPS: Partial<Record<string, number>> = { ArrowUp: -1, ArrowDown: 1 };
 
-/** Edits a branch's cases or a `set_vars` node's assignments. Order matters, and an item's first field names it. */
+/** Edits a branch's cases, a `set_vars` node's assignments or a start's schedules. An item's first field heads it. */
 export function ListField({ path, schema, value }: FieldProps): ReactNode {
   const { edit, problems } = useEditing();
   const node = use(NodeContext)!;
@@ -22,7 +22,8 @@ export function ListField({ path, schema, value }: FieldProps): ReactNode {
   const items = (Array.isArray(value) ? value : []).map(asSchema);
   const [key, ...others] = propertiesOf(asSchema(schema.items));
   const isCases = node.type === 'branch';
-  const noun = isCases ? 'case' : 'assignment';
+  const isSchedules = node.type === 'start';
+  const noun = isCases ? 'case' : isSchedules ? 'schedule' : 'assignment';
   const names = items.map((item) => toText(item[key!.name] ?? ''));
 
   function move(from: number, to: number): void {
@@ -38,10 +39,10 @@ export function ListField({ path, schema, value }: FieldProps): ReactNode {
       return name === undefined ? [] : [{ ...edge, outcome: `case:${name}` }];
     });
   }
-  const add = (): void =>
-    edit((yaml) =>
-      yaml.insert(path, { [key!.name]: freeName(isCases ? 'case' : 'value', (name) => names.includes(name)) }),
-    );
+  function add(): void {
+    const first = isSchedules ? '0 2 * * *' : freeName(isCases ? 'case' : 'value', (name) => names.includes(name));
+    edit((yaml) => yaml.insert(path, { [key!.name]: first }));
+  }
 
   function row(item: JsonObject, index: number): ReactNode {
     const title = `${noun} ${index + 1}`;
@@ -55,7 +56,7 @@ export function ListField({ path, schema, value }: FieldProps): ReactNode {
         label={`${labelOf(name)} of ${title}`}
       />
     );
-    const beside = shown.filter((property) => isText(property) && !property.schema.role);
+    const beside = shown.filter((property) => !isSchedules && isText(property) && !property.schema.role);
     return (
       <li
         key={index}
@@ -95,12 +96,16 @@ export function ListField({ path, schema, value }: FieldProps): ReactNode {
           >
             <GripVertical size={14} />
           </button>
-          <NameInput
-            aria-label={`${labelOf(key!.name)} of ${title}`}
-            value={names[index]!}
-            refuse={(name) => isCases && names.includes(name) && `Another case is ${name} already.`}
-            onRename={(name) => edit((yaml) => setName(yaml, index, name))}
-          />
+          {isSchedules ? (
+            control(key!)
+          ) : (
+            <NameInput
+              aria-label={`${labelOf(key!.name)} of ${title}`}
+              value={names[index]!}
+              refuse={(name) => isCases && names.includes(name) && `Another case is ${name} already.`}
+              onRename={(name) => edit((yaml) => setName(yaml, index, name))}
+            />
+          )}
           {beside.map(control)}
           <IconButton
             icon={X}
@@ -130,7 +135,7 @@ export function ListField({ path, schema, value }: FieldProps): ReactNode {
         {items.map(row)}
       </ol>
       <Button icon={Plus} onClick={add}>
-        Add {isCases ? 'a' : 'an'} {noun}
+        Add {noun === 'assignment' ? 'an' : 'a'} {noun}
       </Button>
     </>
   );
