@@ -48,7 +48,7 @@ it('every relative link leads to a file, and to a heading in it', () => {
 });
 
 const flowsIn = (page: string) =>
-  [...read(page).matchAll(YAML)].map(([, text]) => text!).filter((text) => /^(nodes|pipeline):/m.test(text));
+  [...read(page).matchAll(YAML)].map(([, text]) => text!).filter((text) => /^(do|nodes|pipeline):/m.test(text));
 
 // The flows of diagnostics.md are wrong on purpose, and libs/flow checks them.
 it.each(PAGES.filter((page) => !page.endsWith('diagnostics.md') && flowsIn(page).length > 0))(
@@ -62,7 +62,7 @@ it.each(PAGES.filter((page) => !page.endsWith('diagnostics.md') && flowsIn(page)
   },
 );
 
-it.each(['language', 'loops-and-state', 'failure-and-recovery'])(
+it.each(['nested-flows', 'language', 'loops-and-state', 'failure-and-recovery'])(
   'the examples of %s.md give their results',
   async (name) => {
     const page = read(`docs/${name}.md`);
