@@ -1,4 +1,4 @@
-import { isTemplate, nearest } from '#libs/expression';
+import { nearest } from '#libs/expression';
 import {
   BigInteger,
   copyJson,
@@ -10,6 +10,7 @@ import {
   type Json,
   type JsonObject,
 } from '#libs/json';
+import { UNKNOWN, type Shape } from './checks/shape.js';
 import { below, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { GraphUnit } from './graph/graph-unit.js';
 import type { HandlerOptions } from './handlers.js';
@@ -70,6 +71,7 @@ export function compileFlow(source: string | object, options: CompileOptions = {
   const files = new Map<string | undefined, FlowFile>([[undefined, entry]]);
   for (const [key, file] of files) findChildren(file, key, files, options);
   for (const file of files.values()) file.compiled = file.unit?.compile(file.children);
+  for (const file of files.values()) file.unit?.checkReads?.();
   for (const file of files.values()) checkChildInputs(file, files);
 
   const all = [...files.values()];
@@ -123,19 +125,19 @@ function findChildren(
     } else {
       const child = files.get(found.key) ?? readFile({ ...found, file: found.file ?? found.key }, use.name, options);
       files.set(found.key, child);
-      children.set(use.name, { key: found.key, outcomes: child.unit?.outcomes });
+      const outputs = (): Shape => child.unit?.outputs() ?? UNKNOWN;
+      children.set(use.name, { key: found.key, outcomes: child.unit?.outcomes, outputs });
     }
   }
 }
 
 /** A refused child only fails its node, which an edge may handle, so these are warnings. */
 function checkChildInputs({ unit, report, children }: FlowFile, files: Map<string | undefined, FlowFile>): void {
-  const isKnown = (value: Json): boolean => typeof value !== 'string' || !isTemplate(value);
   for (const use of unit?.subflows ?? []) {
     const child = children.get(use.name);
     const plan = child && files.get(child.key)!.compiled?.plan;
     if (plan === undefined || use.params === undefined) continue;
-    for (const problem of inputProblems(plan, withDefaults(plan, { ...use.params }), report, isKnown)) {
+    for (const problem of inputProblems(plan, withDefaults(plan, { ...use.params }), report, 'templates')) {
       const message = `${quote(use.name)} will refuse these params, and this node will fail. ${problem}`;
       report.add('warning', 'invalid_input', below(use, 'params'), message);
     }

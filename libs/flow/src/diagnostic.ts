@@ -1,7 +1,15 @@
 import { nearest } from '#libs/expression';
 import { quote, type JsonPath } from '#libs/json';
 
-const WARNING_CODES = ['cycle', 'budget_near', 'write_conflict', 'implicit_break', 'monitor_wins'] as const;
+const WARNING_CODES = [
+  'cycle',
+  'budget_near',
+  'write_conflict',
+  'implicit_break',
+  'monitor_wins',
+  'not_yet_run',
+  'missing_join',
+] as const;
 
 const ERROR_CODES = [
   'syntax',
@@ -26,6 +34,7 @@ const ERROR_CODES = [
   'empty_body',
   'unsafe_break',
   'out_of_scope',
+  'unknown_field',
   'fork_pairing',
   'concurrent_loop_entry',
   'budget_exceeded',
@@ -128,6 +137,12 @@ export class Report {
    */
   errorIfNew(code: (typeof ERROR_CODES)[number], spot: Spot, message: string): void {
     this.add(this.isStored ? 'warning' : 'error', code, spot, message);
+  }
+
+  /** Works like `errorIfNew` if the flow is sure to go wrong at this spot, and otherwise warns. */
+  errorIfSure(isSure: boolean, code: (typeof ERROR_CODES)[number], spot: Spot, message: string): void {
+    if (isSure) this.errorIfNew(code, spot, message);
+    else this.add('warning', code, spot, message);
   }
 
   warn(code: (typeof WARNING_CODES)[number], spot: Spot, message: string): void {

@@ -1,8 +1,11 @@
+import { isTemplate } from '#libs/expression';
 import { BigInteger, copyJson, getKey, isJsonObject, quote, setKey, type Json, type JsonObject } from '#libs/json';
 import { listOf, Report, WHOLE_FLOW, type Diagnostic } from './diagnostic.js';
 import { isEmptyParam } from './handlers.js';
+import { describeMisfit, knownMisfits } from './json-schema/misfit.js';
+import { misfitsOf } from './json-schema/validator.js';
 import { mismatchesOf } from './pipeline/payload-types.js';
-import type { InputType, Plan } from './plan.js';
+import type { InputType, Plan, PlanInput } from './plan.js';
 import { shown } from './schema/reader.js';
 
 export type CheckedInputs = { inputs: JsonObject } | { diagnostics: Diagnostic[] };
@@ -24,6 +27,22 @@ export function parameterInputName(node: string, param: string): string {
 export function typeProblem(type: InputType, value: Json): string | undefined {
   const [words, test] = INPUT_TYPES[type];
   return test(asDeclared(type, value)) ? undefined : `must be ${words} (${type}), but is ${shown(value)}`;
+}
+
+/** Lists the ways in which a value of the right type breaks its input's keywords. `subject` begins each sentence. */
+export function keywordProblems(
+  name: string,
+  { type, keywords }: PlanInput,
+  value: Json,
+  subject: string,
+  hasTemplates = false,
+): string[] {
+  const misfits = keywords ? misfitsOf(keywords, asDeclared(type, value)) : [];
+  return (hasTemplates ? knownMisfits(misfits, value) : misfits).map((misfit) =>
+    misfit.path.length === 0
+      ? `${subject} ${misfit.message}.`
+      : `${subject} does not fit: ${describeMisfit(name, misfit)}.`,
+  );
 }
 
 /**
@@ -76,8 +95,8 @@ export function inputsSchema(plan: Plan): JsonObject {
   const declared = plan.pipeline === undefined ? plan.inputs : PAYLOAD_INPUTS;
   const properties: JsonObject = {};
   const required = new Set<string>();
-  for (const [name, { type, required: isRequired, ...notes }] of Object.entries(declared ?? {})) {
-    setKey(properties, name, type === 'any' ? notes : { type, ...notes });
+  for (const [name, { type, required: isRequired, keywords, ...notes }] of Object.entries(declared ?? {})) {
+    setKey(properties, name, { ...(type !== 'any' && { type }), ...notes, ...keywords });
     if (isRequired && notes.default === undefined && plan.pipeline?.input === undefined) required.add(name);
   }
   for (const [name, input] of Object.entries(plan.parameter_inputs)) {
@@ -87,13 +106,14 @@ export function inputsSchema(plan: Plan): JsonObject {
   return { type: 'object', properties, required: [...required], additionalProperties: declared === null };
 }
 
-/** Lists the reasons why a plan refuses these inputs. `isKnown` is false for a value that is still a template. */
-export function inputProblems(
-  plan: Plan,
-  inputs: JsonObject,
-  report: Report,
-  isKnown: (value: Json) => boolean = () => true,
-): string[] {
+/** Inputs are given as values, or a flow writes them as templates or as expressions. */
+export type InputsForm = 'values' | 'templates' | 'expressions';
+
+/** Lists the reasons why a plan refuses these inputs, whatever their templates or expressions may give. */
+export function inputProblems(plan: Plan, inputs: JsonObject, report: Report, form: InputsForm = 'values'): string[] {
+  const hasTemplates = form === 'templates';
+  const isKnown = (value: Json): boolean =>
+    form !== 'expressions' && !(hasTemplates && typeof value === 'string' && isTemplate(value));
   const problems: string[] = [];
   const declared = plan.pipeline === undefined ? plan.inputs : PAYLOAD_INPUTS;
   for (const name in declared) {
@@ -103,8 +123,9 @@ export function inputProblems(
       const fix = plan.pipeline ? 'A pipeline takes a payload: {"type": "text", "value": "…"}.' : 'Give it a value.';
       if (required) problems.push(`The input ${quote(name)} is required. ${fix}`);
     } else if (value !== fallback && isKnown(value)) {
-      const problem = typeProblem(type, value);
-      if (problem !== undefined) problems.push(`The input ${quote(name)} ${problem}.`);
+      const [subject, problem] = [`The input ${quote(name)}`, typeProblem(type, value)];
+      if (problem !== undefined) problems.push(`${subject} ${problem}.`);
+      else problems.push(...keywordProblems(name, declared[name]!, value, subject, hasTemplates));
     }
   }
   for (const name in plan.parameter_inputs) {

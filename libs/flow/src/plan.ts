@@ -72,6 +72,8 @@ export interface PlanInput {
   required: boolean;
   default?: Json;
   description?: string;
+  /** These keywords of JSON Schema bound the value further. */
+  keywords?: JsonObject;
 }
 
 export type Reducer = 'replace' | 'last' | 'add' | 'max' | 'min' | 'append' | 'union' | 'merge';

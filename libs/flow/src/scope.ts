@@ -28,7 +28,7 @@ export interface ScopeSource {
 
 export const ROOTS = ['inputs', 'steps', 'run', 'vars', 'loop', 'loops'];
 
-const RUN = {
+export const RUN = {
   id: "The run's id.",
   vars: "The run's variables.",
   credits: 'The credits spent so far.',
@@ -89,7 +89,7 @@ export function variablesInScope(plan: ScopeSource, nodeId: string, inside = fal
   return variables;
 }
 
-function iterationFields({ id, mode }: ScopeNode): [key: string, description: string][] {
+export function iterationFields({ id, mode }: Pick<ScopeNode, 'id' | 'mode'>): [key: string, description: string][] {
   const fields: [string, string][] = [
     ['index', `The iteration of ${id}, from 0.`],
     ['is_first', `Whether this is the first iteration of ${id}.`],

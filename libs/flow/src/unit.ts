@@ -1,4 +1,5 @@
 import type { JsonObject } from '#libs/json';
+import type { Shape } from './checks/shape.js';
 import type { Spot } from './diagnostic.js';
 import type { Plan } from './plan.js';
 
@@ -9,6 +10,10 @@ export interface Unit {
   readonly outcomes: readonly string[];
   /** The keys of `children` are the names that `flow:` gives. */
   compile(children: ReadonlyMap<string, Child>): Compiled;
+  /** Checks what the flow reads. Flows may read each other's outputs, so all are compiled first. */
+  checkReads?(): void;
+  /** Gives what is known of the outputs of a completed run. */
+  outputs(): Shape;
 }
 
 export interface SubflowUse extends Spot {
@@ -20,6 +25,7 @@ export interface Child {
   key: string;
   /** The outcomes are undefined if the child's file could not be read. */
   outcomes: readonly string[] | undefined;
+  outputs: () => Shape;
 }
 
 export interface Compiled {

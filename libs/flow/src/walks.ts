@@ -50,3 +50,39 @@ export function components<T>(items: Iterable<T>, next: (item: T) => readonly T[
 export function cyclesOf<T>(items: Iterable<T>, next: (item: T) => readonly T[]): T[][] {
   return components(items, next).filter(([first, ...rest]) => rest.length > 0 || next(first!).includes(first!));
 }
+
+interface Visitor<T, Step> {
+  enter(item: T): unknown;
+  /** This is called for every step, before its target is entered if that is new. */
+  follow?(step: Step): unknown;
+  leave(item: T): unknown;
+}
+
+/** Visits all that the seeds reach, depth first and in order. It keeps its own stack, as `components` does. */
+export function depthFirst<T, Step extends { to: T }>(
+  seeds: Iterable<T>,
+  stepsOf: (item: T) => readonly Step[],
+  visitor: Visitor<T, Step>,
+): void {
+  const seen = new Set<T>();
+  const calls: [item: T, steps: Iterator<Step, undefined>][] = [];
+
+  function enter(item: T): void {
+    if (seen.has(item)) return;
+    seen.add(item);
+    visitor.enter(item);
+    calls.push([item, stepsOf(item).values()]);
+  }
+
+  for (const seed of seeds) {
+    enter(seed);
+    for (let call = calls.at(-1); call !== undefined; call = calls.at(-1)) {
+      const step = call[1].next().value;
+      if (step === undefined) visitor.leave(calls.pop()![0]);
+      else {
+        visitor.follow?.(step);
+        enter(step.to);
+      }
+    }
+  }
+}

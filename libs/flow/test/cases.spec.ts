@@ -55,7 +55,10 @@ describe('the JSON Schema', () => {
 
   it('describes every field, with its default', () => {
     const fields: [string, any][] = [];
-    JSON.stringify(schema, (key, value) => (key === 'properties' && fields.push(...Object.entries(value)), value));
+    JSON.stringify(
+      schema,
+      (_, value) => (value?.type === 'object' && fields.push(...Object.entries(value.properties ?? {})), value),
+    );
     expect(fields.filter(([, field]) => !field.description).map(([name]) => name)).toEqual([]);
     expect(fields).toContainEqual(['attempts', expect.objectContaining({ default: 1, minimum: 1 })]);
   });

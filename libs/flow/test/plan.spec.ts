@@ -90,7 +90,7 @@ describe('a plan', () => {
     ["run.get('previous')", true],
     ['run.vars.previous', false],
   ])('knows whether %s may read the previous run', (x, reads) => {
-    expect(planOf(sketch('start -> END', {}, { outputs: { x } })).reads_previous).toBe(reads);
+    expect(planOf(sketch('start -> END', {}, { state: { previous: {} }, outputs: { x } })).reads_previous).toBe(reads);
   });
 });
 

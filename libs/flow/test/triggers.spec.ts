@@ -162,11 +162,9 @@ it('lists at each node the variables that validation allows there', () => {
   const pathsAt = (id: string) => variablesInScope(planOf(flow()), id).map(({ path }) => path);
   for (const id of ['a', 'b', 'c']) {
     for (const path of [...pathsAt(id), 'row', 'loop.index', 'loops.f.item', 'loops.l.index']) {
-      expect([id, path, found(flow(id, { x: `{{ ${path} }}` })).length === 0]).toEqual([
-        id,
-        path,
-        pathsAt(id).includes(path),
-      ]);
+      expect([id, path, found(flow(id, { x: `{{ ${path} }}` })).every((one) => one.startsWith('not_yet_run'))]).toEqual(
+        [id, path, pathsAt(id).includes(path)],
+      );
     }
   }
   expect(pathsAt('b')).not.toContain('loop.item');

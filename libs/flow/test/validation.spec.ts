@@ -102,7 +102,7 @@ describe('scope', () => {
   const heads = { f1: { as: 'team' }, f2: { as: 'person' } };
 
   it.each<[Record<string, object>, string[]]>([
-    [{ a: reads('[team, loop, loops.f1, start, steps.b, run.id, vars.x, range(2)]') }, []],
+    [{ a: reads('[team, loop, loops.f1, start, steps.start, run.id, vars.x, range(2)]') }, []],
     [{ b: reads('[person, loops.f1.item, loops.f2.item]') }, []],
     [{ f2: { type: 'foreach', as: 'p', items_expr: 'team', collect: '[p, loops.f2]' } }, []],
     [{ a: { params: { v: '{% for x in team %}{{ x }}{{ loop.index }}{% endfor %}' } } }, []],

@@ -1,4 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from '#libs/json';
+import { toText } from '#libs/expression';
+import { getKey, isJsonObject, type Json, type JsonObject } from '#libs/json';
 
 export interface Property {
   name: string;
@@ -26,4 +27,35 @@ export function textOf(value: Json | undefined): string | undefined {
 /** Gives the attributes of an `<input>` for a number. */
 export function numberAttributes({ type, minimum, maximum }: JsonObject): object {
   return { type: 'number', step: type === 'integer' ? 1 : 'any', min: minimum, max: maximum };
+}
+
+const INPUT_TYPES: Partial<Record<string, string>> = { date: 'date', email: 'email', uri: 'url' };
+
+/** Gives the attributes of an `<input>` for a text. The server checks a pattern, since HTML reads one differently. */
+export function textAttributes({ format, examples }: JsonObject): object {
+  const placeholder = Array.isArray(examples) ? textOf(examples[0]) : undefined;
+  return { type: getKey(INPUT_TYPES, textOf(format) ?? ''), placeholder };
+}
+
+const RULES: Record<string, string> = {
+  format: 'Format: %',
+  pattern: 'Must match `%`',
+  minimum: 'At least %',
+  exclusiveMinimum: 'Above %',
+  maximum: 'At most %',
+  exclusiveMaximum: 'Below %',
+  multipleOf: 'A multiple of %',
+  minLength: 'Fewest characters: %',
+  maxLength: 'Most characters: %',
+  minItems: 'Fewest items: %',
+  maxItems: 'Most items: %',
+  items: 'Each item: `%`',
+};
+
+/** Gives a field's description, followed by the rules that its value must obey. */
+export function hintOf(schema: JsonObject): string {
+  const rules = Object.entries(RULES).flatMap(([keyword, words]) =>
+    schema[keyword] === undefined ? [] : `${words.replace('%', () => toText(schema[keyword]!))}.`,
+  );
+  return [textOf(schema.description) ?? [], rules].flat().join(' ');
 }

@@ -3,7 +3,7 @@ import { canonical, toText } from '#libs/expression';
 import { BigInteger, getKey, isJsonObject, type Json, type JsonObject } from '#libs/json';
 import { DataInput, dataText } from './data-input.js';
 import { Field } from './field.js';
-import { numberAttributes, propertiesOf, textOf } from './json-schema.js';
+import { hintOf, numberAttributes, propertiesOf, textAttributes, textOf } from './json-schema.js';
 
 interface SchemaFormProps {
   schema: JsonObject;
@@ -21,7 +21,7 @@ export function SchemaForm(props: SchemaFormProps): ReactNode {
   const properties = propertiesOf(schema);
   if (properties.length === 0) {
     return (
-      <Field label={textOf(schema.title) ?? label} hint={textOf(schema.description)} required={required}>
+      <Field label={textOf(schema.title) ?? label} hint={hintOf(schema)} required={required}>
         {(id) => <Control {...props} id={id} />}
       </Field>
     );
@@ -90,7 +90,7 @@ function Control({ id, schema, value, onChange, required }: SchemaFormProps & { 
     <input
       id={id}
       required={required}
-      {...(isNumber && numberAttributes(schema))}
+      {...(isNumber ? numberAttributes(schema) : textAttributes(schema))}
       defaultValue={toText(value ?? '')}
       onChange={({ target }) =>
         onChange(target.value === '' ? undefined : isNumber ? numberOf(target.value) : target.value)

@@ -1,9 +1,10 @@
 import type { INestApplication } from '@nestjs/common';
 import { DocumentBuilder, SwaggerModule, type OpenAPIObject } from '@nestjs/swagger';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { SECTIONS } from '../api.js';
 import { Problem } from '../schema/replies.js';
 import { described, type Described } from '../schema/wire.js';
+import { withFlows } from './openapi-flows.js';
 import { PAGE_HEADERS } from './page-headers.js';
 import { routeOf, type Placed, type Route } from './route.js';
 import { FEED_TYPE } from './send-feed.js';
@@ -26,6 +27,10 @@ export function serveOpenApi(app: INestApplication, version: string): void {
     raw: ['json'],
     customSiteTitle: 'Eddy API',
     swaggerOptions: { validatorUrl: null },
+    patchDocumentOnRequest: (request, _, document) => {
+      const { headers, query } = request as FastifyRequest<{ Querystring: { flows?: string } }>;
+      return query.flows === 'true' ? withFlows(app, document, headers.authorization) : document;
+    },
   });
 }
 

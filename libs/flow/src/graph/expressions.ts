@@ -1,10 +1,11 @@
-import { templatesIn, type Reference } from '#libs/expression';
+import type { Reference } from '#libs/expression';
 import { getKey, quote } from '#libs/json';
 import { below, listOf, type Report, type Spot } from '../diagnostic.js';
 import { analyse, FAULTS_IN_TEXT_MAX } from '../lint.js';
-import { iterationNames, ROOTS } from '../scope.js';
-import type { Site } from '../schema/reader.js';
+import { ROOTS } from '../scope.js';
+import { textsOf, type Site } from '../schema/reader.js';
 import type { Graph, Region, Vertex } from './graph.js';
+import { aliasOf, iterationNamesIn } from './iterations.js';
 
 type Problem = [code: 'unknown_node' | 'out_of_scope' | 'banned_helper' | 'bad_expression', message: string];
 
@@ -15,7 +16,6 @@ const CARRY_OUT = 'To use the value after the loop, carry it out with collect or
 export class ExpressionChecker {
   readsPrevious = false;
   private readonly aliases = new Map<string, Vertex>();
-  private readonly iterationNames = new Map<Region, ReadonlyMap<string, unknown>>();
 
   constructor(
     private readonly graph: Graph,
@@ -28,10 +28,7 @@ export class ExpressionChecker {
       this.checkAlias(vertex);
       this.checkWrites(vertex);
     }
-    for (const site of this.graph.sites) {
-      if (site.holds === 'expression') this.checkText(site.value as string, site, site);
-      else for (const { path, source } of templatesIn(site.value)) this.checkText(source, below(site, ...path), site);
-    }
+    for (const site of this.graph.sites) for (const [source, spot] of textsOf(site)) this.checkText(source, spot, site);
   }
 
   private checkAlias(vertex: Vertex): void {
@@ -141,7 +138,7 @@ export class ExpressionChecker {
 
   /** Tells whether an iteration's name is in scope at a site. If other faults leave the region unsure, it says yes. */
   private sees(site: Site, name: string): boolean {
-    const test = (region: Region): boolean => this.namesIn(region).has(name);
+    const test = (region: Region): boolean => iterationNamesIn(region).has(name);
     if (site.path[0] === 'outputs') return test(this.root);
     const vertex = this.graph.vertices.get(site.node ?? '');
     if (vertex === undefined || vertex.path[1] !== site.path[1]) return true;
@@ -152,17 +149,6 @@ export class ExpressionChecker {
     return [vertex, ...region.stack.map(({ head }) => head)].some(
       (other) => other?.secondRegion && test(other.secondRegion),
     );
-  }
-
-  private namesIn(region: Region): ReadonlyMap<string, unknown> {
-    let names = this.iterationNames.get(region);
-    if (names === undefined) {
-      const heads = region.stack.flatMap(({ head }) =>
-        head ? [{ id: head.node, type: head.type, as: aliasOf(head) }] : [],
-      );
-      this.iterationNames.set(region, (names = iterationNames(heads.reverse())));
-    }
-    return names;
   }
 
   private *names(): Iterable<string> {
@@ -187,11 +173,6 @@ export class ExpressionChecker {
 /** Of the nodes that the compiler adds, only the start has anything to read. */
 function isReadable(vertex: Vertex | undefined): boolean {
   return vertex !== undefined && (vertex.addedFor === undefined || vertex.type === 'start');
-}
-
-function aliasOf(head: Vertex | undefined): string | undefined {
-  const fields = head?.fields;
-  return fields?.type === 'loop' || fields?.type === 'foreach' ? fields.as : undefined;
 }
 
 function widthOf(head: Vertex | undefined): number {

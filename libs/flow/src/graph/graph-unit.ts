@@ -1,4 +1,10 @@
 import { getKey, quote, setKey, type Json } from '#libs/json';
+import { FlowShapes } from '../checks/flow-shapes.js';
+import { checkMissingJoins } from '../checks/missing-joins.js';
+import { checkParams } from '../checks/params.js';
+import { checkReads } from '../checks/reads.js';
+import { UNKNOWN, type Shape } from '../checks/shape.js';
+import { checkWrittenNames } from '../checks/variables.js';
 import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
 import { parameterInputName, typeProblem } from '../inputs.js';
@@ -15,6 +21,7 @@ import { checkMonitors } from './monitors.js';
 import { findStarts, pairUp } from './pairing.js';
 import { planNode } from './plan-nodes.js';
 import { readEdges } from './read-edges.js';
+import { readInputs } from './read-inputs.js';
 import { readNodes } from './read-nodes.js';
 import { findRegions } from './regions.js';
 import { checkTriggerInputs } from './triggers.js';
@@ -32,11 +39,12 @@ export class GraphUnit implements Unit {
   readonly outcomes: string[] = [];
   private readonly graph: Graph;
   private readonly handlers: UsedHandlers;
+  private shapes: FlowShapes | undefined;
 
   constructor(
     document: Json,
     private readonly defaultName: string,
-    options: HandlerOptions,
+    private readonly options: HandlerOptions,
     private readonly report: Report,
     /** Gives the entry of a nested flow that each node was added for, if the author did not write the node. */
     added: ReadonlyMap<string, string> = new Map(),
@@ -49,7 +57,7 @@ export class GraphUnit implements Unit {
 
   compile(children: ReadonlyMap<string, Child>): Compiled {
     const { graph, report } = this;
-    this.checkDefaults();
+    const inputs = readInputs(graph.settings, report);
     this.checkInitials();
     readEdges(graph, (vertex) => this.ownOutcomes(vertex, children), report);
     pairUp(graph, report);
@@ -62,8 +70,12 @@ export class GraphUnit implements Unit {
       checkCycles(region, report);
     }
     checkBreaks(regions, report);
+    if (!report.hasErrors) for (const region of regions) checkMissingJoins(region, report);
     const expressions = new ExpressionChecker(graph, regions[0]!, report);
     expressions.check();
+    this.shapes = new FlowShapes(graph, regions[0]!, { handlers: this.options.handlers, children, inputs });
+    checkWrittenNames(graph, report);
+    checkParams(graph, this.options.handlers, report);
     const estimate = checkEstimate(graph, regions, report);
     if (report.hasErrors) return { estimate };
 
@@ -77,7 +89,7 @@ export class GraphUnit implements Unit {
       description: settings.description,
       entry: starts[0]!.node,
       nodes,
-      inputs: settings.inputs ?? null,
+      inputs: inputs ?? null,
       parameter_inputs: parameterInputsOf(nodes),
       state: settings.state,
       outputs: settings.outputs,
@@ -94,6 +106,14 @@ export class GraphUnit implements Unit {
     };
     checkTriggerInputs(plan, starts[0]!, report);
     return { estimate, plan };
+  }
+
+  checkReads(): void {
+    if (this.shapes) checkReads(this.graph, this.shapes, this.report);
+  }
+
+  outputs(): Shape {
+    return this.shapes?.outputs() ?? UNKNOWN;
   }
 
   /** Notes what a node names outside this flow: handlers, a child, or an outcome for the parent. */
@@ -126,15 +146,6 @@ export class GraphUnit implements Unit {
       if (problem === undefined) continue;
       const message = `With the reducer ${reducer}, the initial value of ${quote(name)} ${problem}. Change it, or leave it out.`;
       this.report.error('schema', below(WHOLE_FLOW, 'state', name, 'initial'), message);
-    }
-  }
-
-  private checkDefaults(): void {
-    for (const [name, input] of Object.entries(this.graph.settings.inputs ?? {})) {
-      const problem = input?.type && input.default != null ? typeProblem(input.type, input.default) : undefined;
-      if (problem === undefined) continue;
-      const spot = below(WHOLE_FLOW, 'inputs', name, 'default');
-      this.report.error('schema', spot, `The default of ${quote(name)} ${problem}.`);
     }
   }
 }

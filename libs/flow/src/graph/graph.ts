@@ -27,7 +27,7 @@ export interface Graph {
 export class Vertex implements Spot {
   readonly outgoing: Edge[] = [];
   readonly incoming: Edge[] = [];
-  readonly dataEdges: StepNode['data_edges'] = [];
+  readonly dataEdges: (StepNode['data_edges'][number] & { spot: Spot })[] = [];
   /** An edge of this node is faulty, so where its paths lead is not known. */
   hasUnknownPaths = false;
   /** An edge that could not be read names this node. */

@@ -29,7 +29,8 @@ export function planNode(vertex: Vertex, handlers: UsedHandlers, children: Reado
     case 'step': {
       const open_params = emptyParams(handlers.get(node.handler), node.params);
       const compensate = node.compensate && planCall(node.compensate);
-      return { ...base, ...planCall(node), compensate, open_params, data_edges: vertex.dataEdges };
+      const data_edges = vertex.dataEdges.map(({ spot, ...edge }) => edge);
+      return { ...base, ...planCall(node), compensate, open_params, data_edges };
     }
     case 'approval':
       return { ...base, ...node, notify: node.notify && planCall(node.notify) };

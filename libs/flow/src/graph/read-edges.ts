@@ -103,7 +103,12 @@ class EdgeReader {
       this.report.error('schema', { node: to, path: [...spot.path, 'to'] }, message);
     }
     if (output === undefined || input === undefined) return;
-    target?.dataEdges.push({ from, output: output.match(/[^.[\]]+/g) ?? [], input });
+    target?.dataEdges.push({
+      from,
+      output: output.match(/[^.[\]]+/g) ?? [],
+      input,
+      spot: { node: to, path: [...spot.path, 'output'] },
+    });
   }
 
   private connect(fromId: string, outcome: string, toId: string, { path }: Spot): void {

@@ -34,7 +34,9 @@ export function readNodes(document: Json, report: Report, { withParked = false }
     const faultsBefore = report.counts.error;
     const fields = readFields(written, spot, reader, report);
     if (spot.node === null) continue;
-    const vertex = new Vertex(spot.node, spot.path, written, fields, report.counts.error === faultsBefore);
+    // Once the report is full, lists are no longer read.
+    const isValid = report.counts.error === faultsBefore && !report.isFull;
+    const vertex = new Vertex(spot.node, spot.path, written, fields, isValid);
     checkNodeRules(vertex, report);
     if (vertex.node === END) {
       report.error('schema', below(spot, 'id'), `${END} is the target that ends a path. Give this node another id.`);

@@ -1,7 +1,7 @@
 import { isTemplate, templatesIn } from '#libs/expression';
-import { getKey, type Json, type JsonObject } from '#libs/json';
+import { getKey, type JsonObject } from '#libs/json';
 import { below, type Report, type Spot } from '../diagnostic.js';
-import { inputProblems, withDefaults } from '../inputs.js';
+import { inputProblems, withDefaults, type InputsForm } from '../inputs.js';
 import type { Plan, StartNode } from '../plan.js';
 import { ambiguityOf, Schedule } from '../schedule.js';
 import type { NodeDraft, Vertex } from './graph.js';
@@ -59,8 +59,8 @@ export function checkWebhook({ webhook = {} }: NodeDraft<'start'>, start: Spot, 
 /** Reports each trigger whose every run would be refused for its inputs. */
 export function checkTriggerInputs(plan: Plan, spot: Spot, report: Report): void {
   const { cron, schedules = [], webhook } = plan.nodes.find((node): node is StartNode => node.type === 'start')!;
-  const check = (inputs: JsonObject, at: Spot, advice: string, isKnown?: (value: Json) => boolean): void => {
-    for (const problem of inputProblems(plan, withDefaults(plan, { ...inputs }), report, isKnown))
+  const check = (inputs: JsonObject, at: Spot, advice: string, form?: InputsForm): void => {
+    for (const problem of inputProblems(plan, withDefaults(plan, { ...inputs }), report, form))
       report.errorIfNew('invalid_input', at, `${problem} ${advice}`);
   };
   if (cron !== undefined)
@@ -69,6 +69,6 @@ export function checkTriggerInputs(plan: Plan, spot: Spot, report: Report): void
     check(inputs, below(spot, 'schedules', index, 'inputs'), 'A tick gives only the "inputs" of its schedule.');
   if (webhook) {
     const advice = 'A delivery gives only the "inputs" of its webhook, such as {id: start.body.id}.';
-    check(webhook.inputs ?? {}, below(spot, 'webhook', 'inputs'), advice, () => false);
+    check(webhook.inputs ?? {}, below(spot, 'webhook', 'inputs'), advice, 'expressions');
   }
 }

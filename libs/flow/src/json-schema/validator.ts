@@ -1,7 +1,7 @@
 import type * as AjvModule from 'ajv';
 import type * as FormatsModule from 'ajv-formats';
 import { nearest } from '#libs/expression';
-import { quote, type Json, type JsonObject } from '#libs/json';
+import { measure, quote, type Json, type JsonObject } from '#libs/json';
 import { errorsOf, rounded, withExactKeywords } from './exact-keywords.js';
 import { FORMATS } from './formats.js';
 import { MISFITS_MAX, type Misfit } from './misfit.js';
@@ -14,15 +14,26 @@ interface Dialect {
   /** This draft applies to a schema that names none. */
   draft: string;
   formats: boolean;
+  stopsAtFirstError?: boolean;
   pattern: (source: string) => Pattern;
   validators: WeakMap<JsonObject, AjvModule.ValidateFunction>;
 }
 
 const DIALECTS = {
   values: { draft: '2020-12', formats: true, pattern: linearPattern, validators: new WeakMap() },
+  largeValues: {
+    draft: '2020-12',
+    formats: true,
+    stopsAtFirstError: true,
+    pattern: linearPattern,
+    validators: new WeakMap(),
+  },
   payload: { draft: '07', formats: false, pattern: linearPattern, validators: new WeakMap() },
   storedPayload: { draft: '07', formats: false, pattern: storedPattern, validators: new WeakMap() },
 } satisfies Record<string, Dialect>;
+
+/** ajv copies its list of errors to add one, so finding them all in a large value would take quadratic time. */
+const ALL_ERRORS_BYTES = 16 * 1024;
 
 const OPTIONS = { strict: false, allErrors: true, ownProperties: true, validateFormats: false, logger: false } as const;
 
@@ -49,7 +60,7 @@ function validatorOf(schema: JsonObject, dialect: Dialect): AjvModule.ValidateFu
     const regExp = Object.assign((source: string) => dialect.pattern(source), { code: 'pattern' });
     // Each schema gets its own ajv, so that two flows' `$id`s cannot clash. `$async` would make every value pass.
     const options = { validateSchema: false, validateFormats: dialect.formats, verbose: true, code: { regExp } };
-    const ajv = withExactKeywords(new Ajv({ ...OPTIONS, ...options }));
+    const ajv = withExactKeywords(new Ajv({ ...OPTIONS, ...options, allErrors: !dialect.stopsAtFirstError }));
     if (dialect.formats) addFormats(ajv);
     validator = ajv.compile(rounded<JsonObject>({ ...schema, $async: false }));
     dialect.validators.set(schema, validator);
@@ -81,10 +92,21 @@ export function payloadProblems(schema: JsonObject, payload: Json): string[] {
 }
 
 export function misfitsOf(schema: JsonObject, value: Json): Misfit[] {
-  return errorsOf(validatorOf(schema, DIALECTS.values), value).slice(0, MISFITS_MAX).map(misfitOf);
+  const dialect = measure(value) > ALL_ERRORS_BYTES ? DIALECTS.largeValues : DIALECTS.values;
+  return errorsOf(validatorOf(schema, dialect), value).slice(0, MISFITS_MAX).map(misfitOf);
 }
 
-function misfitOf({ instancePath, keyword, message, params, parentSchema }: AjvModule.ErrorObject): Misfit {
+/** A rule that the schema reaches by these steps alone applies whatever the rest of the value is. */
+const UNCONDITIONAL = /^#(?:\/properties\/[^/]*|\/items|\/additionalProperties)*\/\w+$/;
+
+function misfitOf(error: AjvModule.ErrorObject): Misfit {
+  const misfit = describeError(error);
+  if (!UNCONDITIONAL.test(error.schemaPath)) return misfit;
+  const isOfKeys = error.keyword === 'required' || error.keyword === 'additionalProperties';
+  return { ...misfit, dependsOn: isOfKeys ? 'keys' : 'value' };
+}
+
+function describeError({ instancePath, keyword, message, params, parentSchema }: AjvModule.ErrorObject): Misfit {
   const keys = instancePath.split('/').slice(1);
   const path = keys.map((key) => (/^\d+$/.test(key) ? Number(key) : key.replaceAll('~1', '/').replaceAll('~0', '~')));
   if (keyword === 'required') return { path: [...path, params.missingProperty as string], message: 'is required' };

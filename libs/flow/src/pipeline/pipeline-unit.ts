@@ -1,5 +1,6 @@
 import type * as z from 'zod/mini';
 import { isJsonObject, quote, type Json } from '#libs/json';
+import { recordOf, TEXT, UNKNOWN, type Shape } from '../checks/shape.js';
 import { below, listOf, WHOLE_FLOW, type Report, type Spot } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
 import { analyse } from '../lint.js';
@@ -126,6 +127,10 @@ export class PipelineUnit implements Unit {
   private checkCondition(condition: StageCondition | undefined, spot: Spot): void {
     if (condition === undefined || (condition.path === undefined) === (condition.equals === undefined)) return;
     this.report.error('schema', spot, '"path" and "equals" go together. Give both or neither.');
+  }
+
+  outputs(): Shape {
+    return recordOf({ payload: recordOf({ type: TEXT, value: UNKNOWN }, { rest: () => UNKNOWN }), results: UNKNOWN });
   }
 
   private plan(pipeline: Pipeline, steps: RoutedStep[], routes: Route[][]): Plan {

@@ -18,6 +18,7 @@ import {
   whole,
   withRole,
 } from './fields.js';
+import { inputSchema } from './input-fields.js';
 import { NODE_TYPE_NAMES, nodeSchema, type NodeSchema, type NodeType } from './node-types.js';
 
 export const BUDGET_MAX = 10_000_000;
@@ -67,22 +68,7 @@ export const flowSchema = lazy(() =>
   z.strictObject({
     ...headerFields(),
     inputs: optional(
-      z.record(
-        z.string(),
-        z.prefault(
-          z.strictObject({
-            type: defaulted(
-              z.enum(['string', 'number', 'integer', 'boolean', 'array', 'object', 'any']),
-              'any',
-              'What the value must be.',
-            ),
-            required: defaulted(z.boolean(), false, 'Refuse a run without it.'),
-            default: optional(json(), 'The value when none is given.'),
-            description: optional(scalarText(), 'What the input is for.'),
-          }),
-          {},
-        ),
-      ),
+      z.record(z.string(), z.prefault(inputSchema(), {})),
       'The inputs that a run accepts. Without this key it accepts any.',
     ),
     state: defaulted(

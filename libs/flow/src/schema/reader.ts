@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { templatesIn } from '#libs/expression';
 import { BigInteger, getKey, isJsonObject, quote, setKey, type Json, type JsonObject } from '#libs/json';
 import { below, listOf, type Report, type Spot } from '../diagnostic.js';
 import { roles, type Role, type Schema } from './fields.js';
@@ -15,6 +16,12 @@ export type Draft<T> = JsonObject extends T
 /** A site is a field that holds an expression or templates. */
 export interface Site extends Spot, Role {
   value: Json;
+}
+
+/** Gives a site's expression, or each of its templates, with its own spot. */
+export function textsOf(site: Site): [source: string, spot: Spot][] {
+  if (site.holds === 'expression') return [[site.value as string, site]];
+  return templatesIn(site.value).map(({ path, source }) => [source, below(site, ...path)]);
 }
 
 const EXPECTED: Partial<Record<string, string>> = {

@@ -2,11 +2,12 @@ import { Plus, X } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { getKey, isJsonObject, type JsonObject, type JsonPath } from '#libs/json';
 import { Button, IconButton } from '../../ui/button.js';
-import { asSchema, propertiesOf } from '../../ui/json-schema.js';
+import { asSchema } from '../../ui/json-schema.js';
 import { useEditing } from '../editing.js';
 import { freeName } from '../text/node-edits.js';
 import { Control, NameInput, Problems } from './controls.js';
-import { labelOf, NodeContext, problemsAt, type FieldProps } from './form.js';
+import { EntryFields } from './entry-fields.js';
+import { NodeContext, problemsAt, type FieldProps } from './form.js';
 
 /** A new entry is named after the mapping that it is added to. */
 const NOUNS: Partial<Record<string, string>> = {
@@ -46,19 +47,7 @@ export function MappingField({ path, schema, value }: FieldProps): ReactNode {
         </div>
         {each.properties ? (
           <>
-            {propertiesOf(each).map(({ name: key, schema: inner }) => (
-              <div key={key} className="labelled wide" title={inner.description as string}>
-                <span>{inner.type !== 'boolean' && labelOf(key)}</span>
-                <div className="stack tight">
-                  <Control
-                    path={[...own, key]}
-                    schema={inner}
-                    value={asSchema(written)[key]}
-                    label={inner.type === 'boolean' ? labelOf(key) : `${labelOf(key)} of ${name}`}
-                  />
-                </div>
-              </div>
-            ))}
+            <EntryFields path={own} schema={each} value={written} label={name} />
             <Problems problems={problemsAt(problems, own, false)} />
           </>
         ) : schema.role && isJsonObject(written) ? (
