@@ -3,7 +3,7 @@ import { credentials, loadPackageDefinition, Metadata, type ServiceClientConstru
 import { loadSync } from '@grpc/proto-loader';
 import { API_KEY, type Served } from './served.js';
 
-type Run = { id: string; status: string };
+type Run = { id: string; status: string; outputs_json: string };
 type Feed = AsyncIterable<{ event?: { type: string }; end?: object }>;
 
 interface Stub {
@@ -27,9 +27,11 @@ export class GrpcClient {
     this.#key.set('authorization', `Bearer ${API_KEY}`);
   }
 
-  start(name: string, wait?: number): Promise<Run> {
+  start(name: string, wait?: number, inputs?: object): Promise<Run> {
     return new Promise((resolve, reject) => {
-      this.#stub.StartRun({ name, wait }, this.#key, (error, run) => (error ? reject(error) : resolve(run)));
+      this.#stub.StartRun({ name, wait, inputs_json: JSON.stringify(inputs) }, this.#key, (error, run) =>
+        error ? reject(error) : resolve(run),
+      );
     });
   }
 

@@ -13,6 +13,8 @@ export function orderOf(n: number, lines: number): object {
 
 export default {
   order: ({ n }: { n: number }) => orderOf(n, 48),
+  reorder: ({ n }: { n: { lines: { quantity: number }[] } }) =>
+    Promise.resolve({ ...n, lines: n.lines.map((line) => ({ ...line, quantity: line.quantity + 1 })) }),
   add_one: ({ n }: { n: number }) => Promise.resolve(n + 1),
   rows: ({ n }: { n: number }) => Array.from({ length: n }, (_, id) => ({ id, name: `row ${id}`, tags: ['a', 'b'] })),
   orders: ({ n }: { n: number }, { runId }: { runId: string }) =>

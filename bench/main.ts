@@ -6,10 +6,12 @@ import { commands } from './commands.js';
 import { editor } from './console.js';
 import { consoleRuns } from './console-runs.js';
 import { consoleWidth } from './console-width.js';
+import { disk } from './disk.js';
 import { language } from './language.js';
 import { loops } from './loops.js';
 import type { Suite } from './measure.js';
 import { memory } from './memory.js';
+import { records } from './records.js';
 import { redo } from './redo.js';
 import { scale } from './scale.js';
 import { service } from './service.js';
@@ -26,6 +28,8 @@ const SUITES: Record<string, Suite> = {
   starts,
   calls,
   commands,
+  records,
+  disk,
   memory,
   soak,
   cluster,

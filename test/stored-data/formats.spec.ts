@@ -1,8 +1,12 @@
-import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { spawnServer } from '../../apps/server/test/support.js';
 import { chain, Sandbox } from '../support/eddy.js';
+import { serveWith } from './launch.js';
 import { carry, FIXTURES, HANDLERS, RUNS, STORED_ENCRYPTION_KEY, STORED_KEY } from './runs.js';
 
 const FORMATS = readdirSync(FIXTURES).filter((name) => name.startsWith('format-'));
@@ -11,6 +15,16 @@ function copyOf(format: string) {
   const box = new Sandbox();
   cpSync(join(FIXTURES, format), box.data, { recursive: true });
   return box;
+}
+
+async function killAtFirstWrite(box: Sandbox, log: string, env: Record<string, string>) {
+  const size = () => statSync(log, { throwIfNoEntry: false })?.size ?? 0;
+  const before = size();
+  const args = serveWith('--data', box.data, '--handlers', HANDLERS);
+  const server = spawn(process.execPath, args, { env: { ...env, EDDY_GRPC_PORT: 'off' }, stdio: 'ignore' });
+  while (size() === before && server.exitCode === null) await sleep(1);
+  server.kill('SIGKILL');
+  expect(server.exitCode ?? (await once(server, 'exit'))).toEqual([null, 'SIGKILL']);
 }
 
 async function replayAll(box: Sandbox) {
@@ -45,9 +59,13 @@ describe.each(FORMATS)('a data folder in %s', (format) => {
     expect([read(box.data).equals(original), read(copy).equals(copied)]).toEqual([true, true]);
   });
 
-  it('is finished by a server, with the flows, keys and secrets that it holds', async () => {
+  it.each([
+    ['', []],
+    [', after two were killed at their first writes', ['events.db-wal', 'history.db-wal']],
+  ])('is finished by a server, with the flows, keys and secrets that it holds%s', async (_, logs) => {
     const box = copyOf(format);
     const env = { EDDY_API_KEY: '', EDDY_ENCRYPTION_KEY: STORED_ENCRYPTION_KEY };
+    for (const log of logs) await killAtFirstWrite(box, join(box.data, log), env);
     const server = await spawnServer({ data: box.data, args: ['--handlers', HANDLERS], env });
     const client = server.as(STORED_KEY);
     for (const { id, ends } of RUNS) {

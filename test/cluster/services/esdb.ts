@@ -10,8 +10,9 @@ export type EsdbDouble = Awaited<ReturnType<typeof startEsdbDouble>>;
 /** The double of EventStoreDB as a process of its own, with its events in a file. */
 export async function startEsdbDouble() {
   const port = await freePort();
+  const folder = newFolder('esdb');
   const service = new Service({
-    folder: newFolder('esdb'),
+    folder,
     command: [process.execPath, MAIN, String(port), 'events.jsonl'],
     signals: { stop: 'SIGTERM', kill: 'SIGKILL' },
     async probe() {
@@ -21,5 +22,9 @@ export async function startEsdbDouble() {
     },
   });
   await service.start();
-  return Object.assign(service, { port, url: `esdb://127.0.0.1:${port}?tls=false` });
+  return Object.assign(service, {
+    port,
+    events: join(folder, 'events.jsonl'),
+    url: `esdb://127.0.0.1:${port}?tls=false`,
+  });
 }
