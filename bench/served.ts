@@ -128,7 +128,9 @@ export function forEach<Item>(items: Item[], call: (item: Item) => Promise<unkno
   );
 }
 
-/** Resolves once so many runs have completed. */
+/** Resolves once so many runs have completed. Counting them is work for the server, so that waits until none is running. */
 export async function completed(server: Served, n: number): Promise<void> {
-  while ((await countRuns(server, 'completed')) < n) await sleep(50);
+  const isBusy = async (): Promise<boolean> =>
+    (await server.client.runs.list({ status: 'running', limit: 1 })).items.length > 0;
+  while ((await isBusy()) || (await countRuns(server, 'completed')) < n) await sleep(50);
 }
