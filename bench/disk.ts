@@ -15,7 +15,7 @@ const LINE = "(loop.item ~ ' ' ~ (loop.item | string | hash) ~ ' ' ~ (run.id ~ l
 
 function growing(initial: unknown, expr: string, ...more: NodeDocument[]): (laps: number) => FlowDocument {
   const body = [{ id: 'put', type: 'set_vars', assignments: [{ name: 'all', expr }] } as NodeDocument, ...more];
-  return (laps) => over(laps, {}, body, { state: { all: { initial } } } as Partial<FlowDocument>);
+  return (laps) => over(laps, {}, body, { state: { all: { initial } } });
 }
 
 const GROWTHS = {
@@ -53,7 +53,8 @@ export async function* disk(): AsyncGenerator<Row> {
   const [kafka, postgres, double] = await Promise.all([startKafka(), startPostgres(), startEsdbDouble()]);
   const postgresBytes = async (): Promise<number> => {
     const sql = "SELECT pg_total_relation_size('eddy.appends') + pg_total_relation_size('eddy.large_values') AS bytes";
-    return Number((await query(postgres.url, sql))[0]!.bytes);
+    const [{ bytes }] = (await query(postgres.url, sql)) as [{ bytes: string }];
+    return Number(bytes);
   };
   const stores = [
     ['PostgreSQL', postgres.url, postgresBytes],
