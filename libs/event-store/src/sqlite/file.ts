@@ -12,6 +12,7 @@ const APPLICATION_ID = 0x45646479;
 export const BUSY_MS = 5000;
 /** How much of that is spent at a stretch with the event loop blocked. */
 export const BLOCKED_MS = 50;
+const CACHE_KIB = 4096;
 
 const SCHEMA = `
   CREATE TABLE streams (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
@@ -60,6 +61,8 @@ export function openDatabase(path: string): Database.Database {
 function setUp(database: Database.Database, path: string): void {
   const empty = isEmpty(database, path);
   database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON');
+  // Each thread has a connection, and a commit by one empties the caches of the others, so a large cache is wasted.
+  database.exec(`PRAGMA cache_size = -${CACHE_KIB}`);
   if (!empty) return;
   database.exec('PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL');
   database.transaction(() => isEmpty(database, path) && database.exec(SCHEMA)).immediate();
