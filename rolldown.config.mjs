@@ -72,4 +72,5 @@ export default defineConfig([
   bundle('apps/cli', 'main'),
   ...LIBRARIES.map((name) => bundle(`libs/${name}`, 'index')),
   thread('libs/event-store', 'sqlite/committer'),
+  thread('libs/handlers', 'worker/socket-thread'),
 ]);

@@ -7,6 +7,7 @@ import { EXIT_BY_STATUS } from './exit-codes.js';
 export interface Options extends Flags {
   handlers?: string[];
   server?: string;
+  concurrency?: number;
   steps?: boolean;
   input?: string;
   inputFile?: string;

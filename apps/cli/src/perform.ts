@@ -6,6 +6,7 @@ import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
 import { events, replay, runs, show } from './commands/inspect.js';
 import { serve } from './commands/serve.js';
+import { work } from './commands/worker.js';
 import { backup, prune, rebuild } from './commands/upkeep.js';
 import { deleteVar, getVar, listVars, setVar } from './commands/vars.js';
 import { EXIT_REFUSED } from './exit-codes.js';
@@ -17,7 +18,7 @@ import type { Invocation } from './program.js';
 import type { Command, Session } from './session.js';
 import type { CommandName } from './usage.js';
 
-const COMMANDS: Record<Exclude<CommandName, 'serve'>, Command> = {
+const COMMANDS: Record<Exclude<CommandName, 'serve' | 'worker'>, Command> = {
   init,
   validate,
   run,
@@ -45,6 +46,7 @@ const COMMANDS: Record<Exclude<CommandName, 'serve'>, Command> = {
 /** Runs a command, and turns whatever stops it into a short message. */
 export async function perform({ name, args, options }: Invocation, io: Io, output: Output): Promise<number> {
   const hints = new Hints(options, io.env);
+  if (name === 'worker') return work(options, io, output).catch((error) => refuse(error, output, hints));
   if (name === 'serve') return serve(options, io, output).catch((error) => refuse(error, output, hints));
   let session: Session | undefined;
   const stray = new Promise<never>((_, reject) => {

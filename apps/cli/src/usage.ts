@@ -133,6 +133,11 @@ export const USAGE = {
     ],
     examples: ['serve --flows flows --handlers handlers.mjs', 'serve --host 0.0.0.0 --port 8080 --json'],
   },
+  worker: {
+    summary: 'Run handlers for a server, with the key in EDDY_API_KEY',
+    flags: [handlersFlag, countFlag('--concurrency <n>', 'how many steps to run at once (default: 100)')],
+    examples: ['worker --server http://127.0.0.1:4700 --handlers handlers.mjs'],
+  },
   prune: {
     summary: 'Delete old runs that have ended',
     flags: [

@@ -21,6 +21,7 @@ import { VERSION } from './package.js';
 import type { Settings } from './settings.js';
 import { scheduleClock, type ScheduleClock } from './triggers/clock-watch.js';
 import { Scheduler } from './triggers/scheduler.js';
+import { WorkerGateway } from './workers/worker-gateway.js';
 
 export interface ServerOptions {
   /** Takes the log, a line of JSON at a time. */
@@ -106,6 +107,7 @@ export async function startServer(settings: Settings, options: ServerOptions): P
     if (settings.apiKey) await adoptKey(directory, settings.apiKey, log);
     await app.get(FlowFolder).follow();
     const url = await listen(app, settings);
+    app.get(WorkerGateway).attach(app.getHttpServer());
     const grpc = await app.get(GrpcServer).listen();
     // Last, so that a start which fails does not use up the one showing of the key.
     const apiKey = await directory.makeFirstKey();

@@ -49,6 +49,9 @@ export class Settings {
   readonly mcpOrigins: string[];
   readonly logLevel: string;
   readonly graceSeconds: number;
+  /** The other servers of a cluster reach this one here. */
+  readonly advertisedUrl: string | undefined;
+  readonly workerHeartbeatMs: number;
   readonly bodyBytesMax: number;
   /** For each organisation. */
   readonly callsMax: number;
@@ -90,6 +93,10 @@ export class Settings {
     if (!LOG_LEVELS.includes(this.logLevel))
       refuse(`EDDY_LOG_LEVEL must be one of ${LOG_LEVELS.join(', ')}; got "${this.logLevel}".`);
     this.graceSeconds = this.whole('EDDY_GRACE_SECONDS', 25, 0);
+    this.advertisedUrl = this.text('EDDY_ADVERTISED_URL')?.replace(/\/+$/, '');
+    if (this.advertisedUrl && !/^https?:$/.test(URL.parse(this.advertisedUrl)?.protocol ?? ''))
+      refuse(`EDDY_ADVERTISED_URL must be like http://10.0.0.5:4700; got "${this.advertisedUrl}".`);
+    this.workerHeartbeatMs = this.whole('EDDY_WORKER_HEARTBEAT_MS', 1000, 10);
     this.bodyBytesMax = this.whole('EDDY_MAX_BODY_BYTES', 32 * MIB);
     this.callsMax = this.whole('EDDY_MAX_CALLS', 2000);
     this.feedsMax = this.whole('EDDY_MAX_FEEDS', 200);

@@ -121,7 +121,8 @@ export class EddyClient {
   readonly keys = {
     list: (): Reply<'ListKeys'> => this.#call('ListKeys', {}),
     /** This is the only time that `key` is shown. */
-    create: (name: string, role: Role): Reply<'CreateKey'> => this.#call('CreateKey', { name, role }),
+    create: (name: string, role: Role, { handlers }: { handlers?: string[] } = {}): Reply<'CreateKey'> =>
+      this.#call('CreateKey', { name, role, handlers }),
     revoke: (id: string): Reply<'RevokeKey'> => this.#call('RevokeKey', { id }),
   };
 

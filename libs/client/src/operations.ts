@@ -169,13 +169,15 @@ export interface Iteration {
 /** A list cuts a value over 100,000 characters to text. */
 export type ListedStep = engine.StepView & { truncated?: true };
 
-/** Each role may do all that the one before it may. */
-export type Role = 'read' | 'run' | 'admin';
+/** Each of read, run and admin may do all that the one before it may. A worker only runs steps, as an admin may. */
+export type Role = 'read' | 'run' | 'admin' | 'worker';
 
 export interface NewApiKey {
   id: string;
   name: string;
   role: Role;
+  /** A worker's key may be limited to the handlers with these names. */
+  handlers?: string[];
   created_at: string;
   /** Only the call that makes a key gives it. */
   key: string;
@@ -213,6 +215,8 @@ export interface ApiKey {
   id: string;
   name: string;
   role: Role;
+  /** A worker's key may be limited to the handlers with these names. */
+  handlers?: string[];
   created_at: string;
 }
 
@@ -320,7 +324,7 @@ export interface Operations {
       next_cursor: string | null;
     };
   };
-  /** List the server's handlers. */
+  /** List the handlers of the server and of its workers. */
   ListHandlers: {
     request: Record<string, never>;
     reply: Record<string, flow.HandlerDeclaration>;
@@ -708,8 +712,10 @@ export interface Operations {
     request: {
       /** The name is shown as who committed or decided. */
       name: string;
-      /** Each role may do all that the one before it may. */
+      /** Each of read, run and admin may do all that the one before it may. A worker only runs steps, as an admin may. */
       role: Role;
+      /** A worker's key may be limited to the handlers with these names. */
+      handlers?: string[];
     };
     reply: NewApiKey;
   };

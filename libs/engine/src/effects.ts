@@ -25,6 +25,12 @@ export interface CallEffect {
    * `aborting` if its signal is to fire. Either way it is awaited if it has been called, and dropped if it has not.
    */
   stage?: 'running' | 'finishing' | 'aborting';
+  /** A step that goes to a worker needs these too. They are as in `Call`. */
+  worker: Call['worker'];
+  offeredAt: number;
+  charged: number;
+  interruptions: number;
+  interruptionsAlone: number;
 }
 
 /** A suspect's wait for its turn to run alone. */
@@ -167,6 +173,11 @@ function effectOfCall(state: RunState, call: Call): Effect {
     timeoutSeconds: spec.timeout_seconds,
     checkpoint: call.checkpoint,
     stage: call.mustFinish ? stage : undefined,
+    worker: call.worker,
+    offeredAt: call.offeredAt,
+    charged: call.charged,
+    interruptions: call.interruptions,
+    interruptionsAlone: crashes,
   };
 }
 

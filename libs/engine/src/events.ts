@@ -36,7 +36,7 @@ export type Stop =
 export type Ending = Stop | { status: 'completed'; outcome: string; outputs: JsonObject };
 
 export type WaitingEntry = { key: string; node: string } & (
-  { prompt: string } | { event: string; correlation: string }
+  { prompt: string } | { event: string; correlation: string } | { handler: string }
 );
 
 /** What a run must pass before it begins, in this order, and leave when it is over. */
@@ -91,7 +91,12 @@ export type Moment = { now: number; nodes: Record<string, number> };
 /** When each secret was first read, by name. A value that a secret has had since then may come back in a result. */
 export type SecretsRead = Record<string, number>;
 
-export interface RunStarted extends Readings, Redo {
+/** The owner gives the steps of these handlers to workers, on which they go on when the owner has gone. */
+export interface OnWorkers {
+  on_workers?: string[];
+}
+
+export interface RunStarted extends Readings, Redo, OnWorkers {
   type: 'run_started';
   id: string;
   flow: string;
@@ -157,7 +162,7 @@ export type UndoAction = UndoCall | { child: string };
 /** What happened outside the engine, before it is given its time. */
 export type News =
   | RunStarted
-  | { type: 'run_claimed'; owner: string }
+  | ({ type: 'run_claimed'; owner: string } & OnWorkers)
   /** `uncalled` are the keys of attempts that were stored as started, but whose handlers were never called. */
   | { type: 'run_released'; uncalled?: string[]; sleep?: Sleep }
   | { type: 'run_queued' | 'run_settled' }
@@ -173,6 +178,11 @@ export type News =
   | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number; more?: true } & AttemptResult)
   /** The attempt's lane was cancelled, and no handler is at work on it. */
   | { type: 'attempt_dropped'; key: string; attempt: number }
+  /** No worker has the attempt's handler, or one has it again. In between, the attempt is on no worker. */
+  | { type: 'worker_awaited'; key: string; attempt: number }
+  | { type: 'worker_found'; key: string; attempt: number }
+  /** The worker that had the attempt was lost. `alone` says that it had no other suspect. */
+  | { type: 'worker_lost'; key: string; attempt: number; alone?: true }
   /** An isolated attempt may run: `alone`, or beside the other suspects once the cause of the crashes is known. */
   | { type: 'isolation_granted'; key: string; alone: boolean }
   | { type: 'checkpoint_saved'; key: string; attempt: number; value: Json }

@@ -34,3 +34,5 @@ export * from './views/inspection.js';
 export { CachedChart } from './machines/cached-chart.js';
 // The runtime's chart takes XState from here, so that a process loads one copy of it.
 export { createActor, setup } from 'xstate';
+export { INTERRUPTIONS_TO_SUSPECT } from './decide/interruptions.js';
+export { holdsAttempt } from './views/attempts.js';

@@ -52,7 +52,7 @@ describe('a step in flight at a crash', () => {
   it('is asked for again as it was, using no attempt', () => {
     const rig = single({});
     const { calls } = rig;
-    expect(rig.crash().calls).toEqual(calls);
+    expect(rig.crash().calls).toEqual([{ ...calls[0], interruptions: 1 }]);
     expect(rig.run().by.a).toMatchObject({ status: 'succeeded', attempts: 1 });
   });
 

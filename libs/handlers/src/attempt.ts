@@ -1,22 +1,20 @@
 import { types } from 'node:util';
 import { maskedTextMessage, secretMarkedIn, type AttemptResult, type LogLevel } from '#libs/engine';
 import { type Helpers } from '#libs/expression';
-import { cloneJson, measure, plainJson, type JsonObject } from '#libs/json';
+import { cloneJson, plainJson, type Json, type JsonObject } from '#libs/json';
 import { ParamsError, Report, UnsureError } from './report.js';
 import { connectionFaultOf } from './connection-errors.js';
-import { Context } from './context.js';
+import { addCharge, Context } from './context.js';
 import type { HandlerCall } from './contract.js';
-import { isCredits } from './declaration.js';
 import type { HandlerContext } from './handler.js';
 import { LogTail, writeToStandardError, type WriteLog } from './log-tail.js';
 import { describeThrown, shorten } from './messages.js';
-import { toOutput } from './output.js';
+import { toOutput, toProgress } from './output.js';
 import { checkRequiredParams, renderLate } from './params.js';
 import type { Secrets } from './secrets.js';
 
 /** Node fires a longer timer at once. */
 const TIMER_MS_MAX = 2 ** 31 - 1;
-const PROGRESS_BYTES_MAX = 64 * 1024;
 const RESOLVED = Promise.resolve();
 
 /** The registry holds every handler in this form. Only the built-ins are given the secrets and the call. */
@@ -28,8 +26,8 @@ export interface RegisteredHandler {
 /** An attempt is one call to a handler, from its parameters to its result. */
 export class Attempt {
   /** This is set once the result is decided. Nothing that the handler does after that counts. */
-  private ended = false;
-  private cancelled = false;
+  protected ended = false;
+  protected cancelled = false;
   private charged = 0;
   private timer: NodeJS.Timeout | undefined;
   private controller: AbortController | undefined;
@@ -38,9 +36,9 @@ export class Attempt {
   private unstored: Set<(reason: DOMException) => void> | undefined;
 
   constructor(
-    private readonly call: HandlerCall,
+    protected readonly call: HandlerCall,
     private readonly outcomes: readonly string[],
-    private readonly secrets: Secrets,
+    protected readonly secrets: Secrets,
     private readonly done: (result: AttemptResult) => void,
     private readonly writeLog: WriteLog = writeToStandardError,
   ) {}
@@ -49,11 +47,8 @@ export class Attempt {
     const { call, secrets } = this;
     let params = run.takesBigIntegersAsText ? plainJson(call.params) : cloneJson(call.params);
     try {
-      if (call.late) renderLate(params, call.late, helpers, secrets);
+      this.prepare(params, helpers, required);
       if (call.late && run.takesBigIntegersAsText) params = plainJson(params);
-      checkRequiredParams(call.handler, required, params);
-      const secret = secretMarkedIn(call.checkpoint);
-      if (secret !== undefined) throw new Error(`The last checkpoint cannot be used. ${maskedTextMessage(secret)}`);
     } catch (error) {
       this.refuseParams(error as Error);
       return;
@@ -90,10 +85,7 @@ export class Attempt {
   }
 
   charge(credits: number): void {
-    if (!isCredits(credits) || !isCredits(this.charged + credits)) {
-      throw new TypeError(`ctx.charge takes a number from 0 up, not ${String(credits)}.`);
-    }
-    this.charged += credits;
+    this.charged = addCharge(this.charged, credits);
     if (!this.ended && credits > 0) this.call.onCharge(credits);
   }
 
@@ -114,13 +106,30 @@ export class Attempt {
 
   progress(data: unknown): void {
     if (this.ended) return;
-    const shown = this.secrets.hide(toOutput(data, 'progress'));
-    if (measure(shown) > PROGRESS_BYTES_MAX) throw new RangeError('ctx.progress takes at most 64 KiB at a time.');
+    const shown = this.secrets.hide(toProgress(data));
     this.call.onProgress?.(shown);
   }
 
   log(level: LogLevel, message: unknown, data: unknown): void {
     (this.tail ??= new LogTail(this.call.key, this.secrets, this.writeLog)).add(level, message, data);
+  }
+
+  /** Renders the late parameters in place, and throws if the handler cannot be called. */
+  protected prepare(params: JsonObject, helpers: Helpers, required: readonly string[]): void {
+    const { call, secrets } = this;
+    if (call.late) renderLate(params, call.late, helpers, secrets);
+    checkRequiredParams(call.handler, required, params);
+    const secret = secretMarkedIn(call.checkpoint);
+    if (secret !== undefined) throw new Error(`The last checkpoint cannot be used. ${maskedTextMessage(secret)}`);
+  }
+
+  protected stopClock(): void {
+    clearTimeout(this.timer);
+  }
+
+  /** Copies what the handler has returned. */
+  protected outputOf(value: unknown): Json {
+    return toOutput(value);
   }
 
   private rejectUnstored(): void {
@@ -129,13 +138,13 @@ export class Attempt {
     this.unstored = undefined;
   }
 
-  private wait(ms: number): void {
+  protected wait(ms: number): void {
     const next = ms > TIMER_MS_MAX ? () => this.wait(ms - TIMER_MS_MAX) : () => this.timeOut();
     // The delay is in whole milliseconds, so that Node keeps attempts with the same timeout in one timer list.
     this.timer = setTimeout(next, Math.min(Math.ceil(ms), TIMER_MS_MAX));
   }
 
-  private timeOut(): void {
+  protected timeOut(): void {
     const message = `The handler "${this.call.handler}" timed out after ${this.call.timeoutSeconds} s.`;
     this.end(this.error('step_timeout', message));
     this.abort(new DOMException(message, 'TimeoutError'));
@@ -145,24 +154,24 @@ export class Attempt {
     (this.controller ??= new AbortController()).abort(reason);
   }
 
-  private onReturn(returned: unknown): void {
+  protected onReturn(returned: unknown): void {
     if (this.ended) return;
     try {
-      this.end(Report.is(returned) ? this.reported(returned) : { output: this.secrets.mask(toOutput(returned)) });
+      this.end(Report.is(returned) ? this.reported(returned) : { output: this.secrets.mask(this.outputOf(returned)) });
     } catch (error) {
       // The handler has done its work, and only its result is refused.
       this.end({ ...this.error('step_error', describeThrown(error)), unsure: true });
     }
   }
 
-  private onThrow(thrown: unknown): void {
+  protected onThrow(thrown: unknown): void {
     if (this.ended) return;
     if (Report.is(thrown)) this.onReturn(thrown);
-    else if (types.isNativeError(thrown) && thrown instanceof ParamsError) this.refuseParams(thrown);
+    else if (isParamsError(thrown)) this.refuseParams(thrown);
     else this.end({ ...this.error('step_error', describeThrown(thrown)), ...(isUnsure(thrown) && { unsure: true }) });
   }
 
-  private refuseParams({ message }: Error): void {
+  protected refuseParams({ message }: Error): void {
     this.end({ ...this.error('expression_error', message), retryable: false });
   }
 
@@ -172,17 +181,17 @@ export class Attempt {
         `The handler "${this.call.handler}" took the outcome "${outcome}", which is not in its "outcomes".`,
       );
     }
-    const output = this.secrets.mask(toOutput(value));
+    const output = this.secrets.mask(this.outputOf(value));
     if (!failure) return outcome === 'success' ? { output } : { output, outcome };
     const { message, ...retry } = failure;
     return { output, ...this.error('step_failed', message), ...retry };
   }
 
-  private error(code: string, message: string): AttemptResult {
+  protected error(code: string, message: string): AttemptResult {
     return { error: { code, message: shorten(this.secrets.maskText(message)) } };
   }
 
-  private end(result: AttemptResult): void {
+  protected end(result: AttemptResult): void {
     if (this.ended) return;
     this.ended = true;
     clearTimeout(this.timer);
@@ -196,11 +205,15 @@ export class Attempt {
   }
 }
 
-function cancellation(): DOMException {
+export function cancellation(): DOMException {
   return new DOMException('The step was cancelled.', 'AbortError');
 }
 
 /** `isNativeError` comes first, because `instanceof` would run a proxy's own code. */
-function isUnsure(thrown: unknown): boolean {
+export function isUnsure(thrown: unknown): boolean {
   return (types.isNativeError(thrown) && thrown instanceof UnsureError) || connectionFaultOf(thrown) === 'broken';
+}
+
+export function isParamsError(thrown: unknown): thrown is ParamsError {
+  return types.isNativeError(thrown) && thrown instanceof ParamsError;
 }

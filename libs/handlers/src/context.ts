@@ -1,10 +1,13 @@
 import type { LogLevel } from '#libs/engine';
 import { plainJson, type Json } from '#libs/json';
 import type { HandlerCall } from './contract.js';
+import { isCredits } from './declaration.js';
 import type { HandlerContext, Logger } from './handler.js';
 import { fail, outcome } from './report.js';
 
-interface AttemptControls {
+type CallFacts = Pick<HandlerCall, 'runId' | 'key' | 'attempt' | 'idempotencyKey' | 'undoes' | 'checkpoint'>;
+
+export interface AttemptControls {
   signal(): AbortSignal;
   charge(credits: number): void;
   checkpoint(value: unknown): Promise<void>;
@@ -36,7 +39,7 @@ export class Context implements HandlerContext {
   readonly log: Logger;
   declare readonly signal: AbortSignal;
 
-  constructor(call: HandlerCall, owner: AttemptControls) {
+  constructor(call: CallFacts, owner: AttemptControls) {
     this.#owner = owner;
     this.runId = call.runId;
     this.key = call.key;
@@ -47,6 +50,11 @@ export class Context implements HandlerContext {
     this.log = loggerOf(owner);
     Object.defineProperty(this, 'signal', Context.#signal);
   }
+}
+
+export function addCharge(total: number, credits: number): number {
+  if (isCredits(credits) && isCredits(total + credits)) return total + credits;
+  throw new TypeError(`ctx.charge takes a number from 0 up, not ${String(credits)}.`);
 }
 
 function loggerOf(owner: AttemptControls): Logger {

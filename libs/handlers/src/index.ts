@@ -1,7 +1,7 @@
 export { AddressPolicy } from './built-ins/address-policy.js';
 export { guardedDispatcher } from './built-ins/http-dispatcher.js';
 export { toBinary } from './binary.js';
-export type { HandlerCall, StartAttempt } from './contract.js';
+export type { CancelAttempt, HandlerCall, StartAttempt, WorkerCall } from './contract.js';
 export { HandlerError } from './declaration.js';
 export { defineHandler } from './handler.js';
 export type {
@@ -17,3 +17,10 @@ export { EnvironmentSecrets, SECRET_PREFIX, type SecretValue, type SecretValues 
 export { loadHandlers } from './load.js';
 export { HandlerRegistry } from './registry.js';
 export { isMaskedUnder, mask, maskUnder } from './sensitive-keys.js';
+export { Broker, SILENT_PERIODS_MAX, type BrokerOptions } from './remote/broker.js';
+export type { Order, StepNews } from './remote/orders.js';
+export { FRAME_BYTES_MAX, LineWriter, readLine, type Transport } from './remote/protocol.js';
+export { Roster, type RosterEvent, type RosterState } from './remote/roster.js';
+export { WorkerConnection, type WorkerGrant } from './remote/worker-connection.js';
+export { Workers } from './remote/workers.js';
+export { createWorker, WorkerError, type EddyWorker, type WorkerOptions } from './worker/worker.js';

@@ -1,8 +1,7 @@
 import type { LogLevel, LogLine } from '#libs/engine';
 import { clip, toText } from '#libs/expression';
 import type { Json } from '#libs/json';
-import { describeThrown } from './messages.js';
-import { toOutput } from './output.js';
+import { toLogged } from './output.js';
 import type { Secrets } from './secrets.js';
 
 const LINES_KEPT = 100;
@@ -61,13 +60,8 @@ export class LogTail {
     }
   }
 
-  /** A line that cannot be stored says why, and fails no step. */
   #shown(value: unknown): Json {
-    try {
-      return this.secrets.hide(toOutput(value, 'log'));
-    } catch (error) {
-      return this.secrets.hide(describeThrown(error));
-    }
+    return this.secrets.hide(toLogged(value));
   }
 }
 

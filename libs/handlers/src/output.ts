@@ -3,6 +3,7 @@ import { formatPath } from '#libs/expression';
 import {
   Copier,
   DEPTH_MAX,
+  measure,
   MIB,
   NotJson,
   RESULT_BYTES_MAX,
@@ -11,9 +12,11 @@ import {
   type Json,
 } from '#libs/json';
 import { toBinary, type Binary } from './binary.js';
+import { describeThrown } from './messages.js';
 import { Report } from './report.js';
 
 const DEEP_PATH_SHOWN = 8;
+const PROGRESS_BYTES_MAX = 64 * 1024;
 
 const RULES: CopyRules = { convert, undefinedIsNull: true, bytesMax: RESULT_BYTES_MAX };
 
@@ -37,6 +40,21 @@ export function toOutput(value: unknown, what = 'result'): Json {
     if (refusal) refusal.message = REASONS[refusal.reason](refusal.what);
     const path = refusal?.reason === 'depth' ? copier.path.slice(0, DEEP_PATH_SHOWN) : copier.path;
     throw new Error(`The handler's ${what} cannot be stored as JSON, at ${formatPath([what, ...path])}`, { cause });
+  }
+}
+
+export function toProgress(data: unknown): Json {
+  const copy = toOutput(data, 'progress');
+  if (measure(copy) > PROGRESS_BYTES_MAX) throw new RangeError('ctx.progress takes at most 64 KiB at a time.');
+  return copy;
+}
+
+/** A line that cannot be stored says why, and fails no step. */
+export function toLogged(value: unknown): Json {
+  try {
+    return toOutput(value, 'log');
+  } catch (error) {
+    return describeThrown(error);
   }
 }
 

@@ -1,3 +1,4 @@
+import type { AttemptResult } from '#libs/engine';
 import type { Helpers } from '#libs/expression';
 import type { HandlerDeclaration } from '#libs/flow';
 import { Attempt, type RegisteredHandler } from './attempt.js';
@@ -11,6 +12,8 @@ import type { HandlerDefinition, Handlers } from './handler.js';
 import { helpersFor } from './helpers.js';
 import { EnvironmentSecrets, KnownSecrets, type SecretValues } from './known-secrets.js';
 import { writeToStandardError, type WriteLog } from './log-tail.js';
+import { RemoteAttempt } from './remote/remote-attempt.js';
+import type { Workers } from './remote/workers.js';
 import { Secrets } from './secrets.js';
 import { withSchemas } from './with-schemas.js';
 
@@ -29,6 +32,7 @@ export interface RegistryOptions {
 export class HandlerRegistry {
   private readonly declared = new Map<string, HandlerDeclaration>();
   private readonly runs = new Map<string, RegisteredHandler>();
+  private readonly remote = new Map<string, Workers>();
   private readonly knownSecrets: KnownSecrets;
   private readonly helpers: Helpers;
   private readonly writeLog: WriteLog;
@@ -53,7 +57,18 @@ export class HandlerRegistry {
   }
 
   has(name: string): boolean {
-    return this.runs.has(name);
+    return this.declared.has(name);
+  }
+
+  /** Has workers run a handler from now on, unless this process or other workers have one of that name. */
+  declare(name: string, declaration: HandlerDeclaration, workers: Workers): void {
+    if (this.has(name) && this.remote.get(name) !== workers) return;
+    this.remote.set(name, workers);
+    this.declared.set(name, declaration);
+  }
+
+  workersOf(name: string): Workers | undefined {
+    return this.remote.get(name);
   }
 
   /** Tells whether a name stands for the built-in `emit`, and not for a user's handler that has replaced it. */
@@ -62,15 +77,16 @@ export class HandlerRegistry {
   }
 
   readonly start: StartAttempt = (call, done) => {
-    const { outcomes = [], required = [] } = this.declared.get(call.handler) ?? {};
+    const declaration = this.declared.get(call.handler);
     const secrets = new Secrets(this.knownSecrets, call.secretsRead);
-    const attempt = new Attempt(
-      call,
-      outcomes,
-      secrets,
-      (result) => done(secrets.changedData ? { ...result, masked: true } : result),
-      this.writeLog,
-    );
+    const end = (result: AttemptResult): void => done(secrets.changedData ? { ...result, masked: true } : result);
+    const { outcomes = [], required = [] } = declaration ?? {};
+    if (call.onWorker) {
+      const attempt = new RemoteAttempt(call, outcomes, secrets, end, this.writeLog);
+      attempt.offer(this.remote.get(call.handler)!, declaration!, this.helpers);
+      return (leave) => attempt.close(leave);
+    }
+    const attempt = new Attempt(call, outcomes, secrets, end, this.writeLog);
     attempt.start(this.runs.get(call.handler) ?? missing(call.handler), this.helpers, required);
     return () => attempt.cancel();
   };

@@ -1,4 +1,11 @@
-import { describeMisfit, isSelfChecked, MISFITS_MAX, misfitsOf, type Misfit } from '#libs/flow';
+import {
+  describeMisfit,
+  isSelfChecked,
+  MISFITS_MAX,
+  misfitsOf,
+  type HandlerDeclaration,
+  type Misfit,
+} from '#libs/flow';
 import { plainJson, type Json, type JsonObject } from '#libs/json';
 import type { RegisteredHandler } from './attempt.js';
 import type { Schemas } from './declared-schemas.js';
@@ -14,7 +21,7 @@ export function withSchemas(name: string, run: RegisteredHandler, schemas: Schem
   if (!params && !returns) return run;
 
   const checkParams = async (given: JsonObject, ctx: HandlerContext): Promise<JsonObject> => {
-    const refuse = refusal(ParamsError, `The handler "${name}" was not called`, 'params');
+    const refuse = paramsRefusal(name);
     // JSON Schema judges big integers exactly. A library gets them as the handler does.
     if (params && !isStandardSchema(params)) demandFit(params, given, refuse);
     const plain = run.takesBigIntegersAsText ? plainJson(given) : given;
@@ -28,7 +35,7 @@ export function withSchemas(name: string, run: RegisteredHandler, schemas: Schem
   const checkResult = async (result: unknown): Promise<unknown> => {
     if (!returns || (Report.is(result) && result.outcome !== 'success')) return result;
     const value = Report.is(result) ? result.output : result;
-    const refuse = refusal(UnsureError, `The result of the handler "${name}" does not fit its "returns"`, 'result');
+    const refuse = resultRefusal(name);
     try {
       return isStandardSchema(returns)
         ? await parse(returns, value, refuse)
@@ -50,6 +57,23 @@ export function withSchemas(name: string, run: RegisteredHandler, schemas: Schem
     }
     return checkResult(result);
   };
+}
+
+/** Checks the parameters of a handler that runs elsewhere, by its declaration. */
+export function demandParamsFit(name: string, { params }: HandlerDeclaration, given: JsonObject): void {
+  if (params && !isSelfChecked(params)) demandFit(params, given, paramsRefusal(name));
+}
+
+export function demandResultFits(name: string, { returns }: HandlerDeclaration, output: Json): void {
+  if (returns && !isSelfChecked(returns)) demandFit(returns, output, resultRefusal(name));
+}
+
+function paramsRefusal(name: string): Refuse {
+  return refusal(ParamsError, `The handler "${name}" was not called`, 'params');
+}
+
+function resultRefusal(name: string): Refuse {
+  return refusal(UnsureError, `The result of the handler "${name}" does not fit its "returns"`, 'result');
 }
 
 function enforced(schema: HandlerSchema | undefined): StandardSchema | JsonObject | undefined {

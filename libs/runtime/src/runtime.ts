@@ -95,6 +95,7 @@ export class Runtime {
     const factory = new RunFactory({
       store,
       clock,
+      handlers,
       host,
       programs,
       reader,

@@ -11,9 +11,13 @@ export type {
   PipelineDocument,
 } from '#libs/flow';
 export {
+  createWorker,
   defineHandler,
   HandlerError,
   loadHandlers,
+  WorkerError,
+  type EddyWorker,
+  type WorkerOptions,
   type Handler,
   type HandlerContext,
   type HandlerDefinition,

@@ -12,7 +12,7 @@ async function answerAll({ engine }: Shop, id: string) {
     const [entry] = run.waiting;
     if (!entry) return run;
     if ('prompt' in entry) await engine.approve(id, entry.key);
-    else await engine.emit(entry.event, { correlation: entry.correlation });
+    else if ('event' in entry) await engine.emit(entry.event, { correlation: entry.correlation });
   }
 }
 

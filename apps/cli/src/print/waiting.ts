@@ -7,7 +7,7 @@ import { brief, figure, styled, type Line } from './text.js';
 
 const SCHEMA_MAX = 2000;
 
-/** Lists the first `most` approvals and events that a run waits for, each with the commands that end the wait. */
+/** Lists the first `most` things that a run waits for, each with the commands that end the wait. */
 export async function* waitingLines(
   { id, waiting }: RunView,
   client: Client,
@@ -17,6 +17,10 @@ export async function* waitingLines(
   // Thousands of iterations may wait at one node, whose plan is read once.
   const needs = new Map<string, string | undefined>();
   for (const entry of waiting.slice(0, most)) {
+    if ('handler' in entry) {
+      yield* ['', [styled('yellow', `${entry.key} waits for: `), `a worker with the handler ${entry.handler}`]];
+      continue;
+    }
     const node = entry.key.split('/').map(nodeOf).join('/');
     if (!needs.has(node)) needs.set(node, payloadNeeded(await client.planAt(id, entry.key), entry));
     const need = needs.get(node);

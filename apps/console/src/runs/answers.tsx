@@ -54,7 +54,9 @@ export function WaitingForm({ runId, entry }: { runId: string; entry: WaitingEnt
   return (
     <div className="card waiting stack tight" data-tone="warning">
       <code className="muted clip">{entry.key}</code>
-      {'event' in entry ? <EventForm {...entry} key={entry.key} /> : <OwnApproval runId={runId} entry={entry} />}
+      {'handler' in entry && <p>Waits for a worker with the handler {entry.handler}.</p>}
+      {'event' in entry && <EventForm {...entry} key={entry.key} />}
+      {'prompt' in entry && <OwnApproval runId={runId} entry={entry} />}
     </div>
   );
 }

@@ -61,6 +61,9 @@ const SENTENCES: Sentences = {
   attempt_isolated: ({ key }) => `${key} is to run alone, since it was in flight at two crashes.`,
   isolation_granted: ({ key, alone }) =>
     alone ? `It is the turn of ${key} to run alone.` : `${key} may run again, since another step caused the crashes.`,
+  worker_awaited: ({ key }) => `${key} is waiting for a worker that has its handler.`,
+  worker_found: ({ key }) => `A worker has the handler of ${key}.`,
+  worker_lost: ({ key }) => `The worker that was running ${key} was lost.`,
   attempt_dropped: ({ key }) => `${key} is not called, since its path was cancelled.`,
   attempt_ended: ({ key, attempt, error, output }) =>
     error ? `Attempt ${attempt} of ${key} failed${why(error)}` : `${key} returned ${brief(output)}.`,

@@ -4,6 +4,8 @@ import { DEFAULT_ORGANISATION, Refusal } from '#libs/runtime';
 /** Who sends a command or query. A trigger has no key. */
 export interface Caller extends Identity {
   keyId?: string;
+  /** A worker's key may be limited to these handlers. */
+  handlers?: string[];
 }
 
 export interface Permission {
@@ -12,7 +14,15 @@ export interface Permission {
   firstOrganisation?: boolean;
 }
 
-export const ROLES = ['read', 'run', 'admin'] as const;
+export const ROLES = ['read', 'run', 'admin', 'worker'] as const;
+
+/** Lists the roles that may do what each role may. */
+const HOLDERS: Record<Role, Role[]> = {
+  read: ['read', 'run', 'admin'],
+  run: ['run', 'admin'],
+  admin: ['admin'],
+  worker: ['worker', 'admin'],
+};
 
 export function isAllowed(caller: Caller, permission: Permission): boolean {
   return objectionTo(caller, permission) === undefined;
@@ -25,7 +35,7 @@ export function demand(caller: Caller, permission: Permission): void {
 }
 
 function objectionTo(caller: Caller, { role, firstOrganisation }: Permission): string | undefined {
-  if (ROLES.indexOf(caller.role) < ROLES.indexOf(role))
+  if (!HOLDERS[role].includes(caller.role))
     return `This needs the ${role} role, and the key "${caller.name}" has ${caller.role}.`;
   if (firstOrganisation && caller.organisation !== DEFAULT_ORGANISATION)
     return 'This needs a key of the first organisation.';

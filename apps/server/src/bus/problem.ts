@@ -26,7 +26,7 @@ const CODES_BY_STATUS = {
   412: ['stale_version'],
   413: ['too_large', 'vars_too_large'],
   429: ['lagging', 'too_many'],
-  503: ['stopping'],
+  503: ['stopping', 'no_broker'],
 };
 
 const STATUS_BY_CODE = new Map(

@@ -17,6 +17,7 @@ export class Attempts {
   through(registry: HandlerRegistry): HandlerSource {
     return {
       has: (name) => registry.has(name),
+      workersOf: (name) => registry.workersOf(name),
       start: (call, done) => {
         let ended = false;
         const end = (): void => {
@@ -29,9 +30,9 @@ export class Attempts {
           end();
           done(result);
         });
-        return () => {
+        return (leave) => {
           end();
-          abort();
+          abort(leave);
         };
       },
     };

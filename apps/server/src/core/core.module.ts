@@ -3,6 +3,8 @@ import type { Handlers } from '#libs/handlers';
 import type { Clock } from '#libs/runtime';
 import { Bus } from '../bus/bus.js';
 import { Settings } from '../settings.js';
+import { WorkerGateway } from '../workers/worker-gateway.js';
+import { Workforces } from '../workers/workforces.js';
 import { Attempts } from './attempts.js';
 import { Directory } from './directory.js';
 import { Follower } from './follower.js';
@@ -46,6 +48,8 @@ export class CoreModule {
       Quotas,
       Tenants,
       Vault,
+      WorkerGateway,
+      Workforces,
     ];
     return { module: CoreModule, providers, exports: providers };
   }

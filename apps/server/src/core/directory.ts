@@ -12,6 +12,7 @@ interface StoredKey {
   organisation: string;
   name: string;
   role: Role;
+  handlers?: string[];
   hash: string;
   at: number;
 }
@@ -88,8 +89,14 @@ export class Directory extends SharedStream<DirectoryEvent> implements OnModuleI
     return secret;
   }
 
-  async createKey(organisation: string, name: string, role: Role): Promise<ApiKey & { key: string }> {
+  async createKey(
+    organisation: string,
+    name: string,
+    role: Role,
+    handlers?: string[],
+  ): Promise<ApiKey & { key: string }> {
     const { key, secret } = newKey(organisation, name, role);
+    if (handlers) key.handlers = handlers;
     await this.append({ type: 'key_created', key });
     return { ...shown(key), key: secret };
   }
@@ -120,7 +127,8 @@ export class Directory extends SharedStream<DirectoryEvent> implements OnModuleI
       this.#first = key;
     }
     this.#keys.set(key.id, key);
-    this.#callers.set(key.hash, { organisation: key.organisation, name: key.name, role: key.role, keyId: key.id });
+    const { organisation, name, role, handlers } = key;
+    this.#callers.set(key.hash, { organisation, name, role, handlers, keyId: key.id });
   }
 
   /** A revocation is judged in the fold, so that two admins who revoke each other at once cannot lock the organisation out. */
@@ -152,6 +160,6 @@ function hashOf(secret: string): string {
   return hash('sha256', secret, 'base64url');
 }
 
-function shown({ id, name, role, at }: StoredKey): ApiKey {
-  return { id, name, role, created_at: timeOf(at) };
+function shown({ id, name, role, handlers, at }: StoredKey): ApiKey {
+  return { id, name, role, ...(handlers && { handlers }), created_at: timeOf(at) };
 }

@@ -3,6 +3,8 @@ import { guardedDispatcher, HandlerRegistry, type Handlers } from '#libs/handler
 import { DEFAULT_ORGANISATION, Dispatcher, organisationStore, RunMemory, Runtime } from '#libs/runtime';
 import { Catalogue } from '../flows/catalogue.js';
 import { Settings } from '../settings.js';
+import type { Workforce } from '../workers/workforce.js';
+import { Workforces } from '../workers/workforces.js';
 import { Attempts } from './attempts.js';
 import { Infrastructure } from './infrastructure.js';
 import { Lifecycle } from './lifecycle.js';
@@ -18,6 +20,7 @@ export interface Tenant {
   runtime: Runtime;
   handlers: HandlerRegistry;
   flows: Catalogue;
+  workforce: Workforce;
 }
 
 @Injectable()
@@ -35,6 +38,7 @@ export class Tenants implements BeforeApplicationShutdown {
     private readonly vault: Vault,
     private readonly attempts: Attempts,
     private readonly progress: ProgressBoard,
+    private readonly workforces: Workforces,
     private readonly metrics: Metrics,
     private readonly log: Log,
   ) {
@@ -92,10 +96,20 @@ export class Tenants implements BeforeApplicationShutdown {
       log: (line, level) => this.log[level]({ organisation }, line),
       dispatcher: this.#connections,
     });
-    const runtime = new Runtime({
+    const workforce: Workforce = this.workforces.open({
+      organisation,
+      store,
+      runtime: () => runtime,
+      onDeclared: (name, declaration) => {
+        handlers.declare(name, declaration, workforce.workers);
+        flows.noteHandlersChanged();
+      },
+    });
+    const flows = new Catalogue(store, handlers.declarations, workforce.refresh);
+    const runtime: Runtime = new Runtime({
       store,
       presence,
-      handlers: this.attempts.through(handlers),
+      handlers: { ...this.attempts.through(handlers), refresh: workforce.refresh },
       limits: this.settings.runLimits,
       serves: true,
       memory: this.#memory,
@@ -104,7 +118,7 @@ export class Tenants implements BeforeApplicationShutdown {
       pastRuns: () => Promise.resolve(history.pastRuns(organisation)),
       onError: (error, subject) => this.#fault(error, { organisation, subject }),
     });
-    const tenant = { runtime, handlers, flows: new Catalogue(store, handlers.declarations) };
+    const tenant = { runtime, handlers, flows, workforce };
     this.#tenants.set(organisation, tenant);
     return tenant;
   }

@@ -57,6 +57,9 @@ const COMPILED_KEPT = 500;
 
 /** One organisation's flows, with all their versions. */
 export class Catalogue extends SharedStream<CatalogueEvent> {
+  handlerChanges = 0;
+  /** The handlers were last refreshed when the catalogue had this revision. */
+  #refreshedAt = 0;
   readonly #entries = new Map<string, Entry>();
   readonly #namesByStem = new Map<string, string>();
   readonly #older = new LRUCache<number, Committed>({ max: COMPILED_KEPT });
@@ -65,8 +68,20 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   constructor(
     store: Streams,
     private readonly handlers: ReadonlyMap<string, HandlerDeclaration>,
+    /** Learns of the handlers that workers have declared to other servers. */
+    private readonly refreshHandlers: () => Promise<void> = () => Promise.resolve(),
   ) {
     super(store, 'flows');
+  }
+
+  /** Makes ready to compile a text that is not stored. */
+  async syncWithHandlers(): Promise<void> {
+    await Promise.all([this.sync(), this.refreshHandlers()]);
+  }
+
+  noteHandlersChanged(): void {
+    this.handlerChanges += 1;
+    this.#compiled.clear();
   }
 
   async all(): Promise<Entry[]> {
@@ -119,7 +134,7 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   /** With `base`, commits only if that is still the latest version, where 0 means none. `drafts` are committed with it. */
   async commit(draft: Draft, by: string, base?: number, drafts: Draft[] = [draft]): Promise<Commit> {
     const { name } = draft;
-    await this.sync();
+    await this.syncWithHandlers();
     const { bundle, subflows, readsSecrets, readsQuery, ...report } = this.compile(draft, drafts);
     if (!bundle) throw new InvalidFlow(report.diagnostics);
     const validation = { ...report, schedules: upcomingTicks(bundle, Date.now()) };
@@ -154,6 +169,14 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
     const { entry } = await this.find(name);
     if (entry.archived !== archived) await this.append({ type: archived ? 'flow_archived' : 'flow_restored', name });
     return entry;
+  }
+
+  /** A stored flow's handlers were declared before it was committed, so they are known from here on. */
+  protected override async catchUp(): Promise<void> {
+    await super.catchUp();
+    const { revision } = this;
+    if (revision !== this.#refreshedAt) await this.refreshHandlers();
+    this.#refreshedAt = revision;
   }
 
   protected apply(event: CatalogueEvent): void {

@@ -33,7 +33,8 @@ export class FlowFolder {
     if (folder === undefined) return;
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
       throw Refusal.of('usage', `--flows needs a folder, and ${folder} is not one.`);
-    const stamp = stampOf(folder);
+    await this.tenants.of(DEFAULT_ORGANISATION).flows.syncWithHandlers();
+    const stamp = this.#stamp(folder);
     await this.#commit(folder);
     void this.#poll(folder, stamp);
   }
@@ -45,7 +46,7 @@ export class FlowFolder {
     while (await sleep(POLL_MS, true, { signal }).catch(() => false)) {
       try {
         const before = seen;
-        seen = stampOf(folder);
+        seen = this.#stamp(folder);
         // The folder must be still for one poll, so that a file is not read half written.
         if (seen === done || seen !== before) continue;
         await this.#commit(folder);
@@ -59,9 +60,14 @@ export class FlowFolder {
     }
   }
 
+  /** A file that was refused may be valid once a worker has declared its handlers. */
+  #stamp(folder: string): string {
+    return stampOf(folder) + this.tenants.of(DEFAULT_ORGANISATION).flows.handlerChanges;
+  }
+
   async #commit(folder: string): Promise<void> {
     const { flows } = this.tenants.of(DEFAULT_ORGANISATION);
-    await flows.sync();
+    await flows.syncWithHandlers();
     const drafts = this.#read(folder);
     // An unchanged file is skipped, so that it undoes no commit made through the API.
     for (const [file, draft] of drafts) if (await flows.hasFile(draft)) drafts.delete(file);

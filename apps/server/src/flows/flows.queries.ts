@@ -84,7 +84,7 @@ export class ValidateFlow extends query({
 export class ValidateFlowHandler extends TenantHandler {
   async execute({ caller, input }: ValidateFlow): Promise<Validation> {
     const { flows } = this.tenantOf(caller);
-    await flows.sync();
+    await flows.syncWithHandlers();
     const { ok, diagnostics, estimate, worst_case_steps, bundle } = flows.compile(input);
     return { ok, diagnostics, estimate, worst_case_steps, schedules: upcomingTicks(bundle, Date.now()) };
   }
@@ -191,7 +191,7 @@ export class GetScopeHandler extends TenantHandler {
 }
 
 export class ListHandlers extends query({
-  summary: "List the server's handlers",
+  summary: 'List the handlers of the server and of its workers',
   role: 'read',
   route: 'GET /v1/handlers',
   reply: opaque<HandlerList>('Record<string, flow.HandlerDeclaration>'),
@@ -199,7 +199,9 @@ export class ListHandlers extends query({
 
 @Handles(ListHandlers)
 export class ListHandlersHandler extends TenantHandler {
-  execute({ caller }: ListHandlers): Promise<HandlerList> {
-    return Promise.resolve(Object.fromEntries(this.tenantOf(caller).handlers.declarations));
+  async execute({ caller }: ListHandlers): Promise<HandlerList> {
+    const { handlers, workforce } = this.tenantOf(caller);
+    await workforce.refresh();
+    return Object.fromEntries(handlers.declarations);
   }
 }

@@ -1,17 +1,26 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { ApiKey, Identity } from '#libs/client';
+import { Refusal } from '#libs/runtime';
 import { ROLES } from '../bus/caller.js';
 import { command, Handles, query } from '../bus/operation.js';
 import { Directory } from '../core/directory.js';
 import { message, reply, string, time } from '../schema/replies.js';
-import { request, text } from '../schema/requests.js';
+import { request, text, texts } from '../schema/requests.js';
 import { wire } from '../schema/wire.js';
 
-const ROLE_NOTE = 'Each role may do all that the one before it may.';
+const ROLE_NOTE =
+  'Each of read, run and admin may do all that the one before it may. A worker only runs steps, as an admin may.';
 
 const role = wire(z.enum(ROLES), { name: 'Role', note: ROLE_NOTE });
-const apiKey = { id: string, name: string, role, created_at: time };
+const HANDLERS_NOTE = "A worker's key may be limited to the handlers with these names.";
+const apiKey = {
+  id: string,
+  name: string,
+  role,
+  handlers: string.array().describe(HANDLERS_NOTE).optional(),
+  created_at: time,
+};
 
 export class GetIdentity extends query({
   summary: 'Say whose key this is',
@@ -53,6 +62,7 @@ export class CreateKey extends command({
   request: request({
     name: text('The name is shown as who committed or decided.', { max: 200 }),
     role: role.describe(ROLE_NOTE),
+    handlers: texts(HANDLERS_NOTE),
   }),
   reply: reply(
     'NewApiKey',
@@ -64,8 +74,11 @@ export class CreateKey extends command({
 
 @Handles(CreateKey)
 export class CreateKeyHandler extends DirectoryHandler {
-  execute({ caller, input }: CreateKey): Promise<ApiKey & { key: string }> {
-    return this.directory.createKey(caller.organisation, input.name, input.role);
+  async execute({ caller, input: { name, role, handlers } }: CreateKey): Promise<ApiKey & { key: string }> {
+    if (handlers && role !== 'worker') throw Refusal.of('usage', 'Only a key with the role worker takes handlers.');
+    if (handlers && (handlers.length === 0 || handlers.length > 2000))
+      throw Refusal.of('usage', 'handlers must have 1 to 2,000 names. Leave it out to allow every handler.');
+    return this.directory.createKey(caller.organisation, name, role, handlers);
   }
 }
 

@@ -69,6 +69,7 @@ const Waiting = message('Waiting', {
   prompt: string.describe('Only an approval has a prompt.').optional(),
   event: string.describe('Only a `wait_event` has an event and a correlation.').optional(),
   correlation: string.optional(),
+  handler: string.describe('A step waits for a worker that has this handler.').optional(),
 });
 
 const usage = fieldsOf<RunView['usage']>()({

@@ -128,7 +128,7 @@ export class StartAdHocRunHandler extends LaunchHandler {
     const { source, inputs, breakpoints, id, idempotency_key: key } = input;
     demandOneName(input);
     const { runtime, flows } = this.tenants.of(caller.organisation);
-    await Promise.all([flows.sync(), this.syncSecrets()]);
+    await Promise.all([flows.syncWithHandlers(), this.syncSecrets()]);
     const bundle = bundleOf(flows.compile({ source: typeof source === 'string' ? source : stringifyJson(source) }));
     const plan = bundle.plans[bundle.entry]!;
     // No committed flow has a slash in its name, so this run shares no limit or `run.previous` with one.

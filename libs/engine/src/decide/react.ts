@@ -5,7 +5,7 @@ import { Approval, Call, EventWait, Subflow, UndoLookup } from '../state/executi
 import type { RunState } from '../state/run-state.js';
 import { judgeAttempt } from './attempts.js';
 import type { Decider } from './decider.js';
-import { judgeInterrupted, startSuspect } from './interruptions.js';
+import { judgeInterrupted, judgeLost, startSuspect } from './interruptions.js';
 import { fire } from './outcomes.js';
 import { endSubflow } from './subflows.js';
 import { endApproval } from './waits.js';
@@ -25,6 +25,9 @@ export function concerns(state: RunState, news: News): boolean {
     case 'attempt_ended':
     case 'attempt_dropped':
     case 'checkpoint_saved':
+    case 'worker_awaited':
+    case 'worker_found':
+    case 'worker_lost':
       return (
         execution instanceof Call && execution.calling && execution.attempt === news.attempt && !execution.cancelled
       );
@@ -83,6 +86,8 @@ export function react(decider: Decider, fact: Fact): void {
       return startSuspect(decider, state.execution(fact.key, Call));
     case 'run_claimed':
       return judgeInterrupted(decider);
+    case 'worker_lost':
+      return judgeLost(decider, state.execution(fact.key, Call));
     case 'approval_answered':
       return endApproval(decider, state.execution(fact.key, Approval), fact.decision);
     case 'event_received':

@@ -8,7 +8,7 @@ import type { RunState } from '../state/run-state.js';
 import { sizeOf } from '../state/sizes.js';
 import { StepResult } from '../state/step-result.js';
 import { ownSizeOfParams, type Read } from './borrowed.js';
-import { begin, hold, keepOpen, show, touch } from './executions.js';
+import { begin, hold, keepOpen, noteWaiting, show, touch } from './executions.js';
 import { carry, dropResult, keepResult, keepResults } from './held-bytes.js';
 import { charactersOf } from './pipeline.js';
 
@@ -79,6 +79,8 @@ export function attemptStarted(state: RunState, { key, attempt }: EventOf<'attem
   if (attempt > call.attempt) call.interrupted = false;
   call.attempt = attempt;
   call.begun = true;
+  call.offeredAt = state.now;
+  call.charged = 0;
   call.calling = true;
   call.queue?.remove(call);
   state.calling.add(call);
@@ -129,8 +131,16 @@ export function attemptDropped(state: RunState, { key }: EventOf<'attempt_droppe
   leaveSlot(state, state.execution(key, Call));
 }
 
-export function runClaimed(state: RunState, { owner }: EventOf<'run_claimed'>): void {
+export function runClaimed(state: RunState, { owner, on_workers }: EventOf<'run_claimed'>): void {
   for (const call of state.calling) {
+    const { handler } = call.spec;
+    if (on_workers?.includes(handler) && state.onWorkers?.includes(handler)) {
+      if (call.begun) call.worker = 'sought';
+      call.begun = call.worker !== 'awaited';
+      continue;
+    }
+    forgetWorker(state, call);
+    call.charged = 0;
     // An owner that left without releasing the run did not exit cleanly.
     if (state.owner !== null) call.interruptions += 1;
     if (state.owner !== null && call.alone) call.interruptionsAlone += 1;
@@ -139,6 +149,45 @@ export function runClaimed(state: RunState, { owner }: EventOf<'run_claimed'>): 
     call.begun = true;
   }
   state.owner = owner;
+  state.onWorkers = on_workers;
+}
+
+export function workerAwaited(state: RunState, { key }: EventOf<'worker_awaited'>): void {
+  const call = state.execution(key, Call);
+  call.worker = 'awaited';
+  call.begun = false;
+  state.asking.add(call);
+  noteWaiting(state, call);
+  touch(state, call);
+}
+
+export function workerFound(state: RunState, { key }: EventOf<'worker_found'>): void {
+  const call = state.execution(key, Call);
+  forgetWorker(state, call);
+  call.begun = true;
+  call.offeredAt = state.now;
+  touch(state, call);
+}
+
+export function workerLost(state: RunState, { key, alone }: EventOf<'worker_lost'>): void {
+  const call = state.execution(key, Call);
+  call.interruptions += 1;
+  if (alone) call.interruptionsAlone += 1;
+  call.interrupted = call.unsure = true;
+  leaveSlot(state, call);
+}
+
+function forgetWorker(state: RunState, call: Call): void {
+  if (!call.worker) return;
+  call.worker = undefined;
+  noteWaiting(state, call);
+  state.asking.delete(call);
+}
+
+export function creditsCharged(state: RunState, { key, credits }: EventOf<'credits_charged'>): void {
+  const call = state.open.get(key);
+  if (call instanceof Call) call.charged += credits;
+  charge(state, credits);
 }
 
 export function runReleased(state: RunState, { uncalled = [] }: EventOf<'run_released'>): void {
@@ -170,6 +219,7 @@ function forgetInterruptions(call: Call): void {
 
 function leaveSlot(state: RunState, call: Call): void {
   call.calling = false;
+  forgetWorker(state, call);
   state.calling.delete(call);
   touch(state, call);
 }

@@ -67,7 +67,13 @@ export function evolve(state: RunState, event: RunEvent): void {
     case 'checkpoint_saved':
       return calls.checkpointSaved(state, event);
     case 'credits_charged':
-      return calls.charge(state, event.credits);
+      return calls.creditsCharged(state, event);
+    case 'worker_awaited':
+      return calls.workerAwaited(state, event);
+    case 'worker_found':
+      return calls.workerFound(state, event);
+    case 'worker_lost':
+      return calls.workerLost(state, event);
     case 'attempt_isolated':
       return calls.attemptIsolated(state, event);
     case 'isolation_granted':

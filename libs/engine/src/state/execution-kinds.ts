@@ -40,6 +40,12 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   interruptionsAlone = 0;
   /** Whether the attempt is the only suspect in flight. */
   alone = false;
+  /** The attempt is `awaited` while no worker has its handler, and `sought` if an earlier owner may have given it to one. */
+  worker: 'awaited' | 'sought' | undefined = undefined;
+  /** No worker had the attempt before this time. */
+  offeredAt = 0;
+  /** The handler's present call has charged this much. */
+  charged = 0;
   /** Whether an attempt may have taken effect without succeeding. */
   unsure = false;
   /** The call keeps what it saw at its start, if its compensation will need that. */

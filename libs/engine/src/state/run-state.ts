@@ -44,6 +44,8 @@ export class RunState {
   /** The run's time is the latest of any fact, or of any since the last `clock_went_back`. */
   now: number;
   owner: string | null;
+  /** The latest owner gives the steps of these handlers to workers. */
+  onWorkers: string[] | undefined;
   /** The revision at which `renewTables` is next due. */
   renewAt = 512;
   inboxRead = 0;
@@ -125,6 +127,7 @@ export class RunState {
     this.phase = start.gates ? 'queued' : 'running';
     this.begun = start;
     this.owner = start.owner;
+    this.onWorkers = start.on_workers;
     this.countedBytes = sizeOfStart(start);
     this.root = new Frame(0, undefined, 0, Variables.initial(this.plan.state));
     this.root.lane.push([this.plan.entry]);

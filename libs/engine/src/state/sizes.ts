@@ -20,5 +20,6 @@ export function sizeOfStart(start: RunStarted): number {
 }
 
 export function sizeOfWaiting(entry: WaitingEntry | undefined): number {
-  return entry ? entry.key.length + ('prompt' in entry ? entry.prompt : entry.correlation).length : 0;
+  if (!entry) return 0;
+  return entry.key.length + ('prompt' in entry ? entry.prompt : 'event' in entry ? entry.correlation : '').length;
 }

@@ -1,9 +1,9 @@
 import type { WaitingEntry } from '../events.js';
-import { Approval, EventWait, Subflow } from '../state/execution-kinds.js';
+import { Approval, Call, EventWait, Subflow } from '../state/execution-kinds.js';
 import type { Execution } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 
-/** Lists the first `most` of the approvals and events that a run and its children wait for. */
+/** Lists the first `most` of the approvals, events and workers that a run and its children wait for. */
 export function waitingOf(state: RunState, most = Infinity): WaitingEntry[] {
   const entries: WaitingEntry[] = [];
   for (const execution of state.asking) {
@@ -31,6 +31,8 @@ export function waitingAt(state: RunState, key: string): WaitingEntry | undefine
 function entryOf(execution: Execution): WaitingEntry | undefined {
   const { key, node } = execution;
   if (execution instanceof Approval) return { key, node: node.id, prompt: execution.prompt };
+  if (execution instanceof Call && execution.worker === 'awaited')
+    return { key, node: node.id, handler: execution.spec.handler };
   if (!(execution instanceof EventWait)) return undefined;
   return { key, node: node.id, event: execution.node.event, correlation: execution.correlation };
 }

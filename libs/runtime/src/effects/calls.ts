@@ -1,13 +1,18 @@
 import type { CallEffect, RunState } from '#libs/engine';
-import type { HandlerCall, StartAttempt } from '#libs/handlers';
+import type { CancelAttempt, HandlerCall, StartAttempt, WorkerCall, Workers } from '#libs/handlers';
 import { digest } from '../streams/streams.js';
 import { AttemptReports, type ReportServices } from './attempt-reports.js';
 import type { CallPacer } from './call-pacer.js';
 import type { OwnedRun } from './link.js';
+import { workerCallId } from './worker-calls.js';
 
 export interface HandlerSource {
   has(name: string): boolean;
   start: StartAttempt;
+  /** Gives the workers that run a handler, unless this process runs it. */
+  workersOf?(name: string): Workers | undefined;
+  /** Learns of the handlers that workers have declared lately. */
+  refresh?(): Promise<void>;
 }
 
 export interface CallServices extends ReportServices {
@@ -20,13 +25,17 @@ export interface CallServices extends ReportServices {
 }
 
 interface Attempt {
-  attempt: number;
-  stage: 'uncalled' | 'in flight' | 'returned';
-  /** The call that is still to be made, in a later turn or if the run stays here after all. */
-  withheld?: CallEffect;
-  abort?: () => void;
+  /** The effect that first asked for the attempt. */
+  effect: CallEffect;
+  /** An attempt `on a worker` goes on without this process, so nothing waits for it to return. */
+  stage: 'uncalled' | 'in flight' | 'on a worker' | 'returned';
+  /** The call is still to be made, in a later turn or if the run stays here after all. */
+  isWithheld?: boolean;
+  abort?: CancelAttempt;
   /** Fires the signal of a step that is still awaited afterwards. */
   interrupt?: AbortController;
+  /** Takes such a step back if no worker has it yet. */
+  withdraw?: AbortController;
   reports?: AttemptReports;
 }
 
@@ -40,6 +49,7 @@ export class Calls {
   #removals = 0;
   #inFlight = 0;
   #mayBegin: boolean;
+  #isStopped = false;
 
   constructor(
     private readonly services: CallServices,
@@ -62,16 +72,28 @@ export class Calls {
   }
 
   apply(effect: CallEffect): void {
-    const { key, attempt, stage } = effect;
-    const known = this.#attempts.get(key);
-    const isKnown = known?.attempt === attempt;
-    if (isKnown) known.reports?.noteStored();
-    if (stage === 'finishing' || stage === 'aborting') {
-      if (isKnown && known.stage !== 'uncalled') return stage === 'aborting' ? known.interrupt!.abort() : undefined;
-      this.#attempts.set(key, { attempt, stage: 'uncalled' });
+    const { key, attempt, stage, worker } = effect;
+    const isStopping = stage === 'finishing' || stage === 'aborting';
+    let known = this.#attempts.get(key);
+    if (known && !isSameCall(known.effect, effect)) known = void this.#abort(known);
+    known?.reports?.noteStored();
+    // A step that may be on a worker is looked for at once. That starts nothing, so nothing holds it back.
+    if (!known && worker === 'sought') {
+      if (this.#isStopped || this.run.passive) return;
+      known = this.#begin(effect);
+    }
+    if (isStopping) {
+      if (known && known.stage !== 'uncalled') {
+        known.withdraw?.abort();
+        return stage === 'aborting' ? known.interrupt!.abort() : undefined;
+      }
+      if (known) this.#abort(known);
+      this.#attempts.set(key, { effect, stage: 'uncalled' });
       return this.run.submit({ type: 'attempt_dropped', key, attempt });
     }
-    if (!isKnown) this.#beginSoon(effect);
+    if (known) return;
+    if (worker === 'awaited') this.#awaitWorker(effect);
+    else this.#beginSoon(effect);
   }
 
   /** Aborts the execution's attempt if it is in flight, and forgets the execution. */
@@ -93,18 +115,20 @@ export class Calls {
   resume(): void {
     if (this.run.passive) return;
     this.#mayBegin = true;
-    for (const { withheld } of this.#attempts.values()) if (withheld) this.#beginSoon(withheld);
+    for (const { effect, isWithheld } of this.#attempts.values()) if (isWithheld) this.#beginSoon(effect);
   }
 
+  /** The steps that are on workers go on there. */
   abortAll(): void {
     this.withhold();
-    for (const attempt of this.#attempts.values()) this.#abort(attempt);
+    this.#isStopped = true;
+    for (const attempt of this.#attempts.values()) this.#abort(attempt, true);
   }
 
-  #abort(attempt: Attempt): void {
-    if (attempt.stage !== 'in flight') return;
-    this.#land(attempt);
-    attempt.abort?.();
+  #abort(attempt: Attempt, leave?: boolean): void {
+    if (attempt.stage !== 'uncalled') this.#land(attempt);
+    attempt.abort?.(leave);
+    attempt.abort = undefined;
   }
 
   #land(attempt: Attempt): void {
@@ -113,10 +137,10 @@ export class Calls {
   }
 
   #beginSoon(effect: CallEffect): void {
-    const { key, attempt, handler } = effect;
+    const { key, handler } = effect;
     const { pacer } = this.services;
-    if (this.#mayBegin && pacer.admit(handler)) return this.#begin(effect);
-    const entry: Attempt = { attempt, stage: 'uncalled', withheld: effect };
+    if (this.#mayBegin && pacer.admit(handler)) return void this.#begin(effect);
+    const entry: Attempt = { effect, stage: 'uncalled', isWithheld: true };
     this.#attempts.set(key, entry);
     if (!this.#mayBegin) return;
     pacer.putOff(handler, () => {
@@ -124,7 +148,14 @@ export class Calls {
     });
   }
 
-  #begin(effect: CallEffect): void {
+  #awaitWorker(effect: CallEffect): void {
+    const { key, attempt, handler } = effect;
+    const roster = this.#isStopped ? undefined : this.services.handlers.workersOf?.(handler)?.roster;
+    const abort = roster?.whenServed(handler, () => this.run.submit({ type: 'worker_found', key, attempt }));
+    this.#attempts.set(key, { effect, stage: 'uncalled', abort });
+  }
+
+  #begin(effect: CallEffect): Attempt {
     const { key, shownKey, attempt, idempotencyKey, undoes, handler, params, late, timeoutSeconds, stage } = effect;
     const { run, services } = this;
     const reports = new AttemptReports(services, run, effect);
@@ -147,16 +178,56 @@ export class Calls {
       mailboxes: services.mailboxes,
       secretsRead: services.secretsToMask(run.state),
     };
-    const entry: Attempt = { attempt, stage: 'in flight', withheld: undefined, abort: undefined, interrupt, reports };
+    const workers = services.handlers.workersOf?.(handler);
+    const entry: Attempt = { effect, stage: workers?.outliveProcess ? 'on a worker' : 'in flight', interrupt, reports };
+    if (workers) call.onWorker = this.#onWorker(entry);
     this.#attempts.set(key, entry);
-    this.#inFlight += 1;
+    if (entry.stage === 'in flight') this.#inFlight += 1;
     entry.abort = services.handlers.start(call, (result) => {
       this.#land(entry);
+      // A worker keeps its result until it is told that the step is over.
+      if (!workers) entry.abort = undefined;
       services.pacer.noteResult(handler, result.output ?? null);
       const news = { type: 'attempt_ended', key, attempt, ...result } as const;
       run.submit(result.error ? { ...news, draw: Math.round(services.random() * 999) / 1000 } : news);
     });
+    return entry;
   }
+
+  #onWorker(entry: Attempt): WorkerCall {
+    const { run } = this;
+    const { effect } = entry;
+    const { key, attempt, stage, worker, offeredAt, charged, interruptions, interruptionsAlone } = effect;
+    entry.withdraw = stage && new AbortController();
+    return {
+      id: workerCallId(run.state, effect),
+      revision: run.state.revision,
+      worker,
+      offeredAt,
+      charged,
+      interruptions,
+      interruptionsAlone,
+      withdrawn: entry.withdraw?.signal,
+      onLost: (alone) => {
+        this.#land(entry);
+        run.submit({ type: 'worker_lost', key, attempt, alone: alone || undefined });
+      },
+      onReturned: (isServed) => {
+        this.#abort(entry);
+        entry.stage = 'uncalled';
+        if (entry.withdraw?.signal.aborted) run.submit({ type: 'attempt_dropped', key, attempt });
+        else if (isServed) this.#beginSoon({ ...effect, worker: undefined });
+        else run.submit({ type: 'worker_awaited', key, attempt });
+        run.refresh();
+      },
+    };
+  }
+}
+
+/** An attempt is called anew after its worker was lost, and after it has waited for one. */
+function isSameCall(a: CallEffect, b: CallEffect): boolean {
+  const isAwaited = a.worker === 'awaited';
+  return a.attempt === b.attempt && a.interruptions === b.interruptions && isAwaited === (b.worker === 'awaited');
 }
 
 /** A key is a seed, a dot and a place. A long place gives way to its hash. */

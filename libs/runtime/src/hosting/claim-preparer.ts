@@ -3,6 +3,7 @@ import type { Presence } from '#libs/event-store';
 import type { Inbox } from '../coordination/inbox.js';
 import type { Notify } from '../coordination/waiting-room.js';
 import type { HandlerSource } from '../effects/calls.js';
+import { handlersOnWorkers } from '../effects/worker-calls.js';
 import type { RunReader } from '../reading/run-reader.js';
 import { Refusal } from '../refusal.js';
 import { demandCompensations, demandHandlers, mayCompensate, missingHandlers } from './demand-handlers.js';
@@ -33,6 +34,7 @@ export class ClaimPreparer {
   async prepare(state: RunState, inbox: Inbox, passive: boolean): Promise<(onStuck: (error: Error) => void) => Claim> {
     const { reader, handlers, presence } = this;
     const { id, parent } = state.start;
+    if (handlers.refresh && missingHandlers(state.program.bundle, handlers).length > 0) await handlers.refresh();
     const lacksHandlers = !passive && missingHandlers(state.program.bundle, handlers).length > 0;
     if (lacksHandlers) {
       if (await isStopping(state, inbox)) await demandCompensations(state, handlers, reader);
@@ -48,7 +50,8 @@ export class ClaimPreparer {
     await inbox.sync();
 
     return (onStuck) => {
-      const news: News[] = [{ type: 'run_claimed', owner: presence.enter() }];
+      const on_workers = handlersOnWorkers(state.program.bundle, handlers);
+      const news: News[] = [{ type: 'run_claimed', owner: presence.enter(), ...(on_workers && { on_workers }) }];
       // An owner that ended in good order, but with no time to release the run, has it released here in its name.
       if (state.owner !== null && state.calling.size > 0 && presence.takeExcuse?.(state.owner, id))
         news.unshift({ type: 'run_released' });

@@ -1,14 +1,14 @@
 import { owedBy, type RunState } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
 import type { HandlerSource } from '../effects/calls.js';
+import { handlersOf } from '../effects/worker-calls.js';
 import type { RunReader } from '../reading/run-reader.js';
 import { Refusal } from '../refusal.js';
 
 type Handlers = Pick<HandlerSource, 'has'>;
 
 export function missingHandlers(bundle: PlanBundle, handlers: Handlers): string[] {
-  const named = new Set(Object.values(bundle.plans).flatMap((plan) => Object.keys(plan.handlers)));
-  return [...named].filter((name) => !handlers.has(name));
+  return handlersOf(bundle).filter((name) => !handlers.has(name));
 }
 
 /** A run is refused whole rather than failed at the step whose handler is missing. */

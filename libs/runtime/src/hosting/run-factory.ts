@@ -15,7 +15,9 @@ import {
 import type { Clock } from '../clock.js';
 import { leaveCommand } from '../coordination/inbox.js';
 import type { Admission } from '../effects/admission.js';
+import type { HandlerSource } from '../effects/calls.js';
 import type { OpenChild } from '../effects/child-link.js';
+import { handlersOnWorkers } from '../effects/worker-calls.js';
 import type { Programs } from '../reading/programs.js';
 import type { RunReader } from '../reading/run-reader.js';
 import type { Streams } from '../streams/organisation-store.js';
@@ -47,6 +49,7 @@ export interface CreateOptions {
 export interface RunFactoryOptions {
   store: Streams;
   clock: Clock;
+  handlers: HandlerSource;
   host: Pick<Host, 'claims' | 'runs' | 'waker' | 'open' | 'create'>;
   programs: Programs;
   reader: RunReader;
@@ -84,6 +87,8 @@ export class RunFactory {
       at: clock.now(),
     };
     if (prepared.gates?.reserve !== undefined) fact.metered = true;
+    const onWorkers = handlersOnWorkers(program.bundle, this.options.handlers);
+    if (onWorkers) fact.on_workers = onWorkers;
     const actor = RunActor.start(program, fact, options.recall, inspect);
     if (host.claims.isAssigned(id))
       return host.create(actor, options.cancel ? [{ ...options.cancel }] : [], options.passive);

@@ -126,6 +126,7 @@ class Trial {
   }
 
   async #answer(entry: WaitingEntry): Promise<boolean> {
+    if ('handler' in entry) return false;
     if ('event' in entry) {
       const event = this.#events.get(addressOf(entry))?.pop();
       if (event) await this.#runtime.mailboxes.emit(event);
