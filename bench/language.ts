@@ -25,6 +25,17 @@ function flowOfSize(size: number): FlowDocument {
   return { ...ROOMY, nodes: [START, ...nodes], edges };
 }
 
+/** Each loop goes over the results of the one before, so that validation follows a value through the whole flow. */
+function nestedOfSize(size: number): object {
+  const entries = range(size / 2).map((n) => ({
+    id: `loop${n}`,
+    for_each: n === 0 ? [{ cents: 1 }] : `loop${n - 1}.results`,
+    collect: 'loop.item',
+    do: [{ step: 'echo', params: { cents: '{{ loop.item.cents }}' } }],
+  }));
+  return { do: entries };
+}
+
 /** 50 steps, of which 20 can go back over those before them, so that the loops overlap. */
 const PIPELINE: PipelineDocument = {
   input: { type: 'text', value: '' },
@@ -74,6 +85,8 @@ export async function* language(): AsyncGenerator<Row> {
     {
       small: timeValidation(flowOfSize(500)),
       large: timeValidation(flowOfSize(5000)),
+      smallNested: timeValidation(nestedOfSize(500)),
+      largeNested: timeValidation(nestedOfSize(5000)),
       pipeline: timeValidation(PIPELINE),
     },
     7,
@@ -81,6 +94,8 @@ export async function* language(): AsyncGenerator<Row> {
   yield { measurement: 'validating 500 nodes', figure: figure(validation.small, ' ms') };
   yield atMost('  5,000 nodes against that', validation.large / validation.small, 15);
   yield atMost('  a pipeline of 50 steps and 20 bounded edges against that', validation.pipeline / validation.small, 1);
+  yield { measurement: 'validating 500 nested entries', figure: figure(validation.smallNested, ' ms') };
+  yield atMost('  5,000 entries against that', validation.largeNested / validation.smallNested, 15);
 
   for (const [what, time] of [
     ['branch of a fork', timeFork],

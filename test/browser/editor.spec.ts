@@ -218,6 +218,25 @@ it('lints an expression, offers what is in scope, and tests it against a run', a
   expect(await field(page, 'Value of text').textContent()).toBe('{{ loop.item }}');
 });
 
+it("adds a rule to an input, and shows the rules in the run's form", async () => {
+  const inputs = 'inputs:\n  region: {enum: [eu, us]}\n  copies: {type: integer}\n';
+  const page = await openGreeting('rules', GREETING.replace('inputs:\n', inputs));
+  await button(page, 'Settings').click();
+  await button(page, 'Inputs').click();
+  await page.getByLabel('Add a rule to copies').selectOption('minimum');
+  await page.getByLabel('Minimum of copies').fill('2');
+  await commit(page, 2);
+  expect(await sourceOf('rules')).toContain('copies: {type: integer, minimum: 2}');
+
+  await button(page, 'Run').click();
+  await page.getByText('At least 2.').waitFor();
+  expect(await page.getByRole('dialog').getByLabel('region').locator('option').allTextContents()).toEqual([
+    'Not given',
+    'eu',
+    'us',
+  ]);
+});
+
 it('runs from a form of the inputs, and pauses at a breakpoint', async () => {
   const page = await openGreeting('paused');
   await select(page, 'greet');
