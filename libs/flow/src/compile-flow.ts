@@ -20,6 +20,7 @@ import { NestedUnit } from './nested/nested-unit.js';
 import { PipelineUnit } from './pipeline/pipeline-unit.js';
 import type { Plan, PlanBundle } from './plan.js';
 import type { UpcomingTicks } from './schedules.js';
+import { shown } from './schema/reader.js';
 import { YAML_MAX } from './text/limits.js';
 import { parseData } from './text/parse-data.js';
 import type { Child, Compiled, Unit } from './unit.js';
@@ -57,7 +58,7 @@ export interface Compilation {
 
 interface FlowFile {
   report: Report;
-  /** There is no unit if the source is not YAML or JSON. */
+  /** There is no unit if the source is not a mapping in YAML or JSON. */
   unit?: Unit;
   children: Map<string, Child>;
   compiled?: Compiled;
@@ -88,6 +89,11 @@ function readFile({ source, file, stored }: Omit<FoundFlow, 'key'>, name: string
   if ('problem' in read) report.error('syntax', WHOLE_FLOW, read.problem);
   if ('diagnostics' in read) report.adopt(read.diagnostics);
   if (!('value' in read)) return { report, children };
+  if (!isJsonObject(read.value)) {
+    const fix = Array.isArray(read.value) ? 'Put its entries under "do".' : 'Give it "do", with a list of entries.';
+    report.error('schema', WHOLE_FLOW, `A flow must be a mapping, but this is ${shown(read.value)}. ${fix}`);
+    return { report, children };
+  }
   return { report, children, unit: unitOf(read.value, name, options, report) };
 }
 

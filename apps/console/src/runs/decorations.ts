@@ -30,8 +30,10 @@ export function decorationsOf(
   nearby: ListedStep[],
   subject: string | undefined,
 ): Decorations {
+  // A run tells nothing of the end that the compiler added to a loop, so that end is not dimmed as if it had not run.
+  const shown = outline.nodes.filter(({ type }) => type !== 'loop_end' || outline.kind !== 'nested');
   return new Map(
-    outline.nodes.map((node): [string, Decoration] => {
+    shown.map((node): [string, Decoration] => {
       const { id } = node;
       const execution = executionOf(moment, id);
       const stage = nearby.find(({ key, edge_taken }) => key === execution?.key && edge_taken !== undefined);

@@ -94,7 +94,7 @@ export const flowSchema = lazy(() =>
     outputs: defaulted(z.record(z.string(), expression()), {}, 'Expressions that are evaluated when a run completes.'),
     max_total_node_executions: defaulted(whole(1, BUDGET_MAX), 750, 'The budget: node executions in one run.'),
     max_parallelism: defaulted(whole(1, PARALLELISM_MAX), PARALLELISM, 'Handlers in flight at once in one run.'),
-    max_vars_bytes: optional(whole(1, VARS_BYTES_MAX), 'How large `run.vars` may grow, as JSON. 1 MiB by default.'),
+    max_vars_bytes: optional(whole(1, VARS_BYTES_MAX), 'How large `run.vars` may grow, as JSON. By default 1 MiB, or 64 in a nested flow.'),
     max_ms: optional(whole(1), 'The run halts after this many milliseconds.'),
     max_credits: optional(
       withRole(z.union([z.number().check(z.gte(0)), z.string().check(z.refine(isTemplate, CREDITS))], CREDITS), {
