@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { app } from '../site.mjs';
+import { app, HOST } from '../site.mjs';
 import { CHAIN_STEPS, FANOUT_WIDTH, LATENCY_STEPS } from '../workloads.mjs';
 
 const PORT = 4000;
@@ -50,13 +50,21 @@ function eachFlow(width) {
   };
 }
 
-export async function start(site, { eddyBin }) {
+export async function start(site, { eddyBin, onWorker = false }) {
   const key = randomUUID();
-  const args = ['serve', '--port', PORT, '--data', join(site.dir, 'eddy'), '--handlers', app('handlers.mjs')];
-  site.spawn('eddy', process.env.EDDY_NODE, [eddyBin, ...args], { env: { EDDY_API_KEY: key } });
+  const eddy = (name, args) =>
+    site.spawn(name, process.env.EDDY_NODE, [eddyBin, ...args], { env: { EDDY_API_KEY: key } });
+  const handlers = ['--handlers', app('handlers.mjs')];
+  eddy('eddy', ['serve', '--port', PORT, '--data', join(site.dir, 'eddy'), ...(onWorker ? [] : handlers)]);
 
   const call = site.http(PORT, { authorization: `Bearer ${key}` });
   await site.until(() => call('GET', '/health'));
+  if (onWorker) {
+    eddy('worker', ['worker', '--server', `http://${HOST}:${PORT}`, ...handlers]);
+    await site.until(async () => {
+      if (!(await call('GET', '/v1/handlers')).add_one) throw new Error('The worker has not connected.');
+    });
+  }
   for (const flow of [chainFlow(CHAIN_STEPS), chainFlow(LATENCY_STEPS), eachFlow(1), eachFlow(FANOUT_WIDTH)]) {
     await call('PUT', `/v1/flows/${flow.name}`, flow);
   }

@@ -3,7 +3,7 @@ import { createClient } from '#libs/client';
 import { freePort, newFolder, ROOT, Service } from './service.js';
 
 export const COMMAND = join(ROOT, 'dist/apps/cli/src/main.js');
-const API_KEY = 'a-key-for-the-cluster-tests';
+export const API_KEY = 'a-key-for-the-cluster-tests';
 
 export type EddyServer = Awaited<ReturnType<typeof startEddy>>;
 

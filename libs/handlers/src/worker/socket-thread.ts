@@ -6,7 +6,6 @@ import { WebSocket } from 'ws';
 import type { FromSocket, SocketOptions, ToSocket } from './socket-messages.js';
 
 const PAUSE_MS_MIN = 50;
-const PAUSE_MS_MAX = 1000;
 const HANDSHAKE_MS = 5000;
 const SILENT_PERIODS_MAX = 5;
 
@@ -22,7 +21,8 @@ let pauseMs = PAUSE_MS_MIN;
 let session: string | undefined;
 let bytesRead = (): number => 0;
 let heard = { bytes: 0, silentPeriods: 0 };
-let heart = setInterval(beat, 1000);
+let periodMs = 1000;
+let heart = setInterval(beat, periodMs);
 
 function connect(): void {
   let reason = 'the server closed the connection';
@@ -55,7 +55,7 @@ function connect(): void {
   own.on('close', () => {
     tell({ type: 'closed', reason });
     setTimeout(connect, pauseMs);
-    pauseMs = Math.min(pauseMs * 2, PAUSE_MS_MAX);
+    pauseMs = Math.min(pauseMs * 2, periodMs);
   });
 }
 
@@ -86,7 +86,8 @@ port.on('message', (message: ToSocket) => {
     ({ session } = message);
     pauseMs = PAUSE_MS_MIN;
     clearInterval(heart);
-    heart = setInterval(beat, message.heartbeatSeconds * 1000);
+    periodMs = message.heartbeatSeconds * 1000;
+    heart = setInterval(beat, periodMs);
   }
 });
 
