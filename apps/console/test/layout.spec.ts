@@ -52,5 +52,7 @@ it('knows the bodies and breaks of a flow with errors', () => {
 
 it.each(EXAMPLES)('draws the same edges for the plan of %s as for its text', (_, text) => {
   const { entry, plans } = compileFlow(text, { unknownHandlers: 'warning' }).bundle!;
-  expect(new Set(outlinePlan(plans[entry]!).edges)).toEqual(new Set(outlineOf(text).edges));
+  // `*` stands for the outcomes of a handler that is not loaded, so a plan that can run has no such edge.
+  const named = ({ edges }: ReturnType<typeof outlineOf>) => new Set(edges.filter(({ outcome }) => outcome !== '*'));
+  expect(named(outlinePlan(plans[entry]!))).toEqual(named(outlineOf(text)));
 });

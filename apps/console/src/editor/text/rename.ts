@@ -14,7 +14,9 @@ export function renameNodes(yaml: YamlEdit, { nodes, sites }: Outline, names: Re
       if (name !== undefined) yaml.set([...path, key], name);
     }
   }
-  for (const { path, holds, value, within = 0 } of sites) {
+  for (const { path, holds, value, before, within = 0 } of sites) {
+    // A webhook reads no node: its request is `start`, whatever the start node's id.
+    if (before === 'delivery' || before === 'reply') continue;
     const texts = holds === 'expression' ? [{ path: [], source: value as string }] : templatesIn(value);
     for (const { path: below, source } of texts) {
       const references = referencesIn(source, holds);
