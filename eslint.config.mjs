@@ -4,7 +4,7 @@ import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['dist', 'coverage', '**/fixtures'] },
+  { ignores: ['dist', 'coverage', '.venv', '**/fixtures'] },
   js.configs.recommended,
   {
     files: ['**/*.{js,cjs,mjs}'],

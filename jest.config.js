@@ -6,6 +6,7 @@ module.exports = {
     '/node_modules/',
     '<rootDir>/test/cluster/',
     '<rootDir>/test/browser/',
+    '<rootDir>/test/python/',
     '<rootDir>/test/package/installed',
   ],
   // Jest leaves one core idle by default, and many of these tests mostly wait for a child process.

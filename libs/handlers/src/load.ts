@@ -6,8 +6,9 @@ import { isJsonObject } from '#libs/json';
 import { checkHandlers, HandlerError } from './declaration.js';
 import type { Handler, Handlers } from './handler.js';
 import { describeThrown, shorten } from './messages.js';
+import { loadPython } from './python/python-handlers.js';
 
-/** Loads the default exports of JavaScript or TypeScript modules. No two may have a handler of one name. */
+/** Loads the default exports of JavaScript or TypeScript modules, and Python files. No two may have a handler of one name. */
 export async function loadHandlers(files: string | readonly string[]): Promise<Handlers> {
   const found = new Map<string, { handler: Handler; file: string }>();
   for (const file of [files].flat()) {
@@ -23,6 +24,7 @@ export async function loadHandlers(files: string | readonly string[]): Promise<H
 
 async function loadModule(file: string): Promise<Handlers> {
   const path = locate(file);
+  if (/\.py$/i.test(file)) return loadPython(file, path);
   let handlers: unknown;
   try {
     handlers = await importFile(path);

@@ -12,6 +12,7 @@ import type { HandlerDefinition, Handlers } from './handler.js';
 import { helpersFor } from './helpers.js';
 import { EnvironmentSecrets, KnownSecrets, type SecretValues } from './known-secrets.js';
 import { writeToStandardError, type WriteLog } from './log-tail.js';
+import { childOf } from './python/python-handlers.js';
 import { RemoteAttempt } from './remote/remote-attempt.js';
 import type { Workers } from './remote/workers.js';
 import { Secrets } from './secrets.js';
@@ -53,6 +54,8 @@ export class HandlerRegistry {
       const run: RegisteredHandler = (params, ctx) => definition.run(params, ctx);
       run.takesBigIntegersAsText = true;
       this.add(name, withSchemas(name, run, definition), definition);
+      const child = childOf(definition);
+      if (child) this.remote.set(name, child);
     }
   }
 

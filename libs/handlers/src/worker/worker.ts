@@ -5,6 +5,7 @@ import { MIB, type JsonObject } from '#libs/json';
 import { cancellation, type RegisteredHandler } from '../attempt.js';
 import { checkHandlers, declarationOf, HandlerError } from '../declaration.js';
 import type { Handlers } from '../handler.js';
+import { childOf } from '../python/python-handlers.js';
 import {
   CONCURRENCY_MAX,
   FRAME_BYTES_MAX,
@@ -110,6 +111,8 @@ export class EddyWorker {
   /** The server checks JSON Schemas, and only a library's own schemas are left to check here. */
   #register(handlers: Handlers): JsonObject {
     const declarations = checkHandlers(handlers).map(([name, definition]) => {
+      if (childOf(definition))
+        throw new HandlerError(`The handler "${name}" is in Python. Run its file with python -m eddyflow worker.`);
       const [params, returns] = [definition.params, definition.returns].map((schema) =>
         isStandardSchema(schema) ? schema : undefined,
       );

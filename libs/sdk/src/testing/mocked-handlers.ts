@@ -1,6 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import type { AttemptResult } from '#libs/engine';
 import { plainJson } from '#libs/json';
-import type { HandlerCall, StartAttempt } from '#libs/handlers';
+import type { HandlerCall, StartAttempt, WorkerCall } from '#libs/handlers';
 import type { Clock, HandlerSource } from '#libs/runtime';
 import type { Activity } from './activity.js';
 import type { CheckedCase, CheckedMock } from './check-case.js';
@@ -71,16 +72,29 @@ export class MockedHandlers implements HandlerSource {
   }
 
   #callReal(call: HandlerCall, done: (result: AttemptResult) => void): () => void {
+    const { registry } = this.subject;
     const end = this.activity.begin();
-    const abort = this.subject.registry.start(call, (result) => {
+    const finish = (result: AttemptResult): void => {
       done(result);
       end();
-    });
+      // A child process keeps a result until it is told that the step is over.
+      if (onWorker) abort();
+    };
+    const onWorker = registry.workersOf(call.handler) && callInChild(finish);
+    const abort = registry.start({ ...call, onWorker }, finish);
     return () => {
       abort();
       end();
     };
   }
+}
+
+/** A case shows the death of a child process as a failed attempt, and does not call the step again. */
+function callInChild(done: (result: AttemptResult) => void): WorkerCall {
+  const error = { code: 'step_interrupted', message: "The handler's process ended while this step was in flight." };
+  const fail = (): void => done({ error, unsure: true });
+  const counts = { revision: 0, offeredAt: 0, charged: 0, interruptions: 0, interruptionsAlone: 0 };
+  return { id: randomUUID(), worker: undefined, withdrawn: undefined, ...counts, onLost: fail, onReturned: fail };
 }
 
 function resultOf({ output, outcome = 'success', error }: CheckedMock): AttemptResult {
