@@ -7,7 +7,7 @@ import { Site } from './site.mjs';
 import { verdicts } from './targets.mjs';
 import { firstRun, measurements, within } from './workloads.mjs';
 
-const ENGINES = ['restate', 'dbos', 'temporal', 'ceiling', 'eddy', 'eddy-worker'];
+const ENGINES = ['restate', 'dbos', 'temporal', 'ceiling', 'eddy', 'eddy-worker', 'eddy-python'];
 const WORKLOADS = ['chain', 'records', 'latency', 'loop', 'fanout'];
 const USAGE = `run [--engines ${ENGINES}] [--workloads ${WORKLOADS}]
     [--quick] [--eddy-bin PATH] [--cap SECONDS]`;

@@ -50,17 +50,18 @@ function eachFlow(width) {
   };
 }
 
-export async function start(site, { eddyBin, onWorker = false }) {
+/** `startWorker(args, env)` starts the process that has the handler. Without it, the server has the handler. */
+export async function start(site, { eddyBin, startWorker }) {
   const key = randomUUID();
-  const eddy = (name, args) =>
-    site.spawn(name, process.env.EDDY_NODE, [eddyBin, ...args], { env: { EDDY_API_KEY: key } });
-  const handlers = ['--handlers', app('handlers.mjs')];
-  eddy('eddy', ['serve', '--port', PORT, '--data', join(site.dir, 'eddy'), ...(onWorker ? [] : handlers)]);
+  const env = { EDDY_API_KEY: key };
+  const args = ['serve', '--port', PORT, '--data', join(site.dir, 'eddy')];
+  if (!startWorker) args.push('--handlers', app('handlers.mjs'));
+  site.spawn('eddy', process.env.EDDY_NODE, [eddyBin, ...args], { env });
 
   const call = site.http(PORT, { authorization: `Bearer ${key}` });
   await site.until(() => call('GET', '/health'));
-  if (onWorker) {
-    eddy('worker', ['worker', '--server', `http://${HOST}:${PORT}`, ...handlers]);
+  if (startWorker) {
+    startWorker(['worker', '--server', `http://${HOST}:${PORT}`], env);
     await site.until(async () => {
       if (!(await call('GET', '/v1/handlers')).add_one) throw new Error('The worker has not connected.');
     });
