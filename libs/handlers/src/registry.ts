@@ -5,6 +5,7 @@ import { Attempt, type RegisteredHandler } from './attempt.js';
 import { emit } from './built-ins/emit.js';
 import { logHandler } from './built-ins/log.js';
 import { merge } from './built-ins/merge.js';
+import { RETURNS } from './built-ins/outputs.js';
 import type { Access, StartAttempt } from './contract.js';
 import { checkHandlers, declarationOf } from './declaration.js';
 import type { HttpDispatcher } from './built-ins/http-dispatcher.js';
@@ -47,9 +48,9 @@ export class HandlerRegistry {
     this.writeLog = log ?? writeToStandardError;
     this.add('echo', (params) => params);
     this.add('log', logHandler(this.writeLog));
-    this.add('merge', merge);
-    this.add('emit', emit, { required: ['event', 'correlation'] });
-    this.add('http', httpHandler(dispatcher), { required: ['url'] });
+    this.add('merge', merge, { returns: RETURNS.merge });
+    this.add('emit', emit, { required: ['event', 'correlation'], returns: RETURNS.emit });
+    this.add('http', httpHandler(dispatcher), { required: ['url'], returns: RETURNS.http });
     for (const [name, definition] of checkHandlers(handlers)) {
       const run: RegisteredHandler = (params, ctx) => definition.run(params, ctx);
       run.takesBigIntegersAsText = true;

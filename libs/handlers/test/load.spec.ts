@@ -60,9 +60,9 @@ describe('the registry', () => {
     expect(Object.fromEntries(registry.declarations)).toEqual({
       echo: { outcomes: ['again'], required: [], input: 'text', price: { per_call: 2 } },
       log: { outcomes: [], required: [] },
-      merge: { outcomes: [], required: [] },
-      emit: { outcomes: [], required: ['event', 'correlation'] },
-      http: { outcomes: [], required: ['url'] },
+      merge: { outcomes: [], required: [], returns: expect.any(Object) },
+      emit: { outcomes: [], required: ['event', 'correlation'], returns: expect.any(Object) },
+      http: { outcomes: [], required: ['url'], returns: expect.any(Object) },
     });
     expect(await attempt(registry, 'echo')).toEqual({ output: 'mine' });
     expect([registry.has('http'), registry.has('constructor')]).toEqual([true, false]);

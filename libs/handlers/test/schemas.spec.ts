@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { compileFlow } from '#libs/flow';
 import { BigInteger } from '#libs/json';
 import { defineHandler, HandlerRegistry } from '#libs/handlers';
 import { attempt, failure, late, run, unsure, withSecret } from './support.js';
@@ -104,4 +105,11 @@ it.each([
   [String, 'not an object'],
 ])('refuses the malformed schema %#', (params: any, named) => {
   expect(() => new HandlerRegistry({ h: { params, run: () => 1 } })).toThrow(named);
+});
+
+it('lets validation refuse a field that a built-in handler never returns', () => {
+  const flow = { do: [{ step: 'http', params: { url: 'x' } }], outputs: { a: 'http.body.id', b: 'http.json' } };
+  expect(compileFlow(flow, { handlers: new HandlerRegistry().declarations }).diagnostics).toMatchObject([
+    { severity: 'error', code: 'unknown_field', message: '"http" has no field "json". It has status, headers, body.' },
+  ]);
 });
