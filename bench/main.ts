@@ -8,6 +8,7 @@ import { consoleRuns } from './console-runs.js';
 import { consoleWidth } from './console-width.js';
 import { disk } from './disk.js';
 import { language } from './language.js';
+import { limits } from './limits.js';
 import { loops } from './loops.js';
 import type { Suite } from './measure.js';
 import { memory } from './memory.js';
@@ -20,7 +21,7 @@ import { startUp } from './start-up.js';
 import { starts } from './starts.js';
 import { width } from './width.js';
 
-const USUAL: Record<string, Suite> = { loops, language, redo, scale, service, 'start-up': startUp };
+const USUAL: Record<string, Suite> = { loops, language, limits, redo, scale, service, 'start-up': startUp };
 /** These take minutes each, or need Java and PostgreSQL, or Chromium, so they run only by name. */
 const SUITES: Record<string, Suite> = {
   ...USUAL,

@@ -164,13 +164,9 @@ const CHECKERS: Record<string, Checker> = {
     ];
     let spent = 0;
     for (const { id, ending } of runs.values()) {
-      const attempts = familyOf(id).flatMap((run) =>
-        run.events
-          .filter(({ type }) => type === 'attempt_started')
-          .map(({ key, attempt }) => `${run.id} ${key} ${attempt}`),
-      );
+      const attempts = familyOf(id).reduce((sum, { events }) => sum + paidAttempts(events), 0);
       const charges = familyOf(id).flatMap(({ events }) => events.filter(({ type }) => type === 'credits_charged'));
-      const credits = charges.reduce((sum, charge) => sum + charge.credits, PRICE * new Set(attempts).size);
+      const credits = charges.reduce((sum, charge) => sum + charge.credits, PRICE * attempts);
       const { usage } = outcome.runs.get(id);
       if (usage && usage.credits !== credits) yield `${id} shows ${usage.credits} credits, and used ${credits}`;
       if (ending.reason === 'no_credits' && balance! > 100_000) yield `${id} was denied credits that were there`;
@@ -255,9 +251,26 @@ function inFlight(events: any[], onCount?: (count: number) => void) {
   for (const { type, key, attempt } of events) {
     if (type === 'attempt_started') onCount?.(attempts.size + 1);
     if (type === 'attempt_started') attempts.set(key, attempt);
-    else if (/^(attempt_(ended|isolated|dropped)|node_ended|sample_scheduled)$/.test(type)) attempts.delete(key);
+    else if (/^(attempt_(ended|isolated|dropped|queued)|node_ended|sample_scheduled)$/.test(type)) attempts.delete(key);
   }
   return attempts;
+}
+
+/** Counts the attempts that were started, but for those that went back to a queue and cannot have been called before. */
+function paidAttempts(events: any[]) {
+  const [paid, maybeCalled] = [new Set<string>(), new Set<string>()];
+  let uncalled: string[] = [];
+  for (const [index, event] of events.entries()) {
+    const name = `${event.key} ${event.attempt}`;
+    if (event.type === 'attempt_started') paid.add(name);
+    if (event.type === 'attempt_queued' && !maybeCalled.has(name)) paid.delete(name);
+    if (event.type === 'run_released') uncalled = event.uncalled ?? [];
+    if (event.type !== 'run_claimed') continue;
+    for (const [key, attempt] of inFlight(events.slice(0, index)))
+      if (!uncalled.includes(key)) maybeCalled.add(`${key} ${attempt}`);
+    uncalled = [];
+  }
+  return paid.size;
 }
 
 /** Notes a name's value, and says whether it had another. */

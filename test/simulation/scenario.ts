@@ -36,6 +36,7 @@ export function scenarioOf(dice: Dice) {
     turnEvents: dice.pick(3, 10, 1000),
     balance: dice.pick(null, null, 1_000_000, 1_000_000, 10 + dice.below(60)),
     activeLimit: dice.pick(null, null, 1, 2),
+    handlersMax: dice.pick(undefined, undefined, undefined, '1', '2'),
     storeMs: dice.pick(0, 2, 20, 100),
     handlerMs: dice.pick(0, 10, 300),
     faultsMs: dice.pick(1000, 4000, 10_000),
@@ -92,8 +93,13 @@ function vary(flow: any, name: string, dice: Dice, orderly: boolean) {
   if (sometimes(0.08)) flow.max_ms = 500 + dice.below(8000);
   if (sometimes(0.08)) flow.max_credits = 1 + dice.below(30);
 
+  const limit = dice.chance(0.25) && {
+    key: 'k',
+    ...dice.pick<object>({ concurrency: 1 }, { rate: 5 }, { concurrency: 2, rate: 100 }),
+  };
   for (const node of flow.nodes) {
     if (node.type === 'step') {
+      if (limit) for (const call of [node, node.compensate ?? {}]) call.limit = limit;
       node.timeout_seconds = 3;
       node.retry.delay_seconds = dice.pick(0, 0.2);
       if (sometimes(0.1)) node.on_interrupt = 'fail';

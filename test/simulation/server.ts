@@ -57,7 +57,7 @@ export class Server {
       clock: this.#clock,
       random: world.dice.draw,
       limits: { turn_events: turnEvents },
-      memory: new RunMemory(memory),
+      memory: new RunMemory({ ...memory, environment: { EDDY_MAX_HANDLERS: world.scenario.handlersMax } }),
       snapshotEvents,
       serves: this.serves,
       assignment: isCluster ? this.#assignment : undefined,

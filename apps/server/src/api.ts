@@ -2,6 +2,7 @@ import { isOperation, type Operation } from './bus/operation.js';
 import * as checkExpression from './flows/check-expression.query.js';
 import * as flowCommands from './flows/flows.commands.js';
 import * as flowQueries from './flows/flows.queries.js';
+import * as limits from './operations/limits.query.js';
 import * as metrics from './operations/metrics.query.js';
 import * as keys from './organisations/keys.js';
 import * as organisations from './organisations/organisations.js';
@@ -19,7 +20,7 @@ export const SECTIONS: Record<string, Operation[]> = {
   Runs: operationsIn(startCommands, runQueries, followRun, steerCommands),
   Inspection: operationsIn(inspectQueries, download),
   Organisations: operationsIn(keys, values, organisations),
-  Operations: operationsIn(metrics),
+  Operations: operationsIn(limits, metrics),
 };
 
 export const OPERATIONS: Operation[] = Object.values(SECTIONS).flat();

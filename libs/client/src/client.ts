@@ -101,6 +101,11 @@ export class EddyClient {
     return this.#call('ListApprovals', query);
   }
 
+  /** Lists the keys of shared limits that are in use, with their queues. */
+  limits(query: Api.Fields<'ListLimits'> = {}): Reply<'ListLimits'> {
+    return this.#call('ListLimits', query);
+  }
+
   emit(body: Api.Fields<'EmitEvent'>): Reply<'EmitEvent'> {
     return this.#call('EmitEvent', body);
   }

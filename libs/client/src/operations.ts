@@ -832,6 +832,35 @@ export interface Operations {
     request: Record<string, never>;
     reply: string;
   };
+  /** List the shared limits that are in use, the longest queue first. */
+  ListLimits: {
+    request: {
+      /** Lists only the keys that begin with this. */
+      prefix?: string;
+    };
+    reply: {
+      /** At most 1000 keys are given. */
+      items: {
+        key: string;
+        concurrency: number | null;
+        rate: number | null;
+        per_seconds: number;
+        /** The attempts in flight, on all servers. */
+        running: number;
+        /** The attempts that wait for their turn, on all servers. */
+        waiting: number;
+        /** Up to 10 of the root runs that wait. */
+        runs: {
+          run_id: string;
+          waiting: number;
+        }[];
+        /** A `Retry-After` holds the key back until this time. */
+        held_until: string | null;
+      }[];
+      /** So many keys match. */
+      total: number;
+    };
+  };
 }
 
 /** @internal */
@@ -904,4 +933,5 @@ export const ROUTES: Record<keyof Operations, Route> = {
   SetVar: { method: 'PUT', path: '/v1/vars/:name', hasBody: true },
   UpdateOrganisation: { method: 'PATCH', path: '/v1/organisations/:name', hasBody: true },
   GetMetrics: { method: 'GET', path: '/metrics', gives: 'text' },
+  ListLimits: { method: 'GET', path: '/v1/limits' },
 };

@@ -35,6 +35,8 @@ export interface AttemptResult {
   masked?: true;
   retryable?: false;
   retry_after_seconds?: number;
+  /** The handler was called this long after the attempt was stored as started. */
+  queued_ms?: number;
   /** These are the last lines that the attempt logged, and the number of lines before them. */
   logs?: LogLine[];
   logs_dropped?: number;

@@ -1,3 +1,4 @@
+import type { PlanLimit } from '#libs/flow';
 import type { Json, JsonObject } from '#libs/json';
 import type { LateParams } from './attempt.js';
 import type { Command, EventOf, WaitingEntry } from './events.js';
@@ -18,6 +19,8 @@ export interface CallEffect {
   params: JsonObject;
   late: LateParams | undefined;
   timeoutSeconds: number;
+  /** Its key has been rendered. */
+  limit?: PlanLimit;
   /** This is the latest value that the execution has given to `ctx.checkpoint`. */
   checkpoint?: Json;
   /**
@@ -31,6 +34,11 @@ export interface CallEffect {
   charged: number;
   interruptions: number;
   interruptionsAlone: number;
+}
+
+/** A call's wait for a turn under its limit and its process's ceiling. */
+export interface QueueEffect extends Pick<CallEffect, 'key' | 'handler' | 'limit'> {
+  type: 'queue';
 }
 
 /** A suspect's wait for its turn to run alone. */
@@ -100,6 +108,7 @@ export const ADMISSION = ':admission';
  */
 export type Effect =
   | CallEffect
+  | QueueEffect
   | IsolationEffect
   | ChildEffect
   | UndosEffect
@@ -158,6 +167,8 @@ function effectOfCall(state: RunState, call: Call): Effect {
   if (call.ended) return { type: 'none', key, convicted: crashes >= INTERRUPTIONS_ALONE_MAX };
   if (call.queue === state.suspects)
     return { type: 'isolation', key, interruptions: call.interruptions, crashes, since: call.since };
+  const limit = spec.limit && { ...spec.limit, key: call.limitKey! };
+  if (call.queuedFor && !call.cancelled) return { type: 'queue', key, handler: spec.handler, limit };
   if (!call.calling || call.cancelled) return { type: 'none', key };
   const stage = !lane.cancelled ? 'running' : state.aborted ? 'aborting' : 'finishing';
   return {
@@ -171,6 +182,7 @@ function effectOfCall(state: RunState, call: Call): Effect {
     params,
     late,
     timeoutSeconds: spec.timeout_seconds,
+    limit,
     checkpoint: call.checkpoint,
     stage: call.mustFinish ? stage : undefined,
     worker: call.worker,

@@ -159,6 +159,9 @@ export type UndoCall = { spec: CallSpec; call: UndoParams; idempotency_key: stri
 /** What undoes one execution: a call, or the compensations that a completed child holds. */
 export type UndoAction = UndoCall | { child: string };
 
+/** An attempt waits for its `limit`, or for room under one of its process's ceilings. */
+export type QueueReason = 'limit' | 'handlers' | 'http';
+
 /** What happened outside the engine, before it is given its time. */
 export type News =
   | RunStarted
@@ -183,6 +186,9 @@ export type News =
   | { type: 'worker_found'; key: string; attempt: number }
   /** The worker that had the attempt was lost. `alone` says that it had no other suspect. */
   | { type: 'worker_lost'; key: string; attempt: number; alone?: true }
+  /** The attempt's handler has not been called, and may not be until `turn_granted`. The attempt then starts anew. */
+  | { type: 'attempt_queued'; key: string; attempt: number; reason: QueueReason }
+  | { type: 'turn_granted'; key: string }
   /** An isolated attempt may run: `alone`, or beside the other suspects once the cause of the crashes is known. */
   | { type: 'isolation_granted'; key: string; alone: boolean }
   | { type: 'checkpoint_saved'; key: string; attempt: number; value: Json }
@@ -216,6 +222,8 @@ export type Write = [name: string, value: Json];
 export interface Params {
   params: JsonObject;
   late?: LateParams;
+  /** This is the key of the call's `limit`, rendered. */
+  limit_key?: string;
 }
 
 /** How a node's execution ended. An `error` that no edge takes fails the execution's lane. */

@@ -8,6 +8,7 @@ export {
   type Effect,
   type EventEffect,
   type IsolationEffect,
+  type QueueEffect,
 } from './effects.js';
 export { roundCredits } from './fold/calls.js';
 export * from './events.js';

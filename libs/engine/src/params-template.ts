@@ -1,17 +1,29 @@
-import { compileTemplate, compileValue, LazyMapping, templatesIn, type Reference, type Scope } from '#libs/expression';
+import {
+  compileTemplate,
+  compileValue,
+  LazyMapping,
+  templatesIn,
+  toText,
+  type Reference,
+  type Scope,
+} from '#libs/expression';
 import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '#libs/json';
 import type { PlanCall } from '#libs/flow';
 import type { LateParams } from './attempt.js';
+import { ValueError } from './decide/value-error.js';
 import type { Params } from './events.js';
 
 type Render = (scope: Scope) => Json | undefined;
 
-/** Renders a call's `params`, all but the templates that use a helper, which wait until the handler runs. */
+const LIMIT_KEY_LENGTH_MAX = 256;
+
+/** Renders the key of a call's limit, and its `params`, all but the templates that use a helper, which wait until the handler runs. */
 export class ParamsTemplate {
   readonly references: Reference[] = [];
   readonly #entries: [name: string, render: Render][];
   readonly #late: LateParams['templates'] = [];
   readonly #lateReferences: Reference[] = [];
+  readonly #limitKey: Render | undefined;
 
   constructor(
     call: PlanCall,
@@ -21,10 +33,21 @@ export class ParamsTemplate {
       const url = call.handler === 'http' && name === 'url';
       return [name, this.#compile(value, [name], url)];
     });
+    this.#limitKey = call.limit && this.#compile(call.limit.key, [], false);
   }
 
   /** `given` replaces saved parameters, whose templates are then not evaluated. */
   render(scope: Scope, given?: JsonObject): Params {
+    const rendered = this.#renderParams(scope, given);
+    if (!this.#limitKey) return rendered;
+    const key = toText(this.#limitKey(scope) ?? null);
+    if (key.length > LIMIT_KEY_LENGTH_MAX)
+      throw new ValueError(`The key of the limit has ${key.length} characters, and may have ${LIMIT_KEY_LENGTH_MAX}.`);
+    rendered.limit_key = key;
+    return rendered;
+  }
+
+  #renderParams(scope: Scope, given: JsonObject | undefined): Params {
     const params: JsonObject = {};
     for (const [name, render] of this.#entries) {
       const value = given && Object.hasOwn(given, name) ? given[name] : render(scope);

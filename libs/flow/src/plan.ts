@@ -115,12 +115,21 @@ export interface PlanRetry {
   when?: string;
 }
 
+/** Attempts whose `key` renders to the same text share a limit. It has `concurrency`, `rate` or both. */
+export interface PlanLimit {
+  key: string;
+  concurrency?: number;
+  rate?: number;
+  per_seconds: number;
+}
+
 /** A handler is called for a step, for a step's compensation, or for an approval's notice. */
 export interface PlanCall {
   handler: string;
   params: JsonObject;
   timeout_seconds: number;
   retry: PlanRetry;
+  limit?: PlanLimit;
 }
 
 export interface StageCondition {

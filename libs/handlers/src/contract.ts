@@ -11,6 +11,7 @@ export interface WorkerCall extends Pick<CallEffect, WorkerFields> {
   revision: number;
   /** The call is no longer to be given to a worker, if none has it yet. */
   withdrawn: AbortSignal | undefined;
+  onTaken(): void;
   /** One of these may be called in place of `done`. A call that is returned has not run. */
   onLost(alone: boolean): void;
   onReturned(isServed: boolean): void;

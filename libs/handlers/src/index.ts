@@ -24,3 +24,4 @@ export { Roster, type RosterEvent, type RosterState } from './remote/roster.js';
 export { WorkerConnection, type WorkerGrant } from './remote/worker-connection.js';
 export { Workers } from './remote/workers.js';
 export { createWorker, WorkerError, type EddyWorker, type WorkerOptions } from './worker/worker.js';
+export { HTTP_CONNECTIONS_MAX } from './built-ins/http-sockets.js';

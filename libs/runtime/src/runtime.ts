@@ -18,6 +18,7 @@ import { Host } from './hosting/host.js';
 import type { HostedRun } from './hosting/hosted-run.js';
 import { RunFactory } from './hosting/run-factory.js';
 import { RunMemory } from './hosting/run-memory.js';
+import { Limiter } from './limits/limiter.js';
 import { NO_PAST_RUNS, type PastRuns } from './reading/past-runs.js';
 import { Programs } from './reading/programs.js';
 import { RunReader } from './reading/run-reader.js';
@@ -61,6 +62,7 @@ export class Runtime {
   readonly mailboxes: Mailboxes;
   readonly admission: Admission;
   readonly vars: SharedVars;
+  readonly limiter: Limiter;
   readonly #launcher: Launcher;
   readonly #steering: Steering;
 
@@ -70,6 +72,8 @@ export class Runtime {
     const { pastRuns = (): Promise<PastRuns> => Promise.resolve(NO_PAST_RUNS), onError = (): void => {} } = options;
     const startedBy = serves ? 'server' : options.startedBy;
 
+    const { ceilings } = memory;
+    const limiter = new Limiter({ store, clock, presence, assignment, ceilings, serves, onError });
     const programs = new Programs(store);
     const reader = new RunReader(store, programs, pastRuns);
     const hostedState = (id: string): RunState | undefined => host.runs.get(id)?.state;
@@ -77,6 +81,7 @@ export class Runtime {
       calls: {
         handlers,
         pacer: memory.pacer,
+        limiter,
         mailboxes: this.mailboxes,
         random,
         secretsToMask: (state) => secretsToMask(state, hostedState),
@@ -108,6 +113,7 @@ export class Runtime {
 
     this.store = store;
     this.host = host;
+    this.limiter = limiter;
     this.reader = reader;
     this.mailboxes = new Mailboxes(store, clock, host.waker.notify);
     this.admission = admission;
@@ -175,6 +181,6 @@ export class Runtime {
 
   /** Releases every run as `Host.close` describes. The store and the presence stay open. */
   close(graceMs?: number, isAwaited?: (id: string) => boolean): Promise<number> {
-    return this.host.close(graceMs, isAwaited);
+    return this.host.close(graceMs, isAwaited).finally(() => this.limiter.close());
   }
 }

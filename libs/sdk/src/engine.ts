@@ -55,7 +55,7 @@ const RECOVERED_GRACE_MS = 5000;
  * The engines of a process share its heap. Their runs sleep only when room is short, since a sleeping run has no owner, and
  * another engine on the same folder could take it.
  */
-const memory = new RunMemory({ idleMs: Infinity });
+let memory: RunMemory | undefined;
 
 interface Opened {
   store: EventStore;
@@ -198,6 +198,11 @@ export class Engine {
     return state ? progressOf(state, PROGRESS_LOOPS_MAX) : [];
   }
 
+  /** Lists the keys of shared limits that are in use, with their queues. */
+  async limits(): ReturnType<Runtime['limiter']['list']> {
+    return this.#runtime.limiter.list();
+  }
+
   /** The variables that all flows share, as `vars`. */
   readonly vars = {
     all: async (): Promise<JsonObject> => plainJson(await this.#runtime.vars.all()),
@@ -268,7 +273,7 @@ export class Engine {
       startedBy: this.options.startedBy ?? 'library',
       flags: this.options.flags,
       limits: this.options.limits,
-      memory,
+      memory: (memory ??= new RunMemory({ idleMs: Infinity, environment: process.env })),
       inspect: this.options.inspect,
       onProgress: this.options.onProgress && this.#onProgress,
       pastRuns: async () => (await this.#readModels()).pastRuns(DEFAULT_ORGANISATION),

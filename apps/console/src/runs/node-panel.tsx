@@ -81,6 +81,7 @@ function Execution({ step }: { step: Step }): ReactNode {
         <code className="clip">{key}</code>
         <Status status={endsLater ? (executionOf(moment, step.node)?.status ?? 'running') : status} />
         {step.reused && <Badge tone="teal">reused</Badge>}
+        {step.queued_for && <Badge tone="neutral">queued for {step.queued_for}</Badge>}
         <span className="grow" />
         {run.ended_at && (
           <Action icon={RotateCcw} onClick={() => setRetrying(true)}>
@@ -162,7 +163,7 @@ function Attempts({ log, began }: { log: Step['attempt_log']; began: number }): 
   return (
     <Section title="Attempts">
       <ol className="entries">
-        {log.map(({ attempt, ended_at, error, retry_in_ms, logs, logs_dropped }, index) => (
+        {log.map(({ attempt, ended_at, queued_ms, worked_ms, error, retry_in_ms, logs, logs_dropped }, index) => (
           <li key={index} data-tone={error ? 'danger' : 'success'}>
             <div className="row spread">
               <strong>
@@ -170,6 +171,11 @@ function Attempts({ log, began }: { log: Step['attempt_log']; began: number }): 
               </strong>
               <span className="muted">+{duration(ended_at - began)}</span>
             </div>
+            {queued_ms > 0 && (
+              <p className="hint">
+                It waited {duration(queued_ms)} for its turn, and worked for {duration(worked_ms)}.
+              </p>
+            )}
             {error && <p className="long-text">{error.message}</p>}
             {logs_dropped && <p className="hint">Earlier lines of the log were not kept.</p>}
             {logs?.map(({ level, message, data }, line) => (

@@ -45,6 +45,9 @@ const SENTENCES: Sentences = {
   command_refused: (error) => `A command was refused${why(error)}`,
   credits_requested: ({ allowance }) => `The run asked to spend up to ${counted(allowance, 'credit')}.`,
   credits_granted: ({ allowance }) => `The run may spend up to ${counted(allowance, 'credit')}.`,
+  attempt_queued: ({ key, reason }) =>
+    `${key} began to wait for ${reason === 'limit' ? 'its limit' : 'room in the process'}.`,
+  turn_granted: ({ key }) => `The turn of ${key} came.`,
   checkpoint_saved: ({ key, value }) => `${key} saved the checkpoint ${brief(value)}.`,
   credits_charged: ({ key, credits }) => `${key} charged ${counted(credits, 'credit')}.`,
   timer_fired: () => 'A timer came due.',

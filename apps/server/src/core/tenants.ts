@@ -27,7 +27,7 @@ export interface Tenant {
 export class Tenants implements BeforeApplicationShutdown {
   readonly #tenants = new Map<string, Tenant>();
   readonly #dispatcher: Dispatcher;
-  readonly #memory = new RunMemory();
+  readonly #memory: RunMemory;
   readonly #connections: ReturnType<typeof guardedDispatcher>;
 
   constructor(
@@ -42,11 +42,20 @@ export class Tenants implements BeforeApplicationShutdown {
     private readonly metrics: Metrics,
     private readonly log: Log,
   ) {
-    this.#connections = guardedDispatcher(settings.httpAllow);
+    this.#connections = guardedDispatcher(settings.httpAllow, settings.env);
+    this.#memory = new RunMemory({ environment: settings.env });
     this.#dispatcher = new Dispatcher(infrastructure.history.workIndex(), {
       runtimeOf: (organisation) => this.of(organisation).runtime,
       onError: (error, subject) => this.#fault(error, { subject }),
     });
+    metrics.report('eddy_attempts_waiting_for_limits', 'Attempts that wait here for a shared limit.', () =>
+      this.runtimes.reduce((sum, { limiter }) => sum + limiter.waiting, 0),
+    );
+    metrics.report(
+      'eddy_attempts_waiting_for_room',
+      "Attempts that wait under this server's ceilings.",
+      () => this.#memory.ceilings.handlers.waiting + this.#memory.ceilings.http.waiting,
+    );
     metrics.report('eddy_runs_in_memory', 'Runs that this server holds.', () =>
       this.runtimes.reduce((sum, runtime) => sum + runtime.host.runs.size, 0),
     );

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Failure, RunView, StepError, StepView } from '#libs/engine';
 import type { RunSummary as Summary, StepDetail } from '#libs/history';
 import {
+  bigCount,
   boolean,
   fieldsOf,
   int,
@@ -115,6 +116,8 @@ const step = fieldsOf<StepView>()({
   ended_at: time.nullable(),
   started_revision: int,
   ended_revision: int.nullable(),
+  queued_for: string.optional(),
+  queued_ms: bigCount.optional(),
   child: string.optional(),
   iteration: int.optional(),
   edge_taken: wire(z.unknown(), { ts: "engine.StepView['edge_taken']" }).optional(),

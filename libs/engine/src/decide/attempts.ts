@@ -14,16 +14,20 @@ import { expressionError } from './value-error.js';
 export function fillSlots(decider: Decider): void {
   for (let call; (call = nextToCall(decider));) {
     if (call.cancelled) cancelCall(decider, call);
-    else if (call.role !== 'undo' && !canPayFor(decider, call)) return;
-    else decider.emit({ type: 'attempt_started', key: call.key, attempt: call.attempt + 1 });
+    else if (call.role !== 'undo' && !call.repeats && !canPayFor(decider, call)) return;
+    else decider.emit({ type: 'attempt_started', key: call.key, attempt: call.attempt + (call.repeats ? 0 : 1) });
   }
 }
 
 /** While a run has a suspect it starts nothing else, which might be what kills the process. */
 function nextToCall({ state }: Decider): Call | undefined {
-  const { calling, suspects, queued, plan } = state;
-  if (suspects.first || !queued.first || calling.size >= plan.max_parallelism) return undefined;
-  return calling.size === 1 && [...calling][0]!.alone ? undefined : queued.first;
+  const { calling, awaitingTurn, suspects, queued, plan } = state;
+  const { first } = queued;
+  const taken = calling.size + awaitingTurn.size;
+  if (!first || taken >= plan.max_parallelism) return undefined;
+  // A suspect that may run alone is back in the queue only because it has waited for a turn.
+  if (first.alone) return first;
+  return suspects.first || (taken === 1 && [...calling, ...awaitingTurn][0]!.alone) ? undefined : first;
 }
 
 export function cancelCall(decider: Decider, call: Call): void {

@@ -23,7 +23,7 @@ export function canPayFor(decider: Decider, call: Call): boolean {
     decider.stop({ status: 'halted', reason: 'no_credits' }, true);
   } else if (state.requested === undefined) {
     // One request covers every call that has a slot waiting for it, and no more, so that nothing is hoarded.
-    let slots = state.plan.max_parallelism - state.calling.size;
+    let slots = state.plan.max_parallelism - state.calling.size - state.awaitingTurn.size;
     for (let next = call.after; next && --slots > 0; next = next.after) wanted += priceOf(state, next);
     decider.emit({ type: 'credits_requested', allowance: roundCredits(wanted) });
   }

@@ -24,6 +24,7 @@ export function concerns(state: RunState, news: News): boolean {
   switch (news.type) {
     case 'attempt_ended':
     case 'attempt_dropped':
+    case 'attempt_queued':
     case 'checkpoint_saved':
     case 'worker_awaited':
     case 'worker_found':
@@ -33,6 +34,8 @@ export function concerns(state: RunState, news: News): boolean {
       );
     case 'isolation_granted':
       return execution instanceof Call && execution.queue === state.suspects;
+    case 'turn_granted':
+      return execution instanceof Call && execution.queuedFor !== undefined;
     case 'undos_read':
       return execution instanceof UndoLookup;
     case 'credits_charged':

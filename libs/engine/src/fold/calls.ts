@@ -8,7 +8,7 @@ import type { RunState } from '../state/run-state.js';
 import { sizeOf } from '../state/sizes.js';
 import { StepResult } from '../state/step-result.js';
 import { ownSizeOfParams, type Read } from './borrowed.js';
-import { begin, hold, keepOpen, noteWaiting, show, touch } from './executions.js';
+import { begin, endWaitForTurn, hold, keepOpen, noteWaiting, show, touch } from './executions.js';
 import { carry, dropResult, keepResult, keepResults } from './held-bytes.js';
 import { charactersOf } from './pipeline.js';
 
@@ -64,10 +64,11 @@ export function noticeStarted(state: RunState, event: EventOf<'notice_started'>)
   keepOpen(state, call);
 }
 
-export function enqueue(state: RunState, call: Call, spec: CallSpec, { params, late }: Params): void {
+export function enqueue(state: RunState, call: Call, spec: CallSpec, { params, late, limit_key }: Params): void {
   call.spec = spec;
   call.params = params;
   call.late = late;
+  call.limitKey = limit_key;
   state.queued.add(call);
 }
 
@@ -78,6 +79,7 @@ export function attemptStarted(state: RunState, { key, attempt }: EventOf<'attem
   if (call.role === 'step' && call.attempt === 0) state.lastStep = key;
   if (attempt > call.attempt) call.interrupted = false;
   call.attempt = attempt;
+  call.repeats = false;
   call.begun = true;
   call.offeredAt = state.now;
   call.charged = 0;
@@ -89,7 +91,8 @@ export function attemptStarted(state: RunState, { key, attempt }: EventOf<'attem
 
 export function attemptEnded(state: RunState, fact: EventOf<'attempt_ended'>): void {
   const call = state.execution(fact.key, Call);
-  const { output = null, error } = fact;
+  const { output = null, error, queued_ms = 0 } = fact;
+  call.queuedMs += queued_ms;
   forgetInterruptions(call);
   if (fact.unsure || error?.code === 'step_timeout') call.unsure = true;
   if (error?.code === 'expression_error') {
@@ -125,6 +128,27 @@ function takeSample(state: RunState, monitor: Call, output: Json): void {
   monitor.sample = new StepResult(monitor.key, output, 'success', undefined, sizeOf(output));
   keepResult(state, monitor.sample);
   show(state, monitor.lane.frame, monitor.node.id, monitor.sample);
+}
+
+/** An attempt that has never been called is taken back, with its price. */
+export function attemptQueued(state: RunState, { key, reason }: EventOf<'attempt_queued'>): void {
+  const call = state.execution(key, Call);
+  call.repeats = call.interrupted;
+  if (!call.repeats) {
+    call.attempt -= 1;
+    charge(state, -priceOf(state, call));
+  }
+  call.queuedFor = reason;
+  call.queuedAt = state.now;
+  state.awaitingTurn.add(call);
+  leaveSlot(state, call);
+}
+
+export function turnGranted(state: RunState, { key }: EventOf<'turn_granted'>): void {
+  const call = state.execution(key, Call);
+  endWaitForTurn(state, call);
+  state.queued.addFirst(call);
+  touch(state, call);
 }
 
 export function attemptDropped(state: RunState, { key }: EventOf<'attempt_dropped'>): void {

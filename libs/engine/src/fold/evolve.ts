@@ -78,6 +78,10 @@ export function evolve(state: RunState, event: RunEvent): void {
       return calls.attemptIsolated(state, event);
     case 'isolation_granted':
       return calls.isolationGranted(state, event);
+    case 'attempt_queued':
+      return calls.attemptQueued(state, event);
+    case 'turn_granted':
+      return calls.turnGranted(state, event);
     case 'attempt_dropped':
       return calls.attemptDropped(state, event);
     case 'retry_scheduled':

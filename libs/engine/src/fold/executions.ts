@@ -79,6 +79,7 @@ export function release(state: RunState, execution: Execution): void {
   carry(state, execution, -execution.bytes);
   if (execution instanceof Call) {
     state.calling.delete(execution);
+    if (execution.queuedFor) endWaitForTurn(state, execution);
     dropResults(state, execution.saw?.steps);
     dropResult(state, execution.sample);
   }
@@ -87,6 +88,12 @@ export function release(state: RunState, execution: Execution): void {
     state.agenda.add(execution.lane);
   }
   touch(state, execution);
+}
+
+export function endWaitForTurn(state: RunState, call: Call): void {
+  call.queuedMs += Math.max(0, state.now - call.queuedAt);
+  call.queuedFor = undefined;
+  state.awaitingTurn.delete(call);
 }
 
 /** Notes that an execution begins or ceases to show in what the run waits for. */

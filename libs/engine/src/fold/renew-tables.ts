@@ -16,6 +16,7 @@ export function renewTables(state: RunState): void {
   state.lanes = new Map(state.lanes);
   state.open = new Map(state.open);
   state.calling = new Set(state.calling);
+  state.awaitingTurn = new Set(state.awaitingTurn);
   for (const execution of state.open.values())
     if (execution instanceof Activation) execution.open = new Map(execution.open);
 }

@@ -20,8 +20,8 @@ export type StepUndo = Extract<Undo, { spec: unknown }>;
 export type ChildUndo = Extract<Undo, { child: string }>;
 
 /** Leaves out the templates that a plan's own compensation has besides. */
-export function specOf({ handler, timeout_seconds, retry }: CallSpec): CallSpec {
-  return { handler, timeout_seconds, retry };
+export function specOf({ handler, timeout_seconds, retry, limit }: CallSpec): CallSpec {
+  return { handler, timeout_seconds, retry, ...(limit && { limit }) };
 }
 
 /** The latest compensation comes first. Iterations hand theirs over as they end, which is not their steps' order. */

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '#libs/json';
 import type { ApprovalNode, ForkNode, StepNode, SubflowNode, WaitEventNode, WaitNode } from '#libs/flow';
 import type { LateParams } from '../attempt.js';
-import type { CallSpec, EventOf, Failure, UndoCall, WaitingEntry } from '../events.js';
+import type { CallSpec, EventOf, Failure, QueueReason, UndoCall, WaitingEntry } from '../events.js';
 import type { ChildUndo, StepUndo } from './compensations.js';
 import type { StepResult } from './step-result.js';
 import {
@@ -29,6 +29,13 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   /** An attempt has saved this for those after it. */
   checkpoint: Json | undefined = undefined;
   attempt = 0;
+  limitKey: string | undefined = undefined;
+  /** The call has waited for a turn since `queuedAt`. All its earlier waits took `queuedMs`. */
+  queuedFor: QueueReason | undefined = undefined;
+  queuedAt = 0;
+  queuedMs = 0;
+  /** The attempt that is to start next was interrupted, and so keeps its number. */
+  repeats = false;
   /** So many attempts ended before the handler was called. */
   uncalled = 0;
   calling = false;

@@ -21,6 +21,15 @@ export class LinkedQueue<Member extends Queued> {
     this.last = member;
   }
 
+  /** The member must be in no queue. */
+  addFirst(member: Member): void {
+    member.queue = this;
+    member.after = this.first;
+    if (this.first) this.first.before = member;
+    else this.last = member;
+    this.first = member;
+  }
+
   remove(member: Member): void {
     if (member.queue !== this) return;
     if (member.before) member.before.after = member.after;

@@ -87,6 +87,8 @@ export class RunState {
   /** These attempts were in flight at two unclean exits, and wait for their turn to run alone. */
   readonly suspects = new LinkedQueue<Call>();
   calling = new Set<Call>();
+  /** These wait for a turn under a limit or a ceiling, and keep their places under `max_parallelism`. */
+  awaitingTurn = new Set<Call>();
 
   /** Counts each node's executions so far. */
   readonly starts = new Map<string, number>();

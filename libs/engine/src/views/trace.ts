@@ -29,6 +29,10 @@ export interface StepView {
   /** The events at these revisions started and ended the step. */
   started_revision: number;
   ended_revision: number | null;
+  /** A step that waits for a turn has `limit:KEY` here, or the ceiling `handlers` or `http`. */
+  queued_for?: string;
+  /** The step's attempts have waited this long for their turns, not counting a wait that is still going on. */
+  queued_ms?: number;
   /** A subflow has the id of its child run here. */
   child?: string;
   /** A pipeline's step says which visit to its node this is, from 1, and which edge it took. */
@@ -125,7 +129,11 @@ export class Trace implements Observer {
     if (!entry) return;
     const { view } = entry;
     if (execution instanceof Call) {
+      const { queuedFor, queuedMs, limitKey } = execution;
       view.attempts = execution.attempt - execution.uncalled;
+      if (queuedFor) view.queued_for = queuedFor === 'limit' ? `limit:${limitKey}` : queuedFor;
+      else if (view.queued_for) delete view.queued_for;
+      if (queuedMs > 0) view.queued_ms = queuedMs;
       if (execution.role === 'monitor') entry.result = execution.sample;
     } else if (execution instanceof Subflow) {
       view.child = execution.started.child;

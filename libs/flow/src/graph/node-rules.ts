@@ -10,6 +10,7 @@ import { checkSchedules, checkWebhook, isScheduled } from './triggers.js';
 export function checkNodeRules(vertex: Vertex, report: Report): void {
   const { fields } = vertex;
   const rules = new Rules(vertex, report);
+  if (fields?.type === 'step' && vertex.hasValidFields) checkLimits(fields, vertex, report);
   if (fields?.type === 'start') checkStart(fields, vertex, rules, report);
   else if (fields?.type === 'step' && fields.until_join) rules.forbid(['compensate'], 'without "until_join"');
   else if (fields?.type === 'branch') checkBranch(fields, vertex, rules, report);
@@ -66,6 +67,16 @@ class Rules {
   forbid(keys: string[], use: string): void {
     this.idle(...keys);
     for (const key of keys) if (this.has(key)) this.refuse(key, `has no effect here. Remove it, or use it ${use}`);
+  }
+}
+
+function checkLimits({ limit, compensate }: NodeDraft<'step'>, vertex: Vertex, report: Report): void {
+  for (const [given, spot] of [
+    [limit, below(vertex, 'limit')],
+    [compensate?.limit, below(vertex, 'compensate', 'limit')],
+  ] as const) {
+    if (given && given.concurrency === undefined && given.rate === undefined)
+      report.error('schema', spot, 'A limit needs "concurrency" or "rate". Add one, or both.');
   }
 }
 

@@ -59,6 +59,18 @@ const callFields = lazy(() => ({
   retry: defaulted(retry(), {}, 'How a failed attempt is repeated.'),
 }));
 
+const limit = lazy(() =>
+  optional(
+    z.strictObject({
+      key: required(template(), 'A template. All attempts with the same value share the limit, in any run or flow.'),
+      concurrency: optional(whole(1), 'How many attempts may be in flight at once.'),
+      rate: optional(z.number().check(z.gt(0)), 'How many attempts may start in `per_seconds`, evenly spread.'),
+      per_seconds: defaulted(positiveSeconds(), 1, 'The period of `rate`.'),
+    }),
+    'Keeps calls within a limit that runs share.',
+  ),
+);
+
 const headFields = lazy(() => ({
   items_expr: optional(expression(), 'An expression for the list of items, read once on entry.'),
   items: optional(z.union([z.array(json()), z.string()], 'must be a list'), 'The items, as a list or JSON text.'),
@@ -88,6 +100,7 @@ export const NODE_TYPES = {
         {},
         'How a failed attempt is repeated.',
       ),
+      limit: limit(),
       continue_on_error: defaulted(z.boolean(), false, 'Take `success` after a failure that the handler reports.'),
       on_interrupt: defaulted(z.enum(['retry', 'fail']), 'retry', 'What to do if a crash interrupts the call.'),
       until_join: optional(
@@ -97,6 +110,7 @@ export const NODE_TYPES = {
       compensate: optional(
         z.strictObject({
           ...callFields(),
+          limit: limit(),
           if_unsure: optional(z.boolean(), 'Also undo the step if it may have taken effect without succeeding.'),
         }),
         'The call that undoes this step if its frame fails.',

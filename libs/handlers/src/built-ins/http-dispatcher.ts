@@ -2,6 +2,7 @@ import type { Dispatcher } from 'undici';
 import { AddressPolicy } from './address-policy.js';
 import { checkTarget, guardedConnector } from './http-guard.js';
 import { type Environment, proxiesIn } from './http-proxies.js';
+import { BoundedAgent, HTTP_CONNECTIONS_MAX } from './http-sockets.js';
 
 /** Sends the requests of the `http` handler. A server supplies one that refuses internal addresses. */
 export interface HttpDispatcher {
@@ -23,13 +24,17 @@ function sender(policy: AddressPolicy | undefined, environment: Environment): Ht
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- Slow to load, and import() fails under jest.
   const { Agent, buildConnector, ProxyAgent } = require('undici') as typeof import('undici');
   // Undici's global agent is avoided, because it is shared with Node's own `fetch`, whose version may differ.
-  const direct = new Agent({ connect: policy && guardedConnector(policy, buildConnector) });
+  const direct = new BoundedAgent(
+    (connect) => new Agent({ connect }),
+    policy ? guardedConnector(policy, buildConnector) : buildConnector({}),
+    Number(environment.EDDY_MAX_HTTP_CONNECTIONS) || HTTP_CONNECTIONS_MAX,
+  );
   // Proxies often open tunnels only to port 443, so plain HTTP is not tunnelled.
   const proxyFor = proxiesIn(environment, (uri) => new ProxyAgent({ uri, proxyTunnel: false }));
   return async (options) => {
     const url = new URL(options.origin!);
     const proxy = proxyFor(url);
     if (proxy && policy) await checkTarget(policy, url);
-    return (proxy ?? direct).request(options);
+    return (proxy ?? direct.current).request(options);
   };
 }

@@ -93,6 +93,7 @@ export class RemoteAttempt extends Attempt implements OfferedStep {
       case 'result':
         return this.#finish(news);
       case 'taken':
+        onWorker.onTaken();
         this.stopClock();
         return this.wait(Math.max(this.call.timeoutSeconds * 1000 - news.ms, 0));
       case 'away':

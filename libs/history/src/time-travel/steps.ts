@@ -19,6 +19,7 @@ import type { Expression } from '#libs/expression';
 import type { Json, JsonObject } from '#libs/json';
 import { Refusal, SNAPSHOT_EVENTS, type RunReader } from '#libs/runtime';
 import { cursorOf, PAGE_SIZE, placeOf, type Page, type PageOptions } from '../queries/page.js';
+import { AttemptTimes } from './attempt-times.js';
 import { before, until } from './seek.js';
 
 export interface StepFilter extends PageOptions {
@@ -34,10 +35,17 @@ export interface StepFilter extends PageOptions {
 export interface StepDetail extends StepView {
   /** Parameters that use a helper stand as their templates. */
   params: JsonObject | null;
-  attempt_log: ({ attempt: number; ended_at: number; error: StepError | null; retry_in_ms: number | null } & Pick<
-    AttemptResult,
-    'logs' | 'logs_dropped'
-  >)[];
+  attempt_log: LoggedAttempt[];
+}
+
+interface LoggedAttempt extends Pick<AttemptResult, 'logs' | 'logs_dropped'> {
+  attempt: number;
+  ended_at: number;
+  /** The attempt waited this long for a limit, a ceiling or a worker, and then worked for `worked_ms`. */
+  queued_ms: number;
+  worked_ms: number;
+  error: StepError | null;
+  retry_in_ms: number | null;
 }
 
 /** How many events one page may scan for matches before it is cut short. */
@@ -96,14 +104,25 @@ export class Steps {
     const { view, execution } = await this.#find(key);
     const attempt_log: StepDetail['attempt_log'] = [];
     if (view.attempts > 0) {
+      const times = new AttemptTimes(execution.since);
       for await (const event of this.reader.events(this.runId, view.started_revision)) {
         if (event.revision > (view.ended_revision ?? Infinity)) break;
+        if ('at' in event) times.now = event.at;
         if (!('key' in event) || event.key !== key) continue;
+        times.note(event.type);
         if (event.type === 'retry_scheduled' && attempt_log.length > 0)
           attempt_log.at(-1)!.retry_in_ms = event.delay_ms;
         if (event.type !== 'attempt_ended') continue;
-        const { attempt, at, error = null, logs, logs_dropped } = event;
-        attempt_log.push({ attempt, ended_at: at, error, retry_in_ms: null, ...(logs && { logs, logs_dropped }) });
+        const { attempt, at, error = null, logs, logs_dropped, queued_ms } = event;
+        const spent = times.end(queued_ms);
+        attempt_log.push({
+          attempt,
+          ended_at: at,
+          ...spent,
+          error,
+          retry_in_ms: null,
+          ...(logs && { logs, logs_dropped }),
+        });
         if (attempt_log.length > ATTEMPTS_SHOWN) attempt_log.shift();
       }
     }

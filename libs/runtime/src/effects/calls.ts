@@ -1,9 +1,11 @@
-import type { CallEffect, RunState } from '#libs/engine';
+import type { AttemptResult, CallEffect, QueueEffect, RunState } from '#libs/engine';
 import type { CancelAttempt, HandlerCall, StartAttempt, WorkerCall, Workers } from '#libs/handlers';
+import type { Permit } from '../limits/permit.js';
 import { digest } from '../streams/streams.js';
 import { AttemptReports, type ReportServices } from './attempt-reports.js';
 import type { CallPacer } from './call-pacer.js';
 import type { OwnedRun } from './link.js';
+import { Tickets, type TicketServices } from './tickets.js';
 import { workerCallId } from './worker-calls.js';
 
 export interface HandlerSource {
@@ -15,7 +17,7 @@ export interface HandlerSource {
   refresh?(): Promise<void>;
 }
 
-export interface CallServices extends ReportServices {
+export interface CallServices extends ReportServices, TicketServices {
   handlers: HandlerSource;
   pacer: CallPacer;
   mailboxes: HandlerCall['mailboxes'];
@@ -37,15 +39,19 @@ interface Attempt {
   /** Takes such a step back if no worker has it yet. */
   withdraw?: AbortController;
   reports?: AttemptReports;
+  permit?: Permit;
 }
 
 /** With a seed and this much of a place, a key stays under the 128 characters that services allow. */
 const PLACE_LENGTH_MAX = 80;
 const REMOVALS_PER_COPY = 128;
+/** A shorter wait is only the time that it takes to reach a worker or to ask for a limit's share. */
+const QUEUED_MS_MIN = 10;
 
 /** One run's calls to handlers. Asking twice for the same attempt calls the handler once. */
 export class Calls {
   #attempts = new Map<string, Attempt>();
+  readonly #tickets: Tickets;
   #removals = 0;
   #inFlight = 0;
   #mayBegin: boolean;
@@ -56,10 +62,11 @@ export class Calls {
     private readonly run: OwnedRun,
   ) {
     this.#mayBegin = !run.passive;
+    this.#tickets = new Tickets(services, run, (effect, permit) => this.#begin(effect, permit));
   }
 
   get isEmpty(): boolean {
-    return this.#attempts.size === 0;
+    return this.#attempts.size === 0 && this.#tickets.isEmpty;
   }
 
   get inFlight(): number {
@@ -80,7 +87,7 @@ export class Calls {
     // A step that may be on a worker is looked for at once. That starts nothing, so nothing holds it back.
     if (!known && worker === 'sought') {
       if (this.#isStopped || this.run.passive) return;
-      known = this.#begin(effect);
+      known = this.#begin(effect, this.#tickets.adopt(effect));
     }
     if (isStopping) {
       if (known && known.stage !== 'uncalled') {
@@ -88,6 +95,7 @@ export class Calls {
         return stage === 'aborting' ? known.interrupt!.abort() : undefined;
       }
       if (known) this.#abort(known);
+      this.#tickets.remove(key);
       this.#attempts.set(key, { effect, stage: 'uncalled' });
       return this.run.submit({ type: 'attempt_dropped', key, attempt });
     }
@@ -96,11 +104,17 @@ export class Calls {
     else this.#beginSoon(effect);
   }
 
+  queue(effect: QueueEffect): void {
+    this.#attempts.delete(effect.key);
+    this.#tickets.queue(effect, this.#mayBegin);
+  }
+
   /** Aborts the execution's attempt if it is in flight, and forgets the execution. */
   remove(key: string): void {
     const attempt = this.#attempts.get(key);
     if (attempt) this.#abort(attempt);
     this.#attempts.delete(key);
+    this.#tickets.remove(key);
     // The map is copied now and then, for the reason that the engine's `renewTables` gives.
     if (++this.#removals < Math.max(REMOVALS_PER_COPY, this.#attempts.size)) return;
     this.#attempts = new Map(this.#attempts);
@@ -110,11 +124,13 @@ export class Calls {
   /** From now on, an attempt that is asked for is left to the run's next owner. */
   withhold(): void {
     this.#mayBegin = false;
+    this.#tickets.leaveAll();
   }
 
   resume(): void {
     if (this.run.passive) return;
     this.#mayBegin = true;
+    this.#tickets.resume();
     for (const { effect, isWithheld } of this.#attempts.values()) if (isWithheld) this.#beginSoon(effect);
   }
 
@@ -126,12 +142,14 @@ export class Calls {
   }
 
   #abort(attempt: Attempt, leave?: boolean): void {
-    if (attempt.stage !== 'uncalled') this.#land(attempt);
+    if (attempt.stage !== 'uncalled') this.#land(attempt, undefined, leave);
     attempt.abort?.(leave);
     attempt.abort = undefined;
   }
 
-  #land(attempt: Attempt): void {
+  #land(attempt: Attempt, result?: AttemptResult, leave?: boolean): void {
+    attempt.permit?.release(result, leave && attempt.stage === 'on a worker');
+    attempt.permit = undefined;
     if (attempt.stage === 'in flight') this.#inFlight -= 1;
     attempt.stage = 'returned';
   }
@@ -139,13 +157,17 @@ export class Calls {
   #beginSoon(effect: CallEffect): void {
     const { key, handler } = effect;
     const { pacer } = this.services;
-    if (this.#mayBegin && pacer.admit(handler)) return void this.#begin(effect);
+    if (this.#mayBegin && pacer.admit(handler)) return this.#beginInTurn(effect);
     const entry: Attempt = { effect, stage: 'uncalled', isWithheld: true };
     this.#attempts.set(key, entry);
     if (!this.#mayBegin) return;
     pacer.putOff(handler, () => {
-      if (this.#mayBegin && this.#attempts.get(key) === entry) this.#begin(effect);
+      if (this.#mayBegin && this.#attempts.get(key) === entry) this.#beginInTurn(effect);
     });
+  }
+
+  #beginInTurn(effect: CallEffect): void {
+    if (!this.#tickets.call(effect)) this.#attempts.set(effect.key, { effect, stage: 'uncalled', isWithheld: true });
   }
 
   #awaitWorker(effect: CallEffect): void {
@@ -155,7 +177,7 @@ export class Calls {
     this.#attempts.set(key, { effect, stage: 'uncalled', abort });
   }
 
-  #begin(effect: CallEffect): Attempt {
+  #begin(effect: CallEffect, permit: Permit): Attempt {
     const { key, shownKey, attempt, idempotencyKey, undoes, handler, params, late, timeoutSeconds, stage } = effect;
     const { run, services } = this;
     const reports = new AttemptReports(services, run, effect);
@@ -179,12 +201,19 @@ export class Calls {
       secretsRead: services.secretsToMask(run.state),
     };
     const workers = services.handlers.workersOf?.(handler);
-    const entry: Attempt = { effect, stage: workers?.outliveProcess ? 'on a worker' : 'in flight', interrupt, reports };
+    const entry: Attempt = {
+      effect,
+      stage: workers?.outliveProcess ? 'on a worker' : 'in flight',
+      interrupt,
+      reports,
+      permit,
+    };
     if (workers) call.onWorker = this.#onWorker(entry);
     this.#attempts.set(key, entry);
     if (entry.stage === 'in flight') this.#inFlight += 1;
     entry.abort = services.handlers.start(call, (result) => {
-      this.#land(entry);
+      this.#land(entry, result);
+      if (permit.queuedMs! >= QUEUED_MS_MIN) result.queued_ms = permit.queuedMs;
       // A worker keeps its result until it is told that the step is over.
       if (!workers) entry.abort = undefined;
       services.pacer.noteResult(handler, result.output ?? null);
@@ -208,6 +237,7 @@ export class Calls {
       interruptions,
       interruptionsAlone,
       withdrawn: entry.withdraw?.signal,
+      onTaken: () => entry.permit?.noteTaken?.(),
       onLost: (alone) => {
         this.#land(entry);
         run.submit({ type: 'worker_lost', key, attempt, alone: alone || undefined });

@@ -9,7 +9,7 @@ import type { Link, OwnedRun } from './link.js';
 import type { Quarantine } from './quarantine.js';
 import { VisitingLink } from './visiting-link.js';
 
-type Linked = Exclude<Effect, { type: 'call' | 'none' }>;
+type Linked = Exclude<Effect, { type: 'call' | 'queue' | 'none' }>;
 
 /** Holds one service for each kind of effect. */
 export interface EffectServices {
@@ -56,6 +56,7 @@ export class Effects {
   apply(effect: Effect): void {
     const { key } = effect;
     if (effect.type === 'call') return this.calls.apply(effect);
+    if (effect.type === 'queue') return this.calls.queue(effect);
     const link = this.#links.get(key);
     if (effect.type === 'none') {
       this.calls.remove(key);

@@ -1,5 +1,6 @@
 import { getHeapStatistics } from 'node:v8';
 import { CallPacer } from '../effects/call-pacer.js';
+import { ceilingsFrom, type Ceilings } from '../limits/ceilings.js';
 
 const MIB = 1024 * 1024;
 /** Runs get this share of the heap. The rest is for results on their way, requests and garbage. */
@@ -28,6 +29,8 @@ export interface RunMemoryOptions {
   idleMs?: number;
   /** How many idle runs may stay. */
   idleRuns?: number;
+  /** Its variables set the ceilings on calls in flight. */
+  environment?: Parameters<typeof ceilingsFrom>[0];
 }
 
 /** One run's part of the memory. */
@@ -45,6 +48,7 @@ export interface Share {
  */
 export class RunMemory {
   readonly pacer: CallPacer;
+  readonly ceilings: Ceilings;
   readonly #budget: number;
   readonly #idleMs: number;
   readonly #idleRunsMax: number;
@@ -63,8 +67,9 @@ export class RunMemory {
   #timer: NodeJS.Timeout | undefined;
   #isEvictionDue = false;
 
-  constructor({ bytes, idleMs = IDLE_MS, idleRuns = IDLE_RUNS_MAX }: RunMemoryOptions = {}) {
+  constructor({ bytes, idleMs = IDLE_MS, idleRuns = IDLE_RUNS_MAX, environment = {} }: RunMemoryOptions = {}) {
     this.#budget = bytes ?? getHeapStatistics().heap_size_limit * HEAP_SHARE;
+    this.ceilings = ceilingsFrom(environment);
     this.#idleMs = idleMs;
     this.#idleRunsMax = idleRuns;
     this.pacer = new CallPacer((this.#budget * TURN_SHARE) / HEAP_BYTES_PER_JSON_BYTE);

@@ -10,6 +10,7 @@ import { firstEventOf, INBOX_PREFIX, RUN_PREFIX } from '../streams/streams.js';
 import type { RunIndex } from './run-index.js';
 import {
   compactLedgersAndVars,
+  compactLimits,
   compactWaitingRooms,
   deleteEventCopies,
   deleteSkips,
@@ -45,6 +46,7 @@ export async function pruneRuns(store: EventStore, indexes: RunIndex[], options:
   await sweepLineages(store);
   await compactWaitingRooms(store, options.before, options.now ?? Date.now());
   await compactLedgersAndVars(store);
+  await compactLimits(store, options.now ?? Date.now());
   await deleteSkips(store, options.before, options.flow);
   await deleteEventCopies(store, options.before);
   return { ...pruned, values: await store.sweep() };

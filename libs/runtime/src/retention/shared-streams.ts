@@ -6,6 +6,7 @@ import { Ledger } from '../coordination/ledger.js';
 import { Mailbox } from '../coordination/mailbox.js';
 import { SharedVars } from '../coordination/shared-vars.js';
 import type { Skipped } from '../coordination/skips.js';
+import { LIMIT_STREAM, LimitStream } from '../limits/limit-stream.js';
 import { forEachLimited, inChunks } from '../streams/batched.js';
 import { organisationStore, parseStream } from '../streams/organisation-store.js';
 
@@ -48,6 +49,14 @@ export async function compactLedgersAndVars(store: EventStore): Promise<void> {
       new Stream(organisationStore(store, organisation)).compact(),
     );
   }
+}
+
+/** The keys of limits are made from runs' data. Whether a process is alive is not known here, so every holder stays. */
+export async function compactLimits(store: EventStore, now: number): Promise<void> {
+  const streams = await streamsWith(store, LIMIT_STREAM, () => true);
+  await forEachLimited(streams.map(parseStream), ({ organisation }) =>
+    new LimitStream(organisationStore(store, organisation), { now: () => now, isGone: () => false }).compact(),
+  );
 }
 
 /** A skip holds the concurrency key of a start, which is made from inputs, so it goes with the runs of its age. */

@@ -94,7 +94,15 @@ function callInChild(done: (result: AttemptResult) => void): WorkerCall {
   const error = { code: 'step_interrupted', message: "The handler's process ended while this step was in flight." };
   const fail = (): void => done({ error, unsure: true });
   const counts = { revision: 0, offeredAt: 0, charged: 0, interruptions: 0, interruptionsAlone: 0 };
-  return { id: randomUUID(), worker: undefined, withdrawn: undefined, ...counts, onLost: fail, onReturned: fail };
+  return {
+    id: randomUUID(),
+    worker: undefined,
+    withdrawn: undefined,
+    ...counts,
+    onTaken: () => {},
+    onLost: fail,
+    onReturned: fail,
+  };
 }
 
 function resultOf({ output, outcome = 'success', error }: CheckedMock): AttemptResult {
