@@ -1,6 +1,6 @@
 export { DEFAULT_DATA_FOLDER } from './data-folder.js';
 export * from './event-store.js';
-export { openStore } from './open-store.js';
+export { openPostgresPool, openStore } from './open-store.js';
 export { hasReached } from './positions.js';
 export { folderPresence, localPresence } from './presence.js';
 export { backUpSqliteStore } from './sqlite/backup.js';

@@ -24,6 +24,18 @@ it.each<[Expected, string, string, number, string]>([
   expect([log.append('s', expected, eventsOf(ids)), idsIn(log)]).toEqual([{ kind, revision }, stored]);
 });
 
+it('knows a repeat of deleted events, and makes a deleted stream readable only with a second record', () => {
+  const log = new Log();
+  const read = () => log.read('s', 0, 10, false)?.map(({ id }) => id);
+  log.append('s', -1, eventsOf('a'));
+  log.delete('s', 0);
+  expect(log.append('s', -1, eventsOf('a'))).toEqual({ kind: 'ok', revision: 0 });
+  expect([log.append('s', -1, eventsOf('b')), read()]).toEqual([{ kind: 'ok', revision: 1 }, undefined]);
+  expect(log.append('s', -1, eventsOf('c')).kind).toBe('conflict');
+  log.finishRecreation();
+  expect(read()).toEqual(['b']);
+});
+
 it('keeps whole writes across a restart, and then knows repeats only by revision', () => {
   const folder = newFolder();
   mkdirSync(folder);

@@ -110,12 +110,76 @@ describe('the store on the double of EventStoreDB', () => {
 
     it('lets a writer finish a deletion that was cut short', async () => {
       await store.append(appendOf('a', 0, 'old'));
-      double.fault = ({ method }) => method === 'delete' && 'unavailable';
+      double.fault = ({ stream }) => stream === '$$eddy-a' && 'unavailable';
       await expect(store.delete(['a'])).rejects.toMatchObject(transient);
       heal();
       await other.append(appendOf('a', 0, 'new'));
       expect(await valuesOf(store, 'a')).toEqual(['new']);
       expect(await all(store.readAll())).toHaveLength(1);
+    });
+
+    it('begins a deleted stream again in one write', async () => {
+      await store.append(appendOf('a', 0, 'old'));
+      await store.delete(['a']);
+      const { length } = double.log.entries;
+      await other.delete(['a']);
+      await other.append(appendOf('a', 0, 'new'));
+      expect([double.log.entries.length, double.log.isRecreating]).toEqual([length + 1, false]);
+    });
+
+    it('does not bring back a deleted append that is sent again', async () => {
+      const append = appendOf('a', 0, 'old');
+      await store.append(append);
+      await other.delete(['a']);
+      await store.append(append);
+      expect(await valuesOf(store, 'a')).toEqual([]);
+    });
+
+    describe('in a stream that the server itself has deleted', () => {
+      beforeEach(async () => {
+        await store.append(appendOf('a', 0, 'old'));
+        double.log.delete('eddy-a', 'any');
+      });
+
+      it('lets one of two writers begin again, and acknowledges only what can be read', async () => {
+        const write = (each: EventStore) => each.append(appendOf('a', 0, 'new')).then(() => valuesOf(each, 'a'));
+        const ends = await Promise.all([store, other].map((each) => write(each).catch((error) => error.actual)));
+        expect(ends).toEqual(expect.arrayContaining([['new'], 1]));
+      });
+
+      it('does not acknowledge a write whose second record was lost', async () => {
+        const append = appendOf('a', 0, 'new');
+        const finish = jest.spyOn(double.log, 'finishRecreation').mockImplementation(() => double.log.loseRecreation());
+        await expect(store.append(append)).rejects.toMatchObject(transient);
+        finish.mockRestore();
+        await store.append(append);
+        expect(await valuesOf(other, 'a')).toEqual(['new']);
+      });
+    });
+
+    it("polls as cheaply beside other programs' events as beside none, and misses nothing", async () => {
+      const foreign = () => ({ id: randomUUID(), type: 't', contentType: 'application/json', data: '', metadata: '' });
+      const addForeign = (count: number) => double.log.append('theirs', 'any', range(count).map(foreign));
+      addForeign(20);
+      await other.append(appendOf('a', 0, 1, 2));
+      const after = await store.head();
+      async function idleCost() {
+        const poll = async () => [await store.head(), await all(other.readAll({ after }))];
+        await poll();
+        double.eventsRead = 0;
+        expect(await poll()).toEqual([after, []]);
+        return double.eventsRead;
+      }
+      const alone = await idleCost();
+      addForeign(600);
+      expect(await idleCost()).toBe(alone);
+
+      await other.append(appendOf('b', 0, 3));
+      addForeign(20);
+      const head = await store.head();
+      for (const each of [store, other]) expect(await all(each.readAll({ after }))).toMatchObject([{ position: head }]);
+      await other.delete(['b']);
+      expect(await store.head()).toBe(after);
     });
 
     it('spares a value that a writer may still rely on, and the text of a wide append', async () => {

@@ -12,6 +12,7 @@ it.each([
   ['postgres://me:hunter2@HOST/db', true, /store at postgres:\/\/127.0.0.1:\d+\/db: /],
   ['postgresql://me@HOST/db?password=hunter2', true, /store at postgresql:/],
   ['esdb://me:hunter2@HOST?tls=false', true, /store at esdb:\/\/127.0.0.1:\d+: /],
+  ['kurrentdb://me:hunter2@HOST?tlsVerifyCert=false', false, /tlsCAFile=PATH/],
   ['esdb://me:hunter2@HOST?tls=maybe', false, /true or false/],
   ['esdb://me:hunter2@HOST?tlsCAFile=missing.pem', false, /certificate file/],
   ['esdb://me:hunter2@HOST?namespace=A-b', false, /namespace/],

@@ -6,9 +6,10 @@ import {
   type AppendExpectedRevision,
   type Direction,
   type EventData,
-  EventStoreDBClient,
+  type EventStoreDBClient,
   jsonEvent,
   MaxAppendSizeExceededError,
+  NotLeaderError,
   type Position,
   type ReadPosition,
   type ResolvedEvent,
@@ -16,15 +17,18 @@ import {
   type StreamingRead,
   streamNameFilter,
   StreamNotFoundError,
+  UnavailableError,
   WrongExpectedVersionError,
 } from '@eventstore/db-client';
 import { StoreError } from '../event-store.js';
 import type { Address } from '../store-address.js';
 import { unusable } from '../store-errors.js';
+import { createClient } from './client.js';
 
 /** How long a read may be silent. The client gives reads no deadline. */
 const SILENCE_MS = 10_000;
 const RESEND_PAUSES_MS = [20, 200];
+const RECREATION_PAUSES_MS = [0, 10, 50, 250];
 /** A server takes 100 calls at once on a connection, and the deadline of a further one would run while it waits. */
 const CALLS_MAX = 64;
 const PAGE_EVENTS = 256;
@@ -43,24 +47,23 @@ export class Connection {
   private calls = 0;
   private closed = false;
 
-  constructor({ url, place, credentials }: Address) {
+  constructor(address: Address) {
+    const { place, credentials } = address;
     this.place = place;
-    // Credentials on the call select the plain Append. The client's BatchAppend can hang, or crash the process.
-    this.options = { credentials, requiresLeader: true };
-    // So the client needs no others, and is not shown them: it quotes its URL in warnings.
-    const anonymous = url.replace(/\/\/[^/]*@/, '//');
-    try {
-      this.client = EventStoreDBClient.connectionString(anonymous);
-    } catch (error) {
-      throw unusable(place, (error as Error).message.split('\n')[0]!.replace(/\.$/, ''));
-    }
+    // An empty login would be refused, where none lets a certificate or anonymous access count.
+    this.options = { credentials: credentials.username === '' ? undefined : credentials, requiresLeader: true };
+    this.client = createClient(address);
   }
 
   /** Says whether the events are stored, now or by an earlier sending, rather than in conflict. */
   async append(stream: string, expectedRevision: AppendExpectedRevision, events: EventData[]): Promise<boolean> {
-    const send = (): Promise<{ success: boolean }> =>
-      this.client.appendToStream(stream, events, { ...this.options, expectedRevision });
-    return (await this.change(send))?.success ?? false;
+    const result = await this.change(() =>
+      this.client.appendToStream(stream, events, { ...this.options, expectedRevision }),
+    );
+    if (!result?.success) return false;
+    if (expectedRevision === 'no_stream' && result.nextExpectedRevision >= events.length)
+      await this.awaitRecreation(stream);
+    return true;
   }
 
   /** Says whether the stream was still at that revision. Its name can be used again. */
@@ -69,15 +72,17 @@ export class Connection {
     return (await this.change(send)) !== undefined;
   }
 
-  /** Hides a stream's events before a revision. It never brings back events that are hidden already. */
-  async truncate(stream: string, before: number): Promise<void> {
-    const metastream = `$$${stream}`;
+  /**
+   * Hides a stream's events before a revision, after `prepare`. If they are hidden already it does neither, so it never
+   * brings events back.
+   */
+  async truncate(stream: string, before: number, prepare?: () => Promise<unknown>): Promise<void> {
     for (;;) {
-      const last = await this.last(metastream);
-      const settings = (last?.data ?? {}) as { $tb?: number };
+      const { revision, settings } = await this.settingsOf(stream);
       if ((settings.$tb ?? 0) >= before) return;
+      await prepare?.();
       const event = jsonEvent({ type: '$metadata', data: { ...settings, $tb: before } });
-      if (await this.append(metastream, last?.revision ?? 'no_stream', [event])) return;
+      if (await this.append(`$$${stream}`, revision, [event])) return;
     }
   }
 
@@ -154,6 +159,20 @@ export class Connection {
     await this.client['getChannel']().then((channel) => channel.close(), ignore);
   }
 
+  private async settingsOf(stream: string): Promise<{ revision: bigint | 'no_stream'; settings: { $tb?: number } }> {
+    const last = await this.last(`$$${stream}`);
+    return { revision: last?.revision ?? 'no_stream', settings: (last?.data ?? {}) as object };
+  }
+
+  /** A write to a deleted stream is acknowledged before a second record makes it readable, and a crash can lose that. */
+  private async awaitRecreation(stream: string): Promise<void> {
+    for (const ms of RECREATION_PAUSES_MS) {
+      await sleep(ms);
+      if (((await this.settingsOf(stream)).settings.$tb ?? 0) < Number.MAX_SAFE_INTEGER) return;
+    }
+    throw unusable(this.place, `the server has not finished making ${stream} again`, true);
+  }
+
   /** Gives nothing on a conflict. An unknown outcome is sent again as it was, which the server stores once. */
   private async change<T>(send: () => Promise<T>): Promise<T | undefined> {
     for (let attempt = 0; ; attempt++) {
@@ -200,7 +219,17 @@ export class Connection {
         clearTimeout(timer);
       }
     };
-    return (await this.call(collect, StreamNotFoundError)) ?? [];
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return (await this.call(collect, StreamNotFoundError)) ?? [];
+      } catch (error) {
+        // After either of these the client looks for the leader, but only on its next call.
+        const { cause } = error as StoreError;
+        const hasMoved = cause instanceof NotLeaderError || cause instanceof UnavailableError;
+        if (!hasMoved || attempt === RESEND_PAUSES_MS.length) throw error;
+        await sleep(RESEND_PAUSES_MS[attempt]);
+      }
+    }
   }
 
   /** Gives nothing when the call fails with the `foreseen` error. */

@@ -66,9 +66,12 @@ export class Layout {
   metadataOf({ streamId, revision, metadata }: Recorded): Metadata | undefined {
     const ours = metadata as Metadata | undefined;
     if (!streamId.startsWith(this.prefix) || ours?.append === undefined) return undefined;
-    const start = revision - BigInt(ours.after + ours.index);
-    if (start > (this.starts.peek(streamId) ?? 0n)) this.starts.set(streamId, start);
+    this.noteStart(streamId, revision - BigInt(ours.after + ours.index));
     return ours;
+  }
+
+  noteStart(streamId: string, start: bigint): void {
+    if (start > (this.starts.peek(streamId) ?? 0n)) this.starts.set(streamId, start);
   }
 }
 

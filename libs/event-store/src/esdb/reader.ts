@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Batch, PositionedBatch, StoredEvent } from '../event-store.js';
 import { LargeValues } from '../values/large-values.js';
 import { hashesIn } from '../values/links.js';
@@ -5,6 +6,8 @@ import type { Connection, Recorded } from './connection.js';
 import type { Layout, Metadata } from './layout.js';
 import type { ValueStreams } from './value-streams.js';
 import type { Deletion } from './writer.js';
+
+const CURSORS_MAX = 100;
 
 /** An append from one of its events on. One that has `whole` needs no others, and may not have them all yet. */
 interface Group {
@@ -30,6 +33,13 @@ class Deletions {
 /** Puts the server's single events together as the appends that they came in. */
 export class Reader {
   private readonly decoder = new LargeValues();
+  /**
+   * The log may hold any number of other programs' events, which must not be read again by each poll. So this is kept: the
+   * first event of the last append, as of the log's position `end`.
+   */
+  private latest: { end: bigint; head: Recorded | undefined } | undefined;
+  /** For a prefix and a position, the log has no such append from there up to this position. */
+  private readonly scanned = new LRUCache<string, bigint>({ max: CURSORS_MAX });
 
   constructor(
     private readonly connection: Connection,
@@ -52,29 +62,48 @@ export class Reader {
 
   async *readAll(start: bigint, prefix: string): AsyncIterable<PositionedBatch> {
     const wanted = this.layout.streamId(prefix);
-    for await (const group of this.groups(this.liveRecords(start))) {
+    const { latest } = this;
+    let from = this.scanned.get(`${start} ${prefix}`) ?? start;
+    if (latest && latest.end > from && (latest.head?.position.commit ?? 0n) <= from) from = latest.end;
+    const end = await this.connection.end();
+    let last = start;
+    for await (const group of this.groups(this.liveRecords(from, end))) {
       const { streamId, position } = group.first;
       const { index, after, version } = group.metadata;
       const events = index === 0 && streamId.startsWith(wanted) && (await this.decode(group));
-      if (events)
-        yield { stream: this.layout.stream(streamId), after, version, events, position: `${position.commit}` };
+      if (!events) continue;
+      last = position.commit;
+      yield { stream: this.layout.stream(streamId), after, version, events, position: `${last}` };
     }
+    if (end > last) this.scanned.set(`${last} ${prefix}`, end);
   }
 
   async head(): Promise<string> {
+    const known = this.latest;
     const deletions = new Deletions();
+    let end: bigint | undefined;
+    let head: Recorded | undefined;
     for await (const record of this.connection.allBackwards()) {
+      end ??= record.position.commit;
+      if (record.position.commit === known?.end && !(known.head && deletions.hides(known.head))) {
+        head = known.head;
+        break;
+      }
       if (record.streamId === this.layout.deletions) deletions.add(record);
-      if (this.layout.metadataOf(record)?.index === 0 && !deletions.hides(record)) return `${record.position.commit}`;
+      if (this.layout.metadataOf(record)?.index === 0 && !deletions.hides(record)) {
+        head = record;
+        break;
+      }
     }
-    return '';
+    this.latest = { end: end ?? 0n, head };
+    return head ? `${head.position.commit}` : '';
   }
 
   /** The large values that have ever been stored, and those that events refer to directly. */
   async survey(): Promise<{ stored: Set<string>; used: Set<string> }> {
     const { valuePrefix } = this.layout;
     const [stored, used] = [new Set<string>(), new Set<string>()];
-    for await (const record of this.liveRecords(0n)) {
+    for await (const record of this.liveRecords(0n, await this.connection.end())) {
       if (record.streamId.startsWith(valuePrefix)) stored.add(record.streamId.slice(valuePrefix.length));
       const metadata = this.layout.metadataOf(record);
       for (const hash of hashesIn(metadata?.whole ?? metadata?.links)) used.add(hash);
@@ -94,8 +123,7 @@ export class Reader {
     if (last) yield* this.connection.forwards(streamId, last.revision < from ? last.revision : from);
   }
 
-  private async *liveRecords(after: bigint): AsyncIterable<Recorded> {
-    const end = await this.connection.end();
+  private async *liveRecords(after: bigint, end: bigint): AsyncIterable<Recorded> {
     if (end <= after) return;
     const deletions = new Deletions();
     for await (const record of this.connection.backwards(this.layout.deletions)) {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { jsonEvent } from '@eventstore/db-client';
 import { type Append, ConflictError } from '../event-store.js';
 import { unusable } from '../store-errors.js';
@@ -10,6 +11,7 @@ const DELETED = 'stream_deleted';
 const TRIMMED = 'stream_trimmed';
 /** How often a stream may refuse a write at the very revision that it is read to have. */
 const ROUNDS_MAX = 5;
+const ROUND_PAUSE_MS = 200;
 
 /** The data of an event in the stream of deletions. */
 export type Deletion = { streamId: string; before: number };
@@ -35,7 +37,7 @@ export class Writer {
 
   delete(stream: string): Promise<void> {
     return this.inTurn(stream, async (streamId) => {
-      // The server would let a writer that knew the last revision carry on a deleted stream. This event stops it.
+      // This event stays, and the name's next stream follows it. The server's own deletion cannot be undone atomically.
       for (let last; (last = await this.settle(streamId));) {
         if (!(await this.connection.append(streamId, last.revision, [jsonEvent({ type: DELETED, data: {} })])))
           continue;
@@ -85,8 +87,8 @@ export class Writer {
     const first = nextWrite(proposed);
     const { resends } = connection;
     for (let round = 0; round < ROUNDS_MAX; round++) {
-      const revision = expected === 0 ? 'no_stream' : layout.revision(streamId, expected - 1);
-      if (first.length > 0 && (await connection.append(streamId, revision, first))) {
+      const revision = layout.revision(streamId, expected - 1);
+      if (first.length > 0 && (await connection.append(streamId, revision < 0 ? 'no_stream' : revision, first))) {
         if (first.length < proposed.length) await this.settle(streamId, proposed);
         return;
       }
@@ -96,6 +98,8 @@ export class Writer {
       const actual = metadata ? metadata.after + metadata.count : 0;
       if (actual === expected) {
         if (first.length === 0) return;
+        // A stream that the server deleted, and another writer has begun again, reads as empty for a moment.
+        await sleep(round * ROUND_PAUSE_MS);
         continue;
       }
       // The server does not know a repeat that was sent for the wrong revision, as in a stream that was once deleted.
@@ -121,8 +125,11 @@ export class Writer {
         await connection.append(streamId, last.revision, nextWrite(known.slice(metadata.index + 1)));
       } else if (!metadata && last.type === DELETED) {
         const data: Deletion = { streamId, before: Number(last.revision) };
-        await connection.append(layout.deletions, 'any', [jsonEvent({ type: DELETED, data })]);
-        if (await connection.delete(streamId, last.revision)) return undefined;
+        await connection.truncate(streamId, data.before, () =>
+          connection.append(layout.deletions, 'any', [jsonEvent({ type: DELETED, data })]),
+        );
+        layout.noteStart(streamId, last.revision + 1n);
+        return undefined;
       } else {
         return last;
       }

@@ -1,8 +1,8 @@
-import { DatabaseError, Pool, type Client, type PoolClient, type QueryConfig } from 'pg';
+import { DatabaseError, type Client, type PoolClient, type QueryConfig } from 'pg';
 import type { Address } from '../store-address.js';
 import { unusable } from '../store-errors.js';
+import { Connections } from './connections.js';
 
-const CONNECT_MS = 10_000;
 const QUERY_MS = 20_000;
 /** The deadline of a deletion or a sweep. */
 export const UPKEEP_MS = 3_600_000;
@@ -21,7 +21,7 @@ const LASTING = /SASL|support SSL|certificate|Invalid URL|ENOENT|Port should/i;
 export class Database {
   readonly place: string;
   readonly schema: string;
-  private readonly pool: Pool;
+  private readonly pool: Connections;
   /** A statement that must have succeeded before any change is sent. */
   beforeChanges: string | undefined;
   private ending: Promise<void> | undefined;
@@ -29,23 +29,11 @@ export class Database {
   constructor({ url, place, namespace }: Address) {
     this.place = place;
     this.schema = `"${namespace}"`;
-    this.pool = new Pool({
-      connectionString: url,
-      application_name: 'eddy',
-      pipeline: true,
-      max: CONNECTIONS_MAX,
-      connectionTimeoutMillis: CONNECT_MS,
-      keepAlive: true,
-      allowExitOnIdle: true,
-    });
-    // An idle connection was lost, and the pool has already dropped it.
-    this.pool.on('error', () => {});
-    // One that is lost while in use says so to its queries as well.
-    this.pool.on('connect', (client) => client.on('error', () => {}));
+    this.pool = new Connections(url, { pipeline: true, max: CONNECTIONS_MAX, allowExitOnIdle: true });
   }
 
   rows<R>(text: string, values: unknown[] = [], deadlineMs = QUERY_MS): Promise<R[]> {
-    return this.use(async () => (await this.pool.query(queryOf(text, values, deadlineMs))).rows as R[]);
+    return this.use(async (client) => (await client.query(queryOf(text, values, deadlineMs))).rows as R[]);
   }
 
   /** Works like `value`, for a statement that takes the store's lock. It is still one round trip. */
@@ -60,8 +48,7 @@ export class Database {
   }
 
   private transact<T>(text: string, values: unknown[], deadlineMs: number): Promise<T | undefined> {
-    return this.use(async () => {
-      const client = await this.pool.connect();
+    return this.use(async (client) => {
       const queries = [
         queryOf(BEGIN, [], deadlineMs),
         queryOf(text, values, deadlineMs),
@@ -72,14 +59,8 @@ export class Database {
       stream.cork();
       const replies = Promise.all(queries.map((query) => client.query<{ value: T }>(query)));
       stream.uncork();
-      try {
-        const [, reply] = await replies;
-        client.release();
-        return reply!.rows[0]?.value;
-      } catch (error) {
-        client.release(true);
-        throw error;
-      }
+      const [, reply] = await replies;
+      return reply!.rows[0]?.value;
     });
   }
 
@@ -92,11 +73,16 @@ export class Database {
     return (this.ending ??= this.pool.end());
   }
 
-  private async use<T>(work: () => Promise<T>): Promise<T> {
+  private async use<T>(work: (client: PoolClient) => Promise<T>): Promise<T> {
     if (this.ending) throw unusable(this.place, 'it is closed');
+    let client: PoolClient | undefined;
     try {
-      return await work();
+      client = await this.pool.connect();
+      const result = await work(client);
+      client.release();
+      return result;
     } catch (error) {
+      client?.release(true);
       // It is not kept as the cause, since the client's errors can hold the URL.
       const { message, code = '' } = error as NodeJS.ErrnoException;
       const transient = error instanceof DatabaseError ? TRANSIENT_STATE.test(code) : !LASTING.test(message);

@@ -35,6 +35,9 @@ export class Log {
   /** Held in memory only, so a restart forgets it. */
   private readonly recentIds = new Map<string, Entry>();
 
+  /** The record that makes a deleted stream readable again follows the write to it. Only the writer sees it at once. */
+  private recreation: [stream: string, before: number] | undefined;
+
   /** The file has a line for each write. */
   constructor(private readonly file?: string) {
     if (!file || !existsSync(file)) return;
@@ -71,8 +74,7 @@ export class Log {
   append(stream: string, expected: Expected, events: Proposed[]): Verdict {
     const entries = this.streams.get(stream) ?? [];
     const revision = entries.length - 1;
-    const first = this.truncatedBefore(stream);
-    const deleted = first === SOFT_DELETED;
+    const deleted = this.truncatedBefore(stream) === SOFT_DELETED && this.recreation?.[0] !== stream;
     const conflict = { kind: 'conflict', revision } as const;
     const recent = events.map(({ id }) => this.recentIds.get(`${id} ${stream}`));
 
@@ -81,24 +83,39 @@ export class Log {
       if (expected === 'stream_exists' && revision < 0) return conflict;
       if (recent[0]) return recent.every(Boolean) ? { kind: 'ok', revision: recent.at(-1)!.revision } : conflict;
     } else if (expected < revision) {
-      const differing = events.findIndex(({ id }, index) => {
-        const at = expected + 1 + index;
-        return recent[index]?.revision !== at && (at < first || entries[at]?.id !== id);
-      });
+      // Deleted and truncated events count too, until they are scavenged.
+      const differing = events.findIndex(({ id }, index) => entries[expected + 1 + index]?.id !== id);
       if (differing < 0 && events.length > 0) return { kind: 'ok', revision: expected + events.length };
       if (!(differing === 0 && expected === -1 && deleted)) return conflict;
     } else if (expected > revision) {
       return conflict;
     }
-    this.write([[stream, events], ...(deleted ? [truncation(stream, entries.length)] : [])]);
+    this.finishRecreation();
+    this.write(stream, events);
+    if (deleted) this.recreation = [stream, revision + 1];
     return { kind: 'ok', revision: revision + events.length };
+  }
+
+  get isRecreating() {
+    return this.recreation !== undefined;
+  }
+
+  finishRecreation() {
+    if (this.recreation) this.write(...truncation(...this.recreation));
+    this.recreation = undefined;
+  }
+
+  /** Forgets the second record, as a crash between the two does. */
+  loseRecreation() {
+    this.recreation = undefined;
   }
 
   /** A soft deletion. The events stay in the log, and the stream's revisions go on if it is written to again. */
   delete(stream: string, expected: Expected): Verdict {
     const revision = (this.streams.get(stream)?.length ?? 0) - 1;
     if (expected !== 'any' && expected !== revision) return { kind: 'conflict', revision };
-    this.write([truncation(stream, SOFT_DELETED)]);
+    this.finishRecreation();
+    this.write(...truncation(stream, SOFT_DELETED));
     return { kind: 'ok', revision };
   }
 
@@ -107,22 +124,20 @@ export class Log {
     return metadata ? JSON.parse(atob(metadata.data)).$tb : 0;
   }
 
-  private write(writes: [stream: string, events: Proposed[]][]) {
+  private write(stream: string, events: Proposed[]) {
     const start = this.entries.length;
-    for (const [stream, events] of writes) {
-      for (const event of events) {
-        const last = this.entries.at(-1);
-        const position = RECORD_OVERHEAD + (last ? last.position + sizeOf(last) : 0);
-        const entry = {
-          ...event,
-          stream,
-          revision: this.streams.get(stream)?.length ?? 0,
-          position,
-          created: Date.now(),
-        };
-        this.index(entry);
-        this.recentIds.set(`${event.id} ${stream}`, entry);
-      }
+    for (const event of events) {
+      const last = this.entries.at(-1);
+      const position = RECORD_OVERHEAD + (last ? last.position + sizeOf(last) : 0);
+      const entry = {
+        ...event,
+        stream,
+        revision: this.streams.get(stream)?.length ?? 0,
+        position,
+        created: Date.now(),
+      };
+      this.index(entry);
+      this.recentIds.set(`${event.id} ${stream}`, entry);
     }
     if (this.file) appendFileSync(this.file, `${JSON.stringify(this.entries.slice(start))}\n`);
   }

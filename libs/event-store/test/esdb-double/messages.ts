@@ -1,3 +1,4 @@
+import { ClusterInfo, EndPoint, MemberInfo } from '@eventstore/db-client/generated/gossip_pb.js';
 import { Empty, StreamIdentifier, UUID } from '@eventstore/db-client/generated/shared_pb.js';
 import { type AppendReq, AppendResp, type DeleteReq, ReadResp } from '@eventstore/db-client/generated/streams_pb.js';
 import type { Entry, Expected, Proposed, Verdict } from './log.js';
@@ -58,3 +59,14 @@ export const checkpointReply = ({ position }: Entry) =>
   new ReadResp().setCheckpoint(
     new ReadResp.Checkpoint().setCommitPosition(String(position)).setPreparePosition(String(position)),
   );
+
+/** Names only the leader, if there is one. */
+export function gossipReply(port: number | undefined) {
+  if (port === undefined) return new ClusterInfo();
+  const leader = new MemberInfo()
+    .setInstanceId(new UUID().setString(crypto.randomUUID()))
+    .setState(MemberInfo.VNodeState.LEADER)
+    .setIsAlive(true)
+    .setHttpEndPoint(new EndPoint().setAddress('127.0.0.1').setPort(port));
+  return new ClusterInfo().setMembersList([leader]);
+}

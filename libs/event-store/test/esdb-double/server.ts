@@ -1,4 +1,6 @@
 import { promisify } from 'node:util';
+import { GossipService } from '@eventstore/db-client/generated/gossip_grpc_pb.js';
+import type { ClusterInfo } from '@eventstore/db-client/generated/gossip_pb.js';
 import { StreamsService } from '@eventstore/db-client/generated/streams_grpc_pb.js';
 import {
   type AppendReq,
@@ -14,6 +16,7 @@ import * as messages from './messages.js';
 
 const APPEND_BYTES_MAX = 1024 * 1024;
 const CHECKPOINT_EVENTS = 32;
+const RECREATION_MS = 30;
 const UUID = /^(?![0-]+$)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** `lose-reply` does the work first. `hang` never answers. */
@@ -22,19 +25,30 @@ export type Call = { method: 'append' | 'delete' | 'read' | 'subscribe'; stream:
 type ReadCall = grpc.ServerWritableStream<ReadReq, ReadResp>;
 
 /**
- * Stands in for one insecure node of EventStoreDB 24.10: Append, Delete, Read, and subscriptions to `$all`.
- * It has no BatchAppend, gossip, scavenging or access control.
+ * Stands in for one node of EventStoreDB 24.10: Append, Delete, Read, subscriptions to `$all`, and gossip. Nodes that
+ * share a log are a cluster. It has no BatchAppend, scavenging or access control, and a follower serves nothing.
  */
 export class EsdbDouble {
   readonly log: Log;
   /** Is asked about every call. */
   fault: (call: Call) => Fault | undefined | false = () => undefined;
+  /** A follower names this node to its callers. During an election there is none. */
+  leader: EsdbDouble | undefined = this;
+  port = 0;
+  /** Counts the events that reads have been sent. */
+  eventsRead = 0;
+  /** Has the `authorization` header of each read. */
+  readonly logins = new Set<string | undefined>();
   private readonly server = new grpc.Server({ 'grpc.max_receive_message_length': 17 * 1024 * 1024 });
   /** Each with the function that sends it what is new. */
   private readonly subscriptions = new Map<ReadCall, () => void>();
 
-  constructor(file?: string) {
-    this.log = new Log(file);
+  constructor(file?: string | Log) {
+    this.log = file instanceof Log ? file : new Log(file);
+    this.server.addService(GossipService as unknown as grpc.ServiceDefinition, {
+      read: (_: unknown, reply: grpc.sendUnaryData<ClusterInfo>) =>
+        reply(null, messages.gossipReply(this.leader?.port)),
+    });
     this.server.addService(StreamsService as unknown as grpc.ServiceDefinition, {
       append: this.append.bind(this),
       delete: this.delete.bind(this),
@@ -43,9 +57,10 @@ export class EsdbDouble {
   }
 
   /** Gives the URL. */
-  async listen(port = 0) {
+  async listen(port = 0, tls?: grpc.ServerCredentials) {
     const bind = promisify(this.server.bindAsync.bind(this.server));
-    return `esdb://127.0.0.1:${await bind(`127.0.0.1:${port}`, grpc.ServerCredentials.createInsecure())}?tls=false`;
+    this.port = await bind(`127.0.0.1:${port}`, tls ?? grpc.ServerCredentials.createInsecure());
+    return `esdb://127.0.0.1:${this.port}?tls=${Boolean(tls)}`;
   }
 
   close() {
@@ -100,8 +115,10 @@ export class EsdbDouble {
     const fault = this.fault(call);
     if (fault === 'hang') return;
     try {
+      if (this.leader !== this) throw notLeader(this.leader);
       if (fault && fault !== 'lose-reply') throw failureOf(fault);
       const result = work();
+      if (this.log.isRecreating) setTimeout(() => this.log.finishRecreation(), RECREATION_MS).unref();
       for (const send of this.subscriptions.values()) send();
       if (fault) throw failureOf(fault);
       reply(null, result);
@@ -115,6 +132,8 @@ export class EsdbDouble {
     const stream = options.hasStream() ? messages.nameOf(options.getStream()!) : '$all';
     const fault = this.fault({ method: options.hasSubscription() ? 'subscribe' : 'read', stream });
     if (fault === 'hang') return;
+    this.logins.add(call.metadata.get('authorization')[0]?.toString());
+    if (this.leader !== this) return void call.emit('error', notLeader(this.leader));
     if (fault) return void call.emit('error', failureOf(fault));
     if (options.hasSubscription()) return this.subscribe(call, options);
 
@@ -123,6 +142,7 @@ export class EsdbDouble {
     const entries = options.hasStream()
       ? this.log.read(stream, revisionOf(options.getStream()!), count, backwards)
       : this.readAll(positionOf(options.getAll()!), count, backwards);
+    this.eventsRead += entries?.length ?? 0;
     for (const reply of entries?.map(messages.eventReply) ?? [messages.notFoundReply(stream)]) call.write(reply);
     call.end();
   }
@@ -165,6 +185,15 @@ function checkEvents(events: Proposed[]) {
   throw failure(grpc.status.INVALID_ARGUMENT, 'The append is too large.', {
     exception: 'maximum-append-size-exceeded',
     'maximum-append-size': String(APPEND_BYTES_MAX),
+  });
+}
+
+function notLeader(leader: EsdbDouble | undefined) {
+  if (!leader) return failureOf('unavailable');
+  return failure(grpc.status.NOT_FOUND, 'Leader info available', {
+    exception: 'not-leader',
+    'leader-endpoint-host': '127.0.0.1',
+    'leader-endpoint-port': String(leader.port),
   });
 }
 

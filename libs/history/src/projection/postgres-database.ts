@@ -1,9 +1,8 @@
 import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from 'kysely';
-import { parseAddress, StoreError } from '#libs/event-store';
+import { openPostgresPool, parseAddress, StoreError } from '#libs/event-store';
 import type { Tables } from './tables.js';
 
 const CONNECTIONS_MAX = 4;
-const CONNECT_MS = 10_000;
 const QUERY_MS = 30_000;
 /** A server that is frozen in a transaction loses it, and its locks, well before its partitions. */
 const IDLE_TRANSACTION_MS = 5000;
@@ -23,17 +22,7 @@ export async function connectPostgres(url: string): Promise<{ database: Kysely<T
   if (address.namespace.length > NAMESPACE_MAX)
     throw new StoreError(`The read models' namespace has at most ${NAMESPACE_MAX} characters.`, false);
   const schema = `${address.namespace}_history`;
-  const { Pool } = await import('pg');
-  const pool = new Pool({
-    connectionString: address.url,
-    application_name: 'eddy',
-    query_timeout: QUERY_MS,
-    connectionTimeoutMillis: CONNECT_MS,
-    max: CONNECTIONS_MAX,
-    keepAlive: true,
-  });
-  // A connection that is lost between queries says so in an event, and again to its next query.
-  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+  const pool = await openPostgresPool(address.url, { max: CONNECTIONS_MAX, query_timeout: QUERY_MS });
 
   function fail({ message, code }: NodeJS.ErrnoException): never {
     // It is not kept as the cause, since the client's errors can hold the URL.
