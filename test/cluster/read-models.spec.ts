@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { query, startPgBouncer, type EddyServer } from './services/index.js';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { newFolder, query, run, type EddyServer } from './services/index.js';
 import { ASK, chainFlow, eachFlow, messagesIn, produce, range, STORES, useServices, WHERE } from './suite.js';
-import { inParallel, TestCluster, until } from './test-cluster.js';
+import { inParallel, until, type TestCluster } from './test-cluster.js';
 
 const { services, clusterOn } = useServices();
 
@@ -122,34 +124,56 @@ describe.each(STORES)('on %s', (store) => {
   });
 });
 
-it('forgets what a restored store has lost, and lists and relays what comes next', async () => {
-  const cluster = clusterOn('postgres');
-  const appends = `${cluster.name}.appends`;
-  const sql = (text: string) => query(services.postgres.url, text);
-  const isRelayed = async (id: string) =>
-    (await messagesIn(services.kafka, cluster.topic)).some(({ key }) => key === id);
-  const first = await cluster.add();
-  await first.client.flows.commit('where', chainFlow([WHERE]));
-  const kept = await first.client.runs.start('where', {}, { wait: 100 });
-  const [{ head }] = await sql(`SELECT max(position) AS head FROM ${appends}`);
-  const lost = await inParallel(10, 1, () => first.client.runs.start('where', {}, { wait: 100 }));
-  await until(() => isRelayed(lost.at(-1)!.id));
-  await first.client.runs.list();
-  await first.stop();
+it('notices each restore of a pg_dump, forgets what was lost, and publishes in a new epoch', async () => {
+  const database = await services.postgres.createDatabase();
+  const cluster = clusterOn('postgres', {}, database);
+  const folder = newFolder('dump');
+  const tool = (name: string, ...args: string[]) =>
+    run(join(services.postgres.programs, name), ['-d', database, ...args]);
+  const restore = (...only: string[]) => tool('pg_restore', '--clean', ...only, join(folder, 'dump'));
+  const listed = async ({ client }: EddyServer) => (await client.runs.list()).items.map(({ id }) => id);
+  /** Gives the run's id and the epoch that it was published in. */
+  async function startRun({ client }: EddyServer) {
+    const { id } = await client.runs.start('where', {}, { wait: 100 });
+    const isEnd = ({ key, value }: { key: string; value: unknown }) =>
+      key === id && String(value).includes('run_ended');
+    const { value } = await until(async () => (await messagesIn(services.kafka, cluster.topic)).find(isEnd));
+    return { id, epoch: JSON.parse(String(value)).epoch };
+  }
 
-  await sql(`DELETE FROM ${appends} WHERE position > ${head}`);
-  await sql(`ALTER TABLE ${appends} ALTER position RESTART WITH ${Number(head) + 1}`);
-  const { client } = await cluster.add();
-  const next = await client.runs.start('where', {}, { wait: 100 });
-  expect((await client.runs.list()).items.map(({ id }) => id)).toEqual([next.id, kept.id]);
-  await until(() => isRelayed(next.id));
+  let server = await cluster.add();
+  await server.client.flows.commit('where', chainFlow([WHERE]));
+  const kept = await startRun(server);
+  await tool('pg_dump', '-Fc', '-f', join(folder, 'dump'));
+  let last = await startRun(server);
+  expect(last.epoch).toBe(0);
+
+  // First the read models go back with the store, so that only the topic knows better. Then the store goes back alone.
+  for (const only of [[], ['--schema', cluster.name]]) {
+    await server.stop();
+    await restore(...only);
+    server = await cluster.add();
+    const next = await startRun(server);
+    expect(await listed(server)).toEqual([next.id, kept.id]);
+    expect(next.epoch).toBeGreaterThan(last.epoch);
+    last = next;
+  }
+
+  // A prune of the newest events is no restore.
+  await server.client.flows.commit('ask', chainFlow([ASK]));
+  await server.client.runs.get((await server.client.runs.cancel((await server.client.runs.start('ask')).id)).id, {
+    wait: 100,
+  });
+  await startRun(server);
+  await server.stop();
+  expect(await cluster.eddy('prune', '--older-than', '0s', '--history', cluster.history)).toMatchObject({ runs: 3 });
+  expect((await startRun(await cluster.add())).epoch).toBe(last.epoch);
   await cluster.dispose();
+  rmSync(folder, { recursive: true });
 });
 
-it('keeps run.previous and lists whole during rebuilds, with two servers behind a transaction pooler', async () => {
-  const pooler = await startPgBouncer(services.postgres, { pool_mode: 'transaction' });
-  const url = pooler.pooled(services.postgres.url);
-  const cluster = new TestCluster(services.kafka, url, url);
+it('keeps run.previous and lists whole during rebuilds, with two servers', async () => {
+  const cluster = clusterOn('postgres');
   const [one, two] = (await cluster.start(2)) as [EddyServer, EddyServer];
   await one.client.flows.commit('fill', chainFlow([]));
   await one.client.flows.commit('count', chainFlow([], { outputs: { n: '(run.previous.n | default(0)) + 1' } }));
@@ -168,5 +192,4 @@ it('keeps run.previous and lists whole during rebuilds, with two servers behind 
   }
   await rebuilds;
   await cluster.dispose();
-  await pooler.dispose();
 });

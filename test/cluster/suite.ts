@@ -1,21 +1,34 @@
 import { randomUUID } from 'node:crypto';
 import { Kafka, logLevel, Partitioners, type Message } from 'kafkajs';
-import { startEsdbDouble, startKafka, startPostgres } from './services/index.js';
-import type { EsdbDouble, KafkaBroker, Postgres } from './services/index.js';
+import { makeCertificate, startEsdbDouble, startKafka, startPgBouncer, startPostgres } from './services/index.js';
+import type { Certificate, EsdbDouble, KafkaBroker, PgBouncer, Postgres } from './services/index.js';
 import { TestCluster, until } from './test-cluster.js';
 
 export const STORES = ['postgres', 'esdb'] as const;
 
-/** Starts the services before a file's tests, and stops them after. */
-export function useServices(start = startKafka) {
-  const services = {} as { kafka: KafkaBroker; postgres: Postgres; esdb: EsdbDouble };
+/**
+ * Starts the services before a file's tests, and stops them after. Clusters reach PostgreSQL only through PgBouncer, in
+ * transaction pooling, with TLS and a password.
+ */
+export function useServices(start: (certificate: Certificate) => Promise<KafkaBroker> = () => startKafka()) {
+  const services = {} as {
+    kafka: KafkaBroker;
+    postgres: Postgres;
+    pooler: PgBouncer;
+    esdb: EsdbDouble;
+    certificate: Certificate;
+  };
   beforeAll(async () => {
-    const [kafka, postgres, esdb] = await Promise.all([start(), startPostgres(), startEsdbDouble()]);
-    Object.assign(services, { kafka, postgres, esdb });
+    const certificate = await makeCertificate();
+    const [kafka, postgres, esdb] = await Promise.all([start(certificate), startPostgres(), startEsdbDouble()]);
+    const pooler = await startPgBouncer(postgres, { pool_mode: 'transaction', server_login_retry: 1 }, certificate);
+    Object.assign(services, { kafka, postgres, pooler, esdb, certificate });
   });
   afterAll(() => Promise.all(Object.values(services).map((service) => service.dispose())));
-  const clusterOn = (store: (typeof STORES)[number], env?: Record<string, string>) =>
-    new TestCluster(services.kafka, services[store].url, services.postgres.url, env);
+  function clusterOn(store: (typeof STORES)[number], env?: Record<string, string>, database = services.postgres.url) {
+    const pooled = services.pooler.pooled(database);
+    return new TestCluster(services.kafka, store === 'esdb' ? services.esdb.url : pooled, pooled, env);
+  }
   return { services, clusterOn };
 }
 

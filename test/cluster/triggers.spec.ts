@@ -1,43 +1,36 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Kafka, logLevel, Partitioners } from 'kafkajs';
 import { createClient } from '#libs/client';
-import { freePort, newFolder, run, startEddy, startKafka, type EddyServer } from './services/index.js';
+import { kafkaSettings, Subscriptions } from '#libs/kafka';
+import { TopicReader } from '../../libs/kafka/src/topic-reader.js';
+import { freePort, run, startEddy, startKafka, type EddyServer } from './services/index.js';
 import { chainFlow, messagesIn, produce, range, STORES, useServices, WHERE } from './suite.js';
 import { inParallel, until, type TestCluster } from './test-cluster.js';
 
-const folder = newFolder('certificates');
-const [KEY, CERTIFICATE, BOTH] = ['key', 'certificate', 'both'].map((name) => join(folder, `${name}.pem`)) as [
-  string,
-  string,
-  string,
-];
+const PASSWORD = 'open-sesame';
+const SCRAMS = ['SCRAM-SHA-256', 'SCRAM-SHA-512'];
 let securePort: number;
-afterAll(() => rmSync(folder, { recursive: true }));
 
-const { services, clusterOn } = useServices(async () => {
-  const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost'];
-  await run('openssl', [
-    'req',
-    '-x509',
-    '-newkey',
-    'rsa:2048',
-    '-nodes',
-    '-keyout',
-    KEY,
-    '-out',
-    CERTIFICATE,
-    ...subject,
+const { services, clusterOn } = useServices(async ({ both, cert }) => {
+  const security = 'org.apache.kafka.common.security';
+  const scramLogins = SCRAMS.map((name) => [
+    `listener.name.sasl_ssl.${name.toLowerCase()}.sasl.jaas.config`,
+    `${security}.scram.ScramLoginModule required;`,
   ]);
-  writeFileSync(BOTH, Buffer.concat([readFileSync(KEY), readFileSync(CERTIFICATE)]));
-  const login = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_eddy="open-sesame";';
   const settings = {
     'ssl.keystore.type': 'PEM',
-    'ssl.keystore.location': BOTH,
-    'sasl.enabled.mechanisms': 'PLAIN',
-    'listener.name.sasl_ssl.plain.sasl.jaas.config': login,
+    'ssl.keystore.location': both,
+    'ssl.truststore.type': 'PEM',
+    'ssl.truststore.location': cert,
+    'listener.name.sasl_ssl.ssl.client.auth': 'required',
+    'sasl.enabled.mechanisms': ['PLAIN', ...SCRAMS].join(),
+    'listener.name.sasl_ssl.plain.sasl.jaas.config': `${security}.plain.PlainLoginModule required user_eddy="${PASSWORD}";`,
+    ...Object.fromEntries(scramLogins),
     'transaction.state.log.num.partitions': 1,
+    'log.cleaner.backoff.ms': 200,
   };
-  return startKafka(settings, (securePort = await freePort()));
+  const format = SCRAMS.flatMap((name) => ['--add-scram', `${name}=[name=eddy,password=${PASSWORD}]`]);
+  return startKafka(settings, { secure: (securePort = await freePort()), format });
 });
 
 const ordersFlow = (topic: string) => {
@@ -152,24 +145,88 @@ describe.each(STORES)('on %s', (store) => {
   });
 });
 
-describe('over TLS, with SASL', () => {
-  const login = {
-    EDDY_KAFKA_TLS_CA: CERTIFICATE,
-    EDDY_KAFKA_SASL: 'plain',
-    EDDY_KAFKA_USERNAME: 'eddy',
-    EDDY_KAFKA_PASSWORD: 'open-sesame',
+it('reads a compacted topic past the empty batches that end its segments', async () => {
+  const { kafka } = services;
+  const topic = 'compacted';
+  // The cleaner joins segments unless their indexes would be too large, and a fetch ends with its segment.
+  const settings = {
+    'cleanup.policy': 'compact',
+    'segment.ms': '1',
+    'segment.index.bytes': '16',
+    'min.cleanable.dirty.ratio': '0',
   };
-  const serve = (env: Record<string, string>) =>
-    startEddy(['--kafka', `localhost:${securePort}`], { ...login, ...env });
+  const configEntries = Object.entries(settings).map(([name, value]) => ({ name, value }));
+  await kafka.withAdmin((admin) => admin.createTopics({ topics: [{ topic, configEntries }], waitForLeaders: false }));
+  await kafka.createTopic(topic);
+  const client = new Kafka({ brokers: kafka.brokers, logLevel: logLevel.NOTHING, retry: { retries: 10 } });
+  const producer = client.producer({ idempotent: true, createPartitioner: Partitioners.DefaultPartitioner });
+  const named = (key: string, name: string) => ({ key, value: JSON.stringify({ name }) });
+  // The cleaner keeps an idempotent producer's last batch, even when it has taken all of its records.
+  await producer.connect();
+  await producer.send({ topic, messages: [named('a', 'replaced'), named('b', 'replaced')] });
+  await producer.disconnect();
+  for (const name of ['a', 'b', 'c']) await produce(kafka, topic, [named(name, name)]);
+  await until(() =>
+    TopicReader.during(
+      client,
+      topic,
+      async (reader) => !String((await reader.read(new Map([[0, '0']]))).get(0)?.[0]?.value).includes('replaced'),
+    ),
+  );
+  const server = await startEddy(['--kafka', kafka.brokers.join()], { EDDY_KAFKA_TOPICS: `default:${topic}` });
+  try {
+    await server.client.flows.commit('orders', { ...ordersFlow(topic), ...chainFlow([], {}, { kafka: { topic } }) });
+    expect((await outputsOf(server.client, 'orders', 3)).map(({ name }) => name).sort()).toEqual(['a', 'b', 'c']);
+  } finally {
+    await server.dispose();
+  }
+});
 
-  it('gives one machine its triggers', async () => {
-    await services.kafka.createTopic('secure');
-    await produce(services.kafka, 'secure', [{ value: '{"name": "early"}' }]);
-    const server = await serve({ EDDY_KAFKA_TOPICS: 'default:secure' });
+it('reports a trigger that has stopped advancing, and none that has only skipped a marker', async () => {
+  const { kafka } = services;
+  await Promise.all(['stuck', 'fine'].map((topic) => kafka.createTopic(topic)));
+  await produce(kafka, 'stuck', [{ value: '1' }]);
+  const client = new Kafka({ brokers: kafka.brokers, logLevel: logLevel.NOTHING, retry: { retries: 10 } });
+  const producer = client.producer({ transactionalId: 'fine', createPartitioner: Partitioners.DefaultPartitioner });
+  await producer.connect();
+  const transaction = await producer.transaction();
+  await transaction.send({ topic: 'fine', messages: [{ value: '1' }] });
+  await transaction.abort();
+  await producer.disconnect();
+
+  const reports: string[] = [];
+  const settings = { ...kafkaSettings(kafka.brokers.join(), {}), sessionMs: 2000 };
+  const subscriptions = new Subscriptions(settings, ({ message }) => reports.push(message));
+  subscriptions.keep(
+    ['fine', 'stuck'].map((topic) => ({ name: topic, topic, headers: {}, take: () => new Promise(() => {}) })),
+  );
+  await until(() => reports.some((report) => report.includes('not advanced')));
+  await subscriptions.close();
+  expect(reports.filter((report) => report.includes('not advanced'))).toEqual([
+    'Reading the topic stuck has not advanced for 8 seconds: in the group eddy.stuck, partition 0 is at offset 0 of 1.',
+  ]);
+});
+
+describe('over TLS, with a client certificate and SASL', () => {
+  const serve = (env: Record<string, string>) =>
+    startEddy(['--kafka', `localhost:${securePort}`], {
+      EDDY_KAFKA_TLS_CA: services.certificate.cert,
+      EDDY_KAFKA_TLS_CERT: services.certificate.cert,
+      EDDY_KAFKA_TLS_KEY: services.certificate.key,
+      EDDY_KAFKA_SASL: 'plain',
+      EDDY_KAFKA_USERNAME: 'eddy',
+      EDDY_KAFKA_PASSWORD: PASSWORD,
+      ...env,
+    });
+
+  it.each(['PLAIN', ...SCRAMS])('gives one machine its triggers under %s', async (mechanism) => {
+    await services.kafka.createTopic(mechanism);
+    await produce(services.kafka, mechanism, [{ value: '{"name": "early"}' }]);
+    const server = await serve({ EDDY_KAFKA_TOPICS: `default:${mechanism}`, EDDY_KAFKA_SASL: mechanism });
     try {
       await server.client.flows.commit('orders', {
-        ...ordersFlow('secure'),
-        ...chainFlow([], {}, { kafka: { topic: 'secure' } }),
+        ...ordersFlow(mechanism),
+        ...chainFlow([], {}, { kafka: { topic: mechanism } }),
       });
       expect(await outputsOf(server.client, 'orders', 1)).toEqual([{ name: 'early', length: 0 }]);
     } finally {
@@ -179,6 +236,10 @@ describe('over TLS, with SASL', () => {
 
   it.each([
     [{ EDDY_KAFKA_PASSWORD: 'wrong' }, /Cannot use Kafka at localhost.*Invalid username or password/],
+    [
+      { EDDY_KAFKA_PASSWORD: 'wrong', EDDY_KAFKA_SASL: 'scram-sha-512' },
+      /Cannot use Kafka at localhost.*invalid credentials/,
+    ],
     [{ EDDY_KAFKA_TLS_CA: '', EDDY_KAFKA_TLS: 'true' }, /Cannot use Kafka at localhost.*self-signed certificate/],
     [{ EDDY_KAFKA_TOPICS: 'default:eddy.events' }, /eddy.events, which is Eddy's/],
     [{ EDDY_STORE: 'postgres://localhost/eddy' }, /Give --history too/],

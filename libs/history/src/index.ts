@@ -4,6 +4,7 @@ export { historyOn } from './history-on.js';
 export { Moments, type Moment } from './time-travel/moments.js';
 export { cursorOf, PAGE_SIZE, placeOf, type Page, type PageOptions } from './queries/page.js';
 export { Projection } from './projection/projection.js';
+export { headAtLastPrune, notePrune } from './prunes.js';
 export { prune } from './run-index.js';
 export { openSqliteHistory, rebuildSqliteHistory } from './sqlite-history.js';
 export { RelayedFeed } from './projection/relayed-feed.js';

@@ -4,6 +4,8 @@ import { parseStream, rootOf } from '#libs/runtime';
 /** The value of a message in the events topic: consecutive events of one stream. */
 export interface EventsMessage extends PositionedBatch {
   format: typeof FORMAT;
+  /** It rises when the store is restored from a backup, after which positions and revisions are used again. */
+  epoch: number;
   kind: string;
   organisation: string;
   /** For the kinds `run` and `inbox`. */
@@ -24,7 +26,7 @@ const OPENED = new Set(['ending', 'stop', 'error', 'parent', 'gates']);
 const oversize = new WeakSet<object>();
 
 /** The messages for one append, if its stream is published. */
-export function* messagesOf(batch: PositionedBatch): Generator<{ key: string; value: Buffer }> {
+export function* messagesOf(batch: PositionedBatch, epoch = 0): Generator<{ key: string; value: Buffer }> {
   const { stream, position, version } = batch;
   const { kind, organisation, name } = parseStream(stream);
   if (!KINDS.has(kind)) return;
@@ -35,7 +37,7 @@ export function* messagesOf(batch: PositionedBatch): Generator<{ key: string; va
   let texts: string[] = [];
   let bytes = 0;
   const take = (): { key: string; value: Buffer } => {
-    const head = { format: FORMAT, kind, organisation, run, stream, position, after, version };
+    const head = { format: FORMAT, epoch, kind, organisation, run, stream, position, after, version };
     const value = Buffer.from(`${JSON.stringify(head).slice(0, -1)},"events":[${texts.join(',')}]}`);
     [after, texts, bytes] = [after + texts.length, [], 0];
     return { key, value };
@@ -59,7 +61,7 @@ export function readMessage(value: Buffer | null): EventsMessage | undefined {
     return undefined;
   }
   const isOurs = message?.format === FORMAT && typeof message.stream === 'string' && Array.isArray(message.events);
-  return isOurs ? (message as EventsMessage) : undefined;
+  return isOurs ? ({ epoch: 0, ...message } as EventsMessage) : undefined;
 }
 
 /** The event with its large fields cut, and their names in `cut`. */

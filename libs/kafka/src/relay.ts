@@ -1,6 +1,7 @@
 import type { Kafka, Message } from 'kafkajs';
 import { hasReached, type EventStore } from '#libs/event-store';
 import type { SharedProjection } from '#libs/history';
+import { Epochs, RESTORES } from './epochs.js';
 import { messagesOf } from './messages.js';
 import { pause } from './persist.js';
 import { Publisher, SEND_BYTES_MAX } from './publisher.js';
@@ -56,13 +57,15 @@ export class Relay {
       this.#ends = await reader.ends([...Array(partitions).keys()]);
     });
     this.#marks.push({ position: this.#sent, ends: new Map(this.#ends) });
+    let epochs = await Epochs.read(store);
     try {
       for (; !signal.aborted; await pause(POLL_MS, signal)) {
         let reading = this.#read;
         for await (const batch of store.readAll({ after: this.#read })) {
           // An append is over only when the next begins, should a store give it in several batches.
           if (batch.position !== reading) [this.#read, reading] = [reading, batch.position];
-          for (const { key, value } of messagesOf(batch)) {
+          if (batch.stream === RESTORES) epochs = await Epochs.read(store);
+          for (const { key, value } of messagesOf(batch, epochs.at(batch.position))) {
             const bytes = Buffer.byteLength(key) + value.length + RECORD_BYTES;
             if (this.#bytes + bytes > SEND_BYTES_MAX) await this.#flush();
             if (signal.aborted) return;

@@ -3,9 +3,10 @@ import { parseJson, type Json } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import { createKafka } from './client.js';
 import { consume, groupConsumer } from './consume.js';
-import { persist, type Report } from './persist.js';
+import { pause, persist, type Report } from './persist.js';
 import { Publisher, SEND_BYTES_MAX } from './publisher.js';
 import { deadLetterTopic, type KafkaSettings } from './settings.js';
+import { Stalls } from './stalls.js';
 
 export interface Subscription {
   /** Of its consumer group, after the prefix. All servers that subscribe under one name share the messages. */
@@ -24,6 +25,8 @@ const HEARTBEAT_MS = 1000;
 const PARTITIONS_AT_ONCE = 16;
 /** A rebalance waits for the messages in hand, and repeats those since the last commit. */
 const COMMIT_EVERY = 100;
+/** A group that has not moved for this many sessions has had time to get over the loss of a server. */
+const STALL_SESSIONS = 4;
 const REASON_MAX = 4000;
 const KEY_BYTES_MAX = 10_000;
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
@@ -53,6 +56,7 @@ export class Subscriptions {
       this.#active.set(name, stop);
       const read = (): Promise<void> => this.#read(subscription, stop.signal);
       const running = persist(`Reading the topic ${subscription.topic}`, stop.signal, this.report, read);
+      void this.#reportStalls(subscription, stop.signal);
       this.#running.add(running);
       void running.then(() => this.#running.delete(running));
     }
@@ -64,12 +68,36 @@ export class Subscriptions {
     await this.#deadLetters.close();
   }
 
+  #groupOf({ name }: Subscription): string {
+    return `${this.settings.prefix}.${name}`;
+  }
+
+  async #reportStalls(subscription: Subscription, signal: AbortSignal): Promise<void> {
+    const [group, { topic }] = [this.#groupOf(subscription), subscription];
+    const stalls = new Stalls(this.#kafka, group, topic);
+    const everyMs = STALL_SESSIONS * this.settings.sessionMs;
+    for (; !signal.aborted; await pause(everyMs, signal)) {
+      // The reading of the topic reports a Kafka that is out of reach.
+      const stalled = await stalls.look().catch(() => []);
+      if (stalled.length === 0 || signal.aborted) continue;
+      const places = stalled.map(
+        ({ partition, offset, end }) => `partition ${partition} is at offset ${offset} of ${end}`,
+      );
+      const problem = `Reading the topic ${topic} has not advanced for ${everyMs / 1000} seconds`;
+      this.report(new Error(`${problem}: in the group ${group}, ${places.join(', ')}.`));
+    }
+  }
+
   #read(subscription: Subscription, signal: AbortSignal): Promise<void> {
-    const { prefix, sessionMs } = this.settings;
-    const consumer = groupConsumer(this.#kafka, sessionMs, {
-      groupId: `${prefix}.${subscription.name}`,
+    const consumer = groupConsumer(this.#kafka, this.settings.sessionMs, {
+      groupId: this.#groupOf(subscription),
       heartbeatInterval: HEARTBEAT_MS,
       maxWaitTimeInMs: HEARTBEAT_MS / 2,
+    });
+    // kafkajs does not commit what it skips, such as a transaction's marker, and the group would seem to be behind.
+    consumer.on(consumer.events.END_BATCH_PROCESS, ({ payload: { topic, partition, batchSize, lastOffset } }) => {
+      if (batchSize > 0) return;
+      consumer.commitOffsets([{ topic, partition, offset: String(BigInt(lastOffset) + 1n) }]).catch(() => {});
     });
     const eachBatch = async (payload: EachBatchPayload): Promise<void> => {
       for (const message of payload.batch.messages) {
@@ -81,6 +109,7 @@ export class Subscriptions {
     };
     return consume(consumer, subscription.topic, signal, () =>
       consumer.run({
+        autoCommitInterval: this.settings.sessionMs,
         eachBatch,
         eachBatchAutoResolve: false,
         autoCommitThreshold: COMMIT_EVERY,

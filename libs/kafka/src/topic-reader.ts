@@ -20,7 +20,7 @@ export class TopicReader {
   ) {}
 
   /** The connections last as long as `work`. */
-  static async during(kafka: Kafka, topic: string, work: (reader: TopicReader) => Promise<void>): Promise<void> {
+  static async during<T>(kafka: Kafka, topic: string, work: (reader: TopicReader) => Promise<T>): Promise<T> {
     let cluster!: Cluster;
     // An assigner is the one thing that kafkajs gives its connections to. This consumer never runs.
     const assigner = (given: { cluster: Cluster }): Assigner => (({ cluster } = given), {} as Assigner);
@@ -28,16 +28,37 @@ export class TopicReader {
     try {
       await cluster.connect();
       await cluster.addTargetTopic(topic);
-      await work(new TopicReader(cluster, topic));
+      return await work(new TopicReader(cluster, topic));
     } finally {
       await hangUp(cluster);
     }
   }
 
   /** The offsets that the next messages will have. */
-  async ends(wanted: number[]): Promise<Offsets> {
+  ends(wanted: number[]): Promise<Offsets> {
+    return this.#bounds(wanted, false);
+  }
+
+  /** The last message of each of these partitions that has any. */
+  async lastMessages(wanted: number[]): Promise<KafkaMessage[]> {
+    const [starts, ends] = [await this.#bounds(wanted, true), await this.ends(wanted)];
+    const filled = [...ends].filter(([partition, end]) => BigInt(end) > BigInt(starts.get(partition)!));
+    const unread: Offsets = new Map(filled.map(([partition, end]) => [partition, String(BigInt(end) - 1n)]));
+    const last: KafkaMessage[] = [];
+    while (unread.size > 0) {
+      const found = await this.read(unread);
+      if (found.size === 0) break;
+      for (const [partition, messages] of found) {
+        last.push(messages.at(-1)!);
+        unread.delete(partition);
+      }
+    }
+    return last;
+  }
+
+  async #bounds(wanted: number[], fromBeginning: boolean): Promise<Offsets> {
     const partitions = wanted.map((partition) => ({ partition }));
-    const [found] = await this.cluster.fetchTopicsOffset([{ topic: this.topic, partitions, fromBeginning: false }]);
+    const [found] = await this.cluster.fetchTopicsOffset([{ topic: this.topic, partitions, fromBeginning }]);
     const ends = new Map(found?.partitions.map(({ partition, offset }) => [partition, offset]));
     if (ends.size < wanted.length) throw new Error(`Some partitions of ${this.topic} have no leader.`);
     return ends;

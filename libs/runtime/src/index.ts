@@ -25,7 +25,7 @@ export { Runtime, type RuntimeOptions } from './runtime.js';
 export type { StartOptions } from './commands/launcher.js';
 export { SharedStream } from './coordination/shared-stream.js';
 export { SNAPSHOT_EVENTS, Snapshots } from './reading/snapshots.js';
-export { digest, eventsOf, firstEventOf, INBOX_PREFIX, RUN_PREFIX } from './streams/streams.js';
+export { appendTo, digest, eventsOf, firstEventOf, INBOX_PREFIX, RUN_PREFIX } from './streams/streams.js';
 export { pruneRuns, type Pruned, type PruneOptions } from './retention/prune.js';
 export type { CompletedFlow, RunIndex } from './retention/run-index.js';
 export { inChunks } from './streams/batched.js';

@@ -11,16 +11,50 @@ const LEADERS_MS = 30_000;
 
 export type KafkaBroker = Awaited<ReturnType<typeof startKafka>>;
 
-/** One broker that is its own controller. `settings` add to its server.properties. `secure` is a port for SASL over TLS. */
-export async function startKafka(settings: Record<string, string | number | boolean> = {}, secure?: number) {
-  const [jars, port, controllerPort] = await Promise.all([fetchJars(), freePort(), freePort()]);
+type Settings = Record<string, string | number | boolean>;
+
+interface Node {
+  id: number;
+  clusterId: string;
+  controllerPort: number;
+  /** A port for SASL over TLS. */
+  secure?: number;
+  /** Further arguments for formatting the node's folder. */
+  format?: string[];
+}
+
+/** One broker that is its own controller. `settings` add to its server.properties. */
+export async function startKafka(settings: Settings = {}, more: Pick<Node, 'secure' | 'format'> = {}) {
+  return startNode(settings, { id: 1, clusterId: newClusterId(), controllerPort: await freePort(), ...more });
+}
+
+/** Three brokers, each with a copy of every partition and a vote for the controller. Their ids count from 1. */
+export async function startKafkaCluster() {
+  const [clusterId, ports] = [newClusterId(), await Promise.all([freePort(), freePort(), freePort()])];
+  const settings = {
+    'controller.quorum.voters': ports.map((port, index) => `${index + 1}@127.0.0.1:${port}`).join(),
+    'default.replication.factor': 3,
+    'offsets.topic.replication.factor': 3,
+    'min.insync.replicas': 2,
+  };
+  await fetchJars();
+  return Promise.all(
+    ports.map((controllerPort, index) => startNode(settings, { id: index + 1, clusterId, controllerPort })),
+  );
+}
+
+const newClusterId = () => `A${randomBytes(15).toString('base64url')}A`;
+
+async function startNode(settings: Settings, { id, clusterId, controllerPort, secure, format: more = [] }: Node) {
+  const [jars, port] = await Promise.all([fetchJars(), freePort()]);
+  const isAlone = !('controller.quorum.voters' in settings);
   const folder = newFolder('kafka');
   const brokers = [`127.0.0.1:${port}`];
   const listeners = `PLAINTEXT://${brokers[0]},CONTROLLER://127.0.0.1:${controllerPort}${secure ? `,SASL_SSL://localhost:${secure}` : ''}`;
   const properties = Object.entries({
     'process.roles': 'broker,controller',
-    'node.id': 1,
-    'controller.quorum.bootstrap.servers': `127.0.0.1:${controllerPort}`,
+    'node.id': id,
+    ...(isAlone && { 'controller.quorum.bootstrap.servers': `127.0.0.1:${controllerPort}` }),
     'controller.listener.names': 'CONTROLLER',
     listeners,
     'advertised.listeners': listeners,
@@ -42,7 +76,7 @@ export async function startKafka(settings: Record<string, string | number | bool
   writeFileSync(join(folder, 'server.properties'), properties.map(([key, value]) => `${key}=${value}\n`).join(''));
 
   const java = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-cp', join(jars, '*')];
-  const format = ['format', '--standalone', '-t', `A${randomBytes(15).toString('base64url')}A`];
+  const format = ['format', ...(isAlone ? ['--standalone'] : []), '-t', clusterId, ...more];
   await run('java', [...java, 'kafka.tools.StorageTool', ...format, '-c', 'server.properties'], { cwd: folder });
 
   const client = new Kafka({ brokers, logLevel: logLevel.NOTHING, retry: { retries: 0 } });

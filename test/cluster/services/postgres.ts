@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { chownSync, existsSync, readdirSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { chownSync, existsSync, readdirSync, realpathSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 import { Client } from 'pg';
 import { cached, isRoot, run } from './cache.js';
 import { freePort, newFolder, Service } from './service.js';
@@ -30,6 +30,8 @@ export async function startPostgres() {
   return Object.assign(service, {
     port,
     url,
+    /** The folder of `pg_dump` and the other programs. */
+    programs: dirname(realpathSync(join(programs, 'initdb'))),
     /** Gives the URL of a new, empty database. */
     async createDatabase() {
       const name = `test_${randomUUID().replaceAll('-', '')}`;

@@ -27,9 +27,11 @@ export async function prune(session: Session): Promise<void> {
   const { olderThan, flow, dryRun = false } = session.options;
   const library = await import('#libs/history');
   const pruned = await withStore(session, (store, folder) =>
-    withHistory(session, store, folder, (history) =>
-      library.prune(history, store, { before: Date.now() - olderThan!, flow, dryRun }),
-    ),
+    withHistory(session, store, folder, async (history) => {
+      const before = Date.now() - olderThan!;
+      if (session.options.store !== undefined && !dryRun) await library.notePrune(store);
+      return library.prune(history, store, { before, flow, dryRun });
+    }),
   );
   const { runs, children, kept } = pruned;
   await session.output.result({ ok: true, dry_run: dryRun, ...pruned }, () => [

@@ -58,7 +58,7 @@ const LOOKS: Record<NodeType, Look> = {
     name: 'Wait',
     icon: Timer,
     tone: 'neutral',
-    summary: ({ duration }) => (typeof duration === 'number' ? `${duration} s` : duration),
+    summary: ({ duration, until }) => (typeof duration === 'number' ? `${duration} s` : (duration ?? until)),
   },
   approval: { name: 'Approval', icon: UserCheck, tone: 'neutral' },
   wait_event: {

@@ -1,7 +1,7 @@
 import type { INestApplicationContext } from '@nestjs/common';
 import { localPresence, openStore, type EventStore } from '#libs/event-store';
 import { historyOn, openSharedProjection, RelayedFeed, type History, type SharedProjection } from '#libs/history';
-import { Member, type MemberOptions, type Report } from '#libs/kafka';
+import { Member, noticeRestore, type MemberOptions, type Report } from '#libs/kafka';
 import { Refusal, type Assignment } from '#libs/runtime';
 import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
@@ -28,6 +28,7 @@ export class Cluster {
     private readonly options: ClusterOptions,
     readonly store: EventStore,
     projection: SharedProjection,
+    private readonly isRestored: boolean,
   ) {
     this.#feed = new RelayedFeed(store, projection);
     this.history = historyOn(projection, store, this.#feed);
@@ -39,8 +40,7 @@ export class Cluster {
     try {
       projection = await openSharedProjection(options.historyUrl);
       await projection.fixPartitions(options.partitions);
-      await projection.fallBackTo(store);
-      return new Cluster(options, store, projection);
+      return new Cluster(options, store, projection, await noticeRestore(options, store, projection));
     } catch (error) {
       await Promise.all([store.close(), projection?.database.destroy()]);
       throw error;
@@ -61,6 +61,8 @@ export class Cluster {
 
   join(app: INestApplicationContext, onError: Report): void {
     const [tenants, metrics, log] = [app.get(Tenants), app.get(Metrics), app.get(Log)];
+    if (this.isRestored)
+      log.warn('The store lacks events that were published, as after a restore. The read models are being rebuilt.');
     const owner = this.presence.enter();
     const onAssigned = (partitions: number[]): void => {
       log.info({ partitions, owner }, 'The consumer group has shared out the partitions.');

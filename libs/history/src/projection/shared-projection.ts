@@ -87,12 +87,12 @@ export class SharedProjection extends Projection {
 
   /**
    * Begins again if the tables or the relay are ahead of the store, as after it was restored from a backup. The store
-   * will use those positions again, and what it puts there would be passed over.
+   * will use those positions again, and what it puts there would be passed over. `isRestored` says that the caller knows of a restore.
    */
-  async fallBackTo(store: EventStore): Promise<void> {
+  async fallBackTo(store: EventStore, isRestored = false): Promise<void> {
     const places = [await this.position(STORE_SOURCE), await this.relayed()];
     const head = await store.head();
-    if (places.every((place) => hasReached(head, place))) return;
+    if (!isRestored && places.every((place) => hasReached(head, place))) return;
     await this.reset();
     if (!hasReached(head, await this.relayed())) await this.noteRelayed(head);
   }
