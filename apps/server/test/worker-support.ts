@@ -19,25 +19,27 @@ export async function workerOf(server: Reach, handlers: Handlers, options: Parti
 }
 
 /** A worker that a test drives by hand. It sends heartbeats for as long as it is connected. */
-export async function scriptedWorker(server: Reach, hello: object, key = server.apiKey) {
+export async function scriptedWorker(server: Reach, hello: object | undefined, key = server.apiKey) {
   const socket = new WebSocket(`${server.url}/v1/workers`, { headers: { authorization: `Bearer ${key}` } });
   sockets.push(socket);
   const inbox: any[] = [];
+  let heartbeat = { type: 'heartbeat' };
   const send = (...messages: (object | string)[]) =>
     socket.send(messages.map((one) => (typeof one === 'string' ? one : JSON.stringify(one))).join('\n'));
   socket.on('message', (frame: Buffer) => {
     for (const message of String(frame)
       .split('\n')
       .map((line) => JSON.parse(line))) {
-      if (message.type === 'heartbeat') send(message);
+      if (message.type === 'heartbeat') send(heartbeat);
       else inbox.push(message);
     }
   });
   await once(socket, 'open');
-  send({ type: 'hello', protocol: 1, concurrency: 100, ...hello });
+  if (hello) send({ type: 'hello', protocol: 1, concurrency: 100, ...hello });
   const next = () => until(() => inbox.shift());
-  const greeting = await next();
-  return { greeting, session: greeting.session as string, inbox, send, next, cut: () => socket.terminate() };
+  const greeting = hello ? await next() : {};
+  const beat = (fields: object) => send((heartbeat = { type: 'heartbeat', ...fields }));
+  return { greeting, session: greeting.session as string, inbox, send, next, beat, cut: () => socket.terminate() };
 }
 
 /** Gives a promise with the function that resolves it. */

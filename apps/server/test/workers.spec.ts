@@ -135,6 +135,29 @@ describe('a worker', () => {
   });
 });
 
+describe('a busy worker', () => {
+  it('is sent no step until it is free', async () => {
+    const worker = await scriptedWorker(server, { handlers: { heavy: {} } });
+    worker.beat({ busy: true });
+    await start(server, one('heavy'));
+    await server.client.me();
+    expect(worker.inbox).toEqual([]);
+    worker.beat({});
+    expect((await worker.next()).type).toBe('start');
+  });
+
+  it("is lost if it has not said what it holds by the time of its steps' timeouts", async () => {
+    const before = await scriptedWorker(quick, { handlers: { stuck: {} } });
+    const id = await start(quick, one('stuck', { timeout_seconds: 1, on_interrupt: 'fail' }));
+    await before.next();
+    before.cut();
+    const began = performance.now();
+    (await scriptedWorker(quick, undefined)).beat({ session: before.session });
+    expect((await ended(quick, id)).error.code).toBe('step_interrupted');
+    expect(performance.now() - began).toBeGreaterThan(1000);
+  });
+});
+
 describe('keys', () => {
   it('let a worker do nothing else, and no lesser role be a worker', async () => {
     const key = await server.keyOf('worker');

@@ -33,4 +33,4 @@ export { marksOf } from './coordination/waiting-room.js';
 export type { HandlerSource } from './effects/calls.js';
 export type { StepProgress } from './effects/attempt-reports.js';
 export { Turns } from './hosting/turns.js';
-export { readWorkerCallId } from './effects/worker-calls.js';
+export { unwantedCalls } from './effects/worker-calls.js';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { StoreError } from '#libs/event-store';
 import type { HandlerDeclaration } from '#libs/flow';
 import { Broker, Roster, Workers, type RosterEvent } from '#libs/handlers';
-import { readWorkerCallId, Refusal, type Runtime, type Streams } from '#libs/runtime';
+import { unwantedCalls, type Runtime, type Streams } from '#libs/runtime';
 import type { Infrastructure } from '../core/infrastructure.js';
 import type { Log } from '../core/log.js';
 import { linkToBroker, type Ticking } from './broker-link.js';
@@ -138,7 +138,7 @@ export class Workforce {
       roster: this.workers.roster,
       heartbeatSeconds,
       record: (event) => this.#record(term, event),
-      isWanted: (id) => this.#isWanted(id),
+      findUnwanted: (ids) => unwantedCalls(this.options.runtime(), ids),
       onSession: (what, { name, steps }) => {
         const about = { organisation, worker: name, steps };
         if (what === 'lost') log.warn(about, 'A worker is lost. Its steps count as interrupted.');
@@ -164,16 +164,5 @@ export class Workforce {
     await this.#stored.append({ ...event, during: term.id });
     this.#leaveEndedTerm();
     if (this.#stored.term?.id !== term.id) throw new StoreError('Another server hands out the steps now.', true);
-  }
-
-  async #isWanted(id: string): Promise<boolean> {
-    const call = readWorkerCallId(id);
-    if (!call) return false;
-    try {
-      return await this.options.runtime().watchRun(call.runId, { read: call.isOpenIn });
-    } catch (error) {
-      if (error instanceof Refusal && ['unknown_run', 'pruned'].includes(error.code)) return false;
-      throw error;
-    }
   }
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { HandlerDeclaration } from '#libs/flow';
 import { MIB, stringifyJson } from '#libs/json';
 import type { Offer, Order } from './orders.js';
+import { PassingMap } from './passing-map.js';
 import { FRAME_BYTES_MAX, type Cancel, type Hello, type StepReport } from './protocol.js';
 import type { Roster, RosterEvent } from './roster.js';
 import { Session, type HeldStep, type Line } from './session.js';
@@ -9,15 +10,15 @@ import { StepQueue } from './step-queue.js';
 import { Step, type Owner } from './step.js';
 
 export const SILENT_PERIODS_MAX = 15;
-/** After this many ticks, a step that no owner has claimed is looked up again. */
+/** A step that no owner has claimed is looked up at its second tick, and again after every so many. */
 const UNOWNED_TICKS = 5;
 
 export interface BrokerOptions {
   roster: Roster;
   /** Stores an event and applies it to the roster. By default the event is only applied. */
   record?: (event: RosterEvent) => Promise<void>;
-  /** Tells whether a run still waits for the step with this id. */
-  isWanted?: (id: string) => Promise<boolean>;
+  /** Picks the ids of the steps for which no run waits any longer. */
+  findUnwanted?: (ids: string[]) => Promise<string[]>;
   /** `tick` is to be called this often, for workers that send heartbeats. */
   heartbeatSeconds?: number;
   onSession?: (what: 'connected' | 'stopped' | 'lost', worker: { name: string; steps: number }) => void;
@@ -30,11 +31,12 @@ export interface BrokerOptions {
  */
 export class Broker {
   readonly heartbeatSeconds: number;
-  readonly #steps = new Map<string, HeldStep>();
+  readonly #steps = new PassingMap<HeldStep>();
   readonly #sessions = new Map<string, Session>();
   readonly #queue = new StepQueue();
   /** These steps may be on a worker that has not said what it holds. */
   readonly #sought = new Set<HeldStep>();
+  #isLookingUp = false;
   #isClosed = false;
 
   constructor(private readonly options: BrokerOptions) {
@@ -92,7 +94,7 @@ export class Broker {
   welcome(session: Session, line: Line, hello: Hello): void {
     if (this.#isClosed || session.isEnding) return line.close();
     const earlier = session.line;
-    Object.assign(session, { line, concurrency: hello.concurrency, isKnown: true, silentTicks: 0 });
+    Object.assign(session, { line, concurrency: hello.concurrency, isKnown: true, isBusy: false, silentTicks: 0 });
     session.isDraining = hello.draining === true;
     earlier?.close();
     line.writer.write({ type: 'welcome', session: session.id, heartbeat_seconds: this.heartbeatSeconds });
@@ -102,9 +104,23 @@ export class Broker {
     this.#serve(session);
   }
 
+  /** Takes a heartbeat from a worker that has not sent its `hello` yet. */
   heard(id: string): void {
     const session = this.#sessions.get(id);
     if (session) session.silentTicks = 0;
+  }
+
+  /** A worker whose handlers cannot begin is given no steps, which would only use up their timeouts there. */
+  noteBusy(session: Session, isBusy: boolean): void {
+    if (session.isBusy === isBusy) return;
+    session.isBusy = isBusy;
+    this.#serve(session);
+  }
+
+  /** Counts the handlers that there would be with these. */
+  countWith(names: string[]): number {
+    const { declarations } = this.options.roster;
+    return declarations.size + names.filter((name) => !declarations.has(name)).length;
   }
 
   report(session: Session, report: StepReport): void {
@@ -123,7 +139,7 @@ export class Broker {
   disconnected(session: Session, line: Line): void {
     if (session.line !== line) return;
     session.line = undefined;
-    for (const { id, owner } of session.steps) owner?.tell({ type: 'away', id });
+    for (const { id, owner } of session.steps.values()) owner?.tell({ type: 'away', id });
   }
 
   /** Ends a session whose worker will not come back. Its steps count as interrupted once that is stored. */
@@ -132,12 +148,15 @@ export class Broker {
   }
 
   tick(): void {
+    const unowned: string[] = [];
     for (const session of this.#sessions.values()) {
-      if (++session.silentTicks > SILENT_PERIODS_MAX) this.lose(session);
+      if (++session.silentTicks > SILENT_PERIODS_MAX || this.#isStuck(session)) this.lose(session);
       else if (session.isDraining) this.#serve(session);
-      for (const step of session.steps)
-        if (!step.owner && step.ticksUnowned++ % UNOWNED_TICKS === 0) this.#closeIfUnwanted(step);
+      for (const step of session.steps.values())
+        if (!step.owner && step.ticksUnowned++ % UNOWNED_TICKS === 1) unowned.push(step.id);
     }
+    if (unowned.length > 0 && !this.#isLookingUp)
+      this.#closeUnwanted(unowned).catch((error) => this.options.onError?.(error));
   }
 
   /** The workers and the owners take their steps to the next broker. */
@@ -145,7 +164,6 @@ export class Broker {
     this.#isClosed = true;
     for (const { line } of this.#sessions.values()) line?.close();
     this.#sessions.clear();
-    this.#steps.clear();
   }
 
   #offer(owner: Owner, offer: Offer): void {
@@ -207,7 +225,7 @@ export class Broker {
     const listed = new Map<string, number | undefined>(Object.entries(running ?? {}));
     for (const id of finished ?? []) listed.set(id, undefined);
     // These were on their way when the connection broke.
-    for (const step of session.steps) if (!listed.has(step.id)) this.#return(step);
+    for (const step of session.steps.values()) if (!listed.has(step.id)) this.#return(step);
     for (const [id, ms] of listed) {
       const step = this.#steps.get(id) ?? new Step<Session>(id);
       const isOwn = step.holder ? step.holder === session : !step.offer || this.#mayHold(session, step);
@@ -230,7 +248,7 @@ export class Broker {
   }
 
   #tellTaken({ id, owner, isFinished, takenAt }: HeldStep): void {
-    if (!isFinished) owner?.tell({ type: 'taken', id, ms: performance.now() - takenAt });
+    owner?.tell({ type: 'taken', id, ms: isFinished ? 0 : performance.now() - takenAt });
   }
 
   #settleSought(): void {
@@ -265,18 +283,33 @@ export class Broker {
     const { id, holder, isFinished } = step;
     this.#forget(step);
     if (!holder) return;
-    holder.line?.writer.write(isFinished ? { type: 'ack', id } : (cancel ?? cancelOf(id)));
+    if (isFinished) holder.line?.writer.writeWithNext({ type: 'ack', id });
+    else holder.line?.writer.write(cancel ?? cancelOf(id));
     this.#serve(holder);
   }
 
   /** A step has no owner if its run was cancelled, or its result was stored, just before a server went. */
-  #closeIfUnwanted(step: HeldStep): void {
-    this.options.isWanted?.(step.id).then(
-      (isWanted) => {
-        if (!isWanted && !step.owner && this.#steps.get(step.id) === step) this.#close(step);
-      },
-      (error) => this.options.onError?.(error),
+  async #closeUnwanted(ids: string[]): Promise<void> {
+    this.#isLookingUp = true;
+    try {
+      for (const id of (await this.options.findUnwanted?.(ids)) ?? []) {
+        const step = this.#steps.get(id);
+        if (step && !step.owner) this.#close(step);
+      }
+    } finally {
+      this.#isLookingUp = false;
+    }
+  }
+
+  /** A worker that sends heartbeats but no `hello` is given until every step that it may hold would have timed out. */
+  #isStuck(session: Session): boolean {
+    session.ticksAway = session.line ? 0 : session.ticksAway + 1;
+    const seconds = (session.ticksAway - SILENT_PERIODS_MAX) * this.heartbeatSeconds;
+    if (seconds <= 0) return false;
+    const steps = [...session.steps.values(), ...this.#sought].filter(
+      (step) => step.offer && session.has(step.offer.start.handler),
     );
+    return steps.length > 0 && steps.every(({ offer }) => offer!.timeoutSeconds < seconds);
   }
 
   #forget(step: HeldStep): void {
@@ -289,7 +322,7 @@ export class Broker {
   #end(session: Session, lostAt?: number): void {
     if (session.isEnding || this.#isClosed) return;
     session.isEnding = true;
-    const steps = lostAt && session.isKnown ? Array.from(session.steps, ({ id }) => id) : undefined;
+    const steps = lostAt && session.isKnown ? session.steps.values().map(({ id }) => id) : undefined;
     this.#record({ type: 'session_ended', id: session.id, lost_at: lostAt, steps }).then(
       () => this.#ended(session, lostAt !== undefined),
       (error) => {
@@ -304,7 +337,7 @@ export class Broker {
     if (this.#isClosed) return;
     this.#sessions.delete(session.id);
     this.options.onSession?.(isLost ? 'lost' : 'stopped', { name: session.name, steps: session.steps.size });
-    for (const [step, alone] of Array.from(session.steps, (step) => [step, session.isOnlySuspect(step)] as const)) {
+    for (const [step, alone] of session.steps.values().map((step) => [step, session.isOnlySuspect(step)] as const)) {
       this.#forget(step);
       step.owner?.tell({ type: 'lost', id: step.id, alone });
     }

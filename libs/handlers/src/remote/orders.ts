@@ -11,6 +11,7 @@ export interface Offer {
   /** A step that is sought may be on a worker since `since`. It is taken over if so, and is never started. */
   sought: boolean;
   since: number;
+  timeoutSeconds: number;
   /** So many workers were lost while they had the step, and so many of them had no other suspect. */
   losses: number;
   lossesAlone: number;

@@ -9,7 +9,9 @@ export const FRAME_BYTES_MAX = 64 * MIB;
 
 /** The other side can begin on a batch of this size while this side makes the next. */
 const BATCH_LINES = 32;
-const BATCH_LENGTH = MIB;
+/** V8 keeps a longer text in a space of its own, which costs a call to the system each time. */
+const BATCH_LENGTH = 100_000;
+const LINGER_MS = 10;
 
 export interface Hello {
   type: 'hello';
@@ -58,7 +60,8 @@ export type StepReport =
   | { type: 'progress'; id: string; data: Json }
   | { type: 'log'; id: string; level: LogLevel; message: Json; data?: Json };
 
-export type WorkerMessage = Hello | StepReport | { type: 'drain' } | { type: 'heartbeat'; session?: string };
+export type WorkerMessage =
+  Hello | StepReport | { type: 'drain' } | { type: 'heartbeat'; session?: string; busy?: boolean };
 
 export type ServerMessage =
   | { type: 'welcome'; session: string; heartbeat_seconds: number }
@@ -79,6 +82,9 @@ export interface Transport {
 export class LineWriter<Message extends object> {
   #lines: string[] = [];
   #length = 0;
+  /** So many of the lines are to be sent in this turn. */
+  #urgent = 0;
+  #isLingering = false;
 
   constructor(private readonly send: (frame: string) => void) {}
 
@@ -87,21 +93,36 @@ export class LineWriter<Message extends object> {
   }
 
   writeLine(line: string): void {
-    if (this.#length + line.length > BATCH_LENGTH) this.flush();
-    this.#length += line.length;
-    const count = this.#lines.push(line);
-    if (count === BATCH_LINES) this.flush();
+    this.#add(line);
+    if (++this.#urgent === BATCH_LINES) this.flush();
     // A tick that is asked for from a promise's callback comes after all the other callbacks that are due.
-    else if (count === 1) queueMicrotask(this.#flushSoon);
+    else if (this.#urgent === 1) queueMicrotask(this.#flushSoon);
+  }
+
+  /** Lets a message wait a moment for a frame that is sent anyway, since a frame costs more than a step's other work. */
+  writeWithNext(message: Message): void {
+    this.#add(JSON.stringify(message));
+    if (this.#isLingering) return;
+    this.#isLingering = true;
+    setTimeout(() => {
+      this.#isLingering = false;
+      this.flush();
+    }, LINGER_MS);
   }
 
   readonly flush = (): void => {
     if (this.#lines.length === 0) return;
     const frame = this.#lines.join('\n');
     this.#lines = [];
-    this.#length = 0;
+    this.#length = this.#urgent = 0;
     this.send(frame);
   };
+
+  #add(line: string): void {
+    if (this.#length + line.length > BATCH_LENGTH) this.flush();
+    this.#length += line.length;
+    this.#lines.push(line);
+  }
 
   readonly #flushSoon = (): void => process.nextTick(this.flush);
 }

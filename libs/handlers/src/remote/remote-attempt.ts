@@ -46,8 +46,20 @@ export class RemoteAttempt extends Attempt implements OfferedStep {
       last_checkpoint: call.checkpoint,
       params: sought ? {} : params,
     };
-    const losses = { losses: interruptions, lossesAlone: interruptionsAlone };
-    workers.offer({ type: 'offer', id, start, revision, sought, since: offeredAt, ...losses }, this);
+    workers.offer(
+      {
+        type: 'offer',
+        id,
+        start,
+        revision,
+        sought,
+        since: offeredAt,
+        timeoutSeconds: call.timeoutSeconds,
+        losses: interruptions,
+        lossesAlone: interruptionsAlone,
+      },
+      this,
+    );
     if (!withdrawn) return;
     this.repeatOrders();
     for (const signal of [withdrawn, call.interrupt!]) signal.addEventListener('abort', () => this.repeatOrders());

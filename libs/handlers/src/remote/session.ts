@@ -1,4 +1,5 @@
 import { INTERRUPTIONS_TO_SUSPECT } from '#libs/engine';
+import { PassingMap } from './passing-map.js';
 import type { LineWriter, ServerMessage } from './protocol.js';
 import type { Step } from './step.js';
 
@@ -18,12 +19,14 @@ export class Session {
   line: Line | undefined;
   concurrency = 0;
   isDraining = false;
+  isBusy = false;
   isEnding = false;
   /** Whether the worker has told this broker which steps it holds. */
   isKnown = false;
   /** Nothing has come from the worker for so many of the broker's ticks. Ticks stop while the server is held up. */
   silentTicks = 0;
-  readonly steps = new Set<HeldStep>();
+  ticksAway = 0;
+  readonly steps = new PassingMap<HeldStep>();
   readonly #names: ReadonlySet<string>;
   readonly #suspects = new Set<HeldStep>();
   #running = 0;
@@ -42,7 +45,7 @@ export class Session {
 
   /** Gives the share of the worker's places that is free for a new step. */
   get room(): number {
-    if (!this.line || this.isDraining || this.isEnding) return 0;
+    if (!this.line || this.isBusy || this.isDraining || this.isEnding) return 0;
     // A step that has been the only suspect at a loss gets no new company, so that another loss is surely its doing.
     if (this.#suspects.size > 0) for (const { offer } of this.#suspects) if (offer!.lossesAlone > 0) return 0;
     return Math.max(1 - this.#running / this.concurrency, 0);
@@ -60,8 +63,8 @@ export class Session {
   }
 
   hold(step: HeldStep): void {
-    if (!this.steps.has(step) && !step.isFinished) this.#running += 1;
-    this.steps.add(step);
+    if (step.holder !== this && !step.isFinished) this.#running += 1;
+    this.steps.set(step.id, step);
     step.holder = this;
     if (step.isSuspect && !step.isFinished) this.#suspects.add(step);
   }
@@ -75,7 +78,7 @@ export class Session {
 
   drop(step: HeldStep): void {
     this.finish(step);
-    this.steps.delete(step);
+    this.steps.delete(step.id);
     step.holder = undefined;
   }
 }

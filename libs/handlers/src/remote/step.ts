@@ -23,7 +23,7 @@ export class Step<Holder> {
   ticksUnowned = 0;
   #result: Result | undefined;
   #charge: Charge | undefined;
-  #checkpoints: Checkpoint[] | undefined;
+  #checkpoints: Map<number, Checkpoint> | undefined;
 
   constructor(readonly id: string) {}
 
@@ -35,17 +35,17 @@ export class Step<Holder> {
   report(report: StepReport): void {
     if (report.type === 'result') this.#result = report;
     else if (report.type === 'charge') this.#charge = report;
-    else if (report.type === 'checkpoint') (this.#checkpoints ??= []).push(report);
+    else if (report.type === 'checkpoint') (this.#checkpoints ??= new Map()).set(report.seq, report);
     this.owner?.tell(report);
   }
 
   noteSaved(seq: number): void {
-    this.#checkpoints = this.#checkpoints?.filter((checkpoint) => checkpoint.seq !== seq);
+    this.#checkpoints?.delete(seq);
   }
 
   /** Brings a new owner up to date. */
   replay(): void {
-    for (const report of [this.#charge, ...(this.#checkpoints ?? []), this.#result])
+    for (const report of [this.#charge, ...(this.#checkpoints?.values() ?? []), this.#result])
       if (report) this.owner?.tell(report);
   }
 }

@@ -16,6 +16,7 @@ import {
 import type { Line, Session } from './session.js';
 
 const HANDLERS_MAX = 2000;
+const DECLARATIONS_MAX = 20_000;
 const NAME_LENGTH_MAX = 200;
 const HELLO_LENGTH_MAX = 8_000_000;
 const LEVELS: unknown[] = ['debug', 'info', 'warn', 'error'];
@@ -93,7 +94,10 @@ export class WorkerConnection implements Line {
     const { message, problem } = readLine<WorkerMessage>(line);
     if (typeof message !== 'object' || message === null) throw new Refused('A message must be an object.');
     const session = this.#session;
-    if (message.type === 'heartbeat') return this.broker.heard(String(message.session));
+    if (message.type === 'heartbeat')
+      return session
+        ? this.broker.noteBusy(session, message.busy === true)
+        : this.broker.heard(String(message.session));
     if (message.type === 'hello') return this.#greet(message, line.length);
     if (!session) throw new Refused('Send "hello" first, and then wait for "welcome".');
     if (message.type === 'drain') return this.broker.drain(session);
@@ -120,6 +124,8 @@ export class WorkerConnection implements Line {
         `The key is not for ${barred.join(', ')}. It may run only ${allowed!.join(', ')}.`,
         'forbidden',
       );
+    if (this.broker.countWith(Object.keys(hello.handlers)) > DECLARATIONS_MAX)
+      throw new Refused("An organisation's workers may declare at most 20,000 handlers.", 'too_many');
     this.broker.sessionFor(hello, declared).then(
       (session) => {
         if (this.#isClosed) return;

@@ -1,4 +1,5 @@
 import type { Offer, Order, StepNews } from './orders.js';
+import { PassingMap } from './passing-map.js';
 import type { Roster } from './roster.js';
 
 /** An attempt that has been offered to the workers. */
@@ -10,7 +11,7 @@ export interface OfferedStep {
 
 /** Stands for one organisation's workers in a process that owns runs. It outlasts any one broker. */
 export class Workers {
-  readonly #steps = new Map<string, { offer: Offer; step: OfferedStep }>();
+  readonly #steps = new PassingMap<{ offer: Offer; step: OfferedStep }>();
   #send: ((order: Order) => void) | undefined;
 
   constructor(
@@ -28,7 +29,7 @@ export class Workers {
   /** Sends orders to this broker from now on. */
   attach(send: (order: Order) => void): void {
     this.#send = send;
-    for (const { offer, step } of [...this.#steps.values()]) {
+    for (const { offer, step } of this.#steps.values()) {
       send(offer);
       step.repeatOrders();
     }

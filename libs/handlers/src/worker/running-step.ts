@@ -24,7 +24,7 @@ export class RunningStep implements AttemptControls {
   #unsaved: Map<number, { line: string; resolve(): void; reject(reason: Error): void }> | undefined;
 
   constructor(
-    private readonly id: string,
+    readonly id: string,
     private readonly send: SendLine,
   ) {}
 

@@ -10,10 +10,13 @@ export type ToSocket =
   | string
   /** The frames that follow are for this connection, and are dropped if it has closed. */
   | { type: 'greeting'; connection: number }
+  | { type: 'pong' }
   | { type: 'welcomed'; session: string; heartbeatSeconds: number };
 
 export type FromSocket =
   | string
   | { type: 'opened'; connection: number }
+  /** The main thread answers with `pong`, unless a handler is holding it. */
+  | { type: 'ping' }
   | { type: 'closed'; reason: string }
   | { type: 'refused'; status: number; message: string };

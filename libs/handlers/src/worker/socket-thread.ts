@@ -18,6 +18,7 @@ let connection = 0;
 /** The main thread's frames are meant for this connection. */
 let greeted = 0;
 let pauseMs = PAUSE_MS_MIN;
+let mainThread: 'free' | 'pinged' | 'busy' = 'free';
 let session: string | undefined;
 let bytesRead = (): number => 0;
 let heard = { bytes: 0, silentPeriods: 0 };
@@ -68,10 +69,17 @@ function messageIn(body: string): string | undefined {
   }
 }
 
+function sendHeartbeat(): void {
+  const fields = { session: greeted === connection ? undefined : session, busy: mainThread === 'busy' || undefined };
+  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ type: 'heartbeat', ...fields }));
+}
+
 /** Bytes count as signs of life, since a large frame may take long to arrive. */
 function beat(): void {
   if (socket.readyState !== WebSocket.OPEN) return;
-  socket.send(JSON.stringify({ type: 'heartbeat', session: greeted === connection ? undefined : session }));
+  if (mainThread === 'free') tell({ type: 'ping' });
+  mainThread = mainThread === 'free' ? 'pinged' : 'busy';
+  sendHeartbeat();
   const bytes = bytesRead();
   heard = { bytes, silentPeriods: bytes === heard.bytes ? heard.silentPeriods + 1 : 0 };
   if (heard.silentPeriods >= SILENT_PERIODS_MAX) socket.terminate();
@@ -80,6 +88,10 @@ function beat(): void {
 port.on('message', (message: ToSocket) => {
   if (typeof message === 'string') {
     if (greeted === connection && socket.readyState === WebSocket.OPEN) socket.send(message);
+  } else if (message.type === 'pong') {
+    const wasBusy = mainThread === 'busy';
+    mainThread = 'free';
+    if (wasBusy) sendHeartbeat();
   } else if (message.type === 'greeting') {
     greeted = message.connection;
   } else {

@@ -6,6 +6,7 @@ import { cancellation, type RegisteredHandler } from '../attempt.js';
 import { checkHandlers, declarationOf, HandlerError } from '../declaration.js';
 import type { Handlers } from '../handler.js';
 import { childOf } from '../python/python-handlers.js';
+import { PassingMap } from '../remote/passing-map.js';
 import {
   CONCURRENCY_MAX,
   FRAME_BYTES_MAX,
@@ -59,7 +60,7 @@ export class EddyWorker {
   /** Resolves once the worker has stopped. Rejects with a `WorkerError`. */
   readonly stopped: Promise<void>;
   readonly #runs = new Map<string, RegisteredHandler>();
-  readonly #steps = new Map<string, RunningStep>();
+  readonly #steps = new PassingMap<RunningStep>();
   readonly #hello: Hello;
   readonly #thread: Thread;
   readonly #writer = new LineWriter<WorkerMessage>((frame) => this.#post(frame));
@@ -129,6 +130,7 @@ export class EddyWorker {
   #hear(news: FromSocket): void {
     if (this.#phase === 'stopped') return;
     if (typeof news === 'string') for (const line of news.split('\n')) this.#take(line);
+    else if (news.type === 'ping') this.#post({ type: 'pong' });
     else if (news.type === 'opened') this.#greet(news.connection);
     else if (news.type === 'closed') this.#noteClosed(news.reason);
     else this.#end(new WorkerError(news.status === 401 ? 'unauthorised' : 'forbidden', news.message));
@@ -139,9 +141,9 @@ export class EddyWorker {
     this.#phase = 'greeting';
     this.#post({ type: 'greeting', connection });
     const [running, finished] = [{} as Record<string, number>, [] as string[]];
-    for (const [id, step] of this.#steps) {
-      if (step.isFinished) finished.push(id);
-      else running[id] = Math.round(performance.now() - step.beganAt);
+    for (const { id, isFinished, beganAt } of this.#steps.values()) {
+      if (isFinished) finished.push(id);
+      else running[id] = Math.round(performance.now() - beganAt);
     }
     this.#writer.write({ ...this.#hello, session: this.#session, running, finished, draining: this.#isDraining });
   }
@@ -217,7 +219,7 @@ export class EddyWorker {
   }
 
   #forgetAll(): void {
-    for (const id of this.#steps.keys()) this.#forget(id, cancellation());
+    for (const { id } of this.#steps.values()) this.#forget(id, cancellation());
     this.#waiting = { lines: [], length: 0 };
   }
 

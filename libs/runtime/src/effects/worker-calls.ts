@@ -1,10 +1,11 @@
 import { holdsAttempt, type CallEffect, type RunState } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
 import type { Workers } from '#libs/handlers';
+import { Refusal } from '../refusal.js';
 
 /** A run's id may be used again after a prune, and this much of the seed tells the two runs apart. */
 const SEED_LENGTH = 8;
-const ID = /^(\S+) (\S+) (\d+) (\d+) (.+)$/s;
+const ID = /^\S+ (\S+) (\d+) (\d+) (.+)$/s;
 
 const namesByBundle = new WeakMap<PlanBundle, string[]>();
 
@@ -31,13 +32,30 @@ export function workerCallId({ start }: RunState, { key, attempt, interruptions 
   return `${start.id} ${start.seed.slice(0, SEED_LENGTH)} ${attempt} ${interruptions} ${key}`;
 }
 
-/** Gives the run that a call's id names, and a test of whether the run still waits for that call. */
-export function readWorkerCallId(id: string): { runId: string; isOpenIn: (state: RunState) => boolean } | undefined {
-  const [, runId, seed, attempt, interruptions, key] = ID.exec(id) ?? [];
-  if (runId === undefined) return undefined;
-  return {
-    runId,
-    isOpenIn: (state) =>
-      state.start.seed.startsWith(seed!) && holdsAttempt(state, key!, Number(attempt), Number(interruptions)),
-  };
+/** Picks the ids of the calls for which no run waits any longer. It reads each run once. */
+export async function unwantedCalls(
+  runs: { watchRun(id: string, options: { read(state: RunState): string[] }): Promise<string[]> },
+  ids: string[],
+): Promise<string[]> {
+  const idsByRun = new Map<string, string[]>();
+  for (const id of ids) {
+    const runId = id.split(' ')[0]!;
+    if (!idsByRun.get(runId)?.push(id)) idsByRun.set(runId, [id]);
+  }
+  const unwanted: string[][] = [];
+  for (const [runId, own] of idsByRun) {
+    const read = (state: RunState): string[] => own.filter((id) => !waitsFor(state, id));
+    const ifGone = (error: unknown): string[] => {
+      if (error instanceof Refusal && ['unknown_run', 'pruned'].includes(error.code)) return own;
+      throw error;
+    };
+    unwanted.push(await runs.watchRun(runId, { read }).catch(ifGone));
+  }
+  return unwanted.flat();
+}
+
+function waitsFor(state: RunState, id: string): boolean {
+  const [, seed, attempt, interruptions, key] = ID.exec(id) ?? [];
+  if (key === undefined || !state.start.seed.startsWith(seed!)) return false;
+  return holdsAttempt(state, key, Number(attempt), Number(interruptions));
 }
