@@ -39,6 +39,19 @@ describe.each(STORES)('on %s, the server that does not own a run', (store) => {
     expect(await feed).toEqual(expect.arrayContaining(['approval_answered', 'run_ended', 'end']));
   });
 
+  it("gives its steps' progress in order, also to a reader that comes late", async () => {
+    const words = ['one', 'two', 'three', 'four', 'five'];
+    await owner.flows.commit('talks', chainFlow([{ id: 'talk', type: 'step', handler: 'talk', params: { words } }]));
+    const { id } = await owner.runs.start('talks');
+    const heard = async () => {
+      const seen = [];
+      for await (const { event, data } of other.runs.live(id)) if (event === 'step_progress') seen.push(data.data);
+      return seen;
+    };
+    expect([await heard(), await heard()]).toEqual([words, words]);
+    expect((await fetch(`${servers[0]!.url}/v1/peers/progress/default/${id}/0`)).status).toBe(401);
+  });
+
   it('answers and cancels through a parent to its child', async () => {
     const sub = { id: 'sub', type: 'subflow', flow: 'ask' };
     await owner.flows.commit('parent', chainFlow([sub], { outputs: { pid: 'steps.sub.output.pid' } }));

@@ -4,7 +4,7 @@ import { chain, serveHere, until, type TestServer } from './support.js';
 const FLOW = chain({ ask: { type: 'approval', prompt: 'private-prompt' } }, { description: 'private-flow' });
 
 /** The routes that need no key: they hold nobody's data, or check a signature of their own. */
-const OPEN = /^GET (\/health|\/\*|\*|\/docs.*)$|^HEAD \/docs|^POST \/hooks\//;
+const OPEN = /^GET (\/health|\/\*|\*|\/docs.*|\/v1\/peers\/.*)$|^HEAD \/docs|^POST \/hooks\//;
 /** Every other route is for any key. */
 const RUN = /^POST \/v1\/(events|flows\/:name\/runs|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$/;
 const ADMIN = /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations)|\/(archive|restore)$|^POST \/v1\/runs$/;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { Leases } from './leases.js';
-import type { Shares } from './membership.js';
+import type { Contact, Shares } from './membership.js';
 import { pause, persist, type Report } from './persist.js';
 import type { KafkaSettings } from './settings.js';
 import { partitioner } from './topics.js';
@@ -12,14 +12,13 @@ export interface MemberOptions {
   historyUrl: string;
   /** The number of partitions in the events topic. */
   partitions: number;
-  /** The name of this server in the runs that it owns. */
-  owner: string;
+  contact: Contact;
   /** It is called with this server's partitions whenever the group has shared them out. */
   onAssigned: (partitions: number[]) => void;
   onError: Report;
 }
 
-export type WorkerData = Pick<MemberOptions, 'settings' | 'storeUrl' | 'historyUrl' | 'owner'> & {
+export type WorkerData = Pick<MemberOptions, 'settings' | 'storeUrl' | 'historyUrl' | 'contact'> & {
   memory: SharedArrayBuffer;
 };
 export type Notice = Shares | { trouble: string };
@@ -36,7 +35,7 @@ export class Member {
   readonly #running: Promise<void>;
   #worker: Worker | undefined;
   /** A gained partition counts only once it has come here with the list of members, some of whom may have its runs. */
-  #told = { partitions: new Set<number>(), members: new Set<string>() };
+  #told = { partitions: new Set<number>(), members: new Map<string, Contact>() };
 
   constructor(private readonly options: MemberOptions) {
     this.#leases = Leases.of(options.partitions);
@@ -65,6 +64,10 @@ export class Member {
     return this.#told.members.has(owner);
   }
 
+  contactOf(owner: string): Contact | undefined {
+    return this.#told.members.get(owner);
+  }
+
   /** Gives up every partition but stays in the group, so that the others wait for each run to be handed over. */
   retire(): void {
     this.#order('retire');
@@ -85,13 +88,14 @@ export class Member {
   }
 
   #work(): Promise<void> {
-    const { settings, storeUrl, historyUrl, owner, onAssigned, onError } = this.options;
-    const workerData: WorkerData = { settings, storeUrl, historyUrl, owner, memory: this.#leases.memory };
+    const { settings, storeUrl, historyUrl, contact, onAssigned, onError } = this.options;
+    const workerData: WorkerData = { settings, storeUrl, historyUrl, contact, memory: this.#leases.memory };
     return new Promise((resolve, reject) => {
       this.#worker = new Worker(join(__dirname, 'worker.js'), { workerData })
         .on('message', (notice: Notice) => {
           if ('trouble' in notice) return onError(new Error(notice.trouble));
-          this.#told = { partitions: new Set(notice.partitions), members: new Set(notice.members) };
+          const members = new Map(notice.members.map((member) => [member.owner, member]));
+          this.#told = { partitions: new Set(notice.partitions), members };
           onAssigned(notice.partitions);
         })
         .once('error', reject)

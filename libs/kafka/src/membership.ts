@@ -9,15 +9,21 @@ const HEARTBEAT_MS = 400;
 const LEASE_SHARE = 0.8;
 const { MemberMetadata, MemberAssignment } = AssignerProtocol;
 
-/** This server's partitions, and the names under which all the servers in the group own runs. */
+/** A server has a name under which it owns runs. The others reach it at `url`, and show it `token`. */
+export interface Contact {
+  owner: string;
+  url: string;
+  token: string;
+}
+
+/** This server's partitions, and all the servers in the group. */
 export interface Shares {
   partitions: number[];
-  members: string[];
+  members: Contact[];
 }
 
 /** What a server says of itself when it joins the group. */
-interface Introduction {
-  owner: string;
+interface Introduction extends Contact {
   given: number[];
   /** Whether its leases are still running. */
   current: boolean;
@@ -34,7 +40,7 @@ export class Membership {
     private readonly kafka: Kafka,
     private readonly settings: KafkaSettings,
     private readonly leases: Leases,
-    private readonly owner: string,
+    private readonly contact: Contact,
     private readonly signal: AbortSignal,
   ) {
     this.#topic = eventsTopic(settings);
@@ -109,14 +115,14 @@ export class Membership {
 
   #introduction(): Introduction {
     const { given, held } = this.leases;
-    return { owner: this.owner, given, current: held.length > 0, isRetiring: this.#isRetiring };
+    return { ...this.contact, given, current: held.length > 0, isRetiring: this.#isRetiring };
   }
 }
 
 /** Gives nothing during a rebalance, when the broker does not say what the members said of themselves. */
-async function membersOf(consumer: Consumer): Promise<string[] | undefined> {
+async function membersOf(consumer: Consumer): Promise<Contact[] | undefined> {
   const { state, members } = await consumer.describeGroup();
-  return state === 'Stable' ? members.map(({ memberMetadata }) => introductionIn(memberMetadata).owner) : undefined;
+  return state === 'Stable' ? members.map(({ memberMetadata }) => introductionIn(memberMetadata)) : undefined;
 }
 
 function introductionIn(metadata: Buffer): Introduction {

@@ -36,11 +36,11 @@ class Duty {
   }
 }
 
-async function main({ settings, storeUrl, historyUrl, owner, memory }: WorkerData): Promise<void> {
+async function main({ settings, storeUrl, historyUrl, contact, memory }: WorkerData): Promise<void> {
   const leaving = new AbortController();
   const kafka = createKafka(settings);
   const leases = new Leases(memory);
-  const membership = new Membership(kafka, settings, leases, owner, leaving.signal);
+  const membership = new Membership(kafka, settings, leases, contact, leaving.signal);
   let retiring: Promise<void> | undefined;
   parentPort!.on('message', (order: Order) => {
     if (order === 'retire') retiring ??= membership.retire().catch(report);

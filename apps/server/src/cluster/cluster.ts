@@ -1,14 +1,17 @@
+import { randomBytes } from 'node:crypto';
 import type { INestApplicationContext } from '@nestjs/common';
 import { localPresence, openStore, type EventStore } from '#libs/event-store';
 import { historyOn, openSharedProjection, RelayedFeed, type History, type SharedProjection } from '#libs/history';
 import { Member, noticeRestore, type MemberOptions, type Report } from '#libs/kafka';
 import { Refusal, type Assignment } from '#libs/runtime';
+import type { Peers } from '../core/infrastructure.js';
 import { Lifecycle } from '../core/lifecycle.js';
 import { Log } from '../core/log.js';
 import { Metrics } from '../core/metrics.js';
 import { Tenants } from '../core/tenants.js';
+import { Workforces } from '../workers/workforces.js';
 
-export interface ClusterOptions extends Omit<MemberOptions, 'owner' | 'onAssigned' | 'onError'> {
+export interface ClusterOptions extends Omit<MemberOptions, 'contact' | 'onAssigned' | 'onError'> {
   lagSecondsMax: number;
 }
 
@@ -53,6 +56,11 @@ export class Cluster {
     isMember: (owner) => this.#member?.isMember(owner) ?? true,
   };
 
+  readonly peers: Peers = {
+    token: randomBytes(32).toString('base64url'),
+    find: (owner) => (owner === this.presence.enter() ? undefined : this.#member?.contactOf(owner)),
+  };
+
   demandRoom(): void {
     const { lagSecondsMax } = this.options;
     if (this.#feed.lagMs > lagSecondsMax * 1000)
@@ -69,7 +77,8 @@ export class Cluster {
       for (const { host } of tenants.runtimes) host.reassign();
       tenants.takeOver().catch(onError);
     };
-    const member = (this.#member = new Member({ ...this.options, owner, onAssigned, onError }));
+    const contact = { owner, url: app.get(Workforces).url!, token: this.peers.token };
+    const member = (this.#member = new Member({ ...this.options, contact, onAssigned, onError }));
     app.get(Lifecycle).stopping.addEventListener('abort', () => {
       this.#retirement = setTimeout(() => member.retire(), RETIRE_AFTER_MS);
     });

@@ -20,6 +20,7 @@ export async function openWithKafka(settings: Settings): Promise<Infrastructure>
     presence: base.presence,
     history: base.history,
     assignment: cluster?.assignment,
+    peers: cluster?.peers,
     demandRoom: () => cluster?.demandRoom(),
     join(app) {
       const report = (err: Error): void => {

@@ -6,6 +6,14 @@ import type { Assignment } from '#libs/runtime';
 import type { Settings } from '../settings.js';
 import { ThreadedFeed } from './threaded-feed.js';
 
+/** The other servers of a cluster. */
+export interface Peers {
+  /** They show this to prove who they are. */
+  token: string;
+  /** Gives the server that owns runs under this name, unless it is this one or has left. */
+  find(owner: string): { url: string; token: string } | undefined;
+}
+
 /** All that differs between one machine and a cluster. */
 export abstract class Infrastructure {
   abstract readonly store: EventStore;
@@ -13,6 +21,7 @@ export abstract class Infrastructure {
   abstract readonly history: History;
   /** In a cluster, this says which runs are this server's. */
   abstract readonly assignment?: Assignment;
+  abstract readonly peers?: Peers;
   /** Throws the `Refusal` `lagging` while no new run should start. */
   abstract readonly demandRoom?: () => void;
   /** Called once the server can take on work. */

@@ -97,12 +97,13 @@ export class ProgressBoard {
     for (const reader of this.#readers.get(name) ?? []) reader.add(progress);
   }
 
-  /** Gathers a run's reports until the signal aborts. With `recent`, it begins with those of the last minute. */
-  read(organisation: string, runId: string, recent: boolean, signal: AbortSignal): ProgressReader {
+  /** Gathers a run's reports until the signal aborts. It begins with the recent ones from a revision on. */
+  read(organisation: string, runId: string, since: number, signal: AbortSignal): ProgressReader {
     const name = `${organisation}/${runId}`;
     const reader = new ProgressReader();
     if (signal.aborted) return reader;
-    if (recent) for (const progress of this.#recent.get(name)?.reports.all ?? []) reader.add(progress);
+    for (const progress of this.#recent.get(name)?.reports.all ?? [])
+      if (progress.revision >= since) reader.add(progress);
     const readers = this.#readers.get(name) ?? new Set();
     this.#readers.set(name, readers.add(reader));
     signal.addEventListener('abort', () => {

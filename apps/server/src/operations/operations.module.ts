@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
+import { PeerProgressController } from '../runs/peer-progress.js';
 import { ConsoleController } from './console.controller.js';
 import { OperationsController } from './operations.controller.js';
 
-@Module({ controllers: [OperationsController, ConsoleController] })
+@Module({ controllers: [OperationsController, PeerProgressController, ConsoleController] })
 export class OperationsModule {}

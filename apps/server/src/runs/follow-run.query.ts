@@ -6,7 +6,9 @@ import type { Runtime, StepProgress } from '#libs/runtime';
 import type { Feed } from '../bus/message.js';
 import { Handles, query } from '../bus/operation.js';
 import { Directory } from '../core/directory.js';
+import { Infrastructure } from '../core/infrastructure.js';
 import { Lifecycle } from '../core/lifecycle.js';
+import { Log } from '../core/log.js';
 import { ProgressBoard, type ProgressReader } from '../core/progress-board.js';
 import { Quotas } from '../core/quotas.js';
 import { Tenants } from '../core/tenants.js';
@@ -14,12 +16,14 @@ import { bigCount, fieldsOf, int, json, message, string } from '../schema/replie
 import { flag, request } from '../schema/requests.js';
 import { wire } from '../schema/wire.js';
 import { mask } from '#libs/handlers';
+import { NO_RECENT, PeerProgress } from './peer-progress.js';
 import * as schemas from './runs.schemas.js';
 import { listedEvent, shownState } from './shown.js';
 
 interface Standing {
   progress: Extract<LiveEvent, { event: 'progress' }>['data'];
   ended: RunView | undefined;
+  owner: string | null;
 }
 
 const PROGRESS_MS = 100;
@@ -76,6 +80,8 @@ export class FollowRunHandler {
     private readonly quotas: Quotas,
     private readonly lifecycle: Lifecycle,
     private readonly board: ProgressBoard,
+    private readonly infrastructure: Infrastructure,
+    private readonly log: Log,
   ) {}
 
   async execute({ caller, input, context }: FollowRun): Promise<Feed<LiveEvent>> {
@@ -95,8 +101,12 @@ export class FollowRunHandler {
       if (signal?.aborted) end();
     }
     // A reader that is carrying on would get the recent reports twice.
-    const reports = this.board.read(caller.organisation, input.id, !input.after, over.signal);
-    return { events: feed(runtime, input, first, reports, over), over: over.signal };
+    const since = input.after ? NO_RECENT : 0;
+    const reports = this.board.read(caller.organisation, input.id, since, over.signal);
+    const { peers } = this.infrastructure;
+    const peer = new PeerProgress(peers, [caller.organisation, input.id], reports, over.signal, this.log);
+    await peer.follow(first.owner, since);
+    return { events: feed(runtime, input, first, reports, peer, over), over: over.signal };
   }
 }
 
@@ -105,6 +115,7 @@ async function* feed(
   { id, after = 0, events = true }: FollowRun['input'],
   standing: Standing,
   reports: ProgressReader,
+  peer: PeerProgress,
   over: AbortController,
 ): Feed<LiveEvent>['events'] {
   const { signal } = over;
@@ -130,6 +141,7 @@ async function* feed(
       standing = await next;
       // The watch has ended for another reason, such as the server's stop.
       if (standing.progress.revision <= revision) return;
+      await peer.follow(standing.owner, revision);
     }
   } finally {
     over.abort();
@@ -146,5 +158,5 @@ function standingOf(state: RunState): Standing {
     text: `iteration ${loop.started}${loop.total === null ? '' : ` of ${loop.total}`}`,
   }));
   const progress = { revision: state.revision, status: statusOf(state), loops };
-  return { progress, ended: state.ending && shownState(state) };
+  return { progress, ended: state.ending && shownState(state), owner: state.owner };
 }
