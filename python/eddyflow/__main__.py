@@ -2,6 +2,7 @@ import argparse
 import asyncio
 import logging
 import os
+import signal
 import sys
 
 from .errors import Fatal
@@ -37,6 +38,9 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    if hasattr(os, "register_at_fork"):
+        # A process that a handler forks, as multiprocessing does, must still end when it is told to.
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     try:
         if options.child:
             from .child import serve_parent

@@ -15,6 +15,10 @@ it('keeps what a handler prints out of the result', async () => {
   expect([code, json.steps.at(-1).output, stderr]).toEqual([0, 'rested', 'printed\nechoed\n']);
 });
 
+it('lets a handler end a process that it has forked', async () => {
+  expect((await run(new Sandbox(), [{ step: 'fork_and_end' }]).ended).json.steps.at(-1).output).toBe(-15);
+});
+
 it('calls a step again after the child has died, unless the step says not to', async () => {
   const [again, once] = [new Sandbox(), new Sandbox()];
   const die = (box: Sandbox, more = {}) =>

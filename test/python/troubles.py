@@ -1,6 +1,7 @@
 """Each call leaves a line in the file `calls`, within the folder that it is given."""
 
 import ctypes
+import multiprocessing
 import os
 import time
 from pathlib import Path
@@ -46,3 +47,20 @@ def nap(seconds: float) -> str:
     os.system("echo echoed")
     time.sleep(seconds)
     return "rested"
+
+
+@handler
+def fork_and_end() -> int | None:
+    context = multiprocessing.get_context("fork")
+    begun = context.Event()
+
+    def rest() -> None:
+        begun.set()
+        time.sleep(5)
+
+    process = context.Process(target=rest)
+    process.start()
+    begun.wait()
+    process.terminate()
+    process.join()
+    return process.exitcode
