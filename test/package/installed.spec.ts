@@ -67,9 +67,10 @@ afterAll(() => rmSync(project, { recursive: true }));
 it('holds the built product and its licences, and no more', () => {
   const files = readdirSync(installed, { recursive: true, encoding: 'utf8' }).filter((file) => /\.\w+$/.test(file));
   const wanted =
-    /^(package\.json|README\.md|node_modules\/.*|.*\.proto|schema\/.*|dist\/console\/.*|dist\/(apps|libs)\/[^/]+\/src\/.*\.(js|d\.ts))$/;
+    /^(package\.json|README\.md|node_modules\/.*|.*\.proto|python\/(pyproject\.toml|eddyflow\/\w+\.(py|typed))|schema\/.*|dist\/console\/.*|dist\/(apps|libs)\/[^/]+\/src\/.*\.(js|d\.ts))$/;
   expect(files.filter((file) => !wanted.test(file))).toEqual([]);
   const text = (file: string) => readFileSync(join(installed, file), 'utf8');
+  expect(text('python/eddyflow/__main__.py')).toContain('python -m eddyflow');
   expect(text('LICENSE')).toContain('MIT');
   expect(text('dist/console/licences.md')).toContain('react');
   expect(text('dist/libs/flow/src/index.js')).toMatch(/includes zod:\s+MIT License/);
