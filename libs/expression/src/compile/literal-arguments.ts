@@ -33,7 +33,7 @@ export function checkLiteralArguments(builtin: string, args: Argument[]): void {
     try {
       check(value.value);
     } catch (error) {
-      throw error instanceof Fault ? new Fault(`${builtin}: ${error.message}`, value) : error;
+      throw error instanceof Fault ? new Fault(`in ${builtin}, ${error.message}`, value) : error;
     }
   }
 }
