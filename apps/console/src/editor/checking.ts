@@ -2,7 +2,7 @@ import { useEffect, useMemo, useState } from 'react';
 import type { Flow, HandlerList } from '#libs/client';
 import { getKey, isJsonObject, type Json, type JsonPath } from '#libs/json';
 import { compileFlow, outlineFlow, parseData, type Diagnostic, type Locate, type Outline } from '#libs/flow';
-import { useQuery } from '../shell/use-query.js';
+import { useApi } from '../shell/queries.js';
 
 /** The catalogue lists the server's handlers and flows, which a flow can name. */
 export interface Catalogue {
@@ -43,9 +43,8 @@ export function useSettled<Value>(value: Value, ms = SETTLE_MS): Value {
 /** Parses a flow at each change, and validates it once typing pauses. `reading` is absent if the text is not YAML. */
 export function useChecked(name: string, text: string, catalogue: Catalogue): { reading?: Reading; verdict: Verdict } {
   const [wanted, setWanted] = useState<string[]>([]);
-  const { data: subflows } = useQuery(
-    (client) => Promise.all(wanted.map((child) => client.flows.get(child))),
-    [wanted],
+  const { data: subflows } = useApi(['subflows', wanted], (client) =>
+    Promise.all(wanted.map((child) => client.flows.get(child))),
   );
   const subflowOf = (child: Json | undefined): Flow | undefined => subflows?.find((flow) => flow.name === child);
   const parsed = useMemo(() => parseData(text), [text]);

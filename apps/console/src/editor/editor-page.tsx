@@ -4,9 +4,9 @@ import type { ReactNode } from 'react';
 import { stringify } from 'yaml';
 import type { EddyClient } from '#libs/client';
 import { allFlows } from '../flows/all-flows.js';
-import { useAddress, useTitle, type PageProps } from '../shell/router.js';
+import { useSearchParams, useTitle, type PageProps } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
-import { useQuery } from '../shell/use-query.js';
+import { useApi } from '../shell/queries.js';
 import { Loaded } from '../ui/states.js';
 import { loadDraft, type Draft } from './drafts.js';
 import { Editor, type EditorProps } from './editor.js';
@@ -15,11 +15,10 @@ import { sourceOf } from './use-working-copy.js';
 export default function EditorPage({ params }: PageProps): ReactNode {
   const name = params.name!;
   const { identity, can } = useSession();
-  const mayBeNew = useAddress().searchParams.has('new');
+  const mayBeNew = useSearchParams().has('new');
   useTitle(name);
-  const query = useQuery(
-    (client) => open(client, name, can('admin') ? loadDraft(identity.organisation, name) : undefined, mayBeNew),
-    [name],
+  const query = useApi(['editor', name], (client) =>
+    open(client, name, can('admin') ? loadDraft(identity.organisation, name) : undefined, mayBeNew),
   );
   return (
     <ReactFlowProvider>

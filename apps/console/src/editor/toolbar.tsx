@@ -2,7 +2,7 @@ import { Activity, Code, GitCommitHorizontal, History, Keyboard, Play, Redo2, Se
 import { useState, type ReactNode } from 'react';
 import { href, Link } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
-import { useQuery } from '../shell/use-query.js';
+import { useApi } from '../shell/queries.js';
 import { Button, IconButton } from '../ui/button.js';
 import { Badge, Notice } from '../ui/states.js';
 import type { Problem } from './checking.js';
@@ -32,8 +32,12 @@ export function Toolbar({ copy, side, onSide, onProblem }: ToolbarProps): ReactN
   const { name, history, base, isChanged } = copy;
   const [dialog, setDialog] = useState<'commit' | 'commit and run' | 'run' | 'versions' | 'keys'>();
   const close = (): void => setDialog(undefined);
-  const { data: latest } = useQuery(async (client) => base && client.flows.get(name), [base], { everyMs: WATCH_MS });
-  const newer = latest && latest.version > base!.version ? latest : undefined;
+  const { data: latest } = useApi(
+    ['newest', name, base?.version],
+    async (client) => (base ? client.flows.get(name) : null),
+    { everyMs: WATCH_MS },
+  );
+  const newer = latest && base && latest.version > base.version ? latest : undefined;
 
   const commit = can('admin') && isChanged && (() => setDialog('commit'));
   const run = can('run') && (() => setDialog(isChanged ? 'commit and run' : 'run'));

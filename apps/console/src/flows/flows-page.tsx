@@ -4,7 +4,7 @@ import type { FlowSummary } from '#libs/client';
 import { draftNames } from '../editor/drafts.js';
 import { href, Link, navigate } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
-import { useAction, useQuery } from '../shell/use-query.js';
+import { useAction, useApi } from '../shell/queries.js';
 import { Button, IconButton, Segments } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
 import { Field } from '../ui/field.js';
@@ -24,7 +24,7 @@ export default function FlowsPage(): ReactNode {
   const [search, setSearch] = useState('');
   const [naming, setNaming] = useState(false);
   const archived = filter === 'archived';
-  const query = useQuery((client) => allFlows(client, archived), [archived]);
+  const query = useApi(['flows', archived], (client) => allFlows(client, archived));
   const matches = (text: string): boolean => text.toLowerCase().includes(search.trim().toLowerCase());
   const drafts = archived ? [] : draftNames(identity.organisation);
 
@@ -61,7 +61,12 @@ export default function FlowsPage(): ReactNode {
             </tr>
           ))}
           {flows.map((flow) => (
-            <FlowRow key={flow.name} flow={flow} hasDraft={drafts.includes(flow.name)} onChange={query.reload} />
+            <FlowRow
+              key={flow.name}
+              flow={flow}
+              hasDraft={drafts.includes(flow.name)}
+              onChange={() => void query.refetch()}
+            />
           ))}
         </tbody>
       </table>

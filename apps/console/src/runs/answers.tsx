@@ -4,7 +4,7 @@ import type { Answer, Approval, EddyClient } from '#libs/client';
 import type { WaitingEntry } from '#libs/engine';
 import type { Json, JsonObject } from '#libs/json';
 import { useSession } from '../shell/session.js';
-import { useAction, useQuery } from '../shell/use-query.js';
+import { useAction, useApi } from '../shell/queries.js';
 import { defaultsOf, SchemaForm } from '../ui/schema-form.js';
 import { Loaded } from '../ui/states.js';
 import { toast } from '../ui/toasts.js';
@@ -62,7 +62,7 @@ export function WaitingForm({ runId, entry }: { runId: string; entry: WaitingEnt
 }
 
 function OwnApproval({ runId, entry }: { runId: string; entry: WaitingEntry & { prompt: string } }): ReactNode {
-  const query = useQuery((client) => schemaOf(client, runId, entry), [runId, entry.key]);
+  const query = useApi(['payload schema', runId, entry.key], (client) => schemaOf(client, runId, entry));
   return (
     <Loaded query={query}>
       {(payload_schema) => <ApprovalForm approval={{ ...entry, run_id: runId, payload_schema }} />}

@@ -12,8 +12,8 @@ const REFRESH_MS = 3000;
 
 export default function ApprovalsPage(): ReactNode {
   const [query, pager] = usePages(
+    ['approvals'],
     (client, cursor) => client.approvals({ cursor, limit: PAGE_APPROVALS }),
-    [],
     REFRESH_MS,
   );
   return (
@@ -34,7 +34,7 @@ export default function ApprovalsPage(): ReactNode {
                     <code>{approval.key}</code> asked <Time at={approval.since} />
                   </p>
                 </div>
-                <ApprovalForm approval={approval} onAnswer={query.reload} />
+                <ApprovalForm approval={approval} onAnswer={() => void query.refetch()} />
               </article>
             ))
           )

@@ -3,8 +3,8 @@ import { useMemo, useState, type ReactNode } from 'react';
 import type { EddyClient, ListedStep } from '#libs/client';
 import type { RunView } from '#libs/engine';
 import type { JsonObject } from '#libs/json';
-import { href, Link, useAddress, type PageProps } from '../shell/router.js';
-import { useQuery } from '../shell/use-query.js';
+import { href, Link, useSearchParams, type PageProps } from '../shell/router.js';
+import { useApi } from '../shell/queries.js';
 import { Button } from '../ui/button.js';
 import { Page } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';
@@ -26,7 +26,7 @@ interface Side {
 
 export default function ComparePage({ params }: PageProps): ReactNode {
   const id = params.id!;
-  const other = useAddress().searchParams.get('with');
+  const other = useSearchParams().get('with');
   const back = other && <Link to={href`/runs/${id}/compare`}>Pick another run</Link>;
   return (
     <Page title={other ? 'Two runs compared' : 'Compare with which run?'} actions={back}>
@@ -36,11 +36,11 @@ export default function ComparePage({ params }: PageProps): ReactNode {
 }
 
 function Picker({ id }: { id: string }): ReactNode {
-  const [query, pager] = usePages(async (client, cursor) => {
+  const [query, pager] = usePages(['others', id], async (client, cursor) => {
     const { flow, parent } = await client.runs.get(id);
     const page = await client.runs.list({ flow, children: parent !== null, cursor, limit: PAGE_RUNS });
     return { ...page, items: page.items.filter((run) => run.id !== id) };
-  }, []);
+  });
   return (
     <>
       <Loaded query={query}>
@@ -61,9 +61,8 @@ function Picker({ id }: { id: string }): ReactNode {
 
 function Comparison({ ids }: { ids: [string, string] }): ReactNode {
   const [pages, setPages] = useState(1);
-  const query = useQuery(
-    (client) => Promise.all([sideOf(client, ids[0], pages), sideOf(client, ids[1], pages)]),
-    [pages],
+  const query = useApi(['comparison', ids, pages], (client) =>
+    Promise.all([sideOf(client, ids[0], pages), sideOf(client, ids[1], pages)]),
   );
   return (
     <Loaded query={query}>
@@ -76,7 +75,7 @@ function Comparison({ ids }: { ids: [string, string] }): ReactNode {
               <span className="muted">
                 Only the first {numeral(pages * PAGE_STEPS)} executions of each are compared.
               </span>
-              <Button busy={query.loading} onClick={() => setPages(pages * 2)}>
+              <Button busy={query.isFetching} onClick={() => setPages(pages * 2)}>
                 Compare more
               </Button>
             </div>

@@ -22,8 +22,8 @@ export function Iterations({ activation }: { activation: string }): ReactNode {
   const [filter, setFilter] = useState('all');
   const status = filter === 'failed' ? filter : undefined;
   const [query, pager] = usePages(
+    ['iterations', run.id, activation, status],
     (client, cursor) => client.runs.iterations(run.id, activation, { status, cursor, limit: PAGE_ITERATIONS }),
-    [status],
     run.ended_at ? undefined : REFRESH_MS,
   );
   const current = moment.focus.find(({ key }) => key === activation)?.index;

@@ -1,40 +1,44 @@
+import type { QueryKey } from '@tanstack/react-query';
 import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import type { EddyClient } from '#libs/client';
 import type { Page } from '#libs/history';
-import { useQuery, type Query } from '../shell/use-query.js';
+import { useApi, type Query } from '../shell/queries.js';
 import { IconButton } from '../ui/button.js';
 
-/** Loads one page at a time and gives the paging buttons. A change of `filter` goes back to the first page. */
+/** The id is the same for each refresh of one page of one list. */
+export type TurnedPage<Item> = Page<Item> & { id: string };
+
+/** Loads one page at a time and gives the paging buttons. A change of `key` goes back to the first page. */
 export function usePages<Item>(
+  key: QueryKey,
   load: (client: EddyClient, cursor: string | undefined) => Promise<Page<Item>>,
-  filter: unknown[],
   everyMs?: number,
-): [query: Query<Page<Item>>, pager: ReactNode] {
-  const asked = JSON.stringify(filter);
-  const [turned, setTurned] = useState({ asked, cursors: [] as string[] });
-  const cursors = turned.asked === asked ? turned.cursors : [];
-  const [answered, setAnswered] = useState<string>();
-  const page = JSON.stringify([asked, cursors]);
+): [query: Query<TurnedPage<Item>>, pager: ReactNode] {
+  const list = JSON.stringify(key);
+  const [turned, setTurned] = useState({ list, cursors: [] as string[] });
+  const cursors = turned.list === list ? turned.cursors : [];
+  const cursor = cursors.at(-1);
   // The page loads once more when polling stops, so that the last change is not missed.
-  const query = useQuery((client) => load(client, cursors.at(-1)).finally(() => setAnswered(page)), [page, everyMs], {
-    everyMs,
-  });
-  const next = answered === page && query.data?.next_cursor;
+  const query = useApi(
+    [...key, cursor, everyMs],
+    async (client) => ({ ...(await load(client, cursor)), id: `${list}${cursor}` }),
+    { everyMs },
+  );
+  const page = query.isPlaceholderData ? undefined : query.data;
+  const next = page?.next_cursor;
+  const goBack = (): void => setTurned({ list, cursors: cursors.slice(0, -1) });
+  if (page?.items.length === 0 && !next && cursors.length > 0) goBack();
+
   const pager = (cursors.length > 0 || query.data?.next_cursor) && (
     <div className="row pager">
-      <IconButton
-        icon={ChevronLeft}
-        label="Previous page"
-        disabled={cursors.length === 0}
-        onClick={() => setTurned({ asked, cursors: cursors.slice(0, -1) })}
-      />
+      <IconButton icon={ChevronLeft} label="Previous page" disabled={cursors.length === 0} onClick={goBack} />
       <span className="muted">Page {cursors.length + 1}</span>
       <IconButton
         icon={ChevronRight}
         label="Next page"
         disabled={!next}
-        onClick={() => next && setTurned({ asked, cursors: [...cursors, next] })}
+        onClick={() => next && setTurned({ list, cursors: [...cursors, next] })}
       />
     </div>
   );

@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { href, navigate } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
-import { useAction, useQuery } from '../shell/use-query.js';
+import { useAction, useApi } from '../shell/queries.js';
 import { Button } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
 import { Check } from './parts.js';
@@ -11,7 +11,10 @@ import { useInspection } from './use-run.js';
 export function RetryDialog({ from, onClose }: { from?: string; onClose: () => void }): ReactNode {
   const { client } = useSession();
   const { run, source } = useInspection();
-  const newest = useQuery(async () => run.version && (await client.flows.get(run.flow)).version, []).data;
+  const newest = useApi(
+    ['newest version', run.id],
+    async () => run.version && (await client.flows.get(run.flow)).version,
+  ).data;
   const [afresh, setAfresh] = useState(false);
   const [onNewest, setOnNewest] = useState(false);
   const [breakpoints, setBreakpoints] = useState<string[]>([]);

@@ -3,9 +3,9 @@ import type { RunSource, Search } from '#libs/client';
 import { addedNodesOf } from '#libs/flow';
 import type { Moment } from '#libs/history';
 import { outlineOfRun } from '../canvas/flow-canvas.js';
-import { setQuery, useAddress, useTitle, type PageProps } from '../shell/router.js';
+import { setQuery, useSearchParams, useTitle, type PageProps } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
-import { useAction, useQuery } from '../shell/use-query.js';
+import { useAction, useApi } from '../shell/queries.js';
 import { Button } from '../ui/button.js';
 import { ErrorState, Loading, Notice } from '../ui/states.js';
 import { toast } from '../ui/toasts.js';
@@ -25,18 +25,18 @@ import {
 export default function RunPage({ params }: PageProps): ReactNode {
   const id = params.id!;
   const [at, goTo] = useRevisionInAddress();
-  const source = useQuery((client) => client.runs.source(id), [id]);
-  const latest = useLatestMoment(id);
-  const past = useCoalescedQuery(at, async (client, revision) => revision && client.runs.moment(id, revision));
+  const source = useApi(['source', id], (client) => client.runs.source(id));
+  const [latest, feed] = useLatestMoment(id);
+  const past = useCoalescedQuery(at, async (client, revision) => (revision ? client.runs.moment(id, revision) : null));
   useTitle(latest.data ? `${latest.data.run.flow} · ${latest.data.run.status}` : 'Run');
 
   // An address that names a moment opens at it, without first showing the latest.
   const [awaitsPast, setAwaitsPast] = useState(at !== undefined);
-  if (awaitsPast && !past.loading) setAwaitsPast(false);
+  if (awaitsPast && !past.isFetching) setAwaitsPast(false);
 
-  const failed = [source, latest, past].filter(({ error }) => error);
+  const failed = [source, latest, feed, past].filter(({ isLoadingError }) => isLoadingError);
   const error = failed[0]?.error;
-  const retry = (): void => failed.forEach(({ reload }) => reload());
+  const retry = (): void => failed.forEach(({ refetch }) => void refetch());
   if (!source.data || !latest.data || awaitsPast)
     return error ? <ErrorState error={error} retry={retry} /> : <Loading />;
   const moment = (at && past.data) || latest.data;
@@ -63,7 +63,7 @@ function Inspector({ source, latest: { run }, moment, at: asked, goTo, children 
   const { client } = useSession();
   const outline = useMemo(() => outlineOfRun(source), [source]);
   const added = useMemo(() => addedNodesOf(source.plan.nodes), [source]);
-  const named = useAddress().searchParams.get('node');
+  const named = useSearchParams().get('node');
   const node = outline.nodes.find(({ id }) => id === named);
   const at = Math.min(asked ?? Infinity, run.revision);
   const [find, finding] = useAction(async (search: Search, what: string) => {

@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { href, Link } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
-import { useAction } from '../shell/use-query.js';
+import { useAction } from '../shell/queries.js';
 import { Button } from '../ui/button.js';
 import { JsonView } from '../ui/json-view.js';
 import { Loaded, Notice } from '../ui/states.js';
@@ -113,8 +113,8 @@ function RunNotices(): ReactNode {
 function Children(): ReactNode {
   const { run } = useInspection();
   const [query, pager] = usePages(
+    ['children', run.id],
     (client, cursor) => client.runs.list({ parent: run.id, cursor, limit: SHOWN_AT_ONCE }),
-    [],
     run.ended_at ? undefined : REFRESH_MS,
   );
   return (

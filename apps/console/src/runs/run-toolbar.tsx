@@ -2,7 +2,7 @@ import { Ban, GitCompareArrows, Pause, Play, RotateCcw, StepForward } from 'luci
 import { useState, type ReactNode } from 'react';
 import { href, Link } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
-import { useAction } from '../shell/use-query.js';
+import { useAction } from '../shell/queries.js';
 import { Button } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
 import { Action, Status, useRoleProblem } from './parts.js';

@@ -3,8 +3,8 @@ import type { ReactNode } from 'react';
 import type { RunStatus } from '#libs/engine';
 import type { RunSummary } from '#libs/history';
 import { allFlows } from '../flows/all-flows.js';
-import { href, Link, setQuery, useAddress } from '../shell/router.js';
-import { useQuery } from '../shell/use-query.js';
+import { href, Link, setQuery, useSearchParams } from '../shell/router.js';
+import { useApi } from '../shell/queries.js';
 import { Page } from '../ui/page.js';
 import { Badge, Empty, Loaded } from '../ui/states.js';
 import { Time } from '../ui/time.js';
@@ -17,10 +17,12 @@ const PAGE_RUNS = 50;
 const REFRESH_MS = 2000;
 
 export default function RunsPage(): ReactNode {
-  const { searchParams, search } = useAddress();
+  const searchParams = useSearchParams();
+  const search = searchParams.toString();
   const { flow, status, since, until, children } = Object.fromEntries(searchParams) as Partial<Record<string, string>>;
-  const flows = useQuery((client) => allFlows(client), []);
+  const flows = useApi(['flows', false], (client) => allFlows(client));
   const [query, pager] = usePages(
+    ['runs', search],
     (client, cursor) =>
       client.runs.list({
         flow,
@@ -31,7 +33,6 @@ export default function RunsPage(): ReactNode {
         cursor,
         limit: PAGE_RUNS,
       }),
-    [search],
     REFRESH_MS,
   );
   const bind = (name: string): object => ({

@@ -1,11 +1,10 @@
-import { createContext, use, useEffect, useState, useSyncExternalStore } from 'react';
+import { createContext, use, useEffect, useId, useState, useSyncExternalStore } from 'react';
 import type { EddyClient, RunSource, Search } from '#libs/client';
 import type { RunView } from '#libs/engine';
 import type { AddedNodes, Outline } from '#libs/flow';
 import type { Moment } from '#libs/history';
-import { setQuery, useAddress } from '../shell/router.js';
-import { useSession } from '../shell/session.js';
-import { useQuery, type Query } from '../shell/use-query.js';
+import { setQuery, useSearchParams } from '../shell/router.js';
+import { useApi, type Query } from '../shell/queries.js';
 
 /** All parts of a run's page share this state. */
 export interface Inspection {
@@ -42,7 +41,7 @@ export function findNext({ find, at, run }: Inspection, search: Search, what: st
 const ADDRESS_DELAY_MS = 200;
 
 export function useRevisionInAddress(): [at: number | undefined, goTo: Inspection['goTo']] {
-  const written = Number(useAddress().searchParams.get('at'));
+  const written = Number(useSearchParams().get('at'));
   const [pending, setPending] = useState<{ at: number | undefined }>();
   useEffect(() => {
     if (!pending) return;
@@ -65,28 +64,34 @@ export function useCoalescedQuery<Wanted, Data>(
 ): Query<Data> {
   const text = JSON.stringify(wanted);
   const [asked, setAsked] = useState({ text, wanted });
-  const query = useQuery((client) => load(client, asked.wanted), [asked]);
-  if (!query.loading && asked.text !== text) setAsked({ text, wanted });
+  const query = useApi([useId(), asked.text], (client) => load(client, asked.wanted));
+  if (!query.isFetching && asked.text !== text) setAsked({ text, wanted });
   return query;
 }
 
-/** Gives the run's latest moment, which follows the live feed until the run has ended. */
-export function useLatestMoment(id: string): Query<Moment> {
-  const { client } = useSession();
+/** Gives the run's latest moment, which follows the live feed until the run has ended, and that feed. */
+export function useLatestMoment(id: string): [latest: Query<Moment>, feed: Query<null>] {
   const [revision, setRevision] = useState<number>();
-  const latest = useCoalescedQuery(revision, (_, at) => client.runs.moment(id, at));
+  const latest = useApi(['latest', id], (client) => client.runs.moment(id, revision));
+  const { data, isFetching, isError, refetch } = latest;
+  const isBehind = data !== undefined && data.run.revision < (revision ?? 0);
+  useEffect(() => {
+    if (isBehind && !isFetching && !isError) void refetch({ cancelRefetch: false });
+  }, [isBehind, isFetching, isError, data]);
+
   // A browser has only six connections to a server, so a hidden tab closes its live feed.
   const isVisible = useSyncExternalStore(onVisibility, () => !document.hidden);
-  const follows = isVisible && latest.data?.run.ended_at === null;
-  const feed = useQuery(
-    async (_, signal) => {
-      if (!follows) return;
+  const follows = isVisible && data?.run.ended_at === null;
+  const feed = useApi(
+    ['feed', id, follows],
+    async (client, signal) => {
+      if (!follows) return null;
       for await (const { data } of client.runs.live(id, { events: false, signal })) setRevision(data.revision);
+      return null;
     },
-    [follows],
+    { isFeed: true },
   );
-  if (!feed.error || feed.loading) return latest;
-  return { ...latest, error: feed.error, reload: () => (feed.reload(), latest.reload()) };
+  return [latest, feed];
 }
 
 function onVisibility(listener: () => void): () => void {

@@ -1,13 +1,18 @@
+import { QueryClientProvider } from '@tanstack/react-query';
 import { Activity, Compass, Inbox, LogOut, Workflow } from 'lucide-react';
 import { Component, Suspense, type ReactNode } from 'react';
+import { Route, Switch } from 'wouter';
+import { usePathname } from 'wouter/use-browser-location';
 import { ROUTES } from '../routes.js';
 import { IconButton } from '../ui/button.js';
 import { Empty, ErrorState, Loading } from '../ui/states.js';
 import { Toasts } from '../ui/toasts.js';
-import { Link, matchRoute, useAddress } from './router.js';
+import { queryClient } from './queries.js';
+import { Link } from './router.js';
 import { session, signOut, type Session } from './session.js';
 import { SignIn } from './sign-in.js';
 import { useSignal } from './signal.js';
+import { StaleNotice } from './stale-notice.js';
 import { ThemeSwitch } from './theme.js';
 
 const SECTIONS = [
@@ -19,16 +24,15 @@ const SECTIONS = [
 export function App(): ReactNode {
   const current = useSignal(session);
   return (
-    <>
+    <QueryClientProvider client={queryClient}>
       {current ? <Shell {...current} /> : <SignIn />}
       <Toasts />
-    </>
+    </QueryClientProvider>
   );
 }
 
 function Shell({ identity }: Session): ReactNode {
-  const { pathname } = useAddress();
-  const route = matchRoute(ROUTES, pathname);
+  const pathname = usePathname();
   const section = pathname.split('/')[1] || 'flows';
   return (
     <div className="shell">
@@ -48,18 +52,28 @@ function Shell({ identity }: Session): ReactNode {
       <main>
         <Boundary key={pathname}>
           <Suspense fallback={<Loading />}>
-            {route ? (
-              <route.page params={route.params} />
-            ) : (
-              <Empty icon={Compass} title="There is no such page">
-                <Link to="/flows">Go to the flows</Link>
-              </Empty>
-            )}
+            <Switch location={pathname}>
+              {ROUTES.map(({ path, page: Page }) => (
+                <Route key={path} path={path}>
+                  {(params) => <Page params={decoded(params)} />}
+                </Route>
+              ))}
+              <Route>
+                <Empty icon={Compass} title="There is no such page">
+                  <Link to="/flows">Go to the flows</Link>
+                </Empty>
+              </Route>
+            </Switch>
           </Suspense>
         </Boundary>
       </main>
+      <StaleNotice />
     </div>
   );
+}
+
+function decoded(params: object): Record<string, string> {
+  return Object.fromEntries(Object.entries(params).map(([name, value]) => [name, decodeURIComponent(String(value))]));
 }
 
 class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {

@@ -5,7 +5,7 @@ import { Loading, Notice } from '../ui/states.js';
 import { useTitle } from './router.js';
 import { resumeSession, signIn, signOut } from './session.js';
 import { ThemeSwitch } from './theme.js';
-import { isKeyRefused } from './use-query.js';
+import { isKeyRefused } from './queries.js';
 
 export function SignIn(): ReactNode {
   const [resuming, setResuming] = useState(true);

@@ -2,7 +2,7 @@ import { Download } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { filenameOf, type Downloadable, type EddyClient, type Fields } from '#libs/client';
 import { useSession } from '../shell/session.js';
-import { useAction } from '../shell/use-query.js';
+import { useAction } from '../shell/queries.js';
 import { binaryName } from './binary-name.js';
 import { Button } from './button.js';
 

@@ -1,7 +1,7 @@
 import { ChevronDown, ChevronRight, Copy } from 'lucide-react';
 import { useMemo, useState, type ReactNode } from 'react';
 import { isDownloadable } from '#libs/client';
-import { useAction } from '../shell/use-query.js';
+import { useAction } from '../shell/queries.js';
 import { BinaryValue, placeWithin, type Place } from './binary-value.js';
 import { IconButton } from './button.js';
 import { toast } from './toasts.js';

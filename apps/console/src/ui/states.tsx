@@ -1,6 +1,6 @@
 import { CircleAlert, LoaderCircle, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Query } from '../shell/use-query.js';
+import type { Query } from '../shell/queries.js';
 import { Button } from './button.js';
 import type { Tone } from './tone.js';
 
@@ -39,7 +39,7 @@ export function ErrorState({ error, retry }: { error: Error; retry: () => void }
   );
 }
 
-/** Shows a query's data, or its loading or error state. */
+/** Shows a query's data, or its loading or error state. A refresh that fails leaves the data, and any form in it. */
 export function Loaded<Data>({
   query,
   children,
@@ -47,8 +47,8 @@ export function Loaded<Data>({
   query: Query<Data>;
   children: (data: Data) => ReactNode;
 }): ReactNode {
-  if (query.error) return <ErrorState error={query.error} retry={query.reload} />;
-  return query.data === undefined ? <Loading /> : children(query.data);
+  if (query.data !== undefined) return children(query.data);
+  return query.error ? <ErrorState error={query.error} retry={() => void query.refetch()} /> : <Loading />;
 }
 
 export function Notice({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {

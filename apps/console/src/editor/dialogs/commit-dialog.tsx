@@ -1,7 +1,7 @@
 import { useMemo, useState, type ReactNode } from 'react';
 import { ApiError, type Flow } from '#libs/client';
 import { useSession } from '../../shell/session.js';
-import { useAction } from '../../shell/use-query.js';
+import { useAction } from '../../shell/queries.js';
 import { Button } from '../../ui/button.js';
 import { Dialog } from '../../ui/dialog.js';
 import { Notice } from '../../ui/states.js';

@@ -4,7 +4,7 @@ import { ApiError, type Flow } from '#libs/client';
 import { outlineFlow, parseData } from '#libs/flow';
 import { href, navigate } from '../../shell/router.js';
 import { useSession } from '../../shell/session.js';
-import { useAction } from '../../shell/use-query.js';
+import { useAction } from '../../shell/queries.js';
 import { Button } from '../../ui/button.js';
 import { Dialog } from '../../ui/dialog.js';
 import { Field } from '../../ui/field.js';

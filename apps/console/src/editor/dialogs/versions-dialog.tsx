@@ -3,7 +3,7 @@ import type { FlowVersion } from '#libs/client';
 import { allPages } from '../../flows/all-flows.js';
 import { navigate } from '../../shell/router.js';
 import { useSession } from '../../shell/session.js';
-import { useQuery } from '../../shell/use-query.js';
+import { useApi } from '../../shell/queries.js';
 import { Button } from '../../ui/button.js';
 import { Dialog } from '../../ui/dialog.js';
 import { Loaded } from '../../ui/states.js';
@@ -20,18 +20,15 @@ export function VersionsDialog({ copy, onClose }: { copy: WorkingCopy; onClose: 
   const { name, text, base, isChanged, history } = copy;
   const current = base?.version ?? 0;
   const [[from, to], setPair] = useState(isChanged ? [current, DRAFT] : [current - 1, current]);
-  const versions = useQuery(
-    async (client) => (base ? allPages((cursor) => client.flows.versions(name, { cursor })) : []),
-    [],
+  const versions = useApi(['versions', name], async (client) =>
+    base ? allPages((cursor) => client.flows.versions(name, { cursor })) : [],
   );
-  const texts = useQuery(
-    (client) =>
-      Promise.all(
-        [from, to].map(async (version) =>
-          version === DRAFT ? text : version === 0 ? '' : sourceOf(await client.flows.get(name, version)),
-        ),
+  const texts = useApi(['texts', name, from, to], (client) =>
+    Promise.all(
+      [from, to].map(async (version) =>
+        version === DRAFT ? text : version === 0 ? '' : sourceOf(await client.flows.get(name, version)),
       ),
-    [from, to],
+    ),
   );
 
   function take(source: string): void {
@@ -49,7 +46,10 @@ export function VersionsDialog({ copy, onClose }: { copy: WorkingCopy; onClose: 
         {base ? 'Discard the changes' : 'Discard this flow'}
       </Button>
     ) : (
-      <Button disabled={texts.loading || !texts.data || texts.data[1] === text} onClick={() => take(texts.data![1]!)}>
+      <Button
+        disabled={texts.isFetching || !texts.data || texts.data[1] === text}
+        onClick={() => take(texts.data![1]!)}
+      >
         Restore v{to} in the editor
       </Button>
     );

@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from 'react';
 import type { OutlineNode, Role } from '#libs/flow';
-import { useQuery } from '../../shell/use-query.js';
+import { useApi } from '../../shell/queries.js';
 import { JsonView } from '../../ui/json-view.js';
 import { Loaded } from '../../ui/states.js';
 import { useSettled } from '../checking.js';
@@ -18,7 +18,7 @@ interface TesterProps {
 /** Evaluates a field against a past run, in the scope of one execution of the field's node. */
 export function Tester(props: TesterProps): ReactNode {
   const { name } = useEditing();
-  const runs = useQuery((client) => client.runs.list({ flow: name, ...CHOICES }), []);
+  const runs = useApi(['runs to test', name], (client) => client.runs.list({ flow: name, ...CHOICES }));
   const [chosen, setChosen] = useState<string>();
   return (
     <Loaded query={runs}>
@@ -50,9 +50,8 @@ function Trial({ run, source, role, node }: TesterProps & { run: string }): Reac
     ({ kind, from }) => kind === 'return' && outline.nodes.some(({ id, owner }) => id === from && owner === node?.id),
   );
   const seenBy = role.inside && returning ? (node!.type === 'loop' ? returning.to : returning.from) : node?.id;
-  const steps = useQuery(
-    async (client) => (seenBy ? (await client.runs.steps(run, { node: seenBy, ...CHOICES })).items : []),
-    [],
+  const steps = useApi(['steps to test', run, seenBy], async (client) =>
+    seenBy ? (await client.runs.steps(run, { node: seenBy, ...CHOICES })).items : [],
   );
   const [chosen, setChosen] = useState<string>();
   const key = chosen ?? steps.data?.[0]?.key;
@@ -62,20 +61,14 @@ function Trial({ run, source, role, node }: TesterProps & { run: string }): Reac
   )
     .map((one) => one.trim())
     .filter(Boolean);
-  const results = useQuery(
-    async (client) => {
-      const query = { run_id: run, key, at_start: key === undefined ? undefined : !role.inside };
-      return (
-        steps.data &&
-        Promise.all(
-          expressions.map(async (expression) => ({
-            expression,
-            ...(await client.flows.checkExpression({ expression, ...query })),
-          })),
-        )
-      );
-    },
-    [text, key, steps.data],
+  const query = steps.data && { run_id: run, key, at_start: key === undefined ? undefined : !role.inside };
+  const results = useApi(['trial', expressions, query], (client) =>
+    Promise.all(
+      (query ? expressions : []).map(async (expression) => ({
+        expression,
+        ...(await client.flows.checkExpression({ expression, ...query })),
+      })),
+    ),
   );
 
   return (
@@ -95,9 +88,10 @@ function Trial({ run, source, role, node }: TesterProps & { run: string }): Reac
         <p className="hint">This run did not reach the node, so its latest state is used.</p>
       )}
       {expressions.length === 0 && <p className="hint">There is no expression to evaluate yet.</p>}
-      <Loaded query={steps.error ? { ...steps, data: undefined } : results}>
+      {steps.error && <p className="problem">{steps.error.message}</p>}
+      <Loaded query={results}>
         {(verdicts) =>
-          verdicts?.map(({ expression, ok, value, diagnostics }, index) => (
+          verdicts.map(({ expression, ok, value, diagnostics }, index) => (
             <div key={index} className="stack tight" role="status">
               {role.holds === 'template' && <code className="muted">{expression}</code>}
               {ok ? <JsonView value={value} /> : <p className="problem">{diagnostics[0]?.message}</p>}
