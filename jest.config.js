@@ -12,8 +12,10 @@ module.exports = {
   // Jest leaves one core idle by default, and many of these tests mostly wait for a child process.
   maxWorkers: '100%',
   testTimeout: 60_000,
+  // node-diff3 comes only as an ES module.
+  transformIgnorePatterns: ['/node_modules/(?!node-diff3/)'],
   transform: {
-    '\\.ts$': [
+    '\\.ts$|/node-diff3/.*\\.mjs$': [
       '@swc/jest',
       {
         jsc: {

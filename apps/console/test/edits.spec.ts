@@ -5,7 +5,6 @@ import { compileFlow, parseData, type Outline } from '#libs/flow';
 import { shapesOf } from '../src/canvas/shapes.js';
 import { copyNodes, pasteNodes } from '../src/editor/text/clipboard.js';
 import { connect, disconnect } from '../src/editor/text/edge-edits.js';
-import { mergeTexts } from '../src/editor/text/merge.js';
 import { addNode, removeNodes, setMode, withContents } from '../src/editor/text/node-edits.js';
 import { renameNodes } from '../src/editor/text/rename.js';
 import { YamlEdit } from '../src/editor/text/yaml-edit.js';
@@ -68,30 +67,6 @@ describe('a YAML edit', () => {
 
   it('starts a flow in an empty text', () => {
     expect(edited('', (yaml) => yaml.insert(['nodes'], { id: 'a' }))).toBe('nodes:\n  - id: a\n');
-  });
-});
-
-describe('a merge', () => {
-  it('takes the changes of both sides, and gives up where they clash', () => {
-    expect(mergeTexts('a\nb\nc', 'A\nb\nc', 'a\nB\nc\nd', 'give up')).toBe('A\nB\nc\nd');
-    expect(mergeTexts('a\nb', 'x\nb', 'y\nb', 'give up')).toBeUndefined();
-    expect(mergeTexts('a\nb', 'a\nx\nb', 'a\ny\nb', 'give up')).toBeUndefined();
-  });
-
-  it('gives the other side when one has changed nothing, or both the same', () => {
-    const text = fc.array(fc.constantFrom('a', 'b', 'c', '')).map((lines) => lines.join('\n'));
-    fc.assert(
-      fc.property(text, text, (base, changed) => {
-        for (const [ours, theirs] of [
-          [base, changed],
-          [changed, base],
-          [changed, changed],
-        ] as const) {
-          expect(mergeTexts(base, ours, theirs, 'give up')).toBe(changed);
-        }
-      }),
-      { seed: 1 },
-    );
   });
 });
 

@@ -8,7 +8,7 @@ import { useSearchParams, useTitle, type PageProps } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
 import { useApi } from '../shell/queries.js';
 import { Loaded } from '../ui/states.js';
-import { loadDraft, type Draft } from './drafts.js';
+import { Drafts } from './drafts.js';
 import { Editor, type EditorProps } from './editor.js';
 import { sourceOf } from './use-working-copy.js';
 
@@ -18,7 +18,7 @@ export default function EditorPage({ params }: PageProps): ReactNode {
   const mayBeNew = useSearchParams().has('new');
   useTitle(name);
   const query = useApi(['editor', name], (client) =>
-    open(client, name, can('admin') ? loadDraft(identity.organisation, name) : undefined, mayBeNew),
+    open(client, name, new Drafts(identity.organisation, name), can('admin'), mayBeNew),
   );
   return (
     <ReactFlowProvider>
@@ -30,14 +30,18 @@ export default function EditorPage({ params }: PageProps): ReactNode {
 async function open(
   client: EddyClient,
   name: string,
-  draft: Draft | undefined,
+  drafts: Drafts,
+  mayCommit: boolean,
   mayBeNew: boolean,
 ): Promise<EditorProps> {
   const [handlers, summaries] = await Promise.all([client.handlers(), allFlows(client)]);
   const flows = summaries.map((flow) => flow.name);
+  // A flow that was never committed is nothing but its drafts.
+  const unborn = flows.includes(name) ? undefined : drafts.others().find(({ base }) => base === 0);
+  const draft = mayCommit ? (drafts.own() ?? unborn) : undefined;
   const isNew = draft ? draft.base === 0 : mayBeNew && !flows.includes(name);
   const base = isNew ? undefined : await client.flows.get(name, draft?.base);
   const text =
     draft?.text ?? (base ? sourceOf(base) : stringify({ name, nodes: [{ id: 'start', type: 'start' }], edges: [] }));
-  return { name, first: { base, text }, catalogue: { handlers, flows } };
+  return { name, first: { base, text }, drafts, catalogue: { handlers, flows } };
 }

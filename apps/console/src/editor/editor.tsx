@@ -1,18 +1,20 @@
 import { useMemo, useRef, useState, type ReactNode } from 'react';
-import type { Flow } from '#libs/client';
 import { outlineFlow } from '#libs/flow';
 import { usePicture } from '../canvas/picture.js';
 import { useSession } from '../shell/session.js';
 import { Notice } from '../ui/states.js';
 import { toast } from '../ui/toasts.js';
 import { useChecked, type Catalogue, type Problem, type Reading } from './checking.js';
+import type { Drafts } from './drafts.js';
 import { EditingContext, type Editing } from './editing.js';
 import { EditorCanvas } from './editor-canvas.js';
+import { OtherDrafts } from './other-drafts.js';
 import { NodePicker, Palette } from './palette.js';
 import { NodePanel } from './panels/node-panel.js';
 import { SettingsPanel } from './panels/settings-panel.js';
 import { StatusBar } from './status-bar.js';
 import type { Destination } from './text/node-edits.js';
+import type { Edition } from './text/text-history.js';
 import { YamlEdit } from './text/yaml-edit.js';
 import { Toolbar, type Side } from './toolbar.js';
 import { useWorkingCopy } from './use-working-copy.js';
@@ -20,16 +22,17 @@ import { YamlView } from './yaml-view.js';
 
 export interface EditorProps {
   name: string;
-  first: { base: Flow | undefined; text: string };
+  first: Edition;
+  drafts: Drafts;
   catalogue: Catalogue;
 }
 
 const NOTHING: Reading = { value: null, outline: outlineFlow(null), locate: () => undefined };
 
 /** The text is the one source of truth: the canvas and the panels are drawn from it, and change only it. */
-export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
+export function Editor({ name, first, drafts, catalogue }: EditorProps): ReactNode {
   const mayCommit = useSession().can('admin');
-  const copy = useWorkingCopy(name, first);
+  const copy = useWorkingCopy(name, first, drafts);
   const { text, history } = copy;
   const { reading, verdict } = useChecked(name, text, catalogue);
   // While the YAML is half typed, the canvas keeps what it last showed.
@@ -83,7 +86,7 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
       if (locked) return;
       try {
         const last = lastEdit.current;
-        const yaml = last?.text === history.get() ? last.yaml : new YamlEdit(history.get());
+        const yaml = last?.text === history.get().text ? last.yaml : new YamlEdit(history.get().text);
         change(yaml);
         lastEdit.current = { yaml, text: yaml.text };
         history.record(lastEdit.current.text, place);
@@ -99,6 +102,7 @@ export function Editor({ name, first, catalogue }: EditorProps): ReactNode {
     <EditingContext value={editing}>
       <div className="workspace">
         <Toolbar copy={copy} side={side} onSide={setSide} onProblem={show} />
+        {mayCommit && <OtherDrafts copy={copy} />}
         {mayCommit && !isTextOnly && <Palette />}
         {!reading && (
           <Notice tone="warning">The YAML cannot be read, so the canvas is locked until it is fixed.</Notice>

@@ -108,7 +108,7 @@ export function Toolbar({ copy, side, onSide, onProblem }: ToolbarProps): ReactN
           <span className="grow">
             {newer.committed_by} has committed v{newer.version} since you opened v{base!.version}.
           </span>
-          <Button onClick={commit || (() => copy.rebase(newer, sourceOf(newer)))}>
+          <Button onClick={commit || (() => history.rebase(newer, sourceOf(newer)))}>
             {commit ? 'Compare' : 'Open it'}
           </Button>
         </Notice>

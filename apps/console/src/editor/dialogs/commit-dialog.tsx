@@ -10,7 +10,7 @@ import { toast } from '../../ui/toasts.js';
 import type { Problem } from '../checking.js';
 import { useEditing } from '../editing.js';
 import { ProblemList } from '../status-bar.js';
-import { mergeTexts } from '../text/merge.js';
+import { mergeFlows, type Merge } from '../text/merge-flows.js';
 import { sourceOf, type WorkingCopy } from '../use-working-copy.js';
 import { Differences } from './differences.js';
 
@@ -23,6 +23,8 @@ interface CommitDialogProps {
   onProblem: (problem: Problem) => void;
   onClose: () => void;
 }
+
+const CLASHES_NAMED = 10;
 
 export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitDialogProps): ReactNode {
   const { client } = useSession();
@@ -37,8 +39,7 @@ export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitD
   const [commit, busy] = useAction(async () => {
     try {
       const { version } = await client.flows.commit(name, text, base?.version ?? 0);
-      const committed = await client.flows.get(name, version);
-      copy.rebase(committed, sourceOf(committed));
+      copy.history.committed(base, await client.flows.get(name, version));
       toast(`Committed v${version}`);
       (onRun ?? onClose)();
     } catch (error) {
@@ -79,11 +80,11 @@ export function CommitDialog({ copy, newer, onRun, onProblem, onClose }: CommitD
 
 /** Nothing here commits. Each choice only changes the working copy, whose differences are then shown once more. */
 function Conflict({ copy, newest, onClose }: { copy: WorkingCopy; newest: Flow; onClose: () => void }): ReactNode {
-  const { text, base, rebase } = copy;
+  const { text, base, history } = copy;
   const [before, theirs] = [sourceOf(base), sourceOf(newest)];
-  const merged = useMemo(() => mergeTexts(before, text, theirs, 'give up'), [before, text, theirs]);
+  const merged = useMemo(() => mergeFlows(before, text, theirs), [before, text, theirs]);
   function takeTheirs(): void {
-    rebase(newest, theirs);
+    history.rebase(newest, theirs);
     onClose();
   }
   const actions = (
@@ -92,11 +93,11 @@ function Conflict({ copy, newest, onClose }: { copy: WorkingCopy; newest: Flow; 
       <Button variant="danger" onClick={takeTheirs}>
         Discard mine
       </Button>
-      <Button variant="danger" onClick={() => rebase(newest, text)}>
+      <Button variant="danger" onClick={() => history.rebase(newest, text)}>
         Replace theirs with mine
       </Button>
-      <Button variant="primary" disabled={merged === undefined} onClick={() => rebase(newest, merged!)}>
-        Merge both
+      <Button variant="primary" disabled={!merged} onClick={() => history.rebase(newest, merged!.text)}>
+        {merged?.clashes.length ? 'Merge, and keep mine there' : 'Merge both'}
       </Button>
     </>
   );
@@ -105,10 +106,7 @@ function Conflict({ copy, newest, onClose }: { copy: WorkingCopy; newest: Flow; 
       <Notice tone="warning">
         <p>
           {newest.committed_by} committed v{newest.version} <Time at={newest.committed_at} />, so yours was not
-          committed.{' '}
-          {merged === undefined
-            ? 'You both changed the same lines.'
-            : 'The changes touch different lines, and can be merged.'}
+          committed. {verdictOn(merged)}
         </p>
       </Notice>
       <div className="side-by-side">
@@ -117,4 +115,10 @@ function Conflict({ copy, newest, onClose }: { copy: WorkingCopy; newest: Flow; 
       </div>
     </Dialog>
   );
+}
+
+function verdictOn(merged: Merge | undefined): string {
+  if (!merged) return 'Your YAML cannot be read, so it cannot be merged yet.';
+  if (merged.clashes.length === 0) return 'You changed different things, so both can be kept.';
+  return `You both changed ${merged.clashes.slice(0, CLASHES_NAMED).join(', ')}${merged.clashes.length > CLASHES_NAMED ? ' and more' : ''}.`;
 }

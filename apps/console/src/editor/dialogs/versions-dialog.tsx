@@ -8,7 +8,6 @@ import { Button } from '../../ui/button.js';
 import { Dialog } from '../../ui/dialog.js';
 import { Loaded } from '../../ui/states.js';
 import { Time } from '../../ui/time.js';
-import { saveDraft } from '../drafts.js';
 import { sourceOf, type WorkingCopy } from '../use-working-copy.js';
 import { Differences } from './differences.js';
 
@@ -16,7 +15,7 @@ import { Differences } from './differences.js';
 const DRAFT = -1;
 
 export function VersionsDialog({ copy, onClose }: { copy: WorkingCopy; onClose: () => void }): ReactNode {
-  const { can, identity } = useSession();
+  const { can } = useSession();
   const { name, text, base, isChanged, history } = copy;
   const current = base?.version ?? 0;
   const [[from, to], setPair] = useState(isChanged ? [current, DRAFT] : [current - 1, current]);
@@ -37,7 +36,7 @@ export function VersionsDialog({ copy, onClose }: { copy: WorkingCopy; onClose: 
   }
   function discard(): void {
     if (base) return take(sourceOf(base));
-    saveDraft(identity.organisation, name, undefined);
+    copy.drafts.save(undefined);
     navigate('/flows');
   }
   const actions =

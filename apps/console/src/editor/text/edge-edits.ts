@@ -46,7 +46,7 @@ export function disconnect(yaml: YamlEdit, edges: readonly WrittenEdge[]): void 
   rewriteEdges(yaml, (edge) => (edges.some((other) => isSameEdge(edge, other)) ? [] : [edge]));
 }
 
-function edgesIn(entry: Json): WrittenEdge[] {
+export function edgesIn(entry: Json): WrittenEdge[] {
   if (typeof entry === 'string') return hopsOf(entry) ?? [];
   if (!isJsonObject(entry)) return [];
   const [from, to] = [toText(entry.from ?? ''), toText(entry.to ?? '')];
@@ -55,7 +55,7 @@ function edgesIn(entry: Json): WrittenEdge[] {
 }
 
 /** Consecutive edges are written as one chain. An edge that the short form cannot express becomes a mapping. */
-function entriesOf(hops: Hop[]): Json[] {
+export function entriesOf(hops: Hop[]): Json[] {
   const entries: Json[] = [];
   for (const [index, { from, outcome, to }] of hops.entries()) {
     const text = `${from}${outcome === 'success' ? '' : `.${outcome}`} -> ${to}`;

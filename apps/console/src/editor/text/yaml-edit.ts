@@ -14,7 +14,7 @@ import {
 } from 'yaml';
 import { forYaml } from '#libs/flow';
 import { stringifyJson, type Json, type JsonPath } from '#libs/json';
-import { mergeTexts } from './merge.js';
+import { carryChanges } from './carry-changes.js';
 
 /** Keys are text, as libs/flow reads them, and big integers keep their digits. */
 const READING = { schema: 'core', stringKeys: true, intAsBigInt: true, uniqueKeys: false, merge: false } as const;
@@ -43,7 +43,7 @@ export class YamlEdit {
     if (written === this.untouched) return this.original;
     if (this.original === this.untouched) return written;
     // The library reformats the whole document, so only the lines that the edit changed are merged into the original.
-    const merged = mergeTexts(this.untouched, written, this.original, 'ours');
+    const merged = carryChanges(this.untouched, written, this.original);
     return merged !== undefined && jsonOf(parseDocument(merged, READING)) === jsonOf(this.document) ? merged : written;
   }
 

@@ -10,8 +10,8 @@ interface Hunk {
 /** The time to compare two texts grows with the square of the lines that differ. */
 const CHANGED_LINES_MAX = 4000;
 
-/** Merges two edits of one base text. On a conflict, either `ours` wins or the result is undefined, as `clash` says. */
-export function mergeTexts(base: string, ours: string, theirs: string, clash: 'ours' | 'give up'): string | undefined {
+/** Makes the changes from `base` to `ours` in `theirs`, which is the same text as it was typed. */
+export function carryChanges(base: string, ours: string, theirs: string): string | undefined {
   const lines = base.split('\n');
   const [own, other] = [hunksOf(lines, ours), hunksOf(lines, theirs)];
   if (!own || !other) return undefined;
@@ -20,8 +20,6 @@ export function mergeTexts(base: string, ours: string, theirs: string, clash: 'o
   for (const cluster of clustersOf([...own, ...other])) {
     const mine = cluster.filter((hunk) => isOwn.has(hunk));
     const yours = cluster.filter((hunk) => !isOwn.has(hunk));
-    const clashes = mine.length > 0 && yours.length > 0 && JSON.stringify(mine) !== JSON.stringify(yours);
-    if (clashes && clash === 'give up') return undefined;
     kept.push(...(mine.length > 0 ? mine : yours));
   }
   const parts = kept.map(({ start, lines: added }, index) => [lines.slice(kept[index - 1]?.end ?? 0, start), added]);

@@ -1,0 +1,142 @@
+import { diffArrays } from 'diff';
+import { diff3Merge } from 'node-diff3';
+import { END, outlineFlow, parseData } from '#libs/flow';
+import { getKey, isJsonObject, sameJson, type Json, type JsonObject, type JsonPath } from '#libs/json';
+import { groupBy } from '../../group-by.js';
+import { edgesIn, entriesOf, rewriteEdges, type WrittenEdge } from './edge-edits.js';
+import { identitiesOf, mergeValues } from './merge-values.js';
+import { renameNodes } from './rename.js';
+import { YamlEdit } from './yaml-edit.js';
+
+export interface Merge {
+  text: string;
+  /** Both sides changed these places, and the text has ours. */
+  clashes: string[];
+}
+
+/** A route is the edges from one outcome, or the data edges from one node into one parameter. */
+type Routes = Map<string, (WrittenEdge & { written?: Json })[]>;
+
+/** The time to merge lines grows with their square. */
+const LINES_MAX = 5000;
+
+/** Merges two edits of one flow by node, field and edge. It gives nothing if a side cannot be read. */
+export function mergeFlows(baseText: string, ourText: string, theirText: string): Merge | undefined {
+  const [base, written, theirs] = [flowIn(baseText) ?? {}, flowIn(ourText), flowIn(theirText)];
+  if (!written || !theirs) return undefined;
+  const ownText = withOwnIds(ourText, base, written, theirs);
+  const ours = flowIn(ownText)!;
+  const clashes: string[][] = [];
+  const wanted = mergeValues(withoutEdges(base), withoutEdges(ours), withoutEdges(theirs), clashes);
+  const routes = mergeRoutes(routesOf(base), routesOf(ours), routesOf(theirs), clashes);
+
+  // Merging lines only brings both sides' comments and formatting along. The values are then put right.
+  const lines = mergeLines(baseText, ownText, theirText);
+  const start = flowIn(lines) ? lines : ownText;
+  const [yaml, found] = [new YamlEdit(start), flowIn(start)!];
+  rewrite(yaml, [], withoutEdges(found), wanted);
+  rewriteRoutes(yaml, routesOf(found), routes);
+  return { text: yaml.text, clashes: clashes.map((path) => path.join(' › ')) };
+}
+
+function flowIn(text: string): JsonObject | undefined {
+  const parsed = parseData(text);
+  return 'value' in parsed && isJsonObject(parsed.value) ? parsed.value : undefined;
+}
+
+function withoutEdges({ edges, ...rest }: JsonObject): JsonObject {
+  return rest;
+}
+
+/** Two people who each add a step both get `step_1`. Ours then takes another id, so that both steps stay. */
+function withOwnIds(text: string, base: JsonObject, ours: JsonObject, theirs: JsonObject): string {
+  const outline = outlineFlow(ours);
+  if (outline.kind !== 'graph') return text;
+  const old = new Set(outlineFlow(base).nodes.map(({ id }) => id));
+  const other = new Map(outlineFlow(theirs).nodes.map(({ id, written }) => [id, written]));
+  const taken = new Set([...other.keys(), ...outline.nodes.map(({ id }) => id)]);
+  const names = new Map<string, string>();
+  for (const { id, type, written } of outline.nodes) {
+    if (old.has(id) || !other.has(id) || type === 'start') continue;
+    // The end of a renamed loop, or the join of a renamed fork, belongs to our node even if it reads the same.
+    if (sameJson(written, other.get(id)) && !names.has((written.loop_ref ?? written.fork_ref) as string)) continue;
+    let name = id;
+    for (let number = 2; taken.has(name); number++) name = `${id.replace(/_\d+$/, '')}_${number}`;
+    taken.add(name);
+    names.set(id, name);
+  }
+  if (names.size === 0) return text;
+  const yaml = new YamlEdit(text);
+  renameNodes(yaml, outline, names);
+  return yaml.text;
+}
+
+function routeOf({ from, outcome, kind }: WrittenEdge): string {
+  return kind === 'data' ? `data from ${from} to ${outcome}` : `${from}.${outcome}`;
+}
+
+function routesOf({ edges }: JsonObject): Routes {
+  const all = (Array.isArray(edges) ? edges : []).flatMap((written) =>
+    edgesIn(written).map((edge) => (edge.kind === 'data' ? { ...edge, written } : edge)),
+  );
+  return groupBy(all, routeOf) as Routes;
+}
+
+function mergeRoutes(base: Routes, ours: Routes, theirs: Routes, clashes: string[][]): Routes {
+  const merged: Routes = new Map();
+  for (const route of new Set([...ours.keys(), ...theirs.keys()])) {
+    const [before, own, other] = [base.get(route) ?? [], ours.get(route) ?? [], theirs.get(route) ?? []];
+    const holds = (edges: WrittenEdge[], edge: WrittenEdge): boolean => edges.some((one) => sameJson(one, edge));
+    const onlyAdds = (edges: WrittenEdge[]): boolean => before.every((edge) => edge.to === END || holds(edges, edge));
+    if (sameJson(before, own)) merged.set(route, other);
+    else if (sameJson(before, other) || sameJson(own, other)) merged.set(route, own);
+    else if (onlyAdds(own) && onlyAdds(other))
+      merged.set(route, [...other, ...own.filter((edge) => !holds(other, edge))]);
+    else {
+      // Two nodes that were put on one edge have no order that both sides chose.
+      clashes.push(['edges', route]);
+      merged.set(route, own);
+    }
+  }
+  return merged;
+}
+
+function mergeLines(base: string, ours: string, theirs: string): string {
+  const [before, own, other] = [base.split('\n'), ours.split('\n'), theirs.split('\n')];
+  if (Math.max(before.length, own.length, other.length) > LINES_MAX) return ours;
+  const lines = diff3Merge(own, before, other).flatMap(({ ok, conflict }) => {
+    if (!conflict) return ok;
+    const { a, o, b } = conflict;
+    if (o.length === 0) return [...a, ...b];
+    const isLineForLine = a.length === o.length && b.length === o.length;
+    return isLineForLine ? a.map((line, index) => (line === o[index] ? b[index]! : line)) : a;
+  });
+  return lines.join('\n');
+}
+
+/** Makes the value at a path the wanted one, and touches only what differs. */
+function rewrite(yaml: YamlEdit, path: JsonPath, found: Json | undefined, wanted: Json | undefined): void {
+  if (sameJson(found, wanted)) return;
+  if (isJsonObject(found) && isJsonObject(wanted)) {
+    // A key that comes from `<<` cannot be removed alone, so a mapping that has one is written anew.
+    if (path.length > 0 && yaml.get([...path, '<<']) !== undefined) return yaml.set(path, wanted);
+    for (const key of Object.keys({ ...found, ...wanted }))
+      rewrite(yaml, [...path, key], getKey(found, key), getKey(wanted, key));
+  } else if (Array.isArray(found) && Array.isArray(wanted)) {
+    let [from, to] = [0, 0];
+    for (const { added, removed, count } of diffArrays(identitiesOf(found), identitiesOf(wanted))) {
+      for (let left = count; left > 0; left--) {
+        if (added) yaml.insert(path, wanted[to]!, to);
+        else rewrite(yaml, [...path, to], found[from++], removed ? undefined : wanted[to]);
+        if (!removed) to += 1;
+      }
+    }
+  } else yaml.set(path, wanted);
+}
+
+function rewriteRoutes(yaml: YamlEdit, found: Routes, wanted: Routes): void {
+  const differs = (route: string): boolean => !sameJson(found.get(route) ?? [], wanted.get(route) ?? []);
+  rewriteEdges(yaml, (edge) => (differs(routeOf(edge)) ? [] : [edge]));
+  for (const edge of [...wanted].flatMap(([route, edges]) => (differs(route) ? edges : [])))
+    yaml.insert(['edges'], edge.written ?? entriesOf([edge])[0]!);
+}
