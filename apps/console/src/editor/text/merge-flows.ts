@@ -79,7 +79,7 @@ function routesOf({ edges }: JsonObject): Routes {
   const all = (Array.isArray(edges) ? edges : []).flatMap((written) =>
     edgesIn(written).map((edge) => (edge.kind === 'data' ? { ...edge, written } : edge)),
   );
-  return groupBy(all, routeOf) as Routes;
+  return groupBy(all, routeOf);
 }
 
 function mergeRoutes(base: Routes, ours: Routes, theirs: Routes, clashes: string[][]): Routes {
