@@ -1,3 +1,4 @@
+import type { EddyClient } from '#libs/client';
 import type { Engine } from '#libs/sdk';
 
 /** The calls that the commands make, on a data folder or on a server. */
@@ -18,4 +19,7 @@ export type Client = Pick<
   | 'planAt'
   | 'vars'
   | 'close'
->;
+> & {
+  /** Only a server has this. */
+  api?: EddyClient;
+};

@@ -18,7 +18,8 @@ export interface Options extends Flags {
   flow?: string;
   from?: string;
   keep?: string[];
-  to?: number;
+  /** This is a count of events for `replay`, and a time for `backfill`. */
+  to?: number | string;
   after?: number;
   status?: RunStatus;
   children?: boolean;
@@ -27,6 +28,7 @@ export interface Options extends Flags {
   /** The age is in milliseconds. */
   olderThan?: number;
   dryRun?: boolean;
+  partial?: boolean;
   id?: string;
 }
 

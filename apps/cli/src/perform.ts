@@ -5,6 +5,7 @@ import { convert, graph, schema, test, validate } from './commands/authoring.js'
 import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
 import { events, replay, runs, show } from './commands/inspect.js';
+import { audit, backfill, check, rekey } from './commands/operate.js';
 import { serve } from './commands/serve.js';
 import { work } from './commands/worker.js';
 import { backup, prune, rebuild } from './commands/upkeep.js';
@@ -34,6 +35,10 @@ const COMMANDS: Record<Exclude<CommandName, 'serve' | 'worker'>, Command> = {
   'vars get': getVar,
   'vars set': setVar,
   'vars delete': deleteVar,
+  backfill,
+  check,
+  rekey,
+  audit,
   prune,
   rebuild,
   backup,
@@ -65,7 +70,8 @@ export async function perform({ name, args, options }: Invocation, io: Io, outpu
     const engine = await Promise.race([openEngine({ ...options, flow }, io, log), stray]);
     const client = (await openServer(options, io, log)) ?? engine;
     const [validate, missingHandlers] = [engine.validate.bind(engine), engine.missingHandlers.bind(engine)];
-    session = { client, validate, missingHandlers, options, io, output, hints };
+    const checkHandlers = engine.checkHandlers.bind(engine);
+    session = { client, validate, missingHandlers, checkHandlers, options, io, output, hints };
     try {
       return (await Promise.race([COMMANDS[name](session, ...args), stray])) ?? 0;
     } finally {

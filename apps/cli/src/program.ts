@@ -10,7 +10,9 @@ export interface Invocation {
 
 type Parsed = Invocation | { help: string } | { version: string } | { misuse: string };
 
-const ON_A_SERVER = new Set('run resume retry cancel emit runs show events replay vars worker'.split(' '));
+const ON_A_SERVER = new Set(
+  'run resume retry cancel emit runs show events replay vars worker backfill check rekey audit'.split(' '),
+);
 
 const EXIT_CODES =
   '\nExit codes: 0 done, 1 failed or cancelled, 2 refused, 3 halted, 4 waiting, 130 or 143 interrupted.';

@@ -12,6 +12,7 @@ export interface Session {
   /** Flows are checked here, wherever they run. */
   validate: Engine['validate'];
   missingHandlers: Engine['missingHandlers'];
+  checkHandlers: Engine['checkHandlers'];
   options: Options;
   io: Io;
   output: Output;

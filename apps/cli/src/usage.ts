@@ -138,6 +138,30 @@ export const USAGE = {
     flags: [handlersFlag, countFlag('--concurrency <n>', 'how many steps to run at once (default: 100)')],
     examples: ['worker --server http://127.0.0.1:4700 --handlers handlers.mjs'],
   },
+  backfill: {
+    arguments: '<flow>',
+    summary: "Start a server's past ticks of a flow that have had no run",
+    flags: [
+      flag('--from <time>', "the first date or time; with no offset, in the schedule's zone").makeOptionMandatory(),
+      flag('--to <time>', 'the last date or time').makeOptionMandatory(),
+      flag('--dry-run', 'only list the ticks'),
+    ],
+    examples: ['backfill nightly --from 2027-03-01 --to 2027-03-07 --server http://127.0.0.1:4700'],
+  },
+  check: {
+    summary: 'Say which unfinished runs and flows new handlers would break',
+    flags: [handlersFlag, flag('--partial', "keep the server's other handlers, as for a worker's module")],
+    examples: ['check --handlers new.mjs', 'check --handlers new.mjs --server http://127.0.0.1:4700'],
+  },
+  rekey: {
+    summary: "Encrypt a server's secrets with its EDDY_NEW_ENCRYPTION_KEY",
+    examples: ['rekey --server http://127.0.0.1:4700'],
+  },
+  audit: {
+    summary: 'List who changed what on a server, newest first',
+    flags: [countFlag('--limit <n>', 'at most this many (default: 100)')],
+    examples: ['audit --limit 20 --server http://127.0.0.1:4700'],
+  },
   prune: {
     summary: 'Delete old runs that have ended',
     flags: [

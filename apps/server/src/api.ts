@@ -1,9 +1,11 @@
 import { isOperation, type Operation } from './bus/operation.js';
 import * as checkExpression from './flows/check-expression.query.js';
+import * as checkHandlers from './flows/check-handlers.query.js';
 import * as flowCommands from './flows/flows.commands.js';
 import * as flowQueries from './flows/flows.queries.js';
 import * as limits from './operations/limits.query.js';
 import * as metrics from './operations/metrics.query.js';
+import * as audit from './organisations/audit.query.js';
 import * as keys from './organisations/keys.js';
 import * as organisations from './organisations/organisations.js';
 import * as values from './organisations/values.js';
@@ -13,13 +15,14 @@ import * as inspectQueries from './runs/inspect.queries.js';
 import * as runQueries from './runs/runs.queries.js';
 import * as startCommands from './runs/start.commands.js';
 import * as steerCommands from './runs/steer.commands.js';
+import * as backfill from './triggers/backfill.command.js';
 
 /** Every operation that these files export, under its heading in OpenAPI and the `.proto`. */
 export const SECTIONS: Record<string, Operation[]> = {
-  Flows: operationsIn(flowCommands, flowQueries, checkExpression),
+  Flows: operationsIn(flowCommands, flowQueries, checkExpression, checkHandlers, backfill),
   Runs: operationsIn(startCommands, runQueries, followRun, steerCommands),
   Inspection: operationsIn(inspectQueries, download),
-  Organisations: operationsIn(keys, values, organisations),
+  Organisations: operationsIn(keys, values, organisations, audit),
   Operations: operationsIn(limits, metrics),
 };
 

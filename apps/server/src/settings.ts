@@ -45,6 +45,7 @@ export class Settings {
   readonly runLimits: Partial<RunLimits>;
   readonly apiKey: string | undefined;
   readonly encryptionKey: string | undefined;
+  readonly newEncryptionKey: string | undefined;
   readonly httpAllow: string;
   readonly mcpOrigins: string[];
   readonly logLevel: string;
@@ -86,7 +87,10 @@ export class Settings {
     this.apiKey = this.text('EDDY_API_KEY');
     if (this.apiKey && !/^[!-~]{1,1000}$/.test(this.apiKey))
       refuse('EDDY_API_KEY must fit in a header: up to 1,000 ASCII characters, without spaces.');
-    this.encryptionKey = this.#encryptionKey();
+    this.encryptionKey = this.#encryptionKey('EDDY_ENCRYPTION_KEY');
+    this.newEncryptionKey = this.#encryptionKey('EDDY_NEW_ENCRYPTION_KEY');
+    if (this.newEncryptionKey && !this.encryptionKey)
+      refuse('EDDY_NEW_ENCRYPTION_KEY goes beside the present key, in EDDY_ENCRYPTION_KEY.');
     this.httpAllow = this.text('EDDY_HTTP_ALLOW') ?? '';
     this.mcpOrigins = (this.text('EDDY_MCP_ORIGINS')?.match(/[^\s,]+/g) ?? []).map(originOf);
     this.logLevel = this.text('EDDY_LOG_LEVEL')?.toLowerCase() ?? 'info';
@@ -121,13 +125,11 @@ export class Settings {
     return refuse(`EDDY_GRPC_PORT must be from 0 to 65535, or off; got "${text}".`);
   }
 
-  #encryptionKey(): string | undefined {
-    const [given, file] = [this.text('EDDY_ENCRYPTION_KEY'), this.text('EDDY_ENCRYPTION_KEY_FILE')];
-    if (given && file) refuse('Set EDDY_ENCRYPTION_KEY or EDDY_ENCRYPTION_KEY_FILE, not both.');
+  #encryptionKey(name: string): string | undefined {
+    const [given, file] = [this.text(name), this.text(`${name}_FILE`)];
+    if (given && file) refuse(`Set ${name} or ${name}_FILE, not both.`);
     if (file && isInside(this.data, file))
-      refuse(
-        'EDDY_ENCRYPTION_KEY_FILE must lie outside the data folder, or a copy of that would give the secrets away.',
-      );
+      refuse(`${name}_FILE must lie outside the data folder, or a copy of that would give the secrets away.`);
     const key = file ? readText(file).trim() : given;
     if (key !== undefined && key.length < ENCRYPTION_KEY_MIN)
       refuse(`The encryption key needs at least ${ENCRYPTION_KEY_MIN} characters. Make one with: openssl rand -hex 32`);

@@ -6,13 +6,17 @@ const FLOW = chain({ ask: { type: 'approval', prompt: 'private-prompt' } }, { de
 /** The routes that need no key: they hold nobody's data, or check a signature of their own. */
 const OPEN = /^GET (\/health|\/\*|\*|\/docs.*|\/v1\/peers\/.*)$|^HEAD \/docs|^POST \/hooks\//;
 /** Every other route is for any key. */
-const RUN = /^POST \/v1\/(events|flows\/:name\/runs|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$/;
-const ADMIN = /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations)|\/(archive|restore)$|^POST \/v1\/runs$/;
-const WHOLE_SERVER = /\/v1\/organisations|\/metrics/;
+const RUN =
+  /^POST \/v1\/(events|flows\/:name\/(runs|backfill)|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$/;
+const ADMIN =
+  /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations|audit|encryption-key|handlers\/check)|\/(archive|restore)$|^POST \/v1\/runs$/;
+const WHOLE_SERVER = /\/v1\/encryption-key|\/v1\/organisations|\/metrics/;
 
 /** What a route needs to get past its validation. */
 const BODIES: [RegExp, unknown][] = [
   [/^POST .*approvals$/, { key: 'ask', decision: 'approved' }],
+  [/backfill$/, { from: '2020-01-01', to: '2020-01-02' }],
+  [/handlers\/check$/, { handlers: {} }],
   [/search$/, { failure: true }],
   [/^PUT \/v1\/(vars|secrets)/, { value: 'their own' }],
   [/^PUT \/v1\/flows|validate$/, chain({})],

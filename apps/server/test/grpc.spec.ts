@@ -47,6 +47,8 @@ function requestFor(name: string, id: string) {
       expression: '1',
       event: 'e',
       correlation: 'c',
+      handlers_json: '{}',
+      ...(name === 'BackfillFlow' && { from: '2020-01-01', to: '2020-01-02' }),
       value: 'v',
       value_json: '1',
       path: '/inputs',

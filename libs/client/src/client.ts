@@ -21,6 +21,16 @@ export class EddyClient {
     return this.#call('ListHandlers', {});
   }
 
+  /** Says which flows and unfinished runs the handlers with these declarations would break. */
+  checkHandlers(handlers: object, { partial }: { partial?: boolean } = {}): Reply<'CheckHandlers'> {
+    return this.#call('CheckHandlers', { handlers, partial });
+  }
+
+  /** Lists who changed what, newest first. */
+  audit(query: Api.Fields<'ListActions'> = {}): Reply<'ListActions'> {
+    return this.#call('ListActions', query);
+  }
+
   readonly flows = {
     list: (query: Api.Fields<'ListFlows'> = {}): Reply<'ListFlows'> => this.#call('ListFlows', query),
     get: (name: string, version?: number): Reply<'GetFlow'> => this.#call('GetFlow', { name, version }),
@@ -38,6 +48,8 @@ export class EddyClient {
     export: (name: string, version?: number): Reply<'ExportFlow'> => this.#call('ExportFlow', { name, version }),
     archive: (name: string): Reply<'ArchiveFlow'> => this.#call('ArchiveFlow', { name }),
     restore: (name: string): Reply<'RestoreFlow'> => this.#call('RestoreFlow', { name }),
+    backfill: (name: string, body: Api.Fields<'BackfillFlow', 'name'>): Reply<'BackfillFlow'> =>
+      this.#call('BackfillFlow', { ...body, name }),
     skips: (name: string, query: Api.Fields<'ListSkips', 'name'> = {}): Reply<'ListSkips'> =>
       this.#call('ListSkips', { ...query, name }),
     scope: (name: string, node: string, version?: number): Reply<'GetScope'> =>
@@ -121,6 +133,8 @@ export class EddyClient {
     list: (): Reply<'ListSecrets'> => this.#call('ListSecrets', {}),
     set: (name: string, value: string): Reply<'SetSecret'> => this.#call('SetSecret', { name, value }),
     delete: (name: string): Reply<'DeleteSecret'> => this.#call('DeleteSecret', { name }),
+    /** Encrypts every organisation's secrets with the server's new key. */
+    changeKey: (): Reply<'ChangeEncryptionKey'> => this.#call('ChangeEncryptionKey', {}),
   };
 
   readonly keys = {

@@ -27,6 +27,18 @@ export interface FlowSummary {
   triggers: ('schedule' | 'webhook' | 'kafka')[];
 }
 
+export interface BackfilledTick {
+  scheduled_at: string;
+  /** Null if the run has been pruned, and in a dry run. */
+  run_id: string | null;
+  /** False if the tick had a run already. */
+  started: boolean;
+}
+
+export interface Backfill {
+  ticks: BackfilledTick[];
+}
+
 export interface ExpressionVerdict {
   ok: boolean;
   diagnostics: {
@@ -42,6 +54,32 @@ export interface ExpressionVerdict {
     length?: number;
   }[];
   value?: json.Json;
+}
+
+export interface Break {
+  node: string | null;
+  message: string;
+}
+
+export interface BrokenFlow {
+  flow: string;
+  version: number;
+  problems: Break[];
+}
+
+export interface BrokenRuns {
+  flow: string;
+  version: number | null;
+  count: number;
+  /** The first 100. */
+  ids: string[];
+  problems: Break[];
+}
+
+export interface HandlerCheck {
+  ok: boolean;
+  flows: BrokenFlow[];
+  runs: BrokenRuns[];
 }
 
 export interface UpcomingTicks {
@@ -211,6 +249,20 @@ export interface Organisation {
   max_active_runs: number | null;
 }
 
+export interface Action {
+  at: string;
+  /** The key's name. */
+  by: string;
+  key_id: string | null;
+  action: string;
+  /** The flow's, key's or secret's name, or the run's or key's id. */
+  subject: string | null;
+  /** The version, run or key that the action made. */
+  result: string | null;
+  /** False if the action is under way, or the server failed during it. */
+  certain: boolean;
+}
+
 export interface ApiKey {
   id: string;
   name: string;
@@ -230,6 +282,20 @@ export interface Operations {
     };
     reply: FlowSummary;
   };
+  /** Start a schedule's past ticks that have had no run. */
+  BackfillFlow: {
+    request: {
+      /** The flow's name. */
+      name: string;
+      /** The first date or time. Without an offset, it is in the schedule's time zone. */
+      from: string;
+      /** The last date or time. A date includes its whole day. Without an offset, it is in the schedule's time zone. */
+      to: string;
+      /** Only lists the ticks. */
+      dry_run?: boolean;
+    };
+    reply: Backfill;
+  };
   /** Lint an expression, or evaluate it against a run. */
   CheckExpression: {
     request: {
@@ -245,6 +311,16 @@ export interface Operations {
       revision?: number;
     };
     reply: ExpressionVerdict;
+  };
+  /** Say which flows and unfinished runs other handlers would break. */
+  CheckHandlers: {
+    request: {
+      /** The declarations by name, as `GET /v1/handlers` gives them. */
+      handlers: unknown;
+      /** Keeps the handlers that are not named, as when only a worker's module changes. */
+      partial?: boolean;
+    };
+    reply: HandlerCheck;
   };
   /** Validate a flow and commit a version. */
   CommitFlow: {
@@ -707,6 +783,13 @@ export interface Operations {
       revision: number | null;
     };
   };
+  /** Encrypt every organisation's secrets with the new key. */
+  ChangeEncryptionKey: {
+    request: Record<string, never>;
+    reply: {
+      secrets: number;
+    };
+  };
   /** Make an API key, and show it once. */
   CreateKey: {
     request: {
@@ -758,6 +841,19 @@ export interface Operations {
   GetOwnOrganisation: {
     request: Record<string, never>;
     reply: Organisation;
+  };
+  /** List who committed, cancelled, retried, deleted or changed what, newest first. */
+  ListActions: {
+    request: {
+      /** The `next_cursor` of the page before. */
+      cursor?: string;
+      /** The most entries to give. Default: 100. */
+      limit?: number;
+    };
+    reply: {
+      items: Action[];
+      next_cursor: string | null;
+    };
   };
   /** List the API keys. */
   ListKeys: {
@@ -866,7 +962,9 @@ export interface Operations {
 /** @internal */
 export const ROUTES: Record<keyof Operations, Route> = {
   ArchiveFlow: { method: 'POST', path: '/v1/flows/:name/archive' },
+  BackfillFlow: { method: 'POST', path: '/v1/flows/:name/backfill', hasBody: true },
   CheckExpression: { method: 'POST', path: '/v1/flows/validate-expression', hasBody: true },
+  CheckHandlers: { method: 'POST', path: '/v1/handlers/check', hasBody: true },
   CommitFlow: {
     method: 'PUT',
     path: '/v1/flows/:name',
@@ -918,12 +1016,14 @@ export const ROUTES: Record<keyof Operations, Route> = {
   ListIterations: { method: 'GET', path: '/v1/runs/:id/steps/:key/iterations' },
   ListSteps: { method: 'GET', path: '/v1/runs/:id/steps' },
   SearchRun: { method: 'POST', path: '/v1/runs/:id/search', hasBody: true },
+  ChangeEncryptionKey: { method: 'POST', path: '/v1/encryption-key' },
   CreateKey: { method: 'POST', path: '/v1/keys', hasBody: true },
   CreateOrganisation: { method: 'POST', path: '/v1/organisations', hasBody: true },
   DeleteSecret: { method: 'DELETE', path: '/v1/secrets/:name' },
   DeleteVar: { method: 'DELETE', path: '/v1/vars/:name' },
   GetIdentity: { method: 'GET', path: '/v1/me' },
   GetOwnOrganisation: { method: 'GET', path: '/v1/organisation' },
+  ListActions: { method: 'GET', path: '/v1/audit' },
   ListKeys: { method: 'GET', path: '/v1/keys' },
   ListOrganisations: { method: 'GET', path: '/v1/organisations' },
   ListSecrets: { method: 'GET', path: '/v1/secrets' },

@@ -7,7 +7,7 @@ export { nearest } from './nearest.js';
 export { add } from './runtime/arithmetic.js';
 export { alignDigits, compare, equals } from './runtime/compare.js';
 export { Meter } from './runtime/evaluation.js';
-export { instantOf } from './runtime/instants.js';
+export { instantOf, readIso } from './runtime/instants.js';
 export { canonical, toText } from './runtime/text.js';
 export { describeType, isTruthy } from './runtime/conversions.js';
 export { membersOf } from './syntax/members.js';

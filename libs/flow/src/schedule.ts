@@ -56,14 +56,14 @@ export class Schedule {
   #firstAfter(instant: number): number | undefined {
     let wall: Date | null = new Date(instant + this.#offsetAt(instant));
     while ((wall = this.#pattern.nextRun(wall))) {
-      const tick = this.#firstInstantOf(wall.getTime());
+      const tick = this.firstInstantOf(wall.getTime());
       if (tick > instant) return tick;
     }
     return undefined;
   }
 
   /** Gives the instant when the wall clock first shows this time, or jumps past it. */
-  #firstInstantOf(wall: number): number {
+  firstInstantOf(wall: number): number {
     const [before, after] = [this.#offsetAt(wall - DAY_MS), this.#offsetAt(wall + DAY_MS)];
     for (const offset of [before, after]) if (this.#offsetAt(wall - offset) === offset) return wall - offset;
     return this.#changeBetween(wall - after, wall - before);

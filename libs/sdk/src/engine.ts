@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import { nodeOf, progressOf, type LoopProgress, type RunStarted, type RunView } from '#libs/engine';
+import { nodeOf, progressOf, type LoopProgress, type RunStarted, type RunState, type RunView } from '#libs/engine';
 import {
   DEFAULT_DATA_FOLDER,
   folderPresence,
@@ -13,7 +13,15 @@ import {
 } from '#libs/event-store';
 import { toText } from '#libs/expression';
 import { copyJson, plainJson, type Json, type JsonObject } from '#libs/json';
-import { upcomingTicks, type Compilation, type Plan, type PlanBundle, type SubflowNode } from '#libs/flow';
+import {
+  breaksOf,
+  upcomingTicks,
+  type Break,
+  type Compilation,
+  type Plan,
+  type PlanBundle,
+  type SubflowNode,
+} from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary } from '#libs/history';
 import {
@@ -32,6 +40,7 @@ import {
   type ShowOptions,
   type StepProgress,
 } from '#libs/runtime';
+import { brokenRuns, type BrokenRuns } from './broken-runs.js';
 import type {
   AnswerOptions,
   EmitOptions,
@@ -175,6 +184,13 @@ export class Engine {
   /** The handlers that a stored run's flow names, and that this engine does not have. */
   async missingHandlers(runId: string): Promise<string[]> {
     return missingHandlers((await this.#runtime.reader.begin(runId)).program.bundle, this.#handlers);
+  }
+
+  /** Says which unfinished runs this engine's handlers would break. It carries no run on. */
+  async checkHandlers(): Promise<{ ok: boolean; runs: BrokenRuns[] }> {
+    const judge = ({ program }: RunState): Break[] => breaksOf(program.bundle, this.#handlers.declarations, true);
+    const runs = await brokenRuns(await this.#readModels(), DEFAULT_ORGANISATION, this.#runtime.reader, judge);
+    return { ok: runs.length === 0, runs };
   }
 
   /** @internal Gives the plan that holds the node with this key, which is a child's for a key such as `pay/ask`. */

@@ -36,3 +36,6 @@ export type { NodeRef } from './builder/types.js';
 export { WorkflowBuilder, type BuilderOptions } from './builder/workflow-builder.js';
 export { ApiError, createClient, EddyClient, type ClientOptions } from '#libs/client';
 export type * as Api from '#libs/client';
+/** @internal */
+export { brokenRuns } from './broken-runs.js';
+export type { BrokenRuns } from './broken-runs.js';

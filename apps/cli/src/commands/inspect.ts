@@ -19,7 +19,9 @@ export function show(session: Session, id: string): Promise<void> {
 
 export async function replay(session: Session, id: string): Promise<void> {
   const { client, options, output } = session;
-  await printStored(session, id, (_, showOptions) => client.replay(id, { ...showOptions, to: options.to }));
+  await printStored(session, id, (_, showOptions) =>
+    client.replay(id, { ...showOptions, to: options.to as number | undefined }),
+  );
   if (!output.json) output.note('Replayed: every decision came out as it was stored.');
 }
 

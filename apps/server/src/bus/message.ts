@@ -7,6 +7,8 @@ export interface Context extends Pick<StartOptions, 'request' | 'scheduled_at' |
   signal?: AbortSignal;
   /** A trigger's idempotency key, which no caller's key can equal. */
   once?: string;
+  /** Is called if a start finds no run under its key, and so goes on to make one. */
+  onNew?: () => void;
   /** The same work was started too early under these keys. */
   repeats?: string[];
 }

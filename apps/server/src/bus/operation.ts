@@ -41,6 +41,8 @@ export interface Declaration<Input = object, Result = unknown> extends Permissio
   /** The operation gives a `Feed` and no reply. This has `revision`, and an optional field for each kind of event. */
   stream?: z.ZodType;
   http?: HttpOptions<NoInfer<Input>, NoInfer<Result>>;
+  /** Records each call in the audit trail, with these fields of the request and of the reply. */
+  audit?: { action: string; subject?: string; result?: string };
   /** Offers the operation as an MCP tool, whose description is the summary and then the advice. */
   tool?: { name: string; advice?: string };
 }

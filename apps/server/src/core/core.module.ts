@@ -6,6 +6,7 @@ import { Settings } from '../settings.js';
 import { WorkerGateway } from '../workers/worker-gateway.js';
 import { Workforces } from '../workers/workforces.js';
 import { Attempts } from './attempts.js';
+import { AuditTrail } from './audit-trail.js';
 import { Directory } from './directory.js';
 import { Follower } from './follower.js';
 import { Infrastructure } from './infrastructure.js';
@@ -40,6 +41,7 @@ export class CoreModule {
       { provide: Lifecycle, useValue: lifecycle },
       { provide: CLOCK, useValue: clock },
       Attempts,
+      AuditTrail,
       Bus,
       Directory,
       Follower,

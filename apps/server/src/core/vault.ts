@@ -1,36 +1,41 @@
-import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { EnvironmentSecrets, SECRET_PREFIX, type SecretValue, type SecretValues } from '#libs/handlers';
-import { DEFAULT_ORGANISATION, Refusal, SharedStream } from '#libs/runtime';
+import { CheckpointedStream, DEFAULT_ORGANISATION, digest, Refusal } from '#libs/runtime';
 import { Settings, type Environment } from '../settings.js';
+import { EncryptionKey, type SecretOwner as Owner } from './encryption-key.js';
 import { Follower } from './follower.js';
 import { Infrastructure } from './infrastructure.js';
 import { Lifecycle } from './lifecycle.js';
 import { Log } from './log.js';
 
-type Owner = { organisation: string; name: string };
-/** `sealed` is the nonce, the tag and the ciphertext, in base64. */
-type VaultEvent = Owner & { at?: number } & ({ type: 'secret_set'; sealed: string } | { type: 'secret_deleted' });
+type SecretEvent = Owner & { at?: number } & ({ type: 'secret_set'; sealed: string } | { type: 'secret_deleted' });
+/** Gives values that were sealed again, each after the hash of what it replaces. New values use this key too. */
+type KeyChanged = { type: 'key_changed'; key: string; resealed: [hash: string, sealed: string][] };
+type VaultEvent = SecretEvent | KeyChanged;
 
 /** A value that has been replaced or deleted. A run that read it is still masked for it. */
 type Former = { name: string; sealed: string; until: number; inUse: boolean };
 
-const CIPHER = 'aes-256-gcm';
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
+type VaultState = { key?: string; stored: Sealed[]; former: (Former & Owner)[] };
+type Sealed = Owner & { sealed: string };
+
 const FORGET = 'EDDY_FORGET_SECRETS';
 const NO_KEY =
   'The server has no encryption key. Start it with EDDY_ENCRYPTION_KEY, or with EDDY_ENCRYPTION_KEY_FILE naming a file outside the data folder';
 
 /** Every organisation's secrets, which are stored encrypted. */
 @Injectable()
-export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
+export class Vault extends CheckpointedStream<VaultEvent, VaultState> implements OnModuleInit {
   readonly #sealed = new Map<string, Map<string, string>>();
   readonly #former = new Map<string, Former[]>();
   /** Each organisation's values in the clear, from when a result is first masked until one of them changes. */
   readonly #opened = new Map<string, SecretValue[]>();
   #isFollowing = false;
-  readonly #key: Buffer | undefined;
+  readonly #key: EncryptionKey | undefined;
+  readonly #newKey: EncryptionKey | undefined;
+  /** The key with this id was the last to be changed to. */
+  #changedTo: string | undefined;
 
   constructor(
     infrastructure: Infrastructure,
@@ -40,19 +45,16 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     private readonly log: Log,
   ) {
     super(infrastructure.store, 'secrets');
-    const { encryptionKey } = settings;
-    if (encryptionKey) this.#key = Buffer.from(hkdfSync('sha256', encryptionKey, '', 'eddy secrets', 32));
+    const { encryptionKey, newEncryptionKey } = settings;
+    if (encryptionKey) this.#key = new EncryptionKey(encryptionKey);
+    if (newEncryptionKey) this.#newKey = new EncryptionKey(newEncryptionKey);
   }
 
   /** A secret that cannot be read cannot be masked, so it stops the start unless the operator gives it up. */
   async onModuleInit(): Promise<void> {
     await this.follower.follow(this);
     this.#isFollowing = true;
-    const unreadable = [...this.#sealed].flatMap(([organisation, secrets]) =>
-      [...secrets].flatMap(([name, sealed]) =>
-        this.#openIfAble({ organisation, name }, sealed) === undefined ? [{ organisation, name, sealed }] : [],
-      ),
-    );
+    const unreadable = this.save().stored.filter((secret) => this.#openIfAble(secret, secret.sealed) === undefined);
     if (unreadable.length === 0) return;
     // The code stands for these very values, so a variable that is left set deletes nothing at a later start.
     const code = createHash('sha256').update(JSON.stringify(unreadable)).digest('hex').slice(0, 12);
@@ -82,11 +84,32 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   }
 
   async set(organisation: string, name: string, value: string): Promise<void> {
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.#demandKey(), nonce).setAAD(bindingOf({ organisation, name }));
-    const text = Buffer.concat([cipher.update(value), cipher.final()]);
-    const sealed = Buffer.concat([nonce, cipher.getAuthTag(), text]).toString('base64');
-    await this.append({ type: 'secret_set', organisation, name, sealed, at: Date.now() });
+    for (;;) {
+      const key = this.#sealingKey();
+      const sealed = key.seal({ organisation, name }, value);
+      const event = { type: 'secret_set', organisation, name, sealed, at: Date.now() } as const;
+      // Another server may change the key meanwhile, and then no value may be stored under the old one.
+      if (await this.write([event], () => this.#sealingKey() === key)) return;
+    }
+  }
+
+  /** Seals every value again with the new key, drops what the old key could open, and gives the number of secrets. */
+  async changeKey(): Promise<number> {
+    const key = this.#newKey;
+    if (!key) throw Refusal.of('no_encryption_key', 'Start every server with EDDY_NEW_ENCRYPTION_KEY first.');
+    for (;;) {
+      await this.sync();
+      const { revision } = this;
+      const { stored, former } = this.save();
+      const resealed = [...stored, ...former].flatMap((secret): KeyChanged['resealed'] => {
+        const value = this.#key?.open(secret, secret.sealed);
+        return value === undefined ? [] : [[digest(secret.sealed), key.seal(secret, value)]];
+      });
+      if (!(await this.write([{ type: 'key_changed', key: key.id, resealed }], () => this.revision === revision)))
+        continue;
+      await this.compact();
+      return stored.length;
+    }
   }
 
   async delete(organisation: string, name: string): Promise<void> {
@@ -115,6 +138,7 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   }
 
   protected apply(event: VaultEvent): void {
+    if (event.type === 'key_changed') return this.#reseal(event);
     const secrets = this.#sealed.get(event.organisation) ?? new Map<string, string>();
     this.#sealed.set(event.organisation, secrets);
     this.#opened.delete(event.organisation);
@@ -123,6 +147,39 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     if (event.type === 'secret_set') secrets.set(event.name, event.sealed);
     else secrets.delete(event.name);
     if (event.type === 'secret_set' && this.#isFollowing) this.#demandReadable(event, event.sealed);
+  }
+
+  protected save(): VaultState {
+    const stored = [...this.#sealed].flatMap(([organisation, secrets]) =>
+      [...secrets].map(([name, sealed]) => ({ organisation, name, sealed })),
+    );
+    const former = [...this.#former].flatMap(([organisation, values]) =>
+      values.map((value) => ({ organisation, ...value })),
+    );
+    return { key: this.#changedTo, stored, former };
+  }
+
+  protected restore({ key, stored, former }: VaultState): void {
+    this.#changedTo = key;
+    for (const map of [this.#sealed, this.#former, this.#opened]) map.clear();
+    for (const { organisation, name, sealed } of stored) {
+      const secrets = this.#sealed.get(organisation) ?? new Map<string, string>();
+      this.#sealed.set(organisation, secrets.set(name, sealed));
+      if (this.#isFollowing) this.#demandReadable({ organisation, name }, sealed);
+    }
+    for (const { organisation, ...value } of former) {
+      if (this.#former.get(organisation)?.push(value) === undefined) this.#former.set(organisation, [value]);
+    }
+  }
+
+  #reseal({ key, resealed }: KeyChanged): void {
+    const replacements = new Map(resealed);
+    const replace = <Secret extends Sealed>(secret: Secret): Secret => ({
+      ...secret,
+      sealed: replacements.get(digest(secret.sealed)) ?? secret.sealed,
+    });
+    const { stored, former } = this.save();
+    this.restore({ key, stored: stored.map(replace), former: former.map(replace) });
   }
 
   /** Another server has stored a secret. One that cannot read it could not mask it, and must leave its runs to the others. */
@@ -136,23 +193,13 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   }
 
   #open(owner: Owner, sealed: string): string {
-    const bytes = Buffer.from(sealed, 'base64');
-    const decipher = createDecipheriv(CIPHER, this.#demandKey(), bytes.subarray(0, NONCE_BYTES))
-      .setAAD(bindingOf(owner))
-      .setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
-    try {
-      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
-    } catch {
-      throw Refusal.of('wrong_encryption_key', wrongKeyMessage(owner));
-    }
+    const value = this.#openIfAble(owner, sealed);
+    if (value !== undefined) return value;
+    throw this.#key ? Refusal.of('wrong_encryption_key', wrongKeyMessage(owner)) : noKey();
   }
 
   #openIfAble(owner: Owner, sealed: string): string | undefined {
-    try {
-      return this.#open(owner, sealed);
-    } catch {
-      return undefined;
-    }
+    return this.#key?.open(owner, sealed) ?? this.#newKey?.open(owner, sealed);
   }
 
   #refusalToStart(unreadable: Owner[], code: string): Refusal {
@@ -177,7 +224,7 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
   }
 
   /** Only the last value of a secret that still exists stays in use, so that rotating one does not slow every result. */
-  #retire({ type, organisation, name, at = Date.now() }: VaultEvent, sealed: string): void {
+  #retire({ type, organisation, name, at = Date.now() }: SecretEvent, sealed: string): void {
     const former = this.#former.get(organisation) ?? [];
     this.#former.set(organisation, former);
     const last = former.findLast((value) => value.name === name);
@@ -190,17 +237,18 @@ export class Vault extends SharedStream<VaultEvent> implements OnModuleInit {
     return organisation === DEFAULT_ORGANISATION ? this.settings.env : {};
   }
 
-  #demandKey(): Buffer {
+  /** The new key seals nothing until it is changed to, since some server may not have it yet. */
+  #sealingKey(): EncryptionKey {
+    if (this.#newKey && this.#newKey.id === this.#changedTo) return this.#newKey;
     if (this.#key) return this.#key;
-    throw Refusal.of('no_encryption_key', `${NO_KEY}. Make one with: openssl rand -hex 32`);
+    throw noKey();
   }
+}
+
+function noKey(): Refusal {
+  return Refusal.of('no_encryption_key', `${NO_KEY}. Make one with: openssl rand -hex 32`);
 }
 
 function wrongKeyMessage({ name }: Owner): string {
   return `The encryption key is not the one that the secret ${name} was stored with. Start the server with that key.`;
-}
-
-/** This text is authenticated with the ciphertext, so that the secret cannot be moved to another name or organisation. */
-function bindingOf({ organisation, name }: Owner): Buffer {
-  return Buffer.from(`${organisation}/${name}`);
 }

@@ -111,12 +111,17 @@ export class Catalogue extends SharedStream<CatalogueEvent> {
   }
 
   /** `drafts` stand in for the flows of their names. Without a name of its own, a flow cannot be its own subflow. */
-  compile({ name, source }: Partial<Draft> & { source: string }, drafts: Draft[] = [], stored = false): Compiled {
+  compile(
+    { name, source }: Partial<Draft> & { source: string },
+    drafts: Draft[] = [],
+    stored = false,
+    handlers = this.handlers,
+  ): Compiled {
     const subflows: Compiled['subflows'] = [];
     const compilation = compileFlow(source, {
       name,
       stored: stored || this.#isLatest(name, source),
-      handlers: this.handlers,
+      handlers,
       findFlow: (wanted) => {
         const draft = drafts.find((one) => one.name === wanted) ?? drafts.find((one) => one.stem === wanted);
         const found = draft ?? this.#subflow(wanted);

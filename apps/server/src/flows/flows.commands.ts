@@ -12,6 +12,7 @@ export class CommitFlow extends command({
   summary: 'Validate a flow and commit a version',
   role: 'admin',
   route: 'PUT /v1/flows/:name',
+  audit: { action: 'commit', subject: 'name', result: 'version' },
   request: request({
     name: schemas.flowName,
     source: schemas.source,
@@ -48,6 +49,7 @@ export class ArchiveFlow extends command({
   summary: 'Stop a flow from being started',
   role: 'admin',
   route: 'POST /v1/flows/:name/archive',
+  audit: { action: 'archive', subject: 'name' },
   request: schemas.FlowRequest,
   reply: schemas.FlowSummary,
 }) {}
@@ -63,6 +65,7 @@ export class RestoreFlow extends command({
   summary: 'Bring an archived flow back',
   role: 'admin',
   route: 'POST /v1/flows/:name/restore',
+  audit: { action: 'restore', subject: 'name' },
   request: schemas.FlowRequest,
   reply: schemas.FlowSummary,
 }) {}

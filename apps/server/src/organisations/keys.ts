@@ -59,6 +59,7 @@ export class CreateKey extends command({
   summary: 'Make an API key, and show it once',
   role: 'admin',
   route: 'POST /v1/keys',
+  audit: { action: 'create_key', subject: 'name', result: 'id' },
   request: request({
     name: text('The name is shown as who committed or decided.', { max: 200 }),
     role: role.describe(ROLE_NOTE),
@@ -86,6 +87,7 @@ export class RevokeKey extends command({
   summary: 'Revoke an API key',
   role: 'admin',
   route: 'DELETE /v1/keys/:id',
+  audit: { action: 'revoke_key', subject: 'id' },
   request: request({ id: text("The key's id.") }, 'KeyRequest'),
 }) {}
 

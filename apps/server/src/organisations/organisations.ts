@@ -94,6 +94,7 @@ export class CreateOrganisation extends command({
   summary: 'Make an organisation, with its first admin key',
   ...OPERATOR,
   route: 'POST /v1/organisations',
+  audit: { action: 'create_organisation', subject: 'name' },
   request: OrganisationRequest,
   reply: reply(
     'NewOrganisation',
@@ -118,6 +119,7 @@ export class UpdateOrganisation extends command({
   summary: "Change an organisation's credits or its limit on active runs",
   ...OPERATOR,
   route: 'PATCH /v1/organisations/:name',
+  audit: { action: 'update_organisation', subject: 'name' },
   request: OrganisationRequest,
   reply: OrganisationReply,
 }) {}

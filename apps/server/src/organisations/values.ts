@@ -4,8 +4,9 @@ import type { JsonObject } from '#libs/json';
 import { Refusal } from '#libs/runtime';
 import { TenantHandler } from '../bus/handler.js';
 import { command, Handles, query } from '../bus/operation.js';
+import { Infrastructure } from '../core/infrastructure.js';
 import { Vault } from '../core/vault.js';
-import { mapping, message, string } from '../schema/replies.js';
+import { int, mapping, message, string } from '../schema/replies.js';
 import { request, text, value } from '../schema/requests.js';
 
 const SECRET_MAX = 64 * 1024;
@@ -82,6 +83,7 @@ export class SetSecret extends command({
   summary: 'Store a secret',
   role: 'admin',
   route: 'PUT /v1/secrets/:name',
+  audit: { action: 'set_secret', subject: 'name' },
   request: request({ name, value: text('The value is never given back.', { max: SECRET_MAX }) }),
 }) {}
 
@@ -96,6 +98,7 @@ export class DeleteSecret extends command({
   summary: 'Delete a secret',
   role: 'admin',
   route: 'DELETE /v1/secrets/:name',
+  audit: { action: 'delete_secret', subject: 'name' },
   request: NameRequest,
 }) {}
 
@@ -103,5 +106,29 @@ export class DeleteSecret extends command({
 export class DeleteSecretHandler extends VaultHandler {
   execute({ caller, input }: DeleteSecret): Promise<void> {
     return this.vault.delete(caller.organisation, input.name);
+  }
+}
+
+export class ChangeEncryptionKey extends command({
+  summary: "Encrypt every organisation's secrets with the new key",
+  role: 'admin',
+  firstOrganisation: true,
+  route: 'POST /v1/encryption-key',
+  reply: message('Rekeyed', { secrets: int }),
+  audit: { action: 'change_encryption_key' },
+}) {}
+
+@Handles(ChangeEncryptionKey)
+export class ChangeEncryptionKeyHandler {
+  constructor(
+    private readonly vault: Vault,
+    private readonly infrastructure: Infrastructure,
+  ) {}
+
+  async execute(): Promise<{ secrets: number }> {
+    const secrets = await this.vault.changeKey();
+    // Until a sweep, the store's files may still hold what the old key can open.
+    await this.infrastructure.store.sweep();
+    return { secrets };
   }
 }

@@ -80,6 +80,7 @@ export class StartRunHandler extends LaunchHandler {
 
     const bundle = (): PlanBundle => {
       this.demandStartable(entry);
+      context.onNew?.();
       return bundleOf(compiled);
     };
     const { request, scheduled_at, alwaysQueue } = context;
@@ -151,6 +152,7 @@ export class RetryRun extends command({
   summary: 'Redo an ended run, reusing the steps that succeeded',
   role: 'run',
   route: 'POST /v1/runs/:run/retry',
+  audit: { action: 'retry', subject: 'run', result: 'id' },
   request: request({
     run: schemas.runId,
     version: z

@@ -55,6 +55,7 @@ export class CancelRun extends command({
   summary: 'Cancel a run',
   role: 'run',
   route: 'POST /v1/runs/:id/cancel',
+  audit: { action: 'cancel', subject: 'id' },
   request: schemas.RunRequest,
   reply: schemas.Run,
   tool: { name: 'eddy_cancel_run' },
