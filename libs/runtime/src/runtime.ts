@@ -15,7 +15,7 @@ import { Quarantine } from './effects/quarantine.js';
 import { secretsToMask } from './effects/secrets-to-mask.js';
 import type { Assignment } from './hosting/claims.js';
 import { Host } from './hosting/host.js';
-import type { HostedRun } from './hosting/hosted-run.js';
+import type { HostedRun, RunObserver } from './hosting/hosted-run.js';
 import { RunFactory } from './hosting/run-factory.js';
 import { RunMemory } from './hosting/run-memory.js';
 import { Limiter } from './limits/limiter.js';
@@ -49,6 +49,7 @@ export interface RuntimeOptions {
   /** It is called only when a run needs the read models. */
   pastRuns?: () => Promise<PastRuns>;
   inspect?: Inspect;
+  observer?: RunObserver;
   onProgress?: ReportServices['onProgress'];
   /** It is called when a run that nobody is waiting on cannot go on. The run stays as it was stored. */
   onError?: (error: Error, runId: string) => void;
@@ -95,7 +96,7 @@ export class Runtime {
       reader,
     });
     const hosting = { store, presence, handlers, clock, reader, memory, serves, assignment, snapshotEvents };
-    const host: Host = new Host({ ...hosting, inspect, effects, onError });
+    const host: Host = new Host({ ...hosting, inspect, effects, onError, observer: options.observer });
     const admission = new Admission(store, clock, host.waker.notify, reader, pastRuns);
     const factory = new RunFactory({
       store,

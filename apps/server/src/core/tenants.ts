@@ -6,11 +6,13 @@ import { Settings } from '../settings.js';
 import type { Workforce } from '../workers/workforce.js';
 import { Workforces } from '../workers/workforces.js';
 import { Attempts } from './attempts.js';
+import { Directory } from './directory.js';
 import { Infrastructure } from './infrastructure.js';
 import { Lifecycle } from './lifecycle.js';
 import { Log } from './log.js';
 import { Metrics } from './metrics.js';
 import { ProgressBoard } from './progress-board.js';
+import { RunMonitor } from './run-monitor.js';
 import { Vault } from './vault.js';
 
 export const HANDLERS = Symbol('handlers');
@@ -28,6 +30,7 @@ export class Tenants implements BeforeApplicationShutdown {
   readonly #tenants = new Map<string, Tenant>();
   readonly #dispatcher: Dispatcher;
   readonly #memory: RunMemory;
+  readonly #monitor: RunMonitor;
   readonly #connections: ReturnType<typeof guardedDispatcher>;
 
   constructor(
@@ -41,10 +44,13 @@ export class Tenants implements BeforeApplicationShutdown {
     private readonly workforces: Workforces,
     private readonly metrics: Metrics,
     private readonly log: Log,
+    private readonly directory: Directory,
   ) {
     this.#connections = guardedDispatcher(settings.httpAllow, settings.env);
     this.#memory = new RunMemory({ environment: settings.env });
-    this.#dispatcher = new Dispatcher(infrastructure.history.workIndex(), {
+    const work = infrastructure.history.workIndex();
+    this.#monitor = new RunMonitor(metrics, log, work, () => [...directory.organisations.keys()]);
+    this.#dispatcher = new Dispatcher(work, {
       runtimeOf: (organisation) => this.of(organisation).runtime,
       onError: (error, subject) => this.#fault(error, { subject }),
     });
@@ -123,6 +129,7 @@ export class Tenants implements BeforeApplicationShutdown {
       serves: true,
       memory: this.#memory,
       assignment,
+      observer: this.#monitor.observerOf(organisation),
       onProgress: (progress) => this.progress.post(organisation, progress),
       pastRuns: () => Promise.resolve(history.pastRuns(organisation)),
       onError: (error, subject) => this.#fault(error, { organisation, subject }),

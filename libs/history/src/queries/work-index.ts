@@ -18,6 +18,16 @@ export function workIndexOn(projection: Projection, feed: Feed): WorkIndex {
       return [...falling, ...misled.filter(({ due }) => due > dueBy).map((run) => ({ ...run, due: 0 }))];
     },
 
+    async backlog(organisations, dueBy) {
+      const runs = projection.database.selectFrom('runs').select(({ fn }) => fn.countAll().as('count'));
+      const queued = runs.where('organisation', 'in', organisations).where('status', '=', 'queued');
+      // A run that has an owner, or a command to read, is due at 0.
+      const overdue = runs.where('due', '>', 0).where('due', '<=', dueBy);
+      const count = async (query: typeof runs): Promise<number> =>
+        Number((await query.executeTakeFirstOrThrow()).count);
+      return { queued: await count(queued), overdue: await count(overdue) };
+    },
+
     untoldWaiters: () => projection.database.selectFrom('untold_waiters').select(['stream', 'ended']).execute(),
   };
 }

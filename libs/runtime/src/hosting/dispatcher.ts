@@ -24,6 +24,8 @@ export interface WorkIndex {
   dueRuns(bounds: { dueBy: number; sleptAfter: number; organisation?: string }): Promise<DueRun[]>;
   /** Gives the shared streams in which a wait ended at the revision `ended`, and whose waiters may not know. */
   untoldWaiters(): Promise<{ stream: string; ended: number }[]>;
+  /** Counts the runs that wait at a gate in these organisations, and those that sleep on past `dueBy` in any. */
+  backlog(organisations: string[], dueBy: number): Promise<{ queued: number; overdue: number }>;
 }
 
 export interface DispatcherOptions {

@@ -12,7 +12,7 @@ import { firstEventOf, isTransient, RUN_PREFIX } from '../streams/streams.js';
 import { Alarms } from './alarms.js';
 import { ClaimPreparer } from './claim-preparer.js';
 import { Claims, type Assignment } from './claims.js';
-import { HostedRun, type HostingServices } from './hosted-run.js';
+import { HostedRun, type HostingServices, type RunObserver } from './hosted-run.js';
 import { RunCache } from './run-cache.js';
 import type { RunMemory } from './run-memory.js';
 import { Turns } from './turns.js';
@@ -32,6 +32,7 @@ export interface HostOptions {
   assignment: Assignment | undefined;
   snapshotEvents: number;
   inspect: Inspect | undefined;
+  observer: RunObserver | undefined;
   /** It is called at the first run, since the effects in turn start children and notify runs here. */
   effects(): EffectServices;
   onError: (error: Error, runId: string) => void;
@@ -43,6 +44,7 @@ export class Host {
   readonly runs: RunCache;
   readonly alarms: Alarms;
   readonly waker: Waker;
+  readonly observer: RunObserver | undefined;
   readonly #changes = new RunChanges((id) => this.runs.get(id)?.refresh());
   readonly #watching: WatchServices;
   /** The errors that a caller or `onError` has been given. */
@@ -52,6 +54,7 @@ export class Host {
 
   constructor(private readonly options: HostOptions) {
     const { store, presence, clock, reader, memory, serves, onError } = options;
+    this.observer = options.observer;
     const hosted = (id: string): HostedRun | undefined => this.runs.get(id);
     const claims = (this.claims = new Claims(presence, clock, options.assignment));
     this.waker = new Waker({ store, clock, claims, serves, hosted, open: (id) => this.open(id), onError });
@@ -139,6 +142,7 @@ export class Host {
       reader,
       memory,
       claims: this.claims,
+      observer: this.observer,
       preparer: new ClaimPreparer(reader, handlers, presence, this.waker.notify, inspect),
       alarms: this.alarms,
       appends: { store, clock, turns: new Turns(), snapshotEvents, effects: this.options.effects() },

@@ -21,7 +21,16 @@ import type { RunMemory } from './run-memory.js';
 /** How often a follower looks whether the owner has gone. A follower hears of appends as they come. */
 const FOLLOW_MS = 200;
 
+/** Hears how the runs of a process fare. It must not throw. */
+export interface RunObserver {
+  /** This process has stored the run's end. */
+  ended(state: RunState): void;
+  /** The run is being told the time, or taken up, with a timer that fell due at `due` or is still to. */
+  timerSeen(due: number): void;
+}
+
 export interface HostingServices {
+  observer: RunObserver | undefined;
   reader: Pick<RunReader, 'load' | 'fold'>;
   memory: Pick<RunMemory, 'whenRoom'>;
   claims: Claims;
@@ -50,6 +59,7 @@ export class HostedRun implements Record<OwnershipAction, () => void>, AppendLis
   /** The revision of the last command that the loop has been given. */
   #inboxFed = 0;
   #inboxCallsOpen = 0;
+  #hasToldEnd = false;
   #endPause: (() => void) | undefined;
   #tellParent: (() => void) | undefined;
   #released: Promise<boolean> | undefined;
@@ -182,6 +192,7 @@ export class HostedRun implements Record<OwnershipAction, () => void>, AppendLis
   }
 
   tellTime(): void {
+    if (this.#loop) this.services.observer?.timerSeen(this.state.nextDue);
     this.#loop?.submit({ type: 'timer_fired' });
   }
 
@@ -225,6 +236,7 @@ export class HostedRun implements Record<OwnershipAction, () => void>, AppendLis
       const commands = inbox.after(this.state.inboxRead);
       this.#inboxFed = this.state.inboxRead + commands.length;
       this.#mayAct = mayAct;
+      this.services.observer?.timerSeen(this.state.nextDue);
       this.#append(actor, [...news, ...commands]);
     });
   }
@@ -254,6 +266,8 @@ export class HostedRun implements Record<OwnershipAction, () => void>, AppendLis
 
   appended(): boolean {
     const hasEnded = this.#hasEnded;
+    if (hasEnded && !this.#hasToldEnd) this.services.observer?.ended(this.state);
+    this.#hasToldEnd = hasEnded;
     if (this.phase === 'claiming')
       this.#take({ type: 'claimed', hasEnded, mustHandOver: this.services.claims.mustHandOver(this.id) });
     else if (hasEnded) this.#take({ type: 'ended' });
