@@ -6,6 +6,7 @@ import { Time } from '../ui/time.js';
 import { ApprovalForm } from './answers.js';
 import { usePages } from './paging.js';
 import { RunLink } from './parts.js';
+import { SteadyList } from './steady-list.js';
 
 const PAGE_APPROVALS = 25;
 const REFRESH_MS = 3000;
@@ -19,26 +20,29 @@ export default function ApprovalsPage(): ReactNode {
   return (
     <Page title="Approvals">
       <Loaded query={query}>
-        {({ items }) =>
-          items.length === 0 ? (
-            <Empty icon={Inbox} title="Nothing waits for you">
-              <p>When a run reaches an approval, it appears here.</p>
-            </Empty>
-          ) : (
-            items.map((approval) => (
-              <article key={JSON.stringify([approval.run_id, approval.key])} className="card approval">
-                <div className="stack tight">
-                  <h2>{approval.flow}</h2>
-                  <RunLink id={approval.run_id} />
-                  <p className="hint">
-                    <code>{approval.key}</code> asked <Time at={approval.since} />
-                  </p>
-                </div>
-                <ApprovalForm approval={approval} onAnswer={() => void query.refetch()} />
-              </article>
-            ))
-          )
-        }
+        {({ id, items }) => (
+          <>
+            <SteadyList key={id} items={items} keyOf={({ run_id, key }) => JSON.stringify([run_id, key])}>
+              {(approval) => (
+                <article className="card approval">
+                  <div className="stack tight">
+                    <h2>{approval.flow}</h2>
+                    <RunLink id={approval.run_id} />
+                    <p className="hint">
+                      <code>{approval.key}</code> asked <Time at={approval.since} />
+                    </p>
+                  </div>
+                  <ApprovalForm approval={approval} onAnswer={() => void query.refetch()} />
+                </article>
+              )}
+            </SteadyList>
+            {items.length === 0 && (
+              <Empty icon={Inbox} title="Nothing waits for you">
+                <p>When a run reaches an approval, it appears here.</p>
+              </Empty>
+            )}
+          </>
+        )}
       </Loaded>
       {pager}
     </Page>

@@ -44,13 +44,13 @@ function Picker({ id }: { id: string }): ReactNode {
   return (
     <>
       <Loaded query={query}>
-        {({ items }) =>
+        {({ id: page, items }) =>
           items.length === 0 ? (
             <Empty icon={GitCompareArrows} title="This flow has no other run">
               <Link to={href`/runs/${id}`}>Back to the run</Link>
             </Empty>
           ) : (
-            <RunTable runs={items} addressOf={(run) => href`/runs/${id}/compare?with=${run.id}`} />
+            <RunTable key={page} runs={items} addressOf={(run) => href`/runs/${id}/compare?with=${run.id}`} />
           )
         }
       </Loaded>

@@ -10,7 +10,7 @@ import { TypeIcon } from '../canvas/nodes.js';
 import { IconButton } from '../ui/button.js';
 import { JsonView } from '../ui/json-view.js';
 import { Badge, Loaded, Notice } from '../ui/states.js';
-import { WaitingForm } from './answers.js';
+import { WaitingForms } from './answers.js';
 import { executionOf } from './decorations.js';
 import { Iterations } from './iterations.js';
 import { Action, ErrorNotice, Facts, RunLink, Section, Status } from './parts.js';
@@ -43,9 +43,7 @@ export function NodePanel({ node }: { node: OutlineNode }): ReactNode {
         <IconButton icon={X} label="Close (Esc)" onClick={() => select(undefined)} />
       </header>
       <div className="side-panel-body stack">
-        {waiting.map((entry) => (
-          <WaitingForm key={entry.key} runId={run.id} entry={entry} />
-        ))}
+        {waiting.length > 0 && <WaitingForms key={seen?.key} runId={run.id} entries={waiting} />}
         {seen ? (
           <Loaded query={query}>{(found) => found && <Execution step={found} />}</Loaded>
         ) : (

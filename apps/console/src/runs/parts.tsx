@@ -1,5 +1,5 @@
 import './runs.css';
-import type { ComponentProps, ReactNode } from 'react';
+import { useEffect, useState, type ComponentProps, type ReactNode } from 'react';
 import type { Role } from '#libs/client';
 import type { IterationStatus, RunStatus, StepError, StepView } from '#libs/engine';
 import { href, Link } from '../shell/router.js';
@@ -9,6 +9,8 @@ import { Badge, Notice } from '../ui/states.js';
 import type { Tone } from '../ui/tone.js';
 
 type AnyStatus = RunStatus | StepView['status'] | IterationStatus;
+
+const DOUBLE_CLICK_MS = 500;
 
 export const TONES: Record<AnyStatus, Tone> = {
   queued: 'neutral',
@@ -91,10 +93,26 @@ export function useRoleProblem(role: Role): string | undefined {
   return can(role) ? undefined : `This needs a key with the ${role} role, and yours has ${identity.role}.`;
 }
 
-/** This button changes a run, so it is disabled for an API key without the `run` role. */
-export function Action({ disabled, title, ...rest }: ComponentProps<typeof Button>): ReactNode {
+/**
+ * This button changes a run, so it is disabled for an API key without the `run` role. It also ignores clicks for its first
+ * moment, since such a click was aimed at what stood there before.
+ */
+export function Action({ disabled, title, onClick, ...rest }: ComponentProps<typeof Button>): ReactNode {
   const roleProblem = useRoleProblem('run');
-  return <Button disabled={disabled || roleProblem !== undefined} title={roleProblem ?? title} {...rest} />;
+  const [isNew, setNew] = useState(true);
+  useEffect(() => {
+    const timer = setTimeout(() => setNew(false), DOUBLE_CLICK_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  return (
+    <Button
+      disabled={disabled || roleProblem !== undefined}
+      aria-disabled={isNew || undefined}
+      title={roleProblem ?? title}
+      onClick={(event) => (isNew ? event.preventDefault() : onClick?.(event))}
+      {...rest}
+    />
+  );
 }
 
 export function Check(props: { checked: boolean; onChange: (on: boolean) => void; children: ReactNode }): ReactNode {

@@ -4,6 +4,7 @@ import { useSession } from '../shell/session.js';
 import { useAction, useApi } from '../shell/queries.js';
 import { Button } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
+import { uniqueId } from '../unique-id.js';
 import { Check } from './parts.js';
 import { useInspection } from './use-run.js';
 
@@ -19,9 +20,12 @@ export function RetryDialog({ from, onClose }: { from?: string; onClose: () => v
   const [onNewest, setOnNewest] = useState(false);
   const [breakpoints, setBreakpoints] = useState<string[]>([]);
   const [keep, setKeep] = useState(false);
+  // The dialog names its run, so that a second click after a lost reply finds the first retry.
+  const [id] = useState(uniqueId);
   const [retry, busy] = useAction(async () => {
     const version = onNewest ? newest! : undefined;
-    const { id } = await client.runs.retry(run.id, {
+    await client.runs.retry(run.id, {
+      id,
       from: afresh ? source.plan.entry : from,
       keep: keep ? run.waits_again : undefined,
       version,

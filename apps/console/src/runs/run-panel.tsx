@@ -6,7 +6,7 @@ import { Button } from '../ui/button.js';
 import { JsonView } from '../ui/json-view.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Time } from '../ui/time.js';
-import { WaitingForm } from './answers.js';
+import { WaitingForms } from './answers.js';
 import { usePages } from './paging.js';
 import { ErrorNotice, Facts, RunLink, Section, Status } from './parts.js';
 import { useInspection } from './use-run.js';
@@ -31,9 +31,7 @@ export function RunPanel(): ReactNode {
         <RunNotices />
         {run.waiting.length > 0 && (
           <Section title="Waiting now">
-            {run.waiting.slice(0, shown).map((entry) => (
-              <WaitingForm key={entry.key} runId={run.id} entry={entry} />
-            ))}
+            <WaitingForms runId={run.id} entries={run.waiting.slice(0, shown)} />
             {run.waiting.length > shown && (
               <Button onClick={() => setShown(shown + SHOWN_AT_ONCE)}>
                 {numeral(run.waiting.length - shown)} more…

@@ -1,5 +1,5 @@
 import { Activity } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import type { RunStatus } from '#libs/engine';
 import type { RunSummary } from '#libs/history';
 import { allFlows } from '../flows/all-flows.js';
@@ -74,8 +74,8 @@ export default function RunsPage(): ReactNode {
   return (
     <Page title="Runs" actions={filters}>
       <Loaded query={query}>
-        {({ items }) =>
-          items.length === 0 ? none : <RunTable runs={items} addressOf={({ id }) => href`/runs/${id}`} />
+        {({ id: page, items }) =>
+          items.length === 0 ? none : <RunTable key={page} runs={items} addressOf={({ id }) => href`/runs/${id}`} />
         }
       </Loaded>
       {pager}
@@ -83,6 +83,7 @@ export default function RunsPage(): ReactNode {
   );
 }
 
+/** While the pointer is over the table, its rows are brought up to date but keep their places. */
 export function RunTable({
   runs,
   addressOf,
@@ -90,8 +91,14 @@ export function RunTable({
   runs: RunSummary[];
   addressOf: (run: RunSummary) => string;
 }): ReactNode {
+  const [held, setHeld] = useState<RunSummary[]>();
+  const rows = held?.map((old) => runs.find(({ id }) => id === old.id) ?? old) ?? runs;
   return (
-    <table className="table run-table">
+    <table
+      className="table run-table"
+      onPointerMove={() => held ?? setHeld(runs)}
+      onPointerLeave={() => setHeld(undefined)}
+    >
       <thead>
         <tr>
           {['Run', 'Flow', 'Status', 'Started', 'Took'].map((name) => (
@@ -100,7 +107,7 @@ export function RunTable({
         </tr>
       </thead>
       <tbody>
-        {runs.map((run) => (
+        {rows.map((run) => (
           <tr key={run.id}>
             <td>
               <div className="row">

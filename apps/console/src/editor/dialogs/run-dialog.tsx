@@ -11,6 +11,7 @@ import { Field } from '../../ui/field.js';
 import { propertiesOf } from '../../ui/json-schema.js';
 import { defaultsOf, SchemaForm } from '../../ui/schema-form.js';
 import { Notice } from '../../ui/states.js';
+import { uniqueId } from '../../unique-id.js';
 import { useEditing } from '../editing.js';
 
 export function RunDialog({ flow, onClose }: { flow: Flow; onClose: () => void }): ReactNode {
@@ -26,9 +27,11 @@ export function RunDialog({ flow, onClose }: { flow: Flow; onClose: () => void }
   });
   const breakpoints = marked.filter((id) => ids.includes(id));
 
+  // The dialog names its run, so that a second click after a lost reply starts no second one.
+  const [id] = useState(uniqueId);
   const [start, busy] = useAction(async () => {
     try {
-      const { id } = await client.runs.start(name, { inputs, version, breakpoints });
+      await client.runs.start(name, { id, inputs, version, breakpoints });
       navigate(href`/runs/${id}`);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
@@ -52,7 +55,7 @@ export function RunDialog({ flow, onClose }: { flow: Flow; onClose: () => void }
         <SchemaForm label="Inputs" schema={schema} value={inputs} onChange={setInputs} />
       )}
       <Field label="Breakpoints" hint="The run pauses before each of these nodes.">
-        {(id) => (
+        {(own) => (
           <div className="row wrap">
             {breakpoints.map((node) => (
               <button
@@ -67,7 +70,7 @@ export function RunDialog({ flow, onClose }: { flow: Flow; onClose: () => void }
                 <X size={12} />
               </button>
             ))}
-            <select id={id} value="" onChange={(event) => toggleBreakpoint(event.target.value)}>
+            <select id={own} value="" onChange={(event) => toggleBreakpoint(event.target.value)}>
               <option value="">Add one…</option>
               {ids.map((node) => !breakpoints.includes(node) && <option key={node}>{node}</option>)}
             </select>
