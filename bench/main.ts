@@ -7,6 +7,7 @@ import { editor } from './console.js';
 import { consoleRuns } from './console-runs.js';
 import { consoleWidth } from './console-width.js';
 import { disk } from './disk.js';
+import { finding } from './finding.js';
 import { language } from './language.js';
 import { limits } from './limits.js';
 import { loops } from './loops.js';
@@ -31,6 +32,7 @@ const SUITES: Record<string, Suite> = {
   commands,
   records,
   disk,
+  finding,
   memory,
   soak,
   cluster,

@@ -27,6 +27,17 @@ export function inputsOf({ input, inputFile }: Options, io: Io): Json | undefine
   return inputs;
 }
 
+export function labelsOf({ label }: Options): Record<string, string> | undefined {
+  if (label === undefined) return undefined;
+  const labels = new Map<string, string>();
+  for (const text of label) {
+    const name = text.slice(0, text.indexOf('='));
+    if (labels.has(name)) throw Refusal.of('usage', `--label ${name} is given more than once.`);
+    labels.set(name, text.slice(name.length + 1));
+  }
+  return Object.fromEntries(labels);
+}
+
 /** Parses the YAML or JSON text of a file. */
 export function dataIn(text: string, file: string): Json {
   const parsed = parseData(text, file);

@@ -23,6 +23,12 @@ export interface Options extends Flags {
   after?: number;
   status?: RunStatus;
   children?: boolean;
+  label?: string[];
+  errorCode?: string;
+  errorNode?: string;
+  retried?: boolean;
+  failedItems?: boolean;
+  uncompensated?: boolean;
   limit?: number;
   correlation?: string;
   /** The age is in milliseconds. */
@@ -54,6 +60,14 @@ export function countFlag(flags: string, description: string, least = 1): Option
 export function repeatable(option: Option): Option {
   const { parseArg } = option;
   return option.argParser((text, before: string[] = []) => [...before, parseArg?.(text, '') ?? text]);
+}
+
+export function labelFlag(description: string): Option {
+  const option = flag('--label <name=value>', `${description} (repeatable)`).argParser((text) => {
+    if (/^[^=]+=./s.test(text)) return text;
+    throw new InvalidArgumentError('Give a name and a value, such as customer=c1.');
+  });
+  return repeatable(option);
 }
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };

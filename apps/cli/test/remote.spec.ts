@@ -48,6 +48,11 @@ it('gives the exit codes and results that a folder gives', async () => {
     ['retry bad --flow absent.yaml', 2],
     ['show absent', 2],
     ['runs --limit 3', 0],
+    ['run good.yaml --run-id tagged --label shop=a=b --label by=ada', 0],
+    ['run good.yaml --label 1=a', 2],
+    ['runs --label shop=a=b --label by=ada', 0],
+    ['runs --retried --error-node a --error-code expression_error', 0],
+    ['runs --no-retried --status failed', 0],
     ['vars delete region', 0],
     ['vars delete region', 0],
   ];

@@ -554,6 +554,18 @@ export interface Operations {
       since?: string;
       /** Gives only runs that started before this time, in ISO 8601. */
       until?: string;
+      /** Gives only runs with all these labels, each as NAME=VALUE. */
+      label?: string[];
+      /** Gives only runs that failed with this code. */
+      error_code?: string;
+      /** Gives only runs that failed at this node. */
+      error_node?: string;
+      /** Gives only runs that have a retry, or only those that have none. */
+      retried?: boolean;
+      /** Gives only runs in which an iteration of a loop failed, or only the others. */
+      failed_items?: boolean;
+      /** Gives only runs that left steps uncompensated, or only the others. */
+      uncompensated?: boolean;
     };
     reply: {
       items: history.RunSummary[];
@@ -613,6 +625,8 @@ export interface Operations {
       source: unknown;
       /** The run's inputs. */
       inputs?: unknown;
+      /** Texts by name, by which lists find the run. They are added to the flow's own labels. */
+      labels?: unknown;
       /** The nodes to pause before. */
       breakpoints?: string[];
       /** Names the new run. If a run has this id already, the call gives that run. */
@@ -631,6 +645,8 @@ export interface Operations {
       name: string;
       /** The run's inputs. */
       inputs?: unknown;
+      /** Texts by name, by which lists find the run. They are added to the flow's own labels. */
+      labels?: unknown;
       /** The flow's version. Default: the latest. */
       version?: number;
       /** The nodes to pause before. */

@@ -62,7 +62,7 @@ export async function request<Name extends keyof Operations>(
 
 function defined(fields: object): [string, string][] {
   return Object.entries(fields).flatMap(([name, value]): [string, string][] =>
-    value === undefined ? [] : [[name, String(value)]],
+    value === undefined ? [] : [value].flat().map((item) => [name, String(item)]),
   );
 }
 

@@ -119,6 +119,8 @@ export interface RunStarted extends Readings, Redo, OnWorkers {
   flags?: JsonObject;
   /** The request becomes the start node's output. */
   request?: JsonObject;
+  /** These are all of the run's labels: its flow's, and those that it was given or inherited. */
+  labels?: Record<string, string>;
   scheduled_at?: number;
   breakpoints?: string[];
   gates?: Gates;
@@ -297,7 +299,8 @@ export type Decision =
   | { type: 'run_resumed'; step?: true }
   | { type: 'credits_requested'; allowance: number }
   /** A run with gates is settling until it has left them. */
-  | { type: 'run_settling' | 'run_ended'; ending: Ending };
+  /** On `run_ended`, `uncompensated` tells lists of runs that the run has left steps standing. */
+  | { type: 'run_settling' | 'run_ended'; ending: Ending; uncompensated?: true };
 
 export type RunEvent = Fact | Decision;
 

@@ -33,7 +33,8 @@ export class Replay {
         decided = this.#feed(stored);
         next = 0;
       }
-      if (!sameJson(stored, decided[next])) return { revision: this.#revision, stored, decided: decided[next] };
+      if (!sameJson(decisionIn(stored), decisionIn(decided[next])))
+        return { revision: this.#revision, stored, decided: decided[next] };
       next += 1;
     }
     if (count < events.length || next === decided.length) return undefined;
@@ -66,4 +67,9 @@ export class Replay {
       this.#precedents.set(event.key, { redo: redoOf(event) });
     }
   }
+}
+
+/** The last event's `uncompensated` is only a note for lists of runs, and a stored event need not have it. */
+function decisionIn(event: RunEvent | undefined): RunEvent | undefined {
+  return event?.type === 'run_ended' ? { type: event.type, ending: event.ending } : event;
 }

@@ -25,9 +25,12 @@ function drive(rig: Rig, order: number, crashAfter = Infinity): Rig {
   }
 }
 
-/** A claim takes the place of the `run_continued` that it makes needless. */
+/** A claim takes the place of the `run_continued` that it makes needless. A stop may leave a step unsure. */
 const decisions = (rig: Rig) =>
-  JSON.stringify(rig.events.filter(({ type }) => type !== 'run_claimed' && type !== 'run_continued'));
+  JSON.stringify(
+    rig.events.filter(({ type }) => type !== 'run_claimed' && type !== 'run_continued'),
+    (key, value) => (key === 'uncompensated' ? undefined : value),
+  );
 
 it('gives what a plain interpreter gives, in any order of parallel completions', () => {
   fc.assert(

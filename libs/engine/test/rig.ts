@@ -153,6 +153,8 @@ export class Rig {
     let trace!: Trace;
     const view = viewOf(this.fold((state) => (trace = new Trace(state))));
     expect(viewOf(this.actor.state)).toEqual(view);
+    const last = this.events.find(({ type }) => type === 'run_ended');
+    if (last) expect('uncompensated' in last).toBe(view.uncompensated.length > 0);
     const by = Object.fromEntries(trace.steps.map((entry) => [entry.key, entry]));
     return { ...view, steps: trace.steps, by, order: trace.steps.map(({ key }) => key) };
   }

@@ -18,6 +18,7 @@ export { outlineFlow, outlinePlan, type Outline, type OutlineEdge, type OutlineN
 export { describeMisfit, MISFITS_MAX, type Misfit } from './json-schema/misfit.js';
 export { CHECKED_BY, isSelfChecked } from './json-schema/self-checked.js';
 export { misfitsOf, payloadProblems, schemaProblem } from './json-schema/validator.js';
+export { cutLabel, LABEL_NAME, LABEL_NAME_RULE, LABEL_VALUE_MAX, LABELS_MAX } from './labels.js';
 export * from './plan.js';
 export {
   BUDGET_MAX,

@@ -36,6 +36,8 @@ export interface Plan {
     /** A tick queues behind the runs of other schedules. Only the default of a flow with several sets this. */
     queues_ticks?: true;
   };
+  /** These templates read what the concurrency key does. */
+  labels?: Record<string, string>;
   missing_values: 'error' | 'empty';
   /** This is set when an expression may read `run.previous`. */
   reads_previous: boolean;

@@ -100,12 +100,18 @@ class ProjectedRunIndex implements RunIndex {
       .execute();
     await deleteStreams();
     // A rebuild may have taken the marks off meanwhile. A new run with one of the ids ends later than these.
-    await database
-      .deleteFrom('runs')
-      .where('organisation', '=', this.organisation)
+    const gone = this.#runs
+      .select('id')
       .where('id', 'in', ids)
-      .where('ended_at', '<=', Math.max(0, ...rows.map(({ ended_at }) => ended_at ?? 0)))
+      .where('ended_at', '<=', Math.max(0, ...rows.map(({ ended_at }) => ended_at ?? 0)));
+    const { organisation } = this;
+    // The labels go first, since only a run's row leads a later prune to them.
+    await database
+      .deleteFrom('run_labels')
+      .where('organisation', '=', organisation)
+      .where('run_id', 'in', gone)
       .execute();
+    await database.deleteFrom('runs').where('organisation', '=', organisation).where('id', 'in', gone).execute();
   }
 
   get #runs(): Runs {

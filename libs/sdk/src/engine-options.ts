@@ -50,6 +50,8 @@ export interface FollowOptions {
 
 export interface StartOptions {
   inputs?: unknown;
+  /** Lists find the run by these, and by the flow's own labels. */
+  labels?: Record<string, string>;
   /** With an id that exists, that run is carried on instead. */
   runId?: string;
 }

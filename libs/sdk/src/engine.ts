@@ -316,7 +316,7 @@ export class Engine {
     return bundle;
   }
 
-  #start(flow: FlowSource, { runId: id, inputs }: StartOptions): Promise<HostedRun> {
+  #start(flow: FlowSource, { runId: id, inputs, labels }: StartOptions): Promise<HostedRun> {
     const checkExisting = (start: RunStarted): void => {
       // A run needs no flow file to carry on, so a flow that is gone or no longer compiles is not held against it.
       if (typeof flow === 'string' && !existsSync(flow)) return;
@@ -328,7 +328,7 @@ export class Engine {
           `The id ${start.id} belongs to a run of ${start.flow}, not of ${name}. Use a new id.`,
         );
     };
-    return this.#runtime.start(() => this.#bundleOf(flow), { id, inputs, checkExisting });
+    return this.#runtime.start(() => this.#bundleOf(flow), { id, inputs, labels, checkExisting });
   }
 
   async #answer(

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { Refusal, type FollowOptions, type RunView } from '#libs/sdk';
-import { inputsOf, jsonArgument } from '../arguments.js';
+import { inputsOf, jsonArgument, labelsOf } from '../arguments.js';
 import { EXIT_BY_SIGNAL, EXIT_BY_STATUS } from '../exit-codes.js';
 import type { StopSignal } from '../io.js';
 import { diagnosticLines } from '../print/diagnostics.js';
@@ -16,6 +16,7 @@ const TREE_STEPS_MAX = 100_000;
 export function run(session: Session, file: string): Promise<number> {
   const { client, options, io } = session;
   const inputs = inputsOf(options, io);
+  const labels = labelsOf(options);
   // A pipe cannot be read twice, and a run that exists needs no file.
   const isFile = statSync(file, { throwIfNoEntry: false })?.isFile();
   if (isFile) session.hints = session.hints.with({ flow: file });
@@ -24,7 +25,7 @@ export function run(session: Session, file: string): Promise<number> {
       follow.onStart?.(id);
       if (isFile) noteWarnings(session, file);
     };
-    return client.run(file, { ...follow, onStart, inputs, runId: options.runId });
+    return client.run(file, { ...follow, onStart, inputs, labels, runId: options.runId });
   });
 }
 

@@ -51,8 +51,10 @@ export async function events({ client, options, output }: Session, id: string): 
 }
 
 export async function runs({ client, options, output }: Session): Promise<void> {
-  const { flow, status, children, limit } = options;
-  const found = await client.runs({ flow, status, children, limit });
+  const { flow, status, children, limit, label, retried, uncompensated } = options;
+  const { errorCode: error_code, errorNode: error_node, failedItems: failed_items } = options;
+  const troubles = { error_code, error_node, retried, failed_items, uncompensated };
+  const found = await client.runs({ flow, status, children, limit, label, ...troubles });
   await output.result(found, (): Line[] => {
     if (found.length === 0) return ['No runs.'];
     const widthOf = (key: 'id' | 'flow'): number =>
@@ -66,6 +68,7 @@ export async function runs({ client, options, output }: Session): Promise<void> 
         styled(STATUS_STYLES[run.status], run.status),
         run.error_code === null ? '' : ` (${run.error_code})`,
         run.retried_by ? `, retried as ${run.retried_by}` : '',
+        ...Object.entries(run.labels).map(([name, value]) => styled('dim', `  ${name}=${value}`)),
       ]),
     ];
   });

@@ -25,6 +25,8 @@ const OUTPUT_LINES_MAX = 200;
 export async function* runLines(run: RunView, client: Client, hints: Hints, whole: boolean): AsyncGenerator<Line> {
   const { id, status, error, uncompensated, outputs } = run;
   yield heading(run);
+  const labels = Object.entries(run.labels).map(([name, value]) => `${name}=${value}`);
+  if (labels.length > 0) yield [styled('dim', `Labels: ${labels.join(', ')}`)];
   if (error) yield* errorLines(error);
   if (uncompensated.length > 0)
     yield [styled('red', `Not undone, and may still be in effect: ${listOf(uncompensated)}`)];

@@ -28,13 +28,13 @@ export class RemoteClient implements Client {
     this.api = createClient({ url, apiKey: apiKey!.trim() });
   }
 
-  readonly run: Client['run'] = async (file, { inputs, runId: id, ...follow } = {}) => {
+  readonly run: Client['run'] = async (file, { inputs, labels, runId: id, ...follow } = {}) => {
     const known = id === undefined ? undefined : await this.api.runs.get(id).catch(unlessMissing);
     if (known) demandRunOf(file as string, known);
     const { name, version } = known
       ? { name: known.flow, version: undefined }
       : await commitFile(this.api, file as string);
-    return this.#follow(await this.api.runs.start(name, { inputs, id, version }), follow);
+    return this.#follow(await this.api.runs.start(name, { inputs, labels, id, version }), follow);
   };
 
   readonly resume: Client['resume'] = async (id, follow) => {
@@ -67,8 +67,8 @@ export class RemoteClient implements Client {
   readonly events: Client['events'] = (id, { after } = {}) =>
     itemsOf((cursor) => this.api.runs.events(id, { limit: PAGE, ...(cursor ? { cursor } : { after }) }));
 
-  readonly runs: Client['runs'] = async ({ limit = Infinity, flow, status, children } = {}) => {
-    const query = { flow, status, children, limit: Math.min(limit, PAGE) };
+  readonly runs: Client['runs'] = async ({ limit = Infinity, label = [], since, until, ...filter } = {}) => {
+    const query = { ...filter, label: [label].flat(), limit: Math.min(limit, PAGE) };
     const runs = [];
     for await (const run of itemsOf((cursor) => this.api.runs.list({ ...query, cursor }))) {
       if (runs.push(run) === limit) break;

@@ -53,7 +53,8 @@ export class QueryGuard implements CanActivate {
     for (const [name, value] of Object.entries(request.query as JsonObject)) {
       const field = fields.find((one) => one.name === name);
       if (field?.in === 'query') {
-        if (Array.isArray(value)) throw Refusal.of('usage', `The query parameter ${name} is given more than once.`);
+        if (Array.isArray(value) && field.schema.type !== 'array')
+          throw Refusal.of('usage', `The query parameter ${name} is given more than once.`);
         if (value === '')
           throw Refusal.of('usage', `The query parameter ${name} is empty. Give a value, or leave it out.`);
       } else if (!anyQuery) {

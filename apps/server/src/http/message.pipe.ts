@@ -53,6 +53,7 @@ function find(request: FastifyRequest, field: Placed): unknown {
 
 /** Text that is not of its field's type stays text, for the schema to refuse. */
 function typed(text: string, { schema: { type } }: Placed): Json {
+  if (type === 'array') return [text];
   if (type === 'boolean') return text === 'true' || (text === 'false' ? false : text);
   return (type === 'integer' || type === 'number') && /^-?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : text;
 }

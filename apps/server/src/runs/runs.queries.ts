@@ -7,7 +7,7 @@ import type { Plan } from '#libs/flow';
 import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
 import { mapping, opaque, page, reply, string, time } from '../schema/replies.js';
-import { flag, paging, request, text } from '../schema/requests.js';
+import { flag, paging, request, text, texts } from '../schema/requests.js';
 import * as schemas from './runs.schemas.js';
 import { shownRun, shownState } from './shown.js';
 import { storedWithin } from './waiting.js';
@@ -54,6 +54,12 @@ export class ListRuns extends query({
     children: flag('Includes the runs of subflows.'),
     since: instant.describe('Gives only runs that started at or after this time, in ISO 8601.').optional(),
     until: instant.describe('Gives only runs that started before this time, in ISO 8601.').optional(),
+    label: texts('Gives only runs with all these labels, each as NAME=VALUE.'),
+    error_code: text('Gives only runs that failed with this code.').optional(),
+    error_node: text('Gives only runs that failed at this node.').optional(),
+    retried: flag('Gives only runs that have a retry, or only those that have none.'),
+    failed_items: flag('Gives only runs in which an iteration of a loop failed, or only the others.'),
+    uncompensated: flag('Gives only runs that left steps uncompensated, or only the others.'),
   }),
   reply: page('RunPage', schemas.RunSummary),
   tool: { name: 'eddy_list_runs' },

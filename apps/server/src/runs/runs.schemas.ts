@@ -50,6 +50,7 @@ const common = {
   id: string,
   flow: string,
   version: int.nullable(),
+  labels: opaque<Record<string, string>>('Record<string, string>'),
   status: runStatus,
   outcome: string.nullable(),
   retry_of: string.nullable(),
@@ -60,7 +61,14 @@ const common = {
 
 export const RunSummary = reply(
   'RunSummary',
-  fieldsOf<Summary>()({ ...common, error_code: string.nullable(), parent_id: string.nullable() }),
+  fieldsOf<Summary>()({
+    ...common,
+    error_code: string.nullable(),
+    error_node: string.nullable(),
+    failed_items: boolean,
+    uncompensated: boolean,
+    parent_id: string.nullable(),
+  }),
   { ts: 'history.RunSummary' },
 );
 

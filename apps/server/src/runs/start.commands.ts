@@ -21,6 +21,8 @@ const NEW_RUN_FIELDS = {
   wait: schemas.wait,
 };
 
+const LABELS = value("Texts by name, by which lists find the run. They are added to the flow's own labels.").optional();
+
 /** This is the most that a pipeline's `max_ms` allows, and a moment more to store its end. */
 const PIPELINE_WAIT_SECONDS = 61;
 
@@ -60,6 +62,7 @@ export class StartRun extends command({
   request: request({
     name: flowSchemas.flowName,
     inputs: value("The run's inputs.").optional(),
+    labels: LABELS,
     version: flowSchemas.version,
     ...NEW_RUN_FIELDS,
     idempotency_key: text('Calls to one flow with the same key get the same run.').optional(),
@@ -71,7 +74,7 @@ export class StartRun extends command({
 @Handles(StartRun)
 export class StartRunHandler extends LaunchHandler {
   async execute({ caller, input, context }: StartRun): Promise<RunView> {
-    const { name, inputs, breakpoints, id, idempotency_key, wait } = input;
+    const { name, inputs, labels, breakpoints, id, idempotency_key, wait } = input;
     demandOneName(input);
     const { runtime, flows } = this.tenants.of(caller.organisation);
     const { entry, flow } = await flows.find(name, input.version);
@@ -86,7 +89,17 @@ export class StartRunHandler extends LaunchHandler {
     const { request, scheduled_at, alwaysQueue } = context;
     // A trigger's repeat is the same delivery or tick, even if the flow has a new version or other inputs by now.
     const anyInputs = context.once !== undefined;
-    const options = { id, inputs, version: flow.version, breakpoints, request, scheduled_at, alwaysQueue, anyInputs };
+    const options = {
+      id,
+      inputs,
+      labels,
+      version: flow.version,
+      breakpoints,
+      request,
+      scheduled_at,
+      alwaysQueue,
+      anyInputs,
+    };
     if (caller.keyId !== undefined && !compiled.readsQuery) demandNoFieldIn(request?.query as JsonObject | undefined);
     const keyOfTrigger = (once: string): string => `/${name}/${once}`;
     const repeats = context.repeats?.map(keyOfTrigger);
@@ -110,6 +123,7 @@ export class StartAdHocRun extends command({
       'must be a flow, as text or as an object',
     ),
     inputs: value("The run's inputs.").optional(),
+    labels: LABELS,
     ...NEW_RUN_FIELDS,
     idempotency_key: text('Calls with the same key get the same run.').optional(),
   }),
@@ -126,7 +140,7 @@ export class StartAdHocRun extends command({
 @Handles(StartAdHocRun)
 export class StartAdHocRunHandler extends LaunchHandler {
   async execute({ caller, input, context }: StartAdHocRun): Promise<RunView> {
-    const { source, inputs, breakpoints, id, idempotency_key: key } = input;
+    const { source, inputs, labels, breakpoints, id, idempotency_key: key } = input;
     demandOneName(input);
     const { runtime, flows } = this.tenants.of(caller.organisation);
     await Promise.all([flows.syncWithHandlers(), this.syncSecrets()]);
@@ -139,7 +153,7 @@ export class StartAdHocRunHandler extends LaunchHandler {
       this.demandStartable(undefined);
       return bundle;
     };
-    const options = { id, inputs, breakpoints };
+    const options = { id, inputs, labels, breakpoints };
     const run = await (key === undefined ? runtime.start(flow, options) : runtime.startOnce(`//${key}`, flow, options));
     if (!sameJson(run.state.plan, plan))
       throw Refusal.of('conflict', `Run ${run.id} is of another flow. Use another id or idempotency key.`);

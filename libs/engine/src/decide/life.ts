@@ -48,3 +48,10 @@ export function endingOf({ outcome, over, stop }: RunState, cause: Cause): Endin
   if (cause.type === 'completed') return { status: 'completed', outcome, outputs: cause.outputs };
   return over?.ending ?? stop!;
 }
+
+export function endRun(decider: Decider, ending: Ending): void {
+  const { uncompensated, unsure, root } = decider.state;
+  const standing = ending.status === 'completed' ? unsure.size : (root.compensations?.keys.length ?? 0);
+  const leavesSteps = uncompensated.length + standing > 0;
+  decider.emit(leavesSteps ? { type: 'run_ended', ending, uncompensated: true } : { type: 'run_ended', ending });
+}

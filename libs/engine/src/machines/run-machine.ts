@@ -1,6 +1,6 @@
 import { setup, type AnyActorRef } from 'xstate';
 import type { Signal } from '../decide/decider.js';
-import { awaitsMoreResults, endingOf, pause, resume, stopOf } from '../decide/life.js';
+import { awaitsMoreResults, endingOf, endRun, pause, resume, stopOf } from '../decide/life.js';
 import { react } from '../decide/react.js';
 import type { Fact } from '../events.js';
 import type { RunContext } from './run-context.js';
@@ -70,8 +70,7 @@ export const runMachine = setup({
     },
     settle: ({ context: { decider, state }, event }) =>
       decider.emit({ type: 'run_settling', ending: endingOf(state, causeOf(event)) }),
-    end: ({ context: { decider, state }, event }) =>
-      decider.emit({ type: 'run_ended', ending: endingOf(state, causeOf(event)) }),
+    end: ({ context: { decider, state }, event }) => endRun(decider, endingOf(state, causeOf(event))),
   },
 }).createMachine({
   id: 'run',

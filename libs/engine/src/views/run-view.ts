@@ -15,6 +15,7 @@ export interface RunView {
   flow: string;
   /** A run on a server has its flow's version. */
   version: number | null;
+  labels: Record<string, string>;
   status: RunStatus;
   /** A breakpoint or a single step has paused the run before this node. */
   paused_before: string | null;
@@ -68,6 +69,7 @@ export function viewOf(state: RunState, waitingMax = Infinity): RunView {
     id: start.id,
     flow: start.flow,
     version: start.version ?? null,
+    labels: start.labels ?? {},
     status: statusOf(state),
     paused_before: state.pause?.before ?? null,
     outcome: completed?.outcome ?? null,

@@ -80,7 +80,7 @@ export class ExpressionChecker {
     if (before === 'reply') return this.replyProblemWith(root, id);
     const node = root === 'steps' ? id : ROOTS.includes(root) ? undefined : root;
     if (root === 'inputs' || root === 'vars' || this.graph.vertices.get(node ?? '')?.type === 'start') return;
-    const subject = path[0] === 'max_credits' ? '"max_credits"' : 'The concurrency key';
+    const subject = path[0] === 'concurrency' ? 'The concurrency key' : quote(path.join('.'));
     const problem = `${subject} is worked out before the run begins, so it cannot read ${quote(node ?? root)}.`;
     return ['out_of_scope', `${problem} ${this.hint(root) ?? 'Use inputs, vars or the start node.'}`];
   }

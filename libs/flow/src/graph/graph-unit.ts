@@ -8,6 +8,7 @@ import { checkWrittenNames } from '../checks/variables.js';
 import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
 import { parameterInputName, typeProblem } from '../inputs.js';
+import { checkLabelCount } from '../labels.js';
 import type { InputType, Plan, PlanNode, Reducer } from '../plan.js';
 import type { Child, Compiled, SubflowUse, Unit } from '../unit.js';
 import { checkBreaks } from './breaks.js';
@@ -59,6 +60,7 @@ export class GraphUnit implements Unit {
     const { graph, report } = this;
     const inputs = readInputs(graph.settings, report);
     this.checkInitials();
+    checkLabelCount(graph.settings.labels, report);
     readEdges(graph, (vertex) => this.ownOutcomes(vertex, children), report);
     pairUp(graph, report);
     const starts = findStarts(graph, report);
@@ -100,6 +102,7 @@ export class GraphUnit implements Unit {
       max_credits: settings.max_credits,
       estimated_credits: credits || undefined,
       concurrency: settings.concurrency ?? defaultConcurrency(nodes),
+      labels: settings.labels,
       missing_values: settings.missing_values,
       reads_previous: expressions.readsPrevious,
       handlers: this.handlers.declarations,

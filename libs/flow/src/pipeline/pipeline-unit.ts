@@ -3,6 +3,7 @@ import { isJsonObject, quote, type Json } from '#libs/json';
 import { recordOf, TEXT, UNKNOWN, type Shape } from '../checks/shape.js';
 import { below, listOf, WHOLE_FLOW, type Report, type Spot } from '../diagnostic.js';
 import { UsedHandlers, type HandlerOptions } from '../handlers.js';
+import { checkLabelCount } from '../labels.js';
 import { analyse } from '../lint.js';
 import { END, type Plan, type StageCondition, type StageEdge, type StepNode } from '../plan.js';
 import { flowSchema, PIPELINE_STEPS_MAX, pipelineSchema } from '../schema/documents.js';
@@ -36,8 +37,9 @@ export class PipelineUnit implements Unit {
     const { report } = this;
     const reader = new Reader(report, idOf);
     const draft = reader.read(pipelineSchema(), this.document, WHOLE_FLOW)!;
-    // The concurrency key is a pipeline's only template.
-    for (const site of reader.sites) this.checkKey(site);
+    // The concurrency key and the labels are a pipeline's only templates.
+    for (const site of reader.sites) this.checkTemplate(site);
+    checkLabelCount(draft.labels, report);
     if (draft.pipeline === undefined) return { estimate: 0 };
     // A faulty limit or condition is missing from the draft, where it would look like an unbounded or certain edge.
     const faultyIds = new Set(report.diagnostics.map(({ node }) => node));
@@ -113,14 +115,15 @@ export class PipelineUnit implements Unit {
     return { id, handler: stage.service ?? '', stage: { stop_if: stage.stop_if, next } };
   }
 
-  private checkKey(site: Site): void {
+  private checkTemplate(site: Site): void {
     const { faults, analysis } = analyse(site.value as string, site);
     const at = (offset: number): Spot => ({ node: null, path: site.path, within: offset });
     const [fault] = faults;
     if (fault) this.report.error(fault.code, at(fault.offset), fault.message);
     const stray = analysis?.references.find(({ root }) => root !== 'inputs' && root !== 'vars');
     if (stray === undefined) return;
-    const message = `A pipeline's concurrency key cannot read ${quote(stray.root)}. Use inputs, which is the first payload, or vars.`;
+    const subject = site.path[0] === 'labels' ? 'label' : 'concurrency key';
+    const message = `A pipeline's ${subject} cannot read ${quote(stray.root)}. Use inputs, which is the first payload, or vars.`;
     this.report.error('out_of_scope', at(stray.offset), message);
   }
 
@@ -166,6 +169,7 @@ export class PipelineUnit implements Unit {
       max_credits: pipeline.max_credits,
       estimated_credits: credits || undefined,
       concurrency: pipeline.concurrency,
+      labels: pipeline.labels,
       missing_values: flow.missing_values!,
       reads_previous: false,
       handlers: this.handlers.declarations,

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { isTemplate } from '#libs/expression';
 import { MIB, type JsonObject } from '#libs/json';
+import { LABEL_NAME, LABEL_NAME_RULE } from '../labels.js';
 import { lazy } from '../lazy.js';
 import {
   annotations,
@@ -9,6 +10,7 @@ import {
   identifier,
   json,
   mapping,
+  matching,
   optional,
   required,
   roles,
@@ -36,6 +38,13 @@ const headerFields = lazy(() => ({
 }));
 
 const nodeCount = lazy(() => z.maxLength(NODES_MAX, `may hold at most ${NODES_MAX} entries; use subflows`));
+
+const labelsSchema = lazy(() =>
+  optional(
+    z.record(matching(LABEL_NAME, LABEL_NAME_RULE), template({ before: 'admission' })),
+    'Templates over the inputs. Runs can be found by their values.',
+  ),
+);
 
 const concurrencySchema = lazy(() => optional(
       z.strictObject({
@@ -104,6 +113,7 @@ export const flowSchema = lazy(() =>
       'The run halts once it has spent this many credits. A template may read the inputs.',
     ),
     concurrency: concurrencySchema(),
+    labels: labelsSchema(),
     missing_values: defaulted(z.enum(['error', 'empty']), 'error', 'What an undefined placeholder gives.'),
   }),
 );
@@ -162,6 +172,7 @@ export const pipelineSchema = lazy(() =>
       'Limits on one run.',
     ),
     concurrency: concurrencySchema(),
+    labels: labelsSchema(),
   }),
 );
 

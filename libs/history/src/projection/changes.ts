@@ -21,6 +21,7 @@ export interface RunChange {
 }
 
 const TEXT_MAX = 2000;
+const INDEXED_MAX = 500;
 const POSITION_DIGITS = 24;
 /** Only an execution that ended in one of these ways can have been an approval. */
 const ANSWERS = new Set(['approved', 'rejected', 'expired']);
@@ -79,7 +80,10 @@ export class Changes {
 function noteOf(event: RunEvent, at: number, position: string, revision: number): Omit<Note, 'revision'> | undefined {
   switch (event.type) {
     case 'node_ended':
+      if (event.error && event.key.endsWith(':undo')) return { row: { uncompensated: 1 } };
       return event.cancelled || ANSWERS.has(event.outcome!) ? { answered: event.key } : undefined;
+    case 'iteration_ended':
+      return event.status === 'failed' ? { row: { failed_items: 1 } } : undefined;
     case 'approval_requested':
       return { asked: { key: event.key, prompt: storable(event.prompt), since: at } };
     case 'run_started':
@@ -107,8 +111,10 @@ function noteOf(event: RunEvent, at: number, position: string, revision: number)
     // The next run at its gate may begin before this one has settled, and must find its outputs.
     case 'run_settling':
       return { completion: completionOf(event.ending, position, revision) };
-    case 'run_ended':
-      return { row: endOf(event.ending, at), completion: completionOf(event.ending, position, revision) };
+    case 'run_ended': {
+      const row: Partial<RunRow> = { ...endOf(event.ending, at), ...(event.uncompensated && { uncompensated: 1 }) };
+      return { row, completion: completionOf(event.ending, position, revision) };
+    }
     default:
       return 'inbox' in event ? { row: { inbox_read: event.inbox } } : undefined;
   }
@@ -123,6 +129,7 @@ function rowOf({
   owner,
   at,
   started_by,
+  labels = {},
 }: EventOf<'run_started'> & { started_by?: string }): Omit<
   RunRow,
   'organisation' | 'id' | 'revision' | 'due' | 'begun_position'
@@ -133,6 +140,10 @@ function rowOf({
     status: gates ? 'entering' : 'running',
     outcome: null,
     error_code: null,
+    error_node: null,
+    failed_items: null,
+    uncompensated: null,
+    labels: Object.keys(labels).length === 0 ? null : JSON.stringify(labels),
     parent_id: parent?.id ?? null,
     retry_of: retry_of ?? null,
     started_by: started_by ?? null,
@@ -151,8 +162,9 @@ function rowOf({
 
 function endOf(ending: Ending, ended_at: number): Partial<RunRow> {
   const outcome = ending.status === 'completed' ? storable(ending.outcome) : null;
-  const error_code = ending.status === 'failed' ? ending.error.code : null;
-  return { status: ending.status, outcome, error_code, ended_at, owner: null, due_by_itself: null };
+  const { code: error_code = null, node = null } = ending.status === 'failed' ? ending.error : {};
+  const error_node = node && storedName(node);
+  return { status: ending.status, outcome, error_code, error_node, ended_at, owner: null, due_by_itself: null };
 }
 
 function completionOf({ status }: Ending, position: string, completed_revision: number): Partial<RunRow> {
@@ -166,6 +178,11 @@ function sortable(position: string): string {
 /** A key has no limit, and an index does. */
 export function storedKey(key: string): string | null {
   return key === '' ? null : digest(key);
+}
+
+/** A node's id has no limit either, but lists show it. */
+export function storedName(name: string): string {
+  return storable(name.slice(0, INDEXED_MAX));
 }
 
 /** PostgreSQL takes no NUL in text, and neither database needs more than the beginning. */

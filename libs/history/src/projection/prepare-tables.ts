@@ -36,7 +36,7 @@ export async function prepareTables(database: Kysely<Tables>, anew: boolean, sch
       await tables.schema.dropTable(name).ifExists().execute();
       let table: CreateTableBuilder<string, string> = ownTable(tables, name);
       for (const [column, type] of Object.entries(columns)) table = table.addColumn(column, type);
-      const isKeyed = !schema || (name !== 'runs' && name !== 'approvals');
+      const isKeyed = !schema || !['runs', 'run_labels', 'approvals'].includes(name);
       await (isKeyed ? table.addPrimaryKeyConstraint(`${name}_key`, key) : table).execute();
     }
     await (schema ? indexPostgres(tables, schema) : indexSqlite(tables));

@@ -1,6 +1,7 @@
 import { sql, type Kysely, type Transaction } from 'kysely';
 import { inChunks } from '#libs/runtime';
 import type { Changes, RunChange } from './changes.js';
+import { saveLabels } from './label-rows.js';
 import { GENERATION, prepareTables } from './prepare-tables.js';
 import type { ApprovalRow, RunRow, Tables } from './tables.js';
 import { WholeTables } from './whole-tables.js';
@@ -119,6 +120,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
   }
 
   const rows: RunRow[] = [];
+  const labelled: Parameters<typeof saveLabels>[1] = [];
   for (const change of changes) {
     const { organisation, id, notes, inboxLength } = change;
     // Without its first event, these are the remains of a run that has been pruned.
@@ -126,6 +128,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
       stored.get(`${organisation}/${id}`) ??
       (notes[0]?.revision === 1 && ({ organisation, id, revision: 0 } as RunRow));
     if (!row) continue;
+    const before = row.labels ? { ...row } : undefined;
     const asked = new Map<string, ApprovalRow>();
     const answered: string[] = [];
     for (const note of notes) {
@@ -140,6 +143,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
     row.inbox_length = Math.max(row.inbox_length, inboxLength);
     row.due = row.ended_at === null && row.inbox_length > row.inbox_read ? 0 : row.due_by_itself;
     rows.push(row);
+    if (before ?? row.labels) labelled.push([before, row]);
     for (const some of inChunks([...asked.values()])) await tables.insertInto('approvals').values(some).execute();
     for (const keys of inChunks(answered)) {
       await tables
@@ -152,6 +156,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
   }
 
   if (rows.length === 0) return;
+  await saveLabels(tables, labelled);
   const columns = (Object.keys(rows[0]!) as (keyof RunRow)[]).filter(
     (column) => column !== 'organisation' && column !== 'id',
   );

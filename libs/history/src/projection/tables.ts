@@ -1,7 +1,7 @@
 import type { RunStatus } from '#libs/engine';
 
 /** Read models are thrown away and made again when this changes, so they need no migrations. */
-export const TABLES_VERSION = 4;
+export const TABLES_VERSION = 5;
 
 export interface RunRow {
   organisation: string;
@@ -12,6 +12,12 @@ export interface RunRow {
   status: RunStatus | 'entering' | 'refused' | 'pruned';
   outcome: string | null;
   error_code: string | null;
+  error_node: string | null;
+  /** These two are null in place of 0, which keeps ordinary runs out of their indexes. */
+  failed_items: 1 | null;
+  uncompensated: 1 | null;
+  /** The labels as JSON, if the run has any. */
+  labels: string | null;
   parent_id: string | null;
   retry_of: string | null;
   /** What kind of program started it, such as `library`, if that said so. */
@@ -48,6 +54,15 @@ export interface ApprovalRow {
   since: number;
 }
 
+/** A label's row repeats its run's start, so that one index gives a page of runs in order. */
+export interface LabelRow {
+  organisation: string;
+  run_id: string;
+  /** This is `NAME=VALUE`. */
+  label: string;
+  started_at: number;
+}
+
 export interface SkipRow {
   organisation: string;
   run_id: string;
@@ -61,6 +76,7 @@ export interface SkipRow {
 
 export interface Tables {
   runs: RunRow;
+  run_labels: LabelRow;
   /** The approvals that wait for an answer. */
   approvals: ApprovalRow;
   skips: SkipRow;
@@ -88,6 +104,10 @@ export const LAYOUT: {
       status: 'text',
       outcome: 'text',
       error_code: 'text',
+      error_node: 'text',
+      failed_items: 'integer',
+      uncompensated: 'integer',
+      labels: 'text',
       parent_id: 'text',
       retry_of: 'text',
       started_by: 'text',
@@ -105,6 +125,10 @@ export const LAYOUT: {
       inbox_length: 'integer',
       inbox_read: 'integer',
     },
+  ],
+  run_labels: [
+    ['organisation', 'run_id', 'label'],
+    { organisation: 'text', run_id: 'text', label: 'text', started_at: 'double precision' },
   ],
   approvals: [
     ['organisation', 'run_id', 'key'],
@@ -127,6 +151,9 @@ export const LAYOUT: {
   positions: [['source'], { source: 'text', position: 'text' }],
 };
 
+/** Lists filter by these columns, which few runs have a value in. */
+const TROUBLES = ['error_code', 'error_node', 'failed_items', 'uncompensated'];
+
 /** Each index's table and columns, and the column that a row must have a value in to be in it. */
 export const INDEXES: [name: string, table: keyof Tables, columns: string[], only?: string][] = [
   ['runs_by_start', 'runs', ['organisation', 'started_at', 'id']],
@@ -138,13 +165,20 @@ export const INDEXES: [name: string, table: keyof Tables, columns: string[], onl
   ['runs_by_parent', 'runs', ['organisation', 'parent_id', 'started_at', 'id'], 'parent_id'],
   ['runs_by_due', 'runs', ['due'], 'due'],
   ['runs_by_sleep', 'runs', ['slept_at'], 'slept_at'],
+  ...TROUBLES.map((column): (typeof INDEXES)[number] => [
+    `runs_by_${column}`,
+    'runs',
+    ['organisation', column, 'started_at', 'id'],
+    column,
+  ]),
+  ['runs_by_label', 'run_labels', ['organisation', 'label', 'started_at', 'run_id']],
   ['approvals_by_age', 'approvals', ['organisation', 'since', 'run_id', 'key']],
   ['skips_by_flow', 'skips', ['organisation', 'flow', 'at', 'run_id']],
 ];
 
 export const POSTGRES_RUN_KEY = 'organisation, md5(id)';
 /**
- * These stand in for `INDEXES`, and for the keys of `runs` and `approvals`, in PostgreSQL. Its B-tree refuses an entry
+ * These stand in for `INDEXES`, and for the keys of `runs`, `run_labels` and `approvals`, in PostgreSQL. Its B-tree refuses an entry
  * of over 2,700 bytes, and a child's id or a step's key has no limit.
  */
 export const POSTGRES_INDEXES: [table: keyof Tables, definition: string, unique?: 'UNIQUE'][] = [
@@ -159,6 +193,12 @@ export const POSTGRES_INDEXES: [table: keyof Tables, definition: string, unique?
   ['runs', 'USING hash (retry_of) WHERE retry_of IS NOT NULL'],
   ['runs', '(due) WHERE due IS NOT NULL'],
   ['runs', '(slept_at) WHERE slept_at IS NOT NULL'],
+  ...TROUBLES.map((column): ['runs', string] => [
+    'runs',
+    `(organisation, ${column}, started_at) WHERE ${column} IS NOT NULL`,
+  ]),
+  ['run_labels', 'USING hash (run_id)'],
+  ['run_labels', '(organisation, label, started_at)'],
   ['approvals', 'USING hash (run_id)'],
   ['approvals', '(organisation, since)'],
   ['skips', '(organisation, flow, at)'],

@@ -2,34 +2,29 @@ import { timeOf, type RunStatus } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import type { WorkIndex } from '#libs/runtime';
 import { storable } from '../projection/changes.js';
+import { labelsIn } from '../projection/label-rows.js';
 import { PAGE_SIZE, pageOf, placeOf, type Page, type PageOptions } from './page.js';
 import { ProjectedPastRuns } from './past-runs.js';
+import { findRuns, type RunFilter } from './run-list.js';
 import { workIndexOn } from './work-index.js';
 import type { Projection } from '../projection/projection.js';
 import type { Feed } from '../projection/store-feed.js';
-import { UNLISTED, type RunRow } from '../projection/tables.js';
+import type { RunRow } from '../projection/tables.js';
 
 export interface RunSummary extends Pick<
   RunRow,
-  'id' | 'flow' | 'version' | 'outcome' | 'error_code' | 'parent_id' | 'retry_of'
+  'id' | 'flow' | 'version' | 'outcome' | 'error_code' | 'error_node' | 'parent_id' | 'retry_of'
 > {
+  labels: Record<string, string>;
   status: RunStatus;
+  failed_items: boolean;
+  uncompensated: boolean;
   retried_by: string | null;
   started_at: string;
   ended_at: string | null;
 }
 
-export interface RunFilter extends PageOptions {
-  flow?: string;
-  status?: RunStatus;
-  /** The children of this run. */
-  parent?: string;
-  /** Whether to list the runs of subflows among the rest. */
-  children?: boolean;
-  /** Bounds on `started_at` in milliseconds, the first included and the second not. */
-  since?: number;
-  until?: number;
-}
+export type { RunFilter };
 
 export interface WaitingApproval {
   run_id: string;
@@ -59,22 +54,9 @@ export class History {
 
   /** Lists runs, newest first. */
   async runs(organisation: string, filter: RunFilter = {}): Promise<Page<RunSummary>> {
-    const { flow, status, parent, children, since, until, cursor, limit = PAGE_SIZE } = filter;
-    const place = placeOf(cursor, 1);
+    const { limit = PAGE_SIZE } = filter;
     await this.feed.catchUp();
-    let query = this.projection.database.selectFrom('runs').selectAll().where('organisation', '=', organisation);
-    query = status ? query.where('status', '=', status) : query.where('status', 'not in', UNLISTED);
-    if (flow !== undefined) query = query.where('flow', '=', storable(flow));
-    if (parent !== undefined) query = query.where('parent_id', '=', storable(parent));
-    else if (!children) query = query.where('parent_id', 'is', null);
-    if (since !== undefined) query = query.where('started_at', '>=', since);
-    if (until !== undefined) query = query.where('started_at', '<', until);
-    if (place) query = query.where((eb) => eb(eb.refTuple('started_at', 'id'), '<', eb.tuple(place[0], place[1]!)));
-    const rows = await query
-      .orderBy('started_at', 'desc')
-      .orderBy('id', 'desc')
-      .limit(limit + 1)
-      .execute();
+    const rows = await findRuns(this.projection.database, organisation, filter, limit + 1);
     const retries = await this.pastRuns(organisation).retryRows(rows.map(({ id }) => id));
     const retriedBy = new Map(retries.map(({ id, retry_of }) => [retry_of, id]));
     return pageOf(
@@ -164,15 +146,19 @@ export class History {
 }
 
 function summaryOf(row: RunRow, retried_by: string | null): RunSummary {
-  const { id, flow, version, outcome, error_code, parent_id, retry_of } = row;
+  const { id, flow, version, outcome, error_code, error_node, parent_id, retry_of } = row;
   const times = { started_at: timeOf(row.started_at), ended_at: timeOrNull(row.ended_at) };
   return {
     id,
     flow,
     version,
+    labels: labelsIn(row),
     status: row.status as RunStatus,
     outcome,
     error_code,
+    error_node,
+    failed_items: row.failed_items !== null,
+    uncompensated: row.uncompensated !== null,
     parent_id,
     retry_of,
     retried_by,

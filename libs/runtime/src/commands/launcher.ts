@@ -12,6 +12,7 @@ import { Refusal } from '../refusal.js';
 import { keyedId, refuseIfPruned } from '../retention/tombstones.js';
 import { checkRunId, newRunId } from '../run-id.js';
 import type { Streams } from '../streams/organisation-store.js';
+import { givenLabels } from './given-labels.js';
 import { demandSameInputs, inputsFor, sharingInputs } from './run-inputs.js';
 
 export interface StartOptions extends Pick<
@@ -21,6 +22,8 @@ export interface StartOptions extends Pick<
   id?: string;
   /** Leaving these out gives a new run no inputs, and fits whatever inputs an existing run has. */
   inputs?: unknown;
+  /** These labels are added to the flow's own, and replace those of the same names. */
+  labels?: unknown;
   /** Queues at a full concurrency key even if the flow says to skip. */
   alwaysQueue?: boolean;
   /** The run that has the id already is given whatever its inputs are. */
@@ -55,7 +58,8 @@ export class Launcher {
   constructor(private readonly options: LauncherOptions) {}
 
   async start(flow: () => PlanBundle, options: StartOptions): Promise<HostedRun> {
-    const { id, inputs, alwaysQueue, anyInputs, checkExisting, ...given } = options;
+    const { id, inputs, alwaysQueue, anyInputs, checkExisting, ...rest } = options;
+    const given = { ...rest, labels: givenLabels(rest.labels) };
     const expected = anyInputs ? undefined : inputs;
     const existing = await this.runWithId(id);
     if (existing) {

@@ -55,7 +55,7 @@ export async function retry(
   demandOwnCompensations(source);
   const waits_again = await waitsAgain(reader, precedents);
 
-  const { inputs, request, scheduled_at } = source.start;
+  const { inputs, request, scheduled_at, labels } = source.start;
   const flow = await options.flow?.(source.start);
   const { plan, version } = flow ? { plan: flow.bundle.entry, version: flow.version } : source.start;
   const fields = {
@@ -65,6 +65,7 @@ export async function retry(
     inputs,
     request,
     scheduled_at,
+    labels,
     breakpoints,
     lineage,
     ...redo,

@@ -9,7 +9,7 @@ import { Ledger } from '../coordination/ledger.js';
 import { newLineage } from '../coordination/lineage.js';
 import type { Streams } from '../streams/organisation-store.js';
 import type { PastRuns } from '../reading/past-runs.js';
-import { creditLimitOf, keyOf } from './early-templates.js';
+import { creditLimitOf, keyOf, labelsOf } from './early-templates.js';
 import { PreviousOutputs, type Beginner } from './previous-outputs.js';
 import { Refusal } from '../refusal.js';
 import { rootOf } from '../run-id.js';
@@ -20,7 +20,7 @@ import type { Notify } from '../coordination/waiting-room.js';
 
 type Applicant = Pick<
   RunStarted,
-  'id' | 'inputs' | 'request' | 'scheduled_at' | 'parent' | 'retry_of' | 'version' | 'bundle' | 'lineage'
+  'id' | 'inputs' | 'request' | 'scheduled_at' | 'parent' | 'retry_of' | 'version' | 'bundle' | 'lineage' | 'labels'
 >;
 
 /**
@@ -55,7 +55,7 @@ export class Admission {
     program: Program,
     applicant: Applicant,
     alwaysQueue = false,
-  ): Promise<Readings & Pick<RunStarted, 'gates' | 'lineage' | 'max_credits'>> {
+  ): Promise<Readings & Pick<RunStarted, 'gates' | 'lineage' | 'max_credits' | 'labels'>> {
     const { plan } = program;
     const isRoot = !applicant.parent;
     const { id, retry_of } = applicant;
@@ -82,6 +82,7 @@ export class Admission {
     if (isRoot) await this.#refuseEarly(beginner, applicant, gates);
     return {
       vars,
+      labels: labelsOf(program, applicant, vars),
       max_credits: typeof plan.max_credits === 'string' ? max_credits : undefined,
       previous: plan.reads_previous ? await this.#previous.seenBy(beginner) : undefined,
       lineage: isRoot ? (applicant.lineage ?? newLineage(id)) : applicant.lineage,

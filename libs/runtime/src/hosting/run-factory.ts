@@ -116,6 +116,7 @@ export class RunFactory {
       inputs,
       ...(await reader.chains.descentOf(parent.start, started)),
       metered,
+      labels: parent.start.labels,
       key_seed: repeats ? keySeed : undefined,
       secrets: secretsReadOf(parent),
       parent: { id: parentId, key, depth: (above?.depth ?? 0) + 1 },
