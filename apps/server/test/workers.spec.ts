@@ -34,6 +34,7 @@ const one = (handler: string, step: object = {}) =>
 const run = async (on: TestServer, flow: object) => ended(on, await start(on, flow));
 const typesOf = async (on: TestServer, id: string) =>
   (await on.call(`GET /v1/runs/${id}/events`)).json.items.map(({ type }: { type: string }) => type) as string[];
+const waitingIn = (id: string) => until(async () => (await server.client.runs.get(id)).waiting[0]);
 const replays = async (on: TestServer, id: string) => (await on.call(`POST /v1/runs/${id}/replay`)).status;
 
 async function restarted(former: TestServer, env = {}) {
@@ -113,11 +114,7 @@ describe('a worker', () => {
     await server.client.me();
     go.open('done');
     await stopped;
-    const { waiting } = await until(async () => {
-      const view = await server.client.runs.get(id);
-      return view.waiting.length > 0 && view;
-    }).then((view) => view as { waiting: unknown });
-    expect(waiting).toEqual([{ key: 'b', node: 'b', handler: 'slow' }]);
+    expect(await waitingIn(id)).toEqual({ key: 'b', node: 'b', handler: 'slow' });
     await workerOf(server, { slow: () => 'again' });
     expect(await ended(server, id)).toMatchObject({ status: 'completed', waiting: [] });
     expect(await replays(server, id)).toBe(200);
@@ -132,6 +129,29 @@ describe('a worker', () => {
     expect([worker.inbox, (await server.client.runs.get(id)).status]).toEqual([[], 'running']);
     worker.send({ type: 'result', id: first.id });
     expect(await worker.next()).toMatchObject({ type: 'start', run_id: id });
+  });
+});
+
+describe('a step that waits for a worker', () => {
+  it('shows in the parent of its run, and ends with a cancel that undoes nothing', async () => {
+    await (await workerOf(server, { gone() {} })).stop();
+    await server.client.flows.commit('inner', one('gone', { compensate: { handler: 'gone' } }));
+    const id = await start(server, chain({ sub: { type: 'subflow', flow: 'inner' } }));
+    expect(await waitingIn(id)).toEqual({ key: 'sub/a', node: 'a', handler: 'gone' });
+    await server.client.runs.cancel(id);
+    expect(await ended(server, id)).toMatchObject({ status: 'cancelled', uncompensated: [], waiting: [] });
+  });
+
+  it('does not start while its run is paused', async () => {
+    await (await workerOf(server, { later() {} })).stop();
+    const id = await start(server, one('later'));
+    await waitingIn(id);
+    await server.client.runs.pause(id);
+    const worker = await scriptedWorker(server, { handlers: { later: {} } });
+    await until(async () => (await typesOf(server, id)).includes('turn_granted'));
+    expect(worker.inbox).toEqual([]);
+    await server.client.runs.resume(id);
+    expect(await worker.next()).toMatchObject({ type: 'start', attempt: 1 });
   });
 });
 
@@ -255,7 +275,7 @@ describe('a step in flight', () => {
     const held = await start(first, one('both', { on_interrupt: 'fail' }));
     const waiting = await start(first, one('absent', { on_interrupt: 'fail' }));
     await worker.next();
-    await until(async () => (await typesOf(first, waiting)).includes('worker_awaited'));
+    await until(async () => (await typesOf(first, waiting)).includes('attempt_queued'));
     const second = await restarted(first, QUICK);
     expect((await ended(second, held)).error).toMatchObject({ code: 'step_interrupted' });
     const taker = await scriptedWorker(second, { handlers: { absent: {} } });

@@ -29,7 +29,7 @@ export interface CallEffect {
    */
   stage?: 'running' | 'finishing' | 'aborting';
   /** A step that goes to a worker needs these too. They are as in `Call`. */
-  worker: Call['worker'];
+  sought: boolean;
   offeredAt: number;
   charged: number;
   interruptions: number;
@@ -39,6 +39,8 @@ export interface CallEffect {
 /** A call's wait for a turn under its limit and its process's ceiling. */
 export interface QueueEffect extends Pick<CallEffect, 'key' | 'handler' | 'limit'> {
   type: 'queue';
+  /** The call waits for a worker that has its handler, and only after that for a turn. */
+  needsWorker: boolean;
 }
 
 /** A suspect's wait for its turn to run alone. */
@@ -168,7 +170,7 @@ function effectOfCall(state: RunState, call: Call): Effect {
   if (call.queue === state.suspects)
     return { type: 'isolation', key, interruptions: call.interruptions, crashes, since: call.since };
   const limit = spec.limit && { ...spec.limit, key: call.limitKey! };
-  if (call.queuedFor && !call.cancelled) return { type: 'queue', key, handler: spec.handler, limit };
+  if (call.queuedFor && !call.cancelled) return { type: 'queue', key, handler: spec.handler, limit, needsWorker: call.queuedFor === 'worker' };
   if (!call.calling || call.cancelled) return { type: 'none', key };
   const stage = !lane.cancelled ? 'running' : state.aborted ? 'aborting' : 'finishing';
   return {
@@ -185,7 +187,7 @@ function effectOfCall(state: RunState, call: Call): Effect {
     limit,
     checkpoint: call.checkpoint,
     stage: call.mustFinish ? stage : undefined,
-    worker: call.worker,
+    sought: call.sought,
     offeredAt: call.offeredAt,
     charged: call.charged,
     interruptions: call.interruptions,

@@ -1,7 +1,7 @@
 import type { AttemptResult, CallEffect } from '#libs/engine';
 import type { Json } from '#libs/json';
 
-type WorkerFields = 'worker' | 'offeredAt' | 'charged' | 'interruptions' | 'interruptionsAlone';
+type WorkerFields = 'sought' | 'offeredAt' | 'charged' | 'interruptions' | 'interruptionsAlone';
 
 /** What a call needs in order to run on a worker, and to be found there by the run's next owner. */
 export interface WorkerCall extends Pick<CallEffect, WorkerFields> {

@@ -11,7 +11,7 @@ export function judgeInterrupted(decider: Decider): void {
   for (const call of [...decider.state.calling]) {
     if (!call.interrupted || (call.lane.cancelled && call.role !== 'undo')) continue;
     // Steps on workers are kept apart by whoever hands them out, and a change of owner does not interrupt them.
-    if (call.worker) continue;
+    if (call.sought) continue;
     const error = interruptionError(call, 'The process');
     if (error) failCall(decider, call, error);
     else if (call.interruptions >= INTERRUPTIONS_TO_SUSPECT) decider.emit({ type: 'attempt_isolated', key: call.key });

@@ -26,8 +26,6 @@ export function concerns(state: RunState, news: News): boolean {
     case 'attempt_dropped':
     case 'attempt_queued':
     case 'checkpoint_saved':
-    case 'worker_awaited':
-    case 'worker_found':
     case 'worker_lost':
       return (
         execution instanceof Call && execution.calling && execution.attempt === news.attempt && !execution.cancelled

@@ -141,6 +141,8 @@ export function attemptQueued(state: RunState, { key, reason }: EventOf<'attempt
   call.queuedFor = reason;
   call.queuedAt = state.now;
   state.awaitingTurn.add(call);
+  if (reason === 'worker') state.asking.add(call);
+  noteWaiting(state, call);
   leaveSlot(state, call);
 }
 
@@ -159,11 +161,11 @@ export function runClaimed(state: RunState, { owner, on_workers }: EventOf<'run_
   for (const call of state.calling) {
     const { handler } = call.spec;
     if (on_workers?.includes(handler) && state.onWorkers?.includes(handler)) {
-      if (call.begun) call.worker = 'sought';
-      call.begun = call.worker !== 'awaited';
+      call.sought ||= call.begun;
+      call.begun = true;
       continue;
     }
-    forgetWorker(state, call);
+    call.sought = false;
     call.charged = 0;
     // An owner that left without releasing the run did not exit cleanly.
     if (state.owner !== null) call.interruptions += 1;
@@ -176,36 +178,12 @@ export function runClaimed(state: RunState, { owner, on_workers }: EventOf<'run_
   state.onWorkers = on_workers;
 }
 
-export function workerAwaited(state: RunState, { key }: EventOf<'worker_awaited'>): void {
-  const call = state.execution(key, Call);
-  call.worker = 'awaited';
-  call.begun = false;
-  state.asking.add(call);
-  noteWaiting(state, call);
-  touch(state, call);
-}
-
-export function workerFound(state: RunState, { key }: EventOf<'worker_found'>): void {
-  const call = state.execution(key, Call);
-  forgetWorker(state, call);
-  call.begun = true;
-  call.offeredAt = state.now;
-  touch(state, call);
-}
-
 export function workerLost(state: RunState, { key, alone }: EventOf<'worker_lost'>): void {
   const call = state.execution(key, Call);
   call.interruptions += 1;
   if (alone) call.interruptionsAlone += 1;
   call.interrupted = call.unsure = true;
   leaveSlot(state, call);
-}
-
-function forgetWorker(state: RunState, call: Call): void {
-  if (!call.worker) return;
-  call.worker = undefined;
-  noteWaiting(state, call);
-  state.asking.delete(call);
 }
 
 export function creditsCharged(state: RunState, { key, credits }: EventOf<'credits_charged'>): void {
@@ -242,8 +220,7 @@ function forgetInterruptions(call: Call): void {
 }
 
 function leaveSlot(state: RunState, call: Call): void {
-  call.calling = false;
-  forgetWorker(state, call);
+  call.calling = call.sought = false;
   state.calling.delete(call);
   touch(state, call);
 }

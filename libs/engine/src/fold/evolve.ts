@@ -68,10 +68,6 @@ export function evolve(state: RunState, event: RunEvent): void {
       return calls.checkpointSaved(state, event);
     case 'credits_charged':
       return calls.creditsCharged(state, event);
-    case 'worker_awaited':
-      return calls.workerAwaited(state, event);
-    case 'worker_found':
-      return calls.workerFound(state, event);
     case 'worker_lost':
       return calls.workerLost(state, event);
     case 'attempt_isolated':

@@ -92,6 +92,8 @@ export function release(state: RunState, execution: Execution): void {
 
 export function endWaitForTurn(state: RunState, call: Call): void {
   call.queuedMs += Math.max(0, state.now - call.queuedAt);
+  noteWaiting(state, call);
+  state.asking.delete(call);
   call.queuedFor = undefined;
   state.awaitingTurn.delete(call);
 }

@@ -47,8 +47,8 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   interruptionsAlone = 0;
   /** Whether the attempt is the only suspect in flight. */
   alone = false;
-  /** The attempt is `awaited` while no worker has its handler, and `sought` if an earlier owner may have given it to one. */
-  worker: 'awaited' | 'sought' | undefined = undefined;
+  /** Whether an earlier owner may have given the attempt to a worker, where it goes on. */
+  sought = false;
   /** No worker had the attempt before this time. */
   offeredAt = 0;
   /** The handler's present call has charged this much. */

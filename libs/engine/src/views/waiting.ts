@@ -31,7 +31,7 @@ export function waitingAt(state: RunState, key: string): WaitingEntry | undefine
 function entryOf(execution: Execution): WaitingEntry | undefined {
   const { key, node } = execution;
   if (execution instanceof Approval) return { key, node: node.id, prompt: execution.prompt };
-  if (execution instanceof Call && execution.worker === 'awaited')
+  if (execution instanceof Call && execution.queuedFor === 'worker')
     return { key, node: node.id, handler: execution.spec.handler };
   if (!(execution instanceof EventWait)) return undefined;
   return { key, node: node.id, event: execution.node.event, correlation: execution.correlation };

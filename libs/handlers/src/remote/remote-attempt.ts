@@ -20,8 +20,7 @@ export class RemoteAttempt extends Attempt implements OfferedStep {
 
   offer(workers: Workers, declaration: HandlerDeclaration, helpers: Helpers): void {
     const { call } = this;
-    const { id, revision, worker, offeredAt, charged, interruptions, interruptionsAlone, withdrawn } = call.onWorker!;
-    const sought = worker === 'sought';
+    const { id, revision, sought, offeredAt, charged, interruptions, interruptionsAlone, withdrawn } = call.onWorker!;
     this.#workers = workers;
     this.#declaration = declaration;
     this.#id = id;

@@ -47,11 +47,10 @@ export class Roster {
     return this.#served.has(handler);
   }
 
-  /** Calls back once a worker has the handler, which may be at once. Gives the function that ends the wait. */
+  /** Calls back when a worker next comes with the handler. Gives the function that ends the wait. */
   whenServed(handler: string, callback: () => void): () => void {
     const waiting = this.#waiting.get(handler) ?? new Set();
-    if (this.isServed(handler)) callback();
-    else this.#waiting.set(handler, waiting.add(callback));
+    this.#waiting.set(handler, waiting.add(callback));
     return () => waiting.delete(callback);
   }
 

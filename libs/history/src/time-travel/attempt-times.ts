@@ -12,8 +12,8 @@ export class AttemptTimes {
   }
 
   note(type: RunEvent['type']): void {
-    if (type === 'attempt_queued' || type === 'worker_awaited') [this.#since, this.#isQueued] = [this.now, true];
-    if (type !== 'attempt_started' && type !== 'worker_found') return;
+    if (type === 'attempt_queued') [this.#since, this.#isQueued] = [this.now, true];
+    if (type !== 'attempt_started') return;
     if (this.#isQueued) this.#queuedMs += Math.max(0, this.now - this.#since);
     [this.#since, this.#isQueued] = [this.now, false];
   }

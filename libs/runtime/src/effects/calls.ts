@@ -52,6 +52,8 @@ const QUEUED_MS_MIN = 10;
 export class Calls {
   #attempts = new Map<string, Attempt>();
   readonly #tickets: Tickets;
+  /** Holds the function that ends each wait for a worker. */
+  #awaited: Map<string, () => void> | undefined;
   #removals = 0;
   #inFlight = 0;
   #mayBegin: boolean;
@@ -66,7 +68,7 @@ export class Calls {
   }
 
   get isEmpty(): boolean {
-    return this.#attempts.size === 0 && this.#tickets.isEmpty;
+    return this.#attempts.size === 0 && this.#tickets.isEmpty && !this.#awaited?.size;
   }
 
   get inFlight(): number {
@@ -79,13 +81,13 @@ export class Calls {
   }
 
   apply(effect: CallEffect): void {
-    const { key, attempt, stage, worker } = effect;
+    const { key, attempt, stage, sought } = effect;
     const isStopping = stage === 'finishing' || stage === 'aborting';
     let known = this.#attempts.get(key);
     if (known && !isSameCall(known.effect, effect)) known = void this.#abort(known);
     known?.reports?.noteStored();
     // A step that may be on a worker is looked for at once. That starts nothing, so nothing holds it back.
-    if (!known && worker === 'sought') {
+    if (!known && sought) {
       if (this.#isStopped || this.run.passive) return;
       known = this.#begin(effect, this.#tickets.adopt(effect));
     }
@@ -99,14 +101,15 @@ export class Calls {
       this.#attempts.set(key, { effect, stage: 'uncalled' });
       return this.run.submit({ type: 'attempt_dropped', key, attempt });
     }
-    if (known) return;
-    if (worker === 'awaited') this.#awaitWorker(effect);
-    else this.#beginSoon(effect);
+    if (!known) this.#beginSoon(effect);
   }
 
   queue(effect: QueueEffect): void {
+    const known = this.#attempts.get(effect.key);
+    if (known) this.#abort(known);
     this.#attempts.delete(effect.key);
-    this.#tickets.queue(effect, this.#mayBegin);
+    if (!effect.needsWorker) this.#tickets.queue(effect, this.#mayBegin);
+    else if (!this.#isStopped && !this.run.passive) this.#awaitWorker(effect);
   }
 
   /** Aborts the execution's attempt if it is in flight, and forgets the execution. */
@@ -115,6 +118,8 @@ export class Calls {
     if (attempt) this.#abort(attempt);
     this.#attempts.delete(key);
     this.#tickets.remove(key);
+    this.#awaited?.get(key)?.();
+    this.#awaited?.delete(key);
     // The map is copied now and then, for the reason that the engine's `renewTables` gives.
     if (++this.#removals < Math.max(REMOVALS_PER_COPY, this.#attempts.size)) return;
     this.#attempts = new Map(this.#attempts);
@@ -138,6 +143,7 @@ export class Calls {
   abortAll(): void {
     this.withhold();
     this.#isStopped = true;
+    this.#awaited?.forEach((stop) => stop());
     for (const attempt of this.#attempts.values()) this.#abort(attempt, true);
   }
 
@@ -170,11 +176,15 @@ export class Calls {
     if (!this.#tickets.call(effect)) this.#attempts.set(effect.key, { effect, stage: 'uncalled', isWithheld: true });
   }
 
-  #awaitWorker(effect: CallEffect): void {
-    const { key, attempt, handler } = effect;
-    const roster = this.#isStopped ? undefined : this.services.handlers.workersOf?.(handler)?.roster;
-    const abort = roster?.whenServed(handler, () => this.run.submit({ type: 'worker_found', key, attempt }));
-    this.#attempts.set(key, { effect, stage: 'uncalled', abort });
+  #awaitWorker({ key, handler }: QueueEffect): void {
+    const awaited = (this.#awaited ??= new Map<string, () => void>());
+    const roster = this.services.handlers.workersOf?.(handler)?.roster;
+    const grant = (): void => {
+      awaited.delete(key);
+      this.run.submit({ type: 'turn_granted', key });
+    };
+    if (!roster || roster.isServed(handler)) grant();
+    else if (!awaited.has(key)) awaited.set(key, roster.whenServed(handler, grant));
   }
 
   #begin(effect: CallEffect, permit: Permit): Attempt {
@@ -226,12 +236,12 @@ export class Calls {
   #onWorker(entry: Attempt): WorkerCall {
     const { run } = this;
     const { effect } = entry;
-    const { key, attempt, stage, worker, offeredAt, charged, interruptions, interruptionsAlone } = effect;
+    const { key, attempt, stage, sought, offeredAt, charged, interruptions, interruptionsAlone } = effect;
     entry.withdraw = stage && new AbortController();
     return {
       id: workerCallId(run.state, effect),
       revision: run.state.revision,
-      worker,
+      sought,
       offeredAt,
       charged,
       interruptions,
@@ -246,18 +256,17 @@ export class Calls {
         this.#abort(entry);
         entry.stage = 'uncalled';
         if (entry.withdraw?.signal.aborted) run.submit({ type: 'attempt_dropped', key, attempt });
-        else if (isServed) this.#beginSoon({ ...effect, worker: undefined });
-        else run.submit({ type: 'worker_awaited', key, attempt });
+        else if (isServed) this.#beginSoon({ ...effect, sought: false });
+        else run.submit({ type: 'attempt_queued', key, attempt, reason: 'worker' });
         run.refresh();
       },
     };
   }
 }
 
-/** An attempt is called anew after its worker was lost, and after it has waited for one. */
+/** An attempt is called anew after its worker was lost. */
 function isSameCall(a: CallEffect, b: CallEffect): boolean {
-  const isAwaited = a.worker === 'awaited';
-  return a.attempt === b.attempt && a.interruptions === b.interruptions && isAwaited === (b.worker === 'awaited');
+  return a.attempt === b.attempt && a.interruptions === b.interruptions;
 }
 
 /** A key is a seed, a dot and a place. A long place gives way to its hash. */
