@@ -46,7 +46,7 @@ const SENTENCES: Sentences = {
   credits_requested: ({ allowance }) => `The run asked to spend up to ${counted(allowance, 'credit')}.`,
   credits_granted: ({ allowance }) => `The run may spend up to ${counted(allowance, 'credit')}.`,
   attempt_queued: ({ key, reason }) =>
-    `${key} began to wait for ${reason === 'limit' ? 'its limit' : 'room in the process'}.`,
+    `${key} began to wait for ${reason === 'limit' ? 'its limit' : reason === 'worker' ? 'a worker' : 'room in the process'}.`,
   turn_granted: ({ key }) => `The turn of ${key} came.`,
   checkpoint_saved: ({ key, value }) => `${key} saved the checkpoint ${brief(value)}.`,
   credits_charged: ({ key, credits }) => `${key} charged ${counted(credits, 'credit')}.`,
@@ -64,8 +64,6 @@ const SENTENCES: Sentences = {
   attempt_isolated: ({ key }) => `${key} is to run alone, since it was in flight at two crashes.`,
   isolation_granted: ({ key, alone }) =>
     alone ? `It is the turn of ${key} to run alone.` : `${key} may run again, since another step caused the crashes.`,
-  worker_awaited: ({ key }) => `${key} is waiting for a worker that has its handler.`,
-  worker_found: ({ key }) => `A worker has the handler of ${key}.`,
   worker_lost: ({ key }) => `The worker that was running ${key} was lost.`,
   attempt_dropped: ({ key }) => `${key} is not called, since its path was cancelled.`,
   attempt_ended: ({ key, attempt, error, output }) =>
