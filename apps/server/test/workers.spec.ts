@@ -88,6 +88,14 @@ describe('a worker', () => {
     expect((await withN('1.5')).error.message).toContain('does not fit its "returns"');
   });
 
+  it('returns and takes values of the greatest depth', async () => {
+    const deepest = '['.repeat(256) + ']'.repeat(256);
+    await workerOf(server, { nest: () => JSON.parse(deepest), flatten: ({ value }) => JSON.stringify(value) });
+    const nodes = { a: { handler: 'nest' }, b: { handler: 'flatten', params: { value: '{{ steps.a.output }}' } } };
+    const { outputs, error } = await run(server, chain(nodes, { outputs: { b: 'steps.b.output' } }));
+    expect([error, outputs]).toEqual([null, { b: deepest }]);
+  });
+
   it('hears of timeouts and cancels through the signal', async () => {
     const reasons: string[] = [];
     let begun = 0;

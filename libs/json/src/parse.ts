@@ -12,18 +12,18 @@ const WHOLE = /^(-?\d+)(?:\.0+)?$/;
 
 /**
  * Parses strict JSON. An integer that a double would round becomes a `BigInteger`. Throws a SyntaxError, or a
- * RangeError if the text holds too many values.
+ * RangeError if the text holds too many values. The outermost `wrappers` levels do not count towards the limit on depth.
  */
-export function parseJson(text: string): Json {
+export function parseJson(text: string, wrappers = 0): Json {
   if (text.length > CONTAINERS_MAX) checkCounts(text);
   try {
     const value = JSON.parse(text) as Json;
-    if (isOrdinary(value, 0)) return value;
+    if (isOrdinary(value, -wrappers)) return value;
   } catch {
     // The scan names the place, in words that do not depend on the version of Node.
   }
   const scan = new Scan(text);
-  const quoted = JSON.parse(scan.rewrite()) as Json;
+  const quoted = JSON.parse(scan.rewrite(-wrappers)) as Json;
   return scan.hasBigIntegers ? withBigIntegers(quoted, JSON.parse(text) as Json) : quoted;
 }
 
@@ -84,9 +84,9 @@ class Scan {
 
   constructor(private readonly text: string) {}
 
-  rewrite(): string {
+  rewrite(depth: number): string {
     this.advance();
-    this.value(0);
+    this.value(depth);
     if (this.start < this.text.length) this.fail('expected nothing after the value');
     return this.rewritten + this.text.slice(this.copied);
   }

@@ -12,6 +12,8 @@ const BATCH_LINES = 32;
 /** V8 keeps a longer text in a space of its own, which costs a call to the system each time. */
 const BATCH_LENGTH = 100_000;
 const LINGER_MS = 10;
+/** A server's values are within the limit on depth, and its messages and a step's parameters add so many levels at most. */
+const TRUSTED_WRAPPERS = 128;
 
 export interface Hello {
   type: 'hello';
@@ -132,9 +134,9 @@ export class LineWriter<Message extends object> {
  * for finding the step that it is about.
  * @throws SyntaxError for what is not JSON.
  */
-export function readLine<Message>(line: string): { message: Message; problem?: string } {
+export function readLine<Message>(line: string, wrappers = TRUSTED_WRAPPERS): { message: Message; problem?: string } {
   try {
-    return { message: parseJson(line) as Message };
+    return { message: parseJson(line, wrappers) as Message };
   } catch (error) {
     // Text with too many values must not be parsed at all.
     if (error instanceof RangeError) return { message: headOf(line, error), problem: error.message };

@@ -91,7 +91,7 @@ export class WorkerConnection implements Line {
   }
 
   #take(line: string): void {
-    const { message, problem } = readLine<WorkerMessage>(line);
+    const { message, problem } = readLine<WorkerMessage>(line, 1);
     if (typeof message !== 'object' || message === null) throw new Refused('A message must be an object.');
     const session = this.#session;
     if (message.type === 'heartbeat')
