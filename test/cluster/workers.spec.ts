@@ -1,6 +1,6 @@
 import { createWorker, type EddyWorker } from '#libs/sdk';
 import { API_KEY } from './services/eddy.js';
-import { chainFlow, range, STORES, useServices } from './suite.js';
+import { chainFlow, range, useServices } from './suite.js';
 import { inParallel, until, type TestCluster } from './test-cluster.js';
 
 const { clusterOn } = useServices();
@@ -13,7 +13,8 @@ const flow = chainFlow(
   ['a', 'b'].map((id) => ({ id, type: 'step', handler: 'remote', timeout_seconds: 600, on_interrupt: 'fail' })),
 );
 
-it.each(STORES)('serves all servers through one, and repeats no step when they stop or die, on %s', async (store) => {
+it.each([
+['postgres', 'SIGKILL'], ['esdb', 'SIGSTOP']] as const)('serves all servers through one and repeats no step, on %s with a %s', async (store, signal) => {
   cluster = clusterOn(store);
   const servers = await cluster.start(3);
   const [first, second, entrance] = servers as [(typeof servers)[0], (typeof servers)[0], (typeof servers)[0]];
@@ -37,9 +38,11 @@ it.each(STORES)('serves all servers through one, and repeats no step when they s
   expect(await Promise.all(servers.map((server) => server.metric('eddy_workers')))).toEqual([1, 0, 0]);
   for (const server of servers) expect(await server.metric('eddy_attempts_in_flight')).toBeGreaterThan(0);
 
-  await first.kill();
+  process.kill(first.pid!, signal);
   finishHeld();
   await until(() => held.length === RUNS);
+  // A frozen server wakes up still taking itself for the broker.
+  if (signal === 'SIGSTOP') process.kill(first.pid!, 'SIGCONT');
   await second.stop();
   finishHeld();
 
