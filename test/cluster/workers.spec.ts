@@ -14,7 +14,9 @@ const flow = chainFlow(
 );
 
 it.each([
-['postgres', 'SIGKILL'], ['esdb', 'SIGSTOP']] as const)('serves all servers through one and repeats no step, on %s with a %s', async (store, signal) => {
+  ['postgres', 'SIGKILL'],
+  ['esdb', 'SIGSTOP'],
+] as const)('serves all servers through one and repeats no step, on %s with a %s', async (store, signal) => {
   cluster = clusterOn(store);
   const servers = await cluster.start(3);
   const [first, second, entrance] = servers as [(typeof servers)[0], (typeof servers)[0], (typeof servers)[0]];

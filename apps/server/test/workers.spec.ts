@@ -90,8 +90,8 @@ describe('a worker', () => {
 
   it('returns and takes values of the greatest depth', async () => {
     const deepest = '['.repeat(256) + ']'.repeat(256);
-    await workerOf(server, { nest: () => JSON.parse(deepest), flatten: ({ value }) => JSON.stringify(value) });
-    const nodes = { a: { handler: 'nest' }, b: { handler: 'flatten', params: { value: '{{ steps.a.output }}' } } };
+    await workerOf(server, { nest: () => JSON.parse(deepest), flatten: ({ value }) => JSON.stringify([value]) });
+    const nodes = { a: { handler: 'nest' }, b: { handler: 'flatten', params: { value: '{{ steps.a.output[0] }}' } } };
     const { outputs, error } = await run(server, chain(nodes, { outputs: { b: 'steps.b.output' } }));
     expect([error, outputs]).toEqual([null, { b: deepest }]);
   });

@@ -170,7 +170,8 @@ function effectOfCall(state: RunState, call: Call): Effect {
   if (call.queue === state.suspects)
     return { type: 'isolation', key, interruptions: call.interruptions, crashes, since: call.since };
   const limit = spec.limit && { ...spec.limit, key: call.limitKey! };
-  if (call.queuedFor && !call.cancelled) return { type: 'queue', key, handler: spec.handler, limit, needsWorker: call.queuedFor === 'worker' };
+  if (call.queuedFor && !call.cancelled)
+    return { type: 'queue', key, handler: spec.handler, limit, needsWorker: call.queuedFor === 'worker' };
   if (!call.calling || call.cancelled) return { type: 'none', key };
   const stage = !lane.cancelled ? 'running' : state.aborted ? 'aborting' : 'finishing';
   return {

@@ -161,8 +161,8 @@ export type UndoCall = { spec: CallSpec; call: UndoParams; idempotency_key: stri
 /** What undoes one execution: a call, or the compensations that a completed child holds. */
 export type UndoAction = UndoCall | { child: string };
 
-/** An attempt waits for its `limit`, or for room under one of its process's ceilings. */
-export type QueueReason = 'limit' | 'handlers' | 'http';
+/** An attempt waits for its `limit`, for room under one of its process's ceilings, or for a worker with its handler. */
+export type QueueReason = 'limit' | 'handlers' | 'http' | 'worker';
 
 /** What happened outside the engine, before it is given its time. */
 export type News =
@@ -183,9 +183,6 @@ export type News =
   | ({ type: 'attempt_ended'; key: string; attempt: number; draw?: number; more?: true } & AttemptResult)
   /** The attempt's lane was cancelled, and no handler is at work on it. */
   | { type: 'attempt_dropped'; key: string; attempt: number }
-  /** No worker has the attempt's handler, or one has it again. In between, the attempt is on no worker. */
-  | { type: 'worker_awaited'; key: string; attempt: number }
-  | { type: 'worker_found'; key: string; attempt: number }
   /** The worker that had the attempt was lost. `alone` says that it had no other suspect. */
   | { type: 'worker_lost'; key: string; attempt: number; alone?: true }
   /** The attempt's handler has not been called, and may not be until `turn_granted`. The attempt then starts anew. */

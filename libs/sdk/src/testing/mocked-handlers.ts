@@ -96,7 +96,7 @@ function callInChild(done: (result: AttemptResult) => void): WorkerCall {
   const counts = { revision: 0, offeredAt: 0, charged: 0, interruptions: 0, interruptionsAlone: 0 };
   return {
     id: randomUUID(),
-    worker: undefined,
+    sought: false,
     withdrawn: undefined,
     ...counts,
     onTaken: () => {},
