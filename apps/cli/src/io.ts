@@ -19,6 +19,8 @@ export interface Io {
   trapSignals?(stop: (signal: StopSignal) => void): () => void;
   /** Hands over what is thrown or rejected with nothing to catch it. */
   trapStrays?(stop: (thrown: unknown) => void): void;
+  /** Asks a question of yes or no. Without a terminal, the answer is no. */
+  confirm?(question: string): Promise<boolean>;
   /** Sets the process up for a long life among short-lived objects. */
   tuneHeap?(): void;
 }

@@ -52,6 +52,17 @@ const io: Io = {
     process.once('beforeExit', () => stop('it awaits a promise that nothing can settle'));
   },
 
+  async confirm(question) {
+    if (!process.stdin.isTTY) return false;
+    const { createInterface } = await import('node:readline/promises');
+    const terminal = createInterface({ input: process.stdin, output: process.stderr });
+    // Ctrl-C and Ctrl-D close the prompt, and count as no.
+    const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
+    const answer = await Promise.race([terminal.question(`${question} [y/N] `).catch(() => ''), closed]);
+    terminal.close();
+    return /^y(es)?$/i.test(answer.trim());
+  },
+
   tuneHeap,
 };
 

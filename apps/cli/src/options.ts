@@ -35,6 +35,7 @@ export interface Options extends Flags {
   olderThan?: number;
   dryRun?: boolean;
   partial?: boolean;
+  yes?: boolean;
   id?: string;
 }
 

@@ -8,7 +8,7 @@ import { events, replay, runs, show } from './commands/inspect.js';
 import { audit, backfill, check, rekey } from './commands/operate.js';
 import { serve } from './commands/serve.js';
 import { work } from './commands/worker.js';
-import { backup, prune, rebuild } from './commands/upkeep.js';
+import { backup, deleteRun, prune, rebuild } from './commands/upkeep.js';
 import { deleteVar, getVar, listVars, setVar } from './commands/vars.js';
 import { EXIT_REFUSED } from './exit-codes.js';
 import type { Io } from './io.js';
@@ -39,6 +39,7 @@ const COMMANDS: Record<Exclude<CommandName, 'serve' | 'worker'>, Command> = {
   check,
   rekey,
   audit,
+  delete: deleteRun,
   prune,
   rebuild,
   backup,

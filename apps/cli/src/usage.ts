@@ -171,6 +171,12 @@ export const USAGE = {
     flags: [countFlag('--limit <n>', 'at most this many (default: 100)')],
     examples: ['audit --limit 20 --server http://127.0.0.1:4700'],
   },
+  delete: {
+    arguments: '<id>',
+    summary: 'Erase an ended run, with its children and retries',
+    flags: [flag('--yes', 'do not ask, even if run.previous reads the run'), storeFlag, historyFlag],
+    examples: ['delete r1', 'delete r1 --yes --server http://127.0.0.1:4700'],
+  },
   prune: {
     summary: 'Delete old runs that have ended',
     flags: [

@@ -9,6 +9,7 @@ import * as audit from './organisations/audit.query.js';
 import * as keys from './organisations/keys.js';
 import * as organisations from './organisations/organisations.js';
 import * as values from './organisations/values.js';
+import * as deleteCommands from './runs/delete.commands.js';
 import * as download from './runs/download.query.js';
 import * as followRun from './runs/follow-run.query.js';
 import * as inspectQueries from './runs/inspect.queries.js';
@@ -20,7 +21,7 @@ import * as backfill from './triggers/backfill.command.js';
 /** Every operation that these files export, under its heading in OpenAPI and the `.proto`. */
 export const SECTIONS: Record<string, Operation[]> = {
   Flows: operationsIn(flowCommands, flowQueries, checkExpression, checkHandlers, backfill),
-  Runs: operationsIn(startCommands, runQueries, followRun, steerCommands),
+  Runs: operationsIn(startCommands, runQueries, followRun, steerCommands, deleteCommands),
   Inspection: operationsIn(inspectQueries, download),
   Organisations: operationsIn(keys, values, organisations, audit),
   Operations: operationsIn(limits, metrics),

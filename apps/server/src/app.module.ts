@@ -11,6 +11,7 @@ import { KeyGuard, QueryGuard } from './http/guards.js';
 import { ProblemFilter } from './http/problems.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { OperationsModule } from './operations/operations.module.js';
+import { Pruning } from './runs/pruning.js';
 import { TriggersModule } from './triggers/triggers.module.js';
 
 @Module({
@@ -18,6 +19,7 @@ import { TriggersModule } from './triggers/triggers.module.js';
   controllers: OPERATIONS.map(controllerOf),
   providers: [
     ...OPERATIONS.map(handlerOf),
+    Pruning,
     { provide: APP_GUARD, useClass: KeyGuard },
     { provide: APP_GUARD, useClass: QueryGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },

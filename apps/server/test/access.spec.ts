@@ -9,7 +9,7 @@ const OPEN = /^GET (\/health|\/\*|\*|\/docs.*|\/v1\/peers\/.*)$|^HEAD \/docs|^PO
 const RUN =
   /^POST \/v1\/(events|flows\/:name\/(runs|backfill)|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$/;
 const ADMIN =
-  /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations|audit|encryption-key|handlers\/check)|\/(archive|restore)$|^POST \/v1\/runs$/;
+  /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations|audit|prune|encryption-key|handlers\/check)|\/(archive|restore)$|^POST \/v1\/runs$/;
 const WHOLE_SERVER = /\/v1\/encryption-key|\/v1\/organisations|\/metrics/;
 
 /** What a route needs to get past its validation. */
@@ -17,6 +17,7 @@ const BODIES: [RegExp, unknown][] = [
   [/^POST .*approvals$/, { key: 'ask', decision: 'approved' }],
   [/backfill$/, { from: '2020-01-01', to: '2020-01-02' }],
   [/handlers\/check$/, { handlers: {} }],
+  [/prune$/, { older_than_seconds: 0 }],
   [/search$/, { failure: true }],
   [/^PUT \/v1\/(vars|secrets)/, { value: 'their own' }],
   [/^PUT \/v1\/flows|validate$/, chain({})],

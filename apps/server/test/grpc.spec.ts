@@ -48,6 +48,7 @@ function requestFor(name: string, id: string) {
       event: 'e',
       correlation: 'c',
       handlers_json: '{}',
+      older_than_seconds: 1,
       ...(name === 'BackfillFlow' && { from: '2020-01-01', to: '2020-01-02' }),
       value: 'v',
       value_json: '1',

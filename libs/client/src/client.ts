@@ -99,6 +99,10 @@ export class EddyClient {
     live: (id: string, options: LiveOptions = {}): AsyncGenerator<Api.LiveEvent> => follow(this.options, id, options),
     answer: (id: string, body: Api.Answer): Reply<'AnswerApproval'> => this.#call('AnswerApproval', { ...body, id }),
     cancel: (id: string): Reply<'CancelRun'> => this.#call('CancelRun', { id }),
+    /** Erases an ended run. `force` is needed if `run.previous` reads it. */
+    delete: (id: string, query: Api.Fields<'DeleteRun', 'id'> = {}): Reply<'DeleteRun'> =>
+      this.#call('DeleteRun', { ...query, id }),
+    prune: (body: Api.Fields<'PruneRuns'>): Reply<'PruneRuns'> => this.#call('PruneRuns', body),
     pause: (id: string): Reply<'PauseRun'> => this.#call('PauseRun', { id }),
     resume: (id: string): Reply<'ResumeRun'> => this.#call('ResumeRun', { id }),
     /** Starts one execution of a paused run. */

@@ -138,6 +138,16 @@ export interface Validation {
   schedules?: UpcomingTicks[];
 }
 
+export interface Pruned {
+  runs: number;
+  /** The runs of their subflows, which went with them. */
+  children: number;
+  /** The runs that are old enough, but that `run.previous` or a retry needs. */
+  kept: number;
+  /** The large values that nothing referred to any more. */
+  values: number;
+}
+
 export interface RunSource {
   plan: flow.Plan;
   inputs: json.JsonObject;
@@ -232,6 +242,7 @@ export interface NewOrganisation {
   name: string;
   credits: Credits;
   max_active_runs: number | null;
+  retention_days: number | null;
   /** Only the call that makes an organisation gives its first admin key. */
   key: string;
 }
@@ -247,6 +258,7 @@ export interface Organisation {
   name: string;
   credits: Credits;
   max_active_runs: number | null;
+  retention_days: number | null;
 }
 
 export interface Action {
@@ -473,6 +485,16 @@ export interface Operations {
     };
     reply: engine.RunView;
   };
+  /** Erase an ended run, with its children and its chain of retries. */
+  DeleteRun: {
+    request: {
+      /** The run's id. */
+      id: string;
+      /** Erases the run even if `run.previous` reads it. */
+      force?: boolean;
+    };
+    reply: Pruned;
+  };
   /** Deliver an event to the run that waits for it. */
   EmitEvent: {
     request: {
@@ -579,6 +601,18 @@ export interface Operations {
       id: string;
     };
     reply: engine.RunView;
+  };
+  /** Delete the organisation's old runs that have ended. */
+  PruneRuns: {
+    request: {
+      /** How long ago a run must have ended. */
+      older_than_seconds: number;
+      /** The flow's name. */
+      flow?: string;
+      /** Only counts the runs. */
+      dry_run?: boolean;
+    };
+    reply: Pruned;
   };
   /** Decide a run again from its events. */
   ReplayRun: {
@@ -829,6 +863,8 @@ export interface Operations {
       add_credits?: number;
       /** Runs beyond this number are queued. Null is no limit. */
       max_active_runs?: number | null;
+      /** Runs are pruned this long after their end. Null keeps them. */
+      retention_days?: number | null;
     };
     reply: NewOrganisation;
   };
@@ -925,7 +961,7 @@ export interface Operations {
     };
     reply: void;
   };
-  /** Change an organisation's credits or its limit on active runs. */
+  /** Change an organisation's credits, limit on active runs or retention. */
   UpdateOrganisation: {
     request: {
       /** The organisation's name. */
@@ -936,6 +972,8 @@ export interface Operations {
       add_credits?: number;
       /** Runs beyond this number are queued. Null is no limit. */
       max_active_runs?: number | null;
+      /** Runs are pruned this long after their end. Null keeps them. */
+      retention_days?: number | null;
     };
     reply: Organisation;
   };
@@ -999,6 +1037,7 @@ export const ROUTES: Record<keyof Operations, Route> = {
   ValidateFlow: { method: 'POST', path: '/v1/flows/validate', text: 'source' },
   AnswerApproval: { method: 'POST', path: '/v1/runs/:id/approvals', hasBody: true },
   CancelRun: { method: 'POST', path: '/v1/runs/:id/cancel' },
+  DeleteRun: { method: 'DELETE', path: '/v1/runs/:id', hasBody: true },
   EmitEvent: { method: 'POST', path: '/v1/events', hasBody: true },
   FollowRun: { method: 'GET', path: '/v1/runs/:id/live', headers: { after: 'Last-Event-ID' } },
   GetRun: { method: 'GET', path: '/v1/runs/:id' },
@@ -1006,6 +1045,7 @@ export const ROUTES: Record<keyof Operations, Route> = {
   ListApprovals: { method: 'GET', path: '/v1/approvals' },
   ListRuns: { method: 'GET', path: '/v1/runs' },
   PauseRun: { method: 'POST', path: '/v1/runs/:id/pause' },
+  PruneRuns: { method: 'POST', path: '/v1/prune', hasBody: true },
   ReplayRun: { method: 'POST', path: '/v1/runs/:id/replay', hasBody: true },
   ResumeRun: { method: 'POST', path: '/v1/runs/:id/resume' },
   RetryRun: { method: 'POST', path: '/v1/runs/:run/retry', query: ['wait'], hasBody: true },

@@ -38,6 +38,8 @@ export interface Plan {
   };
   /** These templates read what the concurrency key does. */
   labels?: Record<string, string>;
+  /** A server prunes the flow's runs so long after their end. */
+  retention_days?: number;
   missing_values: 'error' | 'empty';
   /** This is set when an expression may read `run.previous`. */
   reads_previous: boolean;

@@ -21,15 +21,17 @@ export async function prune(history: History, store: EventStore, options: PruneO
   return pruned;
 }
 
-async function deleteSkipRows({ projection: { database } }: History, { before, flow }: PruneOptions): Promise<void> {
-  const old = database
+async function deleteSkipRows({ projection: { database } }: History, options: PruneOptions): Promise<void> {
+  const { before, beforeOf = (): number => before, flow: only } = options;
+  const flows = database
     .selectFrom('skips')
-    .select('run_id')
-    .where('at', '<', before)
-    .$if(flow !== undefined, (query) => query.where('flow', '=', storable(flow!)));
-  for (const { organisation } of await database.selectFrom('skips').select('organisation').distinct().execute()) {
-    const ids = (await old.where('organisation', '=', organisation).execute()).map(({ run_id }) => run_id);
-    for (const some of inChunks(ids))
+    .select(['organisation', 'flow'])
+    .distinct()
+    .$if(only !== undefined, (query) => query.where('flow', '=', storable(only!)));
+  for (const { organisation, flow } of await flows.execute()) {
+    const own = database.selectFrom('skips').select('run_id').where('organisation', '=', organisation);
+    const old = await own.where('flow', '=', flow).where('at', '<', beforeOf(organisation, flow)).execute();
+    for (const some of inChunks(old.map(({ run_id }) => run_id)))
       await database.deleteFrom('skips').where('organisation', '=', organisation).where('run_id', 'in', some).execute();
   }
 }
@@ -40,9 +42,10 @@ class ProjectedRunIndex implements RunIndex {
     readonly organisation: string,
   ) {}
 
-  endedRoots(before: number, flow?: string): Promise<{ id: string; status: string }[]> {
+  endedRoots(before: number, flow?: string): ReturnType<RunIndex['endedRoots']> {
     return this.#runs
-      .select(['id', 'status'])
+      .select(['id', 'status', 'flow', 'ended_at'])
+      .$narrowType<{ ended_at: number }>()
       .where('parent_id', 'is', null)
       .where('ended_at', '<', before)
       .$if(flow !== undefined, (query) => query.where('flow', '=', storable(flow!)))

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
+import type { Problem } from '#libs/client';
 import { backUpSqliteStore, DEFAULT_DATA_FOLDER, openSqliteStore, openStore, type EventStore } from '#libs/event-store';
 import type { History } from '#libs/history';
-import { Refusal } from '#libs/sdk';
+import { DEFAULT_ORGANISATION, type Pruned, type PruneOptions } from '#libs/runtime';
+import { ApiError, Refusal } from '#libs/sdk';
 import { plural } from '../print/text.js';
 import type { Session } from '../session.js';
 
@@ -25,19 +27,43 @@ export async function rebuild(session: Session): Promise<void> {
 
 export async function prune(session: Session): Promise<void> {
   const { olderThan, flow, dryRun = false } = session.options;
+  const pruned = await (session.client.api?.runs.prune({
+    older_than_seconds: olderThan! / 1000,
+    flow,
+    dry_run: dryRun,
+  }) ?? pruneHere(session, { before: Date.now() - olderThan!, flow, dryRun }));
+  await session.output.result({ ok: true, dry_run: dryRun, ...pruned }, () => [
+    `${dryRun ? 'Would delete' : 'Deleted'} ${countsOf(pruned)}.`,
+    ...(pruned.kept > 0 ? [`Kept ${plural(pruned.kept, 'old run')} that run.previous or a retry needs.`] : []),
+  ]);
+}
+
+export async function deleteRun(session: Session, id: string): Promise<void> {
+  const { client, options, io, output } = session;
+  const erase = (force: boolean): Promise<Pruned> =>
+    client.api?.runs.delete(id, { force }) ??
+    pruneHere(session, { before: 0, run: { organisation: DEFAULT_ORGANISATION, id, force } });
+  const pruned = await erase(options.yes ?? false).catch(async (error: unknown) => {
+    const { code, detail = (error as Error).message } = error instanceof ApiError ? error.problem : (error as Problem);
+    if (code !== 'read_as_previous') throw error;
+    if (await io.confirm?.(`${detail} Delete it?`)) return erase(true);
+    throw Refusal.of(code, `${detail} To delete it all the same, give --yes.`);
+  });
+  await output.result({ ok: true, ...pruned }, () => [`Deleted ${countsOf(pruned)}.`]);
+}
+
+function countsOf({ runs, children }: Pruned): string {
+  return `${plural(runs, 'run')}${children > 0 ? ` and ${plural(children, 'child run')}` : ''}`;
+}
+
+async function pruneHere(session: Session, options: PruneOptions): Promise<Pruned> {
   const library = await import('#libs/history');
-  const pruned = await withStore(session, (store, folder) =>
+  return withStore(session, (store, folder) =>
     withHistory(session, store, folder, async (history) => {
-      const before = Date.now() - olderThan!;
-      if (session.options.store !== undefined && !dryRun) await library.notePrune(store);
-      return library.prune(history, store, { before, flow, dryRun });
+      if (session.options.store !== undefined && !options.dryRun) await library.notePrune(store);
+      return library.prune(history, store, options);
     }),
   );
-  const { runs, children, kept } = pruned;
-  await session.output.result({ ok: true, dry_run: dryRun, ...pruned }, () => [
-    `${dryRun ? 'Would delete' : 'Deleted'} ${plural(runs, 'run')}${children > 0 ? ` and ${plural(children, 'child run')}` : ''}.`,
-    ...(kept > 0 ? [`Kept ${plural(kept, 'old run')} that run.previous or a retry needs.`] : []),
-  ]);
 }
 
 async function withStore<Result>(

@@ -21,7 +21,7 @@ const CODES_BY_STATUS = {
     'unknown_variable',
     'unknown_organisation',
   ],
-  409: ['conflict', 'skipped', 'not_waiting', 'archived', 'replay_diverged', 'no_encryption_key'],
+  409: ['conflict', 'skipped', 'not_waiting', 'archived', 'replay_diverged', 'read_as_previous', 'no_encryption_key'],
   410: ['pruned'],
   412: ['stale_version'],
   413: ['too_large', 'vars_too_large'],

@@ -21,12 +21,15 @@ type DirectoryEvent =
   | { type: 'organisation_created' | 'key_created'; key: StoredKey }
   /** Without `replaces`, it counts only if there has never been a first key. */
   | { type: 'first_key_set'; key: StoredKey; replaces: boolean }
-  | { type: 'key_revoked'; id: string };
+  | { type: 'key_revoked'; id: string }
+  | { type: 'retention_set'; organisation: string; days: number | null };
 
 /** The organisations and their API keys, of which only the hashes are kept. */
 @Injectable()
 export class Directory extends SharedStream<DirectoryEvent> implements OnModuleInit {
   readonly organisations = new Set([DEFAULT_ORGANISATION]);
+  /** An organisation that is not here keeps its runs for ever. */
+  readonly retentionDays = new Map<string, number | null>();
   readonly #keys = new Map<string, StoredKey>();
   readonly #callers = new Map<string, Caller>();
   readonly #revoked = new Set<string>();
@@ -117,6 +120,7 @@ export class Directory extends SharedStream<DirectoryEvent> implements OnModuleI
 
   protected apply(event: DirectoryEvent): void {
     if (event.type === 'key_revoked') return this.#revoke(this.#keys.get(event.id));
+    if (event.type === 'retention_set') return void this.retentionDays.set(event.organisation, event.days);
     const { key } = event;
     if (event.type === 'organisation_created') {
       if (this.organisations.has(key.organisation)) return;

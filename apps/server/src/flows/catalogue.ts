@@ -26,6 +26,7 @@ export interface Committed extends Draft, Pick<Flow, 'version' | 'description' |
   type: 'flow_committed';
   at: number;
   by: string;
+  retention_days?: number;
   /** A pipeline has no start node. */
   start?: Extract<PlanNode, { type: 'start' }>;
 }
@@ -235,11 +236,14 @@ export function summaryOf({ latest, archived }: Entry, flow: Committed = latest)
   return { name, version, description, archived, committed_at: timeOf(at), committed_by: by, triggers };
 }
 
-function factsOf(plan: Plan): Pick<Committed, 'description' | 'inputs_schema' | 'outcomes' | 'start'> {
+function factsOf(
+  plan: Plan,
+): Pick<Committed, 'description' | 'inputs_schema' | 'outcomes' | 'start' | 'retention_days'> {
   const ends = plan.nodes.flatMap((node) => (node.type === 'end' && node.outcome ? [node.outcome] : []));
   return {
     description: plan.description ?? null,
     inputs_schema: inputsSchema(plan),
+    retention_days: plan.retention_days,
     outcomes: [...new Set(ends)].filter((outcome) => !['ok', 'success', 'failure'].includes(outcome)),
     start: plan.nodes.find((node) => node.type === 'start'),
   };

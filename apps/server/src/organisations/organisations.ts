@@ -19,6 +19,9 @@ const OrganisationRequest = request(
     balance: amount('Sets its credits. Null is no limit.').nullish(),
     add_credits: amount('Adds to its credits.').optional(),
     max_active_runs: whole('Runs beyond this number are queued. Null is no limit.').nullish(),
+    retention_days: amount('Runs are pruned this long after their end. Null keeps them.')
+      .refine((days) => days > 0, 'must be more than 0')
+      .nullish(),
   },
   'OrganisationRequest',
 );
@@ -31,6 +34,7 @@ const OrganisationReply = reply('Organisation', {
     spent: number,
   }),
   max_active_runs: bigCount.nullable(),
+  retention_days: number.nullable(),
 });
 
 @Injectable()
@@ -42,9 +46,10 @@ class OrganisationHandler {
 
   protected async show(name: string): Promise<Organisation> {
     const { ledger, active } = this.tenants.of(name).runtime.admission;
-    await Promise.all([ledger.sync(), active.sync()]);
+    await Promise.all([ledger.sync(), active.sync(), this.directory.sync()]);
     const { balance, reserved, spent } = ledger;
-    return { name, credits: { balance, reserved, spent }, max_active_runs: active.limit };
+    const retention_days = this.directory.retentionDays.get(name) ?? null;
+    return { name, credits: { balance, reserved, spent }, max_active_runs: active.limit, retention_days };
   }
 
   protected async change({
@@ -52,11 +57,14 @@ class OrganisationHandler {
     balance,
     add_credits,
     max_active_runs,
+    retention_days,
   }: z.output<typeof OrganisationRequest>): Promise<Organisation> {
     const { ledger, active } = this.tenants.of(name).runtime.admission;
     if (balance !== undefined) await ledger.append({ type: 'balance_set', balance });
     if (add_credits !== undefined) await ledger.append({ type: 'credits_added', credits: add_credits });
     if (max_active_runs !== undefined) await active.record({ type: 'limit_set', limit: max_active_runs });
+    if (retention_days !== undefined)
+      await this.directory.append({ type: 'retention_set', organisation: name, days: retention_days });
     return this.show(name);
   }
 }
@@ -116,7 +124,7 @@ export class CreateOrganisationHandler extends OrganisationHandler {
 }
 
 export class UpdateOrganisation extends command({
-  summary: "Change an organisation's credits or its limit on active runs",
+  summary: "Change an organisation's credits, limit on active runs or retention",
   ...OPERATOR,
   route: 'PATCH /v1/organisations/:name',
   audit: { action: 'update_organisation', subject: 'name' },

@@ -89,6 +89,7 @@ export class GraphUnit implements Unit {
     const plan: Plan = {
       name: settings.name ?? this.defaultName,
       description: settings.description,
+      retention_days: settings.retention_days,
       entry: starts[0]!.node,
       nodes,
       inputs: inputs ?? null,

@@ -157,6 +157,7 @@ export class PipelineUnit implements Unit {
     return {
       name: pipeline.name ?? this.defaultName,
       description: pipeline.description,
+      retention_days: pipeline.retention_days,
       entry: steps[0]!.id,
       nodes,
       inputs: null,

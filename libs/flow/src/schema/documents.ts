@@ -46,6 +46,10 @@ const labelsSchema = lazy(() =>
   ),
 );
 
+const retentionSchema = lazy(() =>
+  optional(z.number().check(z.gt(0)), 'A server prunes the runs of this flow so many days after their end.'),
+);
+
 const concurrencySchema = lazy(() => optional(
       z.strictObject({
         key: defaulted(template({ before: 'admission' }), '', 'A template. Runs with the same value share the limit.'),
@@ -114,6 +118,7 @@ export const flowSchema = lazy(() =>
     ),
     concurrency: concurrencySchema(),
     labels: labelsSchema(),
+    retention_days: retentionSchema(),
     missing_values: defaulted(z.enum(['error', 'empty']), 'error', 'What an undefined placeholder gives.'),
   }),
 );
@@ -173,6 +178,7 @@ export const pipelineSchema = lazy(() =>
     ),
     concurrency: concurrencySchema(),
     labels: labelsSchema(),
+    retention_days: retentionSchema(),
   }),
 );
 

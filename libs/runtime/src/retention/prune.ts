@@ -2,7 +2,9 @@ import type { EventOf } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import { Lineage, lineageAt } from '../coordination/lineage.js';
 import { Programs } from '../reading/programs.js';
+import { unknownRun } from '../reading/run-reader.js';
 import { Snapshots } from '../reading/snapshots.js';
+import { Refusal } from '../refusal.js';
 import { rootOf } from '../run-id.js';
 import { inChunks } from '../streams/batched.js';
 import { organisationStore, streamIn, type Streams } from '../streams/organisation-store.js';
@@ -14,6 +16,7 @@ import {
   compactWaitingRooms,
   deleteEventCopies,
   deleteSkips,
+  type BeforeOf,
   sweepLineages,
 } from './shared-streams.js';
 import { isKeyed, leaveTombstone } from './tombstones.js';
@@ -21,7 +24,11 @@ import { isKeyed, leaveTombstone } from './tombstones.js';
 export interface PruneOptions {
   /** Only runs that ended before this time, in milliseconds, are deleted. */
   before: number;
+  /** Gives an earlier time in place of `before`, for one of an organisation's flows or for what belongs to none. */
+  beforeOf?: BeforeOf;
   flow?: string;
+  /** This run's lineage is deleted in place of the old runs. Without `force`, one that `run.previous` reads is refused. */
+  run?: { organisation: string; id: string; force?: boolean };
   /** An event that no run has taken is dropped only if it has expired by this time. */
   now?: number;
   /** A dry run counts, and changes nothing. */
@@ -41,14 +48,19 @@ export interface Pruned {
 /** Deletes old ended runs of every organisation, each with its children. Whatever stops it, the next call finishes. */
 export async function pruneRuns(store: EventStore, indexes: RunIndex[], options: PruneOptions): Promise<Pruned> {
   const pruned: Pruned = { runs: 0, children: 0, kept: 0, values: 0 };
-  for (const index of indexes) await new Pruner(store, index).prune(options, pruned);
+  const { run, before, beforeOf = (): number => before, now = Date.now() } = options;
+  if (run) {
+    const index = indexes.find(({ organisation }) => organisation === run.organisation);
+    if (!index) throw unknownRun(run.id);
+    await new Pruner(store, index).erase(run, pruned);
+  } else for (const index of indexes) await new Pruner(store, index).prune(options, pruned);
   if (options.dryRun) return pruned;
   await sweepLineages(store);
-  await compactWaitingRooms(store, options.before, options.now ?? Date.now());
+  await compactWaitingRooms(store, beforeOf, now);
   await compactLedgersAndVars(store);
-  await compactLimits(store, options.now ?? Date.now());
-  await deleteSkips(store, options.before, options.flow);
-  await deleteEventCopies(store, options.before);
+  await compactLimits(store, now);
+  await deleteSkips(store, beforeOf, options.flow);
+  await deleteEventCopies(store, run ? now : before);
   return { ...pruned, values: await store.sweep() };
 }
 
@@ -86,22 +98,44 @@ class Pruner {
     }
   }
 
-  async #oldRoots({ before, flow }: PruneOptions): Promise<string[]> {
-    const rows = await this.index.endedRoots(before, flow);
+  /** Deletes the lineage that a run is in, whatever its age. */
+  async erase({ id, force }: NonNullable<PruneOptions['run']>, pruned: Pruned): Promise<void> {
+    if ((await this.index.existing([id])).length === 0) throw unknownRun(id);
+    if (rootOf(id) !== id) throw Refusal.of('conflict', `Run ${id} is a child, and goes only with ${rootOf(id)}.`);
+    const [first, families] = (await this.#lineagesOf([id])).find(([, some]) => some.includes(id))!;
+    const unfinished = (await this.index.unfinished()).find((other) => families.includes(rootOf(other)));
+    if (unfinished !== undefined) throw Refusal.of('conflict', `Run ${unfinished} has not ended. Cancel it first.`);
+    for await (const latest of force ? [] : this.#latest(true)) {
+      if (!families.includes(rootOf(latest))) continue;
+      const message = `The flow's next run would read run.previous from ${latest}, and without it reads an earlier run.`;
+      throw Refusal.of('read_as_previous', message);
+    }
+    if (!(await this.#seal(first, families))) throw Refusal.of('conflict', `Run ${id} has just been retried.`);
+    const generations = await this.#generationsOf(families);
+    // The run that was named goes last, so that naming it again finishes the work after a crash.
+    await this.#delete([[id], families.filter((other) => other !== id), ...generations.slice(1)]);
+    pruned.runs += families.length;
+    pruned.children += generations.flat().length - families.length;
+  }
+
+  async #oldRoots({ before, beforeOf, flow }: PruneOptions): Promise<string[]> {
+    const old = await this.index.endedRoots(before, flow);
+    const rows = beforeOf ? old.filter((row) => row.ended_at < beforeOf(this.index.organisation, row.flow)) : old;
     // A keyed run that a gate turned away is what leads its key on to the real one.
     return rows.filter(({ id, status }) => status !== 'refused' || !isKeyed(id)).map(({ id }) => id);
   }
 
   /** The runs that `run.previous` could read. A key such as an order's number would keep every run, were it not read. */
-  async *#latest(): AsyncGenerator<string> {
+  async *#latest(onlyIfRead = false): AsyncGenerator<string> {
     const programs = new Programs(this.#streams);
     const readsPrevious = async (id: string): Promise<boolean> => {
       const start = await firstEventOf<EventOf<'run_started'>>(this.#streams, RUN_PREFIX + id);
       return start !== undefined && (await programs.load(start.bundle, start.plan)).plan.reads_previous;
     };
     for await (const flow of this.index.completedFlows()) {
-      yield flow.latest;
-      if ((await readsPrevious(flow.latest)) || (await readsPrevious(flow.newest))) yield* flow.latestByKey();
+      const isRead = (await readsPrevious(flow.latest)) || (await readsPrevious(flow.newest));
+      if (isRead || !onlyIfRead) yield flow.latest;
+      if (isRead) yield* flow.latestByKey();
     }
   }
 

@@ -2,7 +2,7 @@
 export interface RunIndex {
   readonly organisation: string;
   /** Gives the runs that have no parent and ended before a time. */
-  endedRoots(before: number, flow?: string): Promise<{ id: string; status: string }[]>;
+  endedRoots(before: number, flow?: string): Promise<{ id: string; status: string; flow: string; ended_at: number }[]>;
   unfinished(): Promise<string[]>;
   /** Gives each flow that has a completed run. */
   completedFlows(): AsyncIterable<CompletedFlow>;

@@ -10,6 +10,8 @@ import { LIMIT_STREAM, LimitStream } from '../limits/limit-stream.js';
 import { forEachLimited, inChunks } from '../streams/batched.js';
 import { organisationStore, parseStream } from '../streams/organisation-store.js';
 
+export type BeforeOf = (organisation: string, flow?: string) => number;
+
 /** A lineage's stream keeps retries out until its first run has gone, so it goes last, and is found in the store. */
 export async function sweepLineages(store: EventStore): Promise<void> {
   for (const some of inChunks(await streamsWith(store, LINEAGE_PREFIX, () => true))) {
@@ -24,7 +26,7 @@ export async function sweepLineages(store: EventStore): Promise<void> {
  * Most mailboxes and gates see too few events ever to take a checkpoint by themselves. One in which nothing is open is left
  * as a single small event. It is not deleted, since a process that has its fold would take a new stream's revisions for it.
  */
-export async function compactWaitingRooms(store: EventStore, before: number, now: number): Promise<void> {
+export async function compactWaitingRooms(store: EventStore, beforeOf: BeforeOf, now: number): Promise<void> {
   const hasContent = (batch: PositionedBatch): boolean => !skipIn(batch) && !batch.events.every(isBlank);
   const streams = [
     ...(await streamsWith(store, 'event-', hasContent)),
@@ -33,7 +35,7 @@ export async function compactWaitingRooms(store: EventStore, before: number, now
   await forEachLimited(streams.map(parseStream), async ({ kind, organisation, name }) => {
     const Room = kind === 'event' ? Mailbox : Gate;
     const room = new Room(organisationStore(store, organisation), name ? `${kind}-${name}` : kind, tellNobody);
-    if (room instanceof Mailbox) await room.dropExpired(before, now);
+    if (room instanceof Mailbox) await room.dropExpired(beforeOf(organisation), now);
     await room.compact();
   });
 }
@@ -60,10 +62,11 @@ export async function compactLimits(store: EventStore, now: number): Promise<voi
 }
 
 /** A skip holds the concurrency key of a start, which is made from inputs, so it goes with the runs of its age. */
-export function deleteSkips(store: EventStore, before: number, flow: string | undefined): Promise<void> {
+export function deleteSkips(store: EventStore, beforeOf: BeforeOf, flow: string | undefined): Promise<void> {
   return deleteStreamsWith(store, 'gate-', (batch) => {
     const skip = skipIn(batch);
-    return skip !== undefined && skip.at < before && (flow === undefined || skip.flow === flow);
+    if (skip === undefined || (flow !== undefined && skip.flow !== flow)) return false;
+    return skip.at < beforeOf(parseStream(batch.stream).organisation, skip.flow);
   });
 }
 
