@@ -3,6 +3,7 @@ const rooms = [
   'apps/cli',
   'apps/server',
   'apps/console',
+  'libs/nest',
   'libs/sdk',
   'libs/client',
   'libs/kafka',

@@ -14,6 +14,7 @@ const LIBRARIES = [
   'handlers',
   'history',
   'json',
+  'nest',
   'runtime',
   'sdk',
 ];

@@ -31,8 +31,13 @@ const env = {
   SCARF_ANALYTICS: 'false',
 };
 
-function run(command: string, args: string[], { cwd = project, expected = 0 } = {}) {
-  const { status, stdout, stderr } = spawnSync(command, args, { cwd, env, encoding: 'utf8', maxBuffer: Infinity });
+function run(command: string, args: string[], { cwd = project, expected = 0, variables = {} } = {}) {
+  const { status, stdout, stderr } = spawnSync(command, args, {
+    cwd,
+    env: { ...env, ...variables },
+    encoding: 'utf8',
+    maxBuffer: Infinity,
+  });
   if (status !== expected) throw new Error(`${command} ${args.join(' ')} ended with ${status}:\n${stdout}\n${stderr}`);
   return stdout;
 }
@@ -131,6 +136,28 @@ it.each([
   run('node', [join(ROOT, 'node_modules/typescript/bin/tsc')]);
   const printed = JSON.parse(run('node', [file.replace(/ts$/, 'js')]));
   expect(printed).toEqual({ outputs: { n: 42 }, refused: true, listed: true, builder: 'function' });
+});
+
+it('runs in a Nest application, with a data folder and with a server', async () => {
+  copyFileSync(join(__dirname, 'fixtures/nest-app.ts'), join(project, 'nest-app.ts'));
+  const compilerOptions = {
+    ...{ module: 'nodenext', target: 'es2022', strict: true, skipLibCheck: true, types: ['node'] },
+    ...{ experimentalDecorators: true, emitDecoratorMetadata: true },
+  };
+  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: ['nest-app.ts'] }));
+  run('node', [join(ROOT, 'node_modules/typescript/bin/tsc')]);
+  expect(JSON.parse(run('node', ['nest-app.js']))).toEqual({ n: 42, key: 'double' });
+
+  const server = spawn('eddy', 'serve --json --port 0 --data for-nest'.split(' '), { cwd: project, env });
+  const ended = once(server, 'close');
+  try {
+    const greeting = JSON.parse(String(await Promise.race([once(server.stdout, 'data'), ended])));
+    const variables = { EDDY_URL: greeting.url, EDDY_API_KEY: greeting.api_key };
+    expect(JSON.parse(run('node', ['nest-app.js'], { variables }))).toEqual({ n: 42, key: 'double' });
+  } finally {
+    server.kill();
+  }
+  await ended;
 });
 
 it("turns off Scarf, which Swagger UI brings, for the stranger's install too", () => {
