@@ -14,6 +14,8 @@ export interface Options extends Flags {
   runId?: string;
   approve?: string;
   reject?: string;
+  by?: string;
+  onBehalfOf?: string;
   payload?: string;
   flow?: string;
   from?: string;

@@ -57,6 +57,8 @@ export const USAGE = {
       flag('--approve <key>', 'approve what waits under this key').conflicts('reject'),
       flag('--reject <key>', 'reject what waits under this key'),
       flag('--payload <json>', 'data that goes with the answer'),
+      flag('--by <name>', 'who answers, on a data folder (default: your user name)'),
+      flag('--on-behalf-of <name>', 'the person for whom you answer'),
       ...carryFlags,
     ],
     examples: ['resume r1 --handlers handlers.mjs', `resume r1 --approve 'ask#2' --payload '{"amount": 20}'`],

@@ -162,6 +162,10 @@ export interface Approval {
   key: string;
   prompt: string;
   since: string;
+  /** When the approval expires. */
+  deadline: string | null;
+  /** The names of the keys that may answer. If it is empty, any may. */
+  approvers: string[];
   payload_schema: json.JsonObject | null;
 }
 
@@ -474,6 +478,8 @@ export interface Operations {
       decision: 'approved' | 'rejected';
       /** The data that goes with the answer. */
       payload?: unknown;
+      /** The person who decided. It is recorded beside the key's name, and grants nothing. */
+      on_behalf_of?: string;
     };
     reply: engine.RunView;
   };

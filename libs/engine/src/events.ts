@@ -36,7 +36,9 @@ export type Stop =
 export type Ending = Stop | { status: 'completed'; outcome: string; outputs: JsonObject };
 
 export type WaitingEntry = { key: string; node: string } & (
-  { prompt: string } | { event: string; correlation: string } | { handler: string }
+  | { prompt: string; deadline?: string; approvers?: string[] }
+  | { event: string; correlation: string }
+  | { handler: string }
 );
 
 /** What a run must pass before it begins, in this order, and leave when it is over. */
@@ -145,7 +147,14 @@ export type Command =
   | { type: 'resume_requested'; step?: true }
   /** Something that the effect with this key waits for has happened in another stream. */
   | { type: 'run_poked'; effect: string }
-  | { type: 'approval_answered'; key: string; decision: 'approved' | 'rejected'; payload: Json; by: string };
+  | {
+      type: 'approval_answered';
+      key: string;
+      decision: 'approved' | 'rejected';
+      payload: Json;
+      by: string;
+      on_behalf_of?: string;
+    };
 
 /** A released run that needs no owner until a command comes, or until `due` if it has one. */
 type Sleep = { due?: number };

@@ -282,6 +282,7 @@ export interface ApprovalNode extends NodeBase {
   type: 'approval';
   prompt: string;
   timeout_seconds?: number;
+  approvers?: string[];
   payload_schema?: JsonObject;
   notify?: PlanCall;
 }

@@ -60,6 +60,8 @@ export interface AnswerOptions extends FollowOptions {
   payload?: unknown;
   /** Who decided. Default: the user of this process. */
   by?: string;
+  /** The person for whom `by` decided. */
+  onBehalfOf?: string;
 }
 
 export interface RetryOptions extends FollowOptions {

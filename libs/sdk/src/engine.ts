@@ -337,13 +337,14 @@ export class Engine {
     decision: 'approved' | 'rejected',
     options: AnswerOptions,
   ): Promise<RunView> {
-    const { payload, by = userName() } = options;
+    const { payload, by = userName(), onBehalfOf: on_behalf_of } = options;
     const answer = {
       type: 'approval_answered',
       key,
       decision,
       payload: jsonOf(payload, 'invalid_payload'),
       by,
+      on_behalf_of,
     } as const;
     return this.#follow(await this.#runtime.answer(runId, answer), options);
   }

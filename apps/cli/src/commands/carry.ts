@@ -39,11 +39,16 @@ function noteWarnings({ validate, output, options }: Session, file: string): voi
 
 export function resume(session: Session, id: string): Promise<number> {
   const { client, options } = session;
-  const { approve, reject } = options;
-  const payload = jsonArgument('--payload', options.payload);
-  if (approve !== undefined) return carry(session, (follow) => client.approve(id, approve, { ...follow, payload }));
-  if (reject !== undefined) return carry(session, (follow) => client.reject(id, reject, { ...follow, payload }));
-  if (payload !== undefined) throw Refusal.of('usage', '--payload goes with --approve KEY or --reject KEY.');
+  const { approve, reject, by, onBehalfOf } = options;
+  const answer = { payload: jsonArgument('--payload', options.payload), by, onBehalfOf };
+  if (by !== undefined && client.api) throw Refusal.of('usage', "A server records your key's name, and takes no --by.");
+  if (approve !== undefined) return carry(session, (follow) => client.approve(id, approve, { ...follow, ...answer }));
+  if (reject !== undefined) return carry(session, (follow) => client.reject(id, reject, { ...follow, ...answer }));
+  const [stray] =
+    Object.entries({ payload: answer.payload, by, 'on-behalf-of': onBehalfOf }).find(
+      ([, given]) => given !== undefined,
+    ) ?? [];
+  if (stray) throw Refusal.of('usage', `--${stray} goes with --approve KEY or --reject KEY.`);
   return carry(session, (follow) => client.resume(id, follow));
 }
 

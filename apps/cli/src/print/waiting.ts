@@ -30,6 +30,8 @@ export async function* waitingLines(
       const [first, ...rest] = entry.prompt.trimEnd().split(/\r?\n/);
       yield [styled('yellow', `${entry.key} asks: `), first!];
       for (const line of rest) yield `  | ${line}`;
+      if (entry.approvers) yield [styled('dim', `  Only ${entry.approvers.join(' or ')} may answer.`)];
+      if (entry.deadline) yield [styled('dim', `  It expires at ${entry.deadline}.`)];
       yield `  ${hints.resume(id, '--approve', entry.key, ...payload)}`;
       yield `  ${hints.resume(id, '--reject', entry.key)}`;
     } else {

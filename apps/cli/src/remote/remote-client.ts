@@ -102,8 +102,8 @@ export class RemoteClient implements Client {
   }
 
   #answering(decision: 'approved' | 'rejected'): Client['approve'] {
-    return async (id, key, { payload, ...follow } = {}) => {
-      await this.api.runs.answer(id, { key, decision, payload });
+    return async (id, key, { payload, onBehalfOf, ...follow } = {}) => {
+      await this.api.runs.answer(id, { key, decision, payload, on_behalf_of: onBehalfOf });
       // The reply to an answer lists only the first of what else waits.
       const run = await this.api.runs.get(id);
       // A parent hears a moment later that its child was answered.

@@ -31,6 +31,10 @@ export default function ApprovalsPage(): ReactNode {
                     <p className="hint">
                       <code>{approval.key}</code> asked <Time at={approval.since} />
                     </p>
+                    {approval.deadline && (
+                      <p className="hint">Expires {new Date(approval.deadline).toLocaleString()}</p>
+                    )}
+                    {approval.approvers.length > 0 && <p className="hint">For {approval.approvers.join(' or ')}</p>}
                   </div>
                   <ApprovalForm approval={approval} onAnswer={() => void query.refetch()} />
                 </article>

@@ -79,7 +79,8 @@ const SENTENCES: Sentences = {
   run_lingering: () => 'The run is waiting until the branches that lost a race have been undone.',
   wait_started: ({ key, wait_ms }) => `${key} began to wait for ${duration(wait_ms)}.`,
   approval_requested: ({ key, prompt }) => `${key} asked: ${prompt}`,
-  approval_answered: ({ key, decision, by }) => `${key} was ${decision} by ${by}.`,
+  approval_answered: ({ key, decision, by, on_behalf_of: person }) =>
+    `${key} was ${decision} by ${by}${person === undefined ? '' : ` for ${person}`}.`,
   notice_started: ({ approval }) => `A notice of ${approval} is being sent.`,
   notice_failed: ({ approval, error }) => `The notice of ${approval} failed${why(error)}`,
   event_wait_started: ({ key, correlation }) => `${key} began to wait for an event about ${correlation}.`,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Approval, RunSource } from '#libs/client';
-import { nodeOf, type RunView } from '#libs/engine';
+import { nodeOf, timeOf, type RunView } from '#libs/engine';
+import type { ApprovalNode } from '#libs/flow';
 import { mask } from '#libs/handlers';
 import type { Page, RunSummary } from '#libs/history';
 import type { Plan } from '#libs/flow';
@@ -131,6 +132,8 @@ export class ListApprovals extends query({
       key: string,
       prompt: string,
       since: time,
+      deadline: time.describe('When the approval expires.').nullable(),
+      approvers: string.array().describe('The names of the keys that may answer. If it is empty, any may.'),
       payload_schema: mapping.nullable(),
     }),
   ),
@@ -146,8 +149,10 @@ export class ListApprovalsHandler extends TenantHandler {
     const runs = await Promise.all([...ids].map((id) => reader.begin(id)));
     const programs = new Map(runs.map(({ start, program }) => [start.id, program]));
     const items = waiting.map((approval) => {
-      const node = programs.get(approval.run_id)!.node(nodeOf(approval.key));
-      return { ...approval, payload_schema: (node.type === 'approval' && node.payload_schema) || null };
+      const node = programs.get(approval.run_id)!.node(nodeOf(approval.key)) as ApprovalNode;
+      const { timeout_seconds: seconds, approvers = [], payload_schema = null } = node;
+      const deadline = seconds === undefined ? null : timeOf(Date.parse(approval.since) + Math.ceil(seconds * 1000));
+      return { ...approval, deadline, approvers, payload_schema };
     });
     return { items, next_cursor };
   }

@@ -76,6 +76,8 @@ const Waiting = message('Waiting', {
   key: string,
   node: string,
   prompt: string.describe('Only an approval has a prompt.').optional(),
+  deadline: time.describe('An approval with a timeout expires then.').optional(),
+  approvers: string.array().describe('Only these keys may answer the approval.').optional(),
   event: string.describe('Only a `wait_event` has an event and a correlation.').optional(),
   correlation: string.optional(),
   handler: string.describe('A step waits for a worker that has this handler.').optional(),

@@ -31,6 +31,9 @@ export class AnswerApproval extends command({
       key: schemas.stepKey,
       decision: z.enum(['approved', 'rejected']).describe('The answer.'),
       payload: value('The data that goes with the answer.').optional(),
+      on_behalf_of: text("The person who decided. It is recorded beside the key's name, and grants nothing.", {
+        max: 200,
+      }).optional(),
     },
     'AnswerRequest',
   ),
@@ -40,8 +43,9 @@ export class AnswerApproval extends command({
 
 @Handles(AnswerApproval)
 export class AnswerApprovalHandler extends TenantHandler {
-  async execute({ caller, input: { id, key, decision, payload = null } }: AnswerApproval): Promise<RunView> {
-    const answer = { type: 'approval_answered', key, decision, payload, by: caller.name } as const;
+  async execute({ caller, input }: AnswerApproval): Promise<RunView> {
+    const { id, key, decision, payload = null, on_behalf_of } = input;
+    const answer = { type: 'approval_answered', key, decision, payload, by: caller.name, on_behalf_of } as const;
     const { runtime } = this.tenantOf(caller);
     return runtime.watchRun(await runtime.answer(id, answer), {
       until: (state) => !waitingAt(state, key),

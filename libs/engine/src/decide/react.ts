@@ -1,4 +1,5 @@
 import { payloadProblems } from '#libs/flow';
+import { quote } from '#libs/json';
 import type { StepError } from '../attempt.js';
 import type { Command, Fact, News } from '../events.js';
 import { Approval, Call, EventWait, Subflow, UndoLookup } from '../state/execution-kinds.js';
@@ -71,7 +72,11 @@ export function refusalOf(state: RunState, command: Command, at: number): StepEr
       message: `Run ${state.start.id} has no approval ${key} that is waiting for an answer.`,
     };
   }
-  const schema = approval.node.payload_schema;
+  const { approvers, payload_schema: schema } = approval.node;
+  if (approvers && !approvers.includes(command.by)) {
+    const message = `Only ${approvers.map(quote).join(' or ')} may answer ${key}, and this answer is from ${quote(command.by)}.`;
+    return { code: 'forbidden', message };
+  }
   const problems = schema && (decision === 'approved' || payload !== null) ? payloadProblems(schema, payload) : [];
   if (problems.length === 0) return undefined;
   return { code: 'invalid_payload', message: `The payload for ${key} does not fit its schema: ${problems.join('; ')}` };

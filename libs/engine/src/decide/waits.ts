@@ -52,7 +52,9 @@ export function requestApproval(decider: Decider, site: Site<ApprovalNode>): voi
   const prompt = textOf(decider, site, node.prompt, 'prompt');
   if (prompt === undefined) return;
   const earlier = recall(decider, site, prompt, (scope) => textIn(decider, node.prompt, scope))?.reuse;
-  if (earlier) return reuse(decider, site, earlier.output, { outcome: earlier.outcome });
+  // A retry on a changed flow asks again if whoever answered may no longer do so.
+  if (earlier && (node.approvers?.includes((earlier.output as { decided_by: string }).decided_by) ?? true))
+    return reuse(decider, site, earlier.output, { outcome: earlier.outcome });
   decider.emit({ type: 'approval_requested', lane: lane.id, key, prompt });
   if (node.notify) notify(decider, site, lane.frame);
 }

@@ -28,8 +28,10 @@ export function noticeEnded({ lane }: Call): void {
   (lane.current as Approval).notice = undefined;
 }
 
-export function approvalAnswered(state: RunState, { key, decision, payload, by }: EventOf<'approval_answered'>): void {
-  state.execution(key, Approval).output = { decision, payload, decided_by: by };
+export function approvalAnswered(state: RunState, event: EventOf<'approval_answered'>): void {
+  const { key, decision, payload, by, on_behalf_of } = event;
+  const output = { decision, payload, decided_by: by };
+  state.execution(key, Approval).output = on_behalf_of === undefined ? output : { ...output, on_behalf_of };
 }
 
 export function eventWaitStarted(state: RunState, event: EventOf<'event_wait_started'>): void {

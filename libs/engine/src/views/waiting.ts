@@ -2,6 +2,7 @@ import type { WaitingEntry } from '../events.js';
 import { Approval, Call, EventWait, Subflow } from '../state/execution-kinds.js';
 import type { Execution } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
+import { timeOf } from './time.js';
 
 /** Lists the first `most` of the approvals, events and workers that a run and its children wait for. */
 export function waitingOf(state: RunState, most = Infinity): WaitingEntry[] {
@@ -30,7 +31,18 @@ export function waitingAt(state: RunState, key: string): WaitingEntry | undefine
 
 function entryOf(execution: Execution): WaitingEntry | undefined {
   const { key, node } = execution;
-  if (execution instanceof Approval) return { key, node: node.id, prompt: execution.prompt };
+  if (execution instanceof Approval) {
+    const {
+      prompt,
+      due,
+      node: { approvers },
+    } = execution;
+    const limits = {
+      ...(due !== undefined && { deadline: timeOf(due) }),
+      ...(approvers && { approvers: [...approvers] }),
+    };
+    return { key, node: node.id, prompt, ...limits };
+  }
   if (execution instanceof Call && execution.queuedFor === 'worker')
     return { key, node: node.id, handler: execution.spec.handler };
   if (!(execution instanceof EventWait)) return undefined;

@@ -41,7 +41,7 @@ export function outputOf(vertex: Vertex, parts: OutputParts): Shape {
       return recordOf({ data: UNKNOWN, wait_ms: NUMBER });
     case 'approval': {
       const payload = (): Shape => (fields.payload_schema ? shapeOfSchema(fields.payload_schema) : UNKNOWN);
-      return recordOf({ decision: TEXT, payload, decided_by: UNKNOWN });
+      return recordOf({ decision: TEXT, payload, decided_by: UNKNOWN, on_behalf_of: UNKNOWN });
     }
     case 'wait_event':
       return recordOf({ data: UNKNOWN });

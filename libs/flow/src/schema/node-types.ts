@@ -218,6 +218,10 @@ export const NODE_TYPES = {
     fields: lazy(() => ({
       prompt: defaulted(template(), '', 'The question, as a template.'),
       timeout_seconds: optional(positiveSeconds(), 'How long to wait before taking `expired`.'),
+      approvers: optional(
+        z.array(text()).check(z.minLength(1, 'must name someone')),
+        'The names of the API keys that may answer. By default any key that may start runs.',
+      ),
       payload_schema: optional(mapping(), "A JSON Schema for the answer's payload."),
       notify: optional(z.strictObject(callFields()), 'A call to make once the approval is waiting.'),
     })),

@@ -14,13 +14,15 @@ export interface CheckedCase {
   inputs: Json | undefined;
   mocks: Map<string, CheckedMock[]>;
   real: Set<string>;
-  approvals: Map<string, { decision: Decision; payload: Json; by: string }>;
+  approvals: Map<string, CheckedAnswer>;
   events: OutsideEvent[];
   vars: JsonObject;
   previous: JsonObject | undefined;
   startedAt: number;
   expect: JsonObject;
 }
+
+type CheckedAnswer = { decision: Decision; payload: Json; by?: string; on_behalf_of?: string };
 
 const STARTED_AT = '2000-01-01T00:00:00Z';
 const INSTANT = /^\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d))?$/;
@@ -123,14 +125,21 @@ class CaseChecker {
     return name;
   }
 
-  private approval(key: string, value: Json, path: JsonPath): { decision: Decision; payload: Json; by: string } {
+  private approval(key: string, value: Json, path: JsonPath): CheckedAnswer {
     this.find(nameOfKey(key), path, 'approval');
-    const long = isJsonObject(value) && this.check.mapping(value, path, ['decision', 'payload', 'by']);
-    const { decision, payload = null, by = 'test' }: JsonObject = long || { decision: value };
+    const long = isJsonObject(value) && this.check.mapping(value, path, ['decision', 'payload', 'by', 'on_behalf_of']);
+    const { decision, payload = null, by, on_behalf_of }: JsonObject = long || { decision: value };
     if (decision !== 'approved' && decision !== 'rejected') {
       this.check.mistyped(decision, long ? [...path, 'decision'] : path, 'approved or rejected');
     }
-    return { decision: decision as Decision, payload, by: this.check.text(by, [...path, 'by']) };
+    const name = (given: Json | undefined, field: string): string | undefined =>
+      given === undefined ? undefined : this.check.text(given, [...path, field]);
+    return {
+      decision: decision as Decision,
+      payload,
+      by: name(by, 'by'),
+      on_behalf_of: name(on_behalf_of, 'on_behalf_of'),
+    };
   }
 
   private event(value: Json, path: JsonPath): OutsideEvent {

@@ -137,7 +137,8 @@ class Trial {
     // A first execution's key is also its node's name, so it is singled out as `ask#1`.
     const names = [key.replace(/(?<!#\d+)$/, '#1'), key, ...this.subject.names.covering(nameOfKey(key))];
     const answer = names.map((name) => approvals.get(name)).find(Boolean);
-    if (answer) await this.#runtime.answer(RUN_ID, { type: 'approval_answered', key, ...answer });
+    const by = answer?.by ?? ('approvers' in entry ? entry.approvers![0]! : 'test');
+    if (answer) await this.#runtime.answer(RUN_ID, { type: 'approval_answered', key, ...answer, by });
     return answer !== undefined;
   }
 

@@ -39,7 +39,7 @@ export interface FlowCase {
   /** The nodes whose handlers are really called. */
   real?: readonly string[];
   /** By key or node. */
-  approvals?: Record<string, Decision | { decision: Decision; payload?: unknown; by?: string }>;
+  approvals?: Record<string, Decision | { decision: Decision; payload?: unknown; by?: string; on_behalf_of?: string }>;
   events?: readonly { event: string; correlation?: string | number | boolean; data?: unknown; id?: string }[];
   /** The variables that all flows share. */
   vars?: Record<string, unknown>;
