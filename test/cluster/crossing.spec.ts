@@ -52,6 +52,17 @@ describe.each(STORES)('on %s, the server that does not own a run', (store) => {
     expect((await fetch(`${servers[0]!.url}/v1/peers/progress/default/${id}/0`)).status).toBe(401);
   });
 
+  it('runs its on_failure flow once, on whichever server that falls to', async () => {
+    await owner.flows.commit('page', { do: [{ id: 'about', step: 'echo', params: { id: '{{ inputs.run.id }}' } }] });
+    await owner.flows.commit('fails', { on_failure: 'page', do: [{ fail: 'No.' }] });
+    const runs = await Promise.all(range(10).map(() => owner.runs.start('fails', {}, WAIT)));
+    const { items } = await other.runs.list({ flow: 'page' });
+    await Promise.all(items.map(({ id }) => other.runs.get(id, WAIT)));
+    const told = await Promise.all(items.map(async ({ id }) => (await other.runs.step(id, 'about')).output));
+    expect(told).toHaveLength(10);
+    expect(told).toEqual(expect.arrayContaining(runs.map(({ id }) => ({ id }))));
+  });
+
   it('answers and cancels through a parent to its child', async () => {
     const sub = { id: 'sub', type: 'subflow', flow: 'ask' };
     await owner.flows.commit('parent', chainFlow([sub], { outputs: { pid: 'steps.sub.output.pid' } }));

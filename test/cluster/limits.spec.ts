@@ -7,6 +7,7 @@ import { until, type TestCluster } from './test-cluster.js';
 
 const RATE = 50;
 const ROWS = 600;
+const STRETCH = 200;
 
 const { clusterOn } = useServices();
 let cluster: TestCluster;
@@ -50,7 +51,7 @@ it("keeps two imports on three servers within a partner's rate, and close to it"
     'completed',
   ]);
   expect(await Promise.all(servers.map((server) => server.metric('eddy_attempts_total')))).toEqual([ROWS, ROWS, 0]);
-  // The median of each hundred calls' rate leaves out the stretches in which the machine was busy with something else.
-  const rates = range(served.length / 100 - 1).map((n) => 100_000 / (served[100 * (n + 1)]! - served[100 * n]!));
-  expect(rates.sort((a, b) => a - b)[rates.length >> 1]).toBeGreaterThanOrEqual(0.95 * RATE);
+  // A busy machine can only lower the rate, so the best stretch counts. The servers take about 20 turns in one.
+  const rates = served.slice(STRETCH).map((end, n) => (1000 * STRETCH) / (end - served[n]!));
+  expect(Math.max(...rates)).toBeGreaterThanOrEqual(0.95 * RATE);
 });

@@ -45,3 +45,25 @@ it('counts the runs that are queued', async () => {
   await until(async () => (await metrics()).includes('eddy_runs_backlog{kind="queued"} 2'));
   expect(await metrics()).toContain('eddy_runs_backlog{kind="overdue"} 0');
 });
+
+it("starts the latest version of an organisation's default flow for a failure", async () => {
+  const { client } = eddy;
+  await expect(client.organisations.update('default', { on_failure: 'page' })).rejects.toMatchObject({
+    code: 'unknown_flow',
+  });
+  await client.flows.commit('page', { do: [{ step: 'refuse' }] });
+  expect(await client.organisations.update('default', { on_failure: 'page' })).toMatchObject({ on_failure: 'page' });
+  await client.flows.commit('asks', { do: [{ id: 'ask', approval: 'Go on?' }, { fail: 'No.' }] });
+  const { id } = await client.runs.start('asks');
+  await client.flows.commit('page', { do: [{ fail: 'About {{ inputs.run.id }}' }] });
+  await client.runs.answer(id, { key: 'ask', decision: 'approved' });
+  expect((await client.runs.get(id, { wait: 30 })).status).toBe('failed');
+  const { items } = await client.runs.list({ flow: 'page' });
+  expect(await client.runs.get(items[0]!.id, { wait: 30 })).toMatchObject({
+    version: 2,
+    error: { message: `About ${id}` },
+  });
+  expect((await client.runs.list({ flow: 'page' })).items).toHaveLength(1);
+  expect(await client.runs.delete(id)).toMatchObject({ runs: 2 });
+  expect((await client.runs.list({ flow: 'page' })).items).toEqual([]);
+});

@@ -247,6 +247,7 @@ export interface NewOrganisation {
   credits: Credits;
   max_active_runs: number | null;
   retention_days: number | null;
+  on_failure: string | null;
   /** Only the call that makes an organisation gives its first admin key. */
   key: string;
 }
@@ -263,6 +264,7 @@ export interface Organisation {
   credits: Credits;
   max_active_runs: number | null;
   retention_days: number | null;
+  on_failure: string | null;
 }
 
 export interface Action {
@@ -871,6 +873,8 @@ export interface Operations {
       max_active_runs?: number | null;
       /** Runs are pruned this long after their end. Null keeps them. */
       retention_days?: number | null;
+      /** This flow is started when a run fails or halts, unless its own flow names another. Null is none. */
+      on_failure?: string | null;
     };
     reply: NewOrganisation;
   };
@@ -980,6 +984,8 @@ export interface Operations {
       max_active_runs?: number | null;
       /** Runs are pruned this long after their end. Null keeps them. */
       retention_days?: number | null;
+      /** This flow is started when a run fails or halts, unless its own flow names another. Null is none. */
+      on_failure?: string | null;
     };
     reply: Organisation;
   };

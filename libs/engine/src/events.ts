@@ -125,6 +125,9 @@ export interface RunStarted extends Readings, Redo, OnWorkers {
   labels?: Record<string, string>;
   scheduled_at?: number;
   breakpoints?: string[];
+  /** This flow is to be started if the run fails or halts. A run that was started so names the failed one in `failure_of`. */
+  on_failure?: string;
+  failure_of?: string;
   gates?: Gates;
   /** The flow's template for `max_credits` gave this. */
   max_credits?: number;
@@ -304,7 +307,7 @@ export type Decision =
   | { type: 'run_paused'; before?: string; by_parent?: true }
   | { type: 'run_resumed'; step?: true }
   | { type: 'credits_requested'; allowance: number }
-  /** A run with gates is settling until it has left them. */
+  /** A run with gates is settling until it has left them, and one that failed until its `on_failure` has been started. */
   /** On `run_ended`, `uncompensated` tells lists of runs that the run has left steps standing. */
   | { type: 'run_settling' | 'run_ended'; ending: Ending; uncompensated?: true };
 

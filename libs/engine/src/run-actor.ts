@@ -84,7 +84,7 @@ export class RunActor {
     for (const execution of this.#changed) effects.push(effectOf(this.state, execution));
     this.#changed = new Set();
     const { gates, metered } = this.state.start;
-    if (gates || metered) effects.push(admissionOf(this.state, this.#grants));
+    if (gates || metered || this.state.owesFailureRun) effects.push(admissionOf(this.state, this.#grants));
     return effects;
   }
 

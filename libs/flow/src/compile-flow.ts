@@ -123,7 +123,7 @@ function findChildren(
   for (const use of unit?.subflows ?? []) {
     if (children.has(use.name)) continue;
     const found = options.findFlow?.(use.name, from);
-    const spot = below(use, 'flow');
+    const spot = use.node === null ? use : below(use, 'flow');
     if (found === undefined) {
       report.error('unknown_flow', spot, `There is no flow ${quote(use.name)}. Check the name, or add that flow.`);
     } else if (!files.has(found.key) && files.size > FLOWS_MAX) {
@@ -137,13 +137,21 @@ function findChildren(
   }
 }
 
-/** A refused child only fails its node, which an edge may handle, so these are warnings. */
+/** A refused child only fails its node, which an edge may handle, so that is a warning. Nothing handles a refused `on_failure`. */
 function checkChildInputs({ unit, report, children }: FlowFile, files: Map<string | undefined, FlowFile>): void {
   for (const use of unit?.subflows ?? []) {
     const child = children.get(use.name);
     const plan = child && files.get(child.key)!.compiled?.plan;
     if (plan === undefined || use.params === undefined) continue;
     for (const problem of inputProblems(plan, withDefaults(plan, { ...use.params }), report, 'templates')) {
+      if (use.node === null) {
+        report.error(
+          'invalid_input',
+          use,
+          `${quote(use.name)} must take the input "run", and need no other. ${problem}`,
+        );
+        continue;
+      }
       const message = `${quote(use.name)} will refuse these params, and this node will fail. ${problem}`;
       report.add('warning', 'invalid_input', below(use, 'params'), message);
     }

@@ -22,6 +22,8 @@ export interface Plan {
   /** Without this, the variables may hold `VARS_BYTES`. */
   max_vars_bytes?: number;
   max_ms?: number;
+  /** The plan with this key is started when a root run fails or halts. */
+  on_failure?: string;
   /** Text is a template over the inputs. */
   max_credits?: number | string;
   /** The estimate sums each step's executions times its handler's `per_call`. It is absent when it is 0. */

@@ -16,6 +16,7 @@ export interface Unit {
   outputs(): Shape;
 }
 
+/** A use with no node is the flow's `on_failure`. */
 export interface SubflowUse extends Spot {
   name: string;
   params: JsonObject | undefined;

@@ -2,6 +2,7 @@ import type { Inspect, RunLimits, RunStarted, RunState, RunView } from '#libs/en
 import type { Presence } from '#libs/event-store';
 import type { PlanBundle } from '#libs/flow';
 import { systemClock, type Clock } from './clock.js';
+import { failureRunId, FailureRuns, type FailureFlows } from './commands/failure-runs.js';
 import { Launcher, type OnceOptions, type StartOptions } from './commands/launcher.js';
 import { retry, type RetryOptions } from './commands/retry.js';
 import { Steering, type Answer } from './commands/steering.js';
@@ -48,6 +49,8 @@ export interface RuntimeOptions {
   assignment?: Assignment;
   /** It is called only when a run needs the read models. */
   pastRuns?: () => Promise<PastRuns>;
+  /** With `false`, as in a test of one flow, a failure starts nothing. */
+  failureFlows?: FailureFlows | false;
   inspect?: Inspect;
   observer?: RunObserver;
   onProgress?: ReportServices['onProgress'];
@@ -77,6 +80,7 @@ export class Runtime {
     const limiter = new Limiter({ store, clock, presence, assignment, ceilings, serves, onError });
     const programs = new Programs(store);
     const reader = new RunReader(store, programs, pastRuns);
+    const failureRuns = new FailureRuns(() => this.#launcher, options.failureFlows || undefined, onError);
     const hostedState = (id: string): RunState | undefined => host.runs.get(id)?.state;
     const effects = (): EffectServices => ({
       calls: {
@@ -93,6 +97,7 @@ export class Runtime {
       quarantine: Quarantine.of(presence),
       mailboxes: this.mailboxes,
       admission,
+      failureRuns,
       reader,
     });
     const hosting = { store, presence, handlers, clock, reader, memory, serves, assignment, snapshotEvents };
@@ -106,6 +111,7 @@ export class Runtime {
       programs,
       reader,
       admission,
+      failureRuns: options.failureFlows === false ? undefined : failureRuns,
       limits,
       startedBy,
       flags,
@@ -173,6 +179,12 @@ export class Runtime {
   /** Waits for a run, by its id or as a command has returned it. With no `until`, it reads the run as it is stored now. */
   watchRun<Result>(run: string | HostedRun, options: WatchOptions<Result>): Promise<Result> {
     return this.host.watchRun(run, options);
+  }
+
+  /** Waits until the run that this one's failure has started here, if any, has ended or is waiting. */
+  async awaitFailureRun({ state }: HostedRun): Promise<void> {
+    const run = state.owesFailureRun ? this.hosted(failureRunId(state.start)) : undefined;
+    if (run) await this.watchRun(run, { until: 'rest', read: () => {} });
   }
 
   /** Adds `retried_by` to a run's view. A run that has ended here just now has no retry, which saves a read. */

@@ -356,6 +356,7 @@ export class Engine {
       until: 'rest',
       read: (state) => ({ view: copyOf(state), to: state.revision }),
     });
+    if (view.ended_at !== null) await this.#runtime.awaitFailureRun(run);
     if (this.#closing) return view;
     return steps ? this.show(run.id, { steps, to }) : this.#runtime.withRetry(run, view);
   }

@@ -21,6 +21,7 @@ type DirectoryEvent =
   | { type: 'organisation_created' | 'key_created'; key: StoredKey }
   /** Without `replaces`, it counts only if there has never been a first key. */
   | { type: 'first_key_set'; key: StoredKey; replaces: boolean }
+  | { type: 'failure_flow_set'; organisation: string; flow: string | null }
   | { type: 'key_revoked'; id: string }
   | { type: 'retention_set'; organisation: string; days: number | null };
 
@@ -30,6 +31,8 @@ export class Directory extends SharedStream<DirectoryEvent> implements OnModuleI
   readonly organisations = new Set([DEFAULT_ORGANISATION]);
   /** An organisation that is not here keeps its runs for ever. */
   readonly retentionDays = new Map<string, number | null>();
+  /** Holds the `on_failure` for the flows that name none. */
+  readonly failureFlows = new Map<string, string | null>();
   readonly #keys = new Map<string, StoredKey>();
   readonly #callers = new Map<string, Caller>();
   readonly #revoked = new Set<string>();
@@ -121,6 +124,7 @@ export class Directory extends SharedStream<DirectoryEvent> implements OnModuleI
   protected apply(event: DirectoryEvent): void {
     if (event.type === 'key_revoked') return this.#revoke(this.#keys.get(event.id));
     if (event.type === 'retention_set') return void this.retentionDays.set(event.organisation, event.days);
+    if (event.type === 'failure_flow_set') return void this.failureFlows.set(event.organisation, event.flow);
     const { key } = event;
     if (event.type === 'organisation_created') {
       if (this.organisations.has(key.organisation)) return;

@@ -2,6 +2,7 @@ import { Inject, Injectable, type BeforeApplicationShutdown } from '@nestjs/comm
 import { guardedDispatcher, HandlerRegistry, type Handlers } from '#libs/handlers';
 import { DEFAULT_ORGANISATION, Dispatcher, organisationStore, RunMemory, Runtime } from '#libs/runtime';
 import { Catalogue } from '../flows/catalogue.js';
+import { findFailureFlow } from '../flows/failure-flows.js';
 import { Settings } from '../settings.js';
 import type { Workforce } from '../workers/workforce.js';
 import { Workforces } from '../workers/workforces.js';
@@ -129,6 +130,10 @@ export class Tenants implements BeforeApplicationShutdown {
       serves: true,
       memory: this.#memory,
       assignment,
+      failureFlows: {
+        byDefault: () => this.directory.failureFlows.get(organisation) ?? undefined,
+        find: async (name) => (await Promise.all([findFailureFlow(flows, name), this.vault.sync()]))[0],
+      },
       observer: this.#monitor.observerOf(organisation),
       onProgress: (progress) => this.progress.post(organisation, progress),
       pastRuns: () => Promise.resolve(history.pastRuns(organisation)),

@@ -1,14 +1,18 @@
 import { Injectable } from '@nestjs/common';
 import type { z } from 'zod';
 import type { Organisation } from '#libs/client';
+import { checkInputs } from '#libs/flow';
 import { Refusal } from '#libs/runtime';
 import { command, Handles, query } from '../bus/operation.js';
 import { Directory } from '../core/directory.js';
 import { Tenants } from '../core/tenants.js';
+import { findFailureFlow } from '../flows/failure-flows.js';
 import { bigCount, message, number, reply, string } from '../schema/replies.js';
 import { amount, request, text, whole } from '../schema/requests.js';
 
 const OPERATOR = { role: 'admin', firstOrganisation: true } as const;
+
+const SAMPLE_RUN = { id: 'a', flow: 'a', version: 1, status: 'halted', error: null, labels: {}, uncompensated: [] };
 
 const OrganisationRequest = request(
   {
@@ -22,6 +26,9 @@ const OrganisationRequest = request(
     retention_days: amount('Runs are pruned this long after their end. Null keeps them.')
       .refine((days) => days > 0, 'must be more than 0')
       .nullish(),
+    on_failure: text(
+      'This flow is started when a run fails or halts, unless its own flow names another. Null is none.',
+    ).nullish(),
   },
   'OrganisationRequest',
 );
@@ -35,6 +42,7 @@ const OrganisationReply = reply('Organisation', {
   }),
   max_active_runs: bigCount.nullable(),
   retention_days: number.nullable(),
+  on_failure: string.nullable(),
 });
 
 @Injectable()
@@ -49,7 +57,8 @@ class OrganisationHandler {
     await Promise.all([ledger.sync(), active.sync(), this.directory.sync()]);
     const { balance, reserved, spent } = ledger;
     const retention_days = this.directory.retentionDays.get(name) ?? null;
-    return { name, credits: { balance, reserved, spent }, max_active_runs: active.limit, retention_days };
+    const on_failure = this.directory.failureFlows.get(name) ?? null;
+    return { name, credits: { balance, reserved, spent }, max_active_runs: active.limit, retention_days, on_failure };
   }
 
   protected async change({
@@ -58,7 +67,11 @@ class OrganisationHandler {
     add_credits,
     max_active_runs,
     retention_days,
+    on_failure,
   }: z.output<typeof OrganisationRequest>): Promise<Organisation> {
+    if (on_failure) await this.#demandFailureFlow(name, on_failure);
+    if (on_failure !== undefined)
+      await this.directory.append({ type: 'failure_flow_set', organisation: name, flow: on_failure });
     const { ledger, active } = this.tenants.of(name).runtime.admission;
     if (balance !== undefined) await ledger.append({ type: 'balance_set', balance });
     if (add_credits !== undefined) await ledger.append({ type: 'credits_added', credits: add_credits });
@@ -66,6 +79,14 @@ class OrganisationHandler {
     if (retention_days !== undefined)
       await this.directory.append({ type: 'retention_set', organisation: name, days: retention_days });
     return this.show(name);
+  }
+
+  async #demandFailureFlow(organisation: string, name: string): Promise<void> {
+    const { bundle } = await findFailureFlow(this.tenants.of(organisation).flows, name);
+    const checked = checkInputs(bundle.plans[bundle.entry]!, { run: SAMPLE_RUN });
+    if ('inputs' in checked) return;
+    const problem = checked.diagnostics[0]!.message;
+    throw Refusal.of('invalid_input', `${name} must take the input "run", and need no other. ${problem}`);
   }
 }
 
@@ -118,6 +139,7 @@ export class CreateOrganisation extends command({
 @Handles(CreateOrganisation)
 export class CreateOrganisationHandler extends OrganisationHandler {
   async execute({ input }: CreateOrganisation): Promise<Organisation & { key: string }> {
+    if (input.on_failure) throw Refusal.of('usage', 'A new organisation has no flows. Set on_failure once it has.');
     const key = await this.directory.createOrganisation(input.name);
     return { ...(await this.change(input)), key };
   }

@@ -33,7 +33,7 @@ const UNWIND = { target: 'unwinding', actions: ['unwind', 'proceed'] } as const;
 const DEADLINE = { guard: 'isPastDeadline', target: 'unwinding', actions: ['react', 'unwind', 'proceed'] } as const;
 const STOP = [{ guard: 'drainsFirst', target: 'draining', actions: 'drain' }, UNWIND] as const;
 const END = [
-  { guard: 'hasGates', target: 'settling', actions: 'settle' },
+  { guard: 'mustSettle', target: 'settling', actions: 'settle' },
   { target: 'ended', actions: 'end' },
 ] as const;
 
@@ -47,7 +47,7 @@ export const runMachine = setup({
     isPastDeadline: ({ context: { state } }) => state.now >= state.deadline,
     drainsFirst: ({ event }) => event.type === 'must_stop' && event.drain,
     hasDrained: ({ context: { state } }) => state.calling.size === 0,
-    hasGates: ({ context: { state } }) => state.start.gates !== undefined,
+    mustSettle: ({ context: { state } }) => state.start.gates !== undefined || state.owesFailureRun,
   },
   actions: {
     /** Decides what a fact means for the execution that it is about, and starts nothing. */
@@ -115,7 +115,7 @@ export const runMachine = setup({
       on: { 'fact.*': { actions: 'reactAndProceed' }, unwound: END },
     },
     settling: {
-      description: 'Leaves its gates.',
+      description: 'Leaves its gates, and starts its on_failure.',
       on: { 'fact.run_settled': { target: 'ended', actions: 'end' } },
     },
     ended: { type: 'final' },

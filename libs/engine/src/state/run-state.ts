@@ -185,6 +185,11 @@ export class RunState {
     );
   }
 
+  /** Whether the run has failed or halted, or is about to, and has a flow to start for that. */
+  get owesFailureRun(): boolean {
+    return this.start.on_failure !== undefined && (this.stop?.status === 'failed' || this.stop?.status === 'halted');
+  }
+
   /** Whether the run is stopping in a way that undoes its steps. */
   get isUndone(): boolean {
     return this.stop !== undefined && (this.stop.status !== 'halted' || this.stop.reason === 'max_ms');

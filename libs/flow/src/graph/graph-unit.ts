@@ -54,6 +54,9 @@ export class GraphUnit implements Unit {
     for (const vertex of this.graph.vertices.values()) vertex.addedFor = added.get(vertex.node);
     this.handlers = new UsedHandlers(options, report);
     for (const vertex of this.graph.vertices.values()) this.noteNames(vertex);
+    const { on_failure } = this.graph.settings;
+    if (on_failure !== undefined)
+      this.subflows.push({ ...below(WHOLE_FLOW, 'on_failure'), name: on_failure, params: { run: '{{ run }}' } });
   }
 
   compile(children: ReadonlyMap<string, Child>): Compiled {
@@ -100,6 +103,7 @@ export class GraphUnit implements Unit {
       max_parallelism: settings.max_parallelism,
       max_vars_bytes: settings.max_vars_bytes,
       max_ms: settings.max_ms,
+      on_failure: settings.on_failure && children.get(settings.on_failure)!.key,
       max_credits: settings.max_credits,
       estimated_credits: credits || undefined,
       concurrency: settings.concurrency ?? defaultConcurrency(nodes),

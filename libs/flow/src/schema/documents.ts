@@ -119,6 +119,7 @@ export const flowSchema = lazy(() =>
     concurrency: concurrencySchema(),
     labels: labelsSchema(),
     retention_days: retentionSchema(),
+    on_failure: optional(text(), 'The flow to start, with the input `run`, when a run of this one fails or halts.'),
     missing_values: defaulted(z.enum(['error', 'empty']), 'error', 'What an undefined placeholder gives.'),
   }),
 );

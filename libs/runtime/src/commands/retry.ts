@@ -68,6 +68,7 @@ export async function retry(
     labels,
     breakpoints,
     lineage,
+    failure_of: source.start.failure_of,
     ...redo,
     waits_again: waits_again.length > 0 ? waits_again : undefined,
   };

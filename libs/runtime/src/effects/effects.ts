@@ -1,4 +1,4 @@
-import { undosOf, type Effect, type News } from '#libs/engine';
+import { undosOf, type Effect, type News, type RunState } from '#libs/engine';
 import type { Mailboxes } from '../coordination/mailboxes.js';
 import type { RunReader } from '../reading/run-reader.js';
 import type { Admission } from './admission.js';
@@ -18,6 +18,7 @@ export interface EffectServices {
   quarantine: Quarantine;
   mailboxes: Pick<Mailboxes, 'visit'>;
   admission: Pick<Admission, 'visit'>;
+  failureRuns: { start(state: RunState): Promise<void> };
   reader: Pick<RunReader, 'load'>;
 }
 
@@ -85,7 +86,7 @@ export class Effects {
 
   #link(effect: Linked): Link<Linked> {
     const { run } = this;
-    const { openChild, quarantine, mailboxes, admission, reader } = this.services;
+    const { openChild, quarantine, mailboxes, admission, failureRuns, reader } = this.services;
     switch (effect.type) {
       case 'child':
         return new ChildLink(openChild, run, effect);
@@ -98,7 +99,12 @@ export class Effects {
       case 'event':
         return new VisitingLink(run, effect, (wanted) => mailboxes.visit(run.state.start.id, wanted));
       case 'admission':
-        return new VisitingLink(run, effect, (wanted) => admission.visit(run.state, wanted));
+        return new VisitingLink(run, effect, async (wanted) => {
+          const news = await admission.visit(run.state, wanted);
+          // The run has left its gates by now, so the new run does not wait for it.
+          if (wanted.stage === 'leaving' && run.state.owesFailureRun) await failureRuns.start(run.state);
+          return news;
+        });
     }
   }
 }

@@ -50,10 +50,11 @@ export interface RunFactoryOptions {
   store: Streams;
   clock: Clock;
   handlers: HandlerSource;
-  host: Pick<Host, 'claims' | 'runs' | 'waker' | 'open' | 'create'>;
+  host: Pick<Host, 'claims' | 'runs' | 'waker' | 'open' | 'create' | 'observer'>;
   programs: Programs;
   reader: RunReader;
   admission: Pick<Admission, 'prepare'>;
+  failureRuns: { flowFor(plan: Program['plan'], run: NewRun): string | undefined } | undefined;
   limits: Partial<RunLimits> | undefined;
   startedBy: RunStarted['started_by'];
   flags: RunStarted['flags'];
@@ -89,6 +90,8 @@ export class RunFactory {
     if (prepared.gates?.reserve !== undefined) fact.metered = true;
     const onWorkers = handlersOnWorkers(program.bundle, this.options.handlers);
     if (onWorkers) fact.on_workers = onWorkers;
+    const onFailure = this.options.failureRuns?.flowFor(program.plan, given);
+    if (onFailure !== undefined) fact.on_failure = onFailure;
     const actor = RunActor.start(program, fact, options.recall, inspect);
     if (host.claims.isAssigned(id))
       return host.create(actor, options.cancel ? [{ ...options.cancel }] : [], options.passive);
@@ -136,7 +139,8 @@ export class RunFactory {
     const uncalled = actor.takeEffects().flatMap(({ type, key }) => (type === 'call' ? [key] : []));
     actor.feed({ type: 'run_released', uncalled, at: clock.now() });
     const isNew = await beginStream(store, RUN_PREFIX + id, actor.takeEvents());
-    if (isNew && !actor.state.ending) await host.waker.notify(id, '');
+    if (isNew && actor.state.ending) host.observer?.ended(actor.state);
+    else if (isNew) await host.waker.notify(id, '');
   }
 
   /** A retry inherits the secrets that the retried run has read. */

@@ -1,5 +1,6 @@
 import type { EventOf } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
+import { failureRunId } from '../commands/failure-runs.js';
 import { Lineage, lineageAt } from '../coordination/lineage.js';
 import { Programs } from '../reading/programs.js';
 import { unknownRun } from '../reading/run-reader.js';
@@ -99,7 +100,7 @@ class Pruner {
   }
 
   /** Deletes the lineage that a run is in, whatever its age. */
-  async erase({ id, force }: NonNullable<PruneOptions['run']>, pruned: Pruned): Promise<void> {
+  async erase({ organisation, id, force }: NonNullable<PruneOptions['run']>, pruned: Pruned): Promise<void> {
     if ((await this.index.existing([id])).length === 0) throw unknownRun(id);
     if (rootOf(id) !== id) throw Refusal.of('conflict', `Run ${id} is a child, and goes only with ${rootOf(id)}.`);
     const [first, families] = (await this.#lineagesOf([id])).find(([, some]) => some.includes(id))!;
@@ -110,12 +111,23 @@ class Pruner {
       const message = `The flow's next run would read run.previous from ${latest}, and without it reads an earlier run.`;
       throw Refusal.of('read_as_previous', message);
     }
+    // These go first, since only the runs that failed lead to them.
+    for (const failureRun of await this.#failureRunsOf(families))
+      await this.erase({ organisation, id: failureRun, force }, pruned);
     if (!(await this.#seal(first, families))) throw Refusal.of('conflict', `Run ${id} has just been retried.`);
     const generations = await this.#generationsOf(families);
     // The run that was named goes last, so that naming it again finishes the work after a crash.
     await this.#delete([[id], families.filter((other) => other !== id), ...generations.slice(1)]);
     pruned.runs += families.length;
     pruned.children += generations.flat().length - families.length;
+  }
+
+  async #failureRunsOf(roots: string[]): Promise<string[]> {
+    const starts = await Promise.all(
+      roots.map((id) => firstEventOf<EventOf<'run_started'>>(this.#streams, RUN_PREFIX + id)),
+    );
+    const ids = starts.flatMap((start) => (start?.on_failure === undefined ? [] : [failureRunId(start)]));
+    return ids.length === 0 ? [] : this.index.existing(ids);
   }
 
   async #oldRoots({ before, beforeOf, flow }: PruneOptions): Promise<string[]> {

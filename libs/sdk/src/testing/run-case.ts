@@ -57,6 +57,7 @@ class Trial {
       handlers: this.#handlers,
       clock: this.#clock,
       random: () => 0,
+      failureFlows: false,
       // The trial looks at its runs in memory, so they never sleep.
       memory: new RunMemory({ bytes: Infinity, idleMs: Infinity, idleRuns: Infinity }),
       pastRuns: () => Promise.resolve(pastRunsOf(subject.names.entry.name, testCase.previous)),
