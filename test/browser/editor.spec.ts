@@ -288,3 +288,16 @@ it('refuses a wrong key, and offers a key that only reads nothing to change', as
   expect(await button(page, 'Run').isDisabled()).toBe(true);
   expect(await button(page, 'Commit').count()).toBe(0);
 });
+
+it('edits the schedules of a start node', async () => {
+  const page = await openGreeting('timed', "nodes: [{id: start, type: start, schedules: [{cron: '@daily'}]}]\n");
+  await select(page, 'start');
+  await button(page, 'Add a schedule').click();
+  await field(page, 'Cron of schedule 2').fill('30 6 * * MON');
+  await page.getByLabel('Timezone of schedule 2').fill('Asia/Tokyo');
+  await commit(page, 2);
+  expect(parse(await sourceOf('timed')).nodes[0].schedules).toEqual([
+    { cron: '@daily' },
+    { cron: '30 6 * * MON', timezone: 'Asia/Tokyo' },
+  ]);
+});

@@ -69,7 +69,8 @@ export async function perform({ name, args, options }: Invocation, io: Io, outpu
     const log = (line: string): void => output.note(line);
     const flow = name === 'run' ? args[0] : options.flow;
     const engine = await Promise.race([openEngine({ ...options, flow }, io, log), stray]);
-    const client = (await openServer(options, io, log)) ?? engine;
+    // Only `check` has a use for `--handlers` beside `--server`.
+    const client = (await openServer(name === 'check' ? { server: options.server } : options, io, log)) ?? engine;
     const [validate, missingHandlers] = [engine.validate.bind(engine), engine.missingHandlers.bind(engine)];
     const checkHandlers = engine.checkHandlers.bind(engine);
     session = { client, validate, missingHandlers, checkHandlers, options, io, output, hints };

@@ -55,7 +55,7 @@ it.each([
 });
 
 it('passes the same handlers, and a part of them with --partial', async () => {
-  expect((await remote('check', '--handlers', moduleOf({ more: '() => 1' }))).code).toBe(0);
+  expect(await remote('check', '--handlers', moduleOf({ more: '() => 1' }))).toMatchObject({ code: 0, stderr: '' });
   expect((await remote('check', '--handlers', moduleOf({ charge: undefined }), '--partial')).code).toBe(0);
   await expect(server.client.checkHandlers({ a: { outcomes: 1 } })).rejects.toMatchObject({ status: 400 });
 });
