@@ -87,6 +87,7 @@ export class Runtime {
         handlers,
         pacer: memory.pacer,
         limiter,
+        isInBackground: (id) => host.alarms.isInBackground(id),
         mailboxes: this.mailboxes,
         random,
         secretsToMask: (state) => secretsToMask(state, hostedState),

@@ -9,6 +9,8 @@ import type { OwnedRun } from './link.js';
 
 export interface TicketServices {
   limiter: Limiter;
+  /** A run that was recovered unasked does not keep the process alive. */
+  isInBackground(id: string): boolean;
   handlers: { workersOf?(name: string): unknown };
 }
 
@@ -106,6 +108,7 @@ function seatsFor({ limiter, handlers }: TicketServices, { handler }: CallEffect
 class Ticket implements Waiter, Guest {
   readonly root: string;
   readonly limit: PlanLimit;
+  readonly holds: boolean;
   place: 'line' | 'ceiling' | 'seated' | 'nowhere' = 'nowhere';
   /** What the run's stream says of the attempt. `queuing` and `granted` are still on their way there. */
   stored: 'started' | 'queuing' | 'queued' | 'granted';
@@ -120,6 +123,7 @@ class Ticket implements Waiter, Guest {
     const { limiter } = tickets.services;
     this.root = rootOf(tickets.run.state.start.id);
     this.limit = effect.limit!;
+    this.holds = !tickets.services.isInBackground(this.root);
     this.stored = effect.type === 'call' ? 'started' : 'queued';
     this.#seats = seatsFor(tickets.services, effect);
     this.#startedAt = limiter.now();

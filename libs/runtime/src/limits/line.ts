@@ -20,6 +20,8 @@ export const RUNS_SHOWN = 10;
 export interface Waiter {
   readonly root: string;
   readonly limit: PlanLimit;
+  /** Whether the process is to stay alive for the attempt. */
+  readonly holds: boolean;
   /** The attempt has to wait in the queue. */
   wait(): void;
   /** It has a slot, and its instant is near. */
@@ -61,6 +63,7 @@ export class Line {
   readonly #ready = new Map<Waiter, number>();
   /** These have not been told to wait yet, since the answer to a request may let them pass. */
   readonly #untold = new Set<Waiter>();
+  readonly #holding = new Set<Waiter>();
   /** These have begun, but no worker has taken them yet. Each is held with the time at which it began. */
   readonly #offers = new Map<object, number>();
   /** Holds the time since which each other holder has been known to be gone. */
@@ -144,6 +147,7 @@ export class Line {
 
   leaveQueue(waiter: Waiter): void {
     this.#laneOf(waiter.limit).queue.remove(waiter);
+    this.#holding.delete(waiter);
     this.#forget(waiter);
     this.#turnSoon();
   }
@@ -151,6 +155,7 @@ export class Line {
   /** An attempt that has passed will not begin after all. */
   withdraw(waiter: Waiter): void {
     this.#ready.delete(waiter);
+    this.#holding.delete(waiter);
     this.#pace.backlog -= 1;
     this.release();
   }
@@ -197,6 +202,7 @@ export class Line {
 
   #enqueue(waiter: Waiter, isUrgent: boolean): void {
     this.#laneOf(waiter.limit).queue.add(waiter, isUrgent);
+    if (waiter.holds) this.#holding.add(waiter);
     this.#waiting += 1;
   }
 
@@ -270,6 +276,7 @@ export class Line {
         waiter.sendBack();
       } else {
         this.#ready.delete(waiter);
+        this.#holding.delete(waiter);
         this.#pace.start(instant);
         waiter.begin();
       }
@@ -407,7 +414,7 @@ export class Line {
 
   #setAlarm(now: number): void {
     const at = Math.max(Math.min(this.#wakeAt, this.#storing ? Infinity : this.#upkeepAt), now + 1);
-    const holds = this.#waiting + this.#pace.backlog > 0;
+    const holds = this.#holding.size > 0;
     const alarm = this.#alarm;
     if (this.#isClosed || (alarm && alarm.at <= at && alarm.holds === holds)) return;
     alarm?.cancel();
