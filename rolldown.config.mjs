@@ -58,6 +58,8 @@ function bundle(folder, entry) {
       // Users' tests run under jest, which allows no import(). Only loading their handlers needs a real one.
       dynamicImportInCjs: folder === 'libs/handlers',
       comments: false,
+      // One character beyond ASCII makes Node decode a whole file slowly, and keep it at two bytes a character.
+      minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
       postFooter: licences,
     },
   };
