@@ -20,16 +20,26 @@ export function useSession(): Session {
 
 /** The key is kept until the tab closes, or with `remember` until signing out. */
 export async function signIn(apiKey: string, remember: boolean): Promise<void> {
+  await enter(apiKey);
+  (remember ? localStorage : sessionStorage).setItem(STORED_KEY, apiKey);
+}
+
+/** A remembered key is not copied to the tab, where signing out in another tab could not reach it. */
+export async function resumeSession(): Promise<void> {
+  const apiKey = sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY);
+  if (apiKey !== null) await enter(apiKey);
+}
+
+async function enter(apiKey: string): Promise<void> {
   const client = createClient({ url: '', apiKey });
   const identity = await client.me();
-  (remember ? localStorage : sessionStorage).setItem(STORED_KEY, apiKey);
   session.set({ client, identity, can: (role) => ROLES.indexOf(identity.role) >= ROLES.indexOf(role) });
 }
 
-export async function resumeSession(): Promise<void> {
-  const apiKey = sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY);
-  if (apiKey !== null) await signIn(apiKey, false);
-}
+addEventListener('storage', ({ key, newValue }) => {
+  const isForgotten = key === STORED_KEY && newValue === null;
+  if (isForgotten && sessionStorage.getItem(STORED_KEY) === null) session.set(undefined);
+});
 
 export function signOut(): void {
   for (const storage of [localStorage, sessionStorage]) storage.removeItem(STORED_KEY);
