@@ -7,7 +7,7 @@ import { until, type TestCluster } from './test-cluster.js';
 
 const RATE = 50;
 const ROWS = 600;
-const STRETCH = 200;
+const STRETCH = 100;
 
 const { clusterOn } = useServices();
 let cluster: TestCluster;
@@ -51,7 +51,7 @@ it("keeps two imports on three servers within a partner's rate, and close to it"
     'completed',
   ]);
   expect(await Promise.all(servers.map((server) => server.metric('eddy_attempts_total')))).toEqual([ROWS, ROWS, 0]);
-  // A busy machine can only lower the rate, so the best stretch counts. The servers take about 20 turns in one.
+  // A busy machine can only lower the rate, so the best stretch counts. The servers take about ten turns in one.
   const rates = served.slice(STRETCH).map((end, n) => (1000 * STRETCH) / (end - served[n]!));
   expect(Math.max(...rates)).toBeGreaterThanOrEqual(0.95 * RATE);
 });

@@ -115,7 +115,7 @@ export class Line {
     this.#slots.take();
     this.#pace.plan(instant);
     this.#pace.start(instant);
-    this.#turnSoon();
+    this.#noteUse(this.#isPaced(spacing, now) && this.#pace.isRunningOut(now));
     return true;
   }
 
@@ -167,7 +167,7 @@ export class Line {
       const until = this.services.clock.now() + Math.min(holdSeconds * 1000, HOLD_MS_MAX);
       this.#heldUntil = Math.max(this.#heldUntil, until);
     }
-    this.#turnSoon();
+    this.#noteUse(holdSeconds !== undefined);
   }
 
   /** The key's shares have changed. */
@@ -209,6 +209,13 @@ export class Line {
   #forget(waiter: Waiter): void {
     this.#waiting -= 1;
     this.#untold.delete(waiter);
+  }
+
+  /** With nobody waiting here and no other process under the key, all but news can wait for the next upkeep. */
+  #noteUse(isNews: boolean): void {
+    const isQuiet = this.#waiting + this.#pace.backlog + this.#slots.others.length === 0;
+    if (isNews || !isQuiet || !this.#alarm) this.#turnSoon();
+    else this.#isUsed = true;
   }
 
   /** One turn serves all that happen together, and never runs inside a caller that is aborting attempts. */

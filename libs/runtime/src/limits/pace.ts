@@ -102,7 +102,7 @@ export class Pace {
   ): Asked['time'] | number {
     const end = this.#spans.at(-1)?.until ?? 0;
     const lacking = isAlone ? 0 : count - this.#capacity(interval, now);
-    const isRunningOut = (count > 0 || this.#hasStarted) && end < now + RENEW_MS;
+    const isRunningOut = (count > 0 || this.#hasStarted) && this.isRunningOut(now);
     if (isAlone ? !isRunningOut : lacking <= 0) return count > 0 ? Math.max(end, now) + TOLERANCE_MS_MAX + 1 : Infinity;
 
     const earliest = Math.max(now, (isAlone ? this.last : Math.max(end, this.last)) + interval);
@@ -117,6 +117,10 @@ export class Pace {
     const starts = Math.min(lacking, Math.max(1, Math.floor(SLICE_MS / interval)));
     const slack = this.#misses > 0 || from < now + SLACK_MS ? SLACK_MS * 2 ** this.#misses : 0;
     return { earliest, interval, ms: (starts - 1) * interval + Math.max(slack, Math.min(interval / 100, LEASE_MS)) };
+  }
+
+  isRunningOut(now: number): boolean {
+    return (this.#spans.at(-1)?.until ?? 0) < now + RENEW_MS;
   }
 
   add(span: Span, turns: number): void {
