@@ -24,5 +24,12 @@ it('finds runs by labels and by what went wrong, in read models on PostgreSQL', 
   expect(await found({ label: ['customer=c1', `n0=${labels.n0}`], children: true })).toEqual(['c1~pay', 'c1']);
   expect(await found({ error_node: 'pay', retried: false, uncompensated: false })).toEqual(['again']);
   expect(await found({ label: ['customer=c2'], retried: true })).toEqual(['c2']);
+
+  const { nodes } = await other.stats({ flow: 'order', version: 1 });
+  expect(nodes).toMatchObject([{ node: 'pay', version: 1, count: 3, failed: 2, outcomes: { success: 1, failure: 2 } }]);
+  expect(nodes[0]!.causes.flatMap(({ latest }) => latest.map(({ run_id }) => run_id)).sort()).toEqual(['again', 'c2']);
+  expect((await other.stats({ node: 'check', interval: 'day' })).nodes).toMatchObject([{ causes: [{ count: 2 }] }]);
+  await client.runs.delete('c2');
+  expect((await other.stats({ flow: 'order' })).nodes).toMatchObject([{ count: 1, failed: 0, causes: [] }]);
   await cluster.dispose();
 });

@@ -15,6 +15,7 @@ export type Client = Pick<
   | 'replay'
   | 'events'
   | 'runs'
+  | 'stats'
   | 'progress'
   | 'planAt'
   | 'vars'

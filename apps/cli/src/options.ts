@@ -32,6 +32,11 @@ export interface Options extends Flags {
   failedItems?: boolean;
   uncompensated?: boolean;
   limit?: number;
+  flowVersion?: number;
+  node?: string;
+  since?: string;
+  until?: string;
+  interval?: 'hour' | 'day';
   correlation?: string;
   /** The age is in milliseconds. */
   olderThan?: number;
@@ -75,11 +80,17 @@ export function labelFlag(description: string): Option {
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
+/** Reads an age such as `30d` as milliseconds. */
+export function ageOf(text: string): number | undefined {
+  const [, count, unit] = /^(\d{1,6})([smhdw])$/.exec(text) ?? [];
+  return unit ? Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS] : undefined;
+}
+
 export const olderThanFlag = flag('--older-than <age>', 'how long ago a run must have ended, such as 30d')
   .makeOptionMandatory()
   .argParser((text) => {
-    const [, count, unit] = /^(\d{1,6})([smhdw])$/.exec(text) ?? [];
-    if (unit) return Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS];
+    const age = ageOf(text);
+    if (age !== undefined) return age;
     throw new InvalidArgumentError('Give a whole number and s, m (minutes), h, d or w, such as 30d.');
   });
 

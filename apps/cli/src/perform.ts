@@ -5,6 +5,7 @@ import { convert, graph, schema, test, validate } from './commands/authoring.js'
 import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
 import { events, replay, runs, show } from './commands/inspect.js';
+import { stats } from './commands/stats.js';
 import { audit, backfill, check, rekey } from './commands/operate.js';
 import { serve } from './commands/serve.js';
 import { work } from './commands/worker.js';
@@ -28,6 +29,7 @@ const COMMANDS: Record<Exclude<CommandName, 'serve' | 'worker'>, Command> = {
   cancel,
   emit,
   runs,
+  stats,
   show,
   events,
   replay,

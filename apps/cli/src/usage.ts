@@ -109,6 +109,20 @@ export const USAGE = {
     ],
     examples: ['runs', 'runs --status failed --no-retried --limit 10', 'runs --label customer=c1'],
   },
+  stats: {
+    summary: 'Show which nodes are failing or slow, and since when',
+    flags: [
+      flag('--flow <name>', 'only nodes of this flow'),
+      countFlag('--flow-version <n>', 'only nodes of this version'),
+      flag('--node <id>', 'only this node, period by period'),
+      flag('--since <time>', 'from this time, or this long ago (default: 24h)'),
+      flag('--until <time>', 'up to this time, or this long ago'),
+      flag('--interval <length>', 'show periods of this length').choices(['hour', 'day']),
+      countFlag('--limit <n>', 'at most this many nodes (default: 100)'),
+      storeFlag,
+    ],
+    examples: ['stats', 'stats --flow order --node ship --since 7d'],
+  },
   show: {
     arguments: '<id>',
     summary: 'Show a run as it is stored',

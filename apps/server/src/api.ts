@@ -15,6 +15,7 @@ import * as followRun from './runs/follow-run.query.js';
 import * as inspectQueries from './runs/inspect.queries.js';
 import * as runQueries from './runs/runs.queries.js';
 import * as startCommands from './runs/start.commands.js';
+import * as stats from './runs/stats.query.js';
 import * as steerCommands from './runs/steer.commands.js';
 import * as backfill from './triggers/backfill.command.js';
 
@@ -22,7 +23,7 @@ import * as backfill from './triggers/backfill.command.js';
 export const SECTIONS: Record<string, Operation[]> = {
   Flows: operationsIn(flowCommands, flowQueries, checkExpression, checkHandlers, backfill),
   Runs: operationsIn(startCommands, runQueries, followRun, steerCommands, deleteCommands),
-  Inspection: operationsIn(inspectQueries, download),
+  Inspection: operationsIn(inspectQueries, download, stats),
   Organisations: operationsIn(keys, values, organisations, audit),
   Operations: operationsIn(limits, metrics),
 };

@@ -112,6 +112,11 @@ export class EddyClient {
     replay: (id: string, to?: number): Reply<'ReplayRun'> => this.#call('ReplayRun', { id, to }),
   };
 
+  /** Gives each node's counts, durations and causes of failure. */
+  stats(query: Api.Fields<'GetStats'> = {}): Reply<'GetStats'> {
+    return this.#call('GetStats', query);
+  }
+
   /** Lists every approval that waits, oldest first. */
   approvals(query: Api.Fields<'ListApprovals'> = {}): Reply<'ListApprovals'> {
     return this.#call('ListApprovals', query);

@@ -206,6 +206,65 @@ export interface Audit {
   next_cursor: string | null;
 }
 
+export interface StatsPeriod {
+  start: string;
+  count: number;
+  /** How many ended with an error. */
+  failed: number;
+  /** How many ended with each outcome. */
+  outcomes: Record<string, number>;
+  mean_ms: number;
+  p50_ms: number;
+  p95_ms: number;
+  p99_ms: number;
+  max_ms: number;
+}
+
+export interface FailedExecution {
+  run_id: string;
+  key: string;
+  at: string;
+}
+
+export interface FailureCause {
+  code: string;
+  /** The beginning of the latest failure's message. */
+  message: string;
+  count: number;
+  first_at: string;
+  last_at: string;
+  latest: FailedExecution[];
+}
+
+export interface NodeStats {
+  flow: string;
+  version: number | null;
+  node: string;
+  count: number;
+  /** How many ended with an error. */
+  failed: number;
+  /** How many ended with each outcome. */
+  outcomes: Record<string, number>;
+  mean_ms: number;
+  p50_ms: number;
+  p95_ms: number;
+  p99_ms: number;
+  max_ms: number;
+  periods: StatsPeriod[];
+  /** The ten commonest causes of failure. */
+  causes: FailureCause[];
+}
+
+export interface Stats {
+  since: string;
+  until: string;
+  interval: 'hour' | 'day';
+  /** Those with the most failures come first, and then those that took the most time. */
+  nodes: NodeStats[];
+  /** Whether `limit` left nodes out. */
+  truncated: boolean;
+}
+
 /** Each type of event has further fields. */
 export type Event = runtime.NumberedEvent & { truncated?: true };
 
@@ -746,6 +805,26 @@ export interface Operations {
     };
     reply: history.Moment;
   };
+  /** Get each node's counts, durations and causes of failure, over time. */
+  GetStats: {
+    request: {
+      /** Gives only nodes of this flow. */
+      flow?: string;
+      /** Gives only nodes of this version. */
+      version?: number;
+      /** Gives only nodes with this id. */
+      node?: string;
+      /** Counts from the hour of this time, in ISO 8601. Default: a day before `until`. */
+      since?: string;
+      /** Counts up to this time, rounded up to an hour. Default: now. */
+      until?: string;
+      /** The length of a period. Default: `hour` for up to three days. */
+      interval?: 'hour' | 'day';
+      /** The most entries to give. Default: 100. */
+      limit?: number;
+    };
+    reply: Stats;
+  };
   /** Get one step, with its parameters, attempts and whole output. */
   GetStep: {
     request: {
@@ -1079,6 +1158,7 @@ export const ROUTES: Record<keyof Operations, Route> = {
   DownloadValue: { method: 'GET', path: '/v1/runs/:id/download', gives: 'download' },
   GetAudit: { method: 'GET', path: '/v1/runs/:id/audit' },
   GetMoment: { method: 'GET', path: '/v1/runs/:id/moment' },
+  GetStats: { method: 'GET', path: '/v1/stats' },
   GetStep: { method: 'GET', path: '/v1/runs/:id/steps/:key' },
   ListEvents: { method: 'GET', path: '/v1/runs/:id/events' },
   ListIterations: { method: 'GET', path: '/v1/runs/:id/steps/:key/iterations' },

@@ -1,8 +1,17 @@
 import type { SelectQueryBuilder } from 'kysely';
 import type { EventStore } from '#libs/event-store';
-import { inChunks, pruneRuns, type CompletedFlow, type Pruned, type PruneOptions, type RunIndex } from '#libs/runtime';
-import { storable } from './projection/changes.js';
-import type { Tables } from './projection/tables.js';
+import {
+  digest,
+  inChunks,
+  pruneRuns,
+  type CompletedFlow,
+  type Pruned,
+  type PruneOptions,
+  type RunIndex,
+} from '#libs/runtime';
+import { storable } from './projection/texts.js';
+import { shareOf, type Share } from './projection/execution-rows.js';
+import { PRUNED, type Tables } from './projection/tables.js';
 import type { History } from './queries/history.js';
 
 type Runs = SelectQueryBuilder<Tables, 'runs', object>;
@@ -11,7 +20,7 @@ type Runs = SelectQueryBuilder<Tables, 'runs', object>;
 export async function prune(history: History, store: EventStore, options: PruneOptions): Promise<Pruned> {
   await history.feed.catchUp();
   const rows = await history.projection.database.selectFrom('runs').select('organisation').distinct().execute();
-  const indexes = rows.map(({ organisation }) => new ProjectedRunIndex(history, organisation));
+  const indexes = rows.map(({ organisation }) => new ProjectedRunIndex(history, store, organisation));
   const pruned = await pruneRuns(store, indexes, options);
   if (options.dryRun) return pruned;
   // Another process may still be about to save a skip that it read before the skip was deleted.
@@ -39,6 +48,7 @@ async function deleteSkipRows({ projection: { database } }: History, options: Pr
 class ProjectedRunIndex implements RunIndex {
   constructor(
     private readonly history: History,
+    private readonly store: EventStore,
     readonly organisation: string,
   ) {}
 
@@ -93,10 +103,10 @@ class ProjectedRunIndex implements RunIndex {
 
   async remove(ids: string[], deleteStreams: () => Promise<void>): Promise<void> {
     const { database } = this.history.projection;
-    // At revision 0, the row gives way to a new run that takes the id.
+    await this.#uncount(ids);
     const rows = await database
       .updateTable('runs')
-      .set({ status: 'pruned', revision: 0 })
+      .set(PRUNED)
       .where('organisation', '=', this.organisation)
       .where('id', 'in', ids)
       .returning('ended_at')
@@ -108,13 +118,31 @@ class ProjectedRunIndex implements RunIndex {
       .where('id', 'in', ids)
       .where('ended_at', '<=', Math.max(0, ...rows.map(({ ended_at }) => ended_at ?? 0)));
     const { organisation } = this;
-    // The labels go first, since only a run's row leads a later prune to them.
+    // The failures and labels go first, since only a run's row leads a later prune to them.
+    await database
+      .deleteFrom('failures')
+      .where('organisation', '=', organisation)
+      .where(
+        'run',
+        'in',
+        ids.map((id) => digest(id)),
+      )
+      .where('run_id', 'in', gone)
+      .execute();
     await database
       .deleteFrom('run_labels')
       .where('organisation', '=', organisation)
       .where('run_id', 'in', gone)
       .execute();
     await database.deleteFrom('runs').where('organisation', '=', organisation).where('id', 'in', gone).execute();
+  }
+
+  /** Leaves the counts of executions as a rebuild without these runs would make them. */
+  async #uncount(ids: string[]): Promise<void> {
+    const counted = this.#runs.select(['organisation', 'id', 'flow', 'version']).where('id', 'in', ids);
+    const shares = new Map<string, Share>();
+    for (const run of await counted.execute()) shares.set(run.id, await shareOf(this.store, run));
+    if (shares.size > 0) await this.history.projection.uncount(this.organisation, shares);
   }
 
   get #runs(): Runs {

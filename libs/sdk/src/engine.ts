@@ -23,7 +23,7 @@ import {
   type SubflowNode,
 } from '#libs/flow';
 import type { HandlerRegistry } from '#libs/handlers';
-import type { History, RunFilter, RunSummary } from '#libs/history';
+import type { History, RunFilter, RunSummary, Stats, StatsFilter } from '#libs/history';
 import {
   copyOf,
   DEFAULT_ORGANISATION,
@@ -206,6 +206,11 @@ export class Engine {
     const history = await this.#readModels();
     const page = await history.runs(DEFAULT_ORGANISATION, { ...filter, limit: filter.limit ?? ALL_RUNS });
     return page.items;
+  }
+
+  /** Each node's counts, durations and causes of failure. */
+  async stats(filter: StatsFilter = {}): Promise<Stats> {
+    return (await this.#readModels()).stats(DEFAULT_ORGANISATION, filter);
   }
 
   /** How far the open loops of a run that this engine is carrying on have got, outermost first. */

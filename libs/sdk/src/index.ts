@@ -23,7 +23,7 @@ export {
   type HandlerDefinition,
   type Handlers,
 } from '#libs/handlers';
-export type { RunFilter, RunSummary } from '#libs/history';
+export type { NodeStats, RunFilter, RunSummary, Stats, StatsFilter } from '#libs/history';
 export { Refusal, type NumberedEvent, type ShowOptions, type StepProgress } from '#libs/runtime';
 export * from './engine.js';
 export type * from './engine-options.js';

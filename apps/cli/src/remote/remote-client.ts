@@ -76,6 +76,11 @@ export class RemoteClient implements Client {
     return runs;
   };
 
+  readonly stats: Client['stats'] = ({ since, until, ...filter } = {}) => {
+    const [from, to] = [since, until].map((at) => (at === undefined ? undefined : new Date(at).toISOString()));
+    return this.api.stats({ ...filter, since: from, until: to });
+  };
+
   readonly planAt: Client['planAt'] = async (id, key) => {
     for (const subflow of key.split('/').slice(0, -1)) id = (await this.api.runs.step(id, subflow)).child!;
     return (await this.api.runs.source(id)).plan;

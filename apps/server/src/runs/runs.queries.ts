@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import type { Approval, RunSource } from '#libs/client';
 import { nodeOf, timeOf, type RunView } from '#libs/engine';
 import type { ApprovalNode } from '#libs/flow';
@@ -7,18 +6,12 @@ import type { Page, RunSummary } from '#libs/history';
 import type { Plan } from '#libs/flow';
 import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
+import { instant, instantOf } from '../schema/instants.js';
 import { mapping, opaque, page, reply, string, time } from '../schema/replies.js';
 import { flag, paging, request, text, texts } from '../schema/requests.js';
 import * as schemas from './runs.schemas.js';
 import { shownRun, shownState } from './shown.js';
 import { storedWithin } from './waiting.js';
-
-const ISO_TIME = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[+-]\d\d:?\d\d)?)?)?)?$/;
-
-const instant = z
-  .string()
-  .refine(isInstant, 'must be a time such as 2030-01-31T09:00:00Z')
-  .meta({ format: 'date-time' });
 
 export class GetRun extends query({
   summary: 'Get a run, or wait for it to end',
@@ -156,15 +149,4 @@ export class ListApprovalsHandler extends TenantHandler {
     });
     return { items, next_cursor };
   }
-}
-
-/** `Date.parse` alone would take 30 February, and much that is not ISO 8601. */
-function isInstant(given: string): boolean {
-  const day = given.slice(0, 10);
-  return ISO_TIME.test(given) && !Number.isNaN(instantOf(given)) && new Date(day).toISOString().startsWith(day);
-}
-
-/** A time without a zone is in UTC, as a date alone is, wherever the server stands. */
-function instantOf(given: string | undefined): number | undefined {
-  return given === undefined ? undefined : Date.parse(/[T ][\d:.]+$/.test(given) ? `${given}Z` : given);
 }

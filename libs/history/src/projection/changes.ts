@@ -1,7 +1,9 @@
 import { isFact, type Ending, type EventOf, type RunEvent } from '#libs/engine';
 import type { PositionedBatch } from '#libs/event-store';
 import { digest, eventsOf, marksOf, parseStream, type Skipped } from '#libs/runtime';
+import { executionNoteOf, type ExecutionNote } from './executions.js';
 import type { ApprovalRow, RunRow, SkipRow, Tables } from './tables.js';
+import { storable, storedName } from './texts.js';
 
 /** What one event does to its run's row and approvals. */
 interface Note {
@@ -17,11 +19,10 @@ export interface RunChange {
   organisation: string;
   id: string;
   notes: Note[];
+  executions: ExecutionNote[];
   inboxLength: number;
 }
 
-const TEXT_MAX = 2000;
-const INDEXED_MAX = 500;
 const POSITION_DIGITS = 24;
 /** Only an execution that ended in one of these ways can have been an approval. */
 const ANSWERS = new Set(['approved', 'rejected', 'expired']);
@@ -45,11 +46,16 @@ export class Changes {
   #addRun(organisation: string, id: string, batch: PositionedBatch): void {
     let revision = batch.after;
     let at = 0;
+    let change: RunChange | undefined;
     for (const event of eventsOf(batch) as RunEvent[]) {
       revision += 1;
       if (isFact(event)) at = event.at;
       const note = noteOf(event, at, batch.position, revision);
-      if (note) this.#changeOf(organisation, id).notes.push({ revision, ...note });
+      const execution = executionNoteOf(event, at, revision);
+      if (!note && !execution) continue;
+      change ??= this.#changeOf(organisation, id);
+      if (note) change.notes.push({ revision, ...note });
+      if (execution) change.executions.push(execution);
     }
   }
 
@@ -71,7 +77,7 @@ export class Changes {
 
   #changeOf(organisation: string, id: string): RunChange {
     const key = `${organisation}/${id}`;
-    const change = this.runs.get(key) ?? { organisation, id, notes: [], inboxLength: 0 };
+    const change = this.runs.get(key) ?? { organisation, id, notes: [], executions: [], inboxLength: 0 };
     this.runs.set(key, change);
     return change;
   }
@@ -178,14 +184,4 @@ function sortable(position: string): string {
 /** A key has no limit, and an index does. */
 export function storedKey(key: string): string | null {
   return key === '' ? null : digest(key);
-}
-
-/** A node's id has no limit either, but lists show it. */
-export function storedName(name: string): string {
-  return storable(name.slice(0, INDEXED_MAX));
-}
-
-/** PostgreSQL takes no NUL in text, and neither database needs more than the beginning. */
-export function storable(text: string): string {
-  return text.slice(0, TEXT_MAX).replaceAll('\0', '\uFFFD');
 }

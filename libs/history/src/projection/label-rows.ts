@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
 import { cutLabel } from '#libs/flow';
 import { inChunks } from '#libs/runtime';
-import { storable } from './changes.js';
+import { storable } from './texts.js';
 import type { LabelRow, RunRow, Tables } from './tables.js';
 
 export type Labelled = Pick<RunRow, 'organisation' | 'id' | 'labels' | 'started_at'>;

@@ -1,9 +1,10 @@
 import { sql, type Kysely, type Transaction } from 'kysely';
 import { inChunks } from '#libs/runtime';
 import type { Changes, RunChange } from './changes.js';
+import { saveExecutions, subtractCounts, type RunExecutions, type Share } from './execution-rows.js';
 import { saveLabels } from './label-rows.js';
 import { GENERATION, prepareTables } from './prepare-tables.js';
-import type { ApprovalRow, RunRow, Tables } from './tables.js';
+import { PRUNED, type ApprovalRow, type RunRow, type Tables } from './tables.js';
 import { WholeTables } from './whole-tables.js';
 
 export interface Move {
@@ -74,6 +75,30 @@ export class Projection {
     return this.saveMoves([{ source, from, to }], changes, this.enter);
   }
 
+  /** Takes runs that are to be deleted out of the counts. Marking them as pruned in the same transaction makes that happen once. */
+  uncount(organisation: string, shares: Map<string, Share>): Promise<void> {
+    return this.tables.transaction().execute(async (tables) => {
+      await this.enter?.(tables);
+      const runs = tables.selectFrom('runs').select(['id', 'revision']).where('organisation', '=', organisation);
+      const ended = runs.where('ended_at', 'is not', null).where('status', '!=', PRUNED.status);
+      const rows = await ended.where('id', 'in', [...shares.keys()]).execute();
+      // A share is short if another process was deleting the stream, and that process has subtracted the run.
+      const ids = rows.filter(({ id, revision }) => revision <= shares.get(id)!.revision).map(({ id }) => id);
+      if (ids.length === 0) return;
+      await tables
+        .updateTable('runs')
+        .set(PRUNED)
+        .where('organisation', '=', organisation)
+        .where('id', 'in', ids)
+        .execute();
+      await subtractCounts(
+        tables,
+        organisation,
+        ids.flatMap((id) => shares.get(id)!.counts),
+      );
+    });
+  }
+
   protected prepare(anew: boolean): Promise<void> {
     return prepareTables(this.tables, anew);
   }
@@ -82,7 +107,9 @@ export class Projection {
     const saved = this.tables.transaction().execute(async (tables) => {
       await enter?.(tables);
       if (!(await movePositions(tables, moves))) throw new Overtaken();
-      for (const some of inChunks([...changes.runs.values()])) await saveRuns(tables, some, this.runKey);
+      const executions: RunExecutions[] = [];
+      for (const some of inChunks([...changes.runs.values()]))
+        executions.push(...(await saveRuns(tables, some, this.runKey)));
       for (const some of inChunks(changes.skips)) {
         await tables
           .insertInto('skips')
@@ -91,6 +118,8 @@ export class Projection {
           .execute();
       }
       for (const some of inChunks([...changes.untold.values()])) await saveUntold(tables, some);
+      // Every partition adds to the same counts, so their rows are locked last.
+      await saveExecutions(tables, executions);
       return true;
     });
     return saved.catch((error: Error) => (error instanceof Overtaken ? false : Promise.reject(error)));
@@ -111,7 +140,8 @@ async function movePositions(tables: Transaction<Tables>, moves: Move[]): Promis
   return Number((await insert.executeTakeFirst()).numInsertedOrUpdatedRows) === moves.length;
 }
 
-async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKey: string): Promise<void> {
+/** Gives the starts and ends of executions that the runs' rows had not seen. */
+async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKey: string): Promise<RunExecutions[]> {
   const stored = new Map<string, RunRow>();
   for (const organisation of new Set(changes.map((change) => change.organisation))) {
     const ids = changes.filter((change) => change.organisation === organisation).map(({ id }) => id);
@@ -120,6 +150,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
   }
 
   const rows: RunRow[] = [];
+  const executions: RunExecutions[] = [];
   const labelled: Parameters<typeof saveLabels>[1] = [];
   for (const change of changes) {
     const { organisation, id, notes, inboxLength } = change;
@@ -131,6 +162,10 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
     const before = row.labels ? { ...row } : undefined;
     const asked = new Map<string, ApprovalRow>();
     const answered: string[] = [];
+    let counted = row.revision;
+    const isRemains = counted === 0 && notes[0]?.revision !== 1;
+    const fresh = change.executions.filter(({ revision }) => !isRemains && revision > counted && (counted = revision));
+    if (fresh.length > 0) executions.push([row, fresh]);
     for (const note of notes) {
       if (note.revision <= row.revision) continue;
       Object.assign(row, note.row);
@@ -140,6 +175,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
       if (note.answered && !asked.delete(note.answered) && stored.has(`${organisation}/${id}`))
         answered.push(note.answered);
     }
+    row.revision = Math.max(row.revision, counted);
     row.inbox_length = Math.max(row.inbox_length, inboxLength);
     row.due = row.ended_at === null && row.inbox_length > row.inbox_read ? 0 : row.due_by_itself;
     rows.push(row);
@@ -155,7 +191,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
     }
   }
 
-  if (rows.length === 0) return;
+  if (rows.length === 0) return [];
   await saveLabels(tables, labelled);
   const columns = (Object.keys(rows[0]!) as (keyof RunRow)[]).filter(
     (column) => column !== 'organisation' && column !== 'id',
@@ -169,6 +205,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
         .doUpdateSet((eb) => Object.fromEntries(columns.map((column) => [column, eb.ref(`excluded.${column}`)]))),
     )
     .execute();
+  return executions;
 }
 
 /** A row is kept only while its waiters may be untold. An old marker that comes again is acknowledged again. */

@@ -1,7 +1,7 @@
 import type { RunStatus } from '#libs/engine';
 
 /** Read models are thrown away and made again when this changes, so they need no migrations. */
-export const TABLES_VERSION = 5;
+export const TABLES_VERSION = 6;
 
 export interface RunRow {
   organisation: string;
@@ -31,7 +31,7 @@ export interface RunRow {
   /** For a completed run: where in that order it completed, and the event that has its outputs. */
   completed_position: string | null;
   completed_revision: number | null;
-  /** The last event that changed this row, so that one which is delivered again changes nothing. */
+  /** The last event that changed this row or was counted, so that one which is delivered again changes nothing. */
   revision: number;
   owner: string | null;
   /** When it next needs an owner: 0 for now, null for never unless a command comes. */
@@ -45,6 +45,9 @@ export interface RunRow {
 }
 
 export const UNLISTED: RunRow['status'][] = ['entering', 'refused', 'pruned'];
+
+/** At revision 0, the row gives way to a new run that takes the id. */
+export const PRUNED = { status: 'pruned', revision: 0 } as const;
 
 export interface ApprovalRow {
   organisation: string;
@@ -74,12 +77,47 @@ export interface SkipRow {
   message: string | null;
 }
 
+/** The executions of one node that ended in one hour, with one outcome, and took about as long as each other. */
+export interface ExecutionCountRow {
+  organisation: string;
+  /** Hours since 1970. */
+  hour: number;
+  flow: string;
+  /** This is 0 for a flow with no version. */
+  version: number;
+  node: string;
+  outcome: string;
+  /** A greater band holds longer durations. */
+  band: number;
+  count: number;
+  failed: number;
+  total_ms: number;
+}
+
+/** An execution that ended with an error. */
+export interface FailureRow extends Pick<ExecutionCountRow, 'organisation' | 'flow' | 'version' | 'node'> {
+  /** A digest of `run_id`, which may be too long for a key. */
+  run: string;
+  revision: number;
+  run_id: string;
+  key: string;
+  at: number;
+  /** A digest that failures share if they differ only in the ids and numbers in their messages. */
+  cause: string;
+  code: string;
+  message: string;
+}
+
 export interface Tables {
   runs: RunRow;
   run_labels: LabelRow;
   /** The approvals that wait for an answer. */
   approvals: ApprovalRow;
   skips: SkipRow;
+  execution_counts: ExecutionCountRow;
+  failures: FailureRow;
+  /** When the executions that are still going on began, by a digest of their run and key. */
+  open_executions: { id: string; started_at: number };
   /** Streams in which a wait may have ended at `ended`, and how far the waiters are known to have been told. */
   untold_waiters: { stream: string; ended: number; told: number };
   /** How far the tables reach into each source of events: the store, or one partition of a topic. */
@@ -147,6 +185,39 @@ export const LAYOUT: {
       message: 'text',
     },
   ],
+  execution_counts: [
+    ['organisation', 'hour', 'flow', 'version', 'node', 'outcome', 'band'],
+    {
+      organisation: 'text',
+      hour: 'integer',
+      flow: 'text',
+      version: 'integer',
+      node: 'text',
+      outcome: 'text',
+      band: 'integer',
+      count: 'double precision',
+      failed: 'double precision',
+      total_ms: 'double precision',
+    },
+  ],
+  failures: [
+    ['organisation', 'run', 'revision'],
+    {
+      organisation: 'text',
+      run: 'text',
+      revision: 'integer',
+      run_id: 'text',
+      key: 'text',
+      at: 'double precision',
+      flow: 'text',
+      version: 'integer',
+      node: 'text',
+      cause: 'text',
+      code: 'text',
+      message: 'text',
+    },
+  ],
+  open_executions: [['id'], { id: 'text', started_at: 'double precision' }],
   untold_waiters: [['stream'], { stream: 'text', ended: 'integer', told: 'integer' }],
   positions: [['source'], { source: 'text', position: 'text' }],
 };
@@ -174,6 +245,8 @@ export const INDEXES: [name: string, table: keyof Tables, columns: string[], onl
   ['runs_by_label', 'run_labels', ['organisation', 'label', 'started_at', 'run_id']],
   ['approvals_by_age', 'approvals', ['organisation', 'since', 'run_id', 'key']],
   ['skips_by_flow', 'skips', ['organisation', 'flow', 'at', 'run_id']],
+  ['counts_by_node', 'execution_counts', ['organisation', 'flow', 'version', 'node', 'hour']],
+  ['failures_by_node', 'failures', ['organisation', 'flow', 'version', 'node', 'at', 'cause']],
 ];
 
 export const POSTGRES_RUN_KEY = 'organisation, md5(id)';
@@ -202,4 +275,6 @@ export const POSTGRES_INDEXES: [table: keyof Tables, definition: string, unique?
   ['approvals', 'USING hash (run_id)'],
   ['approvals', '(organisation, since)'],
   ['skips', '(organisation, flow, at)'],
+  ['execution_counts', '(organisation, flow, version, node, hour)'],
+  ['failures', '(organisation, flow, version, node, at, cause)'],
 ];

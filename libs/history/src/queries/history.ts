@@ -1,8 +1,9 @@
 import { timeOf, type RunStatus } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import type { WorkIndex } from '#libs/runtime';
-import { storable } from '../projection/changes.js';
+import { storable } from '../projection/texts.js';
 import { labelsIn } from '../projection/label-rows.js';
+import { statsOf, type Stats, type StatsFilter } from './node-stats.js';
 import { PAGE_SIZE, pageOf, placeOf, type Page, type PageOptions } from './page.js';
 import { ProjectedPastRuns } from './past-runs.js';
 import { findRuns, type RunFilter } from './run-list.js';
@@ -130,6 +131,12 @@ export class History {
         message,
       }),
     );
+  }
+
+  /** Each node's counts, durations and causes of failure. */
+  async stats(organisation: string, filter: StatsFilter = {}): Promise<Stats> {
+    await this.feed.catchUp();
+    return statsOf(this.projection.database, this.store, organisation, filter);
   }
 
   pastRuns(organisation: string): ProjectedPastRuns {

@@ -3,7 +3,8 @@ import type { EventOf } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
 import type { JsonObject } from '#libs/json';
 import { firstEventOf, inChunks, RUN_PREFIX, streamIn, type PastRuns, type Series } from '#libs/runtime';
-import { storable, storedKey } from '../projection/changes.js';
+import { storedKey } from '../projection/changes.js';
+import { storable } from '../projection/texts.js';
 import type { Feed } from '../projection/store-feed.js';
 import { UNLISTED, type RunRow, type Tables } from '../projection/tables.js';
 

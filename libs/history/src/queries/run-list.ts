@@ -3,7 +3,7 @@ import type { RunStatus } from '#libs/engine';
 import { LABELS_MAX } from '#libs/flow';
 import { quote } from '#libs/json';
 import { Refusal } from '#libs/runtime';
-import { storable, storedName } from '../projection/changes.js';
+import { storable, storedName } from '../projection/texts.js';
 import { storedLabel } from '../projection/label-rows.js';
 import { UNLISTED, type RunRow, type Tables } from '../projection/tables.js';
 import { placeOf, type PageOptions } from './page.js';
