@@ -10,7 +10,19 @@ import { World } from '../../libs/runtime/test/world.js';
 import { COMMAND } from './services/eddy.js';
 import { query, run, startPgBouncer, startPostgres, type PgBouncer, type Postgres } from './services/index.js';
 
-const NAMES = ['approvals', 'positions', 'relay', 'run_labels', 'runs', 'skips', 'tables_version', 'untold_waiters'];
+const NAMES = [
+  'approvals',
+  'execution_counts',
+  'failures',
+  'open_executions',
+  'positions',
+  'relay',
+  'run_labels',
+  'runs',
+  'skips',
+  'tables_version',
+  'untold_waiters',
+];
 
 let postgres: Postgres;
 const poolers = {} as Record<'session' | 'transaction' | 'statement', PgBouncer>;
