@@ -74,6 +74,14 @@ it('reads a big integer as a number, and gives it as text', async () => {
   expect(run.outputs_json).toBe('{"id":"9007199254740994"}');
 });
 
+it("gives a node's figures and causes of failure", async () => {
+  await server.client.flows.commit('counted', { do: [{ id: 'stop', fail: 'No.' }] });
+  await call('StartRun', { name: 'counted', id: 'counted', wait: 30 });
+  expect((await call('GetStats', { flow: 'counted' })).nodes).toMatchObject([
+    { node: 'stop', outcomes_json: '{"failure":1}', causes: [{ message: 'No.', latest: [{ run_id: 'counted' }] }] },
+  ]);
+});
+
 it('gives a binary value as bytes', async () => {
   const file = { base64: 'AP+A', content_type: 'image/png' };
   await server.client.flows.commit('keeps', chain({}));

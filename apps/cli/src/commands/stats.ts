@@ -15,7 +15,10 @@ export async function stats({ client, options, output }: Session): Promise<void>
   const found = await client.stats({ flow, version, node, since, until, interval, limit });
   await output.result(found, function* (): Iterable<Line> {
     const span = `from ${minuteOf(found.since)} to ${minuteOf(found.until)}`;
-    if (found.nodes.length === 0) return yield `No executions ended ${span}.`;
+    if (found.nodes.length === 0) {
+      yield `No executions ended ${span}.`;
+      return;
+    }
     const width = Math.max(minuteOf(found.since).length + 2, ...found.nodes.map((node) => nameOf(node).length));
     const row = (name: string, cells: string[]): string =>
       name.padEnd(width) + cells.map((cell) => cell.padStart(COLUMN)).join('');
