@@ -2,7 +2,8 @@ import { Sandbox } from '../../../test/support/eddy.js';
 import { API_KEY, serveHere } from './support.js';
 
 it('says which node is failing, for each version, over REST and in the command', async () => {
-  const { client, call, url } = await serveHere();
+  const server = await serveHere();
+  const { client, url } = server;
   for (const id of ['c1', 'c2', 'c3']) {
     const fail = id === 'c1' ? 'No.' : 'No stock for {{ run.id }}.';
     if (id !== 'c3') await client.flows.commit('order', { do: [{ id: 'check', fail }] });
@@ -12,8 +13,8 @@ it('says which node is failing, for each version, over REST and in the command',
     { flow: 'order', version: 2, node: 'check', failed: 2, causes: [{ count: 2, message: 'No stock for c3.' }] },
     { version: 1, failed: 1 },
   ]);
-  expect((await call('GET /v1/stats?version=1&interval=day')).json.nodes).toMatchObject([{ version: 1 }]);
-  expect((await call('GET /v1/stats?since=2999-01-01')).status).toBe(400);
+  expect((await server.call('GET /v1/stats?version=1&interval=day')).json.nodes).toMatchObject([{ version: 1 }]);
+  expect((await server.call('GET /v1/stats?since=2999-01-01')).status).toBe(400);
 
   const box = new Sandbox();
   const eddy = (...more: string[]) => box.eddy(['stats', '--server', url, ...more], { env: { EDDY_API_KEY: API_KEY } });
