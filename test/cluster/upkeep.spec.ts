@@ -1,3 +1,5 @@
+import { playOutage } from '../faults/outage.js';
+import { API_KEY } from './services/eddy.js';
 import type { EddyServer } from './services/index.js';
 import { useServices } from './suite.js';
 import { until } from './test-cluster.js';
@@ -37,5 +39,14 @@ it('replies, emits, backfills, changes its key, deletes and prunes, through eith
   await until(async () => (await other.runs.list({ flow: 'leap' })).items.length === 1);
   expect((await other.flows.backfill('leap', range)).ticks.filter(({ started }) => started)).toEqual([]);
   expect((await client.audit()).items.map(({ action }) => action)).toContain('change_encryption_key');
+  await cluster.dispose();
+});
+
+it('ships each order once after an outage, through a bulk retry that is killed and given twice', async () => {
+  const cluster = clusterOn('postgres');
+  const servers = await cluster.start(2);
+  const { url, client } = servers[0]!;
+  const crash = () => Promise.all(servers.map((server) => server.restart('kill')));
+  await playOutage({ url, apiKey: API_KEY, client, crash });
   await cluster.dispose();
 });

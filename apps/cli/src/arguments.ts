@@ -1,3 +1,4 @@
+import type { RunQuery } from '#libs/client';
 import { isContainer, parseJson, type Json } from '#libs/json';
 import { parseData } from '#libs/flow';
 import { readText, Refusal } from '#libs/sdk';
@@ -36,6 +37,15 @@ export function labelsOf({ label }: Options): Record<string, string> | undefined
     labels.set(name, text.slice(name.length + 1));
   }
   return Object.fromEntries(labels);
+}
+
+type Filters = Omit<RunQuery, 'flow' | 'children' | 'parent' | 'since' | 'until' | 'cursor'>;
+
+/** Gives the filters that lists and bulk actions share. */
+export function filtersOf(options: Options): Filters {
+  const { status, limit, label, retried, uncompensated } = options;
+  const { errorCode: error_code, errorNode: error_node, failedItems: failed_items } = options;
+  return { status, limit, label, error_code, error_node, retried, failed_items, uncompensated };
 }
 
 /** Parses the YAML or JSON text of a file. */

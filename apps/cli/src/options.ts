@@ -43,6 +43,10 @@ export interface Options extends Flags {
   dryRun?: boolean;
   partial?: boolean;
   yes?: boolean;
+  all?: boolean;
+  flowName?: string;
+  force?: boolean;
+  stop?: boolean;
   id?: string;
 }
 

@@ -2,10 +2,12 @@ import { inspect } from 'node:util';
 import { ApiError, HandlerError, Refusal, StoreError } from '#libs/sdk';
 import { openEngine, openServer } from './open.js';
 import { convert, graph, schema, test, validate } from './commands/authoring.js';
+import { oneOrAll } from './commands/bulk.js';
 import { cancel, emit, resume, retry, run } from './commands/carry.js';
 import { init } from './commands/init.js';
 import { events, replay, runs, show } from './commands/inspect.js';
 import { stats } from './commands/stats.js';
+import { jobs } from './commands/jobs.js';
 import { audit, backfill, check, rekey } from './commands/operate.js';
 import { serve } from './commands/serve.js';
 import { work } from './commands/worker.js';
@@ -25,8 +27,8 @@ const COMMANDS: Record<Exclude<CommandName, 'serve' | 'worker'>, Command> = {
   validate,
   run,
   resume,
-  retry,
-  cancel,
+  retry: oneOrAll('retry', retry),
+  cancel: oneOrAll('cancel', cancel),
   emit,
   runs,
   stats,
@@ -41,7 +43,8 @@ const COMMANDS: Record<Exclude<CommandName, 'serve' | 'worker'>, Command> = {
   check,
   rekey,
   audit,
-  delete: deleteRun,
+  delete: oneOrAll('delete', deleteRun),
+  jobs,
   prune,
   rebuild,
   backup,

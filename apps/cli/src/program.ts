@@ -11,7 +11,7 @@ export interface Invocation {
 type Parsed = Invocation | { help: string } | { version: string } | { misuse: string };
 
 const ON_A_SERVER = new Set(
-  'run resume retry cancel emit runs stats show events replay vars worker backfill check rekey audit delete prune'.split(
+  'run resume retry cancel emit runs stats show events replay vars worker backfill check rekey audit delete jobs prune'.split(
     ' ',
   ),
 );

@@ -22,6 +22,26 @@ export interface Usage {
   isDefault?: boolean;
 }
 
+const filterFlags = [
+  statusFlag,
+  labelFlag('only runs with this label'),
+  flag('--error-code <code>', 'only runs that failed with this code'),
+  flag('--error-node <id>', 'only runs that failed at this node'),
+  flag('--retried', 'only runs that have a retry'),
+  flag('--no-retried', 'only runs that have no retry'),
+  flag('--failed-items', 'only runs in which an iteration failed'),
+  flag('--uncompensated', 'only runs that left steps uncompensated'),
+];
+
+const bulkFlags = [
+  flag('--all', 'in place of an id, take every run that passes the filters'),
+  flag('--flow-name <name>', 'only runs of this flow'),
+  ...filterFlags,
+  countFlag('--limit <n>', 'only this many, the newest'),
+];
+
+const yesFlag = flag('--yes', 'with --all, do not ask');
+
 /** The help lists the commands in this order. A name of two words is a subcommand. */
 export const USAGE = {
   init: {
@@ -64,22 +84,28 @@ export const USAGE = {
     examples: ['resume r1 --handlers handlers.mjs', `resume r1 --approve 'ask#2' --payload '{"amount": 20}'`],
   },
   retry: {
-    arguments: '<id>',
+    arguments: '[id]',
     summary: 'Redo an ended run, reusing what succeeded',
     flags: [
       pathFlag('--flow <file>', 'a fixed flow to use'),
       flag('--run-id <id>', 'name the new run'),
       flag('--from <key>', 'reuse nothing from this execution on'),
       repeatable(flag('--keep <key>', 'reuse this event or approval after all (repeatable)')),
+      ...bulkFlags,
+      yesFlag,
       ...carryFlags,
     ],
-    examples: ['retry r1 --handlers handlers.mjs', `retry r1 --flow fixed.yaml --from 'apply#7'`],
+    examples: [
+      'retry r1 --handlers handlers.mjs',
+      `retry r1 --flow fixed.yaml --from 'apply#7'`,
+      'retry --all --flow-name order --error-node ship --handlers handlers.mjs',
+    ],
   },
   cancel: {
-    arguments: '<id>',
+    arguments: '[id]',
     summary: 'Cancel a run; with --handlers, also compensate',
-    flags: carryFlags,
-    examples: ['cancel r1', 'cancel r1 --handlers handlers.mjs'],
+    flags: [...bulkFlags, yesFlag, ...carryFlags],
+    examples: ['cancel r1', 'cancel r1 --handlers handlers.mjs', 'cancel --all --flow-name order --status waiting'],
   },
   emit: {
     arguments: '<event>',
@@ -95,14 +121,7 @@ export const USAGE = {
     summary: 'List runs, newest first',
     flags: [
       flag('--flow <name>', 'only runs of this flow'),
-      statusFlag,
-      labelFlag('only runs with this label'),
-      flag('--error-code <code>', 'only runs that failed with this code'),
-      flag('--error-node <id>', 'only runs that failed at this node'),
-      flag('--retried', 'only runs that have a retry'),
-      flag('--no-retried', 'only runs that have no retry'),
-      flag('--failed-items', 'only runs in which an iteration failed'),
-      flag('--uncompensated', 'only runs that left steps uncompensated'),
+      ...filterFlags,
       flag('--children', 'include the runs of subflows'),
       countFlag('--limit <n>', 'at most this many'),
       storeFlag,
@@ -188,10 +207,22 @@ export const USAGE = {
     examples: ['audit --limit 20 --server http://127.0.0.1:4700'],
   },
   delete: {
-    arguments: '<id>',
+    arguments: '[id]',
     summary: 'Erase an ended run, with its children and retries',
-    flags: [flag('--yes', 'do not ask, even if run.previous reads the run'), storeFlag, historyFlag],
-    examples: ['delete r1', 'delete r1 --yes --server http://127.0.0.1:4700'],
+    flags: [
+      ...bulkFlags,
+      flag('--yes', 'do not ask; for one run, even if run.previous reads it'),
+      flag('--force', 'with --all, also erase the runs that run.previous reads'),
+      storeFlag,
+      historyFlag,
+    ],
+    examples: ['delete r1', 'delete r1 --yes --server http://127.0.0.1:4700', 'delete --all --label customer=c1'],
+  },
+  jobs: {
+    arguments: '[id]',
+    summary: "List a server's bulk jobs, or follow one to its end",
+    flags: [flag('--stop', 'stop the job after its present batch')],
+    examples: ['jobs --server http://127.0.0.1:4700', 'jobs job-5f0c2a91be34 --stop --server http://127.0.0.1:4700'],
   },
   prune: {
     summary: 'Delete old runs that have ended',

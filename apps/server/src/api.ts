@@ -3,6 +3,8 @@ import * as checkExpression from './flows/check-expression.query.js';
 import * as checkHandlers from './flows/check-handlers.query.js';
 import * as flowCommands from './flows/flows.commands.js';
 import * as flowQueries from './flows/flows.queries.js';
+import * as followJobs from './jobs/follow.operations.js';
+import * as startJobs from './jobs/start.commands.js';
 import * as limits from './operations/limits.query.js';
 import * as metrics from './operations/metrics.query.js';
 import * as audit from './organisations/audit.query.js';
@@ -24,6 +26,7 @@ export const SECTIONS: Record<string, Operation[]> = {
   Flows: operationsIn(flowCommands, flowQueries, checkExpression, checkHandlers, backfill),
   Runs: operationsIn(startCommands, runQueries, followRun, steerCommands, deleteCommands),
   Inspection: operationsIn(inspectQueries, download, stats),
+  Jobs: operationsIn(startJobs, followJobs),
   Organisations: operationsIn(keys, values, organisations, audit),
   Operations: operationsIn(limits, metrics),
 };

@@ -9,6 +9,8 @@ import { GrpcModule } from './grpc/grpc.module.js';
 import { controllerOf } from './http/controller.js';
 import { KeyGuard, QueryGuard } from './http/guards.js';
 import { ProblemFilter } from './http/problems.js';
+import { JobActions } from './jobs/actions.js';
+import { Jobs } from './jobs/jobs.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { Pruning } from './runs/pruning.js';
@@ -19,6 +21,8 @@ import { TriggersModule } from './triggers/triggers.module.js';
   controllers: OPERATIONS.map(controllerOf),
   providers: [
     ...OPERATIONS.map(handlerOf),
+    JobActions,
+    Jobs,
     Pruning,
     { provide: APP_GUARD, useClass: KeyGuard },
     { provide: APP_GUARD, useClass: QueryGuard },

@@ -7,9 +7,9 @@ const FLOW = chain({ ask: { type: 'approval', prompt: 'private-prompt' } }, { de
 const OPEN = /^GET (\/health|\/\*|\*|\/docs.*|\/v1\/peers\/.*)$|^HEAD \/docs|^POST \/hooks\//;
 /** Every other route is for any key. */
 const RUN =
-  /^POST \/v1\/(events|flows\/:name\/(runs|backfill)|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$/;
+  /^POST \/v1\/(events|jobs\/(retry|cancel|:id\/stop)|flows\/:name\/(runs|backfill)|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$/;
 const ADMIN =
-  /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations|audit|prune|encryption-key|handlers\/check)|\/(archive|restore)$|^POST \/v1\/runs$/;
+  /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations|audit|prune|jobs\/delete|encryption-key|handlers\/check)|\/(archive|restore)$|^POST \/v1\/runs$/;
 const WHOLE_SERVER = /\/v1\/encryption-key|\/v1\/organisations|\/metrics/;
 
 /** What a route needs to get past its validation. */
@@ -17,6 +17,8 @@ const BODIES: [RegExp, unknown][] = [
   [/^POST .*approvals$/, { key: 'ask', decision: 'approved' }],
   [/backfill$/, { from: '2020-01-01', to: '2020-01-02' }],
   [/handlers\/check$/, { handlers: {} }],
+  [/jobs\/preview$/, { action: 'retry' }],
+  [/jobs\/(retry|cancel|delete)$/, { flow: 'private_flow', status: 'halted' }],
   [/prune$/, { older_than_seconds: 0 }],
   [/search$/, { failure: true }],
   [/^PUT \/v1\/(vars|secrets)/, { value: 'their own' }],

@@ -116,6 +116,20 @@ export class EddyClient {
   stats(query: Api.Fields<'GetStats'> = {}): Reply<'GetStats'> {
     return this.#call('GetStats', query);
   }
+  /** A job retries, cancels or deletes all the runs that pass its filters. */
+  readonly jobs = {
+    /** Counts the runs that a job would take. */
+    preview: (body: Api.Fields<'PreviewJob'>): Reply<'PreviewJob'> => this.#call('PreviewJob', body),
+    retry: (body: Api.Fields<'RetryRuns'>): Reply<'RetryRuns'> => this.#call('RetryRuns', body),
+    cancel: (body: Api.Fields<'CancelRuns'>): Reply<'CancelRuns'> => this.#call('CancelRuns', body),
+    delete: (body: Api.Fields<'DeleteRuns'>): Reply<'DeleteRuns'> => this.#call('DeleteRuns', body),
+    list: (query: Api.Fields<'ListJobs'> = {}): Reply<'ListJobs'> => this.#call('ListJobs', query),
+    get: (id: string, { signal }: { signal?: AbortSignal } = {}): Reply<'GetJob'> =>
+      this.#call('GetJob', { id }, signal),
+    passedOver: (id: string, query: Api.Fields<'ListPassedOver', 'id'> = {}): Reply<'ListPassedOver'> =>
+      this.#call('ListPassedOver', { ...query, id }),
+    stop: (id: string): Reply<'StopJob'> => this.#call('StopJob', { id }),
+  };
 
   /** Lists every approval that waits, oldest first. */
   approvals(query: Api.Fields<'ListApprovals'> = {}): Reply<'ListApprovals'> {

@@ -280,6 +280,30 @@ export interface Iteration {
 /** A list cuts a value over 100,000 characters to text. */
 export type ListedStep = engine.StepView & { truncated?: true };
 
+export interface Job {
+  id: string;
+  action: 'retry' | 'cancel' | 'delete';
+  /** The filters that chose the runs. */
+  filter: string;
+  /** The name of the key that started the job. */
+  by: string;
+  status: 'running' | 'completed' | 'stopped';
+  /** How many runs matched. */
+  total: number;
+  /** How many have been retried, cancelled or deleted. */
+  done: number;
+  passed_over: number;
+  started_at: string;
+  ended_at: string | null;
+}
+
+export interface PassedOver {
+  /** The run's id. */
+  id: string;
+  code: string;
+  message: string;
+}
+
 /** Each of read, run and admin may do all that the one before it may. A worker only runs steps, as an admin may. */
 export type Role = 'read' | 'run' | 'admin' | 'worker';
 
@@ -635,10 +659,6 @@ export interface Operations {
       flow?: string;
       /** Gives only runs with this status. */
       status?: engine.RunStatus;
-      /** Gives only the children of this run. */
-      parent?: string;
-      /** Includes the runs of subflows. */
-      children?: boolean;
       /** Gives only runs that started at or after this time, in ISO 8601. */
       since?: string;
       /** Gives only runs that started before this time, in ISO 8601. */
@@ -655,6 +675,10 @@ export interface Operations {
       failed_items?: boolean;
       /** Gives only runs that left steps uncompensated, or only the others. */
       uncompensated?: boolean;
+      /** Gives only the children of this run. */
+      parent?: string;
+      /** Includes the runs of subflows. */
+      children?: boolean;
     };
     reply: {
       items: history.RunSummary[];
@@ -920,6 +944,181 @@ export interface Operations {
       revision: number | null;
     };
   };
+  /** Start a job that cancels the runs that match. */
+  CancelRuns: {
+    request: {
+      /** Gives only runs of this flow. */
+      flow?: string;
+      /** Gives only runs with this status. */
+      status?: engine.RunStatus;
+      /** Gives only runs that started at or after this time, in ISO 8601. */
+      since?: string;
+      /** Gives only runs that started before this time, in ISO 8601. */
+      until?: string;
+      /** Gives only runs with all these labels, each as NAME=VALUE. */
+      label?: string[];
+      /** Gives only runs that failed with this code. */
+      error_code?: string;
+      /** Gives only runs that failed at this node. */
+      error_node?: string;
+      /** Gives only runs that have a retry, or only those that have none. */
+      retried?: boolean;
+      /** Gives only runs in which an iteration of a loop failed, or only the others. */
+      failed_items?: boolean;
+      /** Gives only runs that left steps uncompensated, or only the others. */
+      uncompensated?: boolean;
+      /** Takes only this many, the newest. */
+      limit?: number;
+      /** Must be true if there is no filter. */
+      all?: boolean;
+      /** Refuses the job if more runs than this match. */
+      at_most?: number;
+    };
+    reply: Job;
+  };
+  /** Start a job that erases the runs that match, with their children and retries. */
+  DeleteRuns: {
+    request: {
+      /** Gives only runs of this flow. */
+      flow?: string;
+      /** Gives only runs with this status. */
+      status?: engine.RunStatus;
+      /** Gives only runs that started at or after this time, in ISO 8601. */
+      since?: string;
+      /** Gives only runs that started before this time, in ISO 8601. */
+      until?: string;
+      /** Gives only runs with all these labels, each as NAME=VALUE. */
+      label?: string[];
+      /** Gives only runs that failed with this code. */
+      error_code?: string;
+      /** Gives only runs that failed at this node. */
+      error_node?: string;
+      /** Gives only runs that have a retry, or only those that have none. */
+      retried?: boolean;
+      /** Gives only runs in which an iteration of a loop failed, or only the others. */
+      failed_items?: boolean;
+      /** Gives only runs that left steps uncompensated, or only the others. */
+      uncompensated?: boolean;
+      /** Takes only this many, the newest. */
+      limit?: number;
+      /** Must be true if there is no filter. */
+      all?: boolean;
+      /** Refuses the job if more runs than this match. */
+      at_most?: number;
+      /** Also erases the runs that `run.previous` reads. */
+      force?: boolean;
+    };
+    reply: Job;
+  };
+  /** Get a bulk job, with its progress. */
+  GetJob: {
+    request: {
+      /** The job's id. */
+      id: string;
+    };
+    reply: Job;
+  };
+  /** List the bulk jobs of the last seven days, newest first. */
+  ListJobs: {
+    request: {
+      /** The most entries to give. Default: 100. */
+      limit?: number;
+    };
+    reply: {
+      items: Job[];
+    };
+  };
+  /** List the runs that a bulk job has passed over, with the reasons. */
+  ListPassedOver: {
+    request: {
+      /** The job's id. */
+      id: string;
+      /** The `next_cursor` of the page before. */
+      cursor?: string;
+      /** The most entries to give. Default: 100. */
+      limit?: number;
+    };
+    reply: {
+      items: PassedOver[];
+      next_cursor: string | null;
+    };
+  };
+  /** Count the runs that a bulk job would take. */
+  PreviewJob: {
+    request: {
+      /** What the job would do. */
+      action: 'retry' | 'cancel' | 'delete';
+      /** Gives only runs of this flow. */
+      flow?: string;
+      /** Gives only runs with this status. */
+      status?: engine.RunStatus;
+      /** Gives only runs that started at or after this time, in ISO 8601. */
+      since?: string;
+      /** Gives only runs that started before this time, in ISO 8601. */
+      until?: string;
+      /** Gives only runs with all these labels, each as NAME=VALUE. */
+      label?: string[];
+      /** Gives only runs that failed with this code. */
+      error_code?: string;
+      /** Gives only runs that failed at this node. */
+      error_node?: string;
+      /** Gives only runs that have a retry, or only those that have none. */
+      retried?: boolean;
+      /** Gives only runs in which an iteration of a loop failed, or only the others. */
+      failed_items?: boolean;
+      /** Gives only runs that left steps uncompensated, or only the others. */
+      uncompensated?: boolean;
+      /** Takes only this many, the newest. */
+      limit?: number;
+    };
+    reply: {
+      total: number;
+      /** Give this as `until` to leave out the runs that start after the count. */
+      until: string | null;
+    };
+  };
+  /** Start a job that retries the runs that match. */
+  RetryRuns: {
+    request: {
+      /** Gives only runs of this flow. */
+      flow?: string;
+      /** Gives only runs with this status. */
+      status?: engine.RunStatus;
+      /** Gives only runs that started at or after this time, in ISO 8601. */
+      since?: string;
+      /** Gives only runs that started before this time, in ISO 8601. */
+      until?: string;
+      /** Gives only runs with all these labels, each as NAME=VALUE. */
+      label?: string[];
+      /** Gives only runs that failed with this code. */
+      error_code?: string;
+      /** Gives only runs that failed at this node. */
+      error_node?: string;
+      /** Gives only runs that have a retry, or only those that have none. */
+      retried?: boolean;
+      /** Gives only runs in which an iteration of a loop failed, or only the others. */
+      failed_items?: boolean;
+      /** Gives only runs that left steps uncompensated, or only the others. */
+      uncompensated?: boolean;
+      /** Takes only this many, the newest. */
+      limit?: number;
+      /** Must be true if there is no filter. */
+      all?: boolean;
+      /** Refuses the job if more runs than this match. */
+      at_most?: number;
+      /** A version of `flow`, or "latest". Default: the version that each run had. */
+      version?: number | 'latest';
+    };
+    reply: Job;
+  };
+  /** Stop a bulk job after its present batch. */
+  StopJob: {
+    request: {
+      /** The job's id. */
+      id: string;
+    };
+    reply: Job;
+  };
   /** Encrypt every organisation's secrets with the new key. */
   ChangeEncryptionKey: {
     request: Record<string, never>;
@@ -1164,6 +1363,14 @@ export const ROUTES: Record<keyof Operations, Route> = {
   ListIterations: { method: 'GET', path: '/v1/runs/:id/steps/:key/iterations' },
   ListSteps: { method: 'GET', path: '/v1/runs/:id/steps' },
   SearchRun: { method: 'POST', path: '/v1/runs/:id/search', hasBody: true },
+  CancelRuns: { method: 'POST', path: '/v1/jobs/cancel', hasBody: true },
+  DeleteRuns: { method: 'POST', path: '/v1/jobs/delete', hasBody: true },
+  GetJob: { method: 'GET', path: '/v1/jobs/:id' },
+  ListJobs: { method: 'GET', path: '/v1/jobs' },
+  ListPassedOver: { method: 'GET', path: '/v1/jobs/:id/passed-over' },
+  PreviewJob: { method: 'POST', path: '/v1/jobs/preview', hasBody: true },
+  RetryRuns: { method: 'POST', path: '/v1/jobs/retry', hasBody: true },
+  StopJob: { method: 'POST', path: '/v1/jobs/:id/stop' },
   ChangeEncryptionKey: { method: 'POST', path: '/v1/encryption-key' },
   CreateKey: { method: 'POST', path: '/v1/keys', hasBody: true },
   CreateOrganisation: { method: 'POST', path: '/v1/organisations', hasBody: true },

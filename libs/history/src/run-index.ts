@@ -22,7 +22,7 @@ export async function prune(history: History, store: EventStore, options: PruneO
   const rows = await history.projection.database.selectFrom('runs').select('organisation').distinct().execute();
   const indexes = rows.map(({ organisation }) => new ProjectedRunIndex(history, store, organisation));
   const pruned = await pruneRuns(store, indexes, options);
-  if (options.dryRun) return pruned;
+  if (options.dryRun || options.tidy === false) return pruned;
   // Another process may still be about to save a skip that it read before the skip was deleted.
   await history.feed.catchUp();
   await deleteSkipRows(history, options);

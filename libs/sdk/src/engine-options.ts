@@ -72,6 +72,8 @@ export interface RetryOptions extends FollowOptions {
   from?: string;
   /** The keys of events and approvals to reuse although a step after them was undone. */
   keep?: string[];
+  /** Refuses a run that has a retry, with `retried`, in place of going on from the newest in its chain. */
+  unlessRetried?: boolean;
 }
 
 export interface EmitOptions {

@@ -151,9 +151,9 @@ export class Engine {
 
   /** Redoes an ended run as a new one, calling only the handlers whose results cannot be reused. */
   async retry(runId: string, options: RetryOptions = {}): Promise<RunView> {
-    const { flow, runId: id, from, keep } = options;
+    const { flow, runId: id, from, keep, unlessRetried } = options;
     const fixed = flow === undefined ? undefined : (): RetryFlow => ({ bundle: this.#bundleOf(flow) });
-    return this.#follow(await this.#runtime.retry(runId, { id, flow: fixed, from, keep }), options);
+    return this.#follow(await this.#runtime.retry(runId, { id, flow: fixed, from, keep, unlessRetried }), options);
   }
 
   /** Stores an event for the oldest `wait_event` that wants it, now or within seven days. */

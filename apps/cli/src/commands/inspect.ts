@@ -1,4 +1,5 @@
 import type { RunView } from '#libs/sdk';
+import { filtersOf } from '../arguments.js';
 import { runLines, STATUS_STYLES } from '../print/run.js';
 import { brief, printable, styled, type Line } from '../print/text.js';
 import { readOutline, treeLines, type ReadRun } from '../print/tree.js';
@@ -51,10 +52,7 @@ export async function events({ client, options, output }: Session, id: string): 
 }
 
 export async function runs({ client, options, output }: Session): Promise<void> {
-  const { flow, status, children, limit, label, retried, uncompensated } = options;
-  const { errorCode: error_code, errorNode: error_node, failedItems: failed_items } = options;
-  const troubles = { error_code, error_node, retried, failed_items, uncompensated };
-  const found = await client.runs({ flow, status, children, limit, label, ...troubles });
+  const found = await client.runs({ ...filtersOf(options), flow: options.flow, children: options.children });
   await output.result(found, (): Line[] => {
     if (found.length === 0) return ['No runs.'];
     const widthOf = (key: 'id' | 'flow'): number =>

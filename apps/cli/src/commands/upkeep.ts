@@ -42,7 +42,7 @@ export async function deleteRun(session: Session, id: string): Promise<void> {
   const { client, options, io, output } = session;
   const erase = (force: boolean): Promise<Pruned> =>
     client.api?.runs.delete(id, { force }) ??
-    pruneHere(session, { before: 0, run: { organisation: DEFAULT_ORGANISATION, id, force } });
+    pruneHere(session, { before: 0, runs: { organisation: DEFAULT_ORGANISATION, ids: [id], force } });
   const pruned = await erase(options.yes ?? false).catch(async (error: unknown) => {
     const { code, detail = (error as Error).message } = error instanceof ApiError ? error.problem : (error as Problem);
     if (code !== 'read_as_previous') throw error;
@@ -56,7 +56,7 @@ function countsOf({ runs, children }: Pruned): string {
   return `${plural(runs, 'run')}${children > 0 ? ` and ${plural(children, 'child run')}` : ''}`;
 }
 
-async function pruneHere(session: Session, options: PruneOptions): Promise<Pruned> {
+export async function pruneHere(session: Session, options: PruneOptions): Promise<Pruned> {
   const library = await import('#libs/history');
   return withStore(session, (store, folder) =>
     withHistory(session, store, folder, async (history) => {

@@ -11,6 +11,8 @@ export interface Context extends Pick<StartOptions, 'request' | 'scheduled_at' |
   onNew?: () => void;
   /** The same work was started too early under these keys. */
   repeats?: string[];
+  /** A bulk retry leaves alone a run that has a retry. */
+  unlessRetried?: boolean;
 }
 
 /** One call of an operation. */

@@ -31,7 +31,7 @@ export class DeleteRun extends command({
 @Handles(DeleteRun)
 export class DeleteRunHandler extends PruningHandler {
   execute({ caller: { organisation }, input: { id, force } }: DeleteRun): Promise<Pruned> {
-    return this.pruning.prune({ before: 0, run: { organisation, id, force } });
+    return this.pruning.prune({ before: 0, runs: { organisation, ids: [id], force } });
   }
 }
 

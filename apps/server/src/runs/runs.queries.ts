@@ -8,7 +8,8 @@ import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
 import { instant, instantOf } from '../schema/instants.js';
 import { mapping, opaque, page, reply, string, time } from '../schema/replies.js';
-import { flag, paging, request, text, texts } from '../schema/requests.js';
+import { flag, paging, request, text } from '../schema/requests.js';
+import { filterOf, RUN_FILTERS } from './run-filters.js';
 import * as schemas from './runs.schemas.js';
 import { shownRun, shownState } from './shown.js';
 import { storedWithin } from './waiting.js';
@@ -42,18 +43,9 @@ export class ListRuns extends query({
   route: 'GET /v1/runs',
   request: request({
     ...paging,
-    flow: text('Gives only runs of this flow.').optional(),
-    status: schemas.runStatus.describe('Gives only runs with this status.').optional(),
+    ...RUN_FILTERS,
     parent: text('Gives only the children of this run.').optional(),
     children: flag('Includes the runs of subflows.'),
-    since: instant.describe('Gives only runs that started at or after this time, in ISO 8601.').optional(),
-    until: instant.describe('Gives only runs that started before this time, in ISO 8601.').optional(),
-    label: texts('Gives only runs with all these labels, each as NAME=VALUE.'),
-    error_code: text('Gives only runs that failed with this code.').optional(),
-    error_node: text('Gives only runs that failed at this node.').optional(),
-    retried: flag('Gives only runs that have a retry, or only those that have none.'),
-    failed_items: flag('Gives only runs in which an iteration of a loop failed, or only the others.'),
-    uncompensated: flag('Gives only runs that left steps uncompensated, or only the others.'),
   }),
   reply: page('RunPage', schemas.RunSummary),
   tool: { name: 'eddy_list_runs' },
@@ -62,8 +54,7 @@ export class ListRuns extends query({
 @Handles(ListRuns)
 export class ListRunsHandler extends TenantHandler {
   execute({ caller, input }: ListRuns): Promise<Page<RunSummary>> {
-    const [since, until] = [instantOf(input.since), instantOf(input.until)];
-    return this.infrastructure.history.runs(caller.organisation, { ...input, since, until });
+    return this.infrastructure.history.runs(caller.organisation, filterOf(input));
   }
 }
 

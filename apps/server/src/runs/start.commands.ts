@@ -195,7 +195,8 @@ export class RetryRunHandler extends LaunchHandler {
       const { flow } = await flows.find(name, version === 'latest' ? undefined : version);
       return { bundle: bundleOf(flows.compiled(flow)), version: flow.version };
     };
-    const retry = await runtime.retry(run, { id, from, keep, breakpoints, flow: flowFor });
+    const { unlessRetried } = context;
+    const retry = await runtime.retry(run, { id, from, keep, breakpoints, unlessRetried, flow: flowFor });
     demandAsAsked(retry.state.start, { version: version === 'latest' ? undefined : version, from, keep, breakpoints });
     return shownWithin(runtime, retry, wait, context);
   }

@@ -11,6 +11,8 @@ import { placeOf, type PageOptions } from './page.js';
 export interface RunFilter extends PageOptions {
   flow?: string;
   status?: RunStatus;
+  /** @internal A run must also have one of these statuses. */
+  among?: RunStatus[];
   /** The children of this run. */
   parent?: string;
   /** Whether to list the runs of subflows among the rest. */
@@ -105,8 +107,9 @@ async function rarest(
   return best[0];
 }
 
-function withKind(query: RunQuery, { flow, status, parent, children }: RunFilter): RunQuery {
+function withKind(query: RunQuery, { flow, status, among, parent, children }: RunFilter): RunQuery {
   query = status ? query.where('status', '=', status) : query.where('status', 'not in', UNLISTED);
+  if (among) query = query.where('status', 'in', among);
   if (flow !== undefined) query = query.where('flow', '=', storable(flow));
   if (parent !== undefined) return query.where('parent_id', '=', storable(parent));
   return children ? query : query.where('parent_id', 'is', null);

@@ -13,6 +13,8 @@ export interface RetryOptions extends Pick<RunStarted, 'breakpoints'> {
   /** This is a key in the run that the caller named. */
   from?: string;
   keep?: string[];
+  /** Refuses a run that has a retry, with `retried`, in place of going on from the newest in its chain. */
+  unlessRetried?: boolean;
   /**
    * Gives the flow to run, or nothing for that of `source`, the run that the retry goes on from. It may refuse, as the
    * flow of a start may, and is not called for a repeat.
@@ -47,6 +49,8 @@ export async function retry(
   // The same call, sent twice, may have made the run just now.
   const raced = await launcher.runWithId(id);
   if (raced) return repeat(raced);
+  if (options.unlessRetried && newest !== given)
+    throw Refusal.of('retried', `Run ${given} has been retried as ${newest}.`);
 
   const redo = { retry_of: newest, from, from_run: from && newest !== given ? given : undefined, keep };
   const precedents = await precedentsOf(reader, redo);

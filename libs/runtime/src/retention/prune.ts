@@ -22,14 +22,26 @@ import {
 } from './shared-streams.js';
 import { isKeyed, leaveTombstone } from './tombstones.js';
 
+/** Runs whose lineages are deleted whatever their age. */
+interface NamedRuns {
+  organisation: string;
+  ids: string[];
+  /** Without this, a run that `run.previous` reads is refused. */
+  force?: boolean;
+  /** Is told of each run that stays, and the others go. By default the refusal is thrown. */
+  onRefused?: (id: string, refusal: Refusal) => void;
+}
+
 export interface PruneOptions {
   /** Only runs that ended before this time, in milliseconds, are deleted. */
   before: number;
   /** Gives an earlier time in place of `before`, for one of an organisation's flows or for what belongs to none. */
   beforeOf?: BeforeOf;
   flow?: string;
-  /** This run's lineage is deleted in place of the old runs. Without `force`, one that `run.previous` reads is refused. */
-  run?: { organisation: string; id: string; force?: boolean };
+  /** These are deleted in place of the old runs. */
+  runs?: NamedRuns;
+  /** With `false`, what the runs leave in shared streams and files stays for a later call, since that takes a pass over the store. */
+  tidy?: boolean;
   /** An event that no run has taken is dropped only if it has expired by this time. */
   now?: number;
   /** A dry run counts, and changes nothing. */
@@ -49,19 +61,23 @@ export interface Pruned {
 /** Deletes old ended runs of every organisation, each with its children. Whatever stops it, the next call finishes. */
 export async function pruneRuns(store: EventStore, indexes: RunIndex[], options: PruneOptions): Promise<Pruned> {
   const pruned: Pruned = { runs: 0, children: 0, kept: 0, values: 0 };
-  const { run, before, beforeOf = (): number => before, now = Date.now() } = options;
-  if (run) {
-    const index = indexes.find(({ organisation }) => organisation === run.organisation);
-    if (!index) throw unknownRun(run.id);
-    await new Pruner(store, index).erase(run, pruned);
+  const { runs, before, beforeOf = (): number => before, now = Date.now() } = options;
+  if (runs) {
+    const index = indexes.find(({ organisation }) => organisation === runs.organisation);
+    const refusals = index && (await new Pruner(store, index).erase(runs.ids, runs.force, pruned));
+    for (const id of runs.ids) {
+      const refusal = refusals ? refusals.get(id) : unknownRun(id);
+      if (refusal && !runs.onRefused) throw refusal;
+      if (refusal) runs.onRefused!(id, refusal);
+    }
   } else for (const index of indexes) await new Pruner(store, index).prune(options, pruned);
-  if (options.dryRun) return pruned;
+  if (options.dryRun || options.tidy === false) return pruned;
   await sweepLineages(store);
   await compactWaitingRooms(store, beforeOf, now);
   await compactLedgersAndVars(store);
   await compactLimits(store, now);
   await deleteSkips(store, beforeOf, options.flow);
-  await deleteEventCopies(store, run ? now : before);
+  await deleteEventCopies(store, runs ? now : before);
   return { ...pruned, values: await store.sweep() };
 }
 
@@ -99,27 +115,61 @@ class Pruner {
     }
   }
 
-  /** Deletes the lineage that a run is in, whatever its age. */
-  async erase({ organisation, id, force }: NonNullable<PruneOptions['run']>, pruned: Pruned): Promise<void> {
-    if ((await this.index.existing([id])).length === 0) throw unknownRun(id);
-    if (rootOf(id) !== id) throw Refusal.of('conflict', `Run ${id} is a child, and goes only with ${rootOf(id)}.`);
-    const [first, families] = (await this.#lineagesOf([id])).find(([, some]) => some.includes(id))!;
-    const unfinished = (await this.index.unfinished()).find((other) => families.includes(rootOf(other)));
-    if (unfinished !== undefined) throw Refusal.of('conflict', `Run ${unfinished} has not ended. Cancel it first.`);
-    for await (const latest of force ? [] : this.#latest(true)) {
-      if (!families.includes(rootOf(latest))) continue;
-      const message = `The flow's next run would read run.previous from ${latest}, and without it reads an earlier run.`;
-      throw Refusal.of('read_as_previous', message);
+  /** Deletes the lineages that these runs are in, whatever their age. Gives the reason for each run that it leaves. */
+  async erase(ids: string[], force: boolean | undefined, pruned: Pruned): Promise<Map<string, Refusal>> {
+    const refusals = new Map<string, Refusal>();
+    const existing = new Set(await this.index.existing(ids));
+    for (const id of ids) {
+      if (!existing.has(id)) refusals.set(id, unknownRun(id));
+      else if (rootOf(id) !== id)
+        refusals.set(id, Refusal.of('conflict', `Run ${id} is a child, and goes only with ${rootOf(id)}.`));
     }
-    // These go first, since only the runs that failed lead to them.
-    for (const failureRun of await this.#failureRunsOf(families))
-      await this.erase({ organisation, id: failureRun, force }, pruned);
-    if (!(await this.#seal(first, families))) throw Refusal.of('conflict', `Run ${id} has just been retried.`);
-    const generations = await this.#generationsOf(families);
-    // The run that was named goes last, so that naming it again finishes the work after a crash.
-    await this.#delete([[id], families.filter((other) => other !== id), ...generations.slice(1)]);
-    pruned.runs += families.length;
-    pruned.children += generations.flat().length - families.length;
+    const named = new Set(ids.filter((id) => !refusals.has(id)));
+    if (named.size === 0) return refusals;
+    const lineages = (await this.#lineagesOf([...named])).filter(([, families]) =>
+      families.some((id) => named.has(id)),
+    );
+    const obstacles = await this.#obstacles(new Set(lineages.flatMap(([, families]) => families)), force);
+    const obstacleTo = (families: string[]): Refusal | undefined =>
+      families.map((id) => obstacles.get(id)).find(Boolean);
+
+    for (const some of inChunks(lineages)) {
+      const failureRuns = await Promise.all(
+        some.map(async ([, families]) => (obstacleTo(families) ? [] : this.#failureRunsOf(families))),
+      );
+      // These go first, since only the runs that failed lead to them.
+      const left = await this.erase(failureRuns.flat(), force, pruned);
+      const sealed = await Promise.all(
+        some.map(async ([first, families], index) => {
+          const obstacle = obstacleTo(families) ?? failureRuns[index]!.map((id) => left.get(id)).find(Boolean);
+          if (!obstacle && (await this.#seal(first, families))) return families;
+          for (const id of families.filter((id) => named.has(id)))
+            refusals.set(id, obstacle ?? Refusal.of('conflict', `Run ${id} has just been retried.`));
+          return [];
+        }),
+      );
+      const roots = sealed.flat();
+      const generations = await this.#generationsOf(roots);
+      // The runs that were named go last, so that naming them again finishes the work after a crash.
+      const [last, others] = [roots.filter((id) => named.has(id)), roots.filter((id) => !named.has(id))];
+      await this.#delete([last, others, ...generations.slice(1)]);
+      pruned.runs += roots.length;
+      pruned.children += generations.flat().length - roots.length;
+    }
+    return refusals;
+  }
+
+  /** Gives the reason for each of these families that must stay. */
+  async #obstacles(families: Set<string>, force: boolean | undefined): Promise<Map<string, Refusal>> {
+    const obstacles = new Map<string, Refusal>();
+    for await (const latest of force ? [] : this.#latest(true)) {
+      const message = `The flow's next run would read run.previous from ${latest}, and without it reads an earlier run.`;
+      if (families.has(rootOf(latest))) obstacles.set(rootOf(latest), Refusal.of('read_as_previous', message));
+    }
+    for (const id of await this.index.unfinished())
+      if (families.has(rootOf(id)))
+        obstacles.set(rootOf(id), Refusal.of('conflict', `Run ${id} has not ended. Cancel it first.`));
+    return obstacles;
   }
 
   async #failureRunsOf(roots: string[]): Promise<string[]> {

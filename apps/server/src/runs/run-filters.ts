@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import type { RunFilter } from '#libs/history';
+import { flag, text, texts } from '../schema/requests.js';
+import * as schemas from './runs.schemas.js';
+
+const ISO_TIME = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[+-]\d\d:?\d\d)?)?)?)?$/;
+
+const instant = z
+  .string()
+  .refine(isInstant, 'must be a time such as 2030-01-31T09:00:00Z')
+  .meta({ format: 'date-time' });
+
+/** The fields that choose runs, for lists and bulk jobs. */
+export const RUN_FILTERS = {
+  flow: text('Gives only runs of this flow.').optional(),
+  status: schemas.runStatus.describe('Gives only runs with this status.').optional(),
+  since: instant.describe('Gives only runs that started at or after this time, in ISO 8601.').optional(),
+  until: instant.describe('Gives only runs that started before this time, in ISO 8601.').optional(),
+  label: texts('Gives only runs with all these labels, each as NAME=VALUE.'),
+  error_code: text('Gives only runs that failed with this code.').optional(),
+  error_node: text('Gives only runs that failed at this node.').optional(),
+  retried: flag('Gives only runs that have a retry, or only those that have none.'),
+  failed_items: flag('Gives only runs in which an iteration of a loop failed, or only the others.'),
+  uncompensated: flag('Gives only runs that left steps uncompensated, or only the others.'),
+};
+
+export function filterOf(fields: Omit<RunFilter, 'since' | 'until'> & { since?: string; until?: string }): RunFilter {
+  return { ...fields, since: instantOf(fields.since), until: instantOf(fields.until) };
+}
+
+/** `Date.parse` alone would take 30 February, and much that is not ISO 8601. */
+function isInstant(given: string): boolean {
+  const day = given.slice(0, 10);
+  return ISO_TIME.test(given) && !Number.isNaN(instantOf(given)) && new Date(day).toISOString().startsWith(day);
+}
+
+/** A time without a zone is in UTC, as a date alone is, wherever the server stands. */
+function instantOf(given: string | undefined): number | undefined {
+  return given === undefined ? undefined : Date.parse(/[T ][\d:.]+$/.test(given) ? `${given}Z` : given);
+}
