@@ -49,6 +49,7 @@ function requestFor(name: string, id: string) {
       correlation: 'c',
       handlers_json: '{}',
       older_than_seconds: 1,
+      action: 'retry',
       ...(name === 'BackfillFlow' && { from: '2020-01-01', to: '2020-01-02' }),
       value: 'v',
       value_json: '1',
@@ -57,7 +58,9 @@ function requestFor(name: string, id: string) {
   };
   const { required = [] } = described(declarations.get(name)!.request);
   const needed = fieldNames(name).filter((field: string) => required.includes(field.replace(/_json$/, '')));
-  const extra = { SearchRun: { node: 'ask' }, CheckExpression: { run_id: id } }[name];
+  const extra = fieldNames(name).includes('all')
+    ? { all: true }
+    : { SearchRun: { node: 'ask' }, CheckExpression: { run_id: id } }[name];
   return { ...Object.fromEntries(needed.map((field: string) => [field, samples[field]])), ...extra };
 }
 
