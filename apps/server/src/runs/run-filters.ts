@@ -1,14 +1,7 @@
-import { z } from 'zod';
 import type { RunFilter } from '#libs/history';
+import { instant, instantOf } from '../schema/instants.js';
 import { flag, text, texts } from '../schema/requests.js';
 import * as schemas from './runs.schemas.js';
-
-const ISO_TIME = /^\d{4}(-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[+-]\d\d:?\d\d)?)?)?)?$/;
-
-const instant = z
-  .string()
-  .refine(isInstant, 'must be a time such as 2030-01-31T09:00:00Z')
-  .meta({ format: 'date-time' });
 
 /** The fields that choose runs, for lists and bulk jobs. */
 export const RUN_FILTERS = {
@@ -26,15 +19,4 @@ export const RUN_FILTERS = {
 
 export function filterOf(fields: Omit<RunFilter, 'since' | 'until'> & { since?: string; until?: string }): RunFilter {
   return { ...fields, since: instantOf(fields.since), until: instantOf(fields.until) };
-}
-
-/** `Date.parse` alone would take 30 February, and much that is not ISO 8601. */
-function isInstant(given: string): boolean {
-  const day = given.slice(0, 10);
-  return ISO_TIME.test(given) && !Number.isNaN(instantOf(given)) && new Date(day).toISOString().startsWith(day);
-}
-
-/** A time without a zone is in UTC, as a date alone is, wherever the server stands. */
-function instantOf(given: string | undefined): number | undefined {
-  return given === undefined ? undefined : Date.parse(/[T ][\d:.]+$/.test(given) ? `${given}Z` : given);
 }

@@ -6,7 +6,6 @@ import type { Page, RunSummary } from '#libs/history';
 import type { Plan } from '#libs/flow';
 import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
-import { instant, instantOf } from '../schema/instants.js';
 import { mapping, opaque, page, reply, string, time } from '../schema/replies.js';
 import { flag, paging, request, text } from '../schema/requests.js';
 import { filterOf, RUN_FILTERS } from './run-filters.js';
