@@ -3,6 +3,7 @@ import { Kysely, SqliteDialect } from 'kysely';
 import { StoreError } from '#libs/event-store';
 import { Projection, type Tables } from '#libs/history';
 import { Runtime } from '#libs/runtime';
+import { LAYOUT } from '../../libs/history/src/projection/tables.js';
 import { Callers } from './callers.js';
 import { check, type Outcome } from './checkers.js';
 import { Dice } from './dice.js';
@@ -23,7 +24,7 @@ const projection = new Projection(
 /** Runs one seed, and gives its journal and each invariant that it broke. Only one may run at a time. */
 export async function simulate(seed: number, sabotage?: Sabotage) {
   await projection.ready();
-  for (const table of ['runs', 'approvals', 'skips', 'untold_waiters', 'positions'] as const)
+  for (const table of Object.keys(LAYOUT) as (keyof typeof LAYOUT)[])
     await projection.database.deleteFrom(table).execute();
 
   const dice = new Dice(seed);

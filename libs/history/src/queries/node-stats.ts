@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { sql, type Kysely } from 'kysely';
 import { timeOf } from '#libs/engine';
 import type { EventStore } from '#libs/event-store';
@@ -104,6 +105,8 @@ export async function statsOf(
 
   const nodes: NodeStats[] = [];
   for (const place of places.slice(0, limit)) {
+    // SQLite answers on this thread, which the runs need too.
+    await setImmediate();
     const bands = await counts
       .where((eb) => eb.and(place))
       .select(['outcome', 'band', sql<number>`hour / ${sql.lit(HOURS[span.interval])}`.as('period')])
