@@ -43,7 +43,7 @@ it('replies, emits, backfills, changes its key, deletes and prunes, through eith
 });
 
 it('ships each order once after an outage, through a bulk retry that is killed and given twice', async () => {
-  const cluster = clusterOn('postgres', { EDDY_KAFKA_SESSION_SECONDS: '4' });
+  const cluster = clusterOn('postgres');
   const servers = await cluster.start(2);
   const { url, client } = servers[0]!;
   const crash = () => Promise.all(servers.map((server) => server.restart('kill')));

@@ -59,8 +59,10 @@ async function onServer(session: Session, api: EddyClient, action: BulkAction): 
   const { total, until } = await api.jobs.preview({ action, ...filters });
   await confirm(session, action, total);
   if (until === null) return printOutcome(output, { job: null, action, total, done: 0, passed_over: [] });
+  // A queued run that is let in meanwhile gets a later start, and must still be cancelled.
+  const bound = action === 'cancel' ? { all: true } : { until };
   // An answer covers only as many runs as the question named.
-  const body = { ...filters, until, at_most: options.yes ? undefined : total };
+  const body = { ...filters, ...bound, at_most: options.yes ? undefined : total };
   const fixed = options.flow === undefined ? undefined : await commitFile(api, options.flow, options.flowName);
   const job = await {
     retry: () => api.jobs.retry({ ...body, version: fixed?.version }),
@@ -73,8 +75,8 @@ async function onServer(session: Session, api: EddyClient, action: BulkAction): 
 
 async function inFolder(session: Session, action: BulkAction): Promise<number> {
   const { client, options, output } = session;
-  const { bulkFilter, demandBulkSize } = await import('#libs/history');
-  const runs = (await client.runs(bulkFilter(action, bulkFiltersOf(options)))).reverse();
+  const { bulkFilter, demandBulkSize, inBulkOrder } = await import('#libs/history');
+  const runs = inBulkOrder(action, await client.runs(bulkFilter(action, bulkFiltersOf(options))));
   const total = runs.length;
   demandBulkSize(total);
   if (options.flow !== undefined) {

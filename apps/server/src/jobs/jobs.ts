@@ -85,13 +85,22 @@ export class Jobs implements OnApplicationBootstrap, BeforeApplicationShutdown {
       );
       for (const line of new Set(due.map(lineOf))) {
         if (this.#busyLines.has(line)) continue;
-        const working = this.#workOff(due.filter((entry) => lineOf(entry) === line)).catch(this.#report);
         this.#busyLines.set(
           line,
-          working.finally(() => this.#busyLines.delete(line)),
+          this.#work(
+            line,
+            due.filter((entry) => lineOf(entry) === line),
+          ),
         );
       }
     }, this.#report);
+  }
+
+  async #work(line: string, entries: Entry[]): Promise<void> {
+    await this.#workOff(entries).catch(this.#report);
+    this.#busyLines.delete(line);
+    // A job that came meanwhile need not wait for the next look. One that has failed does.
+    if (entries.some(({ id, isClosed }) => !isClosed && this.#register.entries.get(id)?.isClosed)) this.#look();
   }
 
   readonly #report = (err: unknown): void => {

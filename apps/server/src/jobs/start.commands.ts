@@ -2,7 +2,14 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Job } from '#libs/client';
 import { timeOf } from '#libs/engine';
-import { BULK_RUNS_MAX, bulkFilter, demandBulkSize, type BulkAction } from '#libs/history';
+import {
+  BULK_RUNS_MAX,
+  bulkFilter,
+  demandBulkSize,
+  inBulkOrder,
+  type BulkAction,
+  type RunSummary,
+} from '#libs/history';
 import { Refusal } from '#libs/runtime';
 import type { Caller } from '../bus/caller.js';
 import { command, Handles, query, type HttpOptions } from '../bus/operation.js';
@@ -43,18 +50,18 @@ class BulkHandler {
     private readonly trail: AuditTrail,
   ) {}
 
-  /** Gives the runs that match, oldest first. */
+  /** Gives the runs that match, in the order in which a job takes them. */
   protected async select({ organisation }: Caller, action: BulkAction, filters: Filters): Promise<Target[]> {
     const filter = bulkFilter(action, filterOf(filters));
-    const targets: Target[] = [];
-    for (let cursor: string | null | undefined; cursor !== null && targets.length < filter.limit;) {
-      const limit = Math.min(PAGE_RUNS, filter.limit - targets.length);
+    const runs: Pick<RunSummary, 'id' | 'status' | 'started_at'>[] = [];
+    for (let cursor: string | null | undefined; cursor !== null && runs.length < filter.limit;) {
+      const limit = Math.min(PAGE_RUNS, filter.limit - runs.length);
       const page = await this.infrastructure.history.runs(organisation, { ...filter, cursor, limit });
-      targets.push(...page.items.map(({ id, started_at }): Target => [id, Date.parse(started_at)]));
+      runs.push(...page.items.map(({ id, status, started_at }) => ({ id, status, started_at })));
       cursor = page.next_cursor;
     }
-    demandBulkSize(targets.length);
-    return targets.reverse();
+    demandBulkSize(runs.length);
+    return inBulkOrder(action, runs).map(({ id, started_at }) => [id, Date.parse(started_at)]);
   }
 
   protected async start(caller: Caller, action: BulkAction, fields: JobFields): Promise<Job> {
@@ -93,8 +100,8 @@ export class PreviewJobHandler extends BulkHandler {
   async execute({ caller, input }: PreviewJob): Promise<{ total: number; until: string | null }> {
     const { action, ...filters } = input;
     const targets = await this.select(caller, action, filters);
-    const newest = targets.at(-1);
-    return { total: targets.length, until: newest ? timeOf(newest[1] + 1) : null };
+    const newest = targets.reduce((latest, [, since]) => Math.max(latest, since), 0);
+    return { total: targets.length, until: targets.length > 0 ? timeOf(newest + 1) : null };
   }
 }
 

@@ -20,6 +20,12 @@ export function bulkFilter(action: BulkAction, filter: RunFilter): RunFilter & {
   return { ...limited, among: filter.failed_items ? ['failed', 'halted', 'completed'] : ['failed', 'halted'] };
 }
 
+/** Puts a list's runs oldest first. Queued runs are cancelled before the others, whose ends would let them start. */
+export function inBulkOrder<Run extends { status: RunStatus }>(action: BulkAction, newestFirst: Run[]): Run[] {
+  const goesFirst = ({ status }: Run): boolean => action === 'cancel' && status === 'queued';
+  return [...newestFirst.filter(goesFirst), ...newestFirst.filter((run) => !goesFirst(run)).reverse()];
+}
+
 /** @throws Refusal `too_large` */
 export function demandBulkSize(count: number): void {
   if (count <= BULK_RUNS_MAX) return;
