@@ -12,9 +12,12 @@ afterEach(() => {
   return cluster.dispose();
 });
 
-/** The last item is held until the cluster is hurried, so that no run can end before the faults are over. */
+/**
+ * The last item but one is held until the cluster is hurried, so that no run can end before the faults are over. A run
+ * changes hands only between steps, so one more follows.
+ */
 const itemsOf = (n: number, count: number, ms: number) =>
-  range(count).map((index) => ({ n: n + index, ms: index < count - 1 ? ms : undefined }));
+  range(count).map((index) => ({ n: n + index, ms: index === count - 2 ? undefined : ms }));
 const sumOf = (n: number, count: number) => range(count).reduce((sum, index) => sum + 2 * (n + index), 0);
 
 function allCompleted({ client }: EddyServer, count: number) {
@@ -69,7 +72,7 @@ async function audit(ids: string[], steps: number) {
 
 describe.each(STORES)('on %s', (store) => {
   it('finishes 1,000 looping runs though one server is killed, one frozen and one added', async () => {
-    const [RUNS, STEPS] = [1000, 3];
+    const [RUNS, STEPS] = [1000, 4];
     cluster = clusterOn(store, { EDDY_MAX_LAG_SECONDS: '600' });
     const [killed, frozen, steady] = (await cluster.start(3)) as [EddyServer, EddyServer, EddyServer];
     await steady.client.flows.commit('loop', eachFlow('work'));
@@ -107,7 +110,7 @@ describe.each(STORES)('on %s', (store) => {
   });
 
   it('loses nothing that it acknowledged when Kafka and then the store crash under load', async () => {
-    const STEPS = 4;
+    const STEPS = 5;
     cluster = clusterOn(store, { EDDY_MAX_LAG_SECONDS: '3' });
     const servers = await cluster.start(2);
     const { client } = servers[0]!;
