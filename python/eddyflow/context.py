@@ -63,6 +63,7 @@ class BaseContext:
         self.attempt: int = start["attempt"]
         self.idempotency_key: str = start["idempotency_key"]
         self.undoes: str | None = start.get("undoes")
+        self.traceparent: str | None = start.get("traceparent")
         self.last_checkpoint: Any = start.get("last_checkpoint")
         self.abort_reason: AbortReason | None = None
 

@@ -123,6 +123,8 @@ export interface RunStarted extends Readings, Redo, OnWorkers {
   request?: JsonObject;
   /** These are all of the run's labels: its flow's, and those that it was given or inherited. */
   labels?: Record<string, string>;
+  /** If the run is traced, this names the span under which its attempts and children go. */
+  traceparent?: string;
   scheduled_at?: number;
   breakpoints?: string[];
   /** This flow is to be started if the run fails or halts. A run that was started so names the failed one in `failure_of`. */

@@ -5,7 +5,10 @@ import { isCredits } from './declaration.js';
 import type { HandlerContext, Logger } from './handler.js';
 import { fail, outcome } from './report.js';
 
-type CallFacts = Pick<HandlerCall, 'runId' | 'key' | 'attempt' | 'idempotencyKey' | 'undoes' | 'checkpoint'>;
+type CallFacts = Pick<
+  HandlerCall,
+  'runId' | 'key' | 'attempt' | 'idempotencyKey' | 'undoes' | 'checkpoint' | 'traceparent'
+>;
 
 export interface AttemptControls {
   signal(): AbortSignal;
@@ -30,6 +33,7 @@ export class Context implements HandlerContext {
   readonly attempt: number;
   readonly idempotencyKey: string;
   readonly undoes: string | undefined;
+  readonly traceparent: string | undefined;
   readonly outcome = outcome;
   readonly fail = fail;
   readonly charge = (credits: number): void => this.#owner.charge(credits);
@@ -46,6 +50,7 @@ export class Context implements HandlerContext {
     this.attempt = call.attempt;
     this.idempotencyKey = call.idempotencyKey;
     this.undoes = call.undoes;
+    this.traceparent = call.traceparent;
     this.lastCheckpoint = call.checkpoint === undefined ? undefined : plainJson(call.checkpoint);
     this.log = loggerOf(owner);
     Object.defineProperty(this, 'signal', Context.#signal);

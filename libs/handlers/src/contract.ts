@@ -20,6 +20,8 @@ export interface WorkerCall extends Pick<CallEffect, WorkerFields> {
 /** The runtime asks for one attempt with this. The `params` belong to the run, so the handler gets a copy. */
 export interface HandlerCall extends Omit<CallEffect, 'type' | 'shownKey' | 'stage' | WorkerFields> {
   runId: string;
+  /** This names the attempt's span, if the run is traced. */
+  traceparent?: string;
   /** Only a call that goes to a worker has this. */
   onWorker?: WorkerCall;
   /** This signal aborts the handler's own signal, but leaves the attempt to end by itself or time out. */

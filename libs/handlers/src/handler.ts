@@ -21,6 +21,8 @@ export interface HandlerContext<Outcome extends string = string> {
   readonly idempotencyKey: string;
   /** In a compensation, this is the idempotency key of the step that is being undone. */
   readonly undoes: string | undefined;
+  /** If the run is traced, this names the attempt's span in the W3C's format. */
+  readonly traceparent: string | undefined;
   /** The signal is aborted when the attempt times out or is cancelled. */
   readonly signal: AbortSignal;
   /** Return this to leave the step by one of the handler's outcomes. */

@@ -17,6 +17,7 @@ import { childOf } from './python/python-handlers.js';
 import { RemoteAttempt } from './remote/remote-attempt.js';
 import type { Workers } from './remote/workers.js';
 import { Secrets } from './secrets.js';
+import { uninstrumented } from './trace-context.js';
 import { withSchemas } from './with-schemas.js';
 
 export interface RegistryOptions {
@@ -105,7 +106,9 @@ function httpHandler(dispatcher: HttpDispatcher | undefined): RegisteredHandler 
   return (params, ctx, secrets) => {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- Slow to load, and import() fails under jest.
     const { http } = require('./built-ins/http.js') as typeof import('./built-ins/http.js');
-    return http(params, ctx, secrets, dispatcher);
+    const send = (): unknown => http(params, ctx, secrets, dispatcher);
+    // Instrumentation would add a second `traceparent`, and put the URL with its secrets into a span.
+    return ctx.traceparent === undefined ? send() : uninstrumented(send);
   };
 }
 

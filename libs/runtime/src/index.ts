@@ -32,5 +32,6 @@ export { inChunks } from './streams/batched.js';
 export { marksOf } from './coordination/waiting-room.js';
 export type { HandlerSource } from './effects/calls.js';
 export type { StepProgress } from './effects/attempt-reports.js';
+export { Tracing } from './tracing.js';
 export { Turns } from './hosting/turns.js';
 export { unwantedCalls } from './effects/worker-calls.js';

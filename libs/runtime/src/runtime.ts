@@ -26,6 +26,7 @@ import { RunReader } from './reading/run-reader.js';
 import { SNAPSHOT_EVENTS } from './reading/snapshots.js';
 import type { WatchOptions } from './reading/watch-run.js';
 import type { Streams } from './streams/organisation-store.js';
+import type { Tracing } from './tracing.js';
 
 export interface RuntimeOptions {
   store: Streams;
@@ -53,6 +54,7 @@ export interface RuntimeOptions {
   failureFlows?: FailureFlows | false;
   inspect?: Inspect;
   observer?: RunObserver;
+  tracing?: Tracing;
   onProgress?: ReportServices['onProgress'];
   /** It is called when a run that nobody is waiting on cannot go on. The run stays as it was stored. */
   onError?: (error: Error, runId: string) => void;
@@ -76,6 +78,15 @@ export class Runtime {
     const { pastRuns = (): Promise<PastRuns> => Promise.resolve(NO_PAST_RUNS), onError = (): void => {} } = options;
     const startedBy = serves ? 'server' : options.startedBy;
 
+    const { tracing } = options;
+    const observer: RunObserver = {
+      ended: (state) => {
+        tracing?.ended(state);
+        options.observer?.ended(state);
+      },
+      timerSeen: (due) => options.observer?.timerSeen(due),
+    };
+
     const { ceilings } = memory;
     const limiter = new Limiter({ store, clock, presence, assignment, ceilings, serves, onError });
     const programs = new Programs(store);
@@ -93,6 +104,7 @@ export class Runtime {
         secretsToMask: (state) => secretsToMask(state, hostedState),
         hostedState,
         onProgress: options.onProgress,
+        tracing,
       },
       openChild: factory.openChild,
       quarantine: Quarantine.of(presence),
@@ -102,7 +114,7 @@ export class Runtime {
       reader,
     });
     const hosting = { store, presence, handlers, clock, reader, memory, serves, assignment, snapshotEvents };
-    const host: Host = new Host({ ...hosting, inspect, effects, onError, observer: options.observer });
+    const host: Host = new Host({ ...hosting, inspect, effects, onError, observer });
     const admission = new Admission(store, clock, host.waker.notify, reader, pastRuns);
     const factory = new RunFactory({
       store,
@@ -117,6 +129,7 @@ export class Runtime {
       startedBy,
       flags,
       inspect,
+      tracing,
     });
 
     this.store = store;

@@ -22,7 +22,7 @@ import {
   type PlanBundle,
   type SubflowNode,
 } from '#libs/flow';
-import type { HandlerRegistry } from '#libs/handlers';
+import { activeTraceparent, type HandlerRegistry } from '#libs/handlers';
 import type { History, RunFilter, RunSummary, Stats, StatsFilter } from '#libs/history';
 import {
   copyOf,
@@ -34,6 +34,7 @@ import {
   RunMemory,
   Runtime,
   systemClock,
+  Tracing,
   type HostedRun,
   type NumberedEvent,
   type RetryFlow,
@@ -153,7 +154,17 @@ export class Engine {
   async retry(runId: string, options: RetryOptions = {}): Promise<RunView> {
     const { flow, runId: id, from, keep, unlessRetried } = options;
     const fixed = flow === undefined ? undefined : (): RetryFlow => ({ bundle: this.#bundleOf(flow) });
-    return this.#follow(await this.#runtime.retry(runId, { id, flow: fixed, from, keep, unlessRetried }), options);
+    return this.#follow(
+      await this.#runtime.retry(runId, {
+        id,
+        flow: fixed,
+        from,
+        keep,
+        traceparent: activeTraceparent(),
+        unlessRetried,
+      }),
+      options,
+    );
   }
 
   /** Stores an event for the oldest `wait_event` that wants it, now or within seven days. */
@@ -296,6 +307,7 @@ export class Engine {
       limits: this.options.limits,
       memory: (memory ??= new RunMemory({ idleMs: Infinity, environment: process.env })),
       inspect: this.options.inspect,
+      tracing: new Tracing(),
       onProgress: this.options.onProgress && this.#onProgress,
       pastRuns: async () => (await this.#readModels()).pastRuns(DEFAULT_ORGANISATION),
       onError: this.#onError,
@@ -333,7 +345,13 @@ export class Engine {
           `The id ${start.id} belongs to a run of ${start.flow}, not of ${name}. Use a new id.`,
         );
     };
-    return this.#runtime.start(() => this.#bundleOf(flow), { id, inputs, labels, checkExisting });
+    return this.#runtime.start(() => this.#bundleOf(flow), {
+      id,
+      inputs,
+      labels,
+      checkExisting,
+      traceparent: activeTraceparent(),
+    });
   }
 
   async #answer(

@@ -2,7 +2,7 @@ import type { StartOptions } from '#libs/runtime';
 import type { Caller } from './caller.js';
 
 /** What the transport or trigger adds to a call. A caller cannot set it. */
-export interface Context extends Pick<StartOptions, 'request' | 'scheduled_at' | 'alwaysQueue'> {
+export interface Context extends Pick<StartOptions, 'request' | 'scheduled_at' | 'alwaysQueue' | 'traceparent'> {
   /** Aborts when nobody is waiting for the answer any more. */
   signal?: AbortSignal;
   /** A trigger's idempotency key, which no caller's key can equal. */

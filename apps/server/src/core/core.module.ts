@@ -16,6 +16,7 @@ import { Metrics } from './metrics.js';
 import { ProgressBoard } from './progress-board.js';
 import { Quotas } from './quotas.js';
 import { HANDLERS, Tenants } from './tenants.js';
+import { Traces } from './traces.js';
 import { Vault } from './vault.js';
 
 /** These parts are made before Nest starts. */
@@ -49,6 +50,7 @@ export class CoreModule {
       ProgressBoard,
       Quotas,
       Tenants,
+      Traces,
       Vault,
       WorkerGateway,
       Workforces,

@@ -14,6 +14,7 @@ import { Log } from './log.js';
 import { Metrics } from './metrics.js';
 import { ProgressBoard } from './progress-board.js';
 import { RunMonitor } from './run-monitor.js';
+import { Traces } from './traces.js';
 import { Vault } from './vault.js';
 
 export const HANDLERS = Symbol('handlers');
@@ -46,6 +47,7 @@ export class Tenants implements BeforeApplicationShutdown {
     private readonly metrics: Metrics,
     private readonly log: Log,
     private readonly directory: Directory,
+    private readonly traces: Traces,
   ) {
     this.#connections = guardedDispatcher(settings.httpAllow, settings.env);
     this.#memory = new RunMemory({ environment: settings.env });
@@ -135,6 +137,7 @@ export class Tenants implements BeforeApplicationShutdown {
         find: async (name) => (await Promise.all([findFailureFlow(flows, name), this.vault.sync()]))[0],
       },
       observer: this.#monitor.observerOf(organisation),
+      tracing: this.traces.of(organisation),
       onProgress: (progress) => this.progress.post(organisation, progress),
       pastRuns: () => Promise.resolve(history.pastRuns(organisation)),
       onError: (error, subject) => this.#fault(error, { organisation, subject }),

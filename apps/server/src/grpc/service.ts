@@ -79,7 +79,8 @@ export class Service {
     call.once('cancelled', () => gone.abort());
     if (call.cancelled) gone.abort();
     const Type = this.#types.get(path)!;
-    return this.bus.send(new Type(await this.#callerOf(call.metadata), decode(call.request), { signal: gone.signal }));
+    const context = { signal: gone.signal, traceparent: call.metadata.get('traceparent')[0]?.toString() };
+    return this.bus.send(new Type(await this.#callerOf(call.metadata), decode(call.request), context));
   }
 
   async #stream(rpc: Rpc, call: Streaming): Promise<void> {

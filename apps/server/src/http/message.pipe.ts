@@ -75,6 +75,10 @@ export class HttpContext implements Context {
     return startRequestOf(this.#request, this.#body);
   }
 
+  get traceparent(): string | undefined {
+    return this.#request.headers.traceparent?.toString();
+  }
+
   get signal(): AbortSignal {
     return (this.#gone ??= goneSignalOf(this.#reply));
   }

@@ -99,6 +99,7 @@ export class StartRunHandler extends LaunchHandler {
       scheduled_at,
       alwaysQueue,
       anyInputs,
+      traceparent: context.traceparent,
     };
     if (caller.keyId !== undefined && !compiled.readsQuery) demandNoFieldIn(request?.query as JsonObject | undefined);
     const keyOfTrigger = (once: string): string => `/${name}/${once}`;
@@ -153,7 +154,7 @@ export class StartAdHocRunHandler extends LaunchHandler {
       this.demandStartable(undefined);
       return bundle;
     };
-    const options = { id, inputs, labels, breakpoints };
+    const options = { id, inputs, labels, breakpoints, traceparent: context.traceparent };
     const run = await (key === undefined ? runtime.start(flow, options) : runtime.startOnce(`//${key}`, flow, options));
     if (!sameJson(run.state.plan, plan))
       throw Refusal.of('conflict', `Run ${run.id} is of another flow. Use another id or idempotency key.`);
@@ -196,7 +197,15 @@ export class RetryRunHandler extends LaunchHandler {
       return { bundle: bundleOf(flows.compiled(flow)), version: flow.version };
     };
     const { unlessRetried } = context;
-    const retry = await runtime.retry(run, { id, from, keep, breakpoints, unlessRetried, flow: flowFor });
+    const retry = await runtime.retry(run, {
+      id,
+      from,
+      keep,
+      breakpoints,
+      unlessRetried,
+      flow: flowFor,
+      traceparent: context.traceparent,
+    });
     demandAsAsked(retry.state.start, { version: version === 'latest' ? undefined : version, from, keep, breakpoints });
     return shownWithin(runtime, retry, wait, context);
   }

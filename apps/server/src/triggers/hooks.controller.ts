@@ -62,7 +62,8 @@ export class HooksController {
     const id = dedupe_expr === undefined ? sender.idOf?.(delivery, body) : read(dedupe_expr, request, 'dedupe_expr');
     const wait = reply && (reply.timeout_seconds ?? sender.replySeconds);
     const input = { name: flow, version, inputs: inputsOf(hook, request), wait };
-    const context = { request, once: onceOf(id), alwaysQueue, signal: reply && goneSignalOf(response) };
+    const traceparent = http.headers.traceparent?.toString();
+    const context = { request, once: onceOf(id), alwaysQueue, traceparent, signal: reply && goneSignalOf(response) };
     const run = await this.bus.send(new StartRun({ organisation, name: 'webhook', role: 'run' }, input, context));
 
     if (reply && run.ended_at) return this.#answer({ organisation, flow }, reply, run, response);

@@ -39,6 +39,9 @@ export class Workforces implements BeforeApplicationShutdown {
     metrics.report('eddy_workers', 'Workers that this server hands steps to.', () =>
       inUse().reduce((sum, { office, workers }) => sum + (office ? workers.roster.sessions.size : 0), 0),
     );
+    metrics.report('eddy_attempts_waiting_for_workers', 'Attempts that wait here for room on a worker.', () =>
+      inUse().reduce((sum, { office }) => sum + (office?.broker.waiting ?? 0), 0),
+    );
   }
 
   open(options: Pick<WorkforceOptions, 'organisation' | 'store' | 'runtime' | 'onDeclared'>): Workforce {

@@ -2,6 +2,7 @@ import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { unescape } from 'node:querystring';
 import { nearest, toText } from '#libs/expression';
 import { isJsonObject, type Json, type JsonObject } from '#libs/json';
+import type { HandlerContext } from '../handler.js';
 import type { Secrets } from '../secrets.js';
 import { encodeBody, type HttpBody, urlEncoded } from './http-body.js';
 
@@ -16,7 +17,11 @@ export interface HttpRequest {
   body: HttpBody | undefined;
 }
 
-export async function buildRequest(params: JsonObject, idempotencyKey: string, secrets: Secrets): Promise<HttpRequest> {
+export async function buildRequest(
+  params: JsonObject,
+  { idempotencyKey, traceparent }: Pick<HandlerContext, 'idempotencyKey' | 'traceparent'>,
+  secrets: Secrets,
+): Promise<HttpRequest> {
   refuseTypos(params);
   const method = params.method ?? 'GET';
   if (typeof method !== 'string' || !/^[a-z-]+$/i.test(method)) {
@@ -33,6 +38,7 @@ export async function buildRequest(params: JsonObject, idempotencyKey: string, s
     ['user-agent', 'eddy'],
     ['idempotency-key', idempotencyKey.replace(/[^ -~]+/g, encodeURIComponent)],
   ]);
+  if (traceparent) headers.set('traceparent', traceparent);
   if (url.username || url.password) headers.set('authorization', basicAuthorization(url, secrets));
   for (const [name, value] of Object.entries(mappingAt(params, 'headers'))) {
     if (value === null) headers.delete(name.toLowerCase());

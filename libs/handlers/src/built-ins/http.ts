@@ -23,7 +23,7 @@ export async function http(
   secrets: Secrets,
   dispatcher: HttpDispatcher = unguarded,
 ): Promise<unknown> {
-  const request = await buildRequest(params, ctx.idempotencyKey, secrets);
+  const request = await buildRequest(params, ctx, secrets);
   // Paths and queries often hold tokens, so messages name only the origin.
   const subject = `${request.method} ${request.url.origin}`;
   let response: HttpResponse;

@@ -45,6 +45,11 @@ export class Broker {
       this.#sessions.set(id, new Session(id, name, handlers));
   }
 
+  /** Counts the steps that wait for room on a worker. */
+  get waiting(): number {
+    return this.#steps.values().filter(({ isQueued }) => isQueued).length;
+  }
+
   // What the owners of runs ask for.
 
   order(owner: Owner, order: Order): void {

@@ -38,6 +38,7 @@ export interface Start {
   idempotency_key: string;
   undoes?: string;
   last_checkpoint?: Json;
+  traceparent?: string;
 }
 
 export interface Result {

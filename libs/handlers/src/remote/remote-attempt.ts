@@ -43,6 +43,7 @@ export class RemoteAttempt extends Attempt implements OfferedStep {
       idempotency_key: call.idempotencyKey,
       undoes: call.undoes,
       last_checkpoint: call.checkpoint,
+      traceparent: call.traceparent,
       params: sought ? {} : params,
     };
     workers.offer(

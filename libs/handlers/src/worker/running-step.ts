@@ -6,6 +6,7 @@ import { describeThrown } from '../messages.js';
 import { toLogged, toOutput, toProgress } from '../output.js';
 import type { Result, Saved, Start, StepReport } from '../remote/protocol.js';
 import { Report } from '../report.js';
+import { underSpan } from '../trace-context.js';
 
 /** The server masks a message before it shortens it, so only one far too long to be sent is cut here. */
 const MESSAGE_LENGTH_MAX = 1_000_000;
@@ -38,9 +39,11 @@ export class RunningStep implements AttemptControls {
 
   start(run: RegisteredHandler, start: Start): void {
     const { run_id: runId, key, attempt, idempotency_key: idempotencyKey, undoes, last_checkpoint: checkpoint } = start;
-    const ctx = new Context({ runId, key, attempt, idempotencyKey, undoes, checkpoint }, this);
+    const { traceparent } = start;
+    const ctx = new Context({ runId, key, attempt, idempotencyKey, undoes, checkpoint, traceparent }, this);
+    const call = (): unknown => run(plainJson(start.params), ctx, undefined!, undefined!);
     try {
-      const returned = run(plainJson(start.params), ctx, undefined!, undefined!);
+      const returned = traceparent === undefined ? call() : underSpan(traceparent, call);
       if (typeof (returned as PromiseLike<unknown> | undefined)?.then !== 'function') this.#onReturn(returned);
       else Promise.resolve(returned).then(this.#onReturn.bind(this), this.onThrow.bind(this));
     } catch (thrown) {

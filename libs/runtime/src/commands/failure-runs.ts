@@ -46,7 +46,7 @@ export class FailureRuns {
       const isOnServer = this.flows && (start.started_by === 'server' || !getKey(program.bundle.plans, name));
       const { bundle, version } = isOnServer ? await this.flows.find(name) : pinned(program.bundle, name, start.id);
       const given = { id, plan: bundle.entry, version, inputs: inputsFor(state), failure_of: start.id };
-      await launcher.launch(bundle, given, { alwaysQueue: true });
+      await launcher.launch(bundle, { ...given, traceparent: start.traceparent }, { alwaysQueue: true });
     } catch (error) {
       if (!(error instanceof Refusal) || PASSING.has(error.code)) throw error;
       if (error.code === 'pruned') return;

@@ -17,7 +17,7 @@ import { demandSameInputs, inputsFor, sharingInputs } from './run-inputs.js';
 
 export interface StartOptions extends Pick<
   RunStarted,
-  'version' | 'request' | 'scheduled_at' | 'breakpoints' | 'key_seed'
+  'version' | 'request' | 'scheduled_at' | 'breakpoints' | 'key_seed' | 'traceparent'
 > {
   id?: string;
   /** Leaving these out gives a new run no inputs, and fits whatever inputs an existing run has. */

@@ -8,7 +8,7 @@ import { rootOf } from '../run-id.js';
 import { unknownRun, type RunReader } from '../reading/run-reader.js';
 import type { Launcher } from './launcher.js';
 
-export interface RetryOptions extends Pick<RunStarted, 'breakpoints'> {
+export interface RetryOptions extends Pick<RunStarted, 'breakpoints' | 'traceparent'> {
   id?: string;
   /** This is a key in the run that the caller named. */
   from?: string;
@@ -72,6 +72,7 @@ export async function retry(
     labels,
     breakpoints,
     lineage,
+    traceparent: options.traceparent,
     failure_of: source.start.failure_of,
     ...redo,
     waits_again: waits_again.length > 0 ? waits_again : undefined,

@@ -2,6 +2,7 @@ import type { AttemptResult, CallEffect, QueueEffect, RunState } from '#libs/eng
 import type { CancelAttempt, HandlerCall, StartAttempt, WorkerCall, Workers } from '#libs/handlers';
 import type { Permit } from '../limits/permit.js';
 import { digest } from '../streams/streams.js';
+import type { Tracing } from '../tracing.js';
 import { AttemptReports, type ReportServices } from './attempt-reports.js';
 import type { CallPacer } from './call-pacer.js';
 import type { OwnedRun } from './link.js';
@@ -20,6 +21,7 @@ export interface HandlerSource {
 export interface CallServices extends ReportServices, TicketServices {
   handlers: HandlerSource;
   pacer: CallPacer;
+  tracing?: Tracing;
   mailboxes: HandlerCall['mailboxes'];
   /** Gives a number from 0 to 1, for the jitter of retries. */
   random(): number;
@@ -221,7 +223,7 @@ export class Calls {
     if (workers) call.onWorker = this.#onWorker(entry);
     this.#attempts.set(key, entry);
     if (entry.stage === 'in flight') this.#inFlight += 1;
-    entry.abort = services.handlers.start(call, (result) => {
+    const done = (result: AttemptResult): void => {
       this.#land(entry, result);
       if (permit.queuedMs! >= QUEUED_MS_MIN) result.queued_ms = permit.queuedMs;
       // A worker keeps its result until it is told that the step is over.
@@ -229,7 +231,12 @@ export class Calls {
       services.pacer.noteResult(handler, result.output ?? null);
       const news = { type: 'attempt_ended', key, attempt, ...result } as const;
       run.submit(result.error ? { ...news, draw: Math.round(services.random() * 999) / 1000 } : news);
-    });
+    };
+    const { start } = run.state;
+    entry.abort =
+      start.traceparent !== undefined && services.tracing
+        ? services.tracing.attempt(start, services.handlers, call, done)
+        : services.handlers.start(call, done);
     return entry;
   }
 

@@ -22,6 +22,7 @@ import type { Programs } from '../reading/programs.js';
 import type { RunReader } from '../reading/run-reader.js';
 import type { Streams } from '../streams/organisation-store.js';
 import { beginStream, digest, RUN_PREFIX } from '../streams/streams.js';
+import type { Tracing } from '../tracing.js';
 import type { Host } from './host.js';
 import type { HostedRun } from './hosted-run.js';
 
@@ -35,7 +36,7 @@ const DEFAULT_LIMITS: RunLimits = {
   bytes_held: Math.min(1024 * MIB, Math.floor(getHeapStatistics().heap_size_limit / 2 / MIB) * MIB),
 };
 
-/** The fields of a run's first event that whoever starts the run chooses. */
+/** The fields of a run's first event that whoever starts the run chooses. Here, `traceparent` is the caller's. */
 export type NewRun = Omit<RunStarted, 'type' | 'flow' | 'seed' | 'owner' | 'limits' | 'vars' | 'previous' | 'gates'>;
 
 export interface CreateOptions {
@@ -59,6 +60,7 @@ export interface RunFactoryOptions {
   startedBy: RunStarted['started_by'];
   flags: RunStarted['flags'];
   inspect: Inspect | undefined;
+  tracing: Tracing | undefined;
 }
 
 /** Makes new runs, roots and children alike. */
@@ -92,6 +94,8 @@ export class RunFactory {
     if (onWorkers) fact.on_workers = onWorkers;
     const onFailure = this.options.failureRuns?.flowFor(program.plan, given);
     if (onFailure !== undefined) fact.on_failure = onFailure;
+    const traceparent = this.options.tracing?.started(fact, given.traceparent);
+    if (traceparent !== fact.traceparent) fact.traceparent = traceparent;
     const actor = RunActor.start(program, fact, options.recall, inspect);
     if (host.claims.isAssigned(id))
       return host.create(actor, options.cancel ? [{ ...options.cancel }] : [], options.passive);
@@ -120,6 +124,7 @@ export class RunFactory {
       ...(await reader.chains.descentOf(parent.start, started)),
       metered,
       labels: parent.start.labels,
+      traceparent: parent.start.traceparent,
       key_seed: repeats ? keySeed : undefined,
       secrets: secretsReadOf(parent),
       parent: { id: parentId, key, depth: (above?.depth ?? 0) + 1 },
