@@ -178,6 +178,7 @@ describe('OpenAPI', () => {
     const { paths, components } = (await eddy.call('GET /docs/openapi.json')).json;
     const { id } = await eddy.client.runs.start('asks');
     const values: Record<string, string> = { id, name: 'asks', key: 'ask', from: '1', node: 'ask' };
+    const job = await eddy.client.jobs.retry({ flow: 'none' });
     const ajv = new Ajv({ strict: false, validateFormats: false });
     const checked = [];
     for (const [path, { get }] of Object.entries<any>(paths)) {
@@ -185,7 +186,8 @@ describe('OpenAPI', () => {
       if (!schema || path.endsWith('/iterations')) continue;
       const needed = get.parameters.filter((one: any) => one.in === 'query' && one.required);
       const query = needed.map(({ name }: any) => `${name}=${values[name]}`).join('&');
-      const { json } = await eddy.call(`GET ${path.replace(/{(\w+)}/g, (_, name) => values[name]!)}?${query}`);
+      const filled = path.replace('/jobs/{id}', `/jobs/${job.id}`).replace(/{(\w+)}/g, (_, name) => values[name]!);
+      const { json } = await eddy.call(`GET ${filled}?${query}`);
       ajv.validate({ ...schema, components }, json);
       checked.push([path, json.detail ?? ajv.errors]);
     }
