@@ -18,16 +18,16 @@ import { OUTAGE_HANDLERS, playOutage } from './outage.js';
     const { client, url } = await serveHere();
     const { jobs, flows, runs } = client;
     await flows.commit('order', { do: [{ fail: 'Declined' }] });
-    await Promise.all(Array.from({ length: 30 }, () => runs.start('order', {}, { wait: 30 })));
+    await Promise.all(Array.from({ length: 60 }, () => runs.start('order', {}, { wait: 30 })));
     await expect(jobs.delete({})).rejects.toThrow('Give a filter');
-    await expect(jobs.delete({ all: true, at_most: 29 })).rejects.toThrow('30 runs match now');
+    await expect(jobs.delete({ all: true, at_most: 59 })).rejects.toThrow('60 runs match now');
 
     await flows.commit('order', { do: [{ step: 'echo' }] });
     const [, second] = [await jobs.retry({ all: true, version: 'latest' }), await jobs.retry({ all: true })];
     await jobs.stop(second.id);
     const followed = await new Sandbox().eddy(['jobs', second.id, '--server', url], { env: { EDDY_API_KEY: API_KEY } });
     expect(followed).toMatchObject({ code: 1, stdout: expect.stringContaining('The job was stopped') });
-    expect((await jobs.list()).items).toMatchObject([{ status: 'stopped' }, { status: 'completed', done: 30 }]);
+    expect((await jobs.list()).items).toMatchObject([{ status: 'stopped' }, { status: 'completed', done: 60 }]);
   });
 
   it('cancels a queue without letting its runs start', async () => {

@@ -11,9 +11,9 @@ import { JobStream, type JobOrder, type Target } from './job.js';
 import { Register, type Entry } from './register.js';
 
 const LOOK_MS = 1000;
-const BATCH_RUNS = { retry: 25, cancel: 25, delete: 500 };
+const BATCH_RUNS = { retry: 50, cancel: 25, delete: 500 };
 /** After a batch, a job rests for as long as the batch took, up to this. */
-const REST_MS_MAX = 500;
+const REST_MS_MAX = 200;
 const KEPT_MS = 7 * 86_400_000;
 /** A job that has not started by now was being made by a server that crashed. */
 const ABANDONED_MS = 3_600_000;
