@@ -61,7 +61,11 @@ export function runSetVars(decider: Decider, site: Site<SetVarsNode>): void {
 }
 
 /** Writes to a trial view of the variables, and says what is wrong with doing so. */
-export function tryWrite({ max_vars_bytes: most = VARS_BYTES }: Plan, trial: Variables, write: Write): StepError | undefined {
+export function tryWrite(
+  { max_vars_bytes: most = VARS_BYTES }: Plan,
+  trial: Variables,
+  write: Write,
+): StepError | undefined {
   try {
     // Measured first, so that a huge value is refused without being written out. A union may add none of it.
     if (trial.reducerOf(write[0]) === 'union' || measure(write[1]) <= 4 * most) {

@@ -31,7 +31,9 @@ export function moveToken(decider: Decider, lane: Lane, target: string): void {
 
 function pausesBefore({ executions, pauseAt, passAt, start }: RunState, node: PlanNode): boolean {
   if (node.added_for !== undefined) return false;
-  return executions >= (pauseAt ?? Infinity) || (executions !== passAt && start.breakpoints?.includes(node.id) === true);
+  return (
+    executions >= (pauseAt ?? Infinity) || (executions !== passAt && start.breakpoints?.includes(node.id) === true)
+  );
 }
 
 /** Handles a token that leaves its frame's region, which is a break if it leaves a `loop`. */

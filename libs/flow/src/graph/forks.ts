@@ -42,7 +42,8 @@ function reportBypass(join: Vertex, report: Report): void {
 /** Finds a node with a path that cannot reach the join. Nodes inside an inner fork were checked with that fork. */
 function findLeak(fork: Vertex, join: Vertex, between: ReadonlySet<Vertex>): Vertex | undefined {
   if (fork.breaks.length > 0) return fork;
-  const leavesFork = (next: Vertex): boolean => next !== join && !between.has(next) && !next.isDoomed && !next.hasUnknownPaths;
+  const leavesFork = (next: Vertex): boolean =>
+    next !== join && !between.has(next) && !next.isDoomed && !next.hasUnknownPaths;
   return [...between].find((node) => node.forkedBy === fork && (node.returns || successorsOf(node).some(leavesFork)));
 }
 
