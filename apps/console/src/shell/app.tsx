@@ -1,67 +1,50 @@
 import { QueryClientProvider } from '@tanstack/react-query';
-import { Activity, Compass, Inbox, LogOut, Workflow } from 'lucide-react';
+import { Compass } from 'lucide-react';
 import { Component, Suspense, type ReactNode } from 'react';
 import { Route, Switch } from 'wouter';
 import { usePathname } from 'wouter/use-browser-location';
 import { ROUTES } from '../routes.js';
-import { IconButton } from '../ui/button.js';
+import { Page } from '../ui/page.js';
 import { Empty, ErrorState, Loading } from '../ui/states.js';
 import { Toasts } from '../ui/toasts.js';
 import { queryClient } from './queries.js';
+import { Rail } from './rail.js';
 import { Link } from './router.js';
-import { session, signOut, type Session } from './session.js';
+import { session } from './session.js';
 import { SignIn } from './sign-in.js';
 import { useSignal } from './signal.js';
 import { StaleNotice } from './stale-notice.js';
-import { ThemeSwitch } from './theme.js';
-
-const SECTIONS = [
-  { name: 'Flows', path: 'flows', icon: Workflow },
-  { name: 'Runs', path: 'runs', icon: Activity },
-  { name: 'Approvals', path: 'approvals', icon: Inbox },
-];
 
 export function App(): ReactNode {
   const current = useSignal(session);
   return (
     <QueryClientProvider client={queryClient}>
-      {current ? <Shell {...current} /> : <SignIn />}
+      {current ? <Shell /> : <SignIn />}
       <Toasts />
     </QueryClientProvider>
   );
 }
 
-function Shell({ identity }: Session): ReactNode {
+function Shell(): ReactNode {
   const pathname = usePathname();
-  const section = pathname.split('/')[1] || 'flows';
   return (
     <div className="shell">
-      <nav className="rail" aria-label="Main">
-        <img src="/favicon.svg" alt="Eddy" width={28} height={28} />
-        {SECTIONS.map(({ name, path, icon: Icon }) => (
-          <Link key={path} to={`/${path}`} aria-current={path === section ? 'page' : undefined}>
-            <Icon size={18} />
-            {name}
-          </Link>
-        ))}
-        <span className="grow" />
-        <ThemeSwitch />
-        <IconButton icon={LogOut} label="Sign out" onClick={signOut} />
-        <small title={`The key ${identity.name} of ${identity.organisation}`}>{identity.role}</small>
-      </nav>
+      <Rail pathname={pathname} />
       <main>
         <Boundary key={pathname}>
           <Suspense fallback={<Loading />}>
             <Switch location={pathname}>
-              {ROUTES.map(({ path, page: Page }) => (
+              {ROUTES.map(({ path, page: Shown }) => (
                 <Route key={path} path={path}>
-                  {(params) => <Page params={decoded(params)} />}
+                  {(params) => <Shown params={decoded(params)} />}
                 </Route>
               ))}
               <Route>
-                <Empty icon={Compass} title="There is no such page">
-                  <Link to="/flows">Go to the flows</Link>
-                </Empty>
+                <Page title="Not found">
+                  <Empty icon={Compass} title="There is no such page">
+                    <Link to="/flows">Go to the flows</Link>
+                  </Empty>
+                </Page>
               </Route>
             </Switch>
           </Suspense>
