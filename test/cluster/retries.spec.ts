@@ -30,6 +30,16 @@ describe.each(STORES)('on %s', (store) => {
     for (const client of clients) expect(await client.runs.get(id)).toMatchObject({ retried_by });
   });
 
+  it("changes a paused run's breakpoints through either server", async () => {
+    const { flows, runs } = clients[0]!;
+    await flows.commit('pauses', chainFlow(['a', 'b', 'c'].map((id) => ({ id, type: 'step', handler: 'echo' }))));
+    const { id } = await runs.start('pauses', { breakpoints: ['a', 'b'] });
+    for (const [n, breakpoints] of [['c'], []].entries())
+      expect(await clients[n]!.runs.setBreakpoints(id, breakpoints)).toMatchObject({ status: 'paused', breakpoints });
+    await runs.resume(id);
+    expect((await runs.get(id, WAIT)).status).toBe('completed');
+  });
+
   it("keeps each key's watermark through a retry and a prune", async () => {
     const { flows, runs } = clients[0]!;
     const outputs = { saw: 'run.previous.mark | default(0)', mark: 'inputs.mark' };

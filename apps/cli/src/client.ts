@@ -6,6 +6,7 @@ export type Client = Pick<
   Engine,
   | 'run'
   | 'resume'
+  | 'setBreakpoints'
   | 'approve'
   | 'reject'
   | 'retry'

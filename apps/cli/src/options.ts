@@ -20,6 +20,8 @@ export interface Options extends Flags {
   flow?: string;
   from?: string;
   keep?: string[];
+  break?: string[];
+  clearBreakpoints?: boolean;
   /** This is a count of events for `replay`, and a time for `backfill`. */
   to?: number | string;
   after?: number;

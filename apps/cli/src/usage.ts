@@ -40,6 +40,8 @@ const bulkFlags = [
   countFlag('--limit <n>', 'only this many, the newest'),
 ];
 
+const breakFlag = repeatable(flag('--break <node>', 'pause before this node (repeatable)'));
+
 const yesFlag = flag('--yes', 'with --all, do not ask');
 
 /** The help lists the commands in this order. A name of two words is a subcommand. */
@@ -63,6 +65,7 @@ export const USAGE = {
       pathFlag('--input-file <file>', 'the inputs as a JSON or YAML file; - is standard input'),
       flag('--run-id <id>', 'name the run; if it exists, carry it on'),
       labelFlag('label the run'),
+      breakFlag,
       ...carryFlags,
     ],
     examples: [
@@ -79,6 +82,8 @@ export const USAGE = {
       flag('--payload <json>', 'data that goes with the answer'),
       flag('--by <name>', 'who answers, on a data folder (default: your user name)'),
       flag('--on-behalf-of <name>', 'the person for whom you answer'),
+      repeatable(flag('--break <node>', 'from now on, pause before this node and no other (repeatable)')),
+      flag('--clear-breakpoints', 'pause before no node from now on').conflicts('break'),
       ...carryFlags,
     ],
     examples: ['resume r1 --handlers handlers.mjs', `resume r1 --approve 'ask#2' --payload '{"amount": 20}'`],
@@ -91,6 +96,7 @@ export const USAGE = {
       flag('--run-id <id>', 'name the new run'),
       flag('--from <key>', 'reuse nothing from this execution on'),
       repeatable(flag('--keep <key>', 'reuse this event or approval after all (repeatable)')),
+      breakFlag,
       ...bulkFlags,
       yesFlag,
       ...carryFlags,

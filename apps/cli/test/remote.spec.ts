@@ -20,6 +20,7 @@ beforeEach(async () => {
   box.write('bad.yaml', { name: 'fixed', ...chain({ id: 'a', handler: 'echo', params: { x: '{{ inputs.no }}' } }) });
   box.write('good.yaml', { name: 'fixed', ...chain({ id: 'a', handler: 'echo' }) });
   box.write('event.yaml', chain({ id: 'e', type: 'wait_event', event: 'paid', correlation: '42' }));
+  box.write('loop.yaml', { do: [{ repeat: 3, do: ['a', 'b'].map((id) => ({ id, step: 'echo' })) }] });
   box.write('invalid.yaml', chain({ id: 'a', handler: 'absent' }));
 });
 afterEach(() => server.server.close());
@@ -43,6 +44,13 @@ it('gives the exit codes and results that a folder gives', async () => {
     ['run event.yaml --run-id e', 0],
     ['run event.yaml --run-id c', 4],
     ['cancel c', 0],
+    ['run loop.yaml --break absent', 2],
+    ['run loop.yaml --run-id l --break a', 4],
+    ['resume l --break absent', 2],
+    ['resume l --break b', 4],
+    ['resume l --clear-breakpoints', 0],
+    ['retry l --from b#3 --break b --run-id l2', 4],
+    ['resume l2', 0],
     ['run invalid.yaml', 2],
     ['run absent.yaml', 2],
     ['retry bad --flow absent.yaml', 2],

@@ -185,6 +185,20 @@ describe('steering', () => {
     expect((await runs.answer(id, { key: 'sub/ask', decision: 'approved' })).waiting).toEqual([]);
   });
 
+  it("changes a paused run's breakpoints, and refuses an unknown node or an ended run", async () => {
+    const { runs, flows } = eddy.client;
+    await flows.commit('moved', chain({ a: {}, b: {}, c: {} }));
+    const { id } = await runs.start('moved', { breakpoints: ['a', 'b'] });
+    await expect(runs.setBreakpoints(id, ['d'])).rejects.toMatchObject({ status: 400 });
+    expect(await runs.setBreakpoints(id, ['c', 'c'])).toMatchObject({ paused_before: 'a', breakpoints: ['c'] });
+    await runs.resume(id);
+    await until(async () => (await runs.get(id)).paused_before === 'c');
+    await runs.resume(id);
+    await runs.get(id, { wait: 10 });
+    expect((await runs.replay(id)).status).toBe('completed');
+    await expect(runs.setBreakpoints(id, [])).rejects.toMatchObject({ status: 409 });
+  });
+
   it('stops at a breakpoint, steps, resumes, pauses and cancels', async () => {
     const { runs, flows } = eddy.client;
     await flows.commit('three', chain({ a: {}, b: {}, ask: { type: 'approval', prompt: '?' } }));

@@ -107,6 +107,9 @@ export class EddyClient {
     resume: (id: string): Reply<'ResumeRun'> => this.#call('ResumeRun', { id }),
     /** Starts one execution of a paused run. */
     stepOnce: (id: string): Reply<'StepRun'> => this.#call('StepRun', { id }),
+    /** Replaces the nodes that the run pauses before. */
+    setBreakpoints: (id: string, breakpoints: string[]): Reply<'SetBreakpoints'> =>
+      this.#call('SetBreakpoints', { id, breakpoints }),
     retry: (id: string, body: Api.RetryRequest = {}, { wait, signal }: WaitOptions = {}): Reply<'RetryRun'> =>
       this.#call('RetryRun', { wait, ...body, run: id }, signal),
     replay: (id: string, to?: number): Reply<'ReplayRun'> => this.#call('ReplayRun', { id, to }),

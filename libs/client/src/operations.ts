@@ -743,6 +743,16 @@ export interface Operations {
     };
     reply: engine.RunView;
   };
+  /** Replace a run's breakpoints. */
+  SetBreakpoints: {
+    request: {
+      /** The run's id. */
+      id: string;
+      /** The nodes to pause before. With none, the run has no breakpoint. */
+      breakpoints?: string[];
+    };
+    reply: engine.RunView;
+  };
   /** Run a flow or a pipeline without committing it. */
   StartAdHocRun: {
     request: {
@@ -1339,6 +1349,7 @@ export const ROUTES: Record<keyof Operations, Route> = {
   ReplayRun: { method: 'POST', path: '/v1/runs/:id/replay', hasBody: true },
   ResumeRun: { method: 'POST', path: '/v1/runs/:id/resume' },
   RetryRun: { method: 'POST', path: '/v1/runs/:run/retry', query: ['wait'], hasBody: true },
+  SetBreakpoints: { method: 'PUT', path: '/v1/runs/:id/breakpoints', hasBody: true },
   StartAdHocRun: {
     method: 'POST',
     path: '/v1/runs',

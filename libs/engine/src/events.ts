@@ -150,6 +150,8 @@ export type Command =
   | { type: 'pause_requested'; by_parent?: true }
   /** With `step`, the run pauses again after starting one execution. */
   | { type: 'resume_requested'; step?: true }
+  /** These take the place of all the run's breakpoints. */
+  | { type: 'breakpoints_set'; breakpoints: string[] }
   /** Something that the effect with this key waits for has happened in another stream. */
   | { type: 'run_poked'; effect: string }
   | {

@@ -1,4 +1,5 @@
 export type { AttemptResult, LateParams, LogLevel, LogLine, StepError } from './attempt.js';
+export { breakpointProblem } from './decide/breakpoints.js';
 export { refusalOf } from './decide/react.js';
 export {
   ADMISSION,

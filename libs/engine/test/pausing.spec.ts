@@ -52,6 +52,19 @@ describe('a paused run', () => {
     expect(rig.run().status).toBe('completed');
   });
 
+  it.each([false, true])('keeps changed breakpoints through a restart (from a snapshot: %s)', (snapshot) => {
+    const rig = new Rig(looping(200), { start: { breakpoints: ['note'] } });
+    const change = (...breakpoints: string[]) => {
+      rig.feed({ type: 'breakpoints_set', breakpoints });
+      expect(rig.crash({ snapshot }).run()).toMatchObject({ status: 'paused', breakpoints });
+      rig.feed({ type: 'resume_requested' });
+      return rig.run();
+    };
+    expect(rig.run().paused_before).toBe('note');
+    expect(change('a')).toMatchObject({ paused_before: 'a', vars: { log: [0] } });
+    expect(change().status).toBe('completed');
+  });
+
   it('starts one execution at each step', () => {
     const rig = new Rig(three, { start: { breakpoints: ['a', 'b'] } });
     const stepped = () => (rig.feed({ type: 'resume_requested', step: true }), rig.run());

@@ -185,6 +185,11 @@ export class Runtime {
     );
   }
 
+  /** Replaces the breakpoints of a run that is under way. It does not end a pause. */
+  setBreakpoints(id: string, breakpoints: string[]): Promise<HostedRun> {
+    return this.#steering.command(id, { type: 'breakpoints_set', breakpoints: [...new Set(breakpoints)] });
+  }
+
   /** Without `compensate`, the compensations wait for whoever next carries the run on. */
   cancel(id: string, compensate = true): Promise<HostedRun> {
     return this.#steering.cancel(id, compensate);

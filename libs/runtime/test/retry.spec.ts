@@ -260,3 +260,17 @@ describe('a value that a loop has worked out from run.id', () => {
     expect(await retry('r2', 'r3', { bundle })).toMatchObject({ called: ['R3R3'] });
   });
 });
+
+it('pauses at a breakpoint only for the executions that it does not reuse', async () => {
+  broken = [3];
+  await process.settle(process.start('first', each()));
+  broken = [];
+  const paused = await process.settle(process.runtime.retry('first', { id: 'second', breakpoints: ['w'] }));
+  expect(paused.paused_before).toBe('w');
+  expect((await process.show('second')).steps!.filter(({ node }) => node === 'w')).toMatchObject([
+    { reused: true },
+    { reused: true },
+  ]);
+  await process.settle(process.runtime.steer('second', 'resume'));
+  expect((await process.show('second')).outputs).toEqual({ all: [1, 2, 3, 4] });
+});

@@ -52,6 +52,8 @@ export interface StartOptions {
   inputs?: unknown;
   /** Lists find the run by these, and by the flow's own labels. */
   labels?: Record<string, string>;
+  /** The run pauses before each of these nodes, until `resume`. */
+  breakpoints?: string[];
   /** With an id that exists, that run is carried on instead. */
   runId?: string;
 }
@@ -72,6 +74,8 @@ export interface RetryOptions extends FollowOptions {
   from?: string;
   /** The keys of events and approvals to reuse although a step after them was undone. */
   keep?: string[];
+  /** The retry pauses before each of these nodes, unless it only reuses the node's result. */
+  breakpoints?: string[];
   /** Refuses a run that has a retry, with `retried`, in place of going on from the newest in its chain. */
   unlessRetried?: boolean;
 }

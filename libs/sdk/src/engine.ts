@@ -124,6 +124,13 @@ export class Engine {
     return this.#follow(run.state.phase === 'paused' ? await this.#runtime.steer(runId, 'resume') : run, options);
   }
 
+  /** Replaces the nodes that a run pauses before. A paused run stays paused. */
+  async setBreakpoints(runId: string, breakpoints: string[]): Promise<RunView> {
+    const run = await this.#runtime.setBreakpoints(runId, nodesOf(breakpoints));
+    this.#recovery?.adopt(run);
+    return this.#runtime.watchRun(run, { read: copyOf });
+  }
+
   /** Carries a run on until it has ended, through any wait for an approval or event; or until `signal` aborts. */
   async wait(runId: string, options: { signal?: AbortSignal } = {}): Promise<RunView> {
     const run = await this.#runtime.resume(runId);
@@ -152,7 +159,7 @@ export class Engine {
 
   /** Redoes an ended run as a new one, calling only the handlers whose results cannot be reused. */
   async retry(runId: string, options: RetryOptions = {}): Promise<RunView> {
-    const { flow, runId: id, from, keep, unlessRetried } = options;
+    const { flow, runId: id, from, keep, breakpoints, unlessRetried } = options;
     const fixed = flow === undefined ? undefined : (): RetryFlow => ({ bundle: this.#bundleOf(flow) });
     return this.#follow(
       await this.#runtime.retry(runId, {
@@ -160,6 +167,7 @@ export class Engine {
         flow: fixed,
         from,
         keep,
+        breakpoints: breakpoints && nodesOf(breakpoints),
         traceparent: activeTraceparent(),
         unlessRetried,
       }),
@@ -333,7 +341,7 @@ export class Engine {
     return bundle;
   }
 
-  #start(flow: FlowSource, { runId: id, inputs, labels }: StartOptions): Promise<HostedRun> {
+  #start(flow: FlowSource, { runId: id, inputs, labels, breakpoints }: StartOptions): Promise<HostedRun> {
     const checkExisting = (start: RunStarted): void => {
       // A run needs no flow file to carry on, so a flow that is gone or no longer compiles is not held against it.
       if (typeof flow === 'string' && !existsSync(flow)) return;
@@ -349,6 +357,7 @@ export class Engine {
       id,
       inputs,
       labels,
+      breakpoints: breakpoints && nodesOf(breakpoints),
       checkExisting,
       traceparent: activeTraceparent(),
     });
@@ -393,6 +402,11 @@ function jsonOf(given: unknown, code: string): Json {
   const copy = copyJson(given ?? null);
   if ('problem' in copy) throw Refusal.of(code, copy.problem);
   return copy.value;
+}
+
+function nodesOf(breakpoints: unknown): string[] {
+  if (Array.isArray(breakpoints) && breakpoints.every((id) => typeof id === 'string')) return [...breakpoints];
+  throw Refusal.of('usage', "The breakpoints must be a list of nodes' ids.");
 }
 
 function userName(): string {

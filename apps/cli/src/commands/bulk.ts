@@ -29,7 +29,10 @@ export function oneOrAll(action: BulkAction, one: (session: Session, id: string)
       refuseAny({ ...filtersOf(options), flow_name: flowName, force }, 'goes with --all, and not with an id.');
       return one(session, id);
     }
-    refuseAny({ run_id: runId, from, keep, steps }, 'is for one run, and does not go with --all.');
+    refuseAny(
+      { run_id: runId, from, keep, break: options.break, steps },
+      'is for one run, and does not go with --all.',
+    );
     if (options.flow !== undefined && flowName === undefined)
       throw Refusal.of('usage', "--flow is a fixed flow's file. To choose the runs of a flow, give --flow-name.");
     return client.api ? onServer(session, client.api, action) : inFolder(session, action);

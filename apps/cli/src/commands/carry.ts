@@ -25,7 +25,7 @@ export function run(session: Session, file: string): Promise<number> {
       follow.onStart?.(id);
       if (isFile) noteWarnings(session, file);
     };
-    return client.run(file, { ...follow, onStart, inputs, labels, runId: options.runId });
+    return client.run(file, { ...follow, onStart, inputs, labels, breakpoints: options.break, runId: options.runId });
   });
 }
 
@@ -42,19 +42,24 @@ export function resume(session: Session, id: string): Promise<number> {
   const { approve, reject, by, onBehalfOf } = options;
   const answer = { payload: jsonArgument('--payload', options.payload), by, onBehalfOf };
   if (by !== undefined && client.api) throw Refusal.of('usage', "A server records your key's name, and takes no --by.");
-  if (approve !== undefined) return carry(session, (follow) => client.approve(id, approve, { ...follow, ...answer }));
-  if (reject !== undefined) return carry(session, (follow) => client.reject(id, reject, { ...follow, ...answer }));
   const [stray] =
     Object.entries({ payload: answer.payload, by, 'on-behalf-of': onBehalfOf }).find(
       ([, given]) => given !== undefined,
     ) ?? [];
-  if (stray) throw Refusal.of('usage', `--${stray} goes with --approve KEY or --reject KEY.`);
-  return carry(session, (follow) => client.resume(id, follow));
+  if (stray && (approve ?? reject) === undefined)
+    throw Refusal.of('usage', `--${stray} goes with --approve KEY or --reject KEY.`);
+  const breakpoints = options.clearBreakpoints ? [] : options.break;
+  return carry(session, async (follow) => {
+    if (breakpoints) await client.setBreakpoints(id, breakpoints);
+    if (approve !== undefined) return client.approve(id, approve, { ...follow, ...answer });
+    if (reject !== undefined) return client.reject(id, reject, { ...follow, ...answer });
+    return client.resume(id, follow);
+  });
 }
 
 export function retry(session: Session, id: string): Promise<number> {
-  const { flow, runId, from, keep } = session.options;
-  return carry(session, (follow) => session.client.retry(id, { ...follow, flow, runId, from, keep }));
+  const { flow, runId, from, keep, break: breakpoints } = session.options;
+  return carry(session, (follow) => session.client.retry(id, { ...follow, flow, runId, from, keep, breakpoints }));
 }
 
 export function cancel(session: Session, id: string): Promise<number> {

@@ -33,6 +33,8 @@ export async function* runLines(run: RunView, client: Client, hints: Hints, whol
   yield* redoLines(run, hints);
   if (status === 'running') yield `If no process is carrying it on: ${hints.resume(id)}`;
   if (status === 'paused') yield `Carry it on: ${hints.resume(id)}`;
+  if (status === 'paused' && run.breakpoints.length > 0)
+    yield `Or with no more pauses before ${listOf(run.breakpoints)}: ${hints.resume(id, '--clear-breakpoints')}`;
   yield* waitingAgainLines(run, hints);
   yield* waitingLines(run, client, hints, whole ? Infinity : LISTED_MAX);
 
@@ -57,6 +59,7 @@ function heading({ id, flow, status, outcome, halted_reason, halted_at, usage, r
     outcome !== null && outcome !== 'ok' && ` with the outcome ${outcome}`,
     halted_reason && ` by ${halted_reason}`,
     halted_at && ` at ${halted_at}`,
+    run.paused_before && ` before ${run.paused_before}`,
   ];
   const facts = [
     plural(usage.node_executions, 'step'),

@@ -28,13 +28,13 @@ export class RemoteClient implements Client {
     this.api = createClient({ url, apiKey: apiKey!.trim() });
   }
 
-  readonly run: Client['run'] = async (file, { inputs, labels, runId: id, ...follow } = {}) => {
+  readonly run: Client['run'] = async (file, { inputs, labels, breakpoints, runId: id, ...follow } = {}) => {
     const known = id === undefined ? undefined : await this.api.runs.get(id).catch(unlessMissing);
     if (known) demandRunOf(file as string, known);
     const { name, version } = known
       ? { name: known.flow, version: undefined }
       : await commitFile(this.api, file as string);
-    return this.#follow(await this.api.runs.start(name, { inputs, labels, id, version }), follow);
+    return this.#follow(await this.api.runs.start(name, { inputs, labels, breakpoints, id, version }), follow);
   };
 
   readonly resume: Client['resume'] = async (id, follow) => {
@@ -42,13 +42,15 @@ export class RemoteClient implements Client {
     return this.#follow(run.status === 'paused' ? await this.api.runs.resume(id) : run, follow);
   };
 
+  readonly setBreakpoints: Client['setBreakpoints'] = (id, nodes) => this.api.runs.setBreakpoints(id, nodes);
+
   readonly approve = this.#answering('approved');
   readonly reject = this.#answering('rejected');
 
-  readonly retry: Client['retry'] = async (id, { flow, runId, from, keep, ...follow } = {}) => {
+  readonly retry: Client['retry'] = async (id, { flow, runId, from, keep, breakpoints, ...follow } = {}) => {
     const fixed = flow && (await commitFile(this.api, flow as string, (await this.api.runs.get(id)).flow));
     const version = fixed ? fixed.version : undefined;
-    return this.#follow(await this.api.runs.retry(id, { id: runId, from, keep, version }), follow);
+    return this.#follow(await this.api.runs.retry(id, { id: runId, from, keep, breakpoints, version }), follow);
   };
 
   readonly cancel: Client['cancel'] = async (id, follow) => {

@@ -23,7 +23,7 @@ export function RunGraph(): ReactNode {
     async (client, asked) => asked && client.runs.steps(run.id, { after: asked.after, limit: 2 * PAGE_EVENTS }),
   );
   const decorations = useMemo(
-    () => decorationsOf(outline, moment, source.breakpoints, nearby ? nearby.items : [], subject),
+    () => decorationsOf(outline, moment, moment.run.breakpoints, nearby ? nearby.items : [], subject),
     [outline, moment, nearby],
   );
   return (

@@ -42,6 +42,8 @@ const SENTENCES: Sentences = {
   cancel_requested: () => 'A cancellation was requested.',
   pause_requested: ({ by_parent }) => (by_parent ? 'The parent run asked for a pause.' : 'A pause was requested.'),
   resume_requested: ({ step }) => (step ? 'A single step was requested.' : 'A resume was requested.'),
+  breakpoints_set: ({ breakpoints }) =>
+    breakpoints.length === 0 ? 'The breakpoints were cleared.' : `The run now pauses before ${breakpoints.join(', ')}.`,
   command_refused: (error) => `A command was refused${why(error)}`,
   credits_requested: ({ allowance }) => `The run asked to spend up to ${counted(allowance, 'credit')}.`,
   credits_granted: ({ allowance }) => `The run may spend up to ${counted(allowance, 'credit')}.`,

@@ -94,6 +94,8 @@ export const Run = reply(
   fieldsOf<Omit<RunView, 'steps'>>()({
     ...common,
     paused_before: string.nullable(),
+    breakpoints: string.array(),
+    stopping: boolean,
     outputs: mapping.nullable(),
     vars: mapping,
     error: message('Failure', failure).nullable(),

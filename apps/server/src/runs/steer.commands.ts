@@ -5,7 +5,7 @@ import { BigInteger } from '#libs/json';
 import { TenantHandler } from '../bus/handler.js';
 import { command, Handles } from '../bus/operation.js';
 import { boolean, message, string } from '../schema/replies.js';
-import { request, text, TEXT_MAX, value } from '../schema/requests.js';
+import { request, text, TEXT_MAX, texts, value } from '../schema/requests.js';
 import * as schemas from './runs.schemas.js';
 import { shownState } from './shown.js';
 
@@ -118,6 +118,25 @@ export class StepRunHandler extends TenantHandler {
   async execute({ caller, input }: StepRun): Promise<RunView> {
     const { runtime } = this.tenantOf(caller);
     return runtime.watchRun(await runtime.steer(input.id, 'step'), { read: shownState });
+  }
+}
+
+export class SetBreakpoints extends command({
+  summary: "Replace a run's breakpoints",
+  role: 'run',
+  route: 'PUT /v1/runs/:id/breakpoints',
+  request: request({
+    id: schemas.runId,
+    breakpoints: texts('The nodes to pause before. With none, the run has no breakpoint.'),
+  }),
+  reply: schemas.Run,
+}) {}
+
+@Handles(SetBreakpoints)
+export class SetBreakpointsHandler extends TenantHandler {
+  async execute({ caller, input: { id, breakpoints = [] } }: SetBreakpoints): Promise<RunView> {
+    const { runtime } = this.tenantOf(caller);
+    return runtime.watchRun(await runtime.setBreakpoints(id, breakpoints), { read: shownState });
   }
 }
 

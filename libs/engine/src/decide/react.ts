@@ -5,6 +5,7 @@ import type { Command, Fact, News } from '../events.js';
 import { Approval, Call, EventWait, Subflow, UndoLookup } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
 import { judgeAttempt } from './attempts.js';
+import { breakpointProblem } from './breakpoints.js';
 import type { Decider } from './decider.js';
 import { judgeInterrupted, judgeLost, startSuspect } from './interruptions.js';
 import { fire } from './outcomes.js';
@@ -56,6 +57,7 @@ export function concerns(state: RunState, news: News): boolean {
 /** Why the run cannot obey a command at this time, if it cannot. */
 export function refusalOf(state: RunState, command: Command, at: number): StepError | undefined {
   if (command.type === 'cancel_requested' || command.type === 'run_poked') return undefined;
+  if (command.type === 'breakpoints_set' && state.isLive) return breakpointProblem(state.program, command.breakpoints);
   if (command.type !== 'approval_answered') {
     const needs = command.type === 'resume_requested' && command.step ? 'paused' : 'running or paused';
     if (needs === 'paused' ? state.phase === 'paused' : state.isLive) return undefined;

@@ -1,8 +1,8 @@
-import { END, type PlanNode } from '#libs/flow';
+import { END } from '#libs/flow';
 import type { Lane } from '../state/tree.js';
-import type { RunState } from '../state/run-state.js';
+import { pausesBefore } from './breakpoints.js';
 import { runBranch, runEnd, runFail, runSetVars } from './control-nodes.js';
-import type { Decider } from './decider.js';
+import type { Decider, Site } from './decider.js';
 import { arrive, runJoin } from './forks.js';
 import { breakIteration } from './frames.js';
 import { openLoop } from './loops.js';
@@ -25,15 +25,9 @@ export function moveToken(decider: Decider, lane: Lane, target: string): void {
   if (node.type === 'join' && !lane.joined) return arrive(decider, lane, node);
   if (node.trigger_limit > 0 && (frame.visits.get(target) ?? 0) >= node.trigger_limit) return end('dropped');
   if (state.executions >= state.plan.budget) return exhaust(decider, node.added_for ?? node.id);
-  if (pausesBefore(state, node)) decider.signal = { type: 'breakpoint_reached', before: node.id };
-  else startNode(decider, lane, node, state.nextKey(target));
-}
-
-function pausesBefore({ executions, pauseAt, passAt, start }: RunState, node: PlanNode): boolean {
-  if (node.added_for !== undefined) return false;
-  return (
-    executions >= (pauseAt ?? Infinity) || (executions !== passAt && start.breakpoints?.includes(node.id) === true)
-  );
+  const site = { lane, node, key: state.nextKey(target) };
+  if (pausesBefore(decider, site, startNode)) decider.signal = { type: 'breakpoint_reached', before: node.id };
+  else startNode(decider, site);
 }
 
 /** Handles a token that leaves its frame's region, which is a break if it leaves a `loop`. */
@@ -55,7 +49,7 @@ function exhaust(decider: Decider, node: string): void {
   decider.fail({ code: 'budget_exceeded', message, node, key: null }, true);
 }
 
-function startNode(decider: Decider, lane: Lane, node: PlanNode, key: string): void {
+function startNode(decider: Decider, { lane, node, key }: Site): void {
   switch (node.type) {
     case 'step':
       return startStep(decider, { lane, node, key });

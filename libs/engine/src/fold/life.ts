@@ -30,6 +30,9 @@ export function evolveLife(state: RunState, event: RunEvent): void {
       state.passAt = event.step || state.pause?.before ? state.executions : undefined;
       state.pauseAt = event.step && state.executions + 1;
       return enter(state, 'running');
+    case 'breakpoints_set':
+      state.breakpoints = event.breakpoints;
+      return;
     case 'credits_requested':
       state.requested = event.allowance;
       return;

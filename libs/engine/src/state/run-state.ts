@@ -57,6 +57,7 @@ export class RunState {
   /** The run began at this time, and read these values then. */
   begun: Readings & { at: number };
   pause: { before?: string; by_parent?: true } | undefined = undefined;
+  breakpoints: string[] | undefined;
   /** The run passes a breakpoint when `executions` is `passAt`, and a single step pauses when it is `pauseAt`. */
   passAt: number | undefined = undefined;
   pauseAt: number | undefined = undefined;
@@ -128,6 +129,7 @@ export class RunState {
     this.accepted = !start.gates;
     this.phase = start.gates ? 'queued' : 'running';
     this.begun = start;
+    this.breakpoints = start.breakpoints;
     this.owner = start.owner;
     this.onWorkers = start.on_workers;
     this.countedBytes = sizeOfStart(start);

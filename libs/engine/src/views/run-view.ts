@@ -19,6 +19,10 @@ export interface RunView {
   status: RunStatus;
   /** A breakpoint or a single step has paused the run before this node. */
   paused_before: string | null;
+  /** The run pauses before these nodes. */
+  breakpoints: string[];
+  /** The run starts no more nodes, and is finishing or undoing what it began. */
+  stopping: boolean;
   outcome: string | null;
   outputs: JsonObject | null;
   vars: JsonObject;
@@ -72,6 +76,8 @@ export function viewOf(state: RunState, waitingMax = Infinity): RunView {
     labels: start.labels ?? {},
     status: statusOf(state),
     paused_before: state.pause?.before ?? null,
+    breakpoints: state.breakpoints ?? [],
+    stopping: !ending && (state.stop ?? state.over) !== undefined,
     outcome: completed?.outcome ?? null,
     outputs: completed?.outputs ?? (halted && state.pipelineOutputs) ?? null,
     vars: state.root.vars.toJson(),

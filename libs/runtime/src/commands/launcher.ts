@@ -1,4 +1,4 @@
-import type { Recall, RunStarted } from '#libs/engine';
+import { breakpointProblem, type Recall, type RunStarted } from '#libs/engine';
 import type { PlanBundle } from '#libs/flow';
 import type { Clock } from '../clock.js';
 import type { HandlerSource } from '../effects/calls.js';
@@ -115,9 +115,8 @@ export class Launcher {
     demandHandlers(bundle, handlers);
     const hash = await programs.pin(bundle);
     const program = await programs.load(hash, plan);
-    const unknown = breakpoints?.find((node) => !program.nodes.has(node) || program.node(node).added_for);
-    if (unknown !== undefined)
-      throw Refusal.of('usage', `The breakpoint ${unknown} is not a node of ${program.plan.name}.`);
+    const problem = breakpointProblem(program, breakpoints);
+    if (problem) throw Refusal.of(problem.code, problem.message);
     const fields = { ...given, id, inputs, request: sharingInputs(given.request, given.inputs, inputs), bundle: hash };
     return this.#accepted(await factory.create(program, fields, options));
   }

@@ -38,7 +38,7 @@ const MOCK_KEYS = keysOf<Mock>({ output: 0, outcome: 0, error: 0, seconds: 0 });
 const EXPECT_KEYS = keysOf<RunView & Expectation>({
   status: 0, outcome: 0, outputs: 0, vars: 0, error: 0, calls: 0, steps: 0, waiting: 0, halted_reason: 0, halted_at: 0,
   usage: 0, uncompensated: 0, waits_again: 0, started_at: 0, ended_at: 0, id: 0, flow: 0, labels: 0, retry_of: 0, retried_by: 0, parent: 0, version: 0,
-  paused_before: 0, scheduled_at: 0, revision: 0,
+  paused_before: 0, breakpoints: 0, stopping: 0, scheduled_at: 0, revision: 0,
 });
 
 const CALLER = 'step, compensation or notice';
