@@ -194,3 +194,27 @@ it('shows a run that stands still from the iteration that holds it', async () =>
   while (await world.pass());
   expect((await new Moments(other.runtime.reader, 'held').at()).focus).toMatchObject([{ key: 'each', item: 'x' }]);
 });
+
+it('counts the wait for a slot as time queued, but not the pause before a retry', async () => {
+  const world = new World();
+  const slow = async ({ fails }: any, { attempt }: any) => {
+    await new Promise<void>((done) => world.clock.setAlarm(world.now + 100, true, done));
+    if (fails && attempt === 1) throw new Error('boom');
+  };
+  const other = world.boot({ handlers: { slow } });
+  const first = { id: 'a', step: 'slow', params: { fails: true }, retry: { attempts: 2, delay_seconds: 0.03 } };
+  await other.start('r', { max_parallelism: 1, do: [{ fork: [[first], [{ id: 'b', step: 'slow' }]] }] });
+  while (await world.pass());
+  const [a, b] = await Promise.all(['a', 'b'].map((key) => new Steps(other.runtime.reader, 'r').detail(key)));
+  const waited = 100 - a!.attempt_log[0]!.retry_in_ms!;
+  expect([a!.work_started_at, a!.queued_ms, a!.attempt_log]).toMatchObject([
+    undefined,
+    waited,
+    [
+      { queued_ms: 0, worked_ms: 100 },
+      { queued_ms: waited, worked_ms: 100 },
+    ],
+  ]);
+  expect(b).toMatchObject({ queued_ms: 100, attempt_log: [{ queued_ms: 100, worked_ms: 100 }] });
+  expect(Date.parse(b!.work_started_at!) - Date.parse(b!.started_at)).toBe(100);
+});

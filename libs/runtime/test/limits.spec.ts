@@ -80,6 +80,8 @@ describe('a rate', () => {
     expect(partner.starts.findIndex(({ run }) => run === 'short')).toBeLessThan(3);
     const long = await process.show('long');
     expect([long.status, long.by['a#5']]).toMatchObject(['completed', { attempts: 1, queued_ms: 2575 }]);
+    const { started_at, work_started_at } = long.by['a#5']!;
+    expect(Date.parse(work_started_at!) - Date.parse(started_at)).toBe(2575);
   });
 
   it('keeps keys apart, and counts each attempt', async () => {

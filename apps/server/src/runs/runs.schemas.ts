@@ -130,6 +130,7 @@ const step = fieldsOf<StepView>()({
   ended_revision: int.nullable(),
   queued_for: string.optional(),
   queued_ms: bigCount.optional(),
+  work_started_at: time.optional(),
   child: string.optional(),
   iteration: int.optional(),
   edge_taken: wire(z.unknown(), { ts: "engine.StepView['edge_taken']" }).optional(),

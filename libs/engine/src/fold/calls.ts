@@ -69,6 +69,11 @@ export function enqueue(state: RunState, call: Call, spec: CallSpec, { params, l
   call.params = params;
   call.late = late;
   call.limitKey = limit_key;
+  awaitSlot(state, call);
+}
+
+export function awaitSlot(state: RunState, call: Call): void {
+  call.queuedAt = state.now;
   state.queued.add(call);
 }
 
@@ -78,6 +83,8 @@ export function attemptStarted(state: RunState, { key, attempt }: EventOf<'attem
   if (attempt > call.attempt) charge(state, priceOf(state, call));
   if (call.role === 'step' && call.attempt === 0) state.lastStep = key;
   if (attempt > call.attempt) call.interrupted = false;
+  if (call.queue === state.queued) call.queuedMs += Math.max(0, state.now - call.queuedAt);
+  call.calledAt ??= state.now;
   call.attempt = attempt;
   call.repeats = false;
   call.begun = true;
@@ -93,6 +100,7 @@ export function attemptEnded(state: RunState, fact: EventOf<'attempt_ended'>): v
   const call = state.execution(fact.key, Call);
   const { output = null, error, queued_ms = 0 } = fact;
   call.queuedMs += queued_ms;
+  if (call.attempt === 1 && !call.interrupted) call.calledAt! += queued_ms;
   forgetInterruptions(call);
   if (fact.unsure || error?.code === 'step_timeout') call.unsure = true;
   if (error?.code === 'expression_error') {
@@ -136,6 +144,7 @@ export function attemptQueued(state: RunState, { key, reason }: EventOf<'attempt
   call.repeats = call.interrupted;
   if (!call.repeats) {
     call.attempt -= 1;
+    if (call.attempt === 0) call.calledAt = undefined;
     charge(state, -priceOf(state, call));
   }
   call.queuedFor = reason;
@@ -149,6 +158,7 @@ export function attemptQueued(state: RunState, { key, reason }: EventOf<'attempt
 export function turnGranted(state: RunState, { key }: EventOf<'turn_granted'>): void {
   const call = state.execution(key, Call);
   endWaitForTurn(state, call);
+  call.queuedAt = state.now;
   state.queued.addFirst(call);
   touch(state, call);
 }

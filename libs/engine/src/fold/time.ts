@@ -1,6 +1,7 @@
 import type { Fact } from '../events.js';
 import { Approval, Call, Wait } from '../state/execution-kinds.js';
 import type { RunState } from '../state/run-state.js';
+import { awaitSlot } from './calls.js';
 import { touch } from './executions.js';
 
 /** Every fact tells the time, so deadlines are applied before whatever else it says. */
@@ -11,7 +12,7 @@ export function passTime(state: RunState, { type, at }: Fact): void {
   else if (at > state.now) timers.goOn((state.now = at));
   for (let timer; (timer = timers.takeDue());) {
     const { execution, since } = timer;
-    if (execution instanceof Call) state.queued.add(execution);
+    if (execution instanceof Call) awaitSlot(state, execution);
     if (execution instanceof Wait) execution.output = { data: execution.passed, wait_ms: state.now - since };
     if (execution instanceof Approval) execution.output = { decision: 'expired', payload: null, decided_by: null };
     touch(state, execution);

@@ -30,10 +30,12 @@ export class Call extends Execution<StepNode | ApprovalNode | SubflowNode> {
   checkpoint: Json | undefined = undefined;
   attempt = 0;
   limitKey: string | undefined = undefined;
-  /** The call has waited for a turn since `queuedAt`. All its earlier waits took `queuedMs`. */
+  /** The call has waited for a slot or a turn since `queuedAt`. All its earlier waits took `queuedMs`. */
   queuedFor: QueueReason | undefined = undefined;
   queuedAt = 0;
   queuedMs = 0;
+  /** The handler was first called at this time. */
+  calledAt: number | undefined = undefined;
   /** The attempt that is to start next was interrupted, and so keeps its number. */
   repeats = false;
   /** So many attempts ended before the handler was called. */

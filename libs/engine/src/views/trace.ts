@@ -33,6 +33,8 @@ export interface StepView {
   queued_for?: string;
   /** The step's attempts have waited this long for their turns, not counting a wait that is still going on. */
   queued_ms?: number;
+  /** A step that had to wait for its first call has here the time at which its work began. */
+  work_started_at?: string;
   /** A subflow has the id of its child run here. */
   child?: string;
   /** A pipeline's step says which visit to its node this is, from 1, and which edge it took. */
@@ -129,11 +131,13 @@ export class Trace implements Observer {
     if (!entry) return;
     const { view } = entry;
     if (execution instanceof Call) {
-      const { queuedFor, queuedMs, limitKey } = execution;
+      const { queuedFor, queuedMs, limitKey, calledAt = 0, since } = execution;
       view.attempts = execution.attempt - execution.uncalled;
       if (queuedFor) view.queued_for = queuedFor === 'limit' ? `limit:${limitKey}` : queuedFor;
       else if (view.queued_for) delete view.queued_for;
       if (queuedMs > 0) view.queued_ms = queuedMs;
+      if (calledAt > since) view.work_started_at = this.#timeOf(calledAt);
+      else if (view.work_started_at) delete view.work_started_at;
       if (execution.role === 'monitor') entry.result = execution.sample;
     } else if (execution instanceof Subflow) {
       view.child = execution.started.child;

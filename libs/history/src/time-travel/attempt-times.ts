@@ -4,18 +4,30 @@ import type { RunEvent } from '#libs/engine';
 export class AttemptTimes {
   #queuedMs = 0;
   #since: number;
-  #isQueued = false;
+  #isQueued = true;
+  /** The pause before the next attempt ends at this time. */
+  #due = Infinity;
 
   /** `now` is the time of the run's latest fact. */
-  constructor(public now: number) {
+  constructor(private now: number) {
     this.#since = now;
   }
 
-  note(type: RunEvent['type']): void {
-    if (type === 'attempt_queued') [this.#since, this.#isQueued] = [this.now, true];
-    if (type !== 'attempt_started') return;
+  pass(now: number): void {
+    this.now = now;
+    if (now >= this.#due) this.#queue();
+  }
+
+  note(event: RunEvent): void {
+    if ('delay_ms' in event) this.#due = this.now + event.delay_ms;
+    if (event.type === 'attempt_queued') this.#queue();
+    if (event.type !== 'attempt_started') return;
     if (this.#isQueued) this.#queuedMs += Math.max(0, this.now - this.#since);
-    [this.#since, this.#isQueued] = [this.now, false];
+    [this.#since, this.#isQueued, this.#due] = [this.now, false, Infinity];
+  }
+
+  #queue(): void {
+    [this.#since, this.#isQueued, this.#due] = [this.now, true, Infinity];
   }
 
   /** The handler was called `lateMs` after the attempt's latest start. */

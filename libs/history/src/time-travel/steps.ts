@@ -41,7 +41,7 @@ export interface StepDetail extends StepView {
 interface LoggedAttempt extends Pick<AttemptResult, 'logs' | 'logs_dropped'> {
   attempt: number;
   ended_at: number;
-  /** The attempt waited this long for a limit, a ceiling or a worker, and then worked for `worked_ms`. */
+  /** The attempt waited this long for a slot, a limit, a ceiling or a worker, and then worked for `worked_ms`. */
   queued_ms: number;
   worked_ms: number;
   error: StepError | null;
@@ -107,9 +107,9 @@ export class Steps {
       const times = new AttemptTimes(execution.since);
       for await (const event of this.reader.events(this.runId, view.started_revision)) {
         if (event.revision > (view.ended_revision ?? Infinity)) break;
-        if ('at' in event) times.now = event.at;
+        if ('at' in event) times.pass(event.at);
         if (!('key' in event) || event.key !== key) continue;
-        times.note(event.type);
+        times.note(event);
         if (event.type === 'retry_scheduled' && attempt_log.length > 0)
           attempt_log.at(-1)!.retry_in_ms = event.delay_ms;
         if (event.type !== 'attempt_ended') continue;
