@@ -33,6 +33,7 @@ export type { Snapshot } from './snapshot/format.js';
 export { restoreSnapshot } from './snapshot/restore.js';
 export { takeSnapshot } from './snapshot/take.js';
 export * from './views/inspection.js';
+export { nodesAt, type NodeMoment } from './views/nodes.js';
 export { CachedChart } from './machines/cached-chart.js';
 // The runtime's chart takes XState from here, so that a process loads one copy of it.
 export { createActor, setup } from 'xstate';

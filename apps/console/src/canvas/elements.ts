@@ -12,6 +12,7 @@ export type Decoration = {
   fired?: readonly string[];
   /** The badge holds short text, such as "iteration 3 / 12". */
   badge?: string;
+  badgeTone?: Tone;
   breakpoint?: boolean;
   /** The node that has just changed is highlighted. */
   highlighted?: boolean;

@@ -208,13 +208,13 @@ function Outlet({ id, port, data }: { id: string; port: Port; data: NodeData }):
   );
 }
 
-function Marks({ status, badge, breakpoint, problems }: Decoration): ReactNode {
+function Marks({ status, badge, badgeTone, breakpoint, problems }: Decoration): ReactNode {
   const mark = status && STATUS_MARKS[status];
   return (
     <>
       {breakpoint && <span className="breakpoint" role="img" aria-label="Breakpoint" title="Breakpoint" />}
       <div className="marks">
-        {badge && <Badge>{badge}</Badge>}
+        {badge && <Badge tone={badgeTone}>{badge}</Badge>}
         {problems && (
           <span className="mark" data-tone={problems.tone} title={problems.messages.join('\n')}>
             <TriangleAlert size={11} />

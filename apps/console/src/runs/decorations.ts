@@ -1,9 +1,8 @@
-import type { ListedStep } from '#libs/client';
-import { nodeOf, type NodeMoment, type RunEvent } from '#libs/engine';
+import { nodeOf, undoneBy, type NodeMoment, type RunEvent } from '#libs/engine';
 import { getKey } from '#libs/json';
 import { BODY_OUTCOMES, END, type AddedNodes, type Outline, type OutlineNode } from '#libs/flow';
 import type { Moment } from '#libs/history';
-import type { Decoration, Decorations } from '../canvas/flow-canvas.js';
+import type { Decoration, Decorations } from '../canvas/elements.js';
 import { iterationName, numeral } from './words.js';
 
 /** Gives the node that a moment is about. */
@@ -13,21 +12,35 @@ export function subjectOf({ event, run }: Moment, added: AddedNodes): string | u
   return run.paused_before ?? run.error?.node ?? (run.waiting[0] && nodeOf(run.waiting[0].key.split('/')[0]!));
 }
 
-/**
- * Gives a node's current execution. The execution that failed the run is still given after its iteration has closed.
- */
-export function executionOf({ nodes, run: { error } }: Moment, id: string): NodeMoment | undefined {
-  const seen = getKey<NodeMoment>(nodes, id);
-  if (error?.node !== id || error.key === null || seen?.key === error.key) return seen;
-  return { key: error.key, status: 'failed', outcome: null, error, executions: seen?.executions ?? 1 };
+export function nodeIn({ nodes }: Moment, id: string): NodeMoment | undefined {
+  return getKey<NodeMoment>(nodes, id);
 }
 
-/** `nearby` holds the executions around the moment. Only they say which edge a pipeline took and what was undone. */
+/** A node's panel shows the execution and the compensation with these keys. */
+export interface PanelKeys {
+  execution: string;
+  undo?: string;
+  /** Whether the compensation is what the reader came for, and so goes first. */
+  undoLeads: boolean;
+}
+
+export function panelKeysOf({ event }: Moment, id: string, { key, status, undos }: NodeMoment): PanelKeys {
+  if ('key' in event && nodeOf(event.key) === id && isCompensation(event))
+    return { execution: undoneBy(event.key)!, undo: event.key, undoLeads: true };
+  if (!undos?.key) return { execution: key, undoLeads: false };
+  // The step that was not undone says more than another that succeeded, but not more than one that is open or has failed.
+  const execution = undos.failed > 0 && status === 'succeeded' ? undoneBy(undos.key)! : key;
+  return { execution, undo: undos.key, undoLeads: undos.failed > 0 };
+}
+
+/** Reading a child's compensations has a key like theirs, but is no step. */
+function isCompensation({ type, key }: RunEvent & { key: string }): boolean {
+  return undoneBy(key) !== undefined && type !== 'undos_requested' && type !== 'undos_read';
+}
+
 export function decorationsOf(
   outline: Outline,
   moment: Moment,
-  breakpoints: string[],
-  nearby: ListedStep[],
   subject: string | undefined,
 ): Decorations {
   // A run tells nothing of the end that the compiler added to a loop, so that end is not dimmed as if it had not run.
@@ -35,51 +48,53 @@ export function decorationsOf(
   return new Map(
     shown.map((node): [string, Decoration] => {
       const { id } = node;
-      const execution = executionOf(moment, id);
-      const stage = nearby.find(({ key, edge_taken }) => key === execution?.key && edge_taken !== undefined);
-      const undo = nearby.find(({ key }) => key === `${execution?.key}:undo`);
+      const seen = nodeIn(moment, id);
+      const note = noteOf(moment, id);
       return [
         id,
         {
-          status: execution?.status,
-          fired: execution && (stage && execution.outcome ? outcomesTaken(outline, stage) : firedBy(node, execution)),
-          badge: noteOf(moment, id, undo) ?? (execution && badgeOf(moment, execution)),
-          breakpoint: breakpoints.includes(id),
+          status: seen?.status,
+          fired: seen && firedBy(outline, node, seen),
+          badge: note ?? (seen && badgeOf(moment, seen)),
+          badgeTone: !note && seen?.undos?.failed ? 'danger' : undefined,
+          breakpoint: moment.run.breakpoints.includes(id),
           highlighted: id === subject,
-          dimmed: !execution && id !== subject,
+          dimmed: !seen && id !== subject,
         },
       ];
     }),
   );
 }
 
-function firedBy({ type }: OutlineNode, { outcome, progress, status }: NodeMoment): string[] {
-  const body = type && BODY_OUTCOMES[type];
-  const entered = body && (status === 'running' || progress?.started !== 0);
-  return [...(outcome ? [outcome] : []), ...(entered ? [body] : [])];
+/** Says how much of what a node did has been undone. */
+export function undoNote({ owed, undone, failed, running }: NonNullable<NodeMoment['undos']>): string {
+  const some = (count: number): string => (count < owed ? `${numeral(count)} of ${numeral(owed)} ` : '');
+  if (failed > 0) return `${some(failed)}not undone`;
+  return undone === 0 && running > 0 ? 'undoing' : `${some(undone)}undone`;
 }
 
-function outcomesTaken({ edges }: Outline, { node, edge_taken: taken }: ListedStep): string[] {
+function firedBy({ edges }: Outline, { id, type }: OutlineNode, seen: NodeMoment): string[] {
+  const { outcome, outcomes, progress, edge_taken: taken } = seen;
+  if (taken === undefined || outcome === null) {
+    const body = type && BODY_OUTCOMES[type];
+    return body && progress?.started ? [...outcomes, body] : outcomes;
+  }
   if (taken === 'sequential') return ['success'];
   const target = !taken || taken.goto === 'end' ? END : taken.goto;
-  const ways = edges.filter(({ from, to }) => from === node && to === target).map(({ outcome }) => outcome);
+  const ways = edges.filter(({ from, to }) => from === id && to === target).map((edge) => edge.outcome);
   return ways.filter((way) => way.startsWith('stop if') === !taken).slice(0, 1);
 }
 
-function noteOf({ run, event }: Moment, id: string, undo: ListedStep | undefined): string | undefined {
-  if (undo?.ended_revision && undo.ended_revision <= run.revision) return undo.error ? 'not undone' : 'undone';
-  return run.paused_before === id ? 'next' : isDropAt(event, id) ? 'arrival dropped' : undefined;
+function noteOf({ run, event }: Moment, id: string): string | undefined {
+  if (run.paused_before === id) return 'next';
+  return event.type === 'token_ended' && event.how === 'dropped' && event.target === id ? 'arrival dropped' : undefined;
 }
 
-function isDropAt(event: RunEvent, id: string): boolean {
-  return event.type === 'token_ended' && event.how === 'dropped' && event.target === id;
-}
-
-function badgeOf({ loops, focus }: Moment, { key, progress, executions }: NodeMoment): string | undefined {
-  const loop = loops.find((open) => open.key === key) ?? progress;
-  if (!loop) return executions > 1 ? `× ${numeral(executions)}` : undefined;
-  const { started, total, failed } = loop;
-  if (started === 0) return progress && 'no iterations';
+function badgeOf({ focus }: Moment, { key, status, progress, executions, undos }: NodeMoment): string | undefined {
+  if (undos) return undoNote(undos);
+  if (!progress) return executions > 1 ? `× ${numeral(executions)}` : undefined;
+  const { started, total, failed } = progress;
+  if (started === 0) return status === 'running' ? undefined : 'no iterations';
   const index = focus.find((iteration) => iteration.key === key)?.index ?? started - 1;
   const [of, failures] = [total === null ? '' : ` / ${numeral(total)}`, failed ? ` · ${numeral(failed)} failed` : ''];
   return iterationName(index) + of + failures;

@@ -4,28 +4,18 @@ import { useEffect, useMemo, useRef, type ReactNode } from 'react';
 import { FlowCanvas } from '../canvas/flow-canvas.js';
 import { IconButton } from '../ui/button.js';
 import { decorationsOf, subjectOf } from './decorations.js';
-import { useInspection, useCoalescedQuery } from './use-run.js';
+import { useInspection } from './use-run.js';
 import { brief, iterationName } from './words.js';
 
-const PAGE_EVENTS = 500;
 /** Below this zoom the names on the cards cannot be read. */
 const READABLE_ZOOM = 0.6;
 /** The margin leaves room for the controls that float over the canvas. */
 const MARGIN = 56;
 
 export function RunGraph(): ReactNode {
-  const { run, source, outline, added, moment, selected, select } = useInspection();
+  const { outline, added, moment, selected, select } = useInspection();
   const subject = subjectOf(moment, added);
-  const mayUndo = run.ended_at !== null && !run.outputs && source.plan.nodes.some((node) => 'compensate' in node);
-  const after = Math.max(0, Math.floor(moment.run.revision / PAGE_EVENTS) - 1) * PAGE_EVENTS;
-  const { data: nearby } = useCoalescedQuery(
-    (outline.kind === 'pipeline' || mayUndo) && { after, revision: run.revision },
-    async (client, asked) => asked && client.runs.steps(run.id, { after: asked.after, limit: 2 * PAGE_EVENTS }),
-  );
-  const decorations = useMemo(
-    () => decorationsOf(outline, moment, moment.run.breakpoints, nearby ? nearby.items : [], subject),
-    [outline, moment, nearby],
-  );
+  const decorations = useMemo(() => decorationsOf(outline, moment, subject), [outline, moment]);
   return (
     <div className="run-graph">
       <FlowCanvas outline={outline} decorations={decorations} selected={selected} onSelect={select}>

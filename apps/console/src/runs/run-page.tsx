@@ -1,3 +1,4 @@
+import './run-page.css';
 import { useMemo, useState, type ReactNode } from 'react';
 import type { RunSource, Search } from '#libs/client';
 import { addedNodesOf } from '#libs/flow';
@@ -14,10 +15,12 @@ import { NodePanel } from './node-panel.js';
 import { RunGraph } from './run-graph.js';
 import { RunPanel } from './run-panel.js';
 import { RunToolbar } from './run-toolbar.js';
+import { StepReports } from './step-reports.js';
 import {
   InspectionContext,
   useLatestMoment,
   useRevisionInAddress,
+  useStepInAddress,
   useCoalescedQuery,
   type Inspection,
 } from './use-run.js';
@@ -26,7 +29,9 @@ export default function RunPage({ params }: PageProps): ReactNode {
   const id = params.id!;
   const [at, goTo] = useRevisionInAddress();
   const source = useApi(['source', id], (client) => client.runs.source(id));
-  const [latest, feed] = useLatestMoment(id);
+  const reports = useMemo(() => new StepReports(), [id]);
+  const [latest, feed] = useLatestMoment(id, reports);
+  const step = useStepInAddress(id);
   const past = useCoalescedQuery(at, async (client, revision) => (revision ? client.runs.moment(id, revision) : null));
   useTitle(latest.data ? `${latest.data.run.flow} · ${latest.data.run.status}` : 'Run');
 
@@ -34,14 +39,14 @@ export default function RunPage({ params }: PageProps): ReactNode {
   const [awaitsPast, setAwaitsPast] = useState(at !== undefined);
   if (awaitsPast && !past.isFetching) setAwaitsPast(false);
 
-  const failed = [source, latest, feed, past].filter(({ isLoadingError }) => isLoadingError);
+  const failed = [source, latest, feed, past, step].filter(({ isLoadingError }) => isLoadingError);
   const error = failed[0]?.error;
   const retry = (): void => failed.forEach(({ refetch }) => void refetch());
   if (!source.data || !latest.data || awaitsPast)
     return error ? <ErrorState error={error} retry={retry} /> : <Loading />;
   const moment = (at && past.data) || latest.data;
   return (
-    <Inspector source={source.data} latest={latest.data} moment={moment} at={at} goTo={goTo}>
+    <Inspector source={source.data} latest={latest.data} moment={moment} at={at} goTo={goTo} reports={reports}>
       {error && (
         <Notice tone="danger">
           <span className="grow">This may be out of date. {error.message}</span>
@@ -52,14 +57,14 @@ export default function RunPage({ params }: PageProps): ReactNode {
   );
 }
 
-interface InspectorProps extends Pick<Inspection, 'moment' | 'goTo'> {
+interface InspectorProps extends Pick<Inspection, 'moment' | 'goTo' | 'reports'> {
   source: RunSource;
   latest: Moment;
   at: number | undefined;
   children: ReactNode;
 }
 
-function Inspector({ source, latest: { run }, moment, at: asked, goTo, children }: InspectorProps): ReactNode {
+function Inspector({ source, latest: { run }, moment, at: asked, goTo, reports, children }: InspectorProps): ReactNode {
   const { client } = useSession();
   const outline = useMemo(() => outlineOfRun(source), [source]);
   const added = useMemo(() => addedNodesOf(source.plan.nodes), [source]);
@@ -72,14 +77,14 @@ function Inspector({ source, latest: { run }, moment, at: asked, goTo, children 
     else goTo(revision);
   });
   const inspection: Inspection = {
-    ...{ run, source, outline, added, moment, at, find, finding },
+    ...{ run, source, outline, added, moment, at, reports, find, finding },
     selected: node?.id,
     select: (id) => setQuery({ node: id }),
     goTo: (revision) => goTo(revision === undefined || revision >= run.revision ? undefined : Math.max(1, revision)),
   };
   return (
     <InspectionContext value={inspection}>
-      <div className="workspace">
+      <div className="workspace run-page">
         <RunToolbar />
         <div className="run-body">
           <div className="run-main">

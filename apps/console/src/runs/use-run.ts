@@ -5,6 +5,7 @@ import type { AddedNodes, Outline } from '#libs/flow';
 import type { Moment } from '#libs/history';
 import { setQuery, useSearchParams } from '../shell/router.js';
 import { useApi, type Query } from '../shell/queries.js';
+import type { StepReports } from './step-reports.js';
 
 /** All parts of a run's page share this state. */
 export interface Inspection {
@@ -16,6 +17,7 @@ export interface Inspection {
   /** This moment is shown. It lags behind `at` while the new moment loads. */
   moment: Moment;
   at: number;
+  reports: StepReports;
   selected: string | undefined;
   select: (node: string | undefined) => void;
   /** Goes to a revision. Undefined follows the latest event. */
@@ -55,6 +57,17 @@ export function useRevisionInAddress(): [at: number | undefined, goTo: Inspectio
   return [at, (revision) => setPending({ at: revision })];
 }
 
+/** Turns the `step` of an address into the moment and the node of that execution. */
+export function useStepInAddress(id: string): Query<null> {
+  const key = useSearchParams().get('step');
+  return useApi(['step in address', id, key], async (client, signal) => {
+    if (key === null) return null;
+    const { node, started_revision, ended_revision } = await client.runs.step(id, key);
+    if (!signal.aborted) setQuery({ step: undefined, at: ended_revision ?? started_revision, node });
+    return null;
+  });
+}
+
 /**
  * Keeps one request in flight, and then loads the newest `wanted`, so that a fast-changing value still gets answers.
  */
@@ -70,7 +83,7 @@ export function useCoalescedQuery<Wanted, Data>(
 }
 
 /** Gives the run's latest moment, which follows the live feed until the run has ended, and that feed. */
-export function useLatestMoment(id: string): [latest: Query<Moment>, feed: Query<null>] {
+export function useLatestMoment(id: string, reports: StepReports): [latest: Query<Moment>, feed: Query<null>] {
   const [revision, setRevision] = useState<number>();
   const latest = useApi(['latest', id], (client) => client.runs.moment(id, revision));
   const { data, isFetching, isError, refetch } = latest;
@@ -86,7 +99,10 @@ export function useLatestMoment(id: string): [latest: Query<Moment>, feed: Query
     ['feed', id, follows],
     async (client, signal) => {
       if (!follows) return null;
-      for await (const { data } of client.runs.live(id, { events: false, signal })) setRevision(data.revision);
+      for await (const { event, data } of client.runs.live(id, { events: false, signal })) {
+        if (event === 'step_progress') reports.add(data);
+        else setRevision(data.revision);
+      }
       return null;
     },
     { isFeed: true },

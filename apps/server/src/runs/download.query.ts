@@ -12,7 +12,7 @@ import { downloadOf } from './download.js';
 import * as schemas from './runs.schemas.js';
 import { masksOutputs } from './shown.js';
 
-const STEP_PARTS = ['output', 'params'];
+const STEP_PARTS = ['output', 'params', 'checkpoint'];
 const RUN_PARTS = ['inputs', 'outputs', 'vars'];
 
 export class DownloadValue extends query({
@@ -22,7 +22,7 @@ export class DownloadValue extends query({
   request: request({
     id: schemas.runId,
     path: text(
-      'A JSON Pointer that starts with `/inputs`, `/outputs` or `/vars`, or with `key`, `/output` or `/params`.',
+      'A JSON Pointer that starts with `/inputs`, `/outputs` or `/vars`, or with `key`, `/output`, `/params` or `/checkpoint`.',
       { max: 10_000 },
     ),
     key: schemas.stepKey.optional(),
@@ -56,7 +56,7 @@ interface Part {
 function segmentsOf({ path, key, at }: DownloadValue['input']): [part: string, ...keys: string[]] {
   const [before, part = '', ...keys] = path.split('/');
   if (before !== '' || !(key === undefined ? RUN_PARTS : STEP_PARTS).includes(part))
-    throw Refusal.of('usage', 'path must start with /inputs, /outputs or /vars, or with a key, /output or /params.');
+    throw Refusal.of('usage', 'path must start with /inputs, /outputs or /vars, or with a key, /output, /params or /checkpoint.');
   if (at !== undefined && part !== 'vars') throw Refusal.of('usage', 'at goes only with a path under /vars.');
   return [part, ...keys.map((one) => one.replaceAll('~1', '/').replaceAll('~0', '~'))];
 }
@@ -64,7 +64,8 @@ function segmentsOf({ path, key, at }: DownloadValue['input']): [part: string, .
 async function partOf(reader: RunReader, part: string, { id, key, at }: DownloadValue['input']): Promise<Part> {
   if (key !== undefined) {
     const step = await new Steps(reader, id).detail(key);
-    return { value: part === 'output' ? await markedOutputOf(reader, id, step) : step.params, isMasked: true };
+    if (part === 'output') return { value: await markedOutputOf(reader, id, step), isMasked: true };
+    return { value: part === 'params' ? step.params : (step.checkpoint ?? null), isMasked: true };
   }
   if (part === 'inputs') return { value: (await reader.begin(id)).start.inputs, isMasked: true };
   if (at !== undefined) return { value: (await new Moments(reader, id).at(at)).vars, isMasked: true };

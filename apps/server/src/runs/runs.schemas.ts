@@ -148,7 +148,7 @@ export const ListedStep = reply(
 
 export const Step = reply(
   'Step',
-  fieldsOf<StepDetail>()({ ...step, params: mapping.nullable(), attempt_log: opaque<object>().array() }),
+  fieldsOf<StepDetail>()({ ...step, params: mapping.nullable(), attempt_log: opaque<object>().array(), checkpoint: json.optional() }),
   { ts: 'history.StepDetail' },
 );
 

@@ -32,7 +32,8 @@ export function shownRun(run: RunView): RunView {
 
 export function shownStep(step: Step): Step {
   const attempt_log = step.attempt_log.map(masked);
-  return withoutMarks({ ...step, output: mask(step.output), params: mask(step.params), attempt_log });
+  const checkpoint = step.checkpoint === undefined ? undefined : mask(step.checkpoint);
+  return withoutMarks({ ...step, output: mask(step.output), params: mask(step.params), attempt_log, checkpoint });
 }
 
 export function listedStep(step: StepView): ListedStep {

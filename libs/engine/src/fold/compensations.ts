@@ -5,6 +5,7 @@ import { Call, Fork } from '../state/execution-kinds.js';
 import { lanesRound, type Execution, type Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
 import { ownSizeOfParams, type Read } from './borrowed.js';
+import { recordOwed } from './records.js';
 
 /** Notes in its frame what a step that has ended leaves to be undone. */
 export function oweForStep(
@@ -24,6 +25,7 @@ export function oweForStep(
   } else if (isUnsure) {
     lane.frame.owed.unsure.push(key);
     lane.lastOwed = key;
+    recordOwed(execution, 1);
   }
 }
 
@@ -31,7 +33,8 @@ export function oweForChild(state: RunState, execution: Execution, child: string
   if (state.program.reach((execution.node as SubflowNode).flow).compensates) owe(state, execution, { child });
 }
 
-function owe(state: RunState, { key, node, lane, reused }: Execution, action: UndoAction): void {
+function owe(state: RunState, execution: Execution, action: UndoAction): void {
+  const { key, node, lane, reused } = execution;
   const { frame } = lane;
   const within = frame.activation?.key ?? null;
   // A compensation outlives its iteration and its step's result, so it can borrow only what the root frame holds.
@@ -47,6 +50,7 @@ function owe(state: RunState, { key, node, lane, reused }: Execution, action: Un
     order: state.undosOwed++,
     bytes,
   });
+  recordOwed(execution, 1);
   if (!reused) lane.lastOwed = key;
   for (const { id, fork } of lanesRound(lane)) {
     if (!(fork instanceof Fork) || !state.program.isRace(fork.node)) continue;

@@ -4,12 +4,14 @@ import type { Conclusion } from '../events.js';
 import { Call, Fork, Subflow } from '../state/execution-kinds.js';
 import type { Execution, Frame, Lane } from '../state/tree.js';
 import { Activation } from '../state/activation.js';
-import type { ExecutionStatus, RunState } from '../state/run-state.js';
+import type { ExecutionStatus } from '../state/node-record.js';
+import type { RunState } from '../state/run-state.js';
 import { sizeOf } from '../state/sizes.js';
 import { Change, StepResult } from '../state/step-result.js';
 import { oweForStep } from './compensations.js';
 import { carry, dropResult, dropResults, setResult } from './held-bytes.js';
 import { advancePipeline } from './pipeline.js';
+import { recordEnd } from './records.js';
 
 type Kind<Node extends PlanNode, Made> = new (key: string, node: Node, lane: Lane) => Made;
 
@@ -105,7 +107,7 @@ export function noteWaiting({ waitingChanges, asking }: RunState, execution: Exe
   else for (const key of execution.waiting.keys()) waitingChanges.add(`${execution.key}/${key}`);
 }
 
-/** Tells the observer how an execution ended. */
+/** Tells its frames and the observer how an execution ended. */
 export function report(state: RunState, execution: Execution, conclusion: Conclusion, cancelled = false): StepResult {
   const { output } = execution;
   const error = conclusion.error && { code: conclusion.error.code, message: conclusion.error.message };
@@ -115,8 +117,16 @@ export function report(state: RunState, execution: Execution, conclusion: Conclu
   if (state.start.retry_of !== undefined && !execution.reused && ASKING.has(execution.node.type))
     state.afresh ??= new Set();
   state.afresh?.add(execution.node.id);
+  if (!(execution instanceof Call && execution.undoes))
+    recordEnd(execution, { status, result, edge: conclusion.edge, isFatal: failsLane(execution, conclusion) });
   state.observer.ended?.(execution, status, result, conclusion);
   return result;
+}
+
+/** Whether an execution ended with an error that no edge takes. */
+function failsLane({ node }: Execution, { outcome, error }: Conclusion): boolean {
+  if (!error) return false;
+  return outcome === undefined || (outcome !== 'success' && !getKey(node.edges, outcome));
 }
 
 function sizeOfOutput({ node, lane, output }: Execution): number {
@@ -137,15 +147,14 @@ export function conclude(state: RunState, execution: Execution, conclusion: Conc
   oweForStep(state, execution, conclusion);
   if (lane.cancelled) return;
 
-  const targets = outcome === undefined ? undefined : getKey(node.edges, outcome);
-  if (error && !targets && outcome !== 'success') {
-    lane.error = { node: node.added_for ?? node.id, key, ...error };
+  if (failsLane(execution, conclusion)) {
+    lane.error = { node: node.added_for ?? node.id, key, ...error! };
     lane.stack = [];
     return;
   }
   if (node.type === 'branch' && !error) lane.push(node.edges.after);
   if (node.type === 'step' && node.stage) lane.push(advancePipeline(state, node, result, conclusion.edge));
-  else lane.push(targets);
+  else if (outcome !== undefined) lane.push(getKey(node.edges, outcome));
 }
 
 /** Sets `steps.ID` in a frame. */

@@ -9,6 +9,7 @@ import { enqueue } from './calls.js';
 import { handOverSome, leaveStanding, oweForChildsSteps, takeUndo } from './compensations.js';
 import { announce, closeLane, hold, openLane, release } from './executions.js';
 import { carry, dropResults } from './held-bytes.js';
+import { recordOwed, recordUndo } from './records.js';
 
 export function undoStarted(state: RunState, event: EventOf<'undo_started'>): void {
   const lane = state.lane(event.lane);
@@ -39,10 +40,14 @@ function beginUndo(state: RunState, key: string, lane: Lane, undo: StepUndo): Ca
   return call;
 }
 
-export function undoEnded(state: RunState, { undoes, precedes, unsure }: Call, succeeded: boolean): void {
+export function undoEnded(state: RunState, call: Call, succeeded: boolean): void {
+  const { undoes, precedes, unsure } = call;
   if (succeeded) state.unsure.delete(undoes!.key);
   else state.uncompensated.push(undoes!.key);
-  if (!precedes) return void (state.compensated ||= succeeded || unsure);
+  if (!precedes) {
+    state.compensated ||= succeeded || unsure;
+    return recordUndo(call, succeeded);
+  }
   hold(state, precedes);
   if (!succeeded) return;
   precedes.undoFirst = undefined;
@@ -61,6 +66,8 @@ export function undosRequested(state: RunState, event: EventOf<'undos_requested'
 export function undosRead(state: RunState, fact: EventOf<'undos_read'>): void {
   const lookup = state.execution(fact.key, UndoLookup);
   oweForChildsSteps(state, lookup.lane.frame, lookup.undo, fact);
+  // The child was counted as one thing to undo, and its steps take its place.
+  recordOwed(lookup, fact.undos.length + fact.unsure.length - 1);
   release(state, lookup);
 }
 
@@ -90,7 +97,7 @@ export function losersDetached(state: RunState, event: EventOf<'losers_detached'
 function detach(state: RunState, from: Lane, to: number): Frame {
   const { activation, index, vars } = from.frame;
   const frame = new Frame(to, activation, index, vars);
-  frame.detached = { lane: from.id, ahead: 0, behind: [] };
+  frame.detached = { lane: from.id, from: from.frame, ahead: 0, behind: [] };
   frame.lane.cancelled = true;
   state.detachedLanes += 1;
   openLane(state, frame.lane, []);

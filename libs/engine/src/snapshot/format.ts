@@ -6,6 +6,7 @@ import { Compensations, Undos } from '../state/compensations.js';
 import { Approval, Call, EventWait, Fork, Subflow, UndoLookup, Wait } from '../state/execution-kinds.js';
 import { Frame, Lane } from '../state/tree.js';
 import { LinkedQueue } from '../state/linked-queue.js';
+import { NodeRecord } from '../state/node-record.js';
 import type { RunState } from '../state/run-state.js';
 import { Change, StepResult } from '../state/step-result.js';
 import { TimerHeap, Timers } from '../state/timers.js';
@@ -63,6 +64,7 @@ const KINDS = [
   LinkedQueue,
   Timers,
   TimerHeap,
+  NodeRecord,
 ];
 
 const CELLS = [

@@ -3,6 +3,7 @@ import type { HeadNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { ExitReason, Failure, Write } from '../events.js';
 import { Execution, type EnclosingLoop, type Frame, type Tokens } from './tree.js';
+import type { Iterated } from './node-record.js';
 import type { StepResult } from './step-result.js';
 import type { Variables } from './variables.js';
 
@@ -43,6 +44,10 @@ export class Activation extends Execution<HeadNode> implements EnclosingLoop {
   /** How many iterations the loop may start. */
   get limit(): number {
     return Math.min(this.count ?? Infinity, this.node.max_iterations ?? Infinity);
+  }
+
+  get iterated(): Iterated {
+    return { started: this.started, failed: this.failed.length, total: this.count === undefined ? null : this.limit };
   }
 
   get hasTooManyFailures(): boolean {

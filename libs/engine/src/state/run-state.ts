@@ -8,6 +8,7 @@ import { inheritSecrets, type SecretUse } from '../secrets/uses.js';
 import { Call } from './execution-kinds.js';
 import { Frame, type Execution, type Lane } from './tree.js';
 import { LinkedQueue } from './linked-queue.js';
+import type { ExecutionStatus } from './node-record.js';
 import { placeOf } from './place.js';
 import { sizeOfStart } from './sizes.js';
 import type { StepResult } from './step-result.js';
@@ -15,8 +16,6 @@ import { Timers } from './timers.js';
 import { Variables } from './variables.js';
 
 export type RunPhase = 'queued' | 'running' | 'paused' | 'draining' | 'unwinding' | 'settling' | 'ended';
-
-export type ExecutionStatus = 'succeeded' | 'failed' | 'cancelled';
 
 /** Sees a fold as it goes, for whatever the state itself does not keep. */
 export interface Observer {

@@ -7,6 +7,7 @@ import type { ForkNode, HeadNode, PlanNode } from '#libs/flow';
 import type { Failure } from '../events.js';
 import { Compensations } from './compensations.js';
 import { Queued } from './linked-queue.js';
+import type { NodeRecord } from './node-record.js';
 import type { Change, StepResult } from './step-result.js';
 import type { Variables } from './variables.js';
 
@@ -47,13 +48,15 @@ export class Frame implements Viewpoint {
   readonly lane: Lane;
   readonly steps = new Map<string, StepResult>();
   readonly visits = new Map<string, number>();
+  /** This says what each node has done here and in the iterations beneath, for those who look at the run. */
+  records: Map<string, NodeRecord> | undefined = undefined;
   returned = false;
   compensations: Compensations | undefined = undefined;
   /** Once the frame has begun to compensate, cancelling leaves it to finish. */
   compensating = false;
   monitors: Execution[] | undefined = undefined;
-  /** A frame that only undoes what lost a race came from `lane`. It waits for so many frames `ahead`, and those `behind` wait for it. */
-  detached: { lane: number; ahead: number; behind: Frame[] } | undefined = undefined;
+  /** A frame that only undoes what lost a race came from `lane` of the frame `from`. It waits for so many frames `ahead`, and those `behind` wait for it. */
+  detached: { lane: number; from: Frame; ahead: number; behind: Frame[] } | undefined = undefined;
 
   constructor(
     laneId: number,
@@ -67,6 +70,15 @@ export class Frame implements Viewpoint {
   /** Most frames owe nothing, so this is made on demand. */
   get owed(): Compensations {
     return (this.compensations ??= new Compensations());
+  }
+
+  /** Gives the root or the iteration that the frame is, or that it was detached from. */
+  get origin(): Frame {
+    return this.detached?.from ?? this;
+  }
+
+  get outer(): Frame | undefined {
+    return this.activation?.lane.frame;
   }
 
   /** Lists the indexes of the iterations round the frame, outermost first. */

@@ -1,30 +1,15 @@
 import { type Expression } from '#libs/expression';
 import { cloneJson, measure, type Json, type JsonObject } from '#libs/json';
-import type { StepError } from '../attempt.js';
 import type { RunEvent } from '../events.js';
-import { resultOf, RunScope } from '../scope.js';
+import { RunScope } from '../scope.js';
 import { withoutMarks } from '../secrets/marks.js';
 import { Watch } from '../secrets/watch.js';
 import { Activation } from '../state/activation.js';
 import { Call, Fork, Subflow } from '../state/execution-kinds.js';
 import type { Execution, Frame } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
-import type { LoopProgress } from './run-view.js';
-import { isOpenStep, type StepView } from './trace.js';
 
 export type { Activation, Execution, Frame };
-
-/** One node, as seen from a frame at one moment. */
-export interface NodeMoment {
-  key: string;
-  status: StepView['status'];
-  outcome: string | null;
-  error: StepError | null;
-  /** How often it has started in the whole run so far. */
-  executions: number;
-  /** A head whose loop has closed says here how far the loop got. */
-  progress?: Pick<LoopProgress, 'started' | 'failed' | 'total'>;
-}
 
 export type IterationStatus = 'running' | 'returned' | 'failed' | 'broke' | 'cancelled';
 
@@ -39,7 +24,12 @@ export interface IterationView {
 
 /** The node of `charge#2` and `charge#2:undo` is `charge`, and that of `pay/charge:undo` is `pay`. */
 export function nodeOf(key: string): string {
-  return key.replace(/(#\d+)?(:undo|:notify|\/.*)?$/, '');
+  return key.replace(/(#\d+)?(:undo|:undo_first|:notify|\/.*)?$/, '');
+}
+
+/** Gives the execution that a compensation belongs to: `charge#2` for `charge#2:undo`, and `pay` for `pay/charge:undo`. */
+export function undoneBy(key: string): string | undefined {
+  return /^([^/:]+).*:undo(_first)?$/.exec(key)?.[1];
 }
 
 /** Whether an execution has started by now. Once true it stays true, so it can be searched for by halving. */
@@ -77,36 +67,6 @@ export function focusOf(frame: Frame): { key: string; node: string; index: numbe
   ];
 }
 
-/** Gives each node's execution that is in view from a frame, or failing that, one that is open anywhere. */
-export function nodesAt(state: RunState, frame: Frame): Record<string, NodeMoment> {
-  const inView = new Set<Frame>();
-  for (let at: Frame | undefined = frame; at; at = at.activation?.lane.frame) inView.add(at);
-  const nodes = new Map<string, Omit<NodeMoment, 'executions'>>();
-  for (const id of state.starts.keys()) {
-    const result = resultOf(state, frame, id);
-    if (!result || state.program.node(id).added_for !== undefined) continue;
-    const { key, outcome, error = null } = result;
-    const progress = 'body' in state.program.node(id) ? progressIn(result.output) : undefined;
-    nodes.set(id, { key, status: error ? 'failed' : 'succeeded', outcome, error, ...(progress && { progress }) });
-  }
-  const heads = new Set([...inView].map(({ activation }) => activation?.node.id));
-  for (const execution of state.open.values()) {
-    const { key, node, lane } = execution;
-    if (!isOpenStep(execution)) continue;
-    if (!inView.has(lane.frame) && (nodes.has(node.id) || heads.has(node.owner ?? undefined))) continue;
-    const waits =
-      execution instanceof Subflow ? execution.idle : !(execution instanceof Call || execution instanceof Activation);
-    nodes.set(node.id, { key, status: waits ? 'waiting' : 'running', outcome: null, error: null });
-  }
-  return Object.fromEntries([...nodes].map(([id, node]) => [id, { ...node, executions: state.starts.get(id) ?? 0 }]));
-}
-
-function progressIn(output: Json | undefined): NodeMoment['progress'] {
-  if (!output) return undefined;
-  const { iterations, errors, count } = output as { iterations: number; errors: Json[]; count?: number };
-  return { started: iterations, failed: errors.length, total: count ?? null };
-}
-
 /** @throws ExpressionError */
 export function evaluateAt(state: RunState, frame: Frame, expression: Expression): Json {
   const scope = new RunScope(state, frame);
@@ -121,6 +81,10 @@ export function evaluateAt(state: RunState, frame: Frame, expression: Expression
 export function paramsOf(execution: Execution): JsonObject | null {
   if (execution instanceof Call) return execution.params ?? null;
   return execution instanceof Subflow ? execution.started.inputs : null;
+}
+
+export function checkpointOf(execution: Execution): Json | undefined {
+  return execution instanceof Call ? execution.checkpoint : undefined;
 }
 
 export function isActivation(execution: Execution | undefined): execution is Activation {

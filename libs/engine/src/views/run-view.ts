@@ -109,9 +109,9 @@ export function progressOf(state: RunState, most: number): LoopProgress[] {
   const loops: LoopProgress[] = [];
   for (const execution of state.open.values()) {
     if (!(execution instanceof Activation)) continue;
-    const { key, node, started, open, failed, count, limit } = execution;
-    const total = count === undefined ? null : limit;
-    if (loops.push({ key, node: node.id, started, done: started - open.size, failed: failed.length, total }) === most)
+    const { key, node, open } = execution;
+    const { started, failed, total } = execution.iterated;
+    if (loops.push({ key, node: node.id, started, done: started - open.size, failed, total }) === most)
       break;
   }
   return loops;

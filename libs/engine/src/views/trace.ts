@@ -1,11 +1,12 @@
 import { plainJson, type Json } from '#libs/json';
-import type { PlanNode, StageCondition } from '#libs/flow';
+import type { PlanNode, StageCondition, StepNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion } from '../events.js';
 import { withoutMarks } from '../secrets/marks.js';
 import { Approval, Call, EventWait, Fork, Subflow, UndoLookup, Wait } from '../state/execution-kinds.js';
 import type { Execution } from '../state/tree.js';
-import type { ExecutionStatus, Observer, RunState } from '../state/run-state.js';
+import type { ExecutionStatus } from '../state/node-record.js';
+import type { Observer, RunState } from '../state/run-state.js';
 import type { StepResult } from '../state/step-result.js';
 import { timeOf } from './time.js';
 
@@ -48,6 +49,17 @@ type Entry = { view: StepView; result?: StepResult };
 export function isOpenStep(execution: Execution): boolean {
   if (execution instanceof Call) return execution.role !== 'notice';
   return !(execution instanceof Fork || execution instanceof UndoLookup);
+}
+
+export function statusOfOpen(execution: Execution): 'running' | 'waiting' {
+  if (execution instanceof Subflow) return execution.idle ? 'waiting' : 'running';
+  return execution instanceof Wait || execution instanceof Approval || execution instanceof EventWait ? 'waiting' : 'running';
+}
+
+export function edgeTaken({ stage }: StepNode, edge: Conclusion['edge']): StepView['edge_taken'] {
+  if (typeof edge !== 'number') return edge ?? null;
+  const { when, goto } = stage!.next[edge]!;
+  return plainJson({ when, goto } as never);
 }
 
 /** Watches a fold, and gathers the executions that it `wants` in order of starting, with any that are open already. */
@@ -130,6 +142,7 @@ export class Trace implements Observer {
     const entry = this.#open.get(execution);
     if (!entry) return;
     const { view } = entry;
+    view.status = statusOfOpen(execution);
     if (execution instanceof Call) {
       const { queuedFor, queuedMs, limitKey, calledAt = 0, since } = execution;
       view.attempts = execution.attempt - execution.uncalled;
@@ -141,9 +154,6 @@ export class Trace implements Observer {
       if (execution.role === 'monitor') entry.result = execution.sample;
     } else if (execution instanceof Subflow) {
       view.child = execution.started.child;
-      view.status = execution.idle ? 'waiting' : 'running';
-    } else if (execution instanceof Wait || execution instanceof Approval || execution instanceof EventWait) {
-      view.status = 'waiting';
     }
   }
 
@@ -163,11 +173,7 @@ export class Trace implements Observer {
     view.ended_at = this.#timeOf(this.state.now);
     view.ended_revision = this.state.revision;
     if (!this.keeps(view)) this.#steps.delete(view);
-    if (edge === 'sequential') view.edge_taken = edge;
-    if (typeof edge === 'number' && node.type === 'step') {
-      const { when, goto } = node.stage!.next[edge]!;
-      view.edge_taken = plainJson({ when, goto } as never);
-    }
+    if (edge !== undefined && node.type === 'step') view.edge_taken = edgeTaken(node, edge);
   }
 
   /** Many executions in a row share a time, and writing one out costs more than the rest of an entry. */

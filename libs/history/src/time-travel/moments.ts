@@ -11,7 +11,7 @@ import {
 import { cloneJson, getKey, sameJson, type Json, type JsonObject } from '#libs/json';
 import { type Expression } from '#libs/expression';
 import { copyOf, type RunReader } from '#libs/runtime';
-import { playheadAt } from './playhead.js';
+import { playheadAt, type Playhead } from './playhead.js';
 
 /** A run just after one of its events, seen from the frame that the event was about. */
 export interface Moment {
@@ -39,19 +39,10 @@ export class Moments {
   /** Gives the latest moment if there is no revision, or one past the end. */
   async at(revision = Infinity): Promise<Moment> {
     let earlier: JsonObject | undefined;
-    const { state, frame, event } = await playheadAt(this.reader, this.runId, revision, ({ vars }) => {
+    const head = await playheadAt(this.reader, this.runId, revision, ({ vars }) => {
       earlier = cloneJson(vars.toJson());
     });
-    const vars = cloneJson(frame.vars.toJson());
-    return {
-      run: copyOf(state),
-      event,
-      focus: focusOf(frame),
-      nodes: nodesAt(state, frame),
-      loops: progressOf(state, LOOPS_SHOWN),
-      vars,
-      changes: earlier ? changesBetween(earlier, vars) : [],
-    };
+    return momentOf(head, earlier);
   }
 
   /** @throws ExpressionError */
@@ -59,6 +50,20 @@ export class Moments {
     const { state, frame } = await playheadAt(this.reader, this.runId, revision);
     return evaluateAt(state, frame, expression);
   }
+}
+
+/** `earlier` holds the variables before an event that may have written them. */
+export function momentOf({ state, frame, event }: Playhead, earlier?: JsonObject): Moment {
+  const vars = cloneJson(frame.vars.toJson());
+  return {
+    run: copyOf(state),
+    event,
+    focus: focusOf(frame),
+    nodes: nodesAt(state, frame, 'key' in event ? event.key : undefined),
+    loops: progressOf(state, LOOPS_SHOWN),
+    vars,
+    changes: earlier ? changesBetween(earlier, vars) : [],
+  };
 }
 
 function changesBetween(earlier: JsonObject, later: JsonObject): Moment['changes'] {

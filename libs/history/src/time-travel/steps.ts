@@ -6,7 +6,9 @@ import {
   isActivation,
   iterationsOf,
   paramsOf,
+  checkpointOf,
   Trace,
+  undoneBy,
   type AttemptResult,
   type Execution,
   type IterationStatus,
@@ -36,6 +38,8 @@ export interface StepDetail extends StepView {
   /** Parameters that use a helper stand as their templates. */
   params: JsonObject | null;
   attempt_log: LoggedAttempt[];
+  /** The handler last saved this with `ctx.checkpoint`. */
+  checkpoint?: Json;
 }
 
 interface LoggedAttempt extends Pick<AttemptResult, 'logs' | 'logs_dropped'> {
@@ -126,7 +130,7 @@ export class Steps {
         if (attempt_log.length > ATTEMPTS_SHOWN) attempt_log.shift();
       }
     }
-    return { ...view, params: paramsOf(execution), attempt_log };
+    return { ...view, params: paramsOf(execution), attempt_log, checkpoint: checkpointOf(execution) };
   }
 
   /** One activation's iterations, in order. */
@@ -196,8 +200,10 @@ export class Steps {
 
   #beforeEndOf(key: string): Promise<RunState> {
     // A compensation has no count of its own to search by, but it comes after its step has ended.
-    const step = key.replace(/(:undo|\/.*)$/, '');
-    return before(this.reader, this.runId, (state) => hasEnded(state, step));
+    const step = undoneBy(key) ?? key;
+    // The exception undoes an earlier run's work, and ends before its step does.
+    const hasCome = key.endsWith(':undo_first') ? hasStarted : hasEnded;
+    return before(this.reader, this.runId, (state) => hasCome(state, step));
   }
 }
 
