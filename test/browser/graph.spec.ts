@@ -24,7 +24,13 @@ const pack = {
     retry: { attempts: 2, delay_seconds: 0 },
   },
 };
-const each = (items: unknown, body: object[], more = {}) => ({ id: 'each', for_each: items, as: 'item', do: body, ...more });
+const each = (items: unknown, body: object[], more = {}) => ({
+  id: 'each',
+  for_each: items,
+  as: 'item',
+  do: body,
+  ...more,
+});
 const stop = { id: 'stop', fail: 'No van.' };
 const mark = (page: Page, id: string, text: string) => runPage(page).node(id).getByText(text, { exact: true });
 const status = (page: Page, id: string, name: string) => runPage(page).node(id).getByRole('img', { name });
@@ -78,7 +84,13 @@ it('marks one undone item, a tolerated one, and each of 300 steps', async () => 
 
 it('draws as cancelled what a cancel, a halt, a spent budget or a lost race cut short', async () => {
   const { client } = stage();
-  const loop = each([0, 3600], [{ id: 'note', step: 'work' }, { id: 'rest', wait: '{{ item }}' }]);
+  const loop = each(
+    [0, 3600],
+    [
+      { id: 'note', step: 'work' },
+      { id: 'rest', wait: '{{ item }}' },
+    ],
+  );
   const hold = { id: 'hold', wait: 3600 };
   const spin = { id: 'each', while: 'true', do: [{ id: 'note', step: 'work' }] };
   const rival = { id: 'rival', approval: 'Now?' };
@@ -92,7 +104,7 @@ it('draws as cancelled what a cancel, a halt, a spent budget or a lost race cut 
   for (const id of ['cancelled', 'raced']) {
     await page.goto(`/runs/${id}?node=each`);
     await mark(page, 'rest', '× 2').waitFor();
-    await (id === 'raced' ? client.runs.approve(id, 'rival') : client.runs.cancel(id));
+    await (id === 'raced' ? client.runs.answer(id, { key: 'rival', decision: 'approved' }) : client.runs.cancel(id));
     await sees(runPage(page).status, id === 'raced' ? 'completed' : 'cancelled');
     await status(page, 'each', 'cancelled').waitFor();
     await mark(page, 'each', 'iteration 2 / 2').waitFor();
@@ -110,7 +122,11 @@ it('draws as cancelled what a cancel, a halt, a spent budget or a lost race cut 
 });
 
 it('fades a node that the iteration of an until loop skipped', async () => {
-  const choose = { if: 'loop.index == 0', then: [{ id: 'first', step: 'work' }], else: [{ id: 'later', step: 'work' }] };
+  const choose = {
+    if: 'loop.index == 0',
+    then: [{ id: 'first', step: 'work' }],
+    else: [{ id: 'later', step: 'work' }],
+  };
   await start('polls', { do: [{ id: 'poll', until: 'loop.index == 2', do: [choose] }] });
   const page = await stage().open('/runs/polls?node=poll');
   await status(page, 'first', 'succeeded').waitFor();
@@ -158,7 +174,16 @@ it('shows a step’s progress as it comes, and its checkpoint, logs, files and t
 
 it.each([390, 768])('can be read, stepped through and answered at a width of %i px', async (width) => {
   const id = `narrow-${width}`;
-  await start(id, { do: [{ id: 'note', step: 'work' }, { id: 'ask', approval: 'Ship it?' }] }, 0);
+  await start(
+    id,
+    {
+      do: [
+        { id: 'note', step: 'work' },
+        { id: 'ask', approval: 'Ship it?' },
+      ],
+    },
+    0,
+  );
   const page = await stage().open(`/runs/${id}`, { viewport: { width, height: 844 } });
   const run = runPage(page);
   await sees(run.section('Waiting now'), 'Ship it?');

@@ -112,8 +112,15 @@ class Judge {
       const panel = panelKeysOf(moment, id, seen!);
       if (about && undos.includes(about)) assert.equal(panel.undo, about.key, where);
       else if (/not undone/.test(drawn.badge!)) assert.equal(this.#byKey.get(panel.undo!)!.status, 'failed', where);
-      assert(ran.some(({ key }) => key === panel.execution), where);
-      assert.equal(undos.some(({ key }) => key === panel.undo), undos.length > 0, where);
+      assert(
+        ran.some(({ key }) => key === panel.execution),
+        where,
+      );
+      assert.equal(
+        undos.some(({ key }) => key === panel.undo),
+        undos.length > 0,
+        where,
+      );
     }
   }
 

@@ -808,7 +808,7 @@ export interface Operations {
     request: {
       /** The run's id. */
       id: string;
-      /** A JSON Pointer that starts with `/inputs`, `/outputs` or `/vars`, or with `key`, `/output` or `/params`. */
+      /** A JSON Pointer that starts with `/inputs`, `/outputs` or `/vars`, or with `key`, `/output`, `/params` or `/checkpoint`. */
       path: string;
       /** An execution's key, such as `apply#2`. */
       key?: string;

@@ -38,11 +38,7 @@ function isCompensation({ type, key }: RunEvent & { key: string }): boolean {
   return undoneBy(key) !== undefined && type !== 'undos_requested' && type !== 'undos_read';
 }
 
-export function decorationsOf(
-  outline: Outline,
-  moment: Moment,
-  subject: string | undefined,
-): Decorations {
+export function decorationsOf(outline: Outline, moment: Moment, subject: string | undefined): Decorations {
   // A run tells nothing of the end that the compiler added to a loop, so that end is not dimmed as if it had not run.
   const shown = outline.nodes.filter(({ type }) => type !== 'loop_end' || outline.kind !== 'nested');
   return new Map(

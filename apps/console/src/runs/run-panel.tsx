@@ -49,7 +49,9 @@ export function RunPanel(): ReactNode {
             Credits: `${usage.credits}${soFar}`,
             'Retry of': run.retry_of && <RunLink id={run.retry_of} />,
             'Retried by': run.retried_by && <RunLink id={run.retried_by} />,
-            Parent: run.parent && <RunLink id={run.parent.id} to={href`/runs/${run.parent.id}?step=${run.parent.key}`} />,
+            Parent: run.parent && (
+              <RunLink id={run.parent.id} to={href`/runs/${run.parent.id}?step=${run.parent.key}`} />
+            ),
           }}
         />
         {run.outputs && (

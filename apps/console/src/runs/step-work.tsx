@@ -29,7 +29,10 @@ export function Progress({ stepKey }: { stepKey: string }): ReactNode {
 export function Files({ step }: { step: Step }): ReactNode {
   const { id } = useInspection().run;
   const files = useMemo(
-    () => (['output', 'checkpoint', 'params'] as const).flatMap((part) => filesIn(step[part], { id, key: step.key, path: `/${part}` })),
+    () =>
+      (['output', 'checkpoint', 'params'] as const).flatMap((part) =>
+        filesIn(step[part], { id, key: step.key, path: `/${part}` }),
+      ),
     [step],
   );
   if (files.length === 0) return null;

@@ -56,7 +56,10 @@ interface Part {
 function segmentsOf({ path, key, at }: DownloadValue['input']): [part: string, ...keys: string[]] {
   const [before, part = '', ...keys] = path.split('/');
   if (before !== '' || !(key === undefined ? RUN_PARTS : STEP_PARTS).includes(part))
-    throw Refusal.of('usage', 'path must start with /inputs, /outputs or /vars, or with a key, /output, /params or /checkpoint.');
+    throw Refusal.of(
+      'usage',
+      'path must start with /inputs, /outputs or /vars, or with a key, /output, /params or /checkpoint.',
+    );
   if (at !== undefined && part !== 'vars') throw Refusal.of('usage', 'at goes only with a path under /vars.');
   return [part, ...keys.map((one) => one.replaceAll('~1', '/').replaceAll('~0', '~'))];
 }

@@ -148,7 +148,12 @@ export const ListedStep = reply(
 
 export const Step = reply(
   'Step',
-  fieldsOf<StepDetail>()({ ...step, params: mapping.nullable(), attempt_log: opaque<object>().array(), checkpoint: json.optional() }),
+  fieldsOf<StepDetail>()({
+    ...step,
+    params: mapping.nullable(),
+    attempt_log: opaque<object>().array(),
+    checkpoint: json.optional(),
+  }),
   { ts: 'history.StepDetail' },
 );
 

@@ -111,8 +111,7 @@ export function progressOf(state: RunState, most: number): LoopProgress[] {
     if (!(execution instanceof Activation)) continue;
     const { key, node, open } = execution;
     const { started, failed, total } = execution.iterated;
-    if (loops.push({ key, node: node.id, started, done: started - open.size, failed, total }) === most)
-      break;
+    if (loops.push({ key, node: node.id, started, done: started - open.size, failed, total }) === most) break;
   }
   return loops;
 }

@@ -53,7 +53,9 @@ export function isOpenStep(execution: Execution): boolean {
 
 export function statusOfOpen(execution: Execution): 'running' | 'waiting' {
   if (execution instanceof Subflow) return execution.idle ? 'waiting' : 'running';
-  return execution instanceof Wait || execution instanceof Approval || execution instanceof EventWait ? 'waiting' : 'running';
+  return execution instanceof Wait || execution instanceof Approval || execution instanceof EventWait
+    ? 'waiting'
+    : 'running';
 }
 
 export function edgeTaken({ stage }: StepNode, edge: Conclusion['edge']): StepView['edge_taken'] {
