@@ -1,4 +1,5 @@
 import { lazy } from 'react';
+import { OPERATION_ROUTES } from './operation/routes.js';
 import { RUN_ROUTES } from './runs/routes.js';
 import type { Route } from './shell/router.js';
 
@@ -10,4 +11,5 @@ export const ROUTES: Route[] = [
   { path: '/flows', page: FlowsPage },
   { path: '/flows/:name', page: EditorPage },
   ...RUN_ROUTES,
+  ...OPERATION_ROUTES,
 ];

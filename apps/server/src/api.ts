@@ -20,15 +20,17 @@ import * as startCommands from './runs/start.commands.js';
 import * as stats from './runs/stats.query.js';
 import * as steerCommands from './runs/steer.commands.js';
 import * as backfill from './triggers/backfill.command.js';
+import * as schedules from './triggers/schedules.query.js';
+import * as workers from './workers/workers.query.js';
 
 /** Every operation that these files export, under its heading in OpenAPI and the `.proto`. */
 export const SECTIONS: Record<string, Operation[]> = {
-  Flows: operationsIn(flowCommands, flowQueries, checkExpression, checkHandlers, backfill),
+  Flows: operationsIn(flowCommands, flowQueries, checkExpression, checkHandlers, backfill, schedules),
   Runs: operationsIn(startCommands, runQueries, followRun, steerCommands, deleteCommands),
   Inspection: operationsIn(inspectQueries, download, stats),
   Jobs: operationsIn(startJobs, followJobs),
   Organisations: operationsIn(keys, values, organisations, audit),
-  Operations: operationsIn(limits, metrics),
+  Operations: operationsIn(limits, workers, metrics),
 };
 
 export const OPERATIONS: Operation[] = Object.values(SECTIONS).flat();

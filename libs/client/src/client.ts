@@ -144,6 +144,16 @@ export class EddyClient {
     return this.#call('ListLimits', query);
   }
 
+  /** Lists the workers, and the steps that wait for them. */
+  workers(): Reply<'ListWorkers'> {
+    return this.#call('ListWorkers', {});
+  }
+
+  /** Lists the flows that have schedules, with their next ticks. */
+  schedules(query: Api.Fields<'ListSchedules'> = {}): Reply<'ListSchedules'> {
+    return this.#call('ListSchedules', query);
+  }
+
   emit(body: Api.Fields<'EmitEvent'>): Reply<'EmitEvent'> {
     return this.#call('EmitEvent', body);
   }

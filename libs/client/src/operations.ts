@@ -124,6 +124,21 @@ export interface Variable {
   description: string;
 }
 
+export interface FlowSchedule {
+  cron: string;
+  timezone: string;
+  /** The next three ticks, in ISO 8601 with the zone's offset. */
+  next: string[];
+  inputs: json.JsonObject;
+}
+
+export interface ScheduledFlow {
+  name: string;
+  schedules: FlowSchedule[];
+  /** The latest start or tick that was turned away. */
+  last_skip: history.Skip | null;
+}
+
 export interface FlowVersion {
   version: number;
   committed_at: string;
@@ -373,6 +388,25 @@ export interface ApiKey {
   created_at: string;
 }
 
+export interface ListedWorker {
+  id: string;
+  name: string;
+  handlers: string[];
+  /** Only a worker that is ready is given steps. */
+  state: 'ready' | 'busy' | 'stopping' | 'away';
+  /** Null until the worker has connected again after a restart of the server. */
+  concurrency: number | null;
+  running: number;
+}
+
+export interface HandlerQueue {
+  handler: string;
+  /** So many workers have the handler. */
+  workers: number;
+  /** The steps that wait for room. With no worker they are not counted. */
+  waiting: number | null;
+}
+
 /** What each operation takes and gives. */
 export interface Operations {
   /** Stop a flow from being started. */
@@ -505,6 +539,19 @@ export interface Operations {
   ListHandlers: {
     request: Record<string, never>;
     reply: Record<string, flow.HandlerDeclaration>;
+  };
+  /** List the flows that have schedules, with their next ticks. */
+  ListSchedules: {
+    request: {
+      /** The `next_cursor` of the page before. */
+      cursor?: string;
+      /** The most entries to give. Default: 100. */
+      limit?: number;
+    };
+    reply: {
+      items: ScheduledFlow[];
+      next_cursor: string | null;
+    };
   };
   /** List the starts and ticks of a flow that were turned away. */
   ListSkips: {
@@ -1224,6 +1271,8 @@ export interface Operations {
     request: Record<string, never>;
     reply: {
       names: string[];
+      /** These of the names have no stored value, and come from the server's environment. */
+      from_environment?: string[];
     };
   };
   /** Get the shared variables. */
@@ -1311,6 +1360,18 @@ export interface Operations {
       total: number;
     };
   };
+  /** List the workers, and the steps that wait for them. */
+  ListWorkers: {
+    request: Record<string, never>;
+    reply: {
+      /** At most 1000 workers are given, by name. */
+      items: ListedWorker[];
+      /** There are so many workers. */
+      total: number;
+      /** At most 1000 of the handlers that workers have declared, the longest queue first. */
+      queues: HandlerQueue[];
+    };
+  };
 }
 
 /** @internal */
@@ -1331,6 +1392,7 @@ export const ROUTES: Record<keyof Operations, Route> = {
   GetScope: { method: 'GET', path: '/v1/flows/:name/scope' },
   ListFlows: { method: 'GET', path: '/v1/flows' },
   ListHandlers: { method: 'GET', path: '/v1/handlers' },
+  ListSchedules: { method: 'GET', path: '/v1/schedules' },
   ListSkips: { method: 'GET', path: '/v1/flows/:name/skips' },
   ListVersions: { method: 'GET', path: '/v1/flows/:name/versions' },
   RestoreFlow: { method: 'POST', path: '/v1/flows/:name/restore' },
@@ -1400,4 +1462,5 @@ export const ROUTES: Record<keyof Operations, Route> = {
   UpdateOrganisation: { method: 'PATCH', path: '/v1/organisations/:name', hasBody: true },
   GetMetrics: { method: 'GET', path: '/metrics', gives: 'text' },
   ListLimits: { method: 'GET', path: '/v1/limits' },
+  ListWorkers: { method: 'GET', path: '/v1/workers' },
 };

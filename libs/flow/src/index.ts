@@ -4,7 +4,7 @@ export { checkInputs, inputsSchema, parameterInputName, type CheckedInputs } fro
 export { breaksOf, type Break } from './handler-changes.js';
 export { lintExpression, type ExpressionDiagnostic } from './lint.js';
 export { Schedule } from './schedule.js';
-export { schedulesOf, upcomingTicks, type UpcomingTicks } from './schedules.js';
+export { schedulesOf, ticksAfter, upcomingTicks, type UpcomingTicks } from './schedules.js';
 export { ROOTS, variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
 export { flowJsonSchema } from './file-schema.js';

@@ -24,11 +24,13 @@ export function schedulesOf(start: StartNode | undefined): Required<PlanSchedule
 export function upcomingTicks(bundle: PlanBundle | undefined, now: number): UpcomingTicks[] | undefined {
   const schedules = schedulesOf(bundle?.plans[bundle.entry]!.nodes.find((node) => node.type === 'start'));
   if (schedules.length === 0) return undefined;
-  return schedules.map(({ cron, timezone }) => {
-    const schedule = new Schedule(cron, timezone);
-    const next: string[] = [];
-    let at: number | undefined = now;
-    while (next.length < TICKS_SHOWN && (at = schedule.after(at)) !== undefined) next.push(schedule.localTimeOf(at));
-    return { cron, timezone, next };
-  });
+  return schedules.map((schedule) => ticksAfter(schedule, now));
+}
+
+export function ticksAfter({ cron, timezone }: Required<PlanSchedule>, now: number): UpcomingTicks {
+  const schedule = new Schedule(cron, timezone);
+  const next: string[] = [];
+  let at: number | undefined = now;
+  while (next.length < TICKS_SHOWN && (at = schedule.after(at)) !== undefined) next.push(schedule.localTimeOf(at));
+  return { cron, timezone, next };
 }

@@ -18,7 +18,7 @@ export { loadHandlers } from './load.js';
 export { HandlerRegistry } from './registry.js';
 export { isMaskedUnder, mask, maskUnder } from './sensitive-keys.js';
 export { activeTraceparent, contextOf, hostProvider, openTelemetry, traceparentOf } from './trace-context.js';
-export { Broker, SILENT_PERIODS_MAX, type BrokerOptions } from './remote/broker.js';
+export { Broker, SILENT_PERIODS_MAX, type BrokerOptions, type BrokerView } from './remote/broker.js';
 export type { Order, StepNews } from './remote/orders.js';
 export { FRAME_BYTES_MAX, LineWriter, readLine, type Transport } from './remote/protocol.js';
 export { Roster, type RosterEvent, type RosterState } from './remote/roster.js';

@@ -1,4 +1,4 @@
-import { Activity, House, Inbox, LogOut, Workflow } from 'lucide-react';
+import { Activity, House, Inbox, LogOut, SlidersHorizontal, Workflow } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { IconButton } from '../ui/button.js';
 import { Link } from './router.js';
@@ -10,6 +10,7 @@ const SECTIONS = [
   { name: 'Flows', path: 'flows', icon: Workflow },
   { name: 'Runs', path: 'runs', icon: Activity },
   { name: 'Approvals', path: 'approvals', icon: Inbox },
+  { name: 'Operation', path: 'operation', icon: SlidersHorizontal },
 ];
 
 /** The rail stands beside the page, or under it on a phone. */

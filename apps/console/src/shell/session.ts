@@ -9,6 +9,8 @@ export interface Session {
 }
 
 const STORED_KEY = 'eddy.key';
+/** A header cannot carry these, so the browser would refuse to send the call. */
+const NOT_IN_A_KEY = /[^!-~¡-ÿ]/u;
 const ROLES: Role[] = ['read', 'run', 'admin'];
 
 export const session = new Signal<Session | undefined>(undefined);
@@ -20,6 +22,11 @@ export function useSession(): Session {
 
 /** The key is kept until the tab closes, or with `remember` until signing out. */
 export async function signIn(apiKey: string, remember: boolean): Promise<void> {
+  const stray = NOT_IN_A_KEY.exec(apiKey)?.[0];
+  if (stray !== undefined) {
+    const what = /[\s\p{C}]/u.test(stray) ? 'a space or an invisible character' : `“${stray}”`;
+    throw new Error(`This has ${what} in it, which no key has. Copy the whole key again, and nothing else.`);
+  }
   await enter(apiKey);
   (remember ? localStorage : sessionStorage).setItem(STORED_KEY, apiKey);
 }

@@ -5,10 +5,12 @@ import { useTitle } from '../shell/router.js';
 export function Page({
   title,
   actions,
+  tabs,
   children,
 }: {
   title: string;
   actions?: ReactNode;
+  tabs?: ReactNode;
   children: ReactNode;
 }): ReactNode {
   useTitle(title);
@@ -18,7 +20,9 @@ export function Page({
         <h1 className="grow">{title}</h1>
         {actions}
       </header>
-      <div className="page stack">{children}</div>
+      {tabs}
+      {/* A page with no control in it must still scroll by the keyboard. */}
+      <div className="page stack" tabIndex={0}>{children}</div>
     </div>
   );
 }

@@ -76,6 +76,10 @@ export class Vault extends CheckpointedStream<VaultEvent, VaultState> implements
     return [...new Set([...(this.#sealed.get(organisation)?.keys() ?? []), ...given])].sort();
   }
 
+  isStored(organisation: string, name: string): boolean {
+    return this.#sealed.get(organisation)?.has(name) ?? false;
+  }
+
   /** Gives the secret as of the last sync. A stored secret comes before one in the environment. */
   read(organisation: string, name: string): string | undefined {
     const sealed = this.#sealed.get(organisation)?.get(name);
@@ -114,7 +118,7 @@ export class Vault extends CheckpointedStream<VaultEvent, VaultState> implements
 
   async delete(organisation: string, name: string): Promise<void> {
     await this.sync();
-    if (!this.#sealed.get(organisation)?.has(name))
+    if (!this.isStored(organisation, name))
       throw Refusal.of('unknown_secret', `There is no stored secret named ${name}.`);
     await this.append({ type: 'secret_deleted', organisation, name, at: Date.now() });
   }

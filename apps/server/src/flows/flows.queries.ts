@@ -7,10 +7,11 @@ import { Refusal } from '#libs/runtime';
 import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
 import { InvalidFlow } from '../bus/problem.js';
-import { fieldsOf, message, opaque, page, reply, string, time } from '../schema/replies.js';
+import { message, opaque, page, reply, string } from '../schema/replies.js';
 import { flag, paging, request, text, whole } from '../schema/requests.js';
 import { summaryOf } from './catalogue.js';
 import * as schemas from './flows.schemas.js';
+import { pageByName } from './page-by-name.js';
 
 const DIFF_MS_MAX = 2000;
 
@@ -25,13 +26,10 @@ export class ListFlows extends query({
 @Handles(ListFlows)
 export class ListFlowsHandler extends TenantHandler {
   async execute({ caller, input }: ListFlows): Promise<Page<FlowSummary>> {
-    const { archived = false, cursor, limit = PAGE_SIZE } = input;
-    const after = placeOf(cursor, 1)?.[1] ?? '';
-    const rest = (await this.tenantOf(caller).flows.all())
-      .filter((entry) => entry.archived === archived && entry.latest.name > after)
-      .sort((a, b) => (a.latest.name < b.latest.name ? -1 : 1));
-    const items = rest.slice(0, limit).map((entry) => summaryOf(entry));
-    return { items, next_cursor: rest.length > limit ? cursorOf(0, items.at(-1)!.name) : null };
+    const { archived = false } = input;
+    const entries = (await this.tenantOf(caller).flows.all()).filter((entry) => entry.archived === archived);
+    const { items, next_cursor } = pageByName(entries, input);
+    return { items: items.map((entry) => summaryOf(entry)), next_cursor };
   }
 }
 
@@ -140,20 +138,7 @@ export class ListSkips extends query({
   role: 'read',
   route: 'GET /v1/flows/:name/skips',
   request: schemas.FlowPageRequest,
-  reply: page(
-    'SkipPage',
-    reply(
-      'Skip',
-      fieldsOf<Skip>()({
-        key: string,
-        at: time,
-        scheduled_at: time.nullable(),
-        reason: string,
-        message: string.nullable(),
-      }),
-      { ts: 'history.Skip' },
-    ),
-  ),
+  reply: page('SkipPage', schemas.Skip),
 }) {}
 
 @Handles(ListSkips)

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { bigCount, boolean, Diagnostic, int, mapping, number, reply, string, time } from '../schema/replies.js';
+import type { Skip as ListedSkip } from '#libs/history';
+import { bigCount, boolean, Diagnostic, fieldsOf, int, mapping, number, reply, string, time } from '../schema/replies.js';
 import { paging, request, text, whole } from '../schema/requests.js';
 
 const SOURCE_MAX = 8 * 1024 * 1024;
@@ -16,7 +17,7 @@ export const FlowRequest = request({ name: flowName }, 'FlowRequest');
 export const FlowVersionRequest = request({ name: flowName, version }, 'FlowVersionRequest');
 export const FlowPageRequest = request({ name: flowName, ...paging }, 'FlowPageRequest');
 
-const UpcomingTicks = reply('UpcomingTicks', {
+export const UpcomingTicks = reply('UpcomingTicks', {
   cron: string,
   timezone: string,
   next: string.array().describe("The next three ticks, in ISO 8601 with the zone's offset."),
@@ -50,3 +51,9 @@ export const Flow = reply('Flow', {
   inputs_schema: mapping.describe("The JSON Schema of the flow's inputs."),
   outcomes: string.array().describe('The outcomes that its `subflow` nodes have besides `success` and `failure`.'),
 });
+
+export const Skip = reply(
+  'Skip',
+  fieldsOf<ListedSkip>()({ key: string, at: time, scheduled_at: time.nullable(), reason: string, message: string.nullable() }),
+  { ts: 'history.Skip' },
+);

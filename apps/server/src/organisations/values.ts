@@ -69,13 +69,15 @@ export class ListSecrets extends query({
   summary: "List the secrets' names",
   role: 'admin',
   route: 'GET /v1/secrets',
-  reply: message('SecretNames', { names: string.array() }),
+  reply: message('SecretNames', { names: string.array(), from_environment: string.array().describe("These of the names have no stored value, and come from the server's environment.").optional() }),
 }) {}
 
 @Handles(ListSecrets)
 export class ListSecretsHandler extends VaultHandler {
-  async execute({ caller }: ListSecrets): Promise<{ names: string[] }> {
-    return { names: await this.vault.names(caller.organisation) };
+  async execute({ caller }: ListSecrets): Promise<{ names: string[]; from_environment?: string[] }> {
+    const names = await this.vault.names(caller.organisation);
+    const given = names.filter((name) => !this.vault.isStored(caller.organisation, name));
+    return { names, ...(given.length > 0 && { from_environment: given }) };
   }
 }
 

@@ -6,6 +6,7 @@ import {
   LineWriter,
   readLine,
   type Broker,
+  type BrokerView,
   type Order,
   type StepNews,
   type Workers,
@@ -14,6 +15,7 @@ import { silenceOf, transportOf, webSockets } from './sockets.js';
 import type { Term } from './stored-roster.js';
 
 export const BROKER_PATH = '/v1/workers/broker';
+export const VIEW_PATH = '/v1/peers/workers';
 const HANDSHAKE_MS = 5000;
 const SILENT_TICKS_MAX = 5;
 
@@ -49,6 +51,16 @@ export function linkToBroker(
   socket.on('message', (frame: Buffer) => isOver || each<StepNews>(frame, workers.hear));
   socket.on('error', end).on('close', () => end());
   return { tick: () => keepAlive(socket, silence()), close: end };
+}
+
+export async function askBroker({ id, url }: Term, organisation: string): Promise<BrokerView> {
+  const response = await fetch(`${url}${VIEW_PATH}/${encodeURIComponent(organisation)}`, {
+    headers: { authorization: `Bearer ${id}` },
+    signal: AbortSignal.timeout(HANDSHAKE_MS),
+  });
+  const body: unknown = await response.json();
+  if (!response.ok) throw new Error(`it answered ${response.status}`);
+  return body as BrokerView;
 }
 
 /** Takes another server's orders. */

@@ -1,4 +1,3 @@
-import { timingSafeEqual } from 'node:crypto';
 import { request as httpRequest, type IncomingMessage, type Server } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
@@ -18,7 +17,7 @@ import { Settings } from '../settings.js';
 import { BROKER_PATH, serveOwner, type Ticking } from './broker-link.js';
 import { silenceOf, transportOf, webSockets } from './sockets.js';
 import type { Term } from './stored-roster.js';
-import type { Office } from './workforce.js';
+import { noBroker, type Office } from './workforce.js';
 import { Workforces } from './workforces.js';
 
 const WORKERS_PATH = '/v1/workers';
@@ -85,16 +84,7 @@ export class WorkerGateway {
 
   async #takeOwner(upgrade: Upgrade, path: string): Promise<void> {
     const organisation = decodeURIComponent(path.slice(BROKER_PATH.length + 1));
-    const workforce = this.directory.organisations.has(organisation)
-      ? this.tenants.of(organisation).workforce
-      : undefined;
-    await workforce?.claimed;
-    const office = workforce?.office;
-    const [given, wanted] = [upgrade.request.headers.authorization ?? '', `Bearer ${office?.term.id}`].map((text) =>
-      Buffer.from(text),
-    ) as [Buffer, Buffer];
-    if (!office || given.length !== wanted.length || !timingSafeEqual(given, wanted))
-      throw Refusal.of('unauthorised', 'This address is for the servers of a cluster.');
+    const office = await this.workforces.officeFor(organisation, upgrade.request.headers.authorization);
     this.#accept(upgrade, office, (socket) => serveOwner(office.broker, socket, upgrade.socket));
   }
 
@@ -181,10 +171,6 @@ function serveWithoutUpgrade(server: Server, { request, socket, head }: Upgrade)
 function headOf(firstLine: string, headers: string[]): Buffer {
   const lines = headers.map((text, index) => (index % 2 === 0 ? `${text}: ` : `${text}\r\n`));
   return Buffer.from(`${firstLine}\r\n${lines.join('')}\r\n`, 'latin1');
-}
-
-function noBroker(): Refusal {
-  return Refusal.of('no_broker', 'No server can hand out steps just now.');
 }
 
 function urlOf({ address, port }: AddressInfo): string {

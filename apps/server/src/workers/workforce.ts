@@ -1,11 +1,11 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { StoreError } from '#libs/event-store';
 import type { HandlerDeclaration } from '#libs/flow';
-import { Broker, Roster, Workers, type RosterEvent } from '#libs/handlers';
-import { unwantedCalls, type Runtime, type Streams } from '#libs/runtime';
+import { Broker, Roster, Workers, type BrokerView, type RosterEvent } from '#libs/handlers';
+import { Refusal, unwantedCalls, type Runtime, type Streams } from '#libs/runtime';
 import type { Infrastructure } from '../core/infrastructure.js';
 import type { Log } from '../core/log.js';
-import { linkToBroker, type Ticking } from './broker-link.js';
+import { askBroker, linkToBroker, type Ticking } from './broker-link.js';
 import { StoredRoster, type Term } from './stored-roster.js';
 
 export interface WorkforceOptions {
@@ -50,9 +50,25 @@ export class Workforce {
     return this.#office;
   }
 
-  /** Settles once a claim that is under way has opened its office. Others may hear of the claim sooner. */
-  get claimed(): Promise<void> | undefined {
-    return this.#finding;
+  /** Gives the office to another server that shows the id of its term. */
+  async officeFor(authorization = ''): Promise<Office | undefined> {
+    // Others may hear of a claim before it has opened its office.
+    await this.#finding;
+    const [given, wanted] = [Buffer.from(authorization), Buffer.from(`Bearer ${this.#office?.term.id}`)];
+    return given.length === wanted.length && timingSafeEqual(given, wanted) ? this.#office : undefined;
+  }
+
+  /** Says what the workers are doing, which only their broker knows. */
+  async view(): Promise<BrokerView> {
+    await this.refresh();
+    if (this.workers.roster.sessions.size === 0) return { workers: [], waiting: [] };
+    const term = await this.findBroker();
+    if (this.#office) return this.#office.broker.view;
+    if (!term) throw noBroker();
+    return askBroker(term, this.options.organisation).catch((error: Error) => {
+      this.warnOfBroker(term, error);
+      throw noBroker();
+    });
   }
 
   /** Takes in what other servers have stored. */
@@ -165,4 +181,8 @@ export class Workforce {
     this.#leaveEndedTerm();
     if (this.#stored.term?.id !== term.id) throw new StoreError('Another server hands out the steps now.', true);
   }
+}
+
+export function noBroker(): Refusal {
+  return Refusal.of('no_broker', 'No server can hand out steps just now.');
 }

@@ -1,11 +1,11 @@
 import { Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
-import { parseStream } from '#libs/runtime';
+import { parseStream, Refusal } from '#libs/runtime';
 import { Infrastructure } from '../core/infrastructure.js';
 import { Log } from '../core/log.js';
 import { Metrics } from '../core/metrics.js';
 import { Settings } from '../settings.js';
 import { ROSTER_STREAM } from './stored-roster.js';
-import { Workforce, type WorkforceOptions } from './workforce.js';
+import { Workforce, type Office, type WorkforceOptions } from './workforce.js';
 
 /** A bound on how stale a roster can be, should the store's watch drop. */
 const POLL_MS = 2000;
@@ -51,6 +51,13 @@ export class Workforces implements BeforeApplicationShutdown {
     this.#all.set(options.organisation, workforce);
     workforce.refresh().catch(workforce.warn);
     return workforce;
+  }
+
+  /** @throws Refusal `unauthorised`, unless this server is the organisation's broker and the caller is another server. */
+  async officeFor(organisation: string, authorization: string | undefined): Promise<Office> {
+    const office = await this.#all.get(organisation)?.officeFor(authorization);
+    if (!office) throw Refusal.of('unauthorised', 'This address is for the servers of a cluster.');
+    return office;
   }
 
   async beforeApplicationShutdown(): Promise<void> {

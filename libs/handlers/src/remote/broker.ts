@@ -5,7 +5,7 @@ import type { Offer, Order } from './orders.js';
 import { PassingMap } from './passing-map.js';
 import { FRAME_BYTES_MAX, type Cancel, type Hello, type StepReport } from './protocol.js';
 import type { Roster, RosterEvent } from './roster.js';
-import { Session, type HeldStep, type Line } from './session.js';
+import { Session, type HeldStep, type Line, type WorkerView } from './session.js';
 import { StepQueue } from './step-queue.js';
 import { Step, type Owner } from './step.js';
 
@@ -23,6 +23,12 @@ export interface BrokerOptions {
   heartbeatSeconds?: number;
   onSession?: (what: 'connected' | 'stopped' | 'lost', worker: { name: string; steps: number }) => void;
   onError?: (error: unknown) => void;
+}
+
+export interface BrokerView {
+  workers: WorkerView[];
+  /** Counts the steps that wait for room on a worker, by handler. */
+  waiting: [handler: string, steps: number][];
 }
 
 /**
@@ -48,6 +54,13 @@ export class Broker {
   /** Counts the steps that wait for room on a worker. */
   get waiting(): number {
     return this.#steps.values().filter(({ isQueued }) => isQueued).length;
+  }
+
+  get view(): BrokerView {
+    const waiting = new Map<string, number>();
+    for (const { isQueued, offer } of this.#steps.values())
+      if (isQueued) waiting.set(offer!.start.handler, (waiting.get(offer!.start.handler) ?? 0) + 1);
+    return { workers: Array.from(this.#sessions.values(), ({ view }) => view), waiting: [...waiting] };
   }
 
   // What the owners of runs ask for.

@@ -14,6 +14,15 @@ export interface Line {
   close(): void;
 }
 
+export interface WorkerView {
+  id: string;
+  name: string;
+  handlers: string[];
+  state: 'ready' | 'busy' | 'stopping' | 'away';
+  concurrency: number | null;
+  running: number;
+}
+
 /** One worker, from its first `hello` until it stops or is lost, over any number of connections. */
 export class Session {
   line: Line | undefined;
@@ -37,6 +46,12 @@ export class Session {
     handlers: readonly string[],
   ) {
     this.#names = new Set(handlers);
+  }
+
+  get view(): WorkerView {
+    const { id, name, line, concurrency, isDraining, isBusy } = this;
+    const state = !line ? 'away' : isDraining ? 'stopping' : isBusy ? 'busy' : 'ready';
+    return { id, name, handlers: [...this.#names], state, concurrency: concurrency || null, running: this.#running };
   }
 
   has(handler: string): boolean {
