@@ -3,4 +3,5 @@ module.exports = {
   rootDir: '../..',
   roots: ['<rootDir>/test/browser'],
   testPathIgnorePatterns: [],
+  ...(process.env.EDDY_TEST_CLUSTER && { globalSetup: '<rootDir>/test/browser/cluster-setup.js' }),
 };

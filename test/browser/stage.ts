@@ -1,45 +1,35 @@
-import { spawn, type ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
-import { chromium, type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
-import { createClient, type EddyClient } from '#libs/client';
+import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
+import type { EddyClient } from '#libs/client';
+import { API_KEY, type EddyServer } from '../cluster/services/eddy.js';
+import { launchBrowser } from './browsers.js';
+import { startServers, type ServerOptions } from './servers.js';
 
-export const API_KEY = 'a-key-for-the-console-under-test';
+export { API_KEY };
+export type StageOptions = ServerOptions;
 
-export interface StageOptions {
-  flows?: string;
-  handlers?: string;
-}
-
-/** A real server, from `dist`, on an empty data folder, and a real Chromium. */
+/** A real server, from `dist`, on an empty data folder, and a real browser. */
 export class Stage {
+  /** Pages come from this address. */
+  readonly url: string;
+  /** In a cluster, it calls the server that the pages do not. */
   readonly client: EddyClient;
   /** Console errors, exceptions and violations of the content security policy, from every page. */
   readonly faults: string[] = [];
 
   private constructor(
-    readonly url: string,
     private readonly browser: Browser,
-    private readonly server: ChildProcess,
-    private readonly data: string,
+    readonly servers: EddyServer[],
   ) {
-    this.client = createClient({ url, apiKey: API_KEY });
+    this.url = servers[0]!.url;
+    this.client = servers.at(-1)!.client;
   }
 
   static async start(options: StageOptions = {}): Promise<Stage> {
-    const executablePath = findChromium();
-    const data = mkdtempSync(join(tmpdir(), 'eddy-browser-'));
-    const flags = Object.entries({ ...options, port: '0', data }).flatMap(([name, value]) => [`--${name}`, value]);
-    const server = spawn(process.execPath, ['dist/apps/cli/src/main.js', 'serve', ...flags], {
-      env: { ...process.env, EDDY_API_KEY: API_KEY },
-    });
+    const browser = await launchBrowser();
     try {
-      const args = ['--disable-gpu', '--disable-quic'];
-      return new Stage(await addressOf(server), await chromium.launch({ executablePath, args }), server, data);
+      return new Stage(browser, await startServers(options));
     } catch (error) {
-      server.kill();
+      await browser.close();
       throw error;
     }
   }
@@ -72,9 +62,9 @@ export class Stage {
 
   /** Chromium logs each refused call as an error. This forgives those that a test has caused on purpose. */
   forgive(status: number): void {
-    this.faults.push(
-      ...this.faults.splice(0).filter((fault) => !fault.includes(`responded with a status of ${status}`)),
-    );
+    // As in an `ApiError`, 0 stands for a call that got no answer.
+    const words = status === 0 ? 'Failed to load resource: net::' : `responded with a status of ${status}`;
+    this.faults.push(...this.faults.splice(0).filter((fault) => !fault.includes(words)));
   }
 
   async closePages(): Promise<void> {
@@ -83,29 +73,6 @@ export class Stage {
 
   async stop(): Promise<void> {
     await this.browser.close();
-    if (this.server.kill('SIGKILL')) await once(this.server, 'exit');
-    rmSync(this.data, { recursive: true, force: true });
+    await Promise.all(this.servers.map((server) => server.dispose()));
   }
-}
-
-function addressOf(server: ChildProcess): Promise<string> {
-  return new Promise((resolve, reject) => {
-    let said = '';
-    function listen(chunk: Buffer): void {
-      said = (said + chunk.toString()).slice(-10_000);
-      const address = /http:\/\/127\.0\.0\.1:\d+/.exec(said);
-      if (address) resolve(address[0]);
-    }
-    server.stdout!.on('data', listen);
-    server.stderr!.on('data', listen);
-    server.on('exit', () => reject(new Error(`The server did not start.\n${said}`)));
-  });
-}
-
-function findChromium(): string {
-  const names = ['chromium', 'chromium-browser', 'google-chrome'];
-  const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
-  const found = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
-  if (found === undefined) throw new Error('Chromium is not on PATH. Install it, or set CHROMIUM to its path.');
-  return found;
 }

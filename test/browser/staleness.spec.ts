@@ -37,6 +37,21 @@ it('says that a run is stale while the server is away, keeps its form, and catch
   stage().forgive(503);
 });
 
+it('says so when the server is killed, and catches up once it is back', async () => {
+  const { client, servers } = stage();
+  await client.runs.start('asks', { id: 'outlasts' });
+  const page = await stage().open('/runs/outlasts');
+  await page.getByLabel('note').waitFor();
+  await servers[0]!.kill();
+  await page.getByText(STALE).waitFor();
+  await servers[0]!.start();
+  await client.runs.pause('outlasts');
+  await sees(runPage(page).status, 'paused');
+  await page.getByText(STALE).waitFor({ state: 'detached' });
+  stage().forgive(0);
+  stage().forgive(503);
+});
+
 it('keeps a form of the inbox through a refresh that fails', async () => {
   await stage().client.runs.start('asks', { id: 'listed' });
   const page = await stage().open('/approvals');

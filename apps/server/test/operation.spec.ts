@@ -15,7 +15,9 @@ it('lists a worker as it fills, stops and goes, with the queues of its handlers'
   for (let count = 0; count < 5; count++) await client.runs.start('slow');
   await until(async () => (await client.workers()).queues[0]!.waiting === 3);
   expect(await client.workers()).toEqual({
-    items: [{ id: expect.any(String), name: 'one', handlers: ['idle', 'slow'], state: 'ready', concurrency: 2, running: 2 }],
+    items: [
+      { id: expect.any(String), name: 'one', handlers: ['idle', 'slow'], state: 'ready', concurrency: 2, running: 2 },
+    ],
     total: 1,
     queues: [
       { handler: 'slow', workers: 1, waiting: 3 },
@@ -40,10 +42,14 @@ it("gives the broker's own view to no API key", async () => {
 it('pages through the flows that have schedules, without the archived ones', async () => {
   const { client } = eddy;
   const schedules = [{ cron: '0 2 29 2 *', timezone: 'Asia/Tokyo', inputs: { region: 'jp' } }];
-  for (const name of ['c', 'b', 'a']) await client.flows.commit(name, { nodes: [{ id: 'start', type: 'start', schedules }], edges: [] });
+  for (const name of ['c', 'b', 'a'])
+    await client.flows.commit(name, { nodes: [{ id: 'start', type: 'start', schedules }], edges: [] });
   await client.flows.archive('b');
   const first = await client.schedules({ limit: 1 });
   const next = Array(3).fill(expect.stringMatching(/-02-29T02:00:00\+09:00$/));
   expect(first.items).toEqual([{ name: 'a', schedules: [{ ...schedules[0], next }], last_skip: null }]);
-  expect(await client.schedules({ cursor: first.next_cursor! })).toMatchObject({ items: [{ name: 'c' }], next_cursor: null });
+  expect(await client.schedules({ cursor: first.next_cursor! })).toMatchObject({
+    items: [{ name: 'c' }],
+    next_cursor: null,
+  });
 });

@@ -38,7 +38,9 @@ export function ActionDialog(props: ActionDialogProps): ReactNode {
   }
   const actions = (
     <>
-      <Button disabled={isPending} onClick={onClose}>Cancel</Button>
+      <Button disabled={isPending} onClick={onClose}>
+        Cancel
+      </Button>
       <Action key={verb} type="submit" variant={isFinal ? 'danger' : 'primary'} busy={isPending} disabled={disabled}>
         {verb}
       </Action>

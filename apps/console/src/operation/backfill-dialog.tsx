@@ -8,7 +8,13 @@ import { toast } from '../ui/toasts.js';
 import { ActionDialog } from './action-dialog.js';
 import { timeIn } from './time-in.js';
 
-export function BackfillDialog({ flow: { name, schedules }, onClose }: { flow: ScheduledFlow; onClose: () => void }): ReactNode {
+export function BackfillDialog({
+  flow: { name, schedules },
+  onClose,
+}: {
+  flow: ScheduledFlow;
+  onClose: () => void;
+}): ReactNode {
   const { client } = useSession();
   const [range, setRange] = useState({ from: '', to: '' });
   const [listed, setListed] = useState<{ range: typeof range; ticks: string[] }>();
@@ -24,7 +30,9 @@ export function BackfillDialog({ flow: { name, schedules }, onClose }: { flow: S
     const reply = await client.flows.backfill(name, range);
     const started = reply.ticks.filter((tick) => tick.started).length;
     const others = reply.ticks.length - started;
-    toast(`Started ${counted(started, 'run')}.${others > 0 ? ` ${numeral(others)} of the ticks had a run already.` : ''}`);
+    toast(
+      `Started ${counted(started, 'run')}.${others > 0 ? ` ${numeral(others)} of the ticks had a run already.` : ''}`,
+    );
   }
   const dateField = (label: string, end: keyof typeof range): ReactNode => (
     <Field label={label}>
@@ -49,7 +57,9 @@ export function BackfillDialog({ flow: { name, schedules }, onClose }: { flow: S
       staysOpen={!ticks?.length}
       onClose={onClose}
     >
-      <p>This starts a run for each past tick that has had none. Both days are included, in the schedule's time zone.</p>
+      <p>
+        This starts a run for each past tick that has had none. Both days are included, in the schedule's time zone.
+      </p>
       <div className="backfill-range">
         {dateField('From', 'from')}
         {dateField('To', 'to')}

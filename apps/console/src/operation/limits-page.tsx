@@ -10,7 +10,9 @@ import { QueueLength, Shortened, Usage } from './parts.js';
 
 export default function LimitsPage(): ReactNode {
   const [prefix, setPrefix] = useState('');
-  const query = useApi(['limits', prefix], (client) => client.limits({ prefix: prefix || undefined }), { everyMs: REFRESH_MS });
+  const query = useApi(['limits', prefix], (client) => client.limits({ prefix: prefix || undefined }), {
+    everyMs: REFRESH_MS,
+  });
   const search = (
     <input
       type="search"
@@ -40,12 +42,18 @@ export default function LimitsPage(): ReactNode {
                 columns={{
                   Key: ({ key }) => <strong className="mono">{key}</strong>,
                   Rate: ({ rate, per_seconds }) =>
-                    rate === null ? <span className="muted">Any</span> : `${numeral(rate)} in ${counted(per_seconds, 'second')}`,
+                    rate === null ? (
+                      <span className="muted">Any</span>
+                    ) : (
+                      `${numeral(rate)} in ${counted(per_seconds, 'second')}`
+                    ),
                   Running: ({ running, concurrency }) => <Usage running={running} places={concurrency} />,
                   Queue: ({ waiting, held_until }) => (
                     <>
                       <QueueLength waiting={waiting} />
-                      {held_until && <p className="hint">A Retry-After holds it until {new Date(held_until).toLocaleString()}.</p>}
+                      {held_until && (
+                        <p className="hint">A Retry-After holds it until {new Date(held_until).toLocaleString()}.</p>
+                      )}
                     </>
                   ),
                   'Waiting runs': ({ runs }) =>

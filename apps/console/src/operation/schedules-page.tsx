@@ -16,7 +16,11 @@ import { timeIn } from './time-in.js';
 const PAGE_FLOWS = 25;
 
 export default function SchedulesPage(): ReactNode {
-  const [query, pager] = usePages(['schedules'], (client, cursor) => client.schedules({ cursor, limit: PAGE_FLOWS }), REFRESH_MS);
+  const [query, pager] = usePages(
+    ['schedules'],
+    (client, cursor) => client.schedules({ cursor, limit: PAGE_FLOWS }),
+    REFRESH_MS,
+  );
   return (
     <OperationPage title="Schedules">
       <Lead>Each schedule's next times are in its own time zone.</Lead>

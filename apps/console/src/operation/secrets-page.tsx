@@ -50,14 +50,21 @@ function Secrets(): ReactNode {
               actions={(name) => (
                 <>
                   <IconButton icon={Pencil} label={`Replace ${name}`} onClick={() => setEditing({ name })} />
-                  <IconButton icon={Trash2} label={`Delete ${name}`} disabled={given.includes(name)} onClick={() => setDeleting(name)} />
+                  <IconButton
+                    icon={Trash2}
+                    label={`Delete ${name}`}
+                    disabled={given.includes(name)}
+                    onClick={() => setDeleting(name)}
+                  />
                 </>
               )}
             />
           )
         }
       </Loaded>
-      {editing && query.data && <SecretDialog {...editing} names={query.data.names} onClose={() => setEditing(undefined)} />}
+      {editing && query.data && (
+        <SecretDialog {...editing} names={query.data.names} onClose={() => setEditing(undefined)} />
+      )}
       {deleting !== undefined && (
         <ActionDialog
           title={`Delete ${deleting}?`}
@@ -73,7 +80,15 @@ function Secrets(): ReactNode {
   );
 }
 
-function SecretDialog({ name: given, names, onClose }: { name?: string; names: string[]; onClose: () => void }): ReactNode {
+function SecretDialog({
+  name: given,
+  names,
+  onClose,
+}: {
+  name?: string;
+  names: string[];
+  onClose: () => void;
+}): ReactNode {
   const { client } = useSession();
   const [name, setName] = useState(given ?? '');
   const [value, setValue] = useState('');

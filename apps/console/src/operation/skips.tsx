@@ -14,7 +14,9 @@ export function reasonOf({ reason, message, key }: Skip): string {
 }
 
 export function SkipsDialog({ flow, onClose }: { flow: string; onClose: () => void }): ReactNode {
-  const [query, pager] = usePages(['skips', flow], (client, cursor) => client.flows.skips(flow, { cursor, limit: PAGE_SKIPS }));
+  const [query, pager] = usePages(['skips', flow], (client, cursor) =>
+    client.flows.skips(flow, { cursor, limit: PAGE_SKIPS }),
+  );
   return (
     <Dialog title={`Skips of ${flow}`} wide onClose={onClose}>
       <Loaded query={query}>
@@ -26,7 +28,9 @@ export function SkipsDialog({ flow, onClose }: { flow: string; onClose: () => vo
             columns={{
               Skipped: ({ at }) => <Time at={at} />,
               What: ({ scheduled_at }) =>
-                scheduled_at ? `The tick of ${new Date(scheduled_at).toLocaleString()}` : 'A start outside the schedule',
+                scheduled_at
+                  ? `The tick of ${new Date(scheduled_at).toLocaleString()}`
+                  : 'A start outside the schedule',
               Why: reasonOf,
             }}
           />

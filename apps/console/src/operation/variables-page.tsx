@@ -72,7 +72,15 @@ export default function VariablesPage(): ReactNode {
   );
 }
 
-function VariableDialog({ name: given, all, onClose }: { name?: string; all: JsonObject; onClose: () => void }): ReactNode {
+function VariableDialog({
+  name: given,
+  all,
+  onClose,
+}: {
+  name?: string;
+  all: JsonObject;
+  onClose: () => void;
+}): ReactNode {
   const { client } = useSession();
   const [name, setName] = useState(given ?? '');
   const stored = Object.hasOwn(all, name) ? all[name] : undefined;
@@ -96,9 +104,13 @@ function VariableDialog({ name: given, all, onClose }: { name?: string; all: Jso
       <Field label="Value" hint="YAML or JSON: `3` is a number, and `'3'` is text.">
         {(id) => <DataInput id={id} required value={value} onChange={setValue} />}
       </Field>
-      {overwrites && <Notice tone="warning">{given ? `${name} has changed since you began.` : `${name} exists already.`}</Notice>}
+      {overwrites && (
+        <Notice tone="warning">{given ? `${name} has changed since you began.` : `${name} exists already.`}</Notice>
+      )}
       {keepsMask && <Notice tone="warning">{MASK} stands for a masked value. Put the real value in its place.</Notice>}
-      {hasQuotedInteger && <Notice tone="warning">A very large integer is shown in quotes. Remove them to save it as a number.</Notice>}
+      {hasQuotedInteger && (
+        <Notice tone="warning">A very large integer is shown in quotes. Remove them to save it as a number.</Notice>
+      )}
     </ActionDialog>
   );
 }

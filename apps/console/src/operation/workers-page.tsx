@@ -78,7 +78,11 @@ function QueueTable({ queues }: { queues: HandlerQueue[] }): ReactNode {
         Handler: ({ handler }) => <code>{handler}</code>,
         Workers: ({ workers }) => (workers > 0 ? numeral(workers) : <Badge tone="danger">No worker</Badge>),
         Queue: ({ waiting }) =>
-          waiting === null ? <span className="muted">Any step waits until a worker connects.</span> : <QueueLength waiting={waiting} />,
+          waiting === null ? (
+            <span className="muted">Any step waits until a worker connects.</span>
+          ) : (
+            <QueueLength waiting={waiting} />
+          ),
       }}
     />
   );

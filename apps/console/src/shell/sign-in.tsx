@@ -16,7 +16,11 @@ export function SignIn(): ReactNode {
 
   function refuse(error: Error): void {
     if (isKeyRefused(error)) signOut();
-    setProblem(isKeyRefused(error) ? 'The server does not know this key. It may be incomplete, or have been revoked.' : error.message);
+    setProblem(
+      isKeyRefused(error)
+        ? 'The server does not know this key. It may be incomplete, or have been revoked.'
+        : error.message,
+    );
   }
   useEffect(() => {
     resumeSession()

@@ -22,7 +22,9 @@ export function Page({
       </header>
       {tabs}
       {/* A page with no control in it must still scroll by the keyboard. */}
-      <div className="page stack" tabIndex={0}>{children}</div>
+      <div className="page stack" tabIndex={0}>
+        {children}
+      </div>
     </div>
   );
 }

@@ -1,6 +1,17 @@
 import { z } from 'zod';
 import type { Skip as ListedSkip } from '#libs/history';
-import { bigCount, boolean, Diagnostic, fieldsOf, int, mapping, number, reply, string, time } from '../schema/replies.js';
+import {
+  bigCount,
+  boolean,
+  Diagnostic,
+  fieldsOf,
+  int,
+  mapping,
+  number,
+  reply,
+  string,
+  time,
+} from '../schema/replies.js';
 import { paging, request, text, whole } from '../schema/requests.js';
 
 const SOURCE_MAX = 8 * 1024 * 1024;
@@ -54,6 +65,12 @@ export const Flow = reply('Flow', {
 
 export const Skip = reply(
   'Skip',
-  fieldsOf<ListedSkip>()({ key: string, at: time, scheduled_at: time.nullable(), reason: string, message: string.nullable() }),
+  fieldsOf<ListedSkip>()({
+    key: string,
+    at: time,
+    scheduled_at: time.nullable(),
+    reason: string,
+    message: string.nullable(),
+  }),
   { ts: 'history.Skip' },
 );

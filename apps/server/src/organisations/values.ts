@@ -69,7 +69,13 @@ export class ListSecrets extends query({
   summary: "List the secrets' names",
   role: 'admin',
   route: 'GET /v1/secrets',
-  reply: message('SecretNames', { names: string.array(), from_environment: string.array().describe("These of the names have no stored value, and come from the server's environment.").optional() }),
+  reply: message('SecretNames', {
+    names: string.array(),
+    from_environment: string
+      .array()
+      .describe("These of the names have no stored value, and come from the server's environment.")
+      .optional(),
+  }),
 }) {}
 
 @Handles(ListSecrets)

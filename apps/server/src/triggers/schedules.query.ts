@@ -36,7 +36,10 @@ export class ListSchedulesHandler {
 
   async execute({ caller: { organisation }, input }: ListSchedules): Promise<Page<z.output<typeof ScheduledFlow>>> {
     const all = await this.tenants.of(organisation).flows.all();
-    const { items, next_cursor } = pageByName(all.filter(({ archived, schedules }) => !archived && schedules.size > 0), input);
+    const { items, next_cursor } = pageByName(
+      all.filter(({ archived, schedules }) => !archived && schedules.size > 0),
+      input,
+    );
     const now = this.clock.now();
     const flows = items.map(async ({ latest: { name }, schedules }) => ({
       name,

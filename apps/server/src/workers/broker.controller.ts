@@ -13,7 +13,10 @@ export class BrokerController {
 
   @Get(`${VIEW_PATH}/:organisation`)
   @Open()
-  async view(@Param('organisation') organisation: string, @Headers('authorization') authorization?: string): Promise<BrokerView> {
+  async view(
+    @Param('organisation') organisation: string,
+    @Headers('authorization') authorization?: string,
+  ): Promise<BrokerView> {
     return (await this.workforces.officeFor(organisation, authorization)).broker.view;
   }
 }

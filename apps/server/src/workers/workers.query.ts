@@ -27,7 +27,9 @@ const Queue = reply('HandlerQueue', {
 const Workers = message('Workers', {
   items: Worker.array().describe(`At most ${LISTED} workers are given, by name.`),
   total: int.describe('There are so many workers.'),
-  queues: Queue.array().describe(`At most ${LISTED} of the handlers that workers have declared, the longest queue first.`),
+  queues: Queue.array().describe(
+    `At most ${LISTED} of the handlers that workers have declared, the longest queue first.`,
+  ),
 });
 
 export class ListWorkers extends query({
