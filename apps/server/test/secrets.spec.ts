@@ -104,7 +104,7 @@ it('gives the environment and files to the first organisation alone, and a secre
   expect(await sizes(eddy.client)).toEqual([5, 22, 2, 4, 'refused']);
   expect(await sizes(other)).toEqual(['refused', 'refused', 'refused', 'refused', 3]);
   expect([await eddy.client.secrets.list(), await other.secrets.list()]).toEqual([
-    { names: ['GIVEN', 'STORED'] },
+    { names: ['GIVEN', 'STORED'], from_environment: ['GIVEN'] },
     { names: ['THEIRS'] },
   ]);
 });
