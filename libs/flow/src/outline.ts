@@ -8,6 +8,7 @@ import { hopsOfNode, readEdges, type Hop } from './graph/read-edges.js';
 import { readNodes } from './graph/read-nodes.js';
 import { findRegions } from './graph/regions.js';
 import { expand, isNested } from './nested/expand.js';
+import type { Kind } from './nested/kinds.js';
 import { addedNodesOf, shownHops, SKIPPED } from './nested/shown-hops.js';
 import { idOf } from './pipeline/pipeline-unit.js';
 import { isAlwaysTaken } from './pipeline/routes.js';
@@ -34,6 +35,8 @@ export interface OutlineNode {
   type: NodeType | undefined;
   path: JsonPath;
   written: JsonObject;
+  /** In a nested flow, the node stands for this entry, and `written` has the fields that it would have in a graph. */
+  entry?: { kind: Kind; written: JsonObject };
   /** The owner is the loop or foreach whose body holds the node. */
   owner: string | null;
   /**
@@ -56,14 +59,15 @@ type OwnOutcomes = (node: JsonObject) => readonly string[] | undefined;
 export function outlineFlow(document: Json, ownOutcomes: OwnOutcomes = () => []): Outline {
   if (isPipeline(document)) return outlinePipeline(document as JsonObject);
   if (!isNested(document)) return outlineGraph(document, ownOutcomes);
-  const { document: graph, added, origins } = expand(document, (handler) => ownOutcomes({ handler }), new Report());
+  const { document: graph, added, origins, entries } = expand(document, (handler) => ownOutcomes({ handler }));
   const outline = outlineGraph(graph, ownOutcomes);
-  const nodes = outline.nodes.map((node) => ({ ...node, path: origins.pathOf(node.path) }));
-  return withoutAdded({ ...outline, nodes }, (id) => added.get(id));
+  const nodes = outline.nodes.map((node) => ({ ...node, path: origins.pathOf(node.path), entry: entries.get(node.id) }));
+  const sites = outline.sites.map((site) => ({ ...site, path: origins.pathOf(site.path) }));
+  return withoutAdded({ ...outline, nodes, sites }, (id) => added.get(id));
 }
 
 /** Takes out what the compiler added to a nested flow. A `loop_end` stays, since it is drawn as a part of its loop. */
-function withoutAdded({ nodes, edges, scope }: Outline, entryOf: (id: string) => string | undefined): Outline {
+function withoutAdded({ nodes, edges, sites, scope }: Outline, entryOf: (id: string) => string | undefined): Outline {
   const marked = scope.nodes.map((node) => ({ ...node, added_for: entryOf(node.id) }));
   const added = addedNodesOf(marked);
   const failing = new Set(nodes.flatMap(({ id, type }) => (type === 'fail' ? id : [])));
@@ -84,7 +88,7 @@ function withoutAdded({ nodes, edges, scope }: Outline, entryOf: (id: string) =>
       const guard = (guards.get(node.id)?.cases as JsonObject[] | undefined)?.[0]?.when;
       return { ...node, outcomes, written: guard === undefined ? written : { ...written, if: guard } };
     });
-  return { kind: 'nested', nodes: own, edges: shown, sites: [], scope: { ...scope, nodes: marked } };
+  return { kind: 'nested', nodes: own, edges: shown, sites, scope: { ...scope, nodes: marked } };
 }
 
 function outlineGraph(document: Json, ownOutcomes: OwnOutcomes): Outline {

@@ -7,7 +7,8 @@ export const PictureContext = createContext<Picture>(undefined!);
 
 /** The controls on nodes and edges call these actions. A canvas without them is read-only. */
 export interface CanvasActions {
-  resize: (id: string, box: Box) => void;
+  /** Frames have no size of their own where this is absent. */
+  resize?: (id: string, box: Box) => void;
   addAfter: (from: string, outcome: string) => void;
   insertOn: (edge: OutlineEdge) => void;
   remove: (edge: OutlineEdge) => void;

@@ -80,12 +80,12 @@ export const Frame = memo(function Frame({
   ];
   return (
     <div className="node frame-node" data-tone={lookOf(type).tone} {...stateOf(data)}>
-      {actions && selected && (
+      {actions?.resize && selected && (
         <NodeResizer
           minWidth={FRAME.width / 2}
           minHeight={FRAME.height}
           onResizeEnd={(_, size) =>
-            actions.resize(id, { ...size, ...flow.getInternalNode(id)!.internals.positionAbsolute })
+            actions.resize!(id, { ...size, ...flow.getInternalNode(id)!.internals.positionAbsolute })
           }
         />
       )}

@@ -118,6 +118,10 @@ export function portY(shape: Shape, height: number, outcome?: string): number {
   return index < 0 ? CARD.head / 2 : CARD.head + (index + 0.5) * CARD.row;
 }
 
+export function contains({ x, y, width, height }: Box, point: Point): boolean {
+  return point.x > x && point.x < x + width && point.y > y && point.y < y + height;
+}
+
 export function overlaps(a: Box, b: Box, margin = 0): boolean {
   return (
     a.x < b.x + b.width + margin &&

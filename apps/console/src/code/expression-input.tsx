@@ -52,7 +52,7 @@ export function ExpressionInput(props: ExpressionInputProps): ReactNode {
     placeholder(props.placeholder ?? ''),
     EditorView.lineWrapping,
     EditorView.editable.of(!readOnly),
-    EditorView.contentAttributes.of({ 'aria-label': label }),
+    EditorView.contentAttributes.of(() => ({ 'aria-label': latest.current.label })),
   ]);
 
   const faults = useMemo(() => (value.trim() === '' ? [] : lintExpression(value, role)), [value]);
@@ -66,7 +66,7 @@ export function ExpressionInput(props: ExpressionInputProps): ReactNode {
       severity,
     }));
     view.current!.dispatch(setDiagnostics(state, marks));
-  }, [faults]);
+  }, [faults, label]);
 
   function insert(path: string): void {
     const editor = view.current!;

@@ -1,8 +1,9 @@
 import { useEffect, useMemo, useState } from 'react';
 import type { Flow, HandlerList } from '#libs/client';
 import { getKey, isJsonObject, type Json, type JsonPath } from '#libs/json';
-import { compileFlow, outlineFlow, parseData, type Diagnostic, type Locate, type Outline } from '#libs/flow';
+import { compileFlow, isNested, outlineFlow, parseData, type Diagnostic, type Locate, type Outline } from '#libs/flow';
 import { useApi } from '../shell/queries.js';
+import { holderOf } from './nested/places.js';
 
 /** The catalogue lists the server's handlers and flows, which a flow can name. */
 export interface Catalogue {
@@ -26,9 +27,17 @@ export interface Verdict {
   estimate: number;
 }
 
+const HANDLERS_MS = 15_000;
 const SETTLE_MS = 250;
 /** Only this many problems get a path, because finding a problem's key reads its whole node. */
 const PLACED_PROBLEMS_MAX = 200;
+
+/** Keeps the catalogue's handlers up to date, since a worker may declare one at any time. */
+export function useCatalogue(first: Catalogue): Catalogue {
+  const { data: handlers = first.handlers } = useApi(['handlers'], (client) => client.handlers(), { everyMs: HANDLERS_MS });
+  const declared = useMemo(() => JSON.stringify(handlers), [handlers]);
+  return useMemo(() => ({ ...first, handlers }), [declared]);
+}
 
 /** Gives a value once it has stopped changing for `ms`. */
 export function useSettled<Value>(value: Value, ms = SETTLE_MS): Value {
@@ -51,11 +60,11 @@ export function useChecked(name: string, text: string, catalogue: Catalogue): { 
 
   const reading = useMemo(() => {
     if (!('value' in parsed)) return undefined;
-    const outline = outlineFlow(parsed.value, ({ handler, flow }) =>
+    const outline = outlineFlow(withStart(parsed.value), ({ handler, flow }) =>
       typeof handler === 'string' ? getKey(catalogue.handlers, handler)?.outcomes : subflowOf(flow)?.outcomes,
     );
     return { ...parsed, outline };
-  }, [parsed, subflows]);
+  }, [parsed, subflows, catalogue]);
 
   const settled = useSettled(useMemo(() => ({ text, reading }), [reading, text]));
   const [verdict, missing] = useMemo(() => {
@@ -73,10 +82,10 @@ export function useChecked(name: string, text: string, catalogue: Catalogue): { 
       ({ file, code }) => file === undefined && (code !== 'unknown_flow' || unread.size === 0),
     );
     const problems = own.map((problem, index) =>
-      settled.reading && index < PLACED_PROBLEMS_MAX ? { ...problem, path: pathOf(problem, settled.reading) } : problem,
+      settled.reading && index < PLACED_PROBLEMS_MAX ? placed(problem, settled.reading) : problem,
     );
     return [{ text: settled.text, problems, estimate }, [...unread].filter((child) => !wanted.includes(child))];
-  }, [settled, subflows]);
+  }, [settled, subflows, catalogue]);
 
   useEffect(() => {
     if (missing.length > 0) setWanted([...wanted, ...missing]);
@@ -84,10 +93,21 @@ export function useChecked(name: string, text: string, catalogue: Catalogue): { 
   return { reading, verdict };
 }
 
+/** The editor draws a nested flow's start even if it is not written, since it holds the triggers and the first edge. */
+function withStart(flow: Json): Json {
+  return isNested(flow) && !('pipeline' in flow) && !isJsonObject(flow.start) ? { ...flow, start: {} } : flow;
+}
+
+/** A fault in the shape of an entry without an id names no node, so the node follows from the path. */
+function placed(problem: Diagnostic, reading: Reading): Problem {
+  const path = pathOf(problem, reading);
+  return { ...problem, path, node: problem.node ?? (path && holderOf(reading.outline, path)?.id) ?? null };
+}
+
 function pathOf({ node, line, column }: Diagnostic, { value, outline, locate }: Reading): JsonPath | undefined {
   const owner = outline.nodes.find(({ id }) => id === node);
   const queue: [JsonPath, Json][] = owner
-    ? [[owner.path, owner.written]]
+    ? [[owner.path, (owner.entry ?? owner).written]]
     : childrenOf([], value).filter(([[key]]) => key !== 'nodes' && key !== 'edges');
   for (const [path, inner] of queue) {
     const place = locate(path);

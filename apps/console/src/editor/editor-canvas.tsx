@@ -1,7 +1,7 @@
-import { Panel, useReactFlow, type Connection, type OnConnectEnd } from '@xyflow/react';
+import { Panel, useReactFlow, type Connection, type OnConnectEnd, type OnNodeDrag } from '@xyflow/react';
 import { WandSparkles } from 'lucide-react';
 import { useMemo, useRef, type DragEvent, type ReactNode } from 'react';
-import type { NodeType, OutlineEdge } from '#libs/flow';
+import type { OutlineEdge } from '#libs/flow';
 import { ActionsContext, type CanvasActions } from '../canvas/context.js';
 import { HANDLE, outcomeOf, type CanvasEdge, type CanvasNode, type Decoration } from '../canvas/elements.js';
 import { Canvas } from '../canvas/flow-canvas.js';
@@ -10,20 +10,27 @@ import { useLatest } from '../code/use-code-mirror.js';
 import { groupBy } from '../group-by.js';
 import { Button } from '../ui/button.js';
 import { toneOf } from './checking.js';
-import { add, copy, move, nextPlace, paste, remove, resize } from './commands.js';
+import { add, copy, link, nextPlace, paste, remove } from './commands.js';
 import { useEditing, type Editing } from './editing.js';
+import { move, resize } from './graph-commands.js';
 import { isInPanelOrDialog, useDocumentEvent, useKeys } from './keys.js';
-import { DRAGGED_TYPE } from './palette.js';
-import { connect } from './text/edge-edits.js';
+import { moveTo } from './nested/commands.js';
+import { dropPlace } from './nested/drop.js';
+import { EntryTools } from './nested/entry-tools.js';
+import { DRAGGED_TYPE, draggedNode } from './palette.js';
 import { forgetBoxes, frameAt } from './text/node-edits.js';
+import { isParked } from './text/parking.js';
 import { useFraming } from './use-framing.js';
 
 const SELECTS_MORE = ['Meta', 'Control', 'Shift'];
+/** A drop counts as on an edge that is this many pixels above or below the pointer. */
+const NEAR = [0, -12, 12, -24, 24];
 
 /** `room` changes when the canvas is given a different share of the window. */
 export function EditorCanvas({ room }: { room: unknown }): ReactNode {
   const editing = useEditing();
   const { picture, outline, problems, breakpoints, selection, select, edit, locked, offerNodes } = editing;
+  const isNested = outline.kind === 'nested';
   const flow = useReactFlow<CanvasNode, CanvasEdge>();
   const host = useRef<HTMLDivElement>(null);
   const pointer = useRef<Point>(undefined);
@@ -33,23 +40,25 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
   const latest = useLatest(editing);
   const actions = useMemo(
     (): CanvasActions => ({
-      resize: (id, box) => resize(latest.current, id, box),
+      resize: isNested ? undefined : (id, box) => resize(latest.current, id, box),
       addAfter: (from, outcome) => latest.current.offerNodes({ after: { from, outcome } }),
       insertOn: (after) => latest.current.offerNodes({ after }),
       remove: (edge) => remove(latest.current, [], [edge]),
     }),
-    [],
+    [isNested],
   );
 
   const selectedEdges = (): OutlineEdge[] =>
     flow.getEdges().flatMap(({ selected, data }) => (selected ? data!.edge : []));
   const removeSelection = !locked && (() => remove(editing, selection, selectedEdges()));
+  function offerNext(): void {
+    const after = selectedEdges().find(({ kind }) => kind !== 'data');
+    offerNodes(after ? { after } : nextPlace(editing));
+  }
   useKeys({
     delete: removeSelection,
     backspace: removeSelection,
-    n:
-      !locked &&
-      (() => offerNodes({ after: selectedEdges().find(({ kind }) => kind !== 'data') ?? nextPlace(editing).after })),
+    n: !locked && offerNext,
     b: () => selection.forEach(editing.toggleBreakpoint),
     e: () => document.querySelector<HTMLElement>('.side-panel :is(input, .cm-content)')?.focus(),
     escape: () => select([]),
@@ -58,7 +67,7 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
   });
 
   function onCopy(event: ClipboardEvent): void {
-    if (isInPanelOrDialog(event) || selection.length === 0 || outline.kind !== 'graph' || getSelection()?.toString())
+    if (isInPanelOrDialog(event) || selection.length === 0 || outline.kind === 'pipeline' || getSelection()?.toString())
       return;
     event.preventDefault();
     event.clipboardData!.setData('text/plain', copy(editing));
@@ -78,13 +87,13 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
 
   function onConnect({ source, sourceHandle, target, targetHandle }: Connection): void {
     const to = targetHandle === HANDLE.end ? picture.of(target)!.end! : target;
-    edit((yaml) => connect(yaml, { from: source, outcome: outcomeOf(sourceHandle!), to }));
+    link(editing, { from: source, outcome: outcomeOf(sourceHandle!), to });
   }
 
   /** An edge that is dropped anywhere on a node connects to it. An edge dropped on empty canvas asks for a new node. */
   const onConnectEnd: OnConnectEnd = (event, { isValid, fromHandle }) => {
     if (isValid || fromHandle?.type !== 'source') return;
-    const { clientX: x, clientY: y } = 'changedTouches' in event ? event.changedTouches[0]! : event;
+    const { x, y } = screenPointOf(event);
     if (!elementAt({ x, y }, '.react-flow')) return;
     const { nodeId: source, id: sourceHandle = null } = fromHandle;
     const target = picture.of(elementAt({ x, y }, '.react-flow__node')?.dataset.id ?? '');
@@ -100,18 +109,34 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
     }
   };
 
+  function edgesAt({ x, y }: Point): OutlineEdge[] {
+    return NEAR.flatMap((below) => document.elementsFromPoint(x, y + below)).flatMap(
+      (element) => flow.getEdge(element.closest<HTMLElement>('.react-flow__edge')?.dataset.id ?? '')?.data!.edge ?? [],
+    );
+  }
+
+  const onEntriesDropped: OnNodeDrag<CanvasNode> = (event, _, nodes) => {
+    const screen = screenPointOf(event);
+    const ids = nodes.map(({ id }) => id);
+    const place = elementAt(screen, '.react-flow') && dropPlace(editing, flow.screenToFlowPosition(screen), edgesAt(screen), ids);
+    if (place) moveTo(editing, ids, place);
+  };
+
   function onDrop(event: DragEvent): void {
-    const type = event.dataTransfer.getData(DRAGGED_TYPE) as NodeType | '';
-    if (type === '') return;
+    const node = draggedNode(event, outline);
+    if (!node) return;
     event.preventDefault();
-    const screen = { x: event.clientX, y: event.clientY };
+    const screen = screenPointOf(event);
     const point = flow.screenToFlowPosition(screen);
+    if (isNested) {
+      const first = outline.nodes.length < 2 ? nextPlace(editing).place : undefined;
+      return add(editing, node, { place: first ?? dropPlace(editing, point, edgesAt(screen)) });
+    }
     const frame = frameAt(picture, picture.boxes, point);
-    const edge = flow.getEdge(elementAt(screen, '.react-flow__edge')?.dataset.id ?? '')?.data!.edge;
     const intoEmptyBody = frame && !frame.main!.wired ? { from: frame.id, outcome: frame.main!.outcome } : undefined;
-    const after = edge && edge.kind !== 'data' ? edge : intoEmptyBody;
+    const after = edgesAt(screen).find(({ kind }) => kind !== 'data') ?? intoEmptyBody;
     const position = { x: point.x - CARD.width / 2, y: point.y - CARD.head / 2 };
-    add(editing, { type }, after && picture.automatic ? { after } : { after, position, frame: frame?.id });
+    add(editing, node, after && picture.automatic ? { after } : { after, position, frame: frame?.id });
   }
 
   return (
@@ -129,7 +154,9 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
           decorations={decorations}
           selection={selection}
           onSelection={select}
-          onMoved={(positions) => move(editing, positions)}
+          // An entry has no position of its own, and selecting it anew puts it back in its place.
+          onMoved={(positions) => (isNested ? select([...positions.keys()]) : move(editing, positions))}
+          onNodeDragStop={isNested ? onEntriesDropped : undefined}
           onConnect={onConnect}
           onConnectEnd={onConnectEnd}
           nodesDraggable={!locked}
@@ -151,6 +178,7 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
               </Button>
             </Panel>
           )}
+          {!locked && selection.some((id) => picture.of(id)!.node.entry) && <EntryTools />}
           {!locked && outline.nodes.length < 2 && (
             <Panel position="bottom-center" className="muted">
               Click a node type above or drag it here. <kbd>N</kbd> searches types and handlers.
@@ -162,6 +190,11 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
   );
 }
 
+function screenPointOf(event: Pick<MouseEvent, 'clientX' | 'clientY'> | TouchEvent): Point {
+  const { clientX: x, clientY: y } = 'changedTouches' in event ? event.changedTouches[0]! : event;
+  return { x, y };
+}
+
 function elementAt({ x, y }: Point, selector: string): HTMLElement | null {
   return (
     document
@@ -171,8 +204,9 @@ function elementAt({ x, y }: Point, selector: string): HTMLElement | null {
   );
 }
 
-function decorationsOf({ problems, breakpoints }: Editing): Map<string, Decoration> {
-  const decorations = new Map<string, Decoration>(breakpoints.map((id) => [id, { breakpoint: true }]));
+function decorationsOf({ outline, problems, breakpoints }: Editing): Map<string, Decoration> {
+  const decorations = new Map<string, Decoration>(outline.nodes.filter(isParked).map(({ id }) => [id, { badge: 'parked' }]));
+  for (const id of breakpoints) decorations.set(id, { ...decorations.get(id), breakpoint: true });
   for (const [id, own] of groupBy(problems, ({ node }) => node ?? '')) {
     decorations.set(id, {
       ...decorations.get(id),

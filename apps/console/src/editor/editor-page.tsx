@@ -3,7 +3,7 @@ import { ReactFlowProvider } from '@xyflow/react';
 import type { ReactNode } from 'react';
 import { stringify } from 'yaml';
 import type { EddyClient } from '#libs/client';
-import { allFlows } from '../flows/all-flows.js';
+import { everyFlow } from '../flows/all-flows.js';
 import { useSearchParams, useTitle, type PageProps } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
 import { useApi } from '../shell/queries.js';
@@ -15,10 +15,10 @@ import { sourceOf } from './use-working-copy.js';
 export default function EditorPage({ params }: PageProps): ReactNode {
   const name = params.name!;
   const { identity, can } = useSession();
-  const mayBeNew = useSearchParams().has('new');
+  const form = useSearchParams().get('new');
   useTitle(name);
   const query = useApi(['editor', name], (client) =>
-    open(client, name, new Drafts(identity.organisation, name), can('admin'), mayBeNew),
+    open(client, name, new Drafts(identity.organisation, name), can('admin'), form),
   );
   return (
     <ReactFlowProvider>
@@ -32,16 +32,18 @@ async function open(
   name: string,
   drafts: Drafts,
   mayCommit: boolean,
-  mayBeNew: boolean,
+  /** The flow may be new, and then begins in this form. */
+  form: string | null,
 ): Promise<EditorProps> {
-  const [handlers, summaries] = await Promise.all([client.handlers(), allFlows(client)]);
-  const flows = summaries.map((flow) => flow.name);
+  const [handlers, summaries] = await Promise.all([client.handlers(), everyFlow(client)]);
+  const flows = summaries.flatMap((flow) => (flow.archived ? [] : flow.name));
+  const exists = summaries.some((flow) => flow.name === name);
   // A flow that was never committed is nothing but its drafts.
-  const unborn = flows.includes(name) ? undefined : drafts.others().find(({ base }) => base === 0);
+  const unborn = exists ? undefined : drafts.others().find(({ base }) => base === 0);
   const draft = mayCommit ? (drafts.own() ?? unborn) : undefined;
-  const isNew = draft ? draft.base === 0 : mayBeNew && !flows.includes(name);
+  const isNew = draft ? draft.base === 0 : form !== null && !exists;
   const base = isNew ? undefined : await client.flows.get(name, draft?.base);
-  const text =
-    draft?.text ?? (base ? sourceOf(base) : stringify({ name, nodes: [{ id: 'start', type: 'start' }], edges: [] }));
+  const empty = form === 'graph' ? { nodes: [{ id: 'start', type: 'start' }], edges: [] } : { do: [] };
+  const text = draft?.text ?? (base ? sourceOf(base) : stringify({ name, ...empty }));
   return { name, first: { base, text }, drafts, catalogue: { handlers, flows } };
 }

@@ -1,5 +1,5 @@
-import type { ReactNode } from 'react';
-import { NODE_TYPE_NAMES, NODE_TYPES, type NodeType, type Outline } from '#libs/flow';
+import type { DragEvent, ReactNode } from 'react';
+import { KINDS, NODE_TYPE_NAMES, NODE_TYPES, type Kind, type Outline } from '#libs/flow';
 import { lookOf } from '../canvas/node-looks.js';
 import { TypeIcon } from '../canvas/nodes.js';
 import { Dialog } from '../ui/dialog.js';
@@ -7,64 +7,72 @@ import { Hint } from '../ui/field.js';
 import { SearchList } from '../ui/search-list.js';
 import { add, nextPlace } from './commands.js';
 import { useEditing } from './editing.js';
+import { NEW_ENTRIES } from './nested/new-entries.js';
 import type { Destination, NewNode } from './text/node-edits.js';
 
 export const DRAGGED_TYPE = 'application/x-eddy-node-type';
-
-/** `loop_end` is not offered, because it is added with its loop. `start` is offered only while the flow has none. */
-function typesFor({ nodes }: Outline): NodeType[] {
-  const hasStart = nodes.some(({ type }) => type === 'start');
-  return NODE_TYPE_NAMES.filter((type) => type !== 'loop_end' && (type !== 'start' || !hasStart));
-}
-
-export function Palette(): ReactNode {
-  const editing = useEditing();
-  return (
-    <fieldset className="palette" aria-label="Add a node" disabled={editing.locked}>
-      {typesFor(editing.outline).map((type) => (
-        <button
-          key={type}
-          type="button"
-          title={NODE_TYPES[type].description.replaceAll('`', '')}
-          draggable={!editing.locked}
-          onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, type)}
-          onClick={() => add(editing, { type }, nextPlace(editing))}
-        >
-          <TypeIcon type={type} />
-          {lookOf(type).name}
-        </button>
-      ))}
-    </fieldset>
-  );
-}
 
 interface Offer extends NewNode {
   name: string;
   about: string;
 }
 
+/** The palette leaves these kinds to the search, and to the panel of a loop or a wait. */
+const SELDOM: (Kind | undefined)[] = ['until', 'wait_until'];
+
+/** `loop_end` is not offered, because it is added with its loop. `start` is offered only while the flow has none. */
+function offersFor({ kind: form, nodes }: Outline): Offer[] {
+  if (form === 'nested') {
+    return (Object.keys(NEW_ENTRIES) as Kind[]).map((kind) => {
+      const { type, description } = KINDS[kind];
+      return { type, kind, name: NEW_ENTRIES[kind].name, about: description };
+    });
+  }
+  const hasStart = nodes.some(({ type }) => type === 'start');
+  return NODE_TYPE_NAMES.filter((type) => type !== 'loop_end' && (type !== 'start' || !hasStart)).map((type) => ({
+    type,
+    name: lookOf(type).name,
+    about: NODE_TYPES[type].description,
+  }));
+}
+
+/** Gives the node that a drag from the palette carries. */
+export function draggedNode({ dataTransfer }: DragEvent, outline: Outline): NewNode | undefined {
+  return offersFor(outline).find(({ name }) => name === dataTransfer.getData(DRAGGED_TYPE));
+}
+
+export function Palette(): ReactNode {
+  const editing = useEditing();
+  const offers = offersFor(editing.outline).filter(({ kind }) => !SELDOM.includes(kind));
+  return (
+    <fieldset className="palette" aria-label="Add a node" disabled={editing.locked}>
+      {offers.map((offer) => (
+        <button
+          key={offer.name}
+          type="button"
+          title={offer.about.replaceAll('`', '')}
+          draggable={!editing.locked}
+          onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, offer.name)}
+          onClick={() => add(editing, offer, nextPlace(editing))}
+        >
+          <TypeIcon type={offer.type} />
+          {offer.name}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
 /** Offers the node types, and a ready-made step or subflow for each handler and flow. */
 export function NodePicker({ destination, onClose }: { destination: Destination; onClose: () => void }): ReactNode {
   const editing = useEditing();
   const { handlers, flows } = editing.catalogue;
-  const offers: Offer[] = [
-    ...typesFor(editing.outline).map((type) => ({
-      type,
-      name: lookOf(type).name,
-      about: NODE_TYPES[type].description,
-    })),
-    ...Object.keys(handlers).map((handler): Offer => ({
-      type: 'step',
-      fields: { handler },
-      name: handler,
-      about: 'A step with this handler.',
-    })),
-    ...flows.map((flow): Offer => ({
-      type: 'subflow',
-      fields: { flow },
-      name: flow,
-      about: 'Runs this flow and waits for it.',
-    })),
+  const readyMade = (type: 'step' | 'subflow', names: string[], about: string): Offer[] =>
+    names.map((name) => ({ type, kind: type, value: name, name, about }));
+  const offers = [
+    ...offersFor(editing.outline),
+    ...readyMade('step', Object.keys(handlers), 'A step with this handler.'),
+    ...readyMade('subflow', flows, 'Runs this flow and waits for it.'),
   ];
   function pick(offer: Offer): void {
     onClose();
@@ -76,7 +84,7 @@ export function NodePicker({ destination, onClose }: { destination: Destination;
         <SearchList
           label="Search types, handlers and flows"
           items={offers}
-          textOf={({ name, type }) => `${name} ${type}`}
+          textOf={({ name, type, kind }) => `${name} ${kind ?? type}`}
           onPick={pick}
         >
           {({ type, name, about }) => (

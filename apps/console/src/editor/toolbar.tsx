@@ -73,7 +73,7 @@ export function Toolbar({ copy, side, onSide, onProblem }: ToolbarProps): ReactN
         <Button variant="quiet" icon={Code} {...toggle('yaml')}>
           YAML
         </Button>
-        {outline.kind === 'graph' && (
+        {outline.kind !== 'pipeline' && (
           <Button variant="quiet" icon={Settings2} {...toggle('settings')}>
             Settings
           </Button>

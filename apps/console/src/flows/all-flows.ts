@@ -15,3 +15,8 @@ export async function allPages<Item>(load: (cursor: string | undefined) => Promi
 export function allFlows(client: EddyClient, archived = false): Promise<FlowSummary[]> {
   return allPages((cursor) => client.flows.list({ archived, cursor }));
 }
+
+/** Lists the active flows, and then the archived ones. */
+export async function everyFlow(client: EddyClient): Promise<FlowSummary[]> {
+  return (await Promise.all([allFlows(client), allFlows(client, true)])).flat();
+}

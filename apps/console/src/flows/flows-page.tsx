@@ -2,16 +2,15 @@ import { Archive, ArchiveRestore, Plus, Workflow } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import type { FlowSummary } from '#libs/client';
 import { draftNames } from '../editor/drafts.js';
-import { href, Link, navigate } from '../shell/router.js';
+import { href, Link } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
 import { useAction, useApi } from '../shell/queries.js';
 import { Button, IconButton, Segments } from '../ui/button.js';
-import { Dialog } from '../ui/dialog.js';
-import { Field } from '../ui/field.js';
 import { Page } from '../ui/page.js';
 import { Badge, Empty, Loaded } from '../ui/states.js';
 import { Time } from '../ui/time.js';
-import { allFlows } from './all-flows.js';
+import { everyFlow } from './all-flows.js';
+import { NewFlow } from './new-flow.js';
 
 const ARCHIVE_FILTERS = [
   { value: 'active', text: 'Active' },
@@ -24,13 +23,13 @@ export default function FlowsPage(): ReactNode {
   const [search, setSearch] = useState('');
   const [naming, setNaming] = useState(false);
   const archived = filter === 'archived';
-  const query = useApi(['flows', archived], (client) => allFlows(client, archived));
+  const query = useApi(['flows'], everyFlow);
   const matches = (text: string): boolean => text.toLowerCase().includes(search.trim().toLowerCase());
-  const drafts = archived ? [] : draftNames(identity.organisation);
+  const drafts = draftNames(identity.organisation);
 
   function list(all: FlowSummary[]): ReactNode {
-    const flows = all.filter(({ name, description }) => matches(`${name} ${description ?? ''}`));
-    const uncommitted = drafts.filter((draft) => matches(draft) && !all.some(({ name }) => name === draft));
+    const flows = all.filter((flow) => flow.archived === archived && matches(`${flow.name} ${flow.description ?? ''}`));
+    const uncommitted = drafts.filter((draft) => !archived && matches(draft) && !all.some(({ name }) => name === draft));
     if (flows.length + uncommitted.length === 0) {
       if (search || archived)
         return <Empty icon={Workflow} title={search ? 'No flow matches' : 'Nothing is archived'} />;
@@ -92,7 +91,7 @@ export default function FlowsPage(): ReactNode {
   return (
     <Page title="Flows" actions={actions}>
       <Loaded query={query}>{list}</Loaded>
-      {naming && <NewFlow onClose={() => setNaming(false)} />}
+      {naming && <NewFlow flows={query.data ?? []} drafts={drafts} onClose={() => setNaming(false)} />}
     </Page>
   );
 }
@@ -150,21 +149,5 @@ function FlowRow({
         </div>
       </td>
     </tr>
-  );
-}
-
-function NewFlow({ onClose }: { onClose: () => void }): ReactNode {
-  const [name, setName] = useState('');
-  const create = (
-    <Button type="submit" variant="primary">
-      Create
-    </Button>
-  );
-  return (
-    <Dialog title="New flow" onClose={onClose} onSubmit={() => navigate(href`/flows/${name}?new`)} actions={create}>
-      <Field label="Name" hint="Letters, digits, `-`, `_` and `.`, such as `nightly-sync`.">
-        {(id) => <input id={id} required pattern="\w[\w.\-]*" onChange={(event) => setName(event.target.value)} />}
-      </Field>
-    </Dialog>
   );
 }

@@ -16,6 +16,8 @@ import { FlowRequest } from './flows.schemas.js';
 
 /** The folder is polled, since file events are lost on mounted volumes and behind links. */
 const POLL_MS = 250;
+/** A file with none of these keys holds other data, such as a run's inputs. */
+const FLOW_KEYS = ['do', 'nodes', 'edges', 'pipeline', 'inputs', 'outputs'];
 const FLOW_FILE = /^[^.].*(?<!\.test)\.(yaml|yml|json)$/;
 
 /** Commits the folder of `--flows` to the first organisation, and then each file that changes in it. */
@@ -84,6 +86,10 @@ export class FlowFolder {
     for (const file of filesIn(folder)) {
       try {
         const draft = draftOf(file);
+        if (!draft) {
+          this.log.info({ file }, `Passed over a file that is no flow, since it has none of ${FLOW_KEYS.join(', ')}.`);
+          continue;
+        }
         const other = files.get(draft.name);
         if (other) throw Refusal.of('conflict', `${other} already has the name ${draft.name}.`);
         files.set(draft.name, file);
@@ -134,10 +140,12 @@ function stampOf(folder: string): string {
   );
 }
 
-function draftOf(file: string): Draft {
+function draftOf(file: string): Draft | undefined {
   const source = readText(file);
   const data = parseData(source);
   const stem = parse(file).name;
-  const own = 'value' in data && isJsonObject(data.value) ? data.value.name : undefined;
+  const keys = 'value' in data && isJsonObject(data.value) ? data.value : {};
+  if ('value' in data && !FLOW_KEYS.some((key) => key in keys)) return undefined;
+  const own = keys.name;
   return { name: checked(FlowRequest, { name: typeof own === 'string' ? own : stem }).name, source, stem };
 }

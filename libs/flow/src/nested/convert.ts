@@ -1,5 +1,4 @@
 import { getKey, type Json, type JsonObject } from '#libs/json';
-import { Report } from '../diagnostic.js';
 import { hopsOf, type Hop } from '../graph/read-edges.js';
 import type { Plan } from '../plan.js';
 import { expand, isNested } from './expand.js';
@@ -13,7 +12,6 @@ export function toGraph(document: Json, handlers: Plan['handlers'] = {}): Json {
   const { nodes, edges, outputs, ...settings } = expand(
     document,
     (name) => getKey(handlers, name)?.outcomes,
-    new Report(),
   ).document;
   const graph: JsonObject = { ...settings, nodes: nodes!, edges: (edges as unknown as Hop[]).map(shortEdge) };
   return outputs === undefined ? graph : { ...graph, outputs };

@@ -16,8 +16,8 @@ export type Misplacement = 'usage' | 'duplicate_id' | 'unreachable' | 'unsafe_br
 export interface DrawingOptions {
   /** Gives the outcomes that a handler adds, or undefined if the handler is not known. */
   outcomesOf: (handler: string) => readonly string[] | undefined;
-  /** Makes the error that is thrown for a misplaced form. */
-  refusal: (code: Misplacement, message: string) => Error;
+  /** Makes the error that is thrown for a misplaced form. Without this, the form is drawn where it stands. */
+  refusal?: (code: Misplacement, message: string) => Error;
   /** No node gets one of these ids by default, since a later node asks for it. */
   reserved?: ReadonlySet<string>;
 }
@@ -42,9 +42,7 @@ export class Drawing {
   /** Takes an id for a node that is yet to be added. */
   claim(given: string | undefined, stem: string): string {
     const id = given ?? this.#freeId(stem);
-    if (this.#ids.has(id)) {
-      throw this.options.refusal('duplicate_id', `An earlier node is also "${id}". Give each its own id.`);
-    }
+    if (this.#ids.has(id)) this.refuse('duplicate_id', `An earlier node is also "${id}". Give each its own id.`);
     this.#ids.add(id);
     return id;
   }
@@ -57,6 +55,10 @@ export class Drawing {
 
   join(ends: readonly OpenEnd[], to: string): void {
     for (const end of ends) this.edges.push({ ...end, to });
+  }
+
+  refuse(code: Misplacement, message: string): void {
+    if (this.options.refusal) throw this.options.refusal(code, message);
   }
 
   #freeId(stem: string): string {

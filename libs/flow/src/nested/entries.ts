@@ -10,6 +10,7 @@ import { blocksOf, CASE_KEYS, fieldsOf, KIND_NAMES, KINDS, keysOf, type Kind } f
 export interface Entry extends Spot {
   kind: Kind;
   value: Json;
+  written: JsonObject;
   id: string | undefined;
   /** Without this condition the entry is skipped. */
   guard: Json | undefined;
@@ -28,7 +29,11 @@ export class EntryReader {
   readonly ids = new Set<string>();
   #count = 0;
 
-  constructor(private readonly report: Report) {}
+  constructor(
+    private readonly report: Report,
+    /** In a draft, an entry whose value is faulty is kept, with an empty value. */
+    private readonly isDraft = false,
+  ) {}
 
   list(written: Json | undefined, spot: Spot): Entry[] {
     if (Array.isArray(written)) {
@@ -108,6 +113,7 @@ export class EntryReader {
       ...spot,
       kind,
       value,
+      written,
       id,
       guard: kind === 'if' ? undefined : (given.if ?? undefined),
       fields: Object.fromEntries(
@@ -129,7 +135,8 @@ export class EntryReader {
     };
     const requirement = requirementOf(kind, value);
     if (requirement === undefined) return entry;
-    return this.#refuse(below(spot, kind), `"${kind}" must be ${requirement}, but is ${shown(value)}.`);
+    this.#refuse(below(spot, kind), `"${kind}" must be ${requirement}, but is ${shown(value)}.`);
+    return this.isDraft ? { ...entry, value: kind === 'set' ? {} : '' } : undefined;
   }
 
   #kindOf(written: JsonObject, spot: Spot): Kind | undefined {

@@ -1,5 +1,5 @@
 import { isJsonObject, type Json, type JsonObject } from '#libs/json';
-import { below, WHOLE_FLOW, type Report } from '../diagnostic.js';
+import { below, Report, WHOLE_FLOW } from '../diagnostic.js';
 import {
   BUDGET_MAX,
   flowSchema,
@@ -21,6 +21,8 @@ export interface Expansion {
   /** Gives the entry that each node was added for, if the author did not write the node. */
   added: ReadonlyMap<string, string>;
   origins: Origins;
+  /** Gives each entry by the id that its node got. */
+  entries: ReadonlyMap<string, Entry>;
 }
 
 class Misplaced extends Error {
@@ -37,24 +39,28 @@ export function isNested(document: Json): document is JsonObject {
   return isJsonObject(document) && ('do' in document || !('nodes' in document || 'edges' in document));
 }
 
-/** Turns a nested flow into a graph. If its shape has faults, they are reported and the graph lacks those parts. */
-export function expand(written: JsonObject, outcomesOf: DrawingOptions['outcomesOf'], report: Report): Expansion {
-  const reader = new EntryReader(report);
+/**
+ * Turns a nested flow into a graph. If its shape has faults, they are reported and the graph lacks those parts. Without a
+ * report the flow is a draft, and its graph keeps the entries that are unfinished or misplaced.
+ */
+export function expand(written: JsonObject, outcomesOf: DrawingOptions['outcomesOf'], given?: Report): Expansion {
+  const report = given ?? new Report();
+  const reader = new EntryReader(report, given === undefined);
   const keys = Object.keys(flowSchema().shape).filter((key) => !isGraphKey(key));
   const {
     do: list,
-    start: given = null,
+    start: trigger = null,
     ...settings
   } = reader.known(written, ['do', 'start', ...keys], WHOLE_FLOW, (key) =>
     isGraphKey(key) ? `A flow has "do", or else "nodes" and "edges". Remove "${key}", or "do".` : undefined,
   );
-  const startFields = readStart(given, reader, report);
+  const startFields = readStart(trigger, reader, report);
   const entries = reader.list(list, below(WHOLE_FLOW, 'do'));
 
   const refusal = (code: Misplacement, message: string): Error => new Misplaced(code, message);
-  const drawing = new Drawing({ outcomesOf, refusal, reserved: reader.ids });
+  const drawing = new Drawing({ outcomesOf, refusal: given && refusal, reserved: reader.ids });
   const start = drawing.add('start', startFields).id;
-  if (given === null) drawing.added.set(start, start);
+  if (trigger === null) drawing.added.set(start, start);
   const root = Sequence.after(start, drawing);
   const drawer = new EntryDrawer(report);
   drawer.list(entries)(root);
@@ -68,7 +74,7 @@ export function expand(written: JsonObject, outcomesOf: DrawingOptions['outcomes
   settings.max_vars_bytes ??= VARS_BYTES_MAX;
   const graph = isTooLarge ? { nodes: [], edges: [] } : { nodes, edges };
   const document = { ...settings, ...graph } as unknown as JsonObject;
-  return { document, added, origins: new Origins(nodes, edges, added, drawer.entries) };
+  return { document, added, entries: drawer.entries, origins: new Origins(nodes, edges, added, drawer.entries) };
 }
 
 function isGraphKey(key: string): boolean {

@@ -2,7 +2,7 @@ import { getKey } from '#libs/json';
 import { END, OTHER_OUTCOMES } from '../plan.js';
 import type { EdgeDocument, NodeDocument } from '../schema/documents.js';
 import { isFatalOutcome, outcomesOf, type NodeType } from '../schema/node-types.js';
-import { stemOfHandler, type Drawing, type GivenFields, type Misplacement, type OpenEnd } from './drawing.js';
+import { stemOfHandler, type Drawing, type GivenFields, type OpenEnd } from './drawing.js';
 
 /** A sequence is in the root frame, in a loop's body, or in a branch of a fork. The innermost of those counts. */
 export type FormPlace = 'root' | 'loop' | 'fork';
@@ -67,7 +67,7 @@ export class Sequence {
   }
 
   step(handler: string, fields: FormFields): string {
-    return this.node('step', { handler, ...fields }, stemOfHandler(handler));
+    return this.node('step', { handler, ...fields }, stemOfHandler(handler) || 'step');
   }
 
   set(values: Record<string, unknown>, fields: FormFields): string {
@@ -82,7 +82,7 @@ export class Sequence {
       const exits = exitsOf('loop');
       const returns = this.#inside(head.id, 'iterate', body, exits);
       if (this.drawing.nodes.at(-1) === head)
-        this.#refuse('empty_body', `The body of "${head.id}" has no node. Add one.`);
+        this.drawing.refuse('empty_body', `The body of "${head.id}" has no node. Add one.`);
       const end = this.drawing.add('loop_end', { loop_ref: head.id }, `${head.id}_end`);
       this.drawing.added.set(end.id, head.id);
       this.drawing.join([...returns, ...exits.failures], end.id);
@@ -108,7 +108,7 @@ export class Sequence {
 
   /** `id` is the fork's, and the other fields are the join's. With `joinId`, the fork is named after the join. */
   fork(branches: readonly Draw[], { id, if: guard, on, ...fields }: FormFields, joinId?: string): string {
-    if (branches.length === 0) this.#refuse('usage', 'A fork needs at least one branch.');
+    if (branches.length === 0) this.drawing.refuse('usage', 'A fork needs at least one branch.');
     const finish = (fork: NodeDocument): void => {
       const exits = exitsOf('fork');
       const arrivals = branches.flatMap((branch) => this.#inside(fork.id, 'success', branch, exits));
@@ -122,7 +122,7 @@ export class Sequence {
 
   breakIf(when: unknown, fields: FormFields): string {
     if (this.exits.place !== 'loop') {
-      this.#refuse('unsafe_break', 'A break must be in a loop, and not in a fork inside it. Break after the fork.');
+      this.drawing.refuse('unsafe_break', 'A break must be in a loop, and not in a fork inside it. Break after the fork.');
     }
     return this.#form('branch', { cases: [{ id: 'break', when }], ...fields }, 'break_if', ({ id }) => {
       this.exits.breaks.push({ from: id, outcome: 'case:break' });
@@ -132,7 +132,7 @@ export class Sequence {
 
   end(fields: FormFields): string {
     if (this.exits.place !== 'root') {
-      this.#refuse(
+      this.drawing.refuse(
         'end_in_body',
         'An end must be outside every loop and fork. Leave the loop by a break first, or use fail.',
       );
@@ -153,13 +153,13 @@ export class Sequence {
    */
   #form(type: NodeType, given: FormFields, stem: string, finish: (node: NodeDocument) => void, name?: string): string {
     if (!this.#open) {
-      this.#refuse(
+      this.drawing.refuse(
         'usage',
         'This block is not the one being drawn. Use the one given to the innermost body, before that returns.',
       );
     }
     if (this.ends.length === 0) {
-      this.#refuse(
+      this.drawing.refuse(
         'unreachable',
         'Every path has ended, so no node can follow. Remove it, or put an "if" on the end or fail above it.',
       );
@@ -189,7 +189,7 @@ export class Sequence {
     const laned = Object.keys(on).filter((outcome) => on[outcome]);
     const reserved = laned.find(isReserved);
     if (reserved)
-      this.#refuse('usage', `"on" cannot take "${reserved}". Put its nodes in the body, or after this one.`);
+      this.drawing.refuse('usage', `"on" cannot take "${reserved}". Put its nodes in the body, or after this one.`);
     // A lane for `*` takes the outcomes that would otherwise go straight on.
     const own = laned.includes(OTHER_OUTCOMES) ? [] : this.#ownOutcomes(node);
     this.ends = outcomesOf(node, [...own, ...laned]).flatMap((outcome) => {
@@ -213,10 +213,6 @@ export class Sequence {
     inner.#open = false;
     this.#open = true;
     return inner.ends;
-  }
-
-  #refuse(code: Misplacement, message: string): never {
-    throw this.drawing.options.refusal(code, message);
   }
 }
 

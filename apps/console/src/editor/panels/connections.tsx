@@ -1,22 +1,24 @@
 import { ArrowRight, Plus, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { END, type OutlineEdge, type OutlineNode } from '#libs/flow';
+import { END, type Outline, type OutlineEdge, type OutlineNode } from '#libs/flow';
 import { outcomeLabel, titleOf } from '../../canvas/node-looks.js';
 import { Button } from '../../ui/button.js';
 import { Hint } from '../../ui/field.js';
+import { link, remove } from '../commands.js';
 import { useEditing } from '../editing.js';
-import { connect, disconnect } from '../text/edge-edits.js';
 
 /** No node can have this id. */
 const NEW_NODE = '+';
 
 /** Shows where each outcome leads, and lets edges be changed by keyboard. */
 export function Connections({ node }: { node: OutlineNode }): ReactNode {
-  const { outline, edit, offerNodes } = useEditing();
+  const editing = useEditing();
+  const { outline, offerNodes } = editing;
   if (node.outcomes.length === 0) return null;
+  const nameOf = (id: string): string => addedEnd(outline, id) ?? id;
   function lead(outcome: string, to: string): void {
     if (to === NEW_NODE) offerNodes({ after: { from: node.id, outcome } });
-    else edit((yaml) => connect(yaml, { from: node.id, outcome, to }));
+    else link(editing, { from: node.id, outcome, to });
   }
   return (
     <section className="stack tight" aria-label="Connections">
@@ -34,7 +36,7 @@ export function Connections({ node }: { node: OutlineNode }): ReactNode {
             <ArrowRight size={13} />
             <div className="row wrap">
               {edges.map((edge, index) => (
-                <EdgeChip key={index} edge={edge} text={edge.to} />
+                <EdgeChip key={index} edge={edge} text={nameOf(edge.to)} />
               ))}
               <select
                 aria-label={`Connect ${label} to`}
@@ -109,16 +111,23 @@ export function DataEdges({ node }: { node: OutlineNode }): ReactNode {
   );
 }
 
+/** In a nested flow the end of a loop's body is no entry, so its id would mean nothing to the author. */
+function addedEnd({ scope }: Outline, id: string): string | undefined {
+  const loop = scope.nodes.find((node) => node.id === id)?.added_for;
+  return loop && `end of ${loop}`;
+}
+
 function NodeOptions({ nodes }: { nodes: OutlineNode[] }): ReactNode {
+  const { outline } = useEditing();
   return nodes.map((node) => (
     <option key={node.id} value={node.id}>
-      {titleOf(node)}
+      {(node.type === 'loop_end' && addedEnd(outline, node.id)) || titleOf(node)}
     </option>
   ));
 }
 
 function EdgeChip({ edge, text }: { edge: OutlineEdge; text: string }): ReactNode {
-  const { edit } = useEditing();
+  const editing = useEditing();
   const tone = edge.kind === 'break' ? 'danger' : edge.kind === 'data' ? 'teal' : 'accent';
   return (
     <span className="badge" data-tone={tone}>
@@ -127,7 +136,7 @@ function EdgeChip({ edge, text }: { edge: OutlineEdge; text: string }): ReactNod
         type="button"
         aria-label={`Disconnect ${text}`}
         title="Disconnect"
-        onClick={() => edit((yaml) => disconnect(yaml, [edge]))}
+        onClick={() => remove(editing, [], [edge])}
       >
         <X size={12} />
       </button>

@@ -1,17 +1,19 @@
 import { use, useId, useMemo, useState, type ComponentProps, type ReactNode } from 'react';
 import { toText } from '#libs/expression';
 import { parseJson, stringifyJson, type Json } from '#libs/json';
-import { variablesInScope, type Role } from '#libs/flow';
+import type { Role } from '#libs/flow';
 import { ExpressionInput } from '../../code/expression-input.js';
 import { useSession } from '../../shell/session.js';
 import { Segments } from '../../ui/button.js';
-import { DataInput, useTypedText } from '../../ui/data-input.js';
-import { numberAttributes } from '../../ui/json-schema.js';
+import { useTypedText } from '../../ui/data-input.js';
+import { numberAttributes, textOf } from '../../ui/json-schema.js';
 import { toast } from '../../ui/toasts.js';
 import { toneOf, type Problem } from '../checking.js';
 import { useEditing, type Editing } from '../editing.js';
+import { variablesAt } from '../handler-schemas.js';
 import { setMode } from '../text/node-edits.js';
-import { labelOf, NodeContext, problemsAt, type FieldProps } from './form.js';
+import { DataControl } from './data-control.js';
+import { labelOf, NodeContext, problemsAt, useSetter, type FieldProps } from './form.js';
 import { Tester } from './tester.js';
 
 /** Choices whose names together are no longer than this are shown side by side. */
@@ -36,11 +38,6 @@ export function Problems({ problems }: { problems: Problem[] }): ReactNode {
       {problem.message}
     </p>
   ));
-}
-
-function useSetter({ path }: FieldProps): (value: Json | undefined) => void {
-  const { edit } = useEditing();
-  return (value) => edit((yaml) => yaml.set(path, value), JSON.stringify(path));
 }
 
 export function isText({ schema }: Pick<FieldProps, 'schema'>): boolean {
@@ -81,8 +78,8 @@ function PlainControl(props: FieldProps): ReactNode {
       />
     );
   }
-  if (!isText(props)) return <DataInput {...common} placeholder="YAML or JSON" value={value} onChange={set} />;
-  const suggestions = suggestionsFor(path.at(-1), editing);
+  if (!isText(props)) return <DataControl {...props} />;
+  const suggestions = suggestionsFor(schema.field ?? path.at(-1), editing);
   return (
     <>
       <input
@@ -115,11 +112,13 @@ function Choice({ id, label, path, schema, value }: FieldProps): ReactNode {
   const { edit } = useEditing();
   const node = use(NodeContext);
   const names = schema.enum as string[];
-  const current = toText(value ?? schema.default ?? '');
+  const isMode = node && path.length === node.path.length + 1;
+  // An entry's mode may follow from its other fields.
+  const current = toText(value ?? (isMode ? node.written[path.at(-1)!] : undefined) ?? schema.default ?? '');
   function choose(name: string): void {
     const written = name === schema.default || name === '' ? undefined : name;
     edit((yaml) =>
-      node && path.length === node.path.length + 1
+      isMode
         ? setMode(yaml, node, path.at(-1) as string, written)
         : yaml.set(path, written),
     );
@@ -145,17 +144,17 @@ function Choice({ id, label, path, schema, value }: FieldProps): ReactNode {
 
 function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
   const { label, schema, value, problems } = props;
-  const { outline, locked } = useEditing();
+  const { outline, locked, catalogue } = useEditing();
   const mayTest = useSession().can('admin');
   const node = use(NodeContext);
   const role = schema.role as unknown as Role;
-  const variables = useMemo(() => variablesInScope(outline.scope, node?.id ?? '', role.inside), [outline]);
+  const variables = useMemo(() => variablesAt(outline, catalogue.handlers, node?.id, role.inside), [outline]);
   const isAnyValue = schema.type === undefined && schema.anyOf === undefined;
   const [text, setText] = useTypedText(
     value,
     useSetter(props),
     (given) => (isAnyValue ? valueText(given) : toText(given ?? '')),
-    (typed) => ({ value: isAnyValue ? readValue(typed) : readScalar(typed, props) }),
+    (typed) => ({ value: typed === '' ? schema.when_empty : isAnyValue ? readValue(typed) : readScalar(typed, props) }),
   );
   return (
     <ExpressionInput
@@ -166,7 +165,7 @@ function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
       onChange={setText}
       variables={variables}
       problems={problems.map(({ message }) => message)}
-      placeholder={role.holds === 'expression' ? 'An expression' : 'Text, with {{ expressions }}'}
+      placeholder={textOf(schema.placeholder) ?? (role.holds === 'expression' ? 'An expression' : 'Text, with {{ expressions }}')}
       tester={mayTest && !role.before && <Tester source={text} role={role} node={node} />}
       readOnly={locked}
       sharedHistory
@@ -174,9 +173,9 @@ function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
   );
 }
 
-/** A number is written without quotes. An emptied field is removed, but an emptied output keeps its row. */
-function readScalar(text: string, { path }: FieldProps): Json | undefined {
-  if (text === '') return path[0] === 'outputs' ? '' : undefined;
+/** A number is written without quotes, unless the field takes only text. */
+function readScalar(text: string, { schema }: FieldProps): Json {
+  if (schema.type === 'string') return text;
   return Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : text;
 }
 

@@ -22,7 +22,8 @@ export function Fields({ path, properties, value }: FieldsProps): ReactNode {
   return properties.map(({ name, schema }) => {
     const written = getKey(value, name) ?? undefined;
     if (written === undefined && node?.idle.includes(name)) return null;
-    return <AnyField key={name} path={[...path, name]} schema={schema} value={written} label={labelOf(name)} />;
+    const label = labelOf(textOf(schema.field) ?? name);
+    return <AnyField key={name} path={[...path, name]} schema={schema} value={written} label={label} />;
   });
 }
 

@@ -2,6 +2,7 @@ import { createContext } from 'react';
 import type { Json, JsonObject, JsonPath } from '#libs/json';
 import type { OutlineNode } from '#libs/flow';
 import type { Problem } from '../checking.js';
+import { useEditing } from '../editing.js';
 
 /** This context holds the node that a panel's fields belong to. The flow's settings have no node. */
 export const NodeContext = createContext<OutlineNode | undefined>(undefined);
@@ -18,6 +19,8 @@ export interface FieldProps {
 const LABELS: Partial<Record<string, string>> = {
   as: 'Item name',
   expr: 'Value',
+  if: 'Only if',
+  assignments: 'Variables',
   params: 'Parameters',
   state: 'Variables',
   loop_mode: 'Mode',
@@ -36,6 +39,12 @@ export function labelOf(key: string): string {
     .replace(/_seconds$/, ' (seconds)')
     .replaceAll('_', ' ');
   return LABELS[key] ?? words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/** An emptied field is removed, unless its schema has a value to write `when_empty`. */
+export function useSetter({ path, schema }: FieldProps): (value: Json | undefined) => void {
+  const { edit } = useEditing();
+  return (value) => edit((yaml) => yaml.set(path, value === undefined ? schema.when_empty : value), JSON.stringify(path));
 }
 
 /** Gives the problems at a path. With `below`, it also gives the problems nested under that path. */

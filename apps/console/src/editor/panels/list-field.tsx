@@ -24,7 +24,7 @@ export function ListField({ path, schema, value }: FieldProps): ReactNode {
   const isCases = node.type === 'branch';
   const isSchedules = node.type === 'start';
   const noun = isCases ? 'case' : isSchedules ? 'schedule' : 'assignment';
-  const names = items.map((item) => toText(item[key!.name] ?? ''));
+  const names = items.map((item, index) => toText(item[key!.name] ?? (node.entry ? index + 1 : '')));
 
   function move(from: number, to: number): void {
     if (to < 0 || to >= items.length || to === from) return;
@@ -41,7 +41,7 @@ export function ListField({ path, schema, value }: FieldProps): ReactNode {
   }
   function add(): void {
     const first = isSchedules ? '0 2 * * *' : freeName(isCases ? 'case' : 'value', (name) => names.includes(name));
-    edit((yaml) => yaml.insert(path, { [key!.name]: first }));
+    edit((yaml) => yaml.insert(path, { [key!.name]: first, ...(node.entry && { then: [] }) }));
   }
 
   function row(item: JsonObject, index: number): ReactNode {

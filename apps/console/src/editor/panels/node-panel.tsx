@@ -1,24 +1,28 @@
 import { CircleDot, Trash2, X } from 'lucide-react';
 import { useMemo, type KeyboardEvent, type ReactNode } from 'react';
-import { END, formSchema, NAME, NODE_TYPES, variablesInScope } from '#libs/flow';
+import { END, entryFormSchema, formSchema, NAME, NODE_TYPES, variablesInScope } from '#libs/flow';
 import { lookOf } from '../../canvas/node-looks.js';
 import { TypeIcon } from '../../canvas/nodes.js';
 import type { Shape } from '../../canvas/shapes.js';
-import { IconButton } from '../../ui/button.js';
+import { Button, IconButton } from '../../ui/button.js';
 import { Field, Hint } from '../../ui/field.js';
 import { propertiesOf } from '../../ui/json-schema.js';
 import { Notice } from '../../ui/states.js';
 import { toneOf } from '../checking.js';
-import { remove } from '../commands.js';
+import { parkNode, remove } from '../commands.js';
 import { useEditing } from '../editing.js';
+import { NEW_ENTRIES } from '../nested/new-entries.js';
+import { isParked, unpark } from '../text/parking.js';
 import { renameNodes } from '../text/rename.js';
 import { Connections, DataEdges } from './connections.js';
 import { Control, NameInput } from './controls.js';
+import { Branches, KindChoice } from './entry-parts.js';
 import { FoldedFields } from './fields.js';
 import { NodeContext } from './form.js';
+import { SidePanel } from './side-panel.js';
 
 /** These fields are in the panel's heading, or are set on the canvas. */
-const SHOWN_ELSEWHERE = ['type', 'id', 'label', 'position', 'size', 'scope_id'];
+const SHOWN_ELSEWHERE = ['type', 'id', 'label', 'position', 'size', 'scope_id', 'parked'];
 
 /** These optional fields are always shown, because most nodes of their type use them. */
 const COMMON = [
@@ -39,16 +43,22 @@ const COMMON = [
   'timezone',
   'outcome',
   'fail',
+  'if',
 ];
 
 export function NodePanel({ shape }: { shape: Shape }): ReactNode {
   const editing = useEditing();
   const { outline, picture, problems, locked, edit, select, breakpoints, toggleBreakpoint } = editing;
   const { node } = shape;
-  const { id, type, path, written } = node;
-  const all = useMemo(() => (type ? propertiesOf(formSchema(type)) : []), [type]);
+  const { id, type, path, entry } = node;
+  const { written } = entry ?? node;
+  const isNested = outline.kind === 'nested';
+  const all = useMemo(
+    () => propertiesOf(entry ? entryFormSchema(entry.kind) : type ? formSchema(type) : {}),
+    [type, entry?.kind],
+  );
   const properties = all.filter(({ name }) => !SHOWN_ELSEWHERE.includes(name));
-  const isOnAField = (key: unknown): boolean => properties.some(({ name }) => name === key);
+  const isOnAField = (key: unknown): boolean => key === 'fork' || properties.some(({ name }) => name === key);
   const general = problems.filter((problem) =>
     problem.node === id ? !isOnAField(problem.path?.[path.length]) : problem.node === shape.end,
   );
@@ -73,22 +83,22 @@ export function NodePanel({ shape }: { shape: Shape }): ReactNode {
 
   return (
     <NodeContext value={node}>
-      <aside className="side-panel" aria-label="Node" onKeyDown={leaveOnEscape}>
+      <SidePanel aria-label="Node" onKeyDown={leaveOnEscape}>
         <header>
           <TypeIcon type={type} />
-          <h2 className="grow">{lookOf(type).name}</h2>
+          <h2 className="grow">{entry ? NEW_ENTRIES[entry.kind].name : lookOf(type).name}</h2>
           <IconButton
             icon={CircleDot}
             label="Pause before this node"
             aria-pressed={breakpoints.includes(id)}
             onClick={() => toggleBreakpoint(id)}
           />
-          <IconButton icon={Trash2} label="Delete the node" disabled={locked} onClick={() => remove(editing, [id])} />
+          <IconButton icon={Trash2} label="Delete the node" disabled={locked || (isNested && !entry)} onClick={() => remove(editing, [id])} />
           <IconButton icon={X} label="Close the panel" onClick={() => select([])} />
         </header>
         <div className="side-panel-body">
           <fieldset className="stack" disabled={locked}>
-            {type && <Hint text={NODE_TYPES[type].description} />}
+            {type && !entry && <Hint text={NODE_TYPES[type].description} />}
             <div className="pair">
               <Field label="Id">{(own) => <NameInput id={own} value={id} refuse={refuse} onRename={rename} />}</Field>
               <Field label="Label">
@@ -103,6 +113,8 @@ export function NodePanel({ shape }: { shape: Shape }): ReactNode {
                 )}
               </Field>
             </div>
+            {entry && <KindChoice node={{ ...node, entry }} />}
+            {entry?.kind === 'fork' && <Branches node={{ ...node, entry }} />}
             <FoldedFields
               path={path}
               properties={properties}
@@ -112,19 +124,28 @@ export function NodePanel({ shape }: { shape: Shape }): ReactNode {
             {shape.children && <IterationNames id={id} />}
             <hr />
             <Connections node={node} />
-            {type === 'step' && <DataEdges node={node} />}
+            {type === 'step' && !isNested && <DataEdges node={node} />}
           </fieldset>
         </div>
-        {general.length > 0 && (
+        {(general.length > 0 || isParked(node)) && (
           <footer className="stack tight">
+            {isParked(node) && (
+              <Notice tone="neutral">
+                <span className="grow">This node is parked, so runs ignore it.</span>
+                {!locked && <Button onClick={() => edit((yaml) => unpark(yaml, outline, id))}>Unpark it</Button>}
+              </Notice>
+            )}
             {general.map((problem, index) => (
               <Notice key={index} tone={toneOf([problem])}>
-                {problem.message}
+                <span className="grow">{problem.message}</span>
+                {problem.code === 'unreachable' && problem.node === id && !locked && (
+                  <Button onClick={() => parkNode(editing, id)}>Park it</Button>
+                )}
               </Notice>
             ))}
           </footer>
         )}
-      </aside>
+      </SidePanel>
     </NodeContext>
   );
 }

@@ -1,11 +1,14 @@
 import { Document, YAMLSeq } from 'yaml';
 import { isJsonObject } from '#libs/json';
-import { END, outlineFlow, parseData, type Outline } from '#libs/flow';
+import { BODY_OUTCOMES, END, type Outline } from '#libs/flow';
 import type { Box, Point } from '../../canvas/shapes.js';
 import { rewriteEdges } from './edge-edits.js';
 import { freeName } from './node-edits.js';
+import { outlineOfText } from './outline-text.js';
 import { renameNodes } from './rename.js';
 import { YamlEdit } from './yaml-edit.js';
+
+export const NOTHING_TO_PASTE = 'The clipboard holds no nodes.';
 
 /** Writes some nodes and the edges among them as YAML, which can be pasted into another flow or a file. */
 export function copyNodes(
@@ -17,9 +20,11 @@ export function copyNodes(
   const yaml = new YamlEdit(text);
   rewriteEdges(yaml, (edge) => (ids.has(edge.from) && (ids.has(edge.to) || edge.to === END) ? [edge] : []));
   const chosen = nodes.filter(({ id }) => ids.has(id));
-  for (const { id, path, written } of chosen) {
+  for (const { id, type, path, written } of chosen) {
     const box = boxes.get(id);
     if (box) yaml.set([...path, 'position'], { x: box.x, y: box.y }, { flow: true });
+    if (box && BODY_OUTCOMES[type ?? ''])
+      yaml.set([...path, 'size'], { width: box.width, height: box.height }, { flow: true });
     if (!ids.has(written.scope_id as string)) yaml.set([...path, 'scope_id'], undefined);
   }
   const items = yaml.copies(['nodes']);
@@ -33,20 +38,9 @@ export function copyNodes(
 
 /** Adds copied nodes with their top left corner at a point, renames those whose ids are taken, and gives their ids. */
 export function pasteNodes(yaml: YamlEdit, into: Outline, text: string, corner: Point): string[] {
-  const parsed = parseData(text);
-  const pasted = 'value' in parsed ? outlineFlow(parsed.value) : undefined;
-  if (pasted?.kind !== 'graph' || pasted.nodes.length === 0) throw new Error('The clipboard holds no nodes.');
-
-  const existing = new Set(into.nodes.map(({ id }) => id));
-  const taken = new Set([...existing, ...pasted.nodes.map(({ id }) => id)]);
-  const names = new Map<string, string>();
-  for (const { id } of pasted.nodes.filter((node) => existing.has(node.id))) {
-    names.set(
-      id,
-      freeName(id.replace(/_\d+$/, ''), (name) => taken.has(name)),
-    );
-    taken.add(names.get(id)!);
-  }
+  if (!holdsNodes(text)) throw new Error(NOTHING_TO_PASTE);
+  const pasted = outlineOfText(text);
+  const names = freeIds(pasted.nodes.map(({ id }) => id), into);
   const copy = new YamlEdit(text);
   renameNodes(copy, pasted, names);
 
@@ -63,4 +57,22 @@ export function pasteNodes(yaml: YamlEdit, into: Outline, text: string, corner: 
   }
   for (const key of ['nodes', 'edges']) for (const item of copy.copies([key])) yaml.insert([key], item);
   return pasted.nodes.map(({ id }) => names.get(id) ?? id);
+}
+
+export function holdsNodes(text: string): boolean {
+  const { kind, nodes } = outlineOfText(text);
+  return kind === 'graph' && nodes.length > 0;
+}
+
+/** Gives a new id for each of `ids` that a flow has already. */
+export function freeIds(ids: string[], { scope }: Outline): Map<string, string> {
+  const existing = new Set(scope.nodes.map(({ id }) => id));
+  const taken = new Set([...existing, ...ids]);
+  const names = new Map<string, string>();
+  for (const id of ids.filter((own) => existing.has(own))) {
+    const name = freeName(id.replace(/_\d+$/, ''), (other) => taken.has(other));
+    names.set(id, name);
+    taken.add(name);
+  }
+  return names;
 }

@@ -1,11 +1,13 @@
-import { diffArrays } from 'diff';
 import { diff3Merge } from 'node-diff3';
-import { END, outlineFlow, parseData } from '#libs/flow';
-import { getKey, isJsonObject, sameJson, type Json, type JsonObject, type JsonPath } from '#libs/json';
+import { END, outlineFlow } from '#libs/flow';
+import { isJsonObject, sameJson, type Json, type JsonObject } from '#libs/json';
 import { groupBy } from '../../group-by.js';
+import { mergeEntries } from '../nested/merge-entries.js';
 import { edgesIn, entriesOf, rewriteEdges, type WrittenEdge } from './edge-edits.js';
-import { identitiesOf, mergeValues } from './merge-values.js';
+import { mergeValues } from './merge-values.js';
+import { valueOfText } from './outline-text.js';
 import { renameNodes } from './rename.js';
+import { rewrite, type Donor } from './rewrite.js';
 import { YamlEdit } from './yaml-edit.js';
 
 export interface Merge {
@@ -27,21 +29,30 @@ export function mergeFlows(baseText: string, ourText: string, theirText: string)
   const ownText = withOwnIds(ourText, base, written, theirs);
   const ours = flowIn(ownText)!;
   const clashes: string[][] = [];
-  const wanted = mergeValues(withoutEdges(base), withoutEdges(ours), withoutEdges(theirs), clashes);
+  const forms = new Set([ours, theirs, ...(baseText ? [base] : [])].map((flow) => outlineFlow(flow).kind));
+  if (forms.size > 1) return { text: ourText, clashes: ['the whole flow, since one of you changed its form'] };
+  const entries = forms.has('nested') ? mergeEntries(base, ours, theirs, clashes) : undefined;
+  const rest = (flow: JsonObject): JsonObject => ({ ...withoutEdges(flow), ...(entries && { do: entries.list }) });
+  const wanted = mergeValues(rest(base), rest(ours), rest(theirs), clashes);
   const routes = mergeRoutes(routesOf(base), routesOf(ours), routesOf(theirs), clashes);
 
   // Merging lines only brings both sides' comments and formatting along. The values are then put right.
   const lines = mergeLines(baseText, ownText, theirText);
   const start = flowIn(lines) ? lines : ownText;
   const [yaml, found] = [new YamlEdit(start), flowIn(start)!];
-  rewrite(yaml, [], withoutEdges(found), wanted);
+  const [own, other] = [new YamlEdit(ownText), new YamlEdit(theirText)];
+  const donor: Donor = (item) => {
+    const source = entries?.sources.get(item);
+    return source && { node: (source.isOurs ? own : other).copy(source.path), value: source.written };
+  };
+  rewrite(yaml, [], withoutEdges(found), wanted, donor);
   rewriteRoutes(yaml, routesOf(found), routes);
-  return { text: yaml.text, clashes: clashes.map((path) => path.join(' › ')) };
+  return { text: yaml.text, clashes: [...new Set(clashes.map((path) => path.join(' › ')))] };
 }
 
 function flowIn(text: string): JsonObject | undefined {
-  const parsed = parseData(text);
-  return 'value' in parsed && isJsonObject(parsed.value) ? parsed.value : undefined;
+  const value = valueOfText(text);
+  return isJsonObject(value) ? value : undefined;
 }
 
 function withoutEdges({ edges, ...rest }: JsonObject): JsonObject {
@@ -51,15 +62,17 @@ function withoutEdges({ edges, ...rest }: JsonObject): JsonObject {
 /** Two people who each add a step both get `step_1`. Ours then takes another id, so that both steps stay. */
 function withOwnIds(text: string, base: JsonObject, ours: JsonObject, theirs: JsonObject): string {
   const outline = outlineFlow(ours);
-  if (outline.kind !== 'graph') return text;
+  if (outline.kind === 'pipeline') return text;
   const old = new Set(outlineFlow(base).nodes.map(({ id }) => id));
-  const other = new Map(outlineFlow(theirs).nodes.map(({ id, written }) => [id, written]));
+  const other = new Map(outlineFlow(theirs).nodes.map((node) => [node.id, node]));
   const taken = new Set([...other.keys(), ...outline.nodes.map(({ id }) => id)]);
   const names = new Map<string, string>();
-  for (const { id, type, written } of outline.nodes) {
-    if (old.has(id) || !other.has(id) || type === 'start') continue;
+  for (const { id, type, path, entry, written } of outline.nodes) {
+    const twin = other.get(id);
+    if (old.has(id) || !twin || type === 'start' || (outline.kind === 'nested' && !entry)) continue;
+    const isSame = entry ? sameJson([path, entry.written], [twin.path, twin.entry?.written]) : sameJson(written, twin.written);
     // The end of a renamed loop, or the join of a renamed fork, belongs to our node even if it reads the same.
-    if (sameJson(written, other.get(id)) && !names.has((written.loop_ref ?? written.fork_ref) as string)) continue;
+    if (isSame && !names.has((written.loop_ref ?? written.fork_ref) as string)) continue;
     let name = id;
     for (let number = 2; taken.has(name); number++) name = `${id.replace(/_\d+$/, '')}_${number}`;
     taken.add(name);
@@ -112,26 +125,6 @@ function mergeLines(base: string, ours: string, theirs: string): string {
     return isLineForLine ? a.map((line, index) => (line === o[index] ? b[index]! : line)) : a;
   });
   return lines.join('\n');
-}
-
-/** Makes the value at a path the wanted one, and touches only what differs. */
-function rewrite(yaml: YamlEdit, path: JsonPath, found: Json | undefined, wanted: Json | undefined): void {
-  if (sameJson(found, wanted)) return;
-  if (isJsonObject(found) && isJsonObject(wanted)) {
-    // A key that comes from `<<` cannot be removed alone, so a mapping that has one is written anew.
-    if (path.length > 0 && yaml.get([...path, '<<']) !== undefined) return yaml.set(path, wanted);
-    for (const key of Object.keys({ ...found, ...wanted }))
-      rewrite(yaml, [...path, key], getKey(found, key), getKey(wanted, key));
-  } else if (Array.isArray(found) && Array.isArray(wanted)) {
-    let [from, to] = [0, 0];
-    for (const { added, removed, count } of diffArrays(identitiesOf(found), identitiesOf(wanted))) {
-      for (let left = count; left > 0; left--) {
-        if (added) yaml.insert(path, wanted[to]!, to);
-        else rewrite(yaml, [...path, to], found[from++], removed ? undefined : wanted[to]);
-        if (!removed) to += 1;
-      }
-    }
-  } else yaml.set(path, wanted);
 }
 
 function rewriteRoutes(yaml: YamlEdit, found: Routes, wanted: Routes): void {

@@ -40,7 +40,7 @@ export function mergeValues(base: Side, ours: Side, theirs: Side, clashes: strin
     const [before, own, other] = [byIdentity(base), byIdentity(ours), byIdentity(theirs)];
     const all = [...new Set([...own.keys(), ...other.keys()])];
     // The order of a graph's nodes means nothing, so any two changes to that list go together.
-    const order = isInNode && path.length === 1 ? all : mergeOrders(before, own, other);
+    const order = isInNode && path.length === 1 ? all : mergeOrders([...before.keys()], [...own.keys()], [...other.keys()]);
     if (order) {
       const merged = new Map(
         all.map((id) => [id, inner(id.split('\n')[0]!, before.get(id), own.get(id), other.get(id))]),
@@ -62,8 +62,8 @@ function byIdentity(items: Json[]): Map<string, Json> {
   return new Map(identitiesOf(items).map((id, index) => [id, items[index]!]));
 }
 
-function mergeOrders(...[base, ours, theirs]: Map<string, Json>[]): string[] | undefined {
-  const regions = diff3Merge([...ours!.keys()], [...base!.keys()], [...theirs!.keys()]);
+export function mergeOrders(base: string[], ours: string[], theirs: string[]): string[] | undefined {
+  const regions = diff3Merge(ours, base, theirs);
   return regions.some(({ conflict }) => conflict) ? undefined : regions.flatMap(({ ok }) => ok!);
 }
 

@@ -6,17 +6,20 @@ import {
   outcomesOf,
   outlineFlow,
   type Hop,
+  type Kind,
   type NodeType,
   type OutlineNode,
 } from '#libs/flow';
-import { isWithin, withDescendants, type Box, type Point, type Shape, type Shapes } from '../../canvas/shapes.js';
+import { contains, isWithin, withDescendants, type Box, type Point, type Shape, type Shapes } from '../../canvas/shapes.js';
 import { connect, isSameEdge, rewriteEdges } from './edge-edits.js';
 import type { YamlEdit } from './yaml-edit.js';
 
 export interface NewNode {
   type: NodeType;
-  /** The node starts with these fields, such as a step's `handler`. */
-  fields?: JsonObject;
+  /** In a nested flow, the node is an entry of this kind. */
+  kind?: Kind;
+  /** This is a step's handler, or a subflow's flow. */
+  value?: string;
 }
 
 export interface Destination {
@@ -25,6 +28,8 @@ export interface Destination {
   position?: Point;
   /** The new node is dropped in this frame. */
   frame?: string;
+  /** In a nested flow, the new entry gets this path. */
+  place?: JsonPath;
 }
 
 /** A new node starts with these fields. Any other field that it needs is reported as a problem. */
@@ -47,11 +52,12 @@ export function freeName(stem: string, isTaken: (name: string) => boolean): stri
 export function addNode(
   yaml: YamlEdit,
   shapes: Shapes,
-  { type, fields }: NewNode,
+  { type, value }: NewNode,
   { after, position, frame }: Destination,
 ): string {
-  const named = ((fields?.handler ?? fields?.flow ?? type) as string).replace(/\W/g, '_');
+  const named = (value ?? type).replace(/\W/g, '_');
   const id = freeName(NAME.test(named) ? named : type, (name) => !!(shapes.of(name) ?? shapes.of(`${name}_end`)));
+  const fields = value === undefined ? {} : { [type === 'step' ? 'handler' : 'flow']: value };
   const node = { id, type, ...STARTERS[type], ...(type === 'join' && openFork(shapes)), ...fields };
   yaml.insert(['nodes'], node);
   const path = ['nodes', (yaml.get(['nodes']) as Json[]).length - 1];
@@ -135,21 +141,19 @@ export function frameAt(
   moved?: Shape,
 ): Shape | undefined {
   return [...all.values()].findLast((shape) => {
-    const { x, y, width, height } = boxes.get(shape.id)!;
-    const holds = point.x > x && point.x < x + width && point.y > y && point.y < y + height;
-    return holds && shape.children && !(moved && isWithin(shape, moved));
+    return contains(boxes.get(shape.id)!, point) && shape.children && !(moved && isWithin(shape, moved));
   });
 }
 
 /** Sets a field that others depend on, and removes those that it leaves without effect. */
 export function setMode(yaml: YamlEdit, node: OutlineNode, key: string, mode: Json | undefined): void {
   yaml.set([...node.path, key], mode);
-  const { [key]: _old, ...others } = node.written;
+  const { [key]: _old, if: _guard, ...others } = node.written;
   const { idle } = outlineFlow({ nodes: [mode === undefined ? others : { ...others, [key]: mode }] }).nodes[0]!;
   const cases = Array.isArray(node.written.cases) ? node.written.cases : [];
   const mappings: JsonPath[] = [
     node.path,
-    ...cases.flatMap((item, index) => (isJsonObject(item) ? [[...node.path, 'cases', index]] : [])),
+    ...cases.flatMap((item, index) => (isJsonObject(item) ? [[...node.path, node.entry ? 'branch' : 'cases', index]] : [])),
   ];
   for (const path of mappings) for (const name of idle) yaml.set([...path, name], undefined);
 }

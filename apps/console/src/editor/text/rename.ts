@@ -1,63 +1,88 @@
-import { compileExpression, compileTemplate, ExpressionError, templatesIn, type Reference } from '#libs/expression';
-import { ROOTS, type Outline } from '#libs/flow';
+import type { Reference } from '#libs/expression';
+import { ROOTS, variablesInScope, type Outline } from '#libs/flow';
+import { isJsonObject, type JsonPath } from '#libs/json';
 import { rewriteEdges } from './edge-edits.js';
+import { referencesIn, rewriteReferences, withKeyRenamed, type Site } from './references.js';
 import type { YamlEdit } from './yaml-edit.js';
 
-/** These fields of a node hold a node's id. */
-const ID_FIELDS = ['id', 'loop_ref', 'fork_ref', 'scope_id'];
+/** These fields of a node hold another node's id. */
+const ID_FIELDS = ['loop_ref', 'fork_ref', 'scope_id'];
 
 /** Gives nodes new ids, in the edges and the expressions too. `names` goes from old to new. */
-export function renameNodes(yaml: YamlEdit, { nodes, sites }: Outline, names: ReadonlyMap<string, string>): void {
-  for (const { path, written } of nodes) {
+export function renameNodes(yaml: YamlEdit, outline: Outline, names: ReadonlyMap<string, string>): void {
+  const { kind, nodes, sites, scope } = outline;
+  for (const { id, type, path, written } of nodes) {
+    // In a nested flow, only the compiler writes the end of a loop.
+    if (kind === 'nested' && type === 'loop_end') continue;
+    if (names.has(id)) yaml.set([...path, 'id'], names.get(id), { index: 0 });
     for (const key of ID_FIELDS) {
       const name = names.get(written[key] as string);
       if (name !== undefined) yaml.set([...path, key], name);
     }
   }
-  for (const { path, holds, value, before, within = 0 } of sites) {
-    // A webhook reads no node: its request is `start`, whatever the start node's id.
-    if (before === 'delivery' || before === 'reply') continue;
-    const texts = holds === 'expression' ? [{ path: [], source: value as string }] : templatesIn(value);
-    for (const { path: below, source } of texts) {
-      const references = referencesIn(source, holds);
-      const written = yaml.get([...path, ...below]);
-      if (typeof written !== 'string') continue;
-      const renamed = references.reduce((text, reference) => renameIn(text, reference, within, names), written);
-      if (renamed !== written) yaml.set([...path, ...below], renamed);
+  const items = new Set(scope.nodes.map((node) => node.as));
+  const isItem = (name: string, { node, inside }: Site): boolean =>
+    items.has(name) && variablesInScope(scope, node ?? '', inside).some(({ path }) => path === name);
+
+  function renamed(text: string, reference: Reference, site: Site): string {
+    const { root, path, offset } = reference;
+    if (root === 'steps' || root === 'loops') {
+      const name = names.get(path[0] ?? '');
+      return name === undefined ? text : withKeyRenamed(text, reference, [root, path[0]!], name);
     }
+    const name = names.get(root);
+    if (name === undefined || ROOTS.includes(root) || isItem(root, site)) return text;
+    const spelt = (form: string): string => text.slice(0, offset) + form + text.slice(offset + root.length);
+    // A root, a loop's item, a template's own variable or a word of the language would hide the short form.
+    const isRead = referencesIn(spelt(name), site.holds).some((one) => one.offset === offset && one.root === name);
+    return spelt(isRead && !ROOTS.includes(name) && !isItem(name, site) ? name : `steps.${name}.output`);
   }
+  // A webhook reads no node: its request is `start`, whatever the start node's id.
+  const readers = sites.filter(({ before }) => before !== 'delivery' && before !== 'reply');
+  rewriteReferences(yaml, readers, renamed);
   rewriteEdges(yaml, (edge) => [
     { ...edge, from: names.get(edge.from) ?? edge.from, to: names.get(edge.to) ?? edge.to },
   ]);
 }
 
-/** Gives the last reference first, so that renaming one leaves the offsets of the rest valid. */
-function referencesIn(source: string, holds: string): Reference[] {
-  try {
-    const { references } = holds === 'expression' ? compileExpression(source) : compileTemplate(source);
-    return references.toSorted((a, b) => b.offset - a.offset);
-  } catch (error) {
-    if (error instanceof ExpressionError) return [];
-    throw error;
+/** Renames a key of a mapping. If it is an input, a variable or an output of the flow, its uses follow. */
+export function renameKey(yaml: YamlEdit, outline: Outline, path: JsonPath, name: string): void {
+  if (path.length === 2) {
+    const old = path[1] as string;
+    const readings = readingsOf(path[0]!, outline);
+    rewriteReferences(yaml, outline.sites, (text, reference) =>
+      readings.reduce((own, reading) => withKeyRenamed(own, reference, [...reading, old], name), text),
+    );
+    if (path[0] === 'state') renameWrites(yaml, outline, old, name);
+    if (path[0] === 'inputs') for (const given of givenInputs(outline)) yaml.renameKey([...given, old], name);
+  }
+  yaml.renameKey(path, name);
+}
+
+/** Gives the paths by which an expression reads the keys of one of the flow's settings. */
+function readingsOf(setting: string | number, { nodes }: Outline): string[][] {
+  if (setting === 'inputs') return [['inputs']];
+  if (setting === 'outputs') return [['run', 'previous'], ['run', 'outputs'], ['outputs']];
+  if (setting !== 'state') return [];
+  const outputs = nodes.flatMap(({ id, type }) => (type === 'set_vars' ? [[id], ['steps', id, 'output']] : []));
+  return [['run', 'vars'], ...outputs.flatMap((output) => ['before', 'after'].map((key) => [...output, key]))];
+}
+
+function renameWrites(yaml: YamlEdit, { nodes }: Outline, old: string, name: string): void {
+  for (const { path, entry, written } of nodes) {
+    if (entry?.kind === 'set') yaml.renameKey([...path, 'set', old], name);
+    else if (Array.isArray(written.assignments)) {
+      for (const [index, item] of written.assignments.entries())
+        if (isJsonObject(item) && item.name === old) yaml.set([...path, 'assignments', index, 'name'], name);
+    }
   }
 }
 
-function renameIn(
-  text: string,
-  { root, path, offset }: Reference,
-  within: number,
-  names: ReadonlyMap<string, string>,
-): string {
-  const isShort = !ROOTS.includes(root);
-  const id = isShort ? root : root === 'steps' || root === 'loops' ? path[0] : undefined;
-  const name = names.get(id ?? '');
-  if (id === undefined || name === undefined) return text;
-  const start = text.indexOf(id, within + offset + (isShort ? 0 : root.length));
-  // A node that is named like a root, or like a word of the language, has no short form.
-  const replacement = isShort && !isShortForm(name) ? `steps.${name}.output` : name;
-  return start < 0 ? text : text.slice(0, start) + replacement + text.slice(start + id.length);
-}
-
-function isShortForm(name: string): boolean {
-  return !ROOTS.includes(name) && referencesIn(name, 'expression')[0]?.root === name;
+/** Gives the mappings in which the flow's triggers give its inputs. */
+function givenInputs({ nodes }: Outline): JsonPath[] {
+  return nodes.flatMap(({ type, path, written: { schedules } }) => {
+    if (type !== 'start') return [];
+    const scheduled = (Array.isArray(schedules) ? schedules : []).map((_, index) => ['schedules', index]);
+    return [['webhook'], ...scheduled].map((trigger) => [...path, ...trigger, 'inputs']);
+  });
 }

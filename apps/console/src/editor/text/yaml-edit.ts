@@ -9,12 +9,14 @@ import {
   visit,
   type Document,
   type Node,
+  type Pair,
   type ToStringOptions,
   type YAMLSeq,
 } from 'yaml';
 import { forYaml } from '#libs/flow';
 import { stringifyJson, type Json, type JsonPath } from '#libs/json';
 import { carryChanges } from './carry-changes.js';
+import { commentsIn, putCommentsAbove, settleComments } from './yaml-comments.js';
 
 /** Keys are text, as libs/flow reads them, and big integers keep their digits. */
 const READING = { schema: 'core', stringKeys: true, intAsBigInt: true, uniqueKeys: false, merge: false } as const;
@@ -24,9 +26,12 @@ export class YamlEdit {
   private readonly document: Document;
   private readonly style: ToStringOptions;
   private untouched: string;
+  /** Retyping a field removes its key for a moment. The key then comes back to its place, with its comments. */
+  private readonly removed = new WeakMap<Node, Map<unknown, { pair: Pair; index: number }>>();
 
   constructor(private original: string) {
     this.document = parseDocument(original, READING);
+    settleComments(this.document, original);
     this.style = styleOf(original);
     this.untouched = this.write();
   }
@@ -52,9 +57,18 @@ export class YamlEdit {
     return (isNode(node) ? node.toJS(this.document) : node) as Json | undefined;
   }
 
-  /** Sets a value, and creates missing mappings on the path. Undefined removes the key or item. */
-  set(path: JsonPath, value: Json | undefined, { flow = false } = {}): void {
+  /** Gives the YAML node at a path, which stays the same object wherever an edit moves it. */
+  nodeAt(path: JsonPath): unknown {
+    return this.document.getIn(path, true);
+  }
+
+  /**
+   * Sets a value, and creates missing mappings on the path. Undefined removes the key or item. A new key goes last in its
+   * mapping, or at `index`.
+   */
+  set(path: JsonPath, value: Json | undefined, { flow = false, index = Infinity } = {}): void {
     this.makeWritable(path.slice(0, -1), value !== undefined);
+    const isNew = !this.document.hasIn(path) && value !== undefined && !this.restore(path);
     const old = this.document.getIn(path, true);
     if (isScalar(old) && typeof old.value === 'string' && typeof value === 'string') {
       old.value = value;
@@ -64,7 +78,7 @@ export class YamlEdit {
     }
     this.inlineAliasesOf(old);
     if (value === undefined) {
-      if (this.document.hasIn(path)) this.document.deleteIn(path);
+      if (this.document.hasIn(path)) this.remove(path);
       return;
     }
     const node = this.document.createNode(forYaml(value), { flow });
@@ -72,6 +86,50 @@ export class YamlEdit {
       Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore, spaceBefore: old.spaceBefore });
     this.useBlockStyleIfEmpty(path.slice(0, -1));
     this.document.setIn(path, node);
+    const parent = this.nodeAt(path.slice(0, -1));
+    if (isNew && isMap(parent)) parent.items.splice(index, 0, parent.items.pop()!);
+  }
+
+  private remove(path: JsonPath): void {
+    const parent = this.nodeAt(path.slice(0, -1));
+    if (isMap(parent)) {
+      const pair = this.pairAt(path)!;
+      if (!this.removed.has(parent)) this.removed.set(parent, new Map());
+      this.removed.get(parent)!.set(path.at(-1), { pair, index: parent.items.indexOf(pair) });
+    }
+    this.document.deleteIn(path);
+  }
+
+  private restore(path: JsonPath): boolean {
+    const parent = this.nodeAt(path.slice(0, -1));
+    const gone = isMap(parent) && this.removed.get(parent)?.get(path.at(-1));
+    if (!gone) return false;
+    parent.items.splice(gone.index, 0, gone.pair);
+    this.removed.get(parent)!.delete(path.at(-1));
+    return true;
+  }
+
+  /** Takes an item out of its list, with its comments, so that it can be inserted elsewhere. */
+  take(path: JsonPath): Node {
+    this.makeWritable(path, false);
+    const node = this.nodeAt(path) as Node;
+    this.inlineAliasesOf(node);
+    // An alias must come after its anchor, which it may not do in its new place.
+    visit(node, { Alias: (_, alias) => this.document.createNode(alias.toJS(this.document)) });
+    this.document.deleteIn(path);
+    return node;
+  }
+
+  /** Writes the collections on a path over several lines, and not in brackets. */
+  spread(path: JsonPath): void {
+    for (let length = 0; length <= path.length; length++) {
+      const node = this.nodeAt(path.slice(0, length));
+      if (!isCollection(node) || !node.flow) continue;
+      node.flow = false;
+      // The comment that was beside the brackets would otherwise come after the last line.
+      if (node.comment) putCommentsAbove(node, [node.comment]);
+      node.comment = undefined;
+    }
   }
 
   /** Adds to a list, by default at its end. A YAML node is taken as it is, with its comments. */
@@ -90,10 +148,25 @@ export class YamlEdit {
 
   renameKey(path: JsonPath, name: string): void {
     this.makeWritable(path.slice(0, -1), false);
-    const mapping = this.document.getIn(path.slice(0, -1));
-    const key = isMap(mapping) && mapping.items.find((pair) => String(pair.key) === path.at(-1));
-    if (key && isScalar(key.key)) key.key.value = name;
-    else if (key) key.key = name;
+    const pair = this.pairAt(path);
+    if (pair && isScalar(pair.key)) pair.key.value = name;
+    else if (pair) pair.key = name;
+  }
+
+  /** Gives the comments of a key and of all that is under it. */
+  commentsAt(path: JsonPath): string[] {
+    const { key, value } = this.pairAt(path) ?? {};
+    return [key, value].filter(isNode).flatMap(commentsIn);
+  }
+
+  private pairAt(path: JsonPath): Pair | undefined {
+    const mapping = this.nodeAt(path.slice(0, -1));
+    return isMap(mapping) ? mapping.items.find(({ key }) => String(key) === path.at(-1)) : undefined;
+  }
+
+  /** Copies a list's item with its comments, and with its aliases expanded. */
+  copy(path: JsonPath): Node {
+    return this.copies(path.slice(0, -1))[path.at(-1) as number]!;
   }
 
   /** Copies a list's items, with their aliases expanded. */
