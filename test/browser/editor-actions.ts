@@ -46,7 +46,8 @@ export async function rename(page: Page, name: string, id: string): Promise<void
 export async function drawEvens(page: Page): Promise<void> {
   await button(page, 'New flow').click();
   await page.getByLabel('Name').fill('evens');
-  await page.keyboard.press('Enter');
+  await button(page, 'Graph').click();
+  await button(page, 'Create').click();
 
   await palette(page, 'Loop').click();
   await field(page, 'Count').fill('5');

@@ -6,7 +6,8 @@ import { shapesOf } from '../src/canvas/shapes.js';
 import { copyNodes, pasteNodes } from '../src/editor/text/clipboard.js';
 import { connect, disconnect } from '../src/editor/text/edge-edits.js';
 import { addNode, removeNodes, setMode, withContents } from '../src/editor/text/node-edits.js';
-import { renameNodes } from '../src/editor/text/rename.js';
+import { park, unpark } from '../src/editor/text/parking.js';
+import { renameKey, renameNodes } from '../src/editor/text/rename.js';
 import { YamlEdit } from '../src/editor/text/yaml-edit.js';
 import { EXAMPLES, outlineOf } from './support.js';
 
@@ -65,6 +66,15 @@ describe('a YAML edit', () => {
     expect(parse(edited(text, (yaml) => yaml.set(['a'], undefined)))).toEqual({ b: { n: 1 } });
   });
 
+  it('puts a retyped field back in its place, with its comments', () => {
+    const text = 'a:\n  # above\n  n: 3 # beside\n  m: 1\n';
+    const yaml = new YamlEdit(text);
+    yaml.set(['a', 'n'], undefined);
+    expect(parse(yaml.text)).toEqual({ a: { m: 1 } });
+    yaml.set(['a', 'n'], 45);
+    expect(yaml.text).toBe(text.replace('3', '45'));
+  });
+
   it('starts a flow in an empty text', () => {
     expect(edited('', (yaml) => yaml.insert(['nodes'], { id: 'a' }))).toBe('nodes:\n  - id: a\n');
   });
@@ -111,6 +121,14 @@ describe('an edit to the graph', () => {
     expect(renamed('loop')).toContain('{{ steps.loop.output.a ~');
   });
 
+  it('parks a loose node with those that are wired to it, and unparks them', () => {
+    const loose = '  - {id: l, type: loop, loop_mode: count, count: 1}\n  - {id: e, type: loop_end, loop_ref: l}\n';
+    const text = CHAIN.replace('edges:', `${loose}  - {id: w, type: wait, duration: 1}\nedges:\n  - w -> l.done -> b`);
+    const parked = edited(text, (yaml, outline) => park(yaml, outline, ['l']));
+    expect([errorsIn(parked), parked.match(/parked/g)]).toEqual([[], ['parked', 'parked', 'parked']]);
+    expect(edited(parked, (yaml, outline) => unpark(yaml, outline, 'w'))).toBe(text);
+  });
+
   describe.each(EXAMPLES.filter(([, text]) => outlineOf(text).kind === 'graph'))('of %s', (_, text) => {
     const ids = outlineOf(text).nodes.map(({ id }) => id);
 
@@ -132,6 +150,39 @@ describe('an edit to the graph', () => {
         outline.edges.map(({ from, outcome, to }) => [copyOf(from), outcome, copyOf(to)]),
       );
     });
+  });
+});
+
+describe('a rename', () => {
+  const text = `inputs: {n: {}, other: {}}
+state: {total: {reducer: add}}
+start: {schedules: [{cron: '@daily', inputs: {n: 1}}]}
+do:
+  - {id: a, step: echo, params: {x: "{% for y in inputs.n %}{{ y }}{% endfor %} inputs.n {{ inputs.other.n }}"}}
+  - for_each: inputs['n']
+    as: item
+    do:
+      - {id: sum, set: {total: "a.x + item.a + inputs.get('n') + vars.total"}}
+      - {step: echo, if: run.vars.total > sum.before.total, params: {x: "{% for y in item %}{{ a.x }}{% endfor %}"}}
+outputs: {all: '{{ run.vars.total + a.x }}', last: run.previous.all}
+`;
+  const key = (path: string[], name: string) => edited(text, (yaml, outline) => renameKey(yaml, outline, path, name));
+  const node = (flow: string, id: string, name: string) =>
+    edited(flow, (yaml, outline) => renameNodes(yaml, outline, new Map([[id, name]])));
+
+  it('of an input, a variable or an output takes its uses along, and nothing else', () => {
+    expect(key(['inputs', 'n'], 'size')).toBe(text.replace(/(?<=inputs: \{|in inputs\.|')n\b/g, 'size'));
+    expect(key(['inputs', 'n'], 'a b')).toContain("for y in inputs['a b'] %}");
+    expect(key(['state', 'total'], 'cents')).toBe(text.replace(/(?<! vars\.)total/g, 'cents'));
+    expect(key(['outputs', 'all'], 'every')).toBe(text.replaceAll('all', 'every'));
+  });
+
+  it("of a node uses the long form wherever an item or a template's variable would hide the short one", () => {
+    const renamed = node(text, 'a', 'item');
+    expect(renamed).toContain('"steps.item.output.x + item.a +');
+    expect(renamed).toContain('{{ run.vars.total + item.x }}');
+    expect(node(renamed, 'item', 'z')).toContain('"steps.z.output.x + item.a +');
+    expect(node(text, 'a', 'y')).toContain('{% for y in item %}{{ steps.y.output.x }}');
   });
 });
 

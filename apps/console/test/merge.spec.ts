@@ -57,16 +57,56 @@ it('lets a node be deleted that the other side only moved, but not one that it e
   expect(merge(changed('label: Mine'), deleted)).toMatchObject({ clashes: ['nodes › b'], nodes: { length: 3 } });
 });
 
-it('merges the entries of a nested flow, and names a place where both added one', () => {
+describe('in a nested flow', () => {
   const flow = (...entries: string[]) =>
     `do:\n  - repeat: 2\n    do:\n${entries.map((one) => `      - ${one}\n`).join('')}`;
   const base = flow('wait: 1', 'wait: 2');
-  const first = flow('step: log', 'wait: 1', 'wait: 2');
-  expect(merge(first, flow('wait: 1', 'wait: 2', 'fail: x'), base)).toMatchObject({
-    clashes: [],
-    text: flow('step: log', 'wait: 1', 'wait: 2', 'fail: x'),
+
+  it('keeps an entry from each side, also at one place and under one id', () => {
+    expect(merge(flow('step: log', 'wait: 1', 'wait: 2'), flow('wait: 1', 'wait: 2', 'fail: x'), base)).toMatchObject({
+      clashes: [],
+      text: flow('step: log', 'wait: 1', 'wait: 2', 'fail: x'),
+    });
+    const adding = (entry: string) => flow('wait: 1', entry, 'wait: 2');
+    expect(merge(adding('{id: s_1, step: log} # mine'), adding('{id: s_1, step: echo} # theirs'), base)).toMatchObject({
+      clashes: [],
+      text: flow('wait: 1', '{id: s_1, step: echo} # theirs', '{id: s_2, step: log} # mine', 'wait: 2'),
+    });
   });
-  expect(merge(first, flow('step: echo', 'wait: 1', 'wait: 2'), base).clashes).toEqual(['do › 1 › do']);
+
+  it('gives an edit to the entry that was edited, though its default id has shifted', () => {
+    const { clashes, text } = merge(flow('wait: 0', 'wait: 1', 'wait: 2'), flow('wait: 5', 'wait: 2'), base);
+    expect([clashes, text]).toEqual([[], flow('wait: 0', 'wait: 5', 'wait: 2')]);
+  });
+
+  it('puts an entry after the wrapper of the entry that it was added after', () => {
+    const wrapped = '{if: x, then: [wait: 1]}';
+    const { text } = merge(flow('wait: 1', 'step: log', 'wait: 2'), flow(wrapped, 'wait: 2'), base);
+    expect(parse(text)).toEqual(parse(flow(wrapped, 'step: log', 'wait: 2')));
+  });
+
+  it('follows the branch of a fork that has moved', () => {
+    const fork = (branches: string) => `do: [{fork: [${branches}]}]`;
+    const merged = merge(fork('[step: b]'), fork('[step: a], [step: b, step: c]'), fork('[step: a], [step: b]'));
+    expect(merged).toMatchObject({ clashes: [], ...parse(fork('[step: b, step: c]')) });
+  });
+
+  it('names an entry that was added to a loop that the other side deleted, and keeps our choice', () => {
+    const added = flow('wait: 1', 'wait: 2', 'step: log');
+    expect(merge(added, 'do: []', base)).toMatchObject({ clashes: ['log'], do: [{ repeat: 2, do: [{ step: 'log' }] }] });
+    expect(merge('do: []', added, base)).toMatchObject({ clashes: ['log'], do: [] });
+  });
+
+  it('names two loops that were moved into each other', () => {
+    const loop = (id: string, body = '') => `{id: ${id}, repeat: 1, do: [${body}]}`;
+    const ours = `do: [${loop('a', loop('b'))}]`;
+    const merged = merge(ours, `do: [${loop('b', loop('a'))}]`, `do: [${loop('a')}, ${loop('b')}]`);
+    expect(merged).toMatchObject({ clashes: ['b', 'a'], ...parse(ours) });
+  });
+
+  it('does not mix a flow with its conversion to a graph', () => {
+    expect(merge(BASE, flow('wait: 1'), base)).toMatchObject({ text: BASE, clashes: [expect.stringContaining('form')] });
+  });
 });
 
 it('gives nothing for a text that cannot be read', () => {

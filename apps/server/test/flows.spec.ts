@@ -100,6 +100,7 @@ it('commits a folder in any order, follows it, and keeps the last good version o
   write('a.json', JSON.stringify(calling('z')));
   write('z.yaml', giving(1, { name: 'last' }));
   write('a.test.yaml', 'flow: a.json\ncases: []');
+  write('orders.yaml', 'orders: [{id: a}]');
   const served = await serveHere({ flags: { flows: folder } });
   const errors = () => served.log.filter(({ problems }) => problems).map(({ file }) => file);
   expect((await served.client.flows.list()).items.map(({ name }) => name)).toEqual(['a', 'last']);

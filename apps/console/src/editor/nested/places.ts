@@ -68,11 +68,11 @@ export function emptyPlace({ path, entry: { kind, written } }: EntryNode): Place
 export function placeOn(outline: Outline, { from, outcome, to }: NonNullable<Destination['after']>): Place {
   const [source, target] = [entryOf(outline, from), entryOf(outline, to)];
   // A fork is drawn as its join alone, so the edges into its branches start at whatever comes before it.
-  if (target?.entry.kind === 'fork' && !(source && startsWith(source.path, target.path))) {
-    const branch = emptyPlace(target);
+  if (target && !(source && startsWith(source.path, target.path))) {
+    const branch = target.entry.kind === 'fork' && emptyPlace(target);
     if (branch) return branch;
+    if (target.path.at(-3) === 'fork' && target.path.at(-1) === 0) return target.path;
   }
-  if (target?.path.at(-3) === 'fork' && target.path.at(-1) === 0) return target.path;
   return source ? placeBehind(outline, source, outcome) : FIRST_PLACE;
 }
 

@@ -1,4 +1,4 @@
-import { isCollection, isNode, isPair, isScalar, visit, type Document, type Node } from 'yaml';
+import { isMap, isNode, isPair, isScalar, visit, type Document, type Node } from 'yaml';
 
 /**
  * The library gives a collection the comments above its first item, and the one beside its key. This gives each to what
@@ -6,16 +6,20 @@ import { isCollection, isNode, isPair, isScalar, visit, type Document, type Node
  */
 export function settleComments(document: Document, source: string): void {
   visit(document, {
-    Pair(_, { key, value }) {
-      if (!isScalar(key) || !isCollection(value) || value.flow || !value.commentBefore) return;
-      const lines = value.commentBefore.split('\n');
-      const end = key.range![1];
-      if (source.slice(end, source.indexOf('\n', end)).includes('#')) key.comment = lines.shift();
-      const [item] = value.items;
+    Collection(_, collection, ancestors) {
+      const above = ancestors.at(-1);
+      const [item] = collection.items;
       const first = isPair(item) ? item.key : item;
-      if (!isNode(first)) return;
+      // A mapping that is an item of a list is itself what its comments are about.
+      const isItem = isMap(collection) && !isPair(above);
+      if (isItem || collection.flow || !collection.commentBefore || !isNode(first)) return;
+      const lines = collection.commentBefore.split('\n');
+      if (isPair(above) && isScalar(above.key)) {
+        const end = above.key.range![1];
+        if (source.slice(end, source.indexOf('\n', end)).includes('#')) above.key.comment = lines.shift();
+      }
       putCommentsAbove(first, lines);
-      value.commentBefore = undefined;
+      collection.commentBefore = undefined;
     },
   });
 }
