@@ -46,7 +46,9 @@ it('keeps what a flow computes when its names change', async () => {
   await rename(page, 'Name of output 1', 'all');
   await sees(field(page, 'Value of all'), 'run.vars.cents');
   await commit(page, 2);
-  expect((await stage().client.runs.start('renamed', { prices: [3, 4] }, { wait: 10 })).outputs).toEqual({ all: 70 });
+  expect((await stage().client.runs.start('renamed', { inputs: { prices: [3, 4] } }, { wait: 10 })).outputs).toEqual({
+    all: 70,
+  });
 });
 
 it('loses no node, comment or typed text to the keys in a panel', async () => {
@@ -75,7 +77,10 @@ it('loses no node, comment or typed text to the keys in a panel', async () => {
   await commit(page, 2);
   const source = await sourceOf('typed');
   expect(source).toContain('    # One at a time.\n    max_parallel_iterations: 12 # for now\n    as: amount');
-  expect(parse(source)).toMatchObject({ inputs: { amounts: { default: [1, 2, 3] } }, nodes: { 1: { params: { n: 10 } } } });
+  expect(parse(source)).toMatchObject({
+    inputs: { amounts: { default: [1, 2, 3] } },
+    nodes: { 1: { params: { n: 10 } } },
+  });
 });
 
 it('gives a duplicated loop its size, and makes room for a node that is dropped on an edge', async () => {
@@ -86,7 +91,7 @@ it('gives a duplicated loop its size, and makes room for a node that is dropped 
   const sizeOf = (id: string) => node(page, id).evaluate(({ style }) => [style.width, style.height]);
   expect(await sizeOf('each_1')).toEqual(await sizeOf('each'));
 
-  await press(page, 'Close the panel');
+  await page.keyboard.press('Escape');
   await press(page, 'Fit to the window');
   await node(page, 'start').hover({ trial: true });
   const { x, y, width, height } = (await node(page, 'start').boundingBox())!;
@@ -98,7 +103,9 @@ it('gives a duplicated loop its size, and makes room for a node that is dropped 
   await press(page, 'Park it');
   await commit(page, 2);
   const { nodes, edges } = parse(await sourceOf('placed'));
-  const [start, wait, base] = ['start', 'wait_1', 'base'].map((id) => nodes.find((one: any) => one.id === id).position.x);
+  const [start, wait, base] = ['start', 'wait_1', 'base'].map(
+    (id) => nodes.find((one: any) => one.id === id).position.x,
+  );
   expect(edges[0]).toMatch(/^start -> wait_1 -> base/);
   expect(Math.min(wait - start, base - wait)).toBeGreaterThan(168);
 });

@@ -93,7 +93,10 @@ describe('in a nested flow', () => {
 
   it('names an entry that was added to a loop that the other side deleted, and keeps our choice', () => {
     const added = flow('wait: 1', 'wait: 2', 'step: log');
-    expect(merge(added, 'do: []', base)).toMatchObject({ clashes: ['log'], do: [{ repeat: 2, do: [{ step: 'log' }] }] });
+    expect(merge(added, 'do: []', base)).toMatchObject({
+      clashes: ['log'],
+      do: [{ repeat: 2, do: [{ step: 'log' }] }],
+    });
     expect(merge('do: []', added, base)).toMatchObject({ clashes: ['log'], do: [] });
   });
 
@@ -105,7 +108,10 @@ describe('in a nested flow', () => {
   });
 
   it('does not mix a flow with its conversion to a graph', () => {
-    expect(merge(BASE, flow('wait: 1'), base)).toMatchObject({ text: BASE, clashes: [expect.stringContaining('form')] });
+    expect(merge(BASE, flow('wait: 1'), base)).toMatchObject({
+      text: BASE,
+      clashes: [expect.stringContaining('form')],
+    });
   });
 });
 

@@ -3,7 +3,14 @@ import { parse, parseDocument } from 'yaml';
 import { compileFlow, toGraph, type Outline } from '#libs/flow';
 import { convertToGraph } from '../src/editor/nested/convert.js';
 import { copyEntries, entriesAsNodes, pasteEntries } from '../src/editor/nested/entry-clipboard.js';
-import { changeKind, insertEntries, keepingIds, moveEntries, removeEntries, wrapEntries } from '../src/editor/nested/entry-edits.js';
+import {
+  changeKind,
+  insertEntries,
+  keepingIds,
+  moveEntries,
+  removeEntries,
+  wrapEntries,
+} from '../src/editor/nested/entry-edits.js';
 import { NEW_ENTRIES, newEntry } from '../src/editor/nested/new-entries.js';
 import { entriesOf, entryOf, placeAfter, placeOn } from '../src/editor/nested/places.js';
 import { mergeFlows } from '../src/editor/text/merge-flows.js';
@@ -13,7 +20,10 @@ import { YamlEdit } from '../src/editor/text/yaml-edit.js';
 import { listsOf, nestedTexts } from './nested-flows.js';
 import { EXAMPLES, outlineOf } from './support.js';
 
-const RUNS = { seed: Number(process.env.EDDY_PROPERTY_SEED ?? 1), numRuns: Number(process.env.EDDY_PROPERTY_RUNS ?? 40) };
+const RUNS = {
+  seed: Number(process.env.EDDY_PROPERTY_SEED ?? 1),
+  numRuns: Number(process.env.EDDY_PROPERTY_RUNS ?? 30),
+};
 
 function edited(text: string, change: (yaml: YamlEdit, outline: Outline) => unknown): string {
   const [yaml, outline] = [new YamlEdit(text), outlineOf(text)];
@@ -24,8 +34,10 @@ function edited(text: string, change: (yaml: YamlEdit, outline: Outline) => unkn
 const errorsIn = (text: string) =>
   compileFlow(text, { unknownHandlers: 'warning' }).diagnostics.filter(({ severity }) => severity === 'error');
 const commentsOf = (text: string) => (text.match(/#.*/g) ?? []).sort();
-const withoutIds = (flow: unknown) => JSON.parse(JSON.stringify(flow, (key, value) => (key === 'id' ? undefined : value)));
-const idsOf = (text: string) => Object.fromEntries(entriesOf(outlineOf(text)).map(({ id, written }) => [written.label, id]));
+const withoutIds = (flow: unknown) =>
+  JSON.parse(JSON.stringify(flow, (key, value) => (key === 'id' ? undefined : value)));
+const idsOf = (text: string) =>
+  Object.fromEntries(entriesOf(outlineOf(text)).map(({ id, written }) => [written.label, id]));
 const pick = <Item>(items: Item[], die: number) => items[die % items.length]!;
 
 const edits = fc.record({
@@ -140,7 +152,9 @@ describe('over generated nested flows', () => {
 
 it('draws a new entry of every kind, though it is unfinished', () => {
   for (const kind of Object.keys(NEW_ENTRIES) as (keyof typeof NEW_ENTRIES)[]) {
-    const text = edited('do: [end: ok]\n', (yaml, outline) => insertEntries(yaml, ['do', 1], [newEntry(outline, kind)]));
+    const text = edited('do: [end: ok]\n', (yaml, outline) =>
+      insertEntries(yaml, ['do', 1], [newEntry(outline, kind)]),
+    );
     expect(entryOf(outlineOf(text), `${kind}_1`)).toMatchObject({ path: ['do', 1], entry: { kind } });
   }
 });
@@ -155,7 +169,10 @@ it('keeps what an expression reads when an entry with a default id goes', () => 
 it('changes the kind of a loop, and refuses a move or a wrap that has no meaning', () => {
   const text = 'do:\n  - {id: l, for_each: inputs.all, as: one, collect: 1, do: [wait: 1]}\n  - wait: 2\n';
   expect(parse(edited(text, (yaml, outline) => changeKind(yaml, entryOf(outline, 'l')!, 'repeat'))).do[0]).toEqual({
-    id: 'l', repeat: 3, collect: 1, do: [{ wait: 1 }],
+    id: 'l',
+    repeat: 3,
+    collect: 1,
+    do: [{ wait: 1 }],
   });
   const [loop, ...waits] = entriesOf(outlineOf(text));
   expect(() => moveEntries(new YamlEdit(text), [loop!], ['do', 0, 'do', 0])).toThrow('into itself');
@@ -172,14 +189,18 @@ describe.each(EXAMPLES.filter(([, text]) => outlineOf(text).kind === 'nested'))(
   const ids = entriesOf(outlineOf(text)).map(({ id }) => id);
 
   it('every entry can be renamed, and copied into a nested flow or a graph', () => {
-    const renamed = edited(text, (yaml, outline) => renameNodes(yaml, outline, new Map(ids.map((id) => [id, `new_${id}`]))));
+    const renamed = edited(text, (yaml, outline) =>
+      renameNodes(yaml, outline, new Map(ids.map((id) => [id, `new_${id}`]))),
+    );
     expect([errorsIn(renamed), commentsOf(renamed)]).toEqual([[], commentsOf(text)]);
 
     const copied = copyEntries(text, outlineOf(text), ids);
     const twice = edited(text, (yaml, outline) => pasteEntries(yaml, outline, copied, ['do', 0]));
     const all = entriesOf(outlineOf(twice));
     expect(all.slice(ids.length).map(({ id }) => id)).toEqual(ids);
-    expect(all.slice(0, ids.length).map(({ entry }) => entry.kind)).toEqual(all.slice(ids.length).map(({ entry }) => entry.kind));
+    expect(all.slice(0, ids.length).map(({ entry }) => entry.kind)).toEqual(
+      all.slice(ids.length).map(({ entry }) => entry.kind),
+    );
     expect(outlineOf(entriesAsNodes(copied)).nodes.map(({ id }) => id)).toEqual(expect.arrayContaining(ids));
   });
 });

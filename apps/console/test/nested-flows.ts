@@ -11,7 +11,12 @@ const shapes = fc.letrec<{ entry: any; list: any[]; body: any[] }>((tie) => ({
     fc.record({ approval: fc.constant('Go?'), on: fc.record({ rejected: tie('list') }) }),
     fc.record({ repeat: fc.constant(2), do: tie('body') }),
     fc.record({ if: fc.constant('inputs.on'), then: tie('list'), else: tie('list') }, { requiredKeys: ['if', 'then'] }),
-    fc.record({ branch: fc.array(fc.record({ when: fc.constant('inputs.on'), then: tie('list') }), { minLength: 1, maxLength: 2 }) }),
+    fc.record({
+      branch: fc.array(fc.record({ when: fc.constant('inputs.on'), then: tie('list') }), {
+        minLength: 1,
+        maxLength: 2,
+      }),
+    }),
     fc.record({ fork: fc.array(tie('body'), { minLength: 1, maxLength: 2 }) }),
   ),
 }));
@@ -19,7 +24,14 @@ const shapes = fc.letrec<{ entry: any; list: any[]; body: any[] }>((tie) => ({
 /** Gives every list of a flow or an entry, at any depth. */
 export function listsOf(holder: any): any[][] {
   const cases = (holder.branch ?? []).map((one: any) => one.then);
-  const own = [holder.do, holder.then, holder.else, ...Object.values(holder.on ?? {}), ...cases, ...(holder.fork ?? [])];
+  const own = [
+    holder.do,
+    holder.then,
+    holder.else,
+    ...Object.values(holder.on ?? {}),
+    ...cases,
+    ...(holder.fork ?? []),
+  ];
   return own.filter(Boolean).flatMap((list) => [list, ...list.flatMap(listsOf)]);
 }
 

@@ -61,7 +61,11 @@ export function outlineFlow(document: Json, ownOutcomes: OwnOutcomes = () => [])
   if (!isNested(document)) return outlineGraph(document, ownOutcomes);
   const { document: graph, added, origins, entries } = expand(document, (handler) => ownOutcomes({ handler }));
   const outline = outlineGraph(graph, ownOutcomes);
-  const nodes = outline.nodes.map((node) => ({ ...node, path: origins.pathOf(node.path), entry: entries.get(node.id) }));
+  const nodes = outline.nodes.map((node) => ({
+    ...node,
+    path: origins.pathOf(node.path),
+    entry: entries.get(node.id),
+  }));
   const sites = outline.sites.map((site) => ({ ...site, path: origins.pathOf(site.path) }));
   return withoutAdded({ ...outline, nodes, sites }, (id) => added.get(id));
 }

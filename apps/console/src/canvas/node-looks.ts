@@ -86,7 +86,8 @@ export function titleOf({ id, written }: OutlineNode): string {
 }
 
 export function summaryOf({ type, written, entry }: OutlineNode): string {
-  if (entry?.kind === 'if' || entry?.kind === 'break_if') return words(entry.kind.replace('_', ' '), entry.written[entry.kind]);
+  if (entry?.kind === 'if' || entry?.kind === 'break_if')
+    return words(entry.kind.replace('_', ' '), entry.written[entry.kind]);
   const { name, summary } = lookOf(type);
   return words(summary?.(written)) || name;
 }

@@ -34,7 +34,9 @@ const PLACED_PROBLEMS_MAX = 200;
 
 /** Keeps the catalogue's handlers up to date, since a worker may declare one at any time. */
 export function useCatalogue(first: Catalogue): Catalogue {
-  const { data: handlers = first.handlers } = useApi(['handlers'], (client) => client.handlers(), { everyMs: HANDLERS_MS });
+  const { data: handlers = first.handlers } = useApi(['handlers'], (client) => client.handlers(), {
+    everyMs: HANDLERS_MS,
+  });
   const declared = useMemo(() => JSON.stringify(handlers), [handlers]);
   return useMemo(() => ({ ...first, handlers }), [declared]);
 }

@@ -118,7 +118,8 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
   const onEntriesDropped: OnNodeDrag<CanvasNode> = (event, _, nodes) => {
     const screen = screenPointOf(event);
     const ids = nodes.map(({ id }) => id);
-    const place = elementAt(screen, '.react-flow') && dropPlace(editing, flow.screenToFlowPosition(screen), edgesAt(screen), ids);
+    const place =
+      elementAt(screen, '.react-flow') && dropPlace(editing, flow.screenToFlowPosition(screen), edgesAt(screen), ids);
     if (place) moveTo(editing, ids, place);
   };
 
@@ -205,7 +206,9 @@ function elementAt({ x, y }: Point, selector: string): HTMLElement | null {
 }
 
 function decorationsOf({ outline, problems, breakpoints }: Editing): Map<string, Decoration> {
-  const decorations = new Map<string, Decoration>(outline.nodes.filter(isParked).map(({ id }) => [id, { badge: 'parked' }]));
+  const decorations = new Map<string, Decoration>(
+    outline.nodes.filter(isParked).map(({ id }) => [id, { badge: 'parked' }]),
+  );
   for (const id of breakpoints) decorations.set(id, { ...decorations.get(id), breakpoint: true });
   for (const [id, own] of groupBy(problems, ({ node }) => node ?? '')) {
     decorations.set(id, {

@@ -35,7 +35,10 @@ export function nextPlace({ picture, selection }: Editing): Destination {
       picture.edges.find(
         ({ from, outcome, kind }) => kind !== 'data' && from === selected.id && outcome === onwardOf(selected)[0],
       ))
-    : picture.roots.filter(({ node }) => !isParked(node)).map(openEnd).findLast(Boolean);
+    : picture.roots
+        .filter(({ node }) => !isParked(node))
+        .map(openEnd)
+        .findLast(Boolean);
   return { after };
 }
 

@@ -24,7 +24,9 @@ export function useUnread({ value, outline }: Reading): [problems: UnreadProblem
         const path = root && [...root, ...own];
         if (!path || valueAt(value, path.slice(0, -1)) === undefined || !sameJson(valueAt(value, path), old)) return [];
         const said = `The text for "${own.join('.')}" cannot be read. ${message}`;
-        return [{ severity: 'error', code: 'syntax', node, message: said, line: null, column: null, path, typed: text }];
+        return [
+          { severity: 'error', code: 'syntax', node, message: said, line: null, column: null, path, typed: text },
+        ];
       }),
     [all, value, outline],
   );

@@ -31,10 +31,12 @@ export function YamlView({ text, verdict, focus, readOnly, onChange }: YamlViewP
   useEffect(() => {
     const { state } = view.current!;
     if (verdict.text !== text) return;
-    const marks = verdict.problems.filter((problem) => !('typed' in problem)).map(({ line, column, severity, message }) => {
-      const { from, to } = state.doc.line(Math.min(line ?? 1, state.doc.lines));
-      return { from: Math.min(from + (column ?? 1) - 1, to), to, severity, message };
-    });
+    const marks = verdict.problems
+      .filter((problem) => !('typed' in problem))
+      .map(({ line, column, severity, message }) => {
+        const { from, to } = state.doc.line(Math.min(line ?? 1, state.doc.lines));
+        return { from: Math.min(from + (column ?? 1) - 1, to), to, severity, message };
+      });
     view.current!.dispatch(setDiagnostics(state, marks));
   }, [verdict]);
 

@@ -29,7 +29,9 @@ export default function FlowsPage(): ReactNode {
 
   function list(all: FlowSummary[]): ReactNode {
     const flows = all.filter((flow) => flow.archived === archived && matches(`${flow.name} ${flow.description ?? ''}`));
-    const uncommitted = drafts.filter((draft) => !archived && matches(draft) && !all.some(({ name }) => name === draft));
+    const uncommitted = drafts.filter(
+      (draft) => !archived && matches(draft) && !all.some(({ name }) => name === draft),
+    );
     if (flows.length + uncommitted.length === 0) {
       if (search || archived)
         return <Empty icon={Workflow} title={search ? 'No flow matches' : 'Nothing is archived'} />;

@@ -9,10 +9,7 @@ import { expand, isNested } from './expand.js';
  */
 export function toGraph(document: Json, handlers: Plan['handlers'] = {}): Json {
   if (!isNested(document)) return document;
-  const { nodes, edges, outputs, ...settings } = expand(
-    document,
-    (name) => getKey(handlers, name)?.outcomes,
-  ).document;
+  const { nodes, edges, outputs, ...settings } = expand(document, (name) => getKey(handlers, name)?.outcomes).document;
   const graph: JsonObject = { ...settings, nodes: nodes!, edges: (edges as unknown as Hop[]).map(shortEdge) };
   return outputs === undefined ? graph : { ...graph, outputs };
 }

@@ -122,7 +122,10 @@ export class Sequence {
 
   breakIf(when: unknown, fields: FormFields): string {
     if (this.exits.place !== 'loop') {
-      this.drawing.refuse('unsafe_break', 'A break must be in a loop, and not in a fork inside it. Break after the fork.');
+      this.drawing.refuse(
+        'unsafe_break',
+        'A break must be in a loop, and not in a fork inside it. Break after the fork.',
+      );
     }
     return this.#form('branch', { cases: [{ id: 'break', when }], ...fields }, 'break_if', ({ id }) => {
       this.exits.breaks.push({ from: id, outcome: 'case:break' });

@@ -67,7 +67,9 @@ export function remove(editing: Editing, ids: readonly string[], edges: WrittenE
   const lanes = edges.flatMap(({ from, outcome }) => {
     const { type, path, entry } = entryOf(outline, from) ?? {};
     const lane = isJsonObject(entry?.written.on) ? getKey(entry.written.on, outcome) : undefined;
-    return Array.isArray(lane) && lane.length === 0 && isFatalOutcome(type!, outcome) ? [[...path!, 'on', outcome]] : [];
+    return Array.isArray(lane) && lane.length === 0 && isFatalOutcome(type!, outcome)
+      ? [[...path!, 'on', outcome]]
+      : [];
   });
   if (lanes.length === edges.length) return edit((yaml) => lanes.forEach((lane) => removeLane(yaml, lane)));
   offerGraph({

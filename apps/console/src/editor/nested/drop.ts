@@ -1,7 +1,17 @@
 import type { OutlineEdge } from '#libs/flow';
 import { contains, type Point } from '../../canvas/shapes.js';
 import type { Editing } from '../editing.js';
-import { entryOf, FIRST_PLACE, lastPlace, outermost, placeAfter, placeBeside, placeOn, startsWith, type Place } from './places.js';
+import {
+  entryOf,
+  FIRST_PLACE,
+  lastPlace,
+  outermost,
+  placeAfter,
+  placeBeside,
+  placeOn,
+  startsWith,
+  type Place,
+} from './places.js';
 
 /** A drop on this part of a card, from its left side, goes before the card. */
 const BEFORE = 1 / 3;

@@ -17,7 +17,9 @@ export function keepingIds(yaml: YamlEdit, outline: Outline, change: (yaml: Yaml
   ids.delete(undefined);
   change(yaml);
   while (ids.size > 0) {
-    const shifted = unnamed(outlineOfText(yaml.text)).filter(({ id, path }) => (ids.get(yaml.nodeAt(path)) ?? id) !== id);
+    const shifted = unnamed(outlineOfText(yaml.text)).filter(
+      ({ id, path }) => (ids.get(yaml.nodeAt(path)) ?? id) !== id,
+    );
     if (shifted.length === 0) return;
     for (const { path } of shifted) {
       const node = yaml.nodeAt(path);

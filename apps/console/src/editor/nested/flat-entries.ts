@@ -42,7 +42,9 @@ export function flatten(flow: JsonObject, base?: Flat, side = ''): Flat | undefi
   let isWhole = true;
 
   function nodesIn(list: Json | undefined, path: JsonPath): EntryNode[] {
-    const found = (Array.isArray(list) ? list : []).flatMap((_, index) => byPath.get(JSON.stringify([...path, index])) ?? []);
+    const found = (Array.isArray(list) ? list : []).flatMap(
+      (_, index) => byPath.get(JSON.stringify([...path, index])) ?? [],
+    );
     isWhole &&= Array.isArray(list) && found.length === list.length;
     return found;
   }
@@ -58,7 +60,8 @@ export function flatten(flow: JsonObject, base?: Flat, side = ''): Flat | undefi
       return addList(listKey(owner, slot, members), owner, members);
     });
     // A case without an id is known by its list.
-    for (const arm of Array.isArray(fields.branch) ? fields.branch : []) if (isJsonObject(arm)) arm.name = arm.then ?? null;
+    for (const arm of Array.isArray(fields.branch) ? fields.branch : [])
+      if (isJsonObject(arm)) arm.name = arm.then ?? null;
     return fields;
   }
   /** The branches of a fork and the cases of a branch may have moved, so each is known by the entries that it had. */
@@ -79,7 +82,9 @@ function keysOf(nodes: EntryNode[], base: Flat | undefined): Map<EntryNode, stri
   const isNamed = ({ id, entry }: EntryNode): boolean => entry.written.id === id;
   const keys = new Map(nodes.filter((node) => !base || isNamed(node)).map((node) => [node, node.id]));
   const taken = new Set(keys.values());
-  const left = new Set([...(base?.entries.values() ?? [])].flatMap(({ node }) => (isNamed(node) || taken.has(node.id) ? [] : node)));
+  const left = new Set(
+    [...(base?.entries.values() ?? [])].flatMap(({ node }) => (isNamed(node) || taken.has(node.id) ? [] : node)),
+  );
   const marks = [
     ({ entry }: EntryNode): string => canonical(entry.written),
     ({ entry }: EntryNode): string => canonical(mapLists(entry.written, () => null)),

@@ -10,7 +10,12 @@ export interface MergedEntries {
 }
 
 /** Merges the `do` of two edits by entry: each entry's fields, the list that it is in, and the order of each list. */
-export function mergeEntries(base: JsonObject, ours: JsonObject, theirs: JsonObject, clashes: string[][]): MergedEntries | undefined {
+export function mergeEntries(
+  base: JsonObject,
+  ours: JsonObject,
+  theirs: JsonObject,
+  clashes: string[][],
+): MergedEntries | undefined {
   const before = flatten({ do: [], ...base });
   const [own, other] = [flatten(ours, before, 'ours'), flatten(theirs, before, 'theirs')];
   return before && own && other && new EntryMerge(before, own, other, clashes).result();
@@ -49,9 +54,13 @@ class EntryMerge {
   private mergeEntry(key: string): void {
     const [before, own, other] = [this.base, this.ours, this.theirs].map(({ entries }) => entries.get(key));
     const name = this.nameOf(key);
-    const fields = mergeValues(before?.fields, own?.fields, other?.fields, this.clashes, [name]) as JsonObject | undefined;
+    const fields = mergeValues(before?.fields, own?.fields, other?.fields, this.clashes, [name]) as
+      JsonObject | undefined;
     if (!fields) return;
-    const list = own && other ? mergeValues(before?.list, own.list, other.list, this.clashes, [`the place of ${name}`]) : (own ?? other)!.list;
+    const list =
+      own && other
+        ? mergeValues(before?.list, own.list, other.list, this.clashes, [`the place of ${name}`])
+        : (own ?? other)!.list;
     this.merged.set(key, { fields, list: list as string });
   }
 
@@ -59,7 +68,8 @@ class EntryMerge {
   private lost(): string[] {
     const lists = new Set([ROOT_LIST]);
     const members = groupBy([...this.merged.values()], ({ list }) => list);
-    for (const list of lists) for (const { fields } of members.get(list) ?? []) for (const own of listsIn(fields)) lists.add(own);
+    for (const list of lists)
+      for (const { fields } of members.get(list) ?? []) for (const own of listsIn(fields)) lists.add(own);
     return [...this.merged].flatMap(([key, { list }]) => (lists.has(list) ? [] : key));
   }
 

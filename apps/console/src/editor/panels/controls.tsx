@@ -117,11 +117,7 @@ function Choice({ id, label, path, schema, value }: FieldProps): ReactNode {
   const current = toText(value ?? (isMode ? node.written[path.at(-1)!] : undefined) ?? schema.default ?? '');
   function choose(name: string): void {
     const written = name === schema.default || name === '' ? undefined : name;
-    edit((yaml) =>
-      isMode
-        ? setMode(yaml, node, path.at(-1) as string, written)
-        : yaml.set(path, written),
-    );
+    edit((yaml) => (isMode ? setMode(yaml, node, path.at(-1) as string, written) : yaml.set(path, written)));
   }
   if (node && names.join('').length <= SEGMENTS_LENGTH_MAX) {
     return (
@@ -165,7 +161,9 @@ function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
       onChange={setText}
       variables={variables}
       problems={problems.map(({ message }) => message)}
-      placeholder={textOf(schema.placeholder) ?? (role.holds === 'expression' ? 'An expression' : 'Text, with {{ expressions }}')}
+      placeholder={
+        textOf(schema.placeholder) ?? (role.holds === 'expression' ? 'An expression' : 'Text, with {{ expressions }}')
+      }
       tester={mayTest && !role.before && <Tester source={text} role={role} node={node} />}
       readOnly={locked}
       sharedHistory

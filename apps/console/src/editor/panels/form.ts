@@ -44,7 +44,8 @@ export function labelOf(key: string): string {
 /** An emptied field is removed, unless its schema has a value to write `when_empty`. */
 export function useSetter({ path, schema }: FieldProps): (value: Json | undefined) => void {
   const { edit } = useEditing();
-  return (value) => edit((yaml) => yaml.set(path, value === undefined ? schema.when_empty : value), JSON.stringify(path));
+  return (value) =>
+    edit((yaml) => yaml.set(path, value === undefined ? schema.when_empty : value), JSON.stringify(path));
 }
 
 /** Gives the problems at a path. With `below`, it also gives the problems nested under that path. */

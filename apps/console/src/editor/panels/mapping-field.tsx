@@ -42,7 +42,8 @@ export function MappingField({ path, schema, value, declared }: MappingProps): R
 
   function refuse(name: string): string | false {
     // A variable that is written but not declared would become one with this.
-    const isWritten = path[0] === 'state' && outline.scope.nodes.some((node) => node.assignments?.some((one) => one.name === name));
+    const isWritten =
+      path[0] === 'state' && outline.scope.nodes.some((node) => node.assignments?.some((one) => one.name === name));
     return (isWritten || Object.hasOwn(entries, name)) && `Another ${noun} is ${name} already.`;
   }
 
@@ -97,5 +98,8 @@ function useParams(path: JsonPath): Part | undefined {
   const { handlers } = useEditing().catalogue;
   const node = use(NodeContext);
   if (!node || path.indexOf('params') !== path.length - 1) return undefined;
-  return paramsOf(handlers, path.slice(node.path.length, -1).reduce((call, key) => asSchema(call[key]), node.written).handler);
+  return paramsOf(
+    handlers,
+    path.slice(node.path.length, -1).reduce((call, key) => asSchema(call[key]), node.written).handler,
+  );
 }

@@ -93,7 +93,12 @@ export function NodePanel({ shape }: { shape: Shape }): ReactNode {
             aria-pressed={breakpoints.includes(id)}
             onClick={() => toggleBreakpoint(id)}
           />
-          <IconButton icon={Trash2} label="Delete the node" disabled={locked || (isNested && !entry)} onClick={() => remove(editing, [id])} />
+          <IconButton
+            icon={Trash2}
+            label="Delete the node"
+            disabled={locked || (isNested && !entry)}
+            onClick={() => remove(editing, [id])}
+          />
           <IconButton icon={X} label="Close the panel" onClick={() => select([])} />
         </header>
         <div className="side-panel-body">

@@ -13,7 +13,11 @@ export function ParamControl({ declared, ...props }: FieldProps & { declared: Js
   const { path, schema, value, label } = props;
   const { problems } = useEditing();
   const placeholder = declared.default === undefined ? typeWords(declared) : `${toText(declared.default)} by default`;
-  const own = { role: schema.role!, ...(placeholder && { placeholder }), ...(declared.type === 'string' && { type: 'string' }) };
+  const own = {
+    role: schema.role!,
+    ...(placeholder && { placeholder }),
+    ...(declared.type === 'string' && { type: 'string' }),
+  };
   const set = useSetter({ ...props, schema: own });
   const choices = Array.isArray(declared.enum) ? declared.enum : declared.type === 'boolean' ? [true, false] : [];
   const chosen = choices.findIndex((choice) => sameJson(choice, value));

@@ -32,7 +32,9 @@ export function SettingsPanel({ tab, onTab, onClose }: SettingsPanelProps): Reac
   const { value, outline, locked, offerGraph } = useEditing();
   const isNested = outline.kind === 'nested';
   const properties = PROPERTIES.filter(({ name }) => tabOf(name) === tab).map((property) =>
-    isNested && GRAPH_DEFAULTS.includes(property.name) ? { ...property, schema: { ...property.schema, default: '' } } : property,
+    isNested && GRAPH_DEFAULTS.includes(property.name)
+      ? { ...property, schema: { ...property.schema, default: '' } }
+      : property,
   );
   return (
     <SidePanel aria-label="Flow settings">

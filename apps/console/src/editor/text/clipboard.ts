@@ -40,7 +40,10 @@ export function copyNodes(
 export function pasteNodes(yaml: YamlEdit, into: Outline, text: string, corner: Point): string[] {
   if (!holdsNodes(text)) throw new Error(NOTHING_TO_PASTE);
   const pasted = outlineOfText(text);
-  const names = freeIds(pasted.nodes.map(({ id }) => id), into);
+  const names = freeIds(
+    pasted.nodes.map(({ id }) => id),
+    into,
+  );
   const copy = new YamlEdit(text);
   renameNodes(copy, pasted, names);
 

@@ -8,6 +8,7 @@ import { mergeValues } from './merge-values.js';
 import { valueOfText } from './outline-text.js';
 import { renameNodes } from './rename.js';
 import { rewrite, type Donor } from './rewrite.js';
+import { commentCounts } from './yaml-comments.js';
 import { YamlEdit } from './yaml-edit.js';
 
 export interface Merge {
@@ -36,18 +37,33 @@ export function mergeFlows(baseText: string, ourText: string, theirText: string)
   const wanted = mergeValues(rest(base), rest(ours), rest(theirs), clashes);
   const routes = mergeRoutes(routesOf(base), routesOf(ours), routesOf(theirs), clashes);
 
-  // Merging lines only brings both sides' comments and formatting along. The values are then put right.
-  const lines = mergeLines(baseText, ownText, theirText);
-  const start = flowIn(lines) ? lines : ownText;
-  const [yaml, found] = [new YamlEdit(start), flowIn(start)!];
   const [own, other] = [new YamlEdit(ownText), new YamlEdit(theirText)];
   const donor: Donor = (item) => {
     const source = entries?.sources.get(item);
     return source && { node: (source.isOurs ? own : other).copy(source.path), value: source.written };
   };
-  rewrite(yaml, [], withoutEdges(found), wanted, donor);
-  rewriteRoutes(yaml, routesOf(found), routes);
-  return { text: yaml.text, clashes: [...new Set(clashes.map((path) => path.join(' › ')))] };
+  // The text to start from only brings comments and formatting along. The values are then put right.
+  const texts = [mergeLines(baseText, ownText, theirText), ownText, theirText].flatMap((start) => {
+    const found = flowIn(start);
+    if (!found) return [];
+    const yaml = new YamlEdit(start);
+    rewrite(yaml, [], withoutEdges(found), wanted, donor);
+    rewriteRoutes(yaml, routesOf(found), routes);
+    return yaml.text;
+  });
+  const text = withBestComments(texts, baseText, ownText, theirText);
+  return { text, clashes: [...new Set(clashes.map((path) => path.join(' › ')))] };
+}
+
+/** Merging lines can drop or repeat the comments of something that has moved. This picks the text that does so least. */
+function withBestComments(texts: string[], base: string, ours: string, theirs: string): string {
+  const [before, own, other] = [commentCounts(base), commentCounts(ours), commentCounts(theirs)];
+  const faults = texts.map(commentCounts).map((found) => {
+    const all = [...new Set([own, other, found].flatMap((counts) => [...counts.keys()]))];
+    const wantedOf = (line: string): number | undefined => (own.get(line) === before.get(line) ? other : own).get(line);
+    return all.filter((line) => found.get(line) !== wantedOf(line)).length;
+  });
+  return texts[faults.indexOf(Math.min(...faults))]!;
 }
 
 function flowIn(text: string): JsonObject | undefined {
@@ -70,7 +86,9 @@ function withOwnIds(text: string, base: JsonObject, ours: JsonObject, theirs: Js
   for (const { id, type, path, entry, written } of outline.nodes) {
     const twin = other.get(id);
     if (old.has(id) || !twin || type === 'start' || (outline.kind === 'nested' && !entry)) continue;
-    const isSame = entry ? sameJson([path, entry.written], [twin.path, twin.entry?.written]) : sameJson(written, twin.written);
+    const isSame = entry
+      ? sameJson([path, entry.written], [twin.path, twin.entry?.written])
+      : sameJson(written, twin.written);
     // The end of a renamed loop, or the join of a renamed fork, belongs to our node even if it reads the same.
     if (isSame && !names.has((written.loop_ref ?? written.fork_ref) as string)) continue;
     let name = id;

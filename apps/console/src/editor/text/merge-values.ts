@@ -40,7 +40,8 @@ export function mergeValues(base: Side, ours: Side, theirs: Side, clashes: strin
     const [before, own, other] = [byIdentity(base), byIdentity(ours), byIdentity(theirs)];
     const all = [...new Set([...own.keys(), ...other.keys()])];
     // The order of a graph's nodes means nothing, so any two changes to that list go together.
-    const order = isInNode && path.length === 1 ? all : mergeOrders([...before.keys()], [...own.keys()], [...other.keys()]);
+    const order =
+      isInNode && path.length === 1 ? all : mergeOrders([...before.keys()], [...own.keys()], [...other.keys()]);
     if (order) {
       const merged = new Map(
         all.map((id) => [id, inner(id.split('\n')[0]!, before.get(id), own.get(id), other.get(id))]),

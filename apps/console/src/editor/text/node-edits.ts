@@ -10,7 +10,15 @@ import {
   type NodeType,
   type OutlineNode,
 } from '#libs/flow';
-import { contains, isWithin, withDescendants, type Box, type Point, type Shape, type Shapes } from '../../canvas/shapes.js';
+import {
+  contains,
+  isWithin,
+  withDescendants,
+  type Box,
+  type Point,
+  type Shape,
+  type Shapes,
+} from '../../canvas/shapes.js';
 import { connect, isSameEdge, rewriteEdges } from './edge-edits.js';
 import type { YamlEdit } from './yaml-edit.js';
 
@@ -153,7 +161,9 @@ export function setMode(yaml: YamlEdit, node: OutlineNode, key: string, mode: Js
   const cases = Array.isArray(node.written.cases) ? node.written.cases : [];
   const mappings: JsonPath[] = [
     node.path,
-    ...cases.flatMap((item, index) => (isJsonObject(item) ? [[...node.path, node.entry ? 'branch' : 'cases', index]] : [])),
+    ...cases.flatMap((item, index) =>
+      isJsonObject(item) ? [[...node.path, node.entry ? 'branch' : 'cases', index]] : [],
+    ),
   ];
   for (const path of mappings) for (const name of idle) yaml.set([...path, name], undefined);
 }

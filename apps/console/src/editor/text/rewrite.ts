@@ -8,10 +8,15 @@ import type { YamlEdit } from './yaml-edit.js';
 export type Donor = (item: Json) => { node: Node; value: Json } | undefined;
 
 /** Makes the value at a path the wanted one, and touches only what differs. */
-export function rewrite(yaml: YamlEdit, path: JsonPath, old: Json | undefined, wanted: Json | undefined, donor: Donor): void {
+export function rewrite(
+  yaml: YamlEdit,
+  path: JsonPath,
+  old: Json | undefined,
+  wanted: Json | undefined,
+  donor: Donor,
+): void {
   if (sameJson(old, wanted)) return;
-  const isFilled = old === undefined && isContainer(wanted) && Object.keys(wanted).length > 0;
-  const found = isFilled ? (Array.isArray(wanted) ? [] : {}) : old;
+  const found = old === undefined ? emptied(wanted) : old;
   if (isJsonObject(found) && isJsonObject(wanted)) {
     // A key that comes from `<<` cannot be removed alone, so a mapping that has one is written anew.
     if (path.length > 0 && yaml.get([...path, '<<']) !== undefined) return yaml.set(path, wanted);
@@ -21,12 +26,19 @@ export function rewrite(yaml: YamlEdit, path: JsonPath, old: Json | undefined, w
     let [from, to] = [0, 0];
     for (const { added, removed, count } of diffArrays(identitiesOf(found), identitiesOf(wanted))) {
       for (let left = count; left > 0; left--) {
-        const given = added ? donor(wanted[to]!) : undefined;
-        if (added) yaml.insert(path, given?.node ?? wanted[to]!, to);
-        if (given || !added)
-          rewrite(yaml, [...path, to], given?.value ?? found[from++], removed ? undefined : wanted[to], donor);
+        if (added) {
+          const start = emptied(wanted[to]) ?? wanted[to]!;
+          const { node, value } = donor(wanted[to]!) ?? { node: start, value: start };
+          yaml.insert(path, node, to);
+          rewrite(yaml, [...path, to], value, wanted[to], donor);
+        } else rewrite(yaml, [...path, to], found[from++], removed ? undefined : wanted[to], donor);
         if (!removed) to += 1;
       }
     }
   } else yaml.set(path, wanted);
+}
+
+/** A new collection is filled item by item, so that the donor is asked for each. */
+function emptied(value: Json | undefined): Json | undefined {
+  return isContainer(value) && Object.keys(value).length > 0 ? (Array.isArray(value) ? [] : {}) : undefined;
 }

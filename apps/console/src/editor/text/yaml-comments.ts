@@ -1,4 +1,4 @@
-import { isMap, isNode, isPair, isScalar, visit, type Document, type Node } from 'yaml';
+import { isMap, isNode, isPair, isScalar, Lexer, visit, type Document, type Node } from 'yaml';
 
 /**
  * The library gives a collection the comments above its first item, and the one beside its key. This gives each to what
@@ -37,4 +37,11 @@ export function commentsIn(node: Node): string[] {
 
 export function putCommentsAbove(node: Node, comments: string[]): void {
   node.commentBefore = [comments, node.commentBefore || []].flat().join('\n') || undefined;
+}
+
+/** Tells how often a text has each line of comment. */
+export function commentCounts(text: string): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const token of new Lexer().lex(text)) if (token.startsWith('#')) counts.set(token, (counts.get(token) ?? 0) + 1);
+  return counts;
 }
