@@ -76,7 +76,8 @@ function withoutAdded({ nodes, edges, sites, scope }: Outline, entryOf: (id: str
   const added = addedNodesOf(marked);
   const failing = new Set(nodes.flatMap(({ id, type }) => (type === 'fail' ? id : [])));
   const shown = shownHops(
-    edges.filter(({ from }) => !failing.has(from)),
+    // An empty body is drawn with no edge through it.
+    edges.filter(({ from, outcome, kind }) => !failing.has(from) && !(outcome === 'iterate' && kind === 'return')),
     added,
   );
   const wired = new Set(shown.map(({ from, outcome }) => `${from}.${outcome}`));

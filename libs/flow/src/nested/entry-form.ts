@@ -26,6 +26,7 @@ export function entryFormSchema(kind: Kind): JsonObject {
     required: [kind],
     properties: {
       ...(kind !== 'fork' && { [kind]: value }),
+      ...(kind === 'for_each' && { as: fields.as! }),
       ...Object.fromEntries(fieldsOf(kind).map((key) => [key, fields[key]!])),
       ...(kind !== 'if' && { if: guard }),
     },

@@ -1,7 +1,7 @@
 import type { Node } from 'yaml';
 import type { HandlerList } from '#libs/client';
 import { SKIPPED, toGraph, type Hop, type Outline } from '#libs/flow';
-import type { Json, JsonObject } from '#libs/json';
+import type { JsonObject } from '#libs/json';
 import { valueOfText } from '../text/outline-text.js';
 import { commentsIn, putCommentsAbove } from '../text/yaml-comments.js';
 import type { YamlEdit } from '../text/yaml-edit.js';
@@ -21,7 +21,7 @@ export function convertToGraph(yaml: YamlEdit, outline: Outline, handlers: Handl
   yaml.set(['start'], undefined);
   yaml.renameKey(['do'], 'nodes');
   for (const [index, node] of nodes.entries()) {
-    yaml.insert(['nodes'], node as Json);
+    yaml.insert(['nodes'], node);
     putCommentsAbove(yaml.nodeAt(['nodes', index]) as Node, comments.get(node.id) ?? []);
   }
   yaml.set(['edges'], edges, { index: keys.indexOf('do') + 1 });

@@ -27,10 +27,10 @@ export function rewrite(
     for (const { added, removed, count } of diffArrays(identitiesOf(found), identitiesOf(wanted))) {
       for (let left = count; left > 0; left--) {
         if (added) {
-          const start = emptied(wanted[to]) ?? wanted[to]!;
-          const { node, value } = donor(wanted[to]!) ?? { node: start, value: start };
-          yaml.insert(path, node, to);
-          rewrite(yaml, [...path, to], value, wanted[to], donor);
+          const given = donor(wanted[to]!);
+          const start = given?.value ?? emptied(wanted[to]) ?? wanted[to]!;
+          yaml.insert(path, given?.node ?? start, to);
+          rewrite(yaml, [...path, to], start, wanted[to], donor);
         } else rewrite(yaml, [...path, to], found[from++], removed ? undefined : wanted[to], donor);
         if (!removed) to += 1;
       }
