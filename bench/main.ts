@@ -4,6 +4,7 @@ import { cluster } from './cluster.js';
 import { clusterWidth } from './cluster-width.js';
 import { commands } from './commands.js';
 import { editor } from './console.js';
+import { consoleHome } from './console-home.js';
 import { consoleRuns } from './console-runs.js';
 import { consoleWidth } from './console-width.js';
 import { disk } from './disk.js';
@@ -38,6 +39,7 @@ const SUITES: Record<string, Suite> = {
   cluster,
   'cluster-width': clusterWidth,
   console: editor,
+  'console-home': consoleHome,
   'console-runs': consoleRuns,
   'console-width': consoleWidth,
 };

@@ -100,7 +100,7 @@ it('makes one run and one retry when a reply is lost', async () => {
     await sees(runPage(page).status, 'failed');
   }
   await page.goto('/runs?flow=once');
-  await page.getByText('retried').waitFor();
+  await page.getByText('retried', { exact: true }).waitFor();
   expect(await page.locator('tbody tr').count()).toBe(2);
   stage().forgive(502);
 });

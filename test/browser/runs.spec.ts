@@ -216,6 +216,9 @@ it('filters and pages the list, and says when there is no such run', async () =>
   const page = await stage().open('/runs?flow=tiny');
   await page.locator('tbody tr').nth(49).waitFor();
   await press(page, 'Next page');
+  await page.locator('tbody tr:only-child').getByRole('link').click();
+  await sees(runPage(page).status, 'completed');
+  await page.goBack();
   await page.locator('tbody tr:only-child').waitFor();
   await page.getByLabel('Status').selectOption('failed');
   await page.getByText('No run matches').waitFor();

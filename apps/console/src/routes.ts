@@ -7,9 +7,10 @@ const FlowsPage = lazy(() => import('./flows/flows-page.js'));
 const EditorPage = lazy(() => import('./editor/editor-page.js'));
 
 export const ROUTES: Route[] = [
-  { path: '/', page: FlowsPage },
+  { path: '/', page: lazy(() => import('./overview/home-page.js')) },
   { path: '/flows', page: FlowsPage },
   { path: '/flows/:name', page: EditorPage },
+  { path: '/flows/:name/heat', page: lazy(() => import('./overview/heat-page.js')) },
   ...RUN_ROUTES,
   ...OPERATION_ROUTES,
 ];

@@ -50,3 +50,17 @@ it("answers a flow test's approval as its first approver", async () => {
   const { run } = await testFlow(asking(['ada']) as never, { approvals });
   expect(run.outputs).toMatchObject({ answer: { decided_by: 'ada', on_behalf_of: 'Grace' } });
 });
+
+it('lets only a rejection be partial, and checks the fields that it has', async () => {
+  const { flows, runs } = (await serveHere()).client;
+  const payload_schema = { required: ['cents'], properties: { note: { type: 'string' } } };
+  await flows.commit('asks', chain({ ask: { type: 'approval', payload_schema } }));
+  await runs.start('asks', { id: 'r' });
+  await until(async () => (await runs.get('r')).waiting[0]);
+  const answer = { key: 'ask', decision: 'rejected', payload: { note: 'No.' }, partial: true } as const;
+  for (const change of [{ decision: 'approved' as const }, { partial: false }, { payload: { note: 1 } }])
+    await expect(runs.answer('r', { ...answer, ...change })).rejects.toMatchObject({ code: 'invalid_payload' });
+  await runs.answer('r', answer);
+  expect((await runs.step('r', 'ask')).output).toMatchObject({ payload: { note: 'No.' } });
+  expect((await runs.replay('r')).status).toBe('failed');
+});

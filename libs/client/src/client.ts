@@ -76,6 +76,8 @@ export class EddyClient {
     get: (id: string, { signal, ...query }: WaitOptions & Api.Fields<'GetRun', 'id'> = {}): Reply<'GetRun'> =>
       this.#call('GetRun', { ...query, id }, signal),
     list: (query: Api.RunQuery = {}): Reply<'ListRuns'> => this.#call('ListRuns', query),
+    /** Lists the chain of retries that the run is in, oldest first. */
+    retries: (id: string): Reply<'ListRetries'> => this.#call('ListRetries', { id }),
     source: (id: string): Reply<'GetRunSource'> => this.#call('GetRunSource', { id }),
     steps: (id: string, query: Api.Fields<'ListSteps', 'id'> = {}): Reply<'ListSteps'> =>
       this.#call('ListSteps', { ...query, id }),
@@ -119,6 +121,12 @@ export class EddyClient {
   stats(query: Api.Fields<'GetStats'> = {}): Reply<'GetStats'> {
     return this.#call('GetStats', query);
   }
+
+  /** Gives the counts of runs over time, the commonest causes of failure, and what is open now. */
+  overview(query: Api.Fields<'GetOverview'> = {}): Reply<'GetOverview'> {
+    return this.#call('GetOverview', query);
+  }
+
   /** A job retries, cancels or deletes all the runs that pass its filters. */
   readonly jobs = {
     /** Counts the runs that a job would take. */
@@ -156,6 +164,11 @@ export class EddyClient {
 
   emit(body: Api.Fields<'EmitEvent'>): Reply<'EmitEvent'> {
     return this.#call('EmitEvent', body);
+  }
+
+  /** Says which wait would take such an event now. */
+  eventReceiver(query: Api.Fields<'GetEventReceiver'>): Reply<'GetEventReceiver'> {
+    return this.#call('GetEventReceiver', query);
   }
 
   readonly vars = {

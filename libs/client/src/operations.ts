@@ -221,6 +221,49 @@ export interface Audit {
   next_cursor: string | null;
 }
 
+export interface RunsInPeriod {
+  start: string;
+  status: engine.RunStatus;
+  count: number;
+}
+
+export interface RunCause {
+  flow: string;
+  node: string | null;
+  code: string;
+  count: number;
+  /** The beginning of the newest such run's message. */
+  message: string | null;
+}
+
+export interface UnfinishedRuns {
+  status: engine.RunStatus;
+  count: number;
+}
+
+export interface OpenNode {
+  flow: string;
+  node: string;
+  awaits: 'approval' | 'event' | 'timer' | 'step';
+  count: number;
+  /** When the oldest of the executions began. */
+  since: string;
+}
+
+export interface Overview {
+  since: string;
+  until: string;
+  interval: 'hour' | 'day';
+  /** The runs that started in each period, by their present status. Child runs are left out. */
+  periods: RunsInPeriod[];
+  /** The ten commonest causes among those runs that failed. */
+  causes: RunCause[];
+  /** The runs that have not ended, whenever they started. */
+  unfinished: UnfinishedRuns[];
+  /** The twenty nodes with the most executions that have not ended, in child runs too. */
+  open: OpenNode[];
+}
+
 export interface StatsPeriod {
   start: string;
   count: number;
@@ -610,6 +653,8 @@ export interface Operations {
       decision: 'approved' | 'rejected';
       /** The data that goes with the answer. */
       payload?: unknown;
+      /** Lets the payload of a rejection lack fields that its schema requires. */
+      partial?: boolean;
       /** The person who decided. It is recorded beside the key's name, and grants nothing. */
       on_behalf_of?: string;
     };
@@ -662,6 +707,20 @@ export interface Operations {
     };
     reply: never;
   };
+  /** Say which wait would take an event that was sent now. */
+  GetEventReceiver: {
+    request: {
+      /** The event's name. */
+      event: string;
+      /** Says which waiter the event is for. */
+      correlation: string;
+    };
+    reply: {
+      /** This is null if nothing waits for the event. */
+      run_id: string | null;
+      key: string | null;
+    };
+  };
   /** Get a run, or wait for it to end. */
   GetRun: {
     request: {
@@ -695,6 +754,16 @@ export interface Operations {
       next_cursor: string | null;
     };
   };
+  /** List the chain of retries that a run is in, oldest first. */
+  ListRetries: {
+    request: {
+      /** The run's id. */
+      id: string;
+    };
+    reply: {
+      items: history.RunSummary[];
+    };
+  };
   /** List runs, newest first. */
   ListRuns: {
     request: {
@@ -704,6 +773,8 @@ export interface Operations {
       limit?: number;
       /** Gives only runs of this flow. */
       flow?: string;
+      /** Gives only runs of this version of their flow. */
+      flow_version?: number;
       /** Gives only runs with this status. */
       status?: engine.RunStatus;
       /** Gives only runs that started at or after this time, in ISO 8601. */
@@ -716,6 +787,8 @@ export interface Operations {
       error_code?: string;
       /** Gives only runs that failed at this node. */
       error_node?: string;
+      /** Gives only runs that have an execution of this node that has not ended. */
+      open_node?: string;
       /** Gives only runs that have a retry, or only those that have none. */
       retried?: boolean;
       /** Gives only runs in which an iteration of a loop failed, or only the others. */
@@ -886,6 +959,18 @@ export interface Operations {
     };
     reply: history.Moment;
   };
+  /** Get the counts of runs over time, the commonest causes of failure, and what is open now. */
+  GetOverview: {
+    request: {
+      /** Counts from the hour of this time, in ISO 8601. Default: a day before `until`. */
+      since?: string;
+      /** Counts up to this time, rounded up to an hour. Default: now. */
+      until?: string;
+      /** The length of a period. Default: `hour` for up to three days. */
+      interval?: 'hour' | 'day';
+    };
+    reply: Overview;
+  };
   /** Get each node's counts, durations and causes of failure, over time. */
   GetStats: {
     request: {
@@ -1006,6 +1091,8 @@ export interface Operations {
     request: {
       /** Gives only runs of this flow. */
       flow?: string;
+      /** Gives only runs of this version of their flow. */
+      flow_version?: number;
       /** Gives only runs with this status. */
       status?: engine.RunStatus;
       /** Gives only runs that started at or after this time, in ISO 8601. */
@@ -1018,6 +1105,8 @@ export interface Operations {
       error_code?: string;
       /** Gives only runs that failed at this node. */
       error_node?: string;
+      /** Gives only runs that have an execution of this node that has not ended. */
+      open_node?: string;
       /** Gives only runs that have a retry, or only those that have none. */
       retried?: boolean;
       /** Gives only runs in which an iteration of a loop failed, or only the others. */
@@ -1038,6 +1127,8 @@ export interface Operations {
     request: {
       /** Gives only runs of this flow. */
       flow?: string;
+      /** Gives only runs of this version of their flow. */
+      flow_version?: number;
       /** Gives only runs with this status. */
       status?: engine.RunStatus;
       /** Gives only runs that started at or after this time, in ISO 8601. */
@@ -1050,6 +1141,8 @@ export interface Operations {
       error_code?: string;
       /** Gives only runs that failed at this node. */
       error_node?: string;
+      /** Gives only runs that have an execution of this node that has not ended. */
+      open_node?: string;
       /** Gives only runs that have a retry, or only those that have none. */
       retried?: boolean;
       /** Gives only runs in which an iteration of a loop failed, or only the others. */
@@ -1107,6 +1200,8 @@ export interface Operations {
       action: 'retry' | 'cancel' | 'delete';
       /** Gives only runs of this flow. */
       flow?: string;
+      /** Gives only runs of this version of their flow. */
+      flow_version?: number;
       /** Gives only runs with this status. */
       status?: engine.RunStatus;
       /** Gives only runs that started at or after this time, in ISO 8601. */
@@ -1119,6 +1214,8 @@ export interface Operations {
       error_code?: string;
       /** Gives only runs that failed at this node. */
       error_node?: string;
+      /** Gives only runs that have an execution of this node that has not ended. */
+      open_node?: string;
       /** Gives only runs that have a retry, or only those that have none. */
       retried?: boolean;
       /** Gives only runs in which an iteration of a loop failed, or only the others. */
@@ -1139,6 +1236,8 @@ export interface Operations {
     request: {
       /** Gives only runs of this flow. */
       flow?: string;
+      /** Gives only runs of this version of their flow. */
+      flow_version?: number;
       /** Gives only runs with this status. */
       status?: engine.RunStatus;
       /** Gives only runs that started at or after this time, in ISO 8601. */
@@ -1151,6 +1250,8 @@ export interface Operations {
       error_code?: string;
       /** Gives only runs that failed at this node. */
       error_node?: string;
+      /** Gives only runs that have an execution of this node that has not ended. */
+      open_node?: string;
       /** Gives only runs that have a retry, or only those that have none. */
       retried?: boolean;
       /** Gives only runs in which an iteration of a loop failed, or only the others. */
@@ -1402,9 +1503,11 @@ export const ROUTES: Record<keyof Operations, Route> = {
   DeleteRun: { method: 'DELETE', path: '/v1/runs/:id', hasBody: true },
   EmitEvent: { method: 'POST', path: '/v1/events', hasBody: true },
   FollowRun: { method: 'GET', path: '/v1/runs/:id/live', headers: { after: 'Last-Event-ID' } },
+  GetEventReceiver: { method: 'GET', path: '/v1/events/receiver' },
   GetRun: { method: 'GET', path: '/v1/runs/:id' },
   GetRunSource: { method: 'GET', path: '/v1/runs/:id/source' },
   ListApprovals: { method: 'GET', path: '/v1/approvals' },
+  ListRetries: { method: 'GET', path: '/v1/runs/:id/retries' },
   ListRuns: { method: 'GET', path: '/v1/runs' },
   PauseRun: { method: 'POST', path: '/v1/runs/:id/pause' },
   PruneRuns: { method: 'POST', path: '/v1/prune', hasBody: true },
@@ -1430,6 +1533,7 @@ export const ROUTES: Record<keyof Operations, Route> = {
   DownloadValue: { method: 'GET', path: '/v1/runs/:id/download', gives: 'download' },
   GetAudit: { method: 'GET', path: '/v1/runs/:id/audit' },
   GetMoment: { method: 'GET', path: '/v1/runs/:id/moment' },
+  GetOverview: { method: 'GET', path: '/v1/overview' },
   GetStats: { method: 'GET', path: '/v1/stats' },
   GetStep: { method: 'GET', path: '/v1/runs/:id/steps/:key' },
   ListEvents: { method: 'GET', path: '/v1/runs/:id/events' },

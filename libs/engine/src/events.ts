@@ -159,6 +159,8 @@ export type Command =
       key: string;
       decision: 'approved' | 'rejected';
       payload: Json;
+      /** The payload of a rejection may lack what its schema requires. */
+      partial?: boolean;
       by: string;
       on_behalf_of?: string;
     };

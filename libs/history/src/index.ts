@@ -1,6 +1,7 @@
 export { Changes } from './projection/changes.js';
 export { History, type RunFilter, type RunSummary, type Skip } from './queries/history.js';
 export type { NodeStats, Stats, StatsFilter } from './queries/node-stats.js';
+export type { Overview } from './queries/overview.js';
 export { BULK_RUNS_MAX, bulkFilter, demandBulkSize, inBulkOrder, type BulkAction } from './queries/bulk-filter.js';
 export { historyOn } from './history-on.js';
 export { Moments, type Moment } from './time-travel/moments.js';

@@ -63,6 +63,7 @@ export interface RuntimeOptions {
 /** Puts the parts together for one organisation, and takes its commands. Each command resolves once its work is stored. */
 export class Runtime {
   readonly store: Streams;
+  readonly clock: Clock;
   readonly host: Host;
   readonly reader: RunReader;
   readonly mailboxes: Mailboxes;
@@ -136,6 +137,7 @@ export class Runtime {
     this.host = host;
     this.limiter = limiter;
     this.reader = reader;
+    this.clock = clock;
     this.mailboxes = new Mailboxes(store, clock, host.waker.notify);
     this.admission = admission;
     this.vars = admission.vars;

@@ -18,6 +18,8 @@ export type Decoration = {
   highlighted?: boolean;
   /** A node that has not run is dimmed. */
   dimmed?: boolean;
+  /** A heat map gives each node a level, from 0 up. */
+  heat?: number;
   problems?: { tone: Tone; messages: string[] };
 };
 

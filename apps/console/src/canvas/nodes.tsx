@@ -145,11 +145,12 @@ function useMovedHandles(id: string, { main, ports, end }: NodeData): void {
   }, [handles]);
 }
 
-function stateOf({ status, highlighted, dimmed, problems }: Decoration): object {
+function stateOf({ status, highlighted, dimmed, heat, problems }: Decoration): object {
   return {
     'data-status': status,
     'data-highlighted': highlighted || undefined,
     'data-dimmed': dimmed || undefined,
+    'data-heat': heat,
     'data-problem': problems?.tone,
   };
 }

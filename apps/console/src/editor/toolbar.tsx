@@ -1,4 +1,15 @@
-import { Activity, Code, GitCommitHorizontal, History, Keyboard, Play, Redo2, Settings2, Undo2 } from 'lucide-react';
+import {
+  Activity,
+  Code,
+  Flame,
+  GitCommitHorizontal,
+  History,
+  Keyboard,
+  Play,
+  Redo2,
+  Settings2,
+  Undo2,
+} from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { href, Link } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
@@ -85,6 +96,12 @@ export function Toolbar({ copy, side, onSide, onProblem }: ToolbarProps): ReactN
           <Link className="button" data-variant="quiet" to={href`/runs?flow=${name}`}>
             <Activity size={15} />
             Runs
+          </Link>
+        )}
+        {base && (
+          <Link className="button" data-variant="quiet" to={href`/flows/${name}/heat`}>
+            <Flame size={15} />
+            Heat map
           </Link>
         )}
         <hr />

@@ -1,58 +1,27 @@
-import { Check, Send, X } from 'lucide-react';
+import { Send } from 'lucide-react';
 import { useState, type FormEvent, type ReactNode } from 'react';
-import type { Answer, Approval, EddyClient } from '#libs/client';
+import type { EddyClient } from '#libs/client';
 import type { WaitingEntry } from '#libs/engine';
-import type { Json, JsonObject } from '#libs/json';
+import type { JsonObject } from '#libs/json';
 import { useSession } from '../shell/session.js';
 import { useAction, useApi } from '../shell/queries.js';
-import { defaultsOf, SchemaForm } from '../ui/schema-form.js';
+import { SchemaForm } from '../ui/schema-form.js';
 import { Loaded } from '../ui/states.js';
 import { toast } from '../ui/toasts.js';
 import { uniqueId } from '../unique-id.js';
-import { Action, useRoleProblem } from './parts.js';
+import { ApprovalForm } from './approval-form.js';
+import { Action, RunLink } from './parts.js';
 import { SteadyList } from './steady-list.js';
 import { useKept } from './use-kept.js';
 
-interface ApprovalFormProps {
-  approval: Pick<Approval, 'run_id' | 'key' | 'prompt' | 'payload_schema'>;
-  onAnswer?: () => void;
-}
+const REFRESH_MS = 3000;
 
-export function ApprovalForm({ approval, onAnswer }: ApprovalFormProps): ReactNode {
-  const { run_id, key, prompt, payload_schema: schema } = approval;
-  const { client } = useSession();
-  const roleProblem = useRoleProblem('run');
-  const [payload, setPayload, forget] = useKept(run_id, key, schema ? defaultsOf(schema) : undefined);
-  const [isAnswered, setAnswered] = useState(false);
-  const [answer, isSending] = useAction(async (decision: Answer['decision'], given: Json | undefined) => {
-    await client.runs.answer(run_id, { key, decision, payload: given });
-    setAnswered(true);
-    forget();
-    toast(`${key} was ${decision}`);
-    onAnswer?.();
-  });
-  const busy = isSending || isAnswered;
-  const approve = (): void => answer('approved', payload ?? (schema?.type === 'object' ? {} : undefined));
+/** Shows the forms of what a run waits for. */
+export function WaitingForms({ runId, entries }: { runId: string; entries: WaitingEntry[] }): ReactNode {
   return (
-    <form className="stack" aria-label={`Answer ${key}`} onSubmit={sending(approve)}>
-      <p className="long-text">{prompt}</p>
-      {schema && <SchemaForm label="Answer" schema={schema} value={payload} onChange={setPayload} />}
-      <div className="row">
-        <Action type="submit" variant="primary" icon={Check} disabled={busy}>
-          Approve
-        </Action>
-        {/* A rejection does not need the form, so its payload is sent only if the form is valid. */}
-        <Action
-          variant="danger"
-          icon={X}
-          disabled={busy}
-          onClick={({ currentTarget }) => answer('rejected', currentTarget.form!.checkValidity() ? payload : undefined)}
-        >
-          Reject
-        </Action>
-      </div>
-      {roleProblem && <p className="hint">{roleProblem}</p>}
-    </form>
+    <SteadyList items={entries} keyOf={({ key }) => key}>
+      {(entry) => <WaitingForm runId={runId} entry={entry} />}
+    </SteadyList>
   );
 }
 
@@ -68,38 +37,51 @@ function WaitingForm({ runId, entry }: { runId: string; entry: WaitingEntry }): 
   );
 }
 
-function OwnApproval({ runId, entry }: { runId: string; entry: WaitingEntry & { prompt: string } }): ReactNode {
+function OwnApproval({ runId, entry }: { runId: string; entry: Extract<WaitingEntry, { prompt: string }> }): ReactNode {
   const query = useApi(['payload schema', runId, entry.key], (client) => schemaOf(client, runId, entry));
+  const { deadline = null, approvers = [] } = entry;
   return (
     <Loaded query={query}>
-      {(payload_schema) => <ApprovalForm approval={{ ...entry, run_id: runId, payload_schema }} />}
+      {(payload_schema) => <ApprovalForm approval={{ ...entry, run_id: runId, deadline, approvers, payload_schema }} />}
     </Loaded>
   );
 }
 
-/** Shows the forms of what a run waits for. */
-export function WaitingForms({ runId, entries }: { runId: string; entries: WaitingEntry[] }): ReactNode {
-  return (
-    <SteadyList items={entries} keyOf={({ key }) => key}>
-      {(entry) => <WaitingForm runId={runId} entry={entry} />}
-    </SteadyList>
-  );
+/** Gives the run whose own execution this is, which is a child if the key has a path. */
+async function ownerOf(client: EddyClient, runId: string, key: string): Promise<string> {
+  for (const subflow of key.split('/').slice(0, -1)) runId = (await client.runs.step(runId, subflow)).child!;
+  return runId;
 }
 
 async function schemaOf(client: EddyClient, runId: string, { key, node }: WaitingEntry): Promise<JsonObject | null> {
-  for (const subflow of key.split('/').slice(0, -1)) runId = (await client.runs.step(runId, subflow)).child!;
-  const found = (await client.runs.source(runId)).plan.nodes.find(({ id }) => id === node);
+  const { plan } = await client.runs.source(await ownerOf(client, runId, key));
+  const found = plan.nodes.find(({ id }) => id === node);
   return (found?.type === 'approval' && found.payload_schema) || null;
 }
 
 interface EventFormProps {
   runId: string;
-  entry: WaitingEntry & { event: string; correlation: string };
+  entry: Extract<WaitingEntry, { event: string }>;
 }
 
-function EventForm({ runId, entry: { key, event, correlation } }: EventFormProps): ReactNode {
+/** Gives the wait that would take the event in place of this one, if there is such a wait. */
+async function rivalOf(
+  client: EddyClient,
+  { runId, entry }: EventFormProps,
+): Promise<{ run: string; key: string } | null> {
+  const { run_id: run, key } = await client.eventReceiver({ event: entry.event, correlation: entry.correlation });
+  if (run === null || key === null) return null;
+  const isOwn = key === entry.key.split('/').at(-1) && run === (await ownerOf(client, runId, entry.key));
+  return isOwn ? null : { run, key };
+}
+
+function EventForm(props: EventFormProps): ReactNode {
+  const { runId, entry } = props;
+  const { key, event, correlation } = entry;
   const { client } = useSession();
   const [data, setData, forget] = useKept(runId, key);
+  const query = useApi(['rival', runId, key], (client) => rivalOf(client, props), { everyMs: REFRESH_MS });
+  const rival = query.data;
   // The id stays until a reply has come, so that sending again after a lost reply makes no second event.
   const [id, setId] = useState(uniqueId);
   const [send, busy] = useAction(async () => {
@@ -107,26 +89,29 @@ function EventForm({ runId, entry: { key, event, correlation } }: EventFormProps
     setId(uniqueId());
     forget();
     toast(`${event} was sent`);
+    await query.refetch();
   });
+  function submit(submitted: FormEvent): void {
+    submitted.preventDefault();
+    send();
+  }
   return (
-    <form className="stack" onSubmit={sending(send)}>
+    <form className="stack" onSubmit={submit}>
       <p className="long-text">
         The event <strong>{event}</strong> about <strong>{correlation}</strong>
       </p>
       <SchemaForm label="Data" schema={{}} value={data} onChange={setData} />
       <div className="row">
-        <Action key={id} type="submit" icon={Send} busy={busy}>
-          Send the event
+        <Action key={JSON.stringify([id, rival])} type="submit" icon={Send} busy={busy} disabled={query.isPending}>
+          {rival ? 'Send it to the earlier wait' : 'Send the event'}
         </Action>
       </div>
-      <p className="hint">If several runs wait for this, the one that has waited longest takes it.</p>
+      {rival && (
+        <div role="status">
+          <code>{rival.key}</code> has waited longer for this event, and will take it. It is in the run
+          <RunLink id={rival.run} />
+        </div>
+      )}
     </form>
   );
-}
-
-function sending(send: () => void): (event: FormEvent) => void {
-  return (event) => {
-    event.preventDefault();
-    send();
-  };
 }

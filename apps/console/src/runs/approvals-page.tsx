@@ -1,9 +1,10 @@
+import './lists.css';
 import { Inbox } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Page } from '../ui/page.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Time } from '../ui/time.js';
-import { ApprovalForm } from './answers.js';
+import { ApprovalForm } from './approval-form.js';
 import { usePages } from './paging.js';
 import { RunLink } from './parts.js';
 import { SteadyList } from './steady-list.js';
@@ -31,10 +32,6 @@ export default function ApprovalsPage(): ReactNode {
                     <p className="hint">
                       <code>{approval.key}</code> asked <Time at={approval.since} />
                     </p>
-                    {approval.deadline && (
-                      <p className="hint">Expires {new Date(approval.deadline).toLocaleString()}</p>
-                    )}
-                    {approval.approvers.length > 0 && <p className="hint">For {approval.approvers.join(' or ')}</p>}
                   </div>
                   <ApprovalForm approval={approval} onAnswer={() => void query.refetch()} />
                 </article>

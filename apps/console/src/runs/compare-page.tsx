@@ -11,7 +11,7 @@ import { Empty, Loaded } from '../ui/states.js';
 import { differencesOf, differs, pairUp, type Difference, type Pair } from './comparison.js';
 import { usePages } from './paging.js';
 import { Check, RunLink, Section, Status } from './parts.js';
-import { RunTable } from './runs-page.js';
+import { RunTable } from './run-table.js';
 import { brief, counted, durationOf, numeral, pathName } from './words.js';
 
 const PAGE_STEPS = 500;

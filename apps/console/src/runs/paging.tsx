@@ -1,6 +1,6 @@
 import type { QueryKey } from '@tanstack/react-query';
 import { ChevronLeft, ChevronRight } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useEffect, useState, type ReactNode } from 'react';
 import type { EddyClient } from '#libs/client';
 import type { Page } from '#libs/history';
 import { useApi, type Query } from '../shell/queries.js';
@@ -9,16 +9,27 @@ import { IconButton } from '../ui/button.js';
 /** The id is the same for each refresh of one page of one list. */
 export type TurnedPage<Item> = Page<Item> & { id: string };
 
-/** Loads one page at a time and gives the paging buttons. A change of `key` goes back to the first page. */
+/** The browser keeps this with each entry of its history: for each list, the cursors of the pages that were turned. */
+type Visit = { turned?: Record<string, string[]> } | null;
+
+/**
+ * Loads one page at a time and gives the paging buttons. A change of `key` goes back to the first page, and the browser's
+ * Back button to the page that was left.
+ */
 export function usePages<Item>(
   key: QueryKey,
   load: (client: EddyClient, cursor: string | undefined) => Promise<Page<Item>>,
   everyMs?: number,
 ): [query: Query<TurnedPage<Item>>, pager: ReactNode] {
   const list = JSON.stringify(key);
-  const [turned, setTurned] = useState({ list, cursors: [] as string[] });
+  const [turned, setTurned] = useState({ list, cursors: (history.state as Visit)?.turned?.[list] ?? [] });
   const cursors = turned.list === list ? turned.cursors : [];
   const cursor = cursors.at(-1);
+  useEffect(() => {
+    const visit = history.state as Visit;
+    if (visit?.turned?.[list]?.at(-1) === cursor) return;
+    history.replaceState({ ...visit, turned: { ...visit?.turned, [list]: cursors } }, '');
+  }, [list, cursor]);
   // The page loads once more when polling stops, so that the last change is not missed.
   const query = useApi(
     [...key, cursor, everyMs],

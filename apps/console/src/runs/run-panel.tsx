@@ -9,6 +9,8 @@ import { Time } from '../ui/time.js';
 import { WaitingForms } from './answers.js';
 import { usePages } from './paging.js';
 import { ErrorNotice, Facts, RunLink, Section, Status } from './parts.js';
+import { RetryChain } from './retry-chain.js';
+import { Labels } from './run-table.js';
 import { useInspection } from './use-run.js';
 import { durationOf, numeral } from './words.js';
 
@@ -47,13 +49,13 @@ export function RunPanel(): ReactNode {
             Took: durationOf(run),
             Executions: `${numeral(usage.node_executions)}${soFar}`,
             Credits: `${usage.credits}${soFar}`,
-            'Retry of': run.retry_of && <RunLink id={run.retry_of} />,
-            'Retried by': run.retried_by && <RunLink id={run.retried_by} />,
+            Labels: Object.keys(run.labels).length > 0 && <Labels labels={run.labels} />,
             Parent: run.parent && (
               <RunLink id={run.parent.id} to={href`/runs/${run.parent.id}?step=${run.parent.key}`} />
             ),
           }}
         />
+        <RetryChain />
         {run.outputs && (
           <Section title="Outputs">
             <JsonView value={run.outputs} place={{ id: run.id, path: '/outputs' }} />

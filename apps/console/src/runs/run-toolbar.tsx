@@ -7,6 +7,7 @@ import { Button } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
 import { Action, Status, useRoleProblem } from './parts.js';
 import { RetryDialog } from './retry-dialog.js';
+import { RunTroubles } from './retry-chain.js';
 import { useInspection } from './use-run.js';
 
 export function RunToolbar(): ReactNode {
@@ -42,6 +43,7 @@ export function RunToolbar(): ReactNode {
       <h1 className="clip">{run.flow}</h1>
       <span className="row" role="status" aria-label="Status">
         <Status status={run.status} />
+        <RunTroubles />
         {run.paused_before && <span className="clip">before {run.paused_before}</span>}
       </span>
       <code className="muted clip grow">{run.id}</code>

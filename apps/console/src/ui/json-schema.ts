@@ -12,12 +12,26 @@ export function asSchema(schema: Json | undefined): JsonObject {
   return isJsonObject(schema) ? schema : {};
 }
 
-export function propertiesOf({ properties, required }: JsonObject): Property[] {
-  return Object.entries(asSchema(properties)).map(([name, schema]) => ({
+/** A name that is only in `required` is a property too. */
+export function propertiesOf({ properties, required, additionalProperties }: JsonObject): Property[] {
+  const described = asSchema(properties);
+  const needed = Array.isArray(required) ? required.filter((name) => typeof name === 'string') : [];
+  return [...new Set([...Object.keys(described), ...needed])].map((name) => ({
     name,
-    schema: asSchema(schema),
-    required: Array.isArray(required) && required.includes(name),
+    schema: asSchema(getKey(described, name) ?? additionalProperties),
+    required: needed.includes(name),
   }));
+}
+
+/** Fills in the defaults of whatever a value lacks. Without a value, it gives what a form starts with. */
+export function withDefaults(schema: JsonObject, given?: Json): Json | undefined {
+  const value = given === undefined ? schema.default : given;
+  if (value !== undefined && !isJsonObject(value)) return value;
+  const filled = propertiesOf(schema).flatMap(({ name, schema: inner }): [string, Json][] => {
+    const field = withDefaults(inner, value && getKey(value, name));
+    return field === undefined ? [] : [[name, field]];
+  });
+  return filled.length === 0 ? value : { ...value, ...Object.fromEntries(filled) };
 }
 
 export function textOf(value: Json | undefined): string | undefined {
@@ -32,7 +46,7 @@ export function numberAttributes({ type, minimum, maximum }: JsonObject): object
 const INPUT_TYPES: Partial<Record<string, string>> = { date: 'date', email: 'email', uri: 'url' };
 
 /** Gives the attributes of an `<input>` for a text. The server checks a pattern, since HTML reads one differently. */
-export function textAttributes({ format, examples }: JsonObject): object {
+export function textAttributes({ format, examples }: JsonObject): { type?: string; placeholder?: string } {
   const placeholder = Array.isArray(examples) ? textOf(examples[0]) : undefined;
   return { type: getKey(INPUT_TYPES, textOf(format) ?? ''), placeholder };
 }

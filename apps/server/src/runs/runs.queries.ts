@@ -1,12 +1,14 @@
+import { z } from 'zod';
 import type { Approval, RunSource } from '#libs/client';
 import { nodeOf, timeOf, type RunView } from '#libs/engine';
 import type { ApprovalNode } from '#libs/flow';
 import { mask } from '#libs/handlers';
-import type { Page, RunSummary } from '#libs/history';
+import type { Page, PageOptions, RunSummary } from '#libs/history';
 import type { Plan } from '#libs/flow';
+import type { Caller } from '../bus/caller.js';
 import { TenantHandler } from '../bus/handler.js';
 import { Handles, query } from '../bus/operation.js';
-import { mapping, opaque, page, reply, string, time } from '../schema/replies.js';
+import { mapping, message, opaque, page, reply, string, time } from '../schema/replies.js';
 import { flag, paging, request, text } from '../schema/requests.js';
 import { filterOf, RUN_FILTERS } from './run-filters.js';
 import * as schemas from './runs.schemas.js';
@@ -54,6 +56,23 @@ export class ListRuns extends query({
 export class ListRunsHandler extends TenantHandler {
   execute({ caller, input }: ListRuns): Promise<Page<RunSummary>> {
     return this.infrastructure.history.runs(caller.organisation, filterOf(input));
+  }
+}
+
+export class ListRetries extends query({
+  summary: 'List the chain of retries that a run is in, oldest first',
+  role: 'read',
+  route: 'GET /v1/runs/:id/retries',
+  request: schemas.RunRequest,
+  reply: message('RetryChain', { items: schemas.RunSummary.array() }),
+}) {}
+
+@Handles(ListRetries)
+export class ListRetriesHandler extends TenantHandler {
+  async execute({ caller, input: { id } }: ListRetries): Promise<{ items: RunSummary[] }> {
+    // This refuses an id that no run has.
+    await this.tenantOf(caller).runtime.reader.begin(id);
+    return { items: await this.infrastructure.history.chain(caller.organisation, id) };
   }
 }
 
@@ -125,7 +144,18 @@ export class ListApprovals extends query({
 
 @Handles(ListApprovals)
 export class ListApprovalsHandler extends TenantHandler {
-  async execute({ caller, input }: ListApprovals): Promise<Page<Approval>> {
+  /** A paused run takes no notice of a deadline until it is resumed, so its expired approvals are passed over here. */
+  async execute({ caller, input: { cursor, limit } }: ListApprovals): Promise<Page<Approval>> {
+    const now = this.tenantOf(caller).runtime.clock.now();
+    for (;;) {
+      const { items: all, next_cursor } = await this.#pageOf(caller, { cursor, limit });
+      const items = all.filter(({ deadline }) => deadline === null || Date.parse(deadline) > now);
+      if (items.length > 0 || next_cursor === null) return { items, next_cursor };
+      cursor = next_cursor;
+    }
+  }
+
+  async #pageOf(caller: Caller, input: PageOptions): Promise<Page<Approval>> {
     const { reader } = this.tenantOf(caller).runtime;
     const { items: waiting, next_cursor } = await this.infrastructure.history.approvals(caller.organisation, input);
     const ids = new Set(waiting.map(({ run_id }) => run_id));
@@ -138,5 +168,27 @@ export class ListApprovalsHandler extends TenantHandler {
       return { ...approval, deadline, approvers, payload_schema };
     });
     return { items, next_cursor };
+  }
+}
+
+export class GetEventReceiver extends query({
+  summary: 'Say which wait would take an event that was sent now',
+  role: 'read',
+  route: 'GET /v1/events/receiver',
+  request: request({
+    event: text("The event's name."),
+    correlation: z.string().describe('Says which waiter the event is for.'),
+  }),
+  reply: message('EventReceiver', {
+    run_id: string.describe('This is null if nothing waits for the event.').nullable(),
+    key: string.nullable(),
+  }),
+}) {}
+
+@Handles(GetEventReceiver)
+export class GetEventReceiverHandler extends TenantHandler {
+  async execute({ caller, input }: GetEventReceiver): Promise<{ run_id: string | null; key: string | null }> {
+    const wait = await this.tenantOf(caller).runtime.mailboxes.receiverOf(input);
+    return { run_id: wait?.run ?? null, key: wait?.key ?? null };
   }
 }

@@ -5,7 +5,7 @@ import { BigInteger } from '#libs/json';
 import { TenantHandler } from '../bus/handler.js';
 import { command, Handles } from '../bus/operation.js';
 import { boolean, message, string } from '../schema/replies.js';
-import { request, text, TEXT_MAX, texts, value } from '../schema/requests.js';
+import { flag, request, text, TEXT_MAX, texts, value } from '../schema/requests.js';
 import * as schemas from './runs.schemas.js';
 import { shownState } from './shown.js';
 
@@ -31,6 +31,7 @@ export class AnswerApproval extends command({
       key: schemas.stepKey,
       decision: z.enum(['approved', 'rejected']).describe('The answer.'),
       payload: value('The data that goes with the answer.').optional(),
+      partial: flag('Lets the payload of a rejection lack fields that its schema requires.'),
       on_behalf_of: text("The person who decided. It is recorded beside the key's name, and grants nothing.", {
         max: 200,
       }).optional(),
@@ -44,8 +45,16 @@ export class AnswerApproval extends command({
 @Handles(AnswerApproval)
 export class AnswerApprovalHandler extends TenantHandler {
   async execute({ caller, input }: AnswerApproval): Promise<RunView> {
-    const { id, key, decision, payload = null, on_behalf_of } = input;
-    const answer = { type: 'approval_answered', key, decision, payload, by: caller.name, on_behalf_of } as const;
+    const { id, key, decision, payload = null, partial, on_behalf_of } = input;
+    const answer = {
+      type: 'approval_answered',
+      key,
+      decision,
+      payload,
+      partial,
+      by: caller.name,
+      on_behalf_of,
+    } as const;
     const { runtime } = this.tenantOf(caller);
     return runtime.watchRun(await runtime.answer(id, answer), {
       until: (state) => !waitingAt(state, key),

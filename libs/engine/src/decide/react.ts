@@ -79,7 +79,9 @@ export function refusalOf(state: RunState, command: Command, at: number): StepEr
     const message = `Only ${approvers.map(quote).join(' or ')} may answer ${key}, and this answer is from ${quote(command.by)}.`;
     return { code: 'forbidden', message };
   }
-  const problems = schema && (decision === 'approved' || payload !== null) ? payloadProblems(schema, payload) : [];
+  const isApproval = decision === 'approved';
+  const problems =
+    schema && (isApproval || payload !== null) ? payloadProblems(schema, payload, !isApproval && command.partial) : [];
   if (problems.length === 0) return undefined;
   return { code: 'invalid_payload', message: `The payload for ${key} does not fit its schema: ${problems.join('; ')}` };
 }

@@ -10,7 +10,8 @@ export function waitingOf(state: RunState, most = Infinity): WaitingEntry[] {
   for (const execution of state.asking) {
     if (execution.lane.cancelled) continue;
     if (!(execution instanceof Subflow)) {
-      if (entries.push(entryOf(execution)!) === most) return entries;
+      const entry = entryOf(execution);
+      if (entry && entries.push(entry) === most) return entries;
       continue;
     }
     for (const entry of execution.waiting.values())
@@ -32,6 +33,8 @@ export function waitingAt(state: RunState, key: string): WaitingEntry | undefine
 function entryOf(execution: Execution): WaitingEntry | undefined {
   const { key, node } = execution;
   if (execution instanceof Approval) {
+    // It has expired in a paused run, and stays open until the run goes on.
+    if (execution.needsTurn) return undefined;
     const {
       prompt,
       due,

@@ -83,12 +83,18 @@ export function schemaProblem(schema: JsonObject, kind: keyof typeof DIALECTS = 
   }
 }
 
-/** Lists the ways in which an answer's payload does not fit the schema. */
-export function payloadProblems(schema: JsonObject, payload: Json): string[] {
-  return errorsOf(validatorOf(schema, DIALECTS.storedPayload), payload).map(({ instancePath, message, params }) => {
-    const detail: unknown = params.additionalProperty;
-    return `payload${instancePath} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
-  });
+/** These keywords complain of what is missing. An error of `if` only repeats the errors of its branch. */
+const ABSENCES = new Set(['required', 'dependencies', 'dependentRequired', 'minProperties', 'if']);
+
+/** Lists the ways in which an answer's payload does not fit the schema. A partial payload may lack any field. */
+export function payloadProblems(schema: JsonObject, payload: Json, isPartial = false): string[] {
+  const errors = errorsOf(validatorOf(schema, DIALECTS.storedPayload), payload);
+  return errors
+    .filter(({ keyword }) => !(isPartial && ABSENCES.has(keyword)))
+    .map(({ instancePath, message, params }) => {
+      const detail: unknown = params.additionalProperty;
+      return `payload${instancePath} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
+    });
 }
 
 export function misfitsOf(schema: JsonObject, value: Json): Misfit[] {

@@ -11,7 +11,7 @@ interface Note {
   row?: Partial<RunRow>;
   /** Only a run's first completion counts: the next run at its gate may complete before this one has settled and ended. */
   completion?: Partial<RunRow>;
-  asked?: Pick<ApprovalRow, 'key' | 'prompt' | 'since'>;
+  asked?: Pick<ApprovalRow, 'key' | 'prompt' | 'since' | 'turn'>;
   answered?: string;
 }
 
@@ -91,7 +91,7 @@ function noteOf(event: RunEvent, at: number, position: string, revision: number)
     case 'iteration_ended':
       return event.status === 'failed' ? { row: { failed_items: 1 } } : undefined;
     case 'approval_requested':
-      return { asked: { key: event.key, prompt: storable(event.prompt), since: at } };
+      return { asked: { key: event.key, prompt: storable(event.prompt), since: at, turn: sortable(String(revision)) } };
     case 'run_started':
       return { row: { ...rowOf(event), begun_position: event.gates ? null : sortable(position) } };
     case 'run_queued':

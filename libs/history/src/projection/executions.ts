@@ -1,7 +1,7 @@
 import { withoutMarks, type RunEvent, type StepError } from '#libs/engine';
 import { beginningOf } from '#libs/expression';
 import { digest } from '#libs/runtime';
-import type { ExecutionCountRow, FailureRow, RunRow } from './tables.js';
+import type { Awaited, ExecutionCountRow, FailureRow, RunRow } from './tables.js';
 import { storable, storedName } from './texts.js';
 
 /** The start of an execution, or with an `outcome` its end. One that took no time has only an end. */
@@ -12,7 +12,10 @@ export interface ExecutionNote {
   outcome: string | undefined;
   error: StepError | undefined;
   isInstant: boolean;
+  awaits?: Awaited;
 }
+
+export type Start = Pick<ExecutionNote, 'at' | 'awaits'>;
 
 export type CountedRun = Pick<RunRow, 'organisation' | 'id' | 'flow' | 'version'>;
 
@@ -27,6 +30,14 @@ const WORDS = /[\w.:~#-]+/g;
 const STATUS = /^[1-5]\d\d[.:]?$/;
 const STATUS_WORDS = /\b(?:HTTP|status(?: code)?|answered(?: with)?):? $/i;
 
+const AWAITED: Partial<Record<RunEvent['type'], Awaited>> = {
+  step_started: 'step',
+  undo_started: 'step',
+  wait_started: 'timer',
+  approval_requested: 'approval',
+  event_wait_started: 'event',
+};
+
 export function executionNoteOf(event: RunEvent, at: number, revision: number): ExecutionNote | undefined {
   switch (event.type) {
     case 'step_started':
@@ -36,8 +47,10 @@ export function executionNoteOf(event: RunEvent, at: number, revision: number): 
     case 'subflow_started':
     case 'loop_opened':
     case 'undo_started':
-    case 'notice_started':
-      return { revision, key: event.key, at, outcome: undefined, error: undefined, isInstant: false };
+    case 'notice_started': {
+      const awaits = AWAITED[event.type];
+      return { revision, key: event.key, at, outcome: undefined, error: undefined, isInstant: false, awaits };
+    }
     case 'node_ended': {
       const outcome = event.cancelled ? 'cancelled' : (event.outcome ?? (event.error ? 'failure' : 'success'));
       return { revision, key: event.key, at, outcome, error: event.error, isInstant: false };
@@ -60,18 +73,19 @@ export class Tally {
   readonly #flows = new Map<string, Map<string, ExecutionCountRow[]>>();
 
   /** Counts the ends among a run's notes. `open` has the starts that came before them, and is left with those still open. */
-  add(run: CountedRun, notes: ExecutionNote[], open: Map<string, number>): void {
+  add(run: CountedRun, notes: ExecutionNote[], open: Map<string, Start>): void {
     const { organisation } = run;
     const [flow, version] = [storedName(run.flow), run.version ?? 0];
     const name = `${organisation}/${version}/${flow}`;
     const nodes = this.#flows.get(name) ?? new Map<string, ExecutionCountRow[]>();
     this.#flows.set(name, nodes);
-    for (const { key, at, outcome: given, error } of notes) {
+    for (const note of notes) {
+      const { key, at, outcome: given, error } = note;
       if (given === undefined) {
-        open.set(key, at);
+        open.set(key, note);
         continue;
       }
-      const ms = Math.max(0, Math.round(at - (open.get(key) ?? at)));
+      const ms = Math.max(0, Math.round(at - (open.get(key)?.at ?? at)));
       open.delete(key);
       const [node, outcome] = [nodeIn(key), storable(beginningOf(given, OUTCOME_MAX))];
       const hour = Math.floor(at / HOUR_MS);
@@ -107,6 +121,6 @@ function shapeOf(message: string): string {
 }
 
 /** `charge#2` counts under `charge`, and its compensation apart from it, under `charge:undo`. */
-function nodeIn(key: string): string {
+export function nodeIn(key: string): string {
   return storedName(key.includes('#') ? key.replace(/#\d+/g, '') : key);
 }

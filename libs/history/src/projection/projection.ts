@@ -1,10 +1,11 @@
 import { sql, type Kysely, type Transaction } from 'kysely';
 import { inChunks } from '#libs/runtime';
 import type { Changes, RunChange } from './changes.js';
-import { saveExecutions, subtractCounts, type RunExecutions, type Share } from './execution-rows.js';
+import { changeCounts, runCountsOf } from './counts.js';
+import { saveExecutions, type RunExecutions, type Share } from './execution-rows.js';
 import { saveLabels } from './label-rows.js';
 import { GENERATION, prepareTables } from './prepare-tables.js';
-import { PRUNED, type ApprovalRow, type RunRow, type Tables } from './tables.js';
+import { PRUNED, type ApprovalRow, type RunCountRow, type RunRow, type Tables } from './tables.js';
 import { WholeTables } from './whole-tables.js';
 
 export interface Move {
@@ -14,6 +15,14 @@ export interface Move {
 }
 
 type Enter = (tables: Transaction<Tables>) => Promise<void>;
+
+/** What a stretch of events adds to the counts, and takes from them. */
+interface Counted {
+  /** The starts and ends of executions that the runs' rows had not seen. */
+  executions: RunExecutions[];
+  runsBefore: RunCountRow[];
+  runsAfter: RunCountRow[];
+}
 
 /** Undoes the moves that were made before the one that failed. */
 class Overtaken extends Error {}
@@ -79,11 +88,10 @@ export class Projection {
   uncount(organisation: string, shares: Map<string, Share>): Promise<void> {
     return this.tables.transaction().execute(async (tables) => {
       await this.enter?.(tables);
-      const runs = tables.selectFrom('runs').select(['id', 'revision']).where('organisation', '=', organisation);
+      const runs = tables.selectFrom('runs').selectAll().where('organisation', '=', organisation);
       const ended = runs.where('ended_at', 'is not', null).where('status', '!=', PRUNED.status);
       const rows = await ended.where('id', 'in', [...shares.keys()]).execute();
-      // A share is short if another process was deleting the stream, and that process has subtracted the run.
-      const ids = rows.filter(({ id, revision }) => revision <= shares.get(id)!.revision).map(({ id }) => id);
+      const ids = rows.map(({ id }) => id);
       if (ids.length === 0) return;
       await tables
         .updateTable('runs')
@@ -91,10 +99,14 @@ export class Projection {
         .where('organisation', '=', organisation)
         .where('id', 'in', ids)
         .execute();
-      await subtractCounts(
+      await changeCounts(tables, 'run_counts', [], rows.flatMap(runCountsOf));
+      // A share is short if another process was deleting the stream, and that process has subtracted the run.
+      const whole = rows.filter(({ id, revision }) => revision <= shares.get(id)!.revision);
+      await changeCounts(
         tables,
-        organisation,
-        ids.flatMap((id) => shares.get(id)!.counts),
+        'execution_counts',
+        [],
+        whole.flatMap(({ id }) => shares.get(id)!.counts),
       );
     });
   }
@@ -107,9 +119,8 @@ export class Projection {
     const saved = this.tables.transaction().execute(async (tables) => {
       await enter?.(tables);
       if (!(await movePositions(tables, moves))) throw new Overtaken();
-      const executions: RunExecutions[] = [];
-      for (const some of inChunks([...changes.runs.values()]))
-        executions.push(...(await saveRuns(tables, some, this.runKey)));
+      const counted: Counted = { executions: [], runsBefore: [], runsAfter: [] };
+      for (const some of inChunks([...changes.runs.values()])) await saveRuns(tables, some, this.runKey, counted);
       for (const some of inChunks(changes.skips)) {
         await tables
           .insertInto('skips')
@@ -119,7 +130,8 @@ export class Projection {
       }
       for (const some of inChunks([...changes.untold.values()])) await saveUntold(tables, some);
       // Every partition adds to the same counts, so their rows are locked last.
-      await saveExecutions(tables, executions);
+      await saveExecutions(tables, counted.executions);
+      await changeCounts(tables, 'run_counts', counted.runsAfter, counted.runsBefore);
       return true;
     });
     return saved.catch((error: Error) => (error instanceof Overtaken ? false : Promise.reject(error)));
@@ -140,8 +152,12 @@ async function movePositions(tables: Transaction<Tables>, moves: Move[]): Promis
   return Number((await insert.executeTakeFirst()).numInsertedOrUpdatedRows) === moves.length;
 }
 
-/** Gives the starts and ends of executions that the runs' rows had not seen. */
-async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKey: string): Promise<RunExecutions[]> {
+async function saveRuns(
+  tables: Transaction<Tables>,
+  changes: RunChange[],
+  runKey: string,
+  { executions, runsBefore, runsAfter }: Counted,
+): Promise<void> {
   const stored = new Map<string, RunRow>();
   for (const organisation of new Set(changes.map((change) => change.organisation))) {
     const ids = changes.filter((change) => change.organisation === organisation).map(({ id }) => id);
@@ -150,7 +166,7 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
   }
 
   const rows: RunRow[] = [];
-  const executions: RunExecutions[] = [];
+  runsBefore.push(...[...stored.values()].flatMap(runCountsOf));
   const labelled: Parameters<typeof saveLabels>[1] = [];
   for (const change of changes) {
     const { organisation, id, notes, inboxLength } = change;
@@ -191,7 +207,8 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
     }
   }
 
-  if (rows.length === 0) return [];
+  if (rows.length === 0) return;
+  runsAfter.push(...rows.flatMap(runCountsOf));
   await saveLabels(tables, labelled);
   const columns = (Object.keys(rows[0]!) as (keyof RunRow)[]).filter(
     (column) => column !== 'organisation' && column !== 'id',
@@ -205,7 +222,6 @@ async function saveRuns(tables: Transaction<Tables>, changes: RunChange[], runKe
         .doUpdateSet((eb) => Object.fromEntries(columns.map((column) => [column, eb.ref(`excluded.${column}`)]))),
     )
     .execute();
-  return executions;
 }
 
 /** A row is kept only while its waiters may be untold. An old marker that comes again is acknowledged again. */

@@ -1,7 +1,7 @@
 import type { RunStatus } from '#libs/engine';
 
 /** Read models are thrown away and made again when this changes, so they need no migrations. */
-export const TABLES_VERSION = 6;
+export const TABLES_VERSION = 7;
 
 export interface RunRow {
   organisation: string;
@@ -55,6 +55,8 @@ export interface ApprovalRow {
   key: string;
   prompt: string;
   since: number;
+  /** The revision at which it was asked, padded to sort. */
+  turn: string;
 }
 
 /** A label's row repeats its run's start, so that one index gives a page of runs in order. */
@@ -94,6 +96,31 @@ export interface ExecutionCountRow {
   total_ms: number;
 }
 
+/** The root runs of one flow that started in one hour, and now stand alike. */
+export interface RunCountRow extends Pick<ExecutionCountRow, 'organisation' | 'hour' | 'flow' | 'count'> {
+  status: RunStatus;
+  /** These two are empty in place of null, which a key cannot hold. */
+  error_code: string;
+  error_node: string;
+}
+
+/** What an open execution waits for. A `step` may be working, queued, or between two attempts. */
+export type Awaited = 'approval' | 'event' | 'timer' | 'step';
+
+/** An execution that is still going on. */
+export interface OpenRow extends Pick<ExecutionCountRow, 'organisation' | 'flow' | 'node'> {
+  /** A digest of its run and key. */
+  id: string;
+  run_id: string;
+  started_at: number;
+  /** This is null for a loop or a subflow, which waits only for what is in it. */
+  awaits: Awaited | null;
+}
+
+export interface OpenCountRow extends Pick<ExecutionCountRow, 'organisation' | 'flow' | 'node' | 'count'> {
+  awaits: Awaited;
+}
+
 /** An execution that ended with an error. */
 export interface FailureRow extends Pick<ExecutionCountRow, 'organisation' | 'flow' | 'version' | 'node'> {
   /** A digest of `run_id`, which may be too long for a key. */
@@ -116,8 +143,9 @@ export interface Tables {
   skips: SkipRow;
   execution_counts: ExecutionCountRow;
   failures: FailureRow;
-  /** When the executions that are still going on began, by a digest of their run and key. */
-  open_executions: { id: string; started_at: number };
+  open_executions: OpenRow;
+  open_counts: OpenCountRow;
+  run_counts: RunCountRow;
   /** Streams in which a wait may have ended at `ended`, and how far the waiters are known to have been told. */
   untold_waiters: { stream: string; ended: number; told: number };
   /** How far the tables reach into each source of events: the store, or one partition of a topic. */
@@ -170,7 +198,7 @@ export const LAYOUT: {
   ],
   approvals: [
     ['organisation', 'run_id', 'key'],
-    { organisation: 'text', run_id: 'text', key: 'text', prompt: 'text', since: 'double precision' },
+    { organisation: 'text', run_id: 'text', key: 'text', prompt: 'text', since: 'double precision', turn: 'text' },
   ],
   skips: [
     ['organisation', 'run_id'],
@@ -217,7 +245,34 @@ export const LAYOUT: {
       message: 'text',
     },
   ],
-  open_executions: [['id'], { id: 'text', started_at: 'double precision' }],
+  open_executions: [
+    ['id'],
+    {
+      id: 'text',
+      organisation: 'text',
+      run_id: 'text',
+      flow: 'text',
+      node: 'text',
+      started_at: 'double precision',
+      awaits: 'text',
+    },
+  ],
+  open_counts: [
+    ['organisation', 'flow', 'node', 'awaits'],
+    { organisation: 'text', flow: 'text', node: 'text', awaits: 'text', count: 'double precision' },
+  ],
+  run_counts: [
+    ['organisation', 'hour', 'flow', 'status', 'error_code', 'error_node'],
+    {
+      organisation: 'text',
+      hour: 'integer',
+      flow: 'text',
+      status: 'text',
+      error_code: 'text',
+      error_node: 'text',
+      count: 'double precision',
+    },
+  ],
   untold_waiters: [['stream'], { stream: 'text', ended: 'integer', told: 'integer' }],
   positions: [['source'], { source: 'text', position: 'text' }],
 };
@@ -243,8 +298,10 @@ export const INDEXES: [name: string, table: keyof Tables, columns: string[], onl
     column,
   ]),
   ['runs_by_label', 'run_labels', ['organisation', 'label', 'started_at', 'run_id']],
-  ['approvals_by_age', 'approvals', ['organisation', 'since', 'run_id', 'key']],
+  ['approvals_by_age', 'approvals', ['organisation', 'since', 'run_id', 'turn']],
   ['skips_by_flow', 'skips', ['organisation', 'flow', 'at', 'run_id']],
+  ['open_by_node', 'open_executions', ['organisation', 'node', 'flow', 'awaits', 'started_at']],
+  ['run_counts_by_status', 'run_counts', ['organisation', 'status']],
   ['counts_by_node', 'execution_counts', ['organisation', 'flow', 'version', 'node', 'hour']],
   ['failures_by_node', 'failures', ['organisation', 'flow', 'version', 'node', 'at', 'cause']],
 ];
@@ -275,6 +332,8 @@ export const POSTGRES_INDEXES: [table: keyof Tables, definition: string, unique?
   ['approvals', 'USING hash (run_id)'],
   ['approvals', '(organisation, since)'],
   ['skips', '(organisation, flow, at)'],
+  ['open_executions', '(organisation, node, flow, awaits, started_at)'],
+  ['run_counts', '(organisation, status)'],
   ['execution_counts', '(organisation, flow, version, node, hour)'],
   ['failures', '(organisation, flow, version, node, at, cause)'],
 ];

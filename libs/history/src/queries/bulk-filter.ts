@@ -7,7 +7,7 @@ export type BulkAction = 'retry' | 'cancel' | 'delete';
 /** The most runs that one bulk action takes. */
 export const BULK_RUNS_MAX = 100_000;
 
-const UNFINISHED: RunStatus[] = ['running', 'waiting', 'queued', 'paused'];
+export const UNFINISHED: RunStatus[] = ['running', 'waiting', 'queued', 'paused'];
 
 /**
  * Narrows a list's filter to the runs that an action is for. Its limit leaves room to notice too many.

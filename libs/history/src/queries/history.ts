@@ -4,13 +4,14 @@ import type { WorkIndex } from '#libs/runtime';
 import { storable } from '../projection/texts.js';
 import { labelsIn } from '../projection/label-rows.js';
 import { statsOf, type Stats, type StatsFilter } from './node-stats.js';
+import { overviewOf, type Overview, type OverviewFilter } from './overview.js';
 import { PAGE_SIZE, pageOf, placeOf, type Page, type PageOptions } from './page.js';
 import { ProjectedPastRuns } from './past-runs.js';
 import { findRuns, type RunFilter } from './run-list.js';
 import { workIndexOn } from './work-index.js';
 import type { Projection } from '../projection/projection.js';
 import type { Feed } from '../projection/store-feed.js';
-import type { RunRow } from '../projection/tables.js';
+import { UNLISTED, type RunRow } from '../projection/tables.js';
 
 export interface RunSummary extends Pick<
   RunRow,
@@ -68,6 +69,29 @@ export class History {
     );
   }
 
+  /** Gives the chain of retries that a run is in, from its first run to its newest. It is empty for an unlisted run. */
+  async chain(organisation: string, id: string): Promise<RunSummary[]> {
+    await this.feed.catchUp();
+    const runs = this.projection.database.selectFrom('runs').selectAll().where('organisation', '=', organisation);
+    const seen = new Set<string>();
+    async function take(wanted: string | null | undefined): Promise<RunRow | undefined> {
+      // A new run may have taken the id of a pruned one, which could close a circle.
+      if (!wanted || seen.has(wanted)) return undefined;
+      seen.add(wanted);
+      const row = await runs.where('id', '=', wanted).executeTakeFirst();
+      return row && !UNLISTED.includes(row.status) ? row : undefined;
+    }
+    const chain: RunRow[] = [];
+    for (let row = await take(id); row; row = await take(row.retry_of)) chain.unshift(row);
+    while (chain.length > 0) {
+      const retries = await this.pastRuns(organisation).retryRows([chain.at(-1)!.id]);
+      const row = await take(retries.at(-1)?.id);
+      if (!row) break;
+      chain.push(row);
+    }
+    return chain.map((row, index) => summaryOf(row, chain[index + 1]?.id ?? null));
+  }
+
   /** Every approval that waits, in child runs too, oldest first. */
   async approvals(
     organisation: string,
@@ -80,23 +104,23 @@ export class History {
       .innerJoin('runs', (join) =>
         join.onRef('runs.organisation', '=', 'approvals.organisation').onRef('runs.id', '=', 'run_id'),
       )
-      .select(['run_id', 'flow', 'key', 'prompt', 'since'])
+      .select(['run_id', 'flow', 'key', 'prompt', 'since', 'turn'])
       .where('approvals.organisation', '=', organisation);
     if (place)
       query = query.where((eb) =>
-        eb(eb.refTuple('since', 'run_id', 'key'), '>', eb.tuple(place[0], place[1]!, place[2]!)),
+        eb(eb.refTuple('since', 'run_id', 'turn'), '>', eb.tuple(place[0], place[1]!, place[2]!)),
       );
     const rows = await query
       .orderBy('since')
       .orderBy('run_id')
-      .orderBy('key')
+      .orderBy('turn')
       .limit(limit + 1)
       .execute();
     return pageOf(
       rows,
       limit,
-      (row) => [row.since, row.run_id, row.key],
-      (row) => ({ ...row, since: timeOf(row.since) }),
+      (row) => [row.since, row.run_id, row.turn],
+      ({ run_id, flow, key, prompt, since }) => ({ run_id, flow, key, prompt, since: timeOf(since) }),
     );
   }
 
@@ -137,6 +161,12 @@ export class History {
   async stats(organisation: string, filter: StatsFilter = {}): Promise<Stats> {
     await this.feed.catchUp();
     return statsOf(this.projection.database, this.store, organisation, filter);
+  }
+
+  /** Runs over time, the commonest causes of their failure, and what is open now. */
+  async overview(organisation: string, filter: OverviewFilter = {}): Promise<Overview> {
+    await this.feed.catchUp();
+    return overviewOf(this.projection.database, organisation, filter);
   }
 
   pastRuns(organisation: string): ProjectedPastRuns {

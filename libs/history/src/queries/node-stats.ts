@@ -63,9 +63,9 @@ export interface Stats {
 
 type Band = Pick<ExecutionCountRow, 'outcome' | 'band' | 'count' | 'failed' | 'total_ms'> & { period: number };
 /** The hours since 1970 from `first` up to, and without, `end`. */
-type Span = { first: number; end: number; interval: Stats['interval'] };
+export type Span = { first: number; end: number; interval: Stats['interval'] };
 
-const HOURS = { hour: 1, day: 24 };
+export const HOURS = { hour: 1, day: 24 };
 const HOURLY_MAX = 73;
 const PERIODS_MAX = 750;
 const CAUSES_MAX = 10;
@@ -124,7 +124,7 @@ export async function statsOf(
   return { since, until, interval: span.interval, nodes, truncated: places.length > limit };
 }
 
-function spanOf({ until = Date.now() + 1, since = until - 24 * HOUR_MS, interval: given }: StatsFilter): Span {
+export function spanOf({ until = Date.now() + 1, since = until - 24 * HOUR_MS, interval: given }: StatsFilter): Span {
   if (!(since < until)) throw Refusal.of('usage', 'since must be before until, which is now unless it is given.');
   const [first, end] = [Math.floor(since / HOUR_MS), Math.ceil(until / HOUR_MS)];
   const interval = given ?? (end - first > HOURLY_MAX ? 'day' : 'hour');

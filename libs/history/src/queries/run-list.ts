@@ -10,6 +10,7 @@ import { placeOf, type PageOptions } from './page.js';
 
 export interface RunFilter extends PageOptions {
   flow?: string;
+  flow_version?: number;
   status?: RunStatus;
   /** @internal A run must also have one of these statuses. */
   among?: RunStatus[];
@@ -25,6 +26,8 @@ export interface RunFilter extends PageOptions {
   error_code?: string;
   /** The id of the node at which the run failed. */
   error_node?: string;
+  /** The id of a node at which the run has an execution that has not ended. */
+  open_node?: string;
   retried?: boolean;
   /** Whether an iteration of any of the run's loops has failed. */
   failed_items?: boolean;
@@ -44,10 +47,10 @@ export async function findRuns(
   filter: RunFilter,
   limit: number,
 ): Promise<RunRow[]> {
-  const { since, until, cursor } = filter;
+  const { since, until, cursor, open_node } = filter;
   const place = placeOf(cursor, 1);
   const labels = labelsOf(filter);
-  const label = await rarest(database, organisation, labels, filter);
+  const label = open_node === undefined ? await rarest(database, organisation, labels, filter) : undefined;
   const others = labels.filter((other) => other !== label);
   // A label's own index gives the order. SQLite never reorders a cross join, so it starts from there.
   const [start, id] = label
@@ -61,7 +64,7 @@ export async function findRuns(
         .where('run_labels.label', '=', label)
         .whereRef('runs.id', '=', 'run_labels.run_id')
         .selectAll('runs')
-    : (database.selectFrom('runs').selectAll('runs') as RunQuery);
+    : runsOpenAt(database, organisation, open_node);
   let query = withTroubles(withKind(source.where('runs.organisation', '=', organisation), filter), filter);
   for (const other of others) {
     const rows = database.selectFrom('run_labels as other').select('other.run_id');
@@ -74,6 +77,19 @@ export async function findRuns(
   if (until !== undefined) query = query.where(start, '<', until);
   if (place) query = query.where((eb) => eb(eb.refTuple(start, id), '<', eb.tuple(place[0], place[1]!)));
   return query.orderBy(start, 'desc').orderBy(id, 'desc').limit(limit).execute();
+}
+
+/** Without a node, gives all runs. */
+function runsOpenAt(database: Kysely<Tables>, organisation: string, node: string | undefined): RunQuery {
+  if (node === undefined) return database.selectFrom('runs').selectAll('runs');
+  const open = database
+    .selectFrom('open_executions')
+    .select('run_id')
+    .distinct()
+    .where('organisation', '=', organisation)
+    .where('node', '=', storedName(node));
+  const runs = database.selectFrom(open.as('open')).crossJoin('runs').whereRef('runs.id', '=', 'open.run_id');
+  return runs.selectAll('runs') as unknown as RunQuery;
 }
 
 /** Gives the label that the fewest runs have, unless even fewer runs have the trouble that is sought. */
@@ -107,10 +123,11 @@ async function rarest(
   return best[0];
 }
 
-function withKind(query: RunQuery, { flow, status, among, parent, children }: RunFilter): RunQuery {
+function withKind(query: RunQuery, { flow, flow_version, status, among, parent, children }: RunFilter): RunQuery {
   query = status ? query.where('status', '=', status) : query.where('status', 'not in', UNLISTED);
   if (among) query = query.where('status', 'in', among);
   if (flow !== undefined) query = query.where('flow', '=', storable(flow));
+  if (flow_version !== undefined) query = query.where('version', '=', sql<number>`CAST(${flow_version} AS bigint)`);
   if (parent !== undefined) return query.where('parent_id', '=', storable(parent));
   return children ? query : query.where('parent_id', 'is', null);
 }

@@ -71,6 +71,12 @@ export class Mailbox extends WaitingRoom<MailboxEvent, MailboxState> {
     return this.#waiters.get(waiter)?.event;
   }
 
+  /** Gives the wait that would take an event which came now. */
+  nextWait(now: number): Wait | undefined {
+    for (const awaited of this.#waiting.values()) if (now < (awaited.deadline ?? Infinity)) return awaited;
+    return undefined;
+  }
+
   /** Stores an event, and says whether it was the first with its id. */
   async emit(event: Emitted): Promise<boolean> {
     const { id, generated } = event;

@@ -50,6 +50,12 @@ export class Mailboxes {
     return { id, repeated: intent !== undefined || !isFirst };
   }
 
+  async receiverOf(event: OutsideEvent): Promise<Wait | undefined> {
+    const mailbox = this.mailbox(nameOf(event));
+    await mailbox.sync();
+    return mailbox.nextWait(this.clock.now());
+  }
+
   /** Brings a mailbox into line with what a run wants of it, and gives what the run should hear. */
   async visit(run: string, effect: EventEffect & Pick<Wait, 'since'>): Promise<News> {
     const { key, since, waiter, deadline, withdraw } = effect;

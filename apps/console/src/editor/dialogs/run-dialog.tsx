@@ -1,6 +1,6 @@
 import { Play, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { ApiError, type Flow } from '#libs/client';
+import type { Flow } from '#libs/client';
 import { outlineFlow, parseData } from '#libs/flow';
 import { href, navigate } from '../../shell/router.js';
 import { useSession } from '../../shell/session.js';
@@ -8,9 +8,9 @@ import { useAction } from '../../shell/queries.js';
 import { Button } from '../../ui/button.js';
 import { Dialog } from '../../ui/dialog.js';
 import { Field } from '../../ui/field.js';
-import { propertiesOf } from '../../ui/json-schema.js';
-import { defaultsOf, SchemaForm } from '../../ui/schema-form.js';
-import { Notice } from '../../ui/states.js';
+import { propertiesOf, withDefaults } from '../../ui/json-schema.js';
+import { misfitsOf, type Misfit } from '../../ui/misfits.js';
+import { SchemaForm } from '../../ui/schema-form.js';
 import { uniqueId } from '../../unique-id.js';
 import { useEditing } from '../editing.js';
 
@@ -18,14 +18,16 @@ export function RunDialog({ flow, onClose }: { flow: Flow; onClose: () => void }
   const { client } = useSession();
   const { breakpoints: marked, toggleBreakpoint } = useEditing();
   const { name, version, inputs_schema: schema } = flow;
-  const [inputs, setInputs] = useState(() => defaultsOf(schema));
-  const [refusals, setRefusals] = useState<string[]>([]);
+  const [inputs, setInputs] = useState(() => withDefaults(schema));
+  const [misfits, setMisfits] = useState<Misfit[]>([]);
   // The version that runs may not have the nodes that the canvas has.
   const [ids] = useState(() => {
     const parsed = parseData(flow.source);
     return 'value' in parsed ? outlineFlow(parsed.value).nodes.map(({ id }) => id) : [];
   });
   const breakpoints = marked.filter((id) => ids.includes(id));
+
+  const takesInputs = propertiesOf(schema).length > 0 || schema.additionalProperties !== false;
 
   // The dialog names its run, so that a second click after a lost reply starts no second one.
   const [id] = useState(uniqueId);
@@ -34,8 +36,8 @@ export function RunDialog({ flow, onClose }: { flow: Flow; onClose: () => void }
       await client.runs.start(name, { id, inputs, version, breakpoints });
       navigate(href`/runs/${id}`);
     } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      setRefusals(error.problem.diagnostics?.map(({ message }) => message) ?? [error.message]);
+      if (!takesInputs) throw error;
+      setMisfits(misfitsOf(error));
     }
   });
 
@@ -49,10 +51,10 @@ export function RunDialog({ flow, onClose }: { flow: Flow; onClose: () => void }
   );
   return (
     <Dialog title={`Run ${name} v${version}`} actions={actions} onSubmit={start} onClose={onClose}>
-      {propertiesOf(schema).length === 0 && schema.additionalProperties === false ? (
-        <p className="muted">This flow takes no inputs.</p>
+      {takesInputs ? (
+        <SchemaForm label="Inputs" schema={schema} value={inputs} misfits={misfits} onChange={setInputs} />
       ) : (
-        <SchemaForm label="Inputs" schema={schema} value={inputs} onChange={setInputs} />
+        <p className="muted">This flow takes no inputs.</p>
       )}
       <Field label="Breakpoints" hint="The run pauses before each of these nodes.">
         {(own) => (
@@ -77,11 +79,6 @@ export function RunDialog({ flow, onClose }: { flow: Flow; onClose: () => void }
           </div>
         )}
       </Field>
-      {refusals.map((message) => (
-        <Notice key={message} tone="danger">
-          {message}
-        </Notice>
-      ))}
     </Dialog>
   );
 }
