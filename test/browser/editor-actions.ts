@@ -15,13 +15,18 @@ export async function middleOf(element: Locator): Promise<{ x: number; y: number
   return { x: x + width / 2, y: y + height / 2 };
 }
 
-export async function drag(element: Locator, to: Locator | { dx: number; dy: number }): Promise<void> {
+export async function drag(
+  element: Locator,
+  to: Locator | { dx: number; dy: number },
+  beforeDrop?: () => Promise<void>,
+): Promise<void> {
   const { mouse } = element.page();
   const from = await middleOf(element);
   const end = 'dx' in to ? { x: from.x + to.dx, y: from.y + to.dy } : await middleOf(to);
   await mouse.move(from.x, from.y);
   await mouse.down();
   await mouse.move(end.x, end.y, { steps: 8 });
+  await beforeDrop?.();
   await mouse.up();
 }
 

@@ -63,7 +63,7 @@ it('moves, renames, copies and deletes entries, and keeps the rest of the text',
   const ids = await page.locator('.react-flow__node').evaluateAll((all) => all.map((one) => one.dataset.id));
   expect(ids.sort()).toEqual(['ask', 'both', 'each', 'greet', 'note', 'start']);
 
-  await drag(node(page, 'note'), node(page, 'greet'));
+  await drag(node(page, 'note'), node(page, 'greet'), () => page.getByText('After greet, in each').waitFor());
   await select(page, 'greet');
   expect(await page.locator('main').innerText()).not.toMatch(ADDED);
   await field(page, 'Only if').fill('nme');

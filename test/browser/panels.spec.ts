@@ -1,6 +1,7 @@
 import type { Page } from 'playwright-core';
 import { parse } from 'yaml';
 import { createWorker, defineHandler } from '#libs/sdk';
+import { expectAccessible } from './accessibility.js';
 import { button, commit, field, node, palette, rename, select } from './editor-actions.js';
 import { useStage } from './harness.js';
 import { API_KEY } from './stage.js';
@@ -149,6 +150,7 @@ it("builds a step's fields and completions from the schemas that a worker declar
     await sees(page.getByRole('region', { name: 'Parameters' }), 'What to reserve.');
     await field(page, 'Value of sku').fill('123');
     await page.getByLabel('Value of speed').selectOption('fast');
+    await expectAccessible(page);
     await palette(page, 'For each').click();
     await field(page, 'Items').fill('hold.li');
     await page.getByRole('option', { name: /^hold\.lines/ }).click();

@@ -15,16 +15,15 @@ import { useEditing, type Editing } from './editing.js';
 import { move, resize } from './graph-commands.js';
 import { isInPanelOrDialog, useDocumentEvent, useKeys } from './keys.js';
 import { moveTo } from './nested/commands.js';
-import { dropPlace } from './nested/drop.js';
 import { EntryTools } from './nested/entry-tools.js';
+import { useEntryDrop } from './nested/use-entry-drop.js';
 import { DRAGGED_TYPE, draggedNode } from './palette.js';
+import { edgesAt, elementAt, screenPointOf } from './pointer.js';
 import { forgetBoxes, frameAt } from './text/node-edits.js';
 import { isParked } from './text/parking.js';
 import { useFraming } from './use-framing.js';
 
 const SELECTS_MORE = ['Meta', 'Control', 'Shift'];
-/** A drop counts as on an edge that is this many pixels above or below the pointer. */
-const NEAR = [0, -12, 12, -24, 24];
 
 /** `room` changes when the canvas is given a different share of the window. */
 export function EditorCanvas({ room }: { room: unknown }): ReactNode {
@@ -32,6 +31,7 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
   const { picture, outline, problems, breakpoints, selection, select, edit, locked, offerNodes } = editing;
   const isNested = outline.kind === 'nested';
   const flow = useReactFlow<CanvasNode, CanvasEdge>();
+  const entryDrop = useEntryDrop();
   const host = useRef<HTMLDivElement>(null);
   const pointer = useRef<Point>(undefined);
   useFraming(host, picture, selection.at(-1), room);
@@ -109,33 +109,32 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
     }
   };
 
-  function edgesAt({ x, y }: Point): OutlineEdge[] {
-    return NEAR.flatMap((below) => document.elementsFromPoint(x, y + below)).flatMap(
-      (element) => flow.getEdge(element.closest<HTMLElement>('.react-flow__edge')?.dataset.id ?? '')?.data!.edge ?? [],
-    );
-  }
-
   const onEntriesDropped: OnNodeDrag<CanvasNode> = (event, _, nodes) => {
-    const screen = screenPointOf(event);
-    const ids = nodes.map(({ id }) => id);
-    const place =
-      elementAt(screen, '.react-flow') && dropPlace(editing, flow.screenToFlowPosition(screen), edgesAt(screen), ids);
-    if (place) moveTo(editing, ids, place);
+    const place = entryDrop.drop(event, nodes);
+    if (place)
+      moveTo(
+        editing,
+        nodes.map(({ id }) => id),
+        place,
+      );
   };
+
+  function onDragOver(event: DragEvent): void {
+    if (!event.dataTransfer.types.includes(DRAGGED_TYPE)) return;
+    event.preventDefault();
+    if (isNested) entryDrop.hover(event);
+  }
 
   function onDrop(event: DragEvent): void {
     const node = draggedNode(event, outline);
     if (!node) return;
     event.preventDefault();
+    if (isNested) return add(editing, node, { place: entryDrop.drop(event) });
     const screen = screenPointOf(event);
     const point = flow.screenToFlowPosition(screen);
-    if (isNested) {
-      const first = outline.nodes.length < 2 ? nextPlace(editing).place : undefined;
-      return add(editing, node, { place: first ?? dropPlace(editing, point, edgesAt(screen)) });
-    }
     const frame = frameAt(picture, picture.boxes, point);
     const intoEmptyBody = frame && !frame.main!.wired ? { from: frame.id, outcome: frame.main!.outcome } : undefined;
-    const after = edgesAt(screen).find(({ kind }) => kind !== 'data') ?? intoEmptyBody;
+    const after = edgesAt(flow, screen).find(({ kind }) => kind !== 'data') ?? intoEmptyBody;
     const position = { x: point.x - CARD.width / 2, y: point.y - CARD.head / 2 };
     add(editing, node, after && picture.automatic ? { after } : { after, position, frame: frame?.id });
   }
@@ -146,7 +145,8 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
       className={locked ? 'grow' : 'grow editing'}
       onPointerMove={({ clientX: x, clientY: y }) => (pointer.current = { x, y })}
       onPointerLeave={() => (pointer.current = undefined)}
-      onDragOver={(event) => event.dataTransfer.types.includes(DRAGGED_TYPE) && event.preventDefault()}
+      onDragOver={onDragOver}
+      onDragLeave={entryDrop.leave}
       onDrop={onDrop}
     >
       <ActionsContext value={locked ? undefined : actions}>
@@ -157,6 +157,7 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
           onSelection={select}
           // An entry has no position of its own, and selecting it anew puts it back in its place.
           onMoved={(positions) => (isNested ? select([...positions.keys()]) : move(editing, positions))}
+          onNodeDrag={isNested ? (event, _, nodes) => entryDrop.hover(event, nodes) : undefined}
           onNodeDragStop={isNested ? onEntriesDropped : undefined}
           onConnect={onConnect}
           onConnectEnd={onConnectEnd}
@@ -180,7 +181,12 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
             </Panel>
           )}
           {!locked && selection.some((id) => picture.of(id)!.node.entry) && <EntryTools />}
-          {!locked && outline.nodes.length < 2 && (
+          {entryDrop.hint && (
+            <Panel position="bottom-center" className="floating drop-hint" role="status">
+              {entryDrop.hint}
+            </Panel>
+          )}
+          {!locked && !entryDrop.hint && outline.nodes.length < 2 && (
             <Panel position="bottom-center" className="muted">
               Click a node type above or drag it here. <kbd>N</kbd> searches types and handlers.
             </Panel>
@@ -188,20 +194,6 @@ export function EditorCanvas({ room }: { room: unknown }): ReactNode {
         </Canvas>
       </ActionsContext>
     </div>
-  );
-}
-
-function screenPointOf(event: Pick<MouseEvent, 'clientX' | 'clientY'> | TouchEvent): Point {
-  const { clientX: x, clientY: y } = 'changedTouches' in event ? event.changedTouches[0]! : event;
-  return { x, y };
-}
-
-function elementAt({ x, y }: Point, selector: string): HTMLElement | null {
-  return (
-    document
-      .elementsFromPoint(x, y)
-      .map((element) => element.closest<HTMLElement>(selector))
-      .find(Boolean) ?? null
   );
 }
 

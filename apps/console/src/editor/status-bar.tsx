@@ -49,7 +49,7 @@ export function StatusBar({ verdict, onPick }: { verdict: Verdict; onPick: (prob
           <span className="muted">At most {estimate.toLocaleString('en')} steps</span>
         ) : (
           <span
-            className="row muted"
+            className="row muted estimate"
             data-tone={overBudget.length > 0 ? toneOf(overBudget) : 'accent'}
             title="Each node counts once for each pass of the loops around it. A loop whose bound is not known counts once."
           >

@@ -6,11 +6,18 @@ import { href, Link } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
 import { useAction, useApi } from '../shell/queries.js';
 import { Button, IconButton, Segments } from '../ui/button.js';
+import { DataTable } from '../ui/data-table.js';
 import { Page } from '../ui/page.js';
 import { Badge, Empty, Loaded } from '../ui/states.js';
 import { Time } from '../ui/time.js';
 import { everyFlow } from './all-flows.js';
 import { NewFlow } from './new-flow.js';
+
+/** A row without a flow is a draft that was never committed. */
+interface Row {
+  name: string;
+  flow?: FlowSummary;
+}
 
 const ARCHIVE_FILTERS = [
   { value: 'active', text: 'Active' },
@@ -44,33 +51,23 @@ export default function FlowsPage(): ReactNode {
       );
     }
     return (
-      <table className="table">
-        <thead>
-          <tr>
-            <th>Flow</th>
-            <th>Triggers</th>
-            <th>Version</th>
-            <th colSpan={2}>Committed</th>
-          </tr>
-        </thead>
-        <tbody>
-          {uncommitted.map((name) => (
-            <tr key={name}>
-              <td colSpan={5}>
-                <FlowName name={name} hasDraft />
-              </td>
-            </tr>
-          ))}
-          {flows.map((flow) => (
-            <FlowRow
-              key={flow.name}
-              flow={flow}
-              hasDraft={drafts.includes(flow.name)}
-              onChange={() => void query.refetch()}
-            />
-          ))}
-        </tbody>
-      </table>
+      <DataTable<Row>
+        label="Flows"
+        rows={[...uncommitted.map((name) => ({ name })), ...flows.map((flow) => ({ name: flow.name, flow }))]}
+        keyOf={({ name }) => name}
+        columns={{
+          Flow: (row) => <FlowName {...row} hasDraft={drafts.includes(row.name)} />,
+          Triggers: ({ flow }) => flow?.triggers.map((trigger) => <Badge key={trigger}>{trigger}</Badge>),
+          Version: ({ flow }) => flow && `v${flow.version}`,
+          Committed: ({ flow }) =>
+            flow && (
+              <p className="muted clip">
+                <Time at={flow.committed_at} /> by {flow.committed_by}
+              </p>
+            ),
+        }}
+        actions={({ flow }) => flow && <FlowActions flow={flow} onChange={() => void query.refetch()} />}
+      />
     );
   }
 
@@ -98,58 +95,34 @@ export default function FlowsPage(): ReactNode {
   );
 }
 
-function FlowName({ name, hasDraft }: { name: string; hasDraft: boolean }): ReactNode {
+function FlowName({ name, flow, hasDraft }: Row & { hasDraft: boolean }): ReactNode {
   return (
-    <div className="row">
-      <Link to={href`/flows/${name}`}>
-        <strong>{name}</strong>
-      </Link>
-      {hasDraft && <Badge tone="warning">Draft</Badge>}
-    </div>
+    <>
+      <div className="row">
+        <Link to={href`/flows/${name}`}>
+          <strong>{name}</strong>
+        </Link>
+        {hasDraft && <Badge tone="warning">Draft</Badge>}
+      </div>
+      <p className="muted">{flow?.description}</p>
+    </>
   );
 }
 
-function FlowRow({
-  flow,
-  hasDraft,
-  onChange,
-}: {
-  flow: FlowSummary;
-  hasDraft: boolean;
-  onChange: () => void;
-}): ReactNode {
+function FlowActions({ flow: { name, archived }, onChange }: { flow: FlowSummary; onChange: () => void }): ReactNode {
   const { client, can } = useSession();
-  const { name, archived } = flow;
   const [toggleArchived, busy] = useAction(() => client.flows[archived ? 'restore' : 'archive'](name).then(onChange));
   return (
-    <tr>
-      <td>
-        <FlowName name={name} hasDraft={hasDraft} />
-        <p className="muted">{flow.description}</p>
-      </td>
-      <td>
-        {flow.triggers.map((trigger) => (
-          <Badge key={trigger}>{trigger}</Badge>
-        ))}
-      </td>
-      <td>v{flow.version}</td>
-      <td className="muted clip">
-        <Time at={flow.committed_at} /> by {flow.committed_by}
-      </td>
-      <td>
-        <div className="row">
-          <span className="grow" />
-          <Link to={href`/runs?flow=${name}`}>Runs</Link>
-          {can('admin') && (
-            <IconButton
-              icon={archived ? ArchiveRestore : Archive}
-              label={`${archived ? 'Restore' : 'Archive'} ${name}`}
-              busy={busy}
-              onClick={toggleArchived}
-            />
-          )}
-        </div>
-      </td>
-    </tr>
+    <>
+      <Link to={href`/runs?flow=${name}`}>Runs</Link>
+      {can('admin') && (
+        <IconButton
+          icon={archived ? ArchiveRestore : Archive}
+          label={`${archived ? 'Restore' : 'Archive'} ${name}`}
+          busy={busy}
+          onClick={toggleArchived}
+        />
+      )}
+    </>
   );
 }

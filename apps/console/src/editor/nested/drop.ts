@@ -2,6 +2,7 @@ import type { OutlineEdge } from '#libs/flow';
 import { contains, type Point } from '../../canvas/shapes.js';
 import type { Editing } from '../editing.js';
 import {
+  entriesOf,
   entryOf,
   FIRST_PLACE,
   lastPlace,
@@ -26,7 +27,9 @@ export function dropPlace(
   edges: OutlineEdge[],
   moved: readonly string[] = [],
 ): Place | undefined {
+  if (entriesOf(outline).length === 0) return FIRST_PLACE;
   const entries = outermost(outline, moved);
+  if (entries.some(({ id }) => contains(picture.boxes.get(id)!, point))) return undefined;
   const stays = (id: string): boolean => {
     const node = picture.of(id)!.node;
     return !entries.some(({ path }) => startsWith(node.path, path));

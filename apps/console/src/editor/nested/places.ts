@@ -98,3 +98,10 @@ export function placeNear(outline: Outline, node: EntryNode, direction: -1 | 1):
   const beside = holderOf(outline, neighbour);
   return beside && (direction < 0 ? beside.path : placeAfter(beside));
 }
+
+export function describePlace(outline: Outline, place: Place): string {
+  const index = place.at(-1) as number;
+  const [before, holder] = [holderOf(outline, place.with(-1, index - 1)), holderOf(outline, place.slice(0, -1))];
+  const inside = holder ? `in ${holder.id}` : 'in the flow';
+  return index > 0 && before ? `After ${before.id}, ${inside}` : `First ${inside}`;
+}

@@ -22,7 +22,7 @@ export function Connections({ node }: { node: OutlineNode }): ReactNode {
   }
   return (
     <section className="stack tight" aria-label="Connections">
-      <h4>Connections</h4>
+      <h3>Connections</h3>
       {node.outcomes.map((outcome) => {
         const label = outcomeLabel(node, outcome);
         const edges = outline.edges.filter(
@@ -78,7 +78,7 @@ export function DataEdges({ node }: { node: OutlineNode }): ReactNode {
   return (
     <section className="stack tight" aria-label="Data edges">
       <div>
-        <h4>Data edges</h4>
+        <h3>Data edges</h3>
         <Hint text="Each carries a node's output, or a part of it, into a parameter." />
       </div>
       <div className="row wrap">

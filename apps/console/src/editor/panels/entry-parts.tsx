@@ -34,7 +34,7 @@ export function Branches({ node: { path, entry } }: { node: EntryNode }): ReactN
   );
   return (
     <section className="stack tight" aria-label="Branches">
-      <h4>Branches</h4>
+      <h3>Branches</h3>
       {lengths.map((length, index) => (
         <div key={index} className="item">
           <div className="row">

@@ -99,7 +99,7 @@ function Section({
     <section className="stack tight" aria-label={label}>
       <div className="row">
         <div className="grow">
-          <h4>{label}</h4>
+          <h3>{label}</h3>
           <Hint text={textOf(schema.description) ?? ''} />
         </div>
         {action}

@@ -39,6 +39,7 @@ export function SettingsPanel({ tab, onTab, onClose }: SettingsPanelProps): Reac
   return (
     <SidePanel aria-label="Flow settings">
       <header>
+        <h2 className="unseen">Settings</h2>
         <Segments label="Settings" options={TABS} value={tab} onChange={onTab} />
         <span className="grow" />
         <IconButton icon={X} label="Close the panel" onClick={onClose} />
