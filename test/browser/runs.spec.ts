@@ -145,8 +145,8 @@ it('retries from an execution, and compares the two runs', async () => {
   await page.getByRole('link', { name: 'before' }).click();
   await sees(page.getByRole('table', { name: 'Summary' }), /outputs.sum: 42.*outputs.sum: 8/);
   const places = await page.getByRole('table', { name: 'Executions' }).locator('th').allInnerTexts();
-  // The third row has other keys in the two runs, and only its sum is seen to differ.
-  expect(places.filter((place) => !place.includes('iteration 2'))).toEqual(['rows', 'add in iteration 3 › 1']);
+  // The third row has other keys in the two runs, and agrees all the same.
+  expect(places.filter((place) => !place.includes('iteration 2'))).toEqual(['rows']);
   expect(places).toContain('check in iteration 2 › 1');
 });
 

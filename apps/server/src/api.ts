@@ -15,10 +15,12 @@ import * as deleteCommands from './runs/delete.commands.js';
 import * as download from './runs/download.query.js';
 import * as followRun from './runs/follow-run.query.js';
 import * as inspectQueries from './runs/inspect.queries.js';
+import * as overviews from './runs/overview.queries.js';
 import * as runQueries from './runs/runs.queries.js';
 import * as startCommands from './runs/start.commands.js';
 import * as stats from './runs/stats.query.js';
 import * as steerCommands from './runs/steer.commands.js';
+import * as testField from './runs/test-field.query.js';
 import * as backfill from './triggers/backfill.command.js';
 import * as schedules from './triggers/schedules.query.js';
 import * as workers from './workers/workers.query.js';
@@ -27,7 +29,7 @@ import * as workers from './workers/workers.query.js';
 export const SECTIONS: Record<string, Operation[]> = {
   Flows: operationsIn(flowCommands, flowQueries, checkExpression, checkHandlers, backfill, schedules),
   Runs: operationsIn(startCommands, runQueries, followRun, steerCommands, deleteCommands),
-  Inspection: operationsIn(inspectQueries, download, stats),
+  Inspection: operationsIn(inspectQueries, overviews, testField, download, stats),
   Jobs: operationsIn(startJobs, followJobs),
   Organisations: operationsIn(keys, values, organisations, audit),
   Operations: operationsIn(limits, workers, metrics),

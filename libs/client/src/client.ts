@@ -96,6 +96,14 @@ export class EddyClient {
     moment: (id: string, at?: number, signal?: AbortSignal): Reply<'GetMoment'> =>
       this.#call('GetMoment', { id, at }, signal),
     search: (id: string, body: Api.Search): Reply<'SearchRun'> => this.#call('SearchRun', { ...body, id }),
+    /** Gives the outermost bars, or those that a bar `holds`. */
+    timeline: (id: string, query: Api.Fields<'GetTimeline', 'id'> = {}): Reply<'GetTimeline'> =>
+      this.#call('GetTimeline', { ...query, id }),
+    compare: (id: string, other: string, query: Api.Fields<'CompareRuns', 'id' | 'with'> = {}): Reply<'CompareRuns'> =>
+      this.#call('CompareRuns', { ...query, id, with: other }),
+    /** Evaluates a text wherever the run evaluated a field. */
+    testField: (id: string, body: Api.Fields<'TestField', 'id'>): Reply<'TestField'> =>
+      this.#call('TestField', { ...body, id }),
     audit: (id: string, query: Api.Fields<'GetAudit', 'id'> = {}): Reply<'GetAudit'> =>
       this.#call('GetAudit', { ...query, id }),
     live: (id: string, options: LiveOptions = {}): AsyncGenerator<Api.LiveEvent> => follow(this.options, id, options),

@@ -338,6 +338,15 @@ export interface Iteration {
 /** A list cuts a value over 100,000 characters to text. */
 export type ListedStep = engine.StepView & { truncated?: true };
 
+export interface FieldValue {
+  key: string | null;
+  iteration_path: number[];
+  revision: number;
+  value?: json.Json;
+  error?: string;
+  stand_ins?: true;
+}
+
 export interface Job {
   id: string;
   action: 'retry' | 'cancel' | 'delete';
@@ -923,6 +932,22 @@ export interface Operations {
     };
     reply: engine.RunView;
   };
+  /** Compare every execution of two runs. */
+  CompareRuns: {
+    request: {
+      /** The run's id. */
+      id: string;
+      /** The id of the other run. */
+      with: string;
+      /** Lists the executions that agree too. */
+      all?: boolean;
+      /** The `next_cursor` of the page before. */
+      cursor?: string;
+      /** The most entries to give. Default: 100. */
+      limit?: number;
+    };
+    reply: history.Comparison;
+  };
   /** Download a binary value of a run. */
   DownloadValue: {
     request: {
@@ -1000,6 +1025,22 @@ export interface Operations {
       key: string;
     };
     reply: history.StepDetail;
+  };
+  /** Get the bars of a run's timeline, or those inside one bar. */
+  GetTimeline: {
+    request: {
+      /** The run's id. */
+      id: string;
+      /** Gives the iterations of the activation with this key. */
+      within?: string;
+      /** With `within`, gives the executions in this iteration. */
+      index?: number;
+      /** Gives only the entries from this position on. */
+      from?: number;
+      /** Gives only the entries before this position. */
+      to?: number;
+    };
+    reply: history.Timeline;
   };
   /** List a run's events. */
   ListEvents: {
@@ -1084,6 +1125,31 @@ export interface Operations {
     };
     reply: {
       revision: number | null;
+    };
+  };
+  /** Evaluate a text in the place of a flow's field, at each moment at which a run evaluated that field. */
+  TestField: {
+    request: {
+      /** The run's id. */
+      id: string;
+      /** The field's node. The flow's outputs have none. */
+      node?: string;
+      /** The path of the field in its node, such as `collect`, `params.url` or `retry.when`; or `outputs`. */
+      field: string;
+      /** The text, if the field is an expression. */
+      expression?: string;
+      /** The value, if the field is a template. */
+      template?: unknown;
+      /** For `assignments`, the `{name, expr}` of each that comes first. */
+      earlier?: unknown;
+      /** The `next_cursor` of the page before. */
+      cursor?: string;
+      /** The most entries to give. Default: 100. */
+      limit?: number;
+    };
+    reply: {
+      items: FieldValue[];
+      next_cursor: string | null;
     };
   };
   /** Start a job that cancels the runs that match. */
@@ -1530,16 +1596,19 @@ export const ROUTES: Record<keyof Operations, Route> = {
     hasBody: true,
   },
   StepRun: { method: 'POST', path: '/v1/runs/:id/step' },
+  CompareRuns: { method: 'GET', path: '/v1/runs/:id/comparison' },
   DownloadValue: { method: 'GET', path: '/v1/runs/:id/download', gives: 'download' },
   GetAudit: { method: 'GET', path: '/v1/runs/:id/audit' },
   GetMoment: { method: 'GET', path: '/v1/runs/:id/moment' },
   GetOverview: { method: 'GET', path: '/v1/overview' },
   GetStats: { method: 'GET', path: '/v1/stats' },
   GetStep: { method: 'GET', path: '/v1/runs/:id/steps/:key' },
+  GetTimeline: { method: 'GET', path: '/v1/runs/:id/timeline' },
   ListEvents: { method: 'GET', path: '/v1/runs/:id/events' },
   ListIterations: { method: 'GET', path: '/v1/runs/:id/steps/:key/iterations' },
   ListSteps: { method: 'GET', path: '/v1/runs/:id/steps' },
   SearchRun: { method: 'POST', path: '/v1/runs/:id/search', hasBody: true },
+  TestField: { method: 'POST', path: '/v1/runs/:id/test-field', hasBody: true },
   CancelRuns: { method: 'POST', path: '/v1/jobs/cancel', hasBody: true },
   DeleteRuns: { method: 'POST', path: '/v1/jobs/delete', hasBody: true },
   GetJob: { method: 'GET', path: '/v1/jobs/:id' },

@@ -2,7 +2,7 @@ export { compileFlow, type Compilation, type CompileOptions, type FoundFlow } fr
 export { DIAGNOSTIC_CODES, formatDiagnostic, type Diagnostic, type Locate, type Place } from './diagnostic.js';
 export { checkInputs, inputsSchema, parameterInputName, type CheckedInputs } from './inputs.js';
 export { breaksOf, type Break } from './handler-changes.js';
-export { lintExpression, type ExpressionDiagnostic } from './lint.js';
+export { lintExpression, lintValue, type ExpressionDiagnostic } from './lint.js';
 export { Schedule } from './schedule.js';
 export { schedulesOf, ticksAfter, upcomingTicks, type UpcomingTicks } from './schedules.js';
 export { ROOTS, variablesInScope, type Variable } from './scope.js';

@@ -1,4 +1,5 @@
-import { compileExpression, compileTemplate, ExpressionError, type Analysis } from '#libs/expression';
+import { compileExpression, compileTemplate, ExpressionError, templatesIn, type Analysis } from '#libs/expression';
+import type { Json } from '#libs/json';
 import type { Diagnostic } from './diagnostic.js';
 import type { Role } from './schema/fields.js';
 import { SourceText } from './text/source-text.js';
@@ -41,6 +42,12 @@ export function lintExpression(source: string, role: Role = { holds: 'expression
   return analyse(source, role)
     .faults.slice(0, FAULTS_IN_TEXT_MAX)
     .map((fault) => ({ severity: 'error', node: null, ...fault, ...text.place(fault.offset) }));
+}
+
+/** Checks a field's whole value, in which a template may stand at any depth. */
+export function lintValue(value: Json, role: Role): ExpressionDiagnostic[] {
+  const sources = typeof value === 'string' ? [value] : templatesIn(value).map(({ source }) => source);
+  return sources.flatMap((source) => lintExpression(source, role)).slice(0, FAULTS_IN_TEXT_MAX);
 }
 
 function sentence(reason: string): string {

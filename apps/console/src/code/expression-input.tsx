@@ -1,6 +1,14 @@
-import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap } from '@codemirror/autocomplete';
+import {
+  acceptCompletion,
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  closeCompletion,
+  selectedCompletion,
+} from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { setDiagnostics } from '@codemirror/lint';
+import { Prec } from '@codemirror/state';
 import { EditorView, keymap, placeholder } from '@codemirror/view';
 import { Braces, FlaskConical } from 'lucide-react';
 import { useEffect, useMemo, useState, type ReactNode } from 'react';
@@ -40,6 +48,8 @@ export function ExpressionInput(props: ExpressionInputProps): ReactNode {
   const { host, view } = useCodeMirror(value, onChange, () => [
     expressionLanguage(role.holds),
     role.holds === 'expression' ? closeBrackets() : [],
+    // This comes first, or Enter would go to a completion that only repeats what has been typed.
+    Prec.highest(keymap.of([{ key: 'Enter', run: dismissIfComplete }])),
     autocompletion({ override: [(context) => complete(context, role, latest.current.variables)], icons: false }),
     props.sharedHistory ? [] : [history(), keymap.of(historyKeymap)],
     keymap.of([
@@ -117,6 +127,14 @@ export function ExpressionInput(props: ExpressionInputProps): ReactNode {
       )}
     </div>
   );
+}
+
+/** Closes the completions if the chosen one has been typed in full. The key then goes on to its next use. */
+function dismissIfComplete(editor: EditorView): false {
+  const { state } = editor;
+  const label = selectedCompletion(state)?.label;
+  if (label !== undefined && state.sliceDoc(0, state.selection.main.head).endsWith(label)) closeCompletion(editor);
+  return false;
 }
 
 function bringIntoView(element: HTMLElement | null): void {

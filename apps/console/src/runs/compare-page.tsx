@@ -1,28 +1,22 @@
+import './debugger.css';
 import { GitCompareArrows } from 'lucide-react';
-import { useMemo, useState, type ReactNode } from 'react';
-import type { EddyClient, ListedStep } from '#libs/client';
+import { useState, type ReactNode } from 'react';
 import type { RunView } from '#libs/engine';
-import type { JsonObject } from '#libs/json';
+import type { ComparedPair, Comparison as Compared } from '#libs/history';
 import { href, Link, useSearchParams, type PageProps } from '../shell/router.js';
 import { useApi } from '../shell/queries.js';
-import { Button } from '../ui/button.js';
 import { Page } from '../ui/page.js';
-import { Empty, Loaded } from '../ui/states.js';
-import { differencesOf, differs, pairUp, type Difference, type Pair } from './comparison.js';
+import { Empty, Loaded, Notice } from '../ui/states.js';
 import { usePages } from './paging.js';
-import { Check, RunLink, Section, Status } from './parts.js';
+import { Check, RunLink, Status } from './parts.js';
 import { RunTable } from './run-table.js';
-import { brief, counted, durationOf, numeral, pathName } from './words.js';
+import { exactly } from './time-axis.js';
+import { counted, numeral, pathName } from './words.js';
 
-const PAGE_STEPS = 500;
 const PAGE_RUNS = 50;
+const SIDES = ['left', 'right'] as const;
 
-interface Side {
-  run: RunView;
-  inputs: JsonObject;
-  steps: ListedStep[];
-  isWhole: boolean;
-}
+type Side = (typeof SIDES)[number];
 
 export default function ComparePage({ params }: PageProps): ReactNode {
   const id = params.id!;
@@ -60,73 +54,73 @@ function Picker({ id }: { id: string }): ReactNode {
 }
 
 function Comparison({ ids }: { ids: [string, string] }): ReactNode {
-  const [pages, setPages] = useState(1);
-  const query = useApi(['comparison', ids, pages], (client) =>
-    Promise.all([sideOf(client, ids[0], pages), sideOf(client, ids[1], pages)]),
+  const [all, setAll] = useState(false);
+  const runs = useApi(['compared runs', ids], (client) => Promise.all(ids.map((id) => client.runs.get(id))));
+  const [query, pager] = usePages(['comparison', ids, all], (client, cursor) =>
+    client.runs.compare(...ids, { all, cursor }),
+  );
+  const toggle = (
+    <Check checked={all} onChange={setAll}>
+      Show those that agree
+    </Check>
   );
   return (
-    <Loaded query={query}>
-      {([left, right]) => (
-        <>
-          <Summary left={left} right={right} />
-          <Executions left={left} right={right} />
-          {!(left.isWhole && right.isWhole) && (
-            <div className="row">
-              <span className="muted">
-                Only the first {numeral(pages * PAGE_STEPS)} executions of each are compared.
-              </span>
-              <Button busy={query.isFetching} onClick={() => setPages(pages * 2)}>
-                Compare more
-              </Button>
-            </div>
+    <Loaded query={runs}>
+      {(both) => (
+        <Loaded query={query}>
+          {({ summary, uncompared, differing, pairs, items }) => (
+            <>
+              <Summary runs={both} summary={summary} />
+              {uncompared.length > 0 && (
+                <Notice tone="warning">
+                  <p className="difference">
+                    These masked values were not compared, so they may differ: <code>{uncompared.join(', ')}</code>
+                  </p>
+                </Notice>
+              )}
+              <section className="stack tight">
+                <div className="row spread wrap">
+                  <h2>
+                    {numeral(differing)} of {counted(pairs, 'execution')} differ
+                  </h2>
+                  {toggle}
+                </div>
+                {items.length > 0 && <Executions pairs={items} ids={ids} />}
+                {pager}
+              </section>
+            </>
           )}
-        </>
+        </Loaded>
       )}
     </Loaded>
   );
 }
 
-async function sideOf(client: EddyClient, id: string, pages: number): Promise<Side> {
-  const [run, { inputs }] = await Promise.all([client.runs.get(id), client.runs.source(id)]);
-  const steps: ListedStep[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await client.runs.steps(id, { cursor, limit: PAGE_STEPS });
-    steps.push(...page.items);
-    cursor = page.next_cursor ?? undefined;
-  } while (cursor !== undefined && --pages > 0);
-  return { run, inputs, steps, isWhole: cursor === undefined };
-}
-
-function Summary({ left, right }: { left: Side; right: Side }): ReactNode {
-  const dataOf = ({ inputs, run: { outputs, vars, error } }: Side): JsonObject => ({
-    inputs,
-    outputs,
-    vars,
-    error: error?.message ?? null,
-  });
+function Summary({ runs, summary }: { runs: RunView[]; summary: Compared['summary'] }): ReactNode {
   const facts: Record<string, (run: RunView) => ReactNode> = {
     Run: ({ id }) => <RunLink id={id} />,
     Flow: ({ flow, version }) => `${flow}${version ? ` v${version}` : ''}`,
     Status: ({ status }) => <Status status={status} />,
-    Took: durationOf,
+    Took: ({ started_at, ended_at }) => ended_at && exactly(Date.parse(ended_at) - Date.parse(started_at)),
     Used: ({ usage }) => `${counted(usage.node_executions, 'execution')}, ${counted(usage.credits, 'credit')}`,
   };
-  const differences = differencesOf(dataOf(left), dataOf(right));
   return (
     <table className="table comparison" aria-label="Summary">
       <tbody>
         {Object.entries(facts).map(([name, show]) => (
           <tr key={name}>
             <th>{name}</th>
-            <td>{show(left.run)}</td>
-            <td>{show(right.run)}</td>
+            {runs.map((run, side) => (
+              <td key={side}>{show(run)}</td>
+            ))}
           </tr>
         ))}
         <tr>
           <th>Inputs, outputs and variables</th>
-          {(['left', 'right'] as const).map((side) => (
-            <td key={side}>{differences.length > 0 ? <Values of={differences} side={side} /> : 'The same'}</td>
+          {SIDES.map((side) => (
+            <td key={side}>
+              {summary.differences.length > 0 ? <Values of={summary} side={side} /> : 'No difference found'}
+            </td>
           ))}
         </tr>
       </tbody>
@@ -134,64 +128,51 @@ function Summary({ left, right }: { left: Side; right: Side }): ReactNode {
   );
 }
 
-function Executions({ left, right }: { left: Side; right: Side }): ReactNode {
-  const [showsAll, setShowsAll] = useState(false);
-  // A step that is missing from a partly loaded run may be on a later page, so its pair is left out.
-  const pairs = useMemo(
-    () =>
-      pairUp(left.steps, right.steps).filter((pair) => (pair.left ?? left.isWhole) && (pair.right ?? right.isWhole)),
-    [left, right],
-  );
-  const differing = pairs.filter(differs);
-  function cell(pair: Pair, side: 'left' | 'right', { id }: RunView): ReactNode {
+function Executions({ pairs, ids }: { pairs: ComparedPair[]; ids: string[] }): ReactNode {
+  function cell(pair: ComparedPair, side: Side, id: string): ReactNode {
     const step = pair[side];
-    if (!step) return <td className="muted">Did not run</td>;
-    const address = href`/runs/${id}?node=${step.node}&at=${step.ended_revision ?? step.started_revision}`;
+    if (!step) return <span className="muted">Did not run</span>;
     return (
-      <td>
-        <div className="row">
+      <>
+        <div className="row wrap">
           <Status status={step.status} />
-          <Link to={address}>{step.key}</Link>
+          <Link to={href`/runs/${id}?node=${pair.node}&at=${step.revision}`}>{step.key}</Link>
           {step.reused && <span className="muted">reused</span>}
         </div>
-        <Values of={pair.differences.filter(({ path }) => path !== 'status')} side={side} />
-      </td>
+        <Values of={pair} side={side} />
+      </>
     );
   }
-  const toggle = (
-    <Check checked={showsAll} onChange={setShowsAll}>
-      Show those that agree
-    </Check>
-  );
   return (
-    <Section title={`${numeral(differing.length)} of ${counted(pairs.length, 'execution')} differ`} aside={toggle}>
-      {(showsAll || differing.length > 0) && (
-        <table className="table comparison" aria-label="Executions">
-          <tbody>
-            {(showsAll ? pairs : differing).map((pair) => {
-              const { node, iteration_path } = (pair.left ?? pair.right)!;
-              return (
-                <tr key={pair.place}>
-                  <th>
-                    <strong>{node}</strong> {iteration_path.length > 0 && `in iteration ${pathName(iteration_path)}`}
-                  </th>
-                  {cell(pair, 'left', left.run)}
-                  {cell(pair, 'right', right.run)}
-                </tr>
-              );
-            })}
-          </tbody>
-        </table>
-      )}
-    </Section>
+    <table className="table comparison" aria-label="Executions">
+      <tbody>
+        {pairs.map((pair) => (
+          <tr key={`${pair.left?.key} ${pair.right?.key}`}>
+            <th>
+              <strong>{pair.node}</strong>{' '}
+              {pair.iteration_path.length > 0 && `in iteration ${pathName(pair.iteration_path)}`}
+            </th>
+            {SIDES.map((side, index) => (
+              <td key={side}>{cell(pair, side, ids[index]!)}</td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
   );
 }
 
-function Values({ of, side }: { of: Difference[]; side: 'left' | 'right' }): ReactNode {
-  return of.map((difference, index) => (
-    <p key={index} className="mono clip" title={brief(difference[side], 1000)}>
-      <span className="muted">{difference.path}: </span>
-      <mark data-tone={side === 'left' ? 'accent' : 'violet'}>{brief(difference[side])}</mark>
-    </p>
-  ));
+function Values({ of: { differences, more }, side }: { of: Compared['summary']; side: Side }): ReactNode {
+  return (
+    <>
+      {differences.map((difference, index) => (
+        <p key={index} className="mono difference">
+          <span className="muted">{difference.path}: </span>
+          <mark data-tone={side === 'left' ? 'accent' : 'violet'}>{difference[side] ?? 'nothing'}</mark>
+          {difference.left === difference.right && <span className="muted"> masked, and not the same</span>}
+        </p>
+      ))}
+      {more > 0 && <p className="hint">And {counted(more, 'more difference')}.</p>}
+    </>
+  );
 }

@@ -14,6 +14,7 @@ const VIEWS = [
   { value: 'timeline', text: 'Timeline' },
 ];
 const STRIDE = 10;
+const HAS_OWN_KEYS = 'input:not([type=range], [type=checkbox]), select, textarea, .cm-editor, dialog, [data-own-keys]';
 
 /** Shows the controls that move through a run's events, and the run's state at the current event. */
 export function Debugger(): ReactNode {
@@ -26,6 +27,7 @@ export function Debugger(): ReactNode {
   const isLatest = at === run.revision;
   return (
     <section className="debugger" aria-label="Replay">
+      <h2 className="unseen">Replay</h2>
       <div className="row transport">
         <IconButton icon={ChevronFirst} label="First event (Home)" onClick={() => goTo(1)} />
         <IconButton icon={ChevronLeft} label="Previous event (←)" onClick={() => goTo(at - 1)} />
@@ -95,8 +97,7 @@ function useKeys(inspection: Inspection): void {
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const { at, goTo, selected, select } = inspection;
     const { key, shiftKey, target } = event;
-    const isTyping = (target as Element).closest('input:not([type=range]), select, textarea, .cm-editor, dialog');
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    if ((target as Element).closest(HAS_OWN_KEYS) || event.ctrlKey || event.metaKey || event.altKey) return;
     const stride = shiftKey ? STRIDE : 1;
     if (key === 'ArrowLeft') goTo(at - stride);
     else if (key === 'ArrowRight') goTo(at + stride);

@@ -9,6 +9,7 @@ import { iterationName, numeral } from './words.js';
 export function subjectOf({ event, run }: Moment, added: AddedNodes): string | undefined {
   if ('key' in event) return added.get(nodeOf(event.key))?.entry ?? nodeOf(event.key);
   if (event.type === 'token_ended') return event.target;
+  if ('stop' in event && event.stop.status === 'failed') return event.stop.error.node ?? undefined;
   return run.paused_before ?? run.error?.node ?? (run.waiting[0] && nodeOf(run.waiting[0].key.split('/')[0]!));
 }
 

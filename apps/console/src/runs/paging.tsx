@@ -7,7 +7,7 @@ import { useApi, type Query } from '../shell/queries.js';
 import { IconButton } from '../ui/button.js';
 
 /** The id is the same for each refresh of one page of one list. */
-export type TurnedPage<Item> = Page<Item> & { id: string };
+type Turned<Answer> = Answer & { id: string };
 
 /** The browser keeps this with each entry of its history: for each list, the cursors of the pages that were turned. */
 type Visit = { turned?: Record<string, string[]> } | null;
@@ -16,11 +16,11 @@ type Visit = { turned?: Record<string, string[]> } | null;
  * Loads one page at a time and gives the paging buttons. A change of `key` goes back to the first page, and the browser's
  * Back button to the page that was left.
  */
-export function usePages<Item>(
+export function usePages<Answer extends Page<unknown>>(
   key: QueryKey,
-  load: (client: EddyClient, cursor: string | undefined) => Promise<Page<Item>>,
+  load: (client: EddyClient, cursor: string | undefined) => Promise<Answer>,
   everyMs?: number,
-): [query: Query<TurnedPage<Item>>, pager: ReactNode] {
+): [query: Query<Turned<Answer>>, pager: ReactNode] {
   const list = JSON.stringify(key);
   const [turned, setTurned] = useState({ list, cursors: (history.state as Visit)?.turned?.[list] ?? [] });
   const cursors = turned.list === list ? turned.cursors : [];

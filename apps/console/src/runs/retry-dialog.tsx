@@ -5,6 +5,7 @@ import { useAction, useApi } from '../shell/queries.js';
 import { Button } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
 import { uniqueId } from '../unique-id.js';
+import { BreakpointChoices } from './breakpoints.js';
 import { Check } from './parts.js';
 import { useInspection } from './use-run.js';
 
@@ -60,20 +61,7 @@ export function RetryDialog({ from, onClose }: { from?: string; onClose: () => v
           Use the latest version, v{newest}, instead of {run.retried_by ? "the newest retry's" : `v${run.version}`}
         </Check>
       )}
-      <fieldset className="group row wrap">
-        <legend>Pause before</legend>
-        {source.plan.nodes
-          .filter(({ added_for }) => !added_for)
-          .map(({ id }) => (
-            <Check
-              key={id}
-              checked={breakpoints.includes(id)}
-              onChange={(on) => setBreakpoints(on ? [...breakpoints, id] : breakpoints.filter((other) => other !== id))}
-            >
-              {id}
-            </Check>
-          ))}
-      </fieldset>
+      <BreakpointChoices chosen={breakpoints} onChange={setBreakpoints} />
     </Dialog>
   );
 }

@@ -1,10 +1,11 @@
-import { Ban, GitCompareArrows, Pause, Play, RotateCcw, StepForward } from 'lucide-react';
+import { Ban, CircleDot, GitCompareArrows, Pause, Play, RotateCcw, StepForward } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { href, Link } from '../shell/router.js';
 import { useSession } from '../shell/session.js';
 import { useAction } from '../shell/queries.js';
 import { Button } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
+import { BreakpointsDialog } from './breakpoints.js';
 import { Action, Status, useRoleProblem } from './parts.js';
 import { RetryDialog } from './retry-dialog.js';
 import { RunTroubles } from './retry-chain.js';
@@ -14,7 +15,7 @@ export function RunToolbar(): ReactNode {
   const { client } = useSession();
   const { run, goTo } = useInspection();
   const roleProblem = useRoleProblem('run');
-  const [dialog, setDialog] = useState<'cancel' | 'retry'>();
+  const [dialog, setDialog] = useState<'cancel' | 'retry' | 'breakpoints'>();
   const close = (): void => setDialog(undefined);
   const [steer, busy] = useAction(async (how: 'pause' | 'resume' | 'stepOnce' | 'cancel') => {
     close();
@@ -24,6 +25,9 @@ export function RunToolbar(): ReactNode {
   const steering =
     run.status === 'paused' ? (
       <>
+        <Action icon={CircleDot} title="Choose the nodes to pause before" onClick={() => setDialog('breakpoints')}>
+          Breakpoints
+        </Action>
         <Action icon={StepForward} title="Start one execution, then pause" onClick={() => busy || steer('stepOnce')}>
           Step
         </Action>
@@ -32,9 +36,11 @@ export function RunToolbar(): ReactNode {
         </Action>
       </>
     ) : (
-      <Action icon={Pause} disabled={busy} onClick={() => steer('pause')}>
-        Pause
-      </Action>
+      run.status !== 'queued' && (
+        <Action icon={Pause} disabled={busy} onClick={() => steer('pause')}>
+          Pause
+        </Action>
+      )
     );
   return (
     <header className="toolbar run-toolbar">
@@ -44,6 +50,7 @@ export function RunToolbar(): ReactNode {
       <span className="row" role="status" aria-label="Status">
         <Status status={run.status} />
         <RunTroubles />
+        {run.stopping && <span className="clip">stopping</span>}
         {run.paused_before && <span className="clip">before {run.paused_before}</span>}
       </span>
       <code className="muted clip grow">{run.id}</code>
@@ -57,14 +64,17 @@ export function RunToolbar(): ReactNode {
           Retry
         </Action>
       ) : (
-        <>
-          <Action variant="danger" icon={Ban} onClick={() => setDialog('cancel')}>
-            Cancel
-          </Action>
-          {steering}
-        </>
+        !run.stopping && (
+          <>
+            <Action variant="danger" icon={Ban} onClick={() => setDialog('cancel')}>
+              Cancel
+            </Action>
+            {steering}
+          </>
+        )
       )}
       {dialog === 'retry' && <RetryDialog onClose={close} />}
+      {dialog === 'breakpoints' && <BreakpointsDialog onClose={close} />}
       {dialog === 'cancel' && (
         <Dialog
           title="Cancel this run?"

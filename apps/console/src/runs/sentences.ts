@@ -1,4 +1,12 @@
-import { nodeOf, type Conclusion, type Ending, type EventOf, type RunEvent, type StepError } from '#libs/engine';
+import {
+  nodeOf,
+  type Conclusion,
+  type Ending,
+  type EventOf,
+  type RunEvent,
+  type StepError,
+  type Stop,
+} from '#libs/engine';
 import type { AddedNodes } from '#libs/flow';
 import { brief, counted, duration, iterationName } from './words.js';
 
@@ -34,8 +42,8 @@ const SENTENCES: Sentences = {
   run_woken: () => 'The run woke up.',
   run_paused: ({ before }) => `The run paused${before ? ` before ${before}` : ''}.`,
   run_resumed: ({ step }) => `The run resumed${step ? ' for one step' : ''}.`,
-  run_draining: ({ stop }) => `No more nodes start, and the run will end as ${stop.status}.`,
-  run_unwinding: ({ stop }) => `Open work is being stopped, and the run will end as ${stop.status}.`,
+  run_draining: ({ stop }) => `No more nodes start, and ${fateOf(stop)}`,
+  run_unwinding: ({ stop }) => `Open work is being stopped, and ${fateOf(stop)}`,
   run_settling: () => 'The run is giving back its credits and slots, and starting any flow for its failure.',
   run_settled: () => 'The run released its reserved credits and concurrency slots.',
   run_ended: ({ ending }) => endingOf(ending),
@@ -131,12 +139,17 @@ function sentenceOfAdded(type: string | undefined, entry: string, { outcome, err
 }
 
 export function tellsOfFailure(event: RunEvent): boolean {
+  if ('stop' in event) return event.stop.status === 'failed';
   return 'error' in event || (event.type === 'run_ended' && event.ending.status === 'failed');
 }
 
 function conclusionOf(key: string, { outcome, error }: Conclusion, verb: string): string {
   if (error) return `${key} failed${why(error)}`;
   return `${key} ${verb}${outcome && outcome !== 'success' ? ` and took ${outcome.replace(/^case:/, 'the case ')}` : ''}.`;
+}
+
+function fateOf(stop: Stop): string {
+  return `the run will end as ${stop.status}${stop.status === 'failed' ? why(stop.error) : '.'}`;
 }
 
 function endingOf(ending: Ending): string {

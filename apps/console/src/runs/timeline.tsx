@@ -1,82 +1,127 @@
-import { useLayoutEffect, useRef, useState, type ReactNode } from 'react';
-import type { ListedStep } from '#libs/client';
+import './debugger.css';
+import { Maximize2, ZoomIn, ZoomOut } from 'lucide-react';
+import { useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
+import type { Bar, Span } from '#libs/history';
+import { IconButton } from '../ui/button.js';
 import { Loaded } from '../ui/states.js';
 import { centre } from './event-list.js';
-import { Check, TONES } from './parts.js';
-import { useInspection, useCoalescedQuery } from './use-run.js';
-import { duration, durationOf, numeral, pathName } from './words.js';
+import { Check } from './parts.js';
+import { exactly, shareOf, ticksIn, windowAt } from './time-axis.js';
+import { Rows, ScaleContext, useBars, type Scale } from './timeline-rows.js';
+import { useInspection } from './use-run.js';
+import { counted, numeral } from './words.js';
 
-/** The timeline of a long run shows this many events at a time. */
-const PAGE_EVENTS = 500;
+const ZOOM_FACTOR = 2;
+/** A bar that is zoomed to leaves this much room round it. */
+const MARGIN_FACTOR = 1.1;
 
-/** Draws a bar for each execution that starts in the current page of events, so that parallel work lines up. */
+/** Draws the whole run, with a bar for each execution and iteration, so that parallel work lines up. */
 export function Timeline(): ReactNode {
-  const { run, at, goTo, select } = useInspection();
+  const { run, moment } = useInspection();
+  const query = useBars({}, run.ended_at === null);
   const [byEvents, setByEvents] = useState(false);
-  const after = Math.floor((at - 1) / PAGE_EVENTS) * PAGE_EVENTS;
-  const query = useCoalescedQuery({ after, revision: run.revision }, async (client, stretch) => {
-    const { items } = await client.runs.steps(run.id, { after: stretch.after, limit: PAGE_EVENTS });
-    return items.filter(({ started_revision }) => started_revision <= stretch.after + PAGE_EVENTS);
-  });
+  const [zoomed, setZoomed] = useState<Span>();
+  const [picked, setPicked] = useState<Bar>();
   const list = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => centre(list.current!), [at, query.data]);
+  const centreList = (): void => void (list.current && centre(list.current));
+  useLayoutEffect(centreList, [moment.run.revision, query.isSuccess]);
 
-  const steps = query.data ?? [];
-  const now = Date.now();
-  const spanOf = (step: ListedStep): [number, number] =>
-    byEvents
-      ? [step.started_revision, step.ended_revision ?? run.revision]
-      : [Date.parse(step.started_at), step.ended_at ? Date.parse(step.ended_at) : now];
-  // A loop that goes on far past this page is ignored for the scale, or all other bars would be too thin.
-  const inner = steps.filter(({ ended_revision }) => (ended_revision ?? run.revision) <= after + 2 * PAGE_EVENTS);
-  const from = Math.min(...steps.map((step) => spanOf(step)[0]));
-  const length = Math.max(1, ...inner.map((step) => spanOf(step)[1] - from));
-  const share = (value: number): string => `${Math.min(100, Math.max(0, (100 * value) / length))}%`;
-  const current = steps.findLast(({ started_revision }) => started_revision <= at);
-
-  function row(step: ListedStep): ReactNode {
-    const [start, end] = spanOf(step);
-    return (
-      <button
-        key={step.key}
-        type="button"
-        tabIndex={step === current ? 0 : -1}
-        aria-current={step === current}
-        data-future={step.started_revision > at || undefined}
-        title={`${step.key}: ${step.status}`}
-        onClick={() => (select(step.node), goTo(step.ended_revision ?? step.started_revision))}
-      >
-        <span className="clip" style={{ paddingLeft: 10 * step.iteration_path.length }}>
-          {step.key.replace(/#\d+/, '')}{' '}
-          {step.within && <span className="muted">iteration {pathName(step.iteration_path)}</span>}
-        </span>
-        <span className="track grow">
-          <i data-tone={TONES[step.status]} style={{ left: share(start - from), right: share(from + length - end) }} />
-          {byEvents && <b style={{ left: share(at - from) }} />}
-        </span>
-        <small className="muted">{durationOf(step) || step.status}</small>
-      </button>
-    );
+  const { length_ms = 0, revision = 1 } = query.data ?? {};
+  const whole: Span = byEvents ? [1, Math.max(2, revision)] : [0, Math.max(1, length_ms)];
+  const view = zoomed ?? whole;
+  const [from, to] = view;
+  const spanOf = (bar: Bar): Span => (byEvents ? [bar.started_revision, bar.ended_revision ?? revision] : bar.span);
+  function show(middle: number, length: number): void {
+    setZoomed(length < whole[1] - whole[0] ? windowAt(middle, length, whole) : undefined);
   }
+  function zoom(factor: number): void {
+    const [start, end] = picked ? spanOf(picked) : view;
+    const isInView = end >= from && start <= to;
+    show(isInView ? (Math.max(start, from) + Math.min(end, to)) / 2 : (from + to) / 2, (to - from) / factor);
+  }
+  function zoomTo(bar: Bar | undefined): void {
+    const [start, end] = bar ? spanOf(bar) : whole;
+    show((start + end) / 2, (end - start) * MARGIN_FACTOR);
+  }
+  const scale: Scale = { view, byEvents, spanOf, zoomTo, pick: setPicked, centre: centreList };
+  const write = byEvents ? (value: number): string => numeral(Math.round(value)) : exactly;
 
   return (
     <div className="timeline">
-      <div className="row spread hint">
-        <span>
-          {run.revision > PAGE_EVENTS
-            ? `Started in events ${numeral(after + 1)} to ${numeral(Math.min(after + PAGE_EVENTS, run.revision))}`
-            : 'Every execution'}
-          {!byEvents && steps.length > 0 && `, over ${duration(length)}`}
+      <div className="row wrap hint timeline-tools">
+        <span role="status" aria-label="In view">
+          {zoomed
+            ? `${byEvents ? 'Events ' : ''}${write(from)} to ${write(to)}`
+            : `The whole run, ${byEvents ? counted(revision, 'event') : exactly(length_ms)}`}
         </span>
-        <Check checked={byEvents} onChange={setByEvents}>
+        {zoomed ? (
+          <input
+            type="range"
+            className="grow"
+            aria-label="Move along the timeline"
+            data-own-keys
+            min={whole[0]}
+            max={whole[1] - (to - from)}
+            step={(to - from) / 20}
+            value={from}
+            onChange={({ target }) => show(target.valueAsNumber + (to - from) / 2, to - from)}
+          />
+        ) : (
+          <span className="grow" />
+        )}
+        <span className="row zoom">
+          <IconButton icon={ZoomIn} label="Zoom in on the timeline" onClick={() => zoom(ZOOM_FACTOR)} />
+          <IconButton
+            icon={ZoomOut}
+            label="Zoom out of the timeline"
+            disabled={!zoomed}
+            onClick={() => zoom(1 / ZOOM_FACTOR)}
+          />
+          <IconButton
+            icon={Maximize2}
+            label="Show the whole run"
+            disabled={!zoomed}
+            onClick={() => zoomTo(undefined)}
+          />
+        </span>
+        <Check checked={byEvents} onChange={(on) => (setByEvents(on), setZoomed(undefined))}>
           Scale by events
         </Check>
       </div>
-      <div ref={list} className="choices" role="group" aria-label="Timeline">
-        <Loaded query={query}>
-          {() => (steps.length === 0 ? <p className="hint">Nothing starts in this stretch.</p> : steps.map(row))}
-        </Loaded>
+      <div className="timeline-row timeline-axis" aria-hidden>
+        <span />
+        <span className="track">
+          {ticksIn(view, !byEvents).map((tick) => (
+            <small key={tick} style={{ left: shareOf(tick, view) }}>
+              {write(tick)}
+            </small>
+          ))}
+        </span>
+        <small className="times">worked</small>
+        <small className="times waited">waited</small>
+      </div>
+      <div ref={list} className="timeline-rows" role="group" aria-label="Timeline" onKeyDown={moveFocus}>
+        <ScaleContext value={scale}>
+          <Loaded query={query}>
+            {({ bars }) =>
+              bars.length === 0 ? (
+                <p className="hint">Nothing has started yet.</p>
+              ) : (
+                <Rows bars={bars} path={[]} depth={0} />
+              )
+            }
+          </Loaded>
+        </ScaleContext>
       </div>
     </div>
   );
+}
+
+/** The list is one stop for Tab, and the up and down keys move within it. */
+function moveFocus(event: KeyboardEvent<HTMLElement>): void {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step) return;
+  const buttons = [...event.currentTarget.querySelectorAll('button')];
+  buttons[buttons.indexOf(event.target as HTMLButtonElement) + step]?.focus();
+  event.preventDefault();
 }

@@ -1,10 +1,12 @@
-import { isTruthy } from '#libs/expression';
+import { isTruthy, type Reference } from '#libs/expression';
 import type { Json } from '#libs/json';
 import { YEAR_SECONDS, type PlanRetry, type StepNode } from '#libs/flow';
 import type { AttemptResult, StepError } from '../attempt.js';
 import { pin } from '../scope.js';
 import { Call } from '../state/execution-kinds.js';
+import type { RunState } from '../state/run-state.js';
 import { StepResult } from '../state/step-result.js';
+import type { Viewpoint } from '../state/tree.js';
 import { canPayFor } from './credits.js';
 import type { Decider } from './decider.js';
 import { giveUp, succeed, undoIfUnsure } from './steps.js';
@@ -60,11 +62,23 @@ export function judgeAttempt(decider: Decider, key: string, result: AttemptResul
   decider.emit({ type: 'retry_scheduled', key, delay_ms: Math.ceil(Math.min(seconds, YEAR_SECONDS) * 1000) });
 }
 
+/** Gives what `retry.when` sees, in which the failed attempt stands as the step's result. */
+export function retryView(
+  state: RunState,
+  call: Call,
+  references: readonly Reference[],
+  output: Json,
+  error: StepError,
+): Viewpoint {
+  const view = pin(state, call.lane.frame, references);
+  view.steps.set(call.node.id, new StepResult(call.key, output, 'failure', error, 0));
+  return view;
+}
+
 /** Evaluates `retry.when`. Gives the error that the step ends with, or nothing if the step is to be tried again. */
 function judgeRetry(decider: Decider, call: Call, when: string, output: Json, error: StepError): StepError | undefined {
   const { state } = decider;
-  const view = pin(state, call.lane.frame, state.program.expression(when).references);
-  view.steps.set(call.node.id, new StepResult(call.key, output, 'failure', error, 0));
+  const view = retryView(state, call, state.program.expression(when).references, output, error);
   try {
     return isTruthy(decider.peek(when, view)) ? undefined : error;
   } catch (thrown) {

@@ -3,6 +3,7 @@ import { measure, MIB, plainJson, setKey, type JsonObject } from '#libs/json';
 import { VARS_BYTES, type BranchNode, type EndNode, type FailNode, type Plan, type SetVarsNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Write } from '../events.js';
+import type { Viewpoint } from '../state/tree.js';
 import { ReducerError, type Variables } from '../state/variables.js';
 import type { Decider, Site } from './decider.js';
 import { refuseMasked, refuseMaskedWrite } from './masked-text.js';
@@ -43,21 +44,31 @@ export function runBranch(decider: Decider, site: Site<BranchNode>): void {
 
 export function runSetVars(decider: Decider, site: Site<SetVarsNode>): void {
   const { lane, node, key } = site;
-  const { activation, index, steps } = lane.frame;
-  const trial = { activation, index, steps, vars: lane.frame.vars.branch() };
+  const { writes, error } = assign(decider, lane.frame, node.assignments);
+  if (error) failAtOnce(decider, site, error, 'error');
+  else decider.emit({ type: 'node_ran', lane: lane.id, key, outcome: 'success', writes });
+}
+
+/** Makes assignments in order, up to the first error, in a trial view that the next assignment would see. */
+export function assign(
+  decider: Decider,
+  { activation, index, steps, vars }: Viewpoint,
+  assignments: SetVarsNode['assignments'],
+): { view: Viewpoint; writes: Write[]; error: StepError | undefined } {
+  const view = { activation, index, steps, vars: vars.branch() };
   const writes: Write[] = [];
-  for (const { name, expr } of node.assignments) {
-    let error: StepError | undefined;
+  let error: StepError | undefined;
+  for (const { name, expr } of assignments) {
     try {
-      writes.push([name, decider.evaluate(expr, trial)]);
-      refuseMaskedWrite(decider.state, trial.vars.reducerOf(name), writes.at(-1)![1]);
-      error = tryWrite(decider.state.plan, trial.vars, writes.at(-1)!);
+      writes.push([name, decider.evaluate(expr, view)]);
+      refuseMaskedWrite(decider.state, view.vars.reducerOf(name), writes.at(-1)![1]);
+      error = tryWrite(decider.state.plan, view.vars, writes.at(-1)!);
     } catch (thrown) {
       error = expressionError(thrown, `the value for ${name}`);
     }
-    if (error) return failAtOnce(decider, site, error, 'error');
+    if (error) break;
   }
-  decider.emit({ type: 'node_ran', lane: lane.id, key, outcome: 'success', writes });
+  return { view, writes, error };
 }
 
 /** Writes to a trial view of the variables, and says what is wrong with doing so. */

@@ -41,6 +41,8 @@ export class Decider {
   constructor(
     readonly state: RunState,
     readonly recall: Recall | undefined,
+    /** This compiles and keeps the expressions. */
+    readonly program = state.program,
   ) {}
 
   beginTurn(): void {
@@ -90,19 +92,21 @@ export class Decider {
 
   /** Evaluates a value that is not kept. The value decides something, so it may not rest on masked text. */
   peek(source: string, view: Viewpoint): Json {
-    const expression = this.state.program.expression(source);
+    const expression = this.program.expression(source);
     refuseMaskedRead(this.state, this.scope(view), (scope) => expression.evaluate(scope));
     return expression.evaluate(this.scope(view));
   }
 
   evaluate(source: string, view: Viewpoint): Json {
-    const { program, holdsMasked } = this.state;
+    const { program } = this;
+    const { holdsMasked } = this.state;
     const scope = this.scope(view);
     return this.keep(holdsMasked ? evaluateMasked(program, source, scope) : program.expression(source).evaluate(scope));
   }
 
   render(template: Json, view: Viewpoint): Json {
-    const { program, holdsMasked } = this.state;
+    const { program } = this;
+    const { holdsMasked } = this.state;
     const scope = this.scope(view);
     return this.keep(
       (holdsMasked ? renderMasked(program, template, scope) : program.value(template).render(scope)) ?? null,

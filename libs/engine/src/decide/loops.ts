@@ -52,11 +52,17 @@ function extentOf(decider: Decider, node: HeadNode, view: Viewpoint): { items?: 
   throw new ValueError(`${node.items_expr} is ${describeType(items)}, not a list.`);
 }
 
-/** A loop without a condition goes on, and so does an `until` before its first iteration. */
-export function testCondition(decider: Decider, activation: Activation): Verdict {
+/** Gives what a loop's condition sees now. There is none to test for an `until` before its first iteration. */
+export function conditionView(activation: Activation): Viewpoint | undefined {
   const { node, started, latest, lane } = activation;
-  if (node.mode !== 'while' && (node.mode !== 'until' || started === 0)) return 'go on';
-  const view = { activation, index: started, steps: latest!, vars: lane.frame.vars };
+  if (node.mode !== 'while' && (node.mode !== 'until' || started === 0)) return undefined;
+  return { activation, index: started, steps: latest!, vars: lane.frame.vars };
+}
+
+export function testCondition(decider: Decider, activation: Activation): Verdict {
+  const { node } = activation;
+  const view = conditionView(activation);
+  if (!view) return 'go on';
   try {
     return isTruthy(decider.peek(node.condition!, view)) === (node.mode === 'while') ? 'go on' : 'stop';
   } catch (thrown) {

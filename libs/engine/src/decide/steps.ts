@@ -1,11 +1,11 @@
-import { type Scope } from '#libs/expression';
+import type { Reference, Scope } from '#libs/expression';
 import { getKey, setKey, type Json, type JsonObject } from '#libs/json';
-import { parameterInputName, type PlanCall, type StepNode } from '#libs/flow';
+import { parameterInputName, type PlanCall, type PlanNode, type StepNode } from '#libs/flow';
 import type { StepError } from '../attempt.js';
 import type { Conclusion, Identity, Params, UndoParams } from '../events.js';
 import { FormerScope } from '../redo/former-scope.js';
 import { askedOfHandler } from '../redo/precedent.js';
-import { pin, resultOf } from '../scope.js';
+import { pin, resultOf, RunScope } from '../scope.js';
 import type { Call } from '../state/execution-kinds.js';
 import type { Viewpoint } from '../state/tree.js';
 import type { RunState } from '../state/run-state.js';
@@ -52,9 +52,10 @@ function readsRun({ state }: Decider, { id, compensate }: StepNode): boolean {
   return compensate !== undefined && state.program.params(compensate).references.some(({ root }) => root !== id);
 }
 
-function paramsOf({ state }: Decider, node: StepNode, view: Viewpoint, scope: Scope): Params {
+function paramsOf(decider: Decider, node: StepNode, view: Viewpoint, scope: Scope): Params {
+  const { state } = decider;
   if (state.pipeline) return { params: { ...node.params, payload: state.pipeline.payload } };
-  if (node.open_params.length + node.data_edges.length === 0) return render(state, node, scope);
+  if (node.open_params.length + node.data_edges.length === 0) return render(decider, node, scope);
 
   const given: JsonObject = {};
   for (const name of node.open_params) {
@@ -66,7 +67,7 @@ function paramsOf({ state }: Decider, node: StepNode, view: Viewpoint, scope: Sc
     if (value !== undefined) setKey(given, input, value);
   }
   if (state.plan.missing_values !== 'empty') refuseEmptyEdges(state, node, view, given);
-  return render(state, node, scope, given);
+  return render(decider, node, scope, given);
 }
 
 /** A source that failed or has not run is expected to give nothing, and a saved parameter is the edge's default. */
@@ -81,11 +82,11 @@ function refuseEmptyEdges(state: RunState, node: StepNode, view: Viewpoint, give
 }
 
 export function renderParams(decider: Decider, call: PlanCall, scope: Scope): Params {
-  return keepParams(decider, render(decider.state, call, scope));
+  return keepParams(decider, render(decider, call, scope));
 }
 
-function render(state: RunState, call: PlanCall, scope: Scope, given?: JsonObject): Params {
-  const template = state.program.params(call);
+function render({ state, program }: Decider, call: PlanCall, scope: Scope, given?: JsonObject): Params {
+  const template = program.params(call);
   refuseMaskedRead(state, scope, (watched) => template.render(watched, given));
   return template.render(scope, given);
 }
@@ -119,13 +120,26 @@ export function undoIfUnsure(decider: Decider, call: Call, error?: StepError): P
 
 function undoOf(decider: Decider, node: StepNode, saw: Viewpoint, result: StepResult, madeBy?: Identity): UndoParams {
   const { state } = decider;
-  const view = pin(state, saw, state.program.params(node.compensate!).references);
-  view.steps.set(node.id, result);
+  const { references } = state.program.params(node.compensate!);
   try {
-    return renderParams(decider, node.compensate!, madeBy ? new FormerScope(state, view, madeBy) : decider.scope(view));
+    return renderParams(decider, node.compensate!, undoScope(state, node, references, saw, result, madeBy));
   } catch (thrown) {
     return { error: expressionError(thrown, 'compensate') };
   }
+}
+
+/** Gives what a compensation's parameters see: what the step saw at its start, and its result. */
+export function undoScope(
+  state: RunState,
+  { id }: PlanNode,
+  references: readonly Reference[],
+  saw: Viewpoint,
+  result: StepResult,
+  madeBy?: Identity,
+): Scope {
+  const view = pin(state, saw, references);
+  view.steps.set(id, result);
+  return madeBy ? new FormerScope(state, view, madeBy) : new RunScope(state, view);
 }
 
 /** How a step ends when its last attempt failed. */

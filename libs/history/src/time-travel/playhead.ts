@@ -59,8 +59,12 @@ export async function play(
   });
 }
 
-/** Where a run stands still, which says more than its root: at a breakpoint, or at the oldest thing that it waits for. */
-function heldFrame({ pause, lanes, isWaiting, asking }: RunState): Frame | undefined {
+/**
+ * Where a run stands still, which says more than its root: at a breakpoint, at the node that its budget did not let start,
+ * or at the oldest thing that it waits for.
+ */
+function heldFrame({ pause, lanes, isWaiting, asking, phase, stop, agenda }: RunState): Frame | undefined {
+  if (phase === 'draining' && stop?.status === 'failed') return agenda.first?.frame;
   if (pause?.before === undefined) return isWaiting ? [...asking][0]?.lane.frame : undefined;
   return [...lanes.values()].find(({ current, target }) => !current && target === pause.before)?.frame;
 }

@@ -1,4 +1,4 @@
-import { evaluateAt, hasIterationEnded, nodeOf, type Frame, type RunEvent } from '#libs/engine';
+import { evaluateAt, hasIterationEnded, nodeOf, type EventOf, type Frame, type RunEvent } from '#libs/engine';
 import { ExpressionError, isTruthy, Meter, type Expression } from '#libs/expression';
 import { Refusal, SNAPSHOT_EVENTS, type RunReader } from '#libs/runtime';
 import { play, playheadAt, playheadOn, type Playhead } from './playhead.js';
@@ -119,8 +119,18 @@ function startsNode(event: RunEvent, node: string): boolean {
 }
 
 function isFailure(event: RunEvent): boolean {
+  if (event.type === 'run_draining' || event.type === 'run_unwinding') return failsTheRunItself(event);
   return (
     (event.type === 'node_ran' || event.type === 'node_ended' || event.type === 'lane_failed') &&
     event.error !== undefined
   );
+}
+
+/** Whether the run stops for a failure that no execution has had, as when it passes a limit or an output has no value. */
+function failsTheRunItself({ type, stop }: EventOf<'run_draining' | 'run_unwinding'>): boolean {
+  if (stop.status !== 'failed') return false;
+  const { code, key } = stop.error;
+  // A run that has spent its budget drains first, and then unwinds for the same error.
+  if (code === 'budget_exceeded' && type === 'run_unwinding') return false;
+  return key === null || code === 'run_too_large';
 }

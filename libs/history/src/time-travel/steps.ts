@@ -208,7 +208,7 @@ export class Steps {
 }
 
 /** Whether the activation or iteration that the filter names has begun. The whole run always has. */
-function hasBegun(state: RunState, { within, index = -1 }: StepFilter): boolean {
+export function hasBegun(state: RunState, { within, index = -1 }: StepFilter): boolean {
   if (within === undefined) return true;
   const open = state.open.get(within);
   return isActivation(open) ? open.started > index : hasStarted(state, within);

@@ -164,7 +164,7 @@ function CodeControl(props: FieldProps & { problems: Problem[] }): ReactNode {
       placeholder={
         textOf(schema.placeholder) ?? (role.holds === 'expression' ? 'An expression' : 'Text, with {{ expressions }}')
       }
-      tester={mayTest && !role.before && <Tester source={text} role={role} node={node} />}
+      tester={mayTest && !role.before && <Tester path={props.path} role={role} node={node} />}
       readOnly={locked}
       sharedHistory
     />

@@ -1,22 +1,24 @@
-import { useState, type ReactNode } from 'react';
-import type { OutlineNode, Role } from '#libs/flow';
+import { useMemo, useState, type ReactNode } from 'react';
+import { lintValue } from '#libs/flow';
+import type { FieldValue } from '#libs/history';
+import type { Json } from '#libs/json';
+import { outlineOfRun } from '../../canvas/flow-canvas.js';
+import { usePages } from '../../runs/paging.js';
+import { pathName } from '../../runs/words.js';
 import { useApi } from '../../shell/queries.js';
 import { JsonView } from '../../ui/json-view.js';
 import { Loaded } from '../../ui/states.js';
 import { useSettled } from '../checking.js';
 import { useEditing } from '../editing.js';
+import { fieldTestOf, type EditedField, type FieldTest } from './field-test.js';
 
 const CHOICES = { limit: 50 };
 const TYPING_MS = 300;
 
-interface TesterProps {
-  source: string;
-  role: Role;
-  node: OutlineNode | undefined;
-}
+type Request = NonNullable<FieldTest['request']>;
 
-/** Evaluates a field against a past run, in the scope of one execution of the field's node. */
-export function Tester(props: TesterProps): ReactNode {
+/** Evaluates a field against a past run, wherever that run evaluated the field. */
+export function Tester(props: EditedField): ReactNode {
   const { name } = useEditing();
   const runs = useApi(['runs to test', name], (client) => client.runs.list({ flow: name, ...CHOICES }));
   const [chosen, setChosen] = useState<string>();
@@ -43,62 +45,92 @@ export function Tester(props: TesterProps): ReactNode {
   );
 }
 
-function Trial({ run, source, role, node }: TesterProps & { run: string }): ReactNode {
-  const { outline } = useEditing();
-  // A head's `condition` and `collect` see an iteration as its last node left it.
-  const returning = outline.edges.find(
-    ({ kind, from }) => kind === 'return' && outline.nodes.some(({ id, owner }) => id === from && owner === node?.id),
+function Trial({ run, ...field }: EditedField & { run: string }): ReactNode {
+  const { text, value, outline } = useEditing();
+  const source = useApi(['outline to test', run], async (client) => outlineOfRun(await client.runs.source(run)));
+  // The field's place belongs to one text, so both settle together.
+  const draft = useSettled(
+    useMemo(() => ({ text, value, outline, field }), [outline]),
+    TYPING_MS,
   );
-  const seenBy = role.inside && returning ? (node!.type === 'loop' ? returning.to : returning.from) : node?.id;
-  const steps = useApi(['steps to test', run, seenBy], async (client) =>
-    seenBy ? (await client.runs.steps(run, { node: seenBy, ...CHOICES })).items : [],
+  const test = useMemo(() => source.data && fieldTestOf(draft, source.data, draft.field), [draft, source.data]);
+  const { request, note } = test ?? {};
+  const isValid = request && lintValue(request.expression ?? (request.template as Json), field.role).length === 0;
+  return (
+    <Loaded query={source}>
+      {() => (
+        <>
+          {note && <p className="hint">{note}</p>}
+          {isValid ? (
+            <Values run={run} request={request} loopMode={field.node?.written.loop_mode} />
+          ) : (
+            <p className="hint">There is no {request ? 'valid ' : ''}expression to evaluate yet.</p>
+          )}
+        </>
+      )}
+    </Loaded>
   );
-  const [chosen, setChosen] = useState<string>();
-  const key = chosen ?? steps.data?.[0]?.key;
-  const text = useSettled(source, TYPING_MS);
-  const expressions = (
-    role.holds === 'expression' ? [text] : [...text.matchAll(/\{\{-?(.*?)-?\}\}(?!\})/gs)].map((match) => match[1]!)
-  )
-    .map((one) => one.trim())
-    .filter(Boolean);
-  const query = steps.data && { run_id: run, key, at_start: key === undefined ? undefined : !role.inside };
-  const results = useApi(['trial', expressions, query], (client) =>
-    Promise.all(
-      (query ? expressions : []).map(async (expression) => ({
-        expression,
-        ...(await client.flows.checkExpression({ expression, ...query })),
-      })),
-    ),
-  );
+}
 
+function Values({ run, request, loopMode }: { run: string; request: Request; loopMode: Json | undefined }): ReactNode {
+  const [query, pager] = usePages(['field values', run, request], (client, cursor) =>
+    client.runs.testField(run, { ...request, ...CHOICES, cursor }),
+  );
+  const [chosen, setChosen] = useState<number>();
+  // A loop's condition is tested between its iterations.
+  const lead =
+    request.field !== 'condition' ? 'Iteration' : loopMode === 'until' ? 'After iteration' : 'Before iteration';
+  function nameOf({ key, iteration_path, revision }: FieldValue, all: FieldValue[]): string {
+    const isAlone = all.filter((other) => String(other.iteration_path) === String(iteration_path)).length === 1;
+    const place = iteration_path.length > 0 ? `${lead} ${pathName(iteration_path)}` : key!;
+    return isAlone ? place : `${place}, at event ${revision}`;
+  }
+  return (
+    <Loaded query={query}>
+      {({ items }) => {
+        const shown = items.find(({ revision }) => revision === chosen) ?? items[0];
+        if (!shown)
+          return <p className="hint">This run did not get as far as to evaluate the field. Pick another run.</p>;
+        return (
+          <>
+            {(items.length > 1 || pager) && (
+              <select
+                aria-label="Execution"
+                value={shown.revision}
+                onChange={({ target }) => setChosen(Number(target.value))}
+              >
+                {items.map((item) => (
+                  <option key={item.revision} value={item.revision}>
+                    {nameOf(item, items)}
+                  </option>
+                ))}
+              </select>
+            )}
+            {pager}
+            <div
+              className="stack tight"
+              role="status"
+              aria-label="Value in the run"
+              aria-busy={query.isPlaceholderData}
+            >
+              <Value of={shown} />
+            </div>
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function Value({ of: { value, error, stand_ins } }: { of: FieldValue }): ReactNode {
+  if (error !== undefined) return <p className="problem">{error}</p>;
+  if (value === undefined) return <p className="hint">It has no value here, so the parameter is left out.</p>;
   return (
     <>
-      {steps.data && steps.data.length > 1 && (
-        <select aria-label="Execution" value={key} onChange={(event) => setChosen(event.target.value)}>
-          {steps.data.map((step) => (
-            <option key={step.key} value={step.key}>
-              {step.iteration_path.length > 0
-                ? `Iteration ${step.iteration_path.map((index) => index + 1).join(' › ')}`
-                : step.key}
-            </option>
-          ))}
-        </select>
+      <JsonView value={value} />
+      {stand_ins && (
+        <p className="hint">*** stands for what secret(), env() and file() give when the step is called.</p>
       )}
-      {node && steps.data?.length === 0 && (
-        <p className="hint">This run did not reach the node, so its latest state is used.</p>
-      )}
-      {expressions.length === 0 && <p className="hint">There is no expression to evaluate yet.</p>}
-      {steps.error && <p className="problem">{steps.error.message}</p>}
-      <Loaded query={results}>
-        {(verdicts) =>
-          verdicts.map(({ expression, ok, value, diagnostics }, index) => (
-            <div key={index} className="stack tight" role="status">
-              {role.holds === 'template' && <code className="muted">{expression}</code>}
-              {ok ? <JsonView value={value} /> : <p className="problem">{diagnostics[0]?.message}</p>}
-            </div>
-          ))
-        }
-      </Loaded>
     </>
   );
 }
