@@ -54,6 +54,7 @@ it('draws a new flow as a nested one, and runs it', async () => {
   expect(parse(await sourceOf('sums')).do).toMatchObject([
     { for_each: '[1, 3, 4]', as: 'n', do: [{ if: 'n is odd', then: [{ wait: 0 }, { set: { last: 'n * 10' } }] }] },
   ]);
+  expect(await sourceOf('sums')).toContain('as: n\n    do:');
   expect((await stage().client.runs.start('sums', {}, { wait: 10 })).vars).toEqual({ last: 30 });
 });
 

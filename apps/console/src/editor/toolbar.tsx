@@ -64,7 +64,7 @@ export function Toolbar({ copy, side, onSide, onProblem }: ToolbarProps): ReactN
 
   return (
     <>
-      <header className="toolbar">
+      <header className="toolbar editor-toolbar">
         <Link to="/flows">Flows</Link>
         <span className="muted">/</span>
         <h1 className="clip">{name}</h1>

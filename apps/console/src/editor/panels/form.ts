@@ -1,4 +1,4 @@
-import { createContext } from 'react';
+import { createContext, use } from 'react';
 import type { Json, JsonObject, JsonPath } from '#libs/json';
 import type { OutlineNode } from '#libs/flow';
 import type { Problem } from '../checking.js';
@@ -15,6 +15,8 @@ export interface FieldProps {
   label: string;
   id?: string;
 }
+
+const LISTS = ['do', 'then', 'else', 'on', 'fork', 'branch'];
 
 const LABELS: Partial<Record<string, string>> = {
   as: 'Item name',
@@ -44,8 +46,13 @@ export function labelOf(key: string): string {
 /** An emptied field is removed, unless its schema has a value to write `when_empty`. */
 export function useSetter({ path, schema }: FieldProps): (value: Json | undefined) => void {
   const { edit } = useEditing();
+  const node = use(NodeContext);
+  // A new field of an entry goes above the entries that it holds, where a reader will see it.
+  const keys = node?.entry && path.length === node.path.length + 1 ? Object.keys(node.entry.written) : [];
+  const firstList = keys.findIndex((key) => LISTS.includes(key));
+  const place = firstList < 0 ? {} : { index: firstList };
   return (value) =>
-    edit((yaml) => yaml.set(path, value === undefined ? schema.when_empty : value), JSON.stringify(path));
+    edit((yaml) => yaml.set(path, value === undefined ? schema.when_empty : value, place), JSON.stringify(path));
 }
 
 /** Gives the problems at a path. With `below`, it also gives the problems nested under that path. */
