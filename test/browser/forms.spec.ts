@@ -56,23 +56,23 @@ it('keeps the note of a rejection, and is used to answer on a phone', async () =
   const properties = { note: { type: 'string' }, code: { type: 'string', pattern: '^A' }, unit: { default: 'EUR' } };
   const ask = { id: 'ask', approval: 'How much for this refund?', payload_schema: { required: ['cents'], properties } };
   await client.flows.commit('refund', { do: [ask] });
-  for (const id of ['noted', 'miscoded', 'paid']) await client.runs.start('refund', { id }).then(() => waiting(id));
+  for (const id of ['first', 'second', 'paid']) await client.runs.start('refund', { id }).then(() => waiting(id));
   const page = await stage().open('/approvals', { viewport: { width: 390, height: 844 } });
   const card = (id: string) => page.getByRole('article').filter({ has: page.getByRole('link', { name: id }) });
   const click = (id: string, name: string) => card(id).getByRole('button', { name, exact: true }).click();
-  expect((await card('noted').getByText(ask.approval).boundingBox())!.width).toBeGreaterThan(230);
+  expect((await card('first').getByText(ask.approval).boundingBox())!.width).toBeGreaterThan(230);
 
-  await card('noted').getByLabel('note').fill(LINES);
-  await click('noted', 'Reject');
-  expect(await payloadOf('noted')).toEqual({ note: LINES, unit: 'EUR' });
+  await card('first').getByLabel('note').fill(LINES);
+  await click('first', 'Reject');
+  expect(await payloadOf('first')).toEqual({ note: LINES, unit: 'EUR' });
 
-  await card('miscoded').getByLabel('note').fill('Too late.');
-  await card('miscoded').getByLabel('code').fill('B7');
-  await click('miscoded', 'Reject');
-  await sees(card('miscoded').locator('[data-misfit]'), 'code must match pattern');
+  await card('second').getByLabel('note').fill('Too late.');
+  await card('second').getByLabel('code').fill('B7');
+  await click('second', 'Reject');
+  await sees(card('second').locator('[data-misfit]'), 'code must match pattern');
   await expectAccessible(page);
-  await click('miscoded', 'Reject without what is marked');
-  expect(await payloadOf('miscoded')).toEqual({ note: 'Too late.', unit: 'EUR' });
+  await click('second', 'Reject without what is marked');
+  expect(await payloadOf('second')).toEqual({ note: 'Too late.', unit: 'EUR' });
   stage().forgive(422);
 
   await card('paid').getByLabel('cents').fill('250');

@@ -1185,6 +1185,8 @@ export interface Operations {
       all?: boolean;
       /** Refuses the job if more runs than this match. */
       at_most?: number;
+      /** Refuses the job unless it would take the very runs of the preview that gave this. */
+      selection?: string;
     };
     reply: Job;
   };
@@ -1221,6 +1223,8 @@ export interface Operations {
       all?: boolean;
       /** Refuses the job if more runs than this match. */
       at_most?: number;
+      /** Refuses the job unless it would take the very runs of the preview that gave this. */
+      selection?: string;
       /** Also erases the runs that `run.previous` reads. */
       force?: boolean;
     };
@@ -1295,6 +1299,8 @@ export interface Operations {
       total: number;
       /** Give this as `until` to leave out the runs that start after the count. */
       until: string | null;
+      /** Give this to a job that must take just these runs. */
+      selection: string;
     };
   };
   /** Start a job that retries the runs that match. */
@@ -1330,6 +1336,8 @@ export interface Operations {
       all?: boolean;
       /** Refuses the job if more runs than this match. */
       at_most?: number;
+      /** Refuses the job unless it would take the very runs of the preview that gave this. */
+      selection?: string;
       /** A version of `flow`, or "latest". Default: the version that each run had. */
       version?: number | 'latest';
     };

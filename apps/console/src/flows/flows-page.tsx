@@ -114,7 +114,9 @@ function FlowActions({ flow: { name, archived }, onChange }: { flow: FlowSummary
   const [toggleArchived, busy] = useAction(() => client.flows[archived ? 'restore' : 'archive'](name).then(onChange));
   return (
     <>
-      <Link className="button" data-variant="quiet" to={href`/runs?flow=${name}`}>Runs</Link>
+      <Link className="button" data-variant="quiet" to={href`/runs?flow=${name}`}>
+        Runs
+      </Link>
       {can('admin') && (
         <IconButton
           icon={archived ? ArchiveRestore : Archive}

@@ -55,16 +55,18 @@ export function BulkActions({ filter }: { filter: RunFilter }): ReactNode {
   );
 }
 
-/** The count is taken once. The job leaves out runs that start later, and is refused if more match than were counted. */
+/** The count is taken once. The job leaves out runs that start later, and is refused if others have come to match. */
 function BulkDialog({ action, filter: { children, ...filter }, onClose }: Order & { onClose: () => void }): ReactNode {
   const { client } = useSession();
   const preview = useApi(['preview', action, filter], (client) => client.jobs.preview({ action, ...filter }));
   const [isChosen, setChosen] = useState(false);
   const [conflict, setConflict] = useState<string>();
   const [job, setJob] = useState<Job>();
-  const { total = 0, until } = preview.data ?? {};
+  const { total = 0, until, selection } = preview.data ?? {};
   const [start, busy] = useAction(async () => {
-    const fields = { ...filter, until: until!, at_most: total };
+    // Runs that are on the move may end at any moment, and that must not keep the rest from being cancelled.
+    const mayDwindle = action === 'cancel' && !filter.open_node && !['waiting', 'paused'].includes(filter.status ?? '');
+    const fields = { ...filter, until: until!, at_most: total, selection: mayDwindle ? undefined : selection };
     const option = isChosen && (action === 'retry' ? { version: 'latest' as const } : { force: true });
     try {
       setJob(await client.jobs[action]({ ...fields, ...option }));
@@ -87,7 +89,7 @@ function BulkDialog({ action, filter: { children, ...filter }, onClose }: Order 
     <>
       <Button onClick={onClose}>Leave them</Button>
       {total > 0 && (
-        <Action key={total} variant={action === 'retry' ? 'primary' : 'danger'} busy={busy} onClick={() => start()}>
+        <Action key={selection} variant={action === 'retry' ? 'primary' : 'danger'} busy={busy} onClick={() => start()}>
           {verb} {counted(total, 'run')}
         </Action>
       )}

@@ -10,15 +10,15 @@ import {
   type BulkAction,
   type RunSummary,
 } from '#libs/history';
-import { Refusal } from '#libs/runtime';
+import { digest, Refusal } from '#libs/runtime';
 import type { Caller } from '../bus/caller.js';
 import { command, Handles, query, type HttpOptions } from '../bus/operation.js';
 import { AuditTrail } from '../core/audit-trail.js';
 import { Infrastructure } from '../core/infrastructure.js';
 import { Tenants } from '../core/tenants.js';
 import { filterOf, RUN_FILTERS } from '../runs/run-filters.js';
-import { int, message, time } from '../schema/replies.js';
-import { flag, request, whole } from '../schema/requests.js';
+import { int, message, string, time } from '../schema/replies.js';
+import { flag, request, text, whole } from '../schema/requests.js';
 import type { JobOrder, Target } from './job.js';
 import { Jobs } from './jobs.js';
 import * as schemas from './jobs.schemas.js';
@@ -31,6 +31,7 @@ const JOB_FIELDS = {
   ...FILTERS,
   all: flag('Must be true if there is no filter.'),
   at_most: whole('Refuses the job if more runs than this match.').optional(),
+  selection: text('Refuses the job unless it would take the very runs of the preview that gave this.').optional(),
 };
 
 const JOB_HTTP: HttpOptions<object, Pick<Job, 'id'>> = {
@@ -65,7 +66,7 @@ class BulkHandler {
   }
 
   protected async start(caller: Caller, action: BulkAction, fields: JobFields): Promise<Job> {
-    const { all, at_most = Infinity, version, force, ...filters } = fields;
+    const { all, at_most = Infinity, selection, version, force, ...filters } = fields;
     const words = wordsOf(filters);
     if (!words && !all) throw Refusal.of('usage', `Give a filter, or "all": true to ${action} every run.`);
     const targets = await this.select(caller, action, filters);
@@ -74,6 +75,8 @@ class BulkHandler {
         'conflict',
         `${targets.length} runs match now, which is more than ${at_most}. Nothing was done.`,
       );
+    if (selection !== undefined && selection !== selectionOf(targets))
+      throw Refusal.of('conflict', 'The runs that match have changed since the count. Nothing was done.');
     const order = { action, caller, filter: words || 'all', version, force };
     return this.trail.record(
       caller,
@@ -92,16 +95,21 @@ export class PreviewJob extends query({
   reply: message('JobPreview', {
     total: int,
     until: time.describe('Give this as `until` to leave out the runs that start after the count.').nullable(),
+    selection: string.describe('Give this to a job that must take just these runs.'),
   }),
 }) {}
 
 @Handles(PreviewJob)
 export class PreviewJobHandler extends BulkHandler {
-  async execute({ caller, input }: PreviewJob): Promise<{ total: number; until: string | null }> {
+  async execute({ caller, input }: PreviewJob): Promise<{ total: number; until: string | null; selection: string }> {
     const { action, ...filters } = input;
     const targets = await this.select(caller, action, filters);
     const newest = targets.reduce((latest, [, since]) => Math.max(latest, since), 0);
-    return { total: targets.length, until: targets.length > 0 ? timeOf(newest + 1) : null };
+    return {
+      total: targets.length,
+      until: targets.length > 0 ? timeOf(newest + 1) : null,
+      selection: selectionOf(targets),
+    };
   }
 }
 
@@ -161,6 +169,10 @@ export class DeleteRunsHandler extends BulkHandler {
   execute({ caller, input }: DeleteRuns): Promise<Job> {
     return this.start(caller, 'delete', input);
   }
+}
+
+function selectionOf(targets: Target[]): string {
+  return digest(JSON.stringify(targets.map(([id]) => id).sort()));
 }
 
 function wordsOf(filters: Filters): string {
