@@ -6,6 +6,7 @@ module.exports = {
     '/node_modules/',
     '<rootDir>/test/cluster/',
     '<rootDir>/test/browser/',
+    '<rootDir>/test/firefox/',
     '<rootDir>/test/python/',
     '<rootDir>/test/package/installed',
   ],

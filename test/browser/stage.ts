@@ -1,13 +1,17 @@
-import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
+import { rmSync } from 'node:fs';
+import { chromium, type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
 import type { EddyClient } from '#libs/client';
 import { API_KEY, type EddyServer } from '../cluster/services/eddy.js';
-import { launchBrowser } from './browsers.js';
+import { newFolder } from '../cluster/services/service.js';
+import { findProgram } from './find-program.js';
 import { startServers, type ServerOptions } from './servers.js';
 
 export { API_KEY };
 export type StageOptions = ServerOptions;
 
-/** A real server, from `dist`, on an empty data folder, and a real browser. */
+export const LOG_VIOLATIONS = `addEventListener('securitypolicyviolation', (event) => console.error('Blocked by', event.violatedDirective, event.sourceFile))`;
+
+/** A real server, from `dist`, on an empty data folder, and a real Chromium. */
 export class Stage {
   /** Pages come from this address. */
   readonly url: string;
@@ -19,16 +23,25 @@ export class Stage {
   private constructor(
     private readonly browser: Browser,
     readonly servers: EddyServer[],
+    private readonly shared: string,
   ) {
     this.url = servers[0]!.url;
     this.client = servers.at(-1)!.client;
   }
 
   static async start(options: StageOptions = {}): Promise<Stage> {
-    const browser = await launchBrowser();
+    const executablePath = findProgram('CHROMIUM', ['chromium', 'chromium-browser', 'google-chrome']);
+    const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+    // The handlers of all the servers may leave files here for each other.
+    const shared = newFolder('shared');
     try {
-      return new Stage(browser, await startServers(options));
+      return new Stage(
+        browser,
+        await startServers({ ...options, env: { ...options.env, SHARED_FOLDER: shared } }),
+        shared,
+      );
     } catch (error) {
+      rmSync(shared, { recursive: true });
       await browser.close();
       throw error;
     }
@@ -47,9 +60,7 @@ export class Stage {
     context.setDefaultTimeout(15_000);
     context.on('weberror', (error) => this.faults.push(String(error.error().stack)));
     context.on('console', (message) => void (message.type() === 'error' && this.faults.push(message.text())));
-    await context.addInitScript(
-      `addEventListener('securitypolicyviolation', (event) => console.error('Blocked by', event.violatedDirective, event.sourceFile))`,
-    );
+    await context.addInitScript(LOG_VIOLATIONS);
     const page = await context.newPage();
     await page.goto(path);
     if (key !== null) {
@@ -74,5 +85,6 @@ export class Stage {
   async stop(): Promise<void> {
     await this.browser.close();
     await Promise.all(this.servers.map((server) => server.dispose()));
+    rmSync(this.shared, { recursive: true });
   }
 }
