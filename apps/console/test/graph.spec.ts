@@ -5,8 +5,7 @@ import { addedNodesOf, outlineFlow, type Outline, type Plan } from '#libs/flow';
 import { Moments, Steps, type Moment } from '#libs/history';
 import { blocks, flowOf } from '../../../libs/engine/test/generated-flows.js';
 import { flows, handlers, nestedFlows } from '../../../libs/flow/test/generated-nested.js';
-import { momentOf } from '../../../libs/history/src/time-travel/moments.js';
-import { play, playheadOn } from '../../../libs/history/src/time-travel/playhead.js';
+import { visitMoments } from '../../../libs/history/test/every-moment.js';
 import { World } from '../../../libs/runtime/test/world.js';
 import { decorationsOf, nodeIn, panelKeysOf, subjectOf } from '../src/runs/decorations.js';
 
@@ -171,12 +170,11 @@ it.each([
   const met = new Set<string>();
   const property = fc.asyncProperty(generated as typeof graphs, fates, async (given, fate) => {
     const { reader, flow } = await runOf(given.flow, given.subflows, fate);
-    const head = playheadOn(await reader.begin('r'));
+    const { plan } = await reader.begin('r');
     const { items } = await new Steps(reader, 'r').list({ limit: Infinity });
-    const judge = new Judge(head.state.plan, outlineFlow(flow), items, met);
-    await play(reader, head, { visit: () => (judge.check(momentOf(head)), false) });
+    const judge = new Judge(plan, outlineFlow(flow), items, met);
+    const revision = await visitMoments(reader, 'r', (moment) => judge.check(moment));
     // The page gets its moments by way of snapshots.
-    const { revision } = head.state;
     for (const at of [revision >> 1, revision]) judge.check(await new Moments(reader, 'r').at(at));
   });
   await fc.assert(property, { seed, numRuns });
