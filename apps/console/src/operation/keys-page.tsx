@@ -33,7 +33,9 @@ function Keys(): ReactNode {
   );
   return (
     <>
-      <Lead control={add}>The API keys of the organisation {identity.organisation}.</Lead>
+      <Lead control={add}>
+        The API keys of the organisation <strong>{identity.organisation}</strong>.
+      </Lead>
       <Loaded query={query}>
         {({ items }) => (
           <DataTable

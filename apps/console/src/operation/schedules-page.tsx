@@ -86,11 +86,14 @@ function Schedule({ cron, timezone, inputs, next }: FlowSchedule): ReactNode {
       {next.length === 0 ? (
         <p className="muted">It never fires again.</p>
       ) : (
-        <ol className="ticks" aria-label="Next times">
-          {next.map((at) => (
-            <li key={at}>{timeIn(timezone, at)}</li>
-          ))}
-        </ol>
+        <div>
+          <p className="hint">Next times</p>
+          <ol className="ticks" aria-label="Next times">
+            {next.map((at) => (
+              <li key={at}>{timeIn(timezone, at)}</li>
+            ))}
+          </ol>
+        </div>
       )}
     </div>
   );

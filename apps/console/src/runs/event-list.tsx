@@ -17,7 +17,7 @@ export function EventList(): ReactNode {
   useLayoutEffect(() => centre(list.current!), [at, query.data]);
   const began = Date.parse(run.started_at);
   return (
-    <div ref={list} className="choices event-list" role="group" aria-label="Events">
+    <div ref={list} className="choices event-list" role="group" aria-label="Events" tabIndex={0}>
       <Loaded query={query}>
         {({ items }) =>
           items.map((event) => (
