@@ -2,6 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
+import { expectAccessible } from './accessibility.js';
 import { useStage } from './harness.js';
 import { press, runPage, sees } from './watching.js';
 
@@ -44,6 +45,7 @@ it('says which steps were undone, and leads to the compensation that failed', as
   const compensation = run.section('Compensation');
   await sees(compensation, /pack:undo.*failed.*The box has gone.*item: "A".*Attempt 2 failed/s);
   expect(await compensation.getByRole('button', { name: 'Retry from here' }).count()).toBe(0);
+  await expectAccessible(page);
 
   // At a compensation's own event, the panel has that one, and the step that it undid.
   const { ended_revision } = await stage().client.runs.step('boxes', 'pack#2:undo');
@@ -167,6 +169,7 @@ it('shows a step’s progress as it comes, and its checkpoint, logs, files and t
   await sees(run.section('Files'), '/output/pages/0/image');
   const [saved] = await Promise.all([page.waitForEvent('download'), run.section('Files').getByRole('button').click()]);
   expect(readFileSync(await saved.path(), 'utf8')).toBe('scanned');
+  await expectAccessible(page);
   await run.pick('behind');
   await sees(panel, /Queued[1-9].*Worked\d/);
   await sees(run.section('Attempts'), /It waited .* for its turn/);
