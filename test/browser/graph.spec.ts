@@ -79,6 +79,10 @@ it('marks one undone item, a tolerated one, and each of 300 steps', async () => 
   await mark(page, 'pack', '1 of 3 undone').waitFor();
   await press(page, 'iteration 2, failed');
   await mark(page, 'pack', 'undone').waitFor();
+  const skip = runPage(page).node('check').locator('[data-outcome="if false"] [data-fired]');
+  expect(await skip.count()).toBe(0);
+  await press(page, 'iteration 3, returned');
+  await skip.waitFor();
 
   await page.goto('/runs/many');
   await page.getByText('undone', { exact: true }).nth(299).waitFor({ state: 'attached' });
@@ -94,12 +98,12 @@ it('draws as cancelled what a cancel, a halt, a spent budget or a lost race cut 
     ],
   );
   const hold = { id: 'hold', wait: 3600 };
-  const spin = { id: 'each', while: 'true', do: [{ id: 'note', step: 'work' }] };
+  const spin = each('range(4)', [{ id: 'note', step: 'work', if: 'true' }]);
   const rival = { id: 'rival', approval: 'Now?' };
   await Promise.all([
     start('cancelled', { do: [loop] }, 0),
     start('halted', { max_ms: 1500, do: [each([1], [hold])] }),
-    start('spent', { max_total_node_executions: 8, do: [spin] }),
+    start('spent', { max_total_node_executions: 10, do: [spin] }),
     start('raced', { do: [{ mode: 'any', fork: [[loop], [rival]] }] }, 0),
   ]);
   const page = await stage().open('/runs/cancelled');
@@ -197,6 +201,7 @@ it.each([390, 768])('can be read, stepped through and answered at a width of %i 
     expect(box.x + box.width).toBeLessThanOrEqual(width);
   }
   expect((await run.section('Waiting now').boundingBox())!.y).toBeLessThan(844 / 2);
+  if (width === 390) await expectAccessible(page);
   await run.pick('ask');
   await press(page, 'Approve');
   await sees(run.status, 'completed');

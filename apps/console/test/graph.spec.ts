@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import type { StepView } from '#libs/engine';
-import { addedNodesOf, outlineFlow, type Outline, type Plan } from '#libs/flow';
+import { addedNodesOf, outlineFlow, SKIPPED, type Outline, type Plan } from '#libs/flow';
 import { Moments, Steps, type Moment } from '#libs/history';
 import { blocks, flowOf } from '../../../libs/engine/test/generated-flows.js';
 import { flows, handlers, nestedFlows } from '../../../libs/flow/test/generated-nested.js';
@@ -29,15 +29,11 @@ async function runOf(given: object, subflows: Record<string, object>, { order, s
     return params;
   }
   const process = world.boot({ handlers: { ...handlers, work }, snapshotEvents: 16 });
-  const limits = { max_ms: { max_ms: after * 1000 }, budget: { max_total_node_executions: after * 3 } };
-  const flow = { ...given, ...limits[stop as 'budget'] };
-  try {
-    process.compile(flow, subflows);
-  } catch {
-    // A budget that no run could keep is refused.
-    fc.pre(stop !== 'budget');
-  }
-  await process.start('r', flow, subflows);
+  const flow = stop === 'max_ms' ? { ...given, max_ms: after * 1000 } : given;
+  const { entry, plans } = process.compile(flow, subflows);
+  // Validation would see that these flows can pass so small a budget, so it is set afterwards.
+  const plan = stop === 'budget' ? { ...plans[entry]!, budget: after * 3 } : plans[entry]!;
+  await process.runtime.start(() => ({ entry, plans: { ...plans, [entry]: plan } }), { id: 'r' });
   const { reader } = process.runtime;
   for (let round = 0; ; round++) {
     await world.quiet();
@@ -65,20 +61,24 @@ class Judge {
 
   check(moment: Moment): void {
     const { revision } = moment.run;
-    const subject = subjectOf(moment, addedNodesOf(this.plan.nodes));
+    const added = addedNodesOf(this.plan.nodes);
+    const subject = subjectOf(moment, added);
+    this.met.add(moment.run.error?.code ?? moment.run.status);
     const about = 'key' in moment.event ? this.#byKey.get(moment.event.key) : undefined;
     const hasEnded = (step: StepView) => step.ended_revision! <= revision;
     const begun = this.steps.filter((step) => step.started_revision <= revision);
 
-    for (const [id, drawn] of decorationsOf(this.outline, moment, subject)) {
+    for (const [id, drawn] of decorationsOf(this.outline, moment, added)) {
       const where = `${id} at event ${revision}`;
       const heads = this.#headsOf(id);
       const inView = moment.focus.filter(({ node }) => heads.includes(node));
       const place = inView.map(({ key, index }) => `${key}[${index}]`).join('');
       const all = begun.filter((step) => step.node === id && this.#placeOf(step).startsWith(place));
       const [undos, ran] = [all.filter(isUndo), all.filter((step) => !isUndo(step))];
+      // The list has no entry for an `if` that skipped its node.
+      const taken = drawn.fired!.filter((outcome) => outcome !== SKIPPED);
       if (ran.length === 0) {
-        assert.deepEqual([drawn.status, drawn.fired, drawn.dimmed], [undefined, undefined, id !== subject], where);
+        assert.deepEqual([drawn.status, taken, drawn.dimmed], [undefined, [], id !== subject], where);
         if (begun.some((step) => step.node === id)) this.met.add('a node that only another iteration ran');
         continue;
       }
@@ -99,11 +99,11 @@ class Judge {
       this.met.add(`${drawn.status} ${seen!.progress ? 'loop' : 'node'}`);
 
       const outcomes = (isSummary ? ended : ended.filter((step) => step === shown)).flatMap((it) => it.outcome ?? []);
-      const fired = drawn.fired!.filter((outcome) => outcome !== 'loop' && outcome !== 'iterate');
+      const fired = taken.filter((outcome) => outcome !== 'loop' && outcome !== 'iterate');
       assert.deepEqual(new Set(fired), new Set(outcomes), where);
       const indexes = begun.filter(({ within }) => within === shown.key).map((it) => it.iteration_path.at(-1)!);
       if (indexes.length > 0) {
-        assert(seen!.progress!.started > Math.max(...indexes) && drawn.fired!.length > fired.length, where);
+        assert(seen!.progress!.started > Math.max(...indexes) && taken.length > fired.length, where);
         assert.match(drawn.badge!, /^iteration/, where);
       }
 
@@ -179,6 +179,6 @@ it.each([
   });
   await fc.assert(property, { seed, numRuns });
   expect([...met]).toEqual(
-    expect.arrayContaining([...kinds, 'cancelled node', 'waiting node', 'a node that only another iteration ran']),
+    expect.arrayContaining([...kinds, 'completed', 'cancelled', 'halted', 'budget_exceeded', 'cancelled node', 'waiting node', 'a node that only another iteration ran']),
   );
 });

@@ -1,6 +1,6 @@
 import { nodeOf, undoneBy, type NodeMoment, type RunEvent } from '#libs/engine';
 import { getKey } from '#libs/json';
-import { BODY_OUTCOMES, END, type AddedNodes, type Outline, type OutlineNode } from '#libs/flow';
+import { BODY_OUTCOMES, END, SKIPPED, type AddedNodes, type Outline, type OutlineNode } from '#libs/flow';
 import type { Moment } from '#libs/history';
 import type { Decoration, Decorations } from '../canvas/elements.js';
 import { iterationName, numeral } from './words.js';
@@ -39,7 +39,10 @@ function isCompensation({ type, key }: RunEvent & { key: string }): boolean {
   return undoneBy(key) !== undefined && type !== 'undos_requested' && type !== 'undos_read';
 }
 
-export function decorationsOf(outline: Outline, moment: Moment, subject: string | undefined): Decorations {
+export function decorationsOf(outline: Outline, moment: Moment, added: AddedNodes): Decorations {
+  const subject = subjectOf(moment, added);
+  // A moment lists the node that was added for an `if` only once that has skipped its entry.
+  const skipped = new Set(Object.keys(moment.nodes).map((id) => added.get(id)?.entry));
   // A run tells nothing of the end that the compiler added to a loop, so that end is not dimmed as if it had not run.
   const shown = outline.nodes.filter(({ type }) => type !== 'loop_end' || outline.kind !== 'nested');
   return new Map(
@@ -51,7 +54,7 @@ export function decorationsOf(outline: Outline, moment: Moment, subject: string 
         id,
         {
           status: seen?.status,
-          fired: seen && firedBy(outline, node, seen),
+          fired: [...(seen ? firedBy(outline, node, seen) : []), ...(skipped.has(id) ? [SKIPPED] : [])],
           badge: note ?? (seen && badgeOf(moment, seen)),
           badgeTone: !note && seen?.undos?.failed ? 'danger' : undefined,
           breakpoint: moment.run.breakpoints.includes(id),

@@ -10,6 +10,7 @@ import { Badge } from '../ui/states.js';
 import { WaitingForms } from './answers.js';
 import { nodeIn, panelKeysOf, undoNote } from './decorations.js';
 import { Execution } from './execution.js';
+import { SectionOwner } from './parts.js';
 import { findNext, useInspection } from './use-run.js';
 
 const WAITING_SHOWN = 5;
@@ -59,7 +60,9 @@ function Executions({ id, seen }: { id: string; seen: NodeMoment }): ReactNode {
         <h3>Compensation</h3>
         {undos && <Badge tone={undos.failed > 0 ? 'danger' : 'neutral'}>{undoNote(undos)}</Badge>}
       </div>
-      <Execution stepKey={undo} />
+      <SectionOwner value="the compensation">
+<Execution stepKey={undo} />
+</SectionOwner>
     </section>
   );
   return (

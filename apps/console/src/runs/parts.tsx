@@ -1,5 +1,5 @@
 import './runs.css';
-import { useEffect, useState, type ComponentProps, type ReactNode } from 'react';
+import { createContext, use, useEffect, useState, type ComponentProps, type ReactNode } from 'react';
 import type { Role } from '#libs/client';
 import type { IterationStatus, RunStatus, StepError, StepView } from '#libs/engine';
 import { href, Link } from '../shell/router.js';
@@ -38,6 +38,9 @@ export function RunLink({ id, to = href`/runs/${id}` }: { id: string; to?: strin
   );
 }
 
+/** Sections with the same title need different names, which this tells apart. */
+export const SectionOwner = createContext<string | undefined>(undefined);
+
 export function Section({
   title,
   aside,
@@ -47,8 +50,9 @@ export function Section({
   aside?: ReactNode;
   children: ReactNode;
 }): ReactNode {
+  const owner = use(SectionOwner);
   return (
-    <section className="stack tight" aria-label={title}>
+    <section className="stack tight" aria-label={owner ? `${title} of ${owner}` : title}>
       <div className="row spread">
         <h3>{title}</h3>
         {aside}

@@ -15,7 +15,7 @@ const MARGIN = 56;
 export function RunGraph(): ReactNode {
   const { outline, added, moment, selected, select } = useInspection();
   const subject = subjectOf(moment, added);
-  const decorations = useMemo(() => decorationsOf(outline, moment, subject), [outline, moment]);
+  const decorations = useMemo(() => decorationsOf(outline, moment, added), [outline, moment]);
   return (
     <div className="run-graph">
       <FlowCanvas outline={outline} decorations={decorations} selected={selected} onSelect={select}>

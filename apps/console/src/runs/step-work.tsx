@@ -38,7 +38,7 @@ export function Files({ step }: { step: Step }): ReactNode {
   if (files.length === 0) return null;
   return (
     <Section title="Files">
-      <ol className="entries">
+      <ol className="entries files">
         {files.slice(0, FILES_SHOWN).map(({ value, place }) => (
           <li key={place.path} data-tone="neutral">
             <p className="mono muted">{place.path}</p>

@@ -18,15 +18,16 @@ interface Ended {
 /** Notes how an execution ended in its frame and in the frames round it, so that nothing is lost when an iteration closes. */
 export function recordEnd(execution: Execution, { status, result, edge, isFatal }: Ended): void {
   const { node, lane, revision } = execution;
-  // A node that the compiler added is told of only if it fails, and then as its entry.
-  if (node.added_for !== undefined && status !== 'failed') return;
   const { outcome, error } = result;
+  // A node that the compiler added is told of only if it skips its entry, or if it fails, which counts as the entry's failure.
+  if (node.added_for !== undefined && !error && outcome !== 'else') return;
+  const id = error ? (node.added_for ?? node.id) : node.id;
   // The first failure outranks work that was cut short, and that outranks the latest. Losing a race is nothing unusual.
   const isCutShort = status === 'cancelled' && !lane.lost && !lane.frame.detached;
   const rank = isFatal ? 3 * TIER - revision : isCutShort ? TIER + revision : revision;
   const own = lane.frame.origin;
   for (let frame: Frame | undefined = own; frame; frame = frame.outer) {
-    const record = recordIn(frame, node.added_for ?? node.id);
+    const record = recordIn(frame, id);
     if (frame !== own) {
       if (outcome !== null && !(record.outcomes ??= []).includes(outcome)) record.outcomes.push(outcome);
       if (rank < record.rank) continue;
