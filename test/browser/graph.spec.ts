@@ -91,11 +91,12 @@ it('marks one undone item, a tolerated one, and each of 300 steps', async () => 
 it('draws as cancelled what a cancel, a halt, a spent budget or a lost race cut short', async () => {
   const { client } = stage();
   const loop = each(
-    [0, 3600],
+    [3600, 0],
     [
       { id: 'note', step: 'work' },
       { id: 'rest', wait: '{{ item }}' },
     ],
+    { max_parallel_iterations: 2 },
   );
   const hold = { id: 'hold', wait: 3600 };
   const spin = each('range(4)', [{ id: 'note', step: 'work', if: 'true' }]);
@@ -109,14 +110,14 @@ it('draws as cancelled what a cancel, a halt, a spent budget or a lost race cut 
   const page = await stage().open('/runs/cancelled');
   for (const id of ['cancelled', 'raced']) {
     await page.goto(`/runs/${id}?node=each`);
-    await mark(page, 'rest', '× 2').waitFor();
+    await page.getByRole('button', { name: 'iteration 2, returned' }).waitFor();
     await (id === 'raced' ? client.runs.answer(id, { key: 'rival', decision: 'approved' }) : client.runs.cancel(id));
     await sees(runPage(page).status, id === 'raced' ? 'completed' : 'cancelled');
     await status(page, 'each', 'cancelled').waitFor();
     await mark(page, 'each', 'iteration 2 / 2').waitFor();
     await status(page, 'note', 'succeeded').waitFor();
     await status(page, 'rest', 'cancelled').waitFor();
-    await page.getByRole('button', { name: 'iteration 2, cancelled' }).waitFor();
+    await page.getByRole('button', { name: 'iteration 1, cancelled' }).waitFor();
   }
 
   await page.goto('/runs/halted');

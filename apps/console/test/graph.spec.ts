@@ -179,6 +179,38 @@ it.each([
   });
   await fc.assert(property, { seed, numRuns });
   expect([...met]).toEqual(
-    expect.arrayContaining([...kinds, 'completed', 'cancelled', 'halted', 'budget_exceeded', 'cancelled node', 'waiting node', 'a node that only another iteration ran']),
+    expect.arrayContaining([
+      ...kinds,
+      'completed',
+      'cancelled',
+      'halted',
+      'budget_exceeded',
+      'cancelled node',
+      'waiting node',
+      'a node that only another iteration ran',
+    ]),
   );
+});
+
+it('colours the route that each visit to a pipeline’s step took', async () => {
+  const again = { goto: 'draft', max_iterations: 1 };
+  const flow = {
+    pipeline: [
+      { id: 'draft', service: 'work', next: [again] },
+      { id: 'send', service: 'work' },
+    ],
+  };
+  const process = new World().boot();
+  await process.start('r', flow, {}, { type: 'text', value: '' });
+  const { steps } = await process.show('r');
+  const outline = outlineFlow(flow);
+  const targets = [];
+  for (const { node, ended_revision } of steps!) {
+    const moment = await new Moments(process.runtime.reader, 'r').at(ended_revision!);
+    const { fired } = decorationsOf(outline, moment, new Map()).get(node)!;
+    targets.push(
+      outline.edges.flatMap(({ from, outcome, to }) => (from === node && fired!.includes(outcome) ? to : [])),
+    );
+  }
+  expect(targets).toEqual([['draft'], ['send'], ['END']]);
 });

@@ -61,8 +61,8 @@ function Executions({ id, seen }: { id: string; seen: NodeMoment }): ReactNode {
         {undos && <Badge tone={undos.failed > 0 ? 'danger' : 'neutral'}>{undoNote(undos)}</Badge>}
       </div>
       <SectionOwner value="the compensation">
-<Execution stepKey={undo} />
-</SectionOwner>
+        <Execution stepKey={undo} />
+      </SectionOwner>
     </section>
   );
   return (

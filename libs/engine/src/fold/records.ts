@@ -22,10 +22,10 @@ export function recordEnd(execution: Execution, { status, result, edge, isFatal 
   // A node that the compiler added is told of only if it skips its entry, or if it fails, which counts as the entry's failure.
   if (node.added_for !== undefined && !error && outcome !== 'else') return;
   const id = error ? (node.added_for ?? node.id) : node.id;
-  // The first failure outranks work that was cut short, and that outranks the latest. Losing a race is nothing unusual.
-  const isCutShort = status === 'cancelled' && !lane.lost && !lane.frame.detached;
-  const rank = isFatal ? 3 * TIER - revision : isCutShort ? TIER + revision : revision;
   const own = lane.frame.origin;
+  // The first failure outranks work that was cancelled with its whole iteration, and that outranks the latest.
+  const isCutShort = status === 'cancelled' && own.lane.cancelled;
+  const rank = isFatal ? 3 * TIER - revision : isCutShort ? TIER + revision : revision;
   for (let frame: Frame | undefined = own; frame; frame = frame.outer) {
     const record = recordIn(frame, id);
     if (frame !== own) {
