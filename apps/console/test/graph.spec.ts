@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import type { StepView } from '#libs/engine';
 import { addedNodesOf, outlineFlow, SKIPPED, type Outline, type Plan } from '#libs/flow';
 import { Moments, Steps, type Moment } from '#libs/history';
+import type { Json } from '#libs/json';
 import { blocks, flowOf } from '../../../libs/engine/test/generated-flows.js';
 import { flows, handlers, nestedFlows } from '../../../libs/flow/test/generated-nested.js';
 import { visitMoments } from '../../../libs/history/test/every-moment.js';
@@ -172,7 +173,7 @@ it.each([
     const { reader, flow } = await runOf(given.flow, given.subflows, fate);
     const { plan } = await reader.begin('r');
     const { items } = await new Steps(reader, 'r').list({ limit: Infinity });
-    const judge = new Judge(plan, outlineFlow(flow), items, met);
+    const judge = new Judge(plan, outlineFlow(flow as Json), items, met);
     const revision = await visitMoments(reader, 'r', (moment) => judge.check(moment));
     // The page gets its moments by way of snapshots.
     for (const at of [revision >> 1, revision]) judge.check(await new Moments(reader, 'r').at(at));
@@ -203,7 +204,7 @@ it('colours the route that each visit to a pipeline’s step took', async () => 
   const process = new World().boot();
   await process.start('r', flow, {}, { type: 'text', value: '' });
   const { steps } = await process.show('r');
-  const outline = outlineFlow(flow);
+  const outline = outlineFlow(flow as Json);
   const targets = [];
   for (const { node, ended_revision } of steps!) {
     const moment = await new Moments(process.runtime.reader, 'r').at(ended_revision!);
