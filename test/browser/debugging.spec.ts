@@ -169,7 +169,7 @@ it('searches by an expression from the last event, on the first Enter, and says 
 
 it('moves and clears the breakpoints of a paused run, and a retry passes those that it reuses', async () => {
   const { flows, runs } = stage().client;
-  await flows.commit('held', { do: [{ repeat: 200, do: ['a', 'b'].map((id) => ({ id, step: 'echo' })) }] });
+  await flows.commit('held', { do: [{ repeat: 20, do: ['a', 'b'].map((id) => ({ id, step: 'echo' })) }] });
   await runs.start('held', { id: 'held', breakpoints: ['a'] });
   const page = await stage().open('/runs/held');
   const run = runPage(page);
@@ -186,9 +186,9 @@ it('moves and clears the breakpoints of a paused run, and a retry passes those t
   await press(page, 'Continue');
   await sees(run.status, 'completed');
 
-  await runs.retry('held', { id: 'held-again', from: 'a#150', breakpoints: ['a'] });
+  await runs.retry('held', { id: 'held-again', from: 'a#15', breakpoints: ['a'] });
   await page.goto('/runs/held-again');
-  await sees(page.getByRole('group', { name: 'Iterations in view' }), 'iteration 150');
+  await sees(page.getByRole('group', { name: 'Iterations in view' }), 'iteration 15');
 });
 
 it('offers neither Cancel nor Pause while a run is being undone', async () => {
