@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 import { parse } from 'yaml';
-import { button, commit, drag, field, node, palette, rename, select } from './editor-actions.js';
+import { button, commit, drag, field, middleOf, node, palette, rename, select } from './editor-actions.js';
 import { useStage } from './harness.js';
 import { press, runPage, sees } from './watching.js';
 
@@ -43,8 +43,9 @@ it('draws a new flow as a nested one, and runs it', async () => {
   await press(page, 'Wrap in a condition');
   await field(page, 'Condition').fill('n is odd');
   await press(page, 'Wrap in a loop');
+  await sees(page.getByRole('complementary'), 'This expression is empty.');
   await field(page, 'Items').fill('[1, 3, 4]');
-  await field(page, 'Item name').fill('n');
+  await rename(page, 'Item name', 'n');
   await palette(page, 'Wait').dragTo(node(page, 'set_1'));
   await field(page, 'Duration').fill('0');
   await press(page, 'Move earlier');
@@ -76,6 +77,8 @@ it('moves, renames, copies and deletes entries, and keeps the rest of the text',
   await select(page, 'start');
   await page.keyboard.press('Control+v');
   await select(page, 'both');
+  await sees(page.getByRole('region', { name: 'Branches' }), 'Branch 1: 1 entry');
+  expect(await field(page, 'Fork').count()).toBe(0);
   await page.keyboard.press('Delete');
   await commit(page, 2);
 
@@ -146,4 +149,17 @@ it('runs a nested flow to a breakpoint, and tells of it by the entries that were
   await sees(events, 'both started its branches.');
   await press(page, 'Retry');
   expect(await page.locator('body').innerText()).not.toMatch(ADDED);
+});
+
+it('opens a wide flow whole on a phone, and zooms to the entry that is picked', async () => {
+  const steps = ['a', 'b', 'c', 'd', 'e', 'f'].map((id) => ({ id, step: 'echo' }));
+  await stage().client.flows.commit('wide', { do: [{ id: 'twice', repeat: 2, do: steps }] });
+  const page = await stage().open('/flows/wide', { viewport: { width: 390, height: 844 } });
+  await middleOf(node(page, 'f'));
+  const exits = (await page.locator('.exits').boundingBox())!;
+  expect(Math.abs(exits.x + exits.width - 370)).toBeLessThan(20);
+
+  await select(page, 'f');
+  while ((await node(page, 'f').boundingBox())!.width < 100);
+  expect(Math.abs((await middleOf(node(page, 'f'))).x - 195)).toBeLessThan(10);
 });

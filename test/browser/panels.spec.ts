@@ -9,7 +9,10 @@ import { press, sees } from './watching.js';
 
 const stage = useStage();
 
-const SUM = `inputs:
+const SUM = `description: |-
+  Adds up
+  amounts
+inputs:
   amounts: {type: array, default: [1, 2]}
 state:
   total: {reducer: add}
@@ -38,6 +41,10 @@ it('keeps what a flow computes when its names change', async () => {
   const page = await open('renamed');
   await select(page, 'base');
   await rename(page, 'Id', 'amount');
+  await select(page, 'each');
+  await rename(page, 'Item name', 'add');
+  await page.getByText('The name add is taken.').waitFor();
+  await rename(page, 'Item name', 'price');
   await press(page, 'Settings');
   await press(page, 'Inputs');
   await rename(page, 'Name of input 1', 'prices');
@@ -67,6 +74,8 @@ it('loses no node, comment or typed text to the keys in a panel', async () => {
   await page.keyboard.type('12');
 
   await press(page, 'Settings');
+  await field(page, 'Description').press('Control+End');
+  await page.keyboard.type('.');
   await press(page, 'Inputs');
   await field(page, 'Default of amounts').fill('[1, 2, 3');
   await press(page, 'Close the panel');
@@ -79,6 +88,7 @@ it('loses no node, comment or typed text to the keys in a panel', async () => {
   const source = await sourceOf('typed');
   expect(source).toContain('    # One at a time.\n    max_parallel_iterations: 12 # for now\n    as: amount');
   expect(parse(source)).toMatchObject({
+    description: 'Adds up\namounts.',
     inputs: { amounts: { default: [1, 2, 3] } },
     nodes: { 1: { params: { n: 10 } } },
   });

@@ -7,7 +7,7 @@ import { copyNodes, pasteNodes } from '../src/editor/text/clipboard.js';
 import { connect, disconnect } from '../src/editor/text/edge-edits.js';
 import { addNode, removeNodes, setMode, withContents } from '../src/editor/text/node-edits.js';
 import { park, unpark } from '../src/editor/text/parking.js';
-import { renameKey, renameNodes } from '../src/editor/text/rename.js';
+import { renameItem, renameKey, renameNodes } from '../src/editor/text/rename.js';
 import { YamlEdit } from '../src/editor/text/yaml-edit.js';
 import { EXAMPLES, outlineOf } from './support.js';
 
@@ -175,6 +175,29 @@ outputs: {all: '{{ run.vars.total + a.x }}', last: run.previous.all}
     expect(key(['inputs', 'n'], 'a b')).toContain("for y in inputs['a b'] %}");
     expect(key(['state', 'total'], 'cents')).toBe(text.replace(/(?<! vars\.)total/g, 'cents'));
     expect(key(['outputs', 'all'], 'every')).toBe(text.replaceAll('all', 'every'));
+  });
+
+  it("of a loop's item takes the body along, but not a loop that has an item of the same name", () => {
+    const loops = `do:
+  - id: outer
+    for_each: [[1]]
+    as: row
+    collect: row
+    do:
+      - {for_each: row, as: row, do: [{set: {a: row}}]}
+      - {for_each: row, as: cell, do: [{set: {b: 'row + [cell]'}}]}
+`;
+    const item = (name?: string) =>
+      parse(edited(loops, (yaml, outline) => renameItem(yaml, outline, 'outer', name))).do[0];
+    expect(item('cell')).toMatchObject({
+      as: 'cell',
+      collect: 'cell',
+      do: [
+        { for_each: 'cell', do: [{ set: { a: 'row' } }] },
+        { for_each: 'cell', do: [{ set: { b: 'loops.outer.item + [cell]' } }] },
+      ],
+    });
+    expect([item().as, item().collect]).toEqual([undefined, 'loops.outer.item']);
   });
 
   it("of a node uses the long form wherever an item or a template's variable would hide the short one", () => {

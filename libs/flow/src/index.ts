@@ -5,7 +5,7 @@ export { breaksOf, type Break } from './handler-changes.js';
 export { lintExpression, lintValue, type ExpressionDiagnostic } from './lint.js';
 export { Schedule } from './schedule.js';
 export { schedulesOf, ticksAfter, upcomingTicks, type UpcomingTicks } from './schedules.js';
-export { ROOTS, variablesInScope, type Variable } from './scope.js';
+export { iterationNamesAt, ROOTS, variablesInScope, type Variable } from './scope.js';
 export { toMermaid } from './mermaid.js';
 export { flowJsonSchema } from './file-schema.js';
 export { toGraph } from './nested/convert.js';

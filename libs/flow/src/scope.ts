@@ -51,21 +51,25 @@ export function iterationNames<Head extends Pick<ScopeNode, 'id' | 'type' | 'as'
   return names;
 }
 
+/** Gives the names by which an expression at a node reads the iterations around it, each with its loop. */
+export function iterationNamesAt(plan: ScopeSource, nodeId: string, inside: boolean): Map<string, ScopeNode> {
+  const nodes = new Map(plan.nodes.map((node) => [node.id, node]));
+  const here = nodes.get(nodeId);
+  const heads: ScopeNode[] = [];
+  let owner = inside && (here?.type === 'loop' || here?.type === 'foreach') ? nodeId : here?.owner;
+  for (; owner; owner = heads[0]!.owner) heads.unshift(nodes.get(owner)!);
+  return iterationNames(heads);
+}
+
 /**
  * Lists what an expression at a node may read, nearest first. `inside` is for a head's `condition` and `collect`, which
  * see its iteration. A node that is not in the plan gets the scope of `outputs`.
  */
 export function variablesInScope(plan: ScopeSource, nodeId: string, inside = false): Variable[] {
   if (plan.pipeline) return [];
-  const nodes = new Map(plan.nodes.map((node) => [node.id, node]));
-  const here = nodes.get(nodeId);
-  const heads: ScopeNode[] = [];
-  let owner = inside && (here?.type === 'loop' || here?.type === 'foreach') ? nodeId : here?.owner;
-  for (; owner; owner = heads[0]!.owner) heads.unshift(nodes.get(owner)!);
-
   const variables: Variable[] = [];
   const add = (path: string, description: string): void => void variables.push({ path, description });
-  for (const [name, head] of [...iterationNames(heads)].reverse()) {
+  for (const [name, head] of [...iterationNamesAt(plan, nodeId, inside)].reverse()) {
     if (name === head.as) add(name, `The item of ${head.id}.`);
     else for (const [key, description] of iterationFields(head)) add(`${name}.${key}`, description);
   }

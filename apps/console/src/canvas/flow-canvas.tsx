@@ -17,6 +17,7 @@ import { outlineFlow, outlinePlan, parseData, type Outline } from '#libs/flow';
 import { IconButton } from '../ui/button.js';
 import { PictureContext } from './context.js';
 import { edgesOf, nodesOf, reconcile, type CanvasEdge, type CanvasNode, type Decorations } from './elements.js';
+import { fitOf } from './fit.js';
 import { Card, Frame } from './nodes.js';
 import { usePicture, type Picture } from './picture.js';
 import type { Point } from './shapes.js';
@@ -26,8 +27,6 @@ export type { Decoration, Decorations } from './elements.js';
 
 const NODE_TYPES = { card: Card, frame: Frame };
 const EDGE_TYPES = { wire: Wire };
-/** The wide padding on the right leaves room for the labels of a frame's exits. */
-export const FIT = { padding: { top: '56px', bottom: '56px', left: '40px', right: '120px' }, maxZoom: 1 } as const;
 
 interface FlowCanvasProps {
   outline: Outline;
@@ -85,6 +84,7 @@ export function Canvas({
   const flow = useReactFlow();
   // Edges are routed again only when a box has moved.
   const geometry = useMemo(() => picture, [picture.boxes]);
+  const fit = useMemo(() => fitOf(geometry), [geometry]);
 
   useLayoutEffect(() => {
     const chosen = new Set(selection.map((id) => picture.of(id)?.id));
@@ -123,14 +123,14 @@ export function Canvas({
         zoomOnDoubleClick={false}
         panOnScroll
         fitView
-        fitViewOptions={FIT}
+        fitViewOptions={fit}
         {...options}
       >
         <Background gap={20} />
         <Panel position="bottom-left" className="floating">
           <IconButton icon={ZoomOut} label="Zoom out" onClick={() => void flow.zoomOut()} />
           <IconButton icon={ZoomIn} label="Zoom in" onClick={() => void flow.zoomIn()} />
-          <IconButton icon={Maximize} label="Fit to the window" onClick={() => void flow.fitView(FIT)} />
+          <IconButton icon={Maximize} label="Fit to the window" onClick={() => void flow.fitView(fit)} />
         </Panel>
         {children}
       </ReactFlow>

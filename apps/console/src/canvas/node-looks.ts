@@ -19,7 +19,7 @@ import {
 } from 'lucide-react';
 import { toText } from '#libs/expression';
 import { isJsonObject, type Json, type JsonObject } from '#libs/json';
-import type { NodeType, OutlineNode } from '#libs/flow';
+import { OTHER_OUTCOMES, type NodeType, type OutlineNode } from '#libs/flow';
 import type { Tone } from '../ui/tone.js';
 
 export interface Look {
@@ -94,6 +94,7 @@ export function summaryOf({ type, written, entry }: OutlineNode): string {
 
 /** Gives a case's label if it has one, and otherwise the outcome's name. */
 export function outcomeLabel({ written }: OutlineNode, outcome: string): string {
+  if (outcome === OTHER_OUTCOMES) return 'any other';
   const item = mappingsIn(written.cases).find(({ id }) => `case:${words(id)}` === outcome);
   return item ? words(item.label) || words(item.id) : outcome;
 }

@@ -6,6 +6,8 @@ import type { Role, Variable } from '#libs/flow';
 
 const KEYWORDS = /^(?:and|or|not|in|is|if|elif|else|endif|for|endfor)\b/;
 const LITERALS = /^(?:\d+(?:\.\d+)?|(?:true|false|none|null)\b)/i;
+/** These are offered too, or Enter after one would put a name with the same letters in its place. */
+const WORDS = ['true', 'false', 'none', 'null', 'and', 'or', 'not', 'in', 'is', 'if', 'else'];
 const STRING = /^(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?)/;
 
 /** This grammar is only for highlighting. Parsing is done by libs/expression. */
@@ -59,5 +61,5 @@ export function complete(
     detail: description,
     boost: -index / variables.length,
   }));
-  return offer([...known, ...named(GLOBALS, 'function')]);
+  return offer([...known, ...named(GLOBALS, 'function'), ...named(WORDS, '')]);
 }

@@ -45,7 +45,7 @@ export function StatusBar({ verdict, onPick }: { verdict: Verdict; onPick: (prob
             )}
           </button>
         )}
-        {outline.kind === 'pipeline' ? (
+        {estimate === 0 ? null : outline.kind === 'pipeline' ? (
           <span className="muted">At most {estimate.toLocaleString('en')} steps</span>
         ) : (
           <span

@@ -83,7 +83,7 @@ export function NodeFigures({ heat, node, onClose }: { heat: Heat; node: string;
 }
 
 function Figures({ stats, node }: { stats: NodeStats; node: string }): ReactNode {
-  const outcomes = Object.entries(stats.outcomes).map(([outcome, count]) => `${numeral(count)} ${outcome}`);
+  const outcomes = Object.entries(stats.outcomes).map(([outcome, count]) => `${numeral(count)} × ${outcome}`);
   return (
     <>
       <Facts

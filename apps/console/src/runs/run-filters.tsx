@@ -57,8 +57,10 @@ export function RunFilters({ filter }: { filter: RunFilter }): ReactNode {
             </option>
           ))}
         </select>
-        <Day name="since" label="From" />
-        <Day name="until" label="to" />
+        <span className="row days">
+          <Day name="since" label="From" />
+          <Day name="until" label="to" />
+        </span>
         <Check checked={filter.children === true} onChange={(on) => setQuery({ children: on ? 'true' : undefined })}>
           Child runs
         </Check>
@@ -116,7 +118,7 @@ function Search(): ReactNode {
         aria-label="Search runs"
         required
         autoCapitalize="none"
-        placeholder={SEARCHES[by].example}
+        placeholder={`e.g. ${SEARCHES[by].example}`}
         {...(by === 'label' && { pattern: '[^=]+=.+', title: 'NAME=VALUE, such as customer=c1' })}
         value={text}
         onChange={({ target }) => setText(target.value)}

@@ -18,6 +18,7 @@ const AFTER_TEST = ['and', 'or', 'if', 'else'];
 
 export function parseExpression(source: string): Node {
   const tokens = new Tokens(tokenize(source, 0));
+  if (source.trim() === '') throw new Fault('this expression is empty', tokens.current);
   if (tokens.at('{') && tokens.at('{', 1)) {
     throw new Fault('this is a bare expression: write it without {{ and }}', tokens.current);
   }

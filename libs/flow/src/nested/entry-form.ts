@@ -23,7 +23,7 @@ export function entryFormSchema(kind: Kind): JsonObject {
   const value: Json = { field, ...(OWN_VALUES[kind] ?? fields[field]), description, when_empty };
   const guard = { ...EXPRESSION, description: 'The entry is skipped unless this condition holds.' };
   return {
-    required: [kind],
+    required: kind === 'fork' ? [] : [kind],
     properties: {
       ...(kind !== 'fork' && { [kind]: value }),
       ...(kind === 'for_each' && { as: fields.as! }),

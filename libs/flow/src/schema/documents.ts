@@ -105,7 +105,7 @@ export const flowSchema = lazy(() =>
     nodes: required(z.array(json()).check(nodeCount()), 'The nodes, of which one is the start.'),
     edges: defaulted(z.array(json()), [], 'The edges, as "a.outcome -> b" or as mappings.'),
     outputs: defaulted(z.record(z.string(), expression()), {}, 'Expressions that are evaluated when a run completes.'),
-    max_total_node_executions: defaulted(whole(1, BUDGET_MAX), 750, 'The budget: node executions in one run.'),
+    max_total_node_executions: defaulted(whole(1, BUDGET_MAX), 750, 'The most node executions in one run.'),
     max_parallelism: defaulted(whole(1, PARALLELISM_MAX), PARALLELISM, 'Handlers in flight at once in one run.'),
     max_vars_bytes: optional(whole(1, VARS_BYTES_MAX), 'How large `run.vars` may grow, as JSON. By default 1 MiB, or 64 in a nested flow.'),
     max_ms: optional(whole(1), 'The run halts after this many milliseconds.'),

@@ -52,6 +52,8 @@ function PlainControl(props: FieldProps): ReactNode {
   const set = useSetter(props);
   const editing = useEditing();
   const listId = useId();
+  // An `<input>` would drop the line breaks of a text.
+  const [isProse] = useState(path.at(-1) === 'description' || toText(value ?? '').includes('\n'));
   const common = { id, 'aria-label': label, placeholder: toText(schema.default ?? '') };
   if (schema.type === 'boolean') {
     return (
@@ -79,6 +81,18 @@ function PlainControl(props: FieldProps): ReactNode {
     );
   }
   if (!isText(props)) return <DataControl {...props} />;
+  if (isProse) {
+    const text = toText(value ?? '');
+    return (
+      <textarea
+        {...common}
+        className="prose"
+        rows={text.split('\n').length}
+        value={text}
+        onChange={(event) => set(event.target.value || undefined)}
+      />
+    );
+  }
   const suggestions = suggestionsFor(schema.field ?? path.at(-1), editing);
   return (
     <>
@@ -192,16 +206,18 @@ function readValue(text: string): Json {
 
 interface NameInputProps extends Omit<ComponentProps<'input'>, 'onChange'> {
   value: string;
+  /** An optional name may be emptied. */
+  optional?: boolean;
   /** Gives the reason why a name cannot be used, or false. */
   refuse: (name: string) => string | false;
   onRename: (name: string) => void;
 }
 
 /** Edits a name that other parts of the flow refer to. The rename happens on Enter or on blur, not on each key. */
-export function NameInput({ value, refuse, onRename, ...rest }: NameInputProps): ReactNode {
+export function NameInput({ value, optional, refuse, onRename, ...rest }: NameInputProps): ReactNode {
   const [typed, setTyped] = useState<string>();
   const name = typed?.trim() ?? value;
-  const problem = name !== value && (name === '' ? 'A name cannot be empty.' : refuse(name));
+  const problem = name !== value && (name === '' ? !optional && 'A name cannot be empty.' : refuse(name));
   function finish(): void {
     if (problem) toast(problem, 'danger');
     else if (name !== value) onRename(name);

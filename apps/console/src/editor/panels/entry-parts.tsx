@@ -35,6 +35,7 @@ export function Branches({ node: { path, entry } }: { node: EntryNode }): ReactN
   return (
     <section className="stack tight" aria-label="Branches">
       <h3>Branches</h3>
+      <Problems problems={problemsAt(problems, list, false)} />
       {lengths.map((length, index) => (
         <div key={index} className="item">
           <div className="row">

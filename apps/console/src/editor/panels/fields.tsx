@@ -7,6 +7,7 @@ import { asSchema, propertiesOf, textOf, type Property } from '../../ui/json-sch
 import { useEditing } from '../editing.js';
 import { Control, Problems } from './controls.js';
 import { labelOf, NodeContext, problemsAt, type FieldProps } from './form.js';
+import { ItemName } from './item-name.js';
 import { ListField } from './list-field.js';
 import { MappingField } from './mapping-field.js';
 
@@ -57,8 +58,22 @@ export function FoldedFields({
 }
 
 function AnyField(props: FieldProps): ReactNode {
-  const { schema, label } = props;
+  const { path, schema, label } = props;
+  const node = use(NodeContext);
+  const { problems } = useEditing();
   const hint = textOf(schema.description);
+  if (node && String(path) === String([...node.path, 'as'])) {
+    return (
+      <Field label={label} hint={hint}>
+        {(id) => (
+          <>
+            <ItemName {...props} id={id} />
+            <Problems problems={problemsAt(problems, path, false)} />
+          </>
+        )}
+      </Field>
+    );
+  }
   if (schema.properties) return <Group {...props} />;
   const Collection = asSchema(schema.items).properties
     ? ListField

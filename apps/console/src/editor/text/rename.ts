@@ -1,5 +1,5 @@
 import type { Reference } from '#libs/expression';
-import { ROOTS, variablesInScope, type Outline } from '#libs/flow';
+import { iterationNamesAt, ROOTS, type Outline } from '#libs/flow';
 import { isJsonObject, type JsonPath } from '#libs/json';
 import { rewriteEdges } from './edge-edits.js';
 import { referencesIn, rewriteReferences, withKeyRenamed, type Site } from './references.js';
@@ -21,21 +21,18 @@ export function renameNodes(yaml: YamlEdit, outline: Outline, names: ReadonlyMap
     }
   }
   const items = new Set(scope.nodes.map((node) => node.as));
-  const isItem = (name: string, { node, inside }: Site): boolean =>
-    items.has(name) && variablesInScope(scope, node ?? '', inside).some(({ path }) => path === name);
+  const isItem = (name: string, site: Site): boolean => items.has(name) && loopOf(outline, site, name) !== undefined;
 
   function renamed(text: string, reference: Reference, site: Site): string {
-    const { root, path, offset } = reference;
+    const { root, path } = reference;
     if (root === 'steps' || root === 'loops') {
       const name = names.get(path[0] ?? '');
       return name === undefined ? text : withKeyRenamed(text, reference, [root, path[0]!], name);
     }
     const name = names.get(root);
     if (name === undefined || ROOTS.includes(root) || isItem(root, site)) return text;
-    const spelt = (form: string): string => text.slice(0, offset) + form + text.slice(offset + root.length);
-    // A root, a loop's item, a template's own variable or a word of the language would hide the short form.
-    const isRead = referencesIn(spelt(name), site.holds).some((one) => one.offset === offset && one.root === name);
-    return spelt(isRead && !ROOTS.includes(name) && !isItem(name, site) ? name : `steps.${name}.output`);
+    const isShort = canSpell(text, reference, site, name) && !isItem(name, site);
+    return withRoot(text, reference, isShort ? name : `steps.${name}.output`);
   }
   // A webhook reads no node: its request is `start`, whatever the start node's id.
   const readers = sites.filter(({ before }) => before !== 'delivery' && before !== 'reply');
@@ -43,6 +40,32 @@ export function renameNodes(yaml: YamlEdit, outline: Outline, names: ReadonlyMap
   rewriteEdges(yaml, (edge) => [
     { ...edge, from: names.get(edge.from) ?? edge.from, to: names.get(edge.to) ?? edge.to },
   ]);
+}
+
+/** Renames a loop's item, in the body's expressions too. Where the item has no name, they read it through the loop's id. */
+export function renameItem(yaml: YamlEdit, outline: Outline, id: string, name: string | undefined): void {
+  const { path, written } = outline.nodes.find((node) => node.id === id)!;
+  rewriteReferences(yaml, outline.sites, (text, reference, site) => {
+    if (reference.root !== written.as || loopOf(outline, site, reference.root) !== id) return text;
+    const isShort = name !== undefined && canSpell(text, reference, site, name) && !loopOf(outline, site, name);
+    return withRoot(text, reference, isShort ? name : `loops.${id}.item`);
+  });
+  yaml.set([...path, 'as'], name);
+}
+
+/** Gives the id of the loop whose item has this name at a site. */
+function loopOf({ scope }: Outline, { node, inside = false }: Site, name: string): string | undefined {
+  return iterationNamesAt(scope, node ?? '', inside).get(name)?.id;
+}
+
+function withRoot(text: string, { root, offset }: Reference, form: string): string {
+  return text.slice(0, offset) + form + text.slice(offset + root.length);
+}
+
+/** A root, a template's own variable or a word of the language would hide a name that a reference is given. */
+function canSpell(text: string, reference: Reference, { holds }: Site, name: string): boolean {
+  const read = referencesIn(withRoot(text, reference, name), holds);
+  return !ROOTS.includes(name) && read.some(({ offset, root }) => offset === reference.offset && root === name);
 }
 
 /** Renames a key of a mapping. If it is an input, a variable or an output of the flow, its uses follow. */
