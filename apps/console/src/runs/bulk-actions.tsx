@@ -81,7 +81,7 @@ function BulkDialog({ action, filter: { children, ...filter }, onClose }: Order 
     return (
       <Dialog title={`${verb} ${counted(job.total, 'run')}`} onClose={onClose}>
         <JobProgress job={job} />
-        <p className="hint">The job goes on if you close this. Jobs lists it.</p>
+        <p className="hint">Closing this stops nothing. You can find the job again under Jobs.</p>
       </Dialog>
     );
   }

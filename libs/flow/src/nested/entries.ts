@@ -171,7 +171,9 @@ export class EntryReader {
 
   #body(written: Json | undefined, spot: Spot): Entry[] {
     const isEmpty = Array.isArray(written) && written.length === 0;
-    if (isEmpty) this.report.error('empty_body', spot, 'This list is empty. Add at least one entry to it.');
+    const key = spot.path.at(-1);
+    const subject = typeof key === 'string' ? `"${key}"` : 'This branch';
+    if (isEmpty) this.report.error('empty_body', spot, `${subject} is empty. Add at least one entry to it.`);
     return this.list(written, spot);
   }
 

@@ -112,7 +112,10 @@ export class Reader {
 
   private leaf(schema: Schema, value: Json, spot: Spot): unknown {
     const result = z.safeParse(schema, value instanceof BigInteger ? readAs(schema, value) : value);
-    if (!result.success) return this.refuse(spot, `${requirementOf(result.error.issues[0]!)}, but is ${shown(value)}`);
+    if (!result.success) {
+      const requirement = requirementOf(result.error.issues[0]!);
+      return this.refuse(spot, value === '' ? requirement : `${requirement}, but is ${shown(value)}`);
+    }
     const role = roles.get(schema);
     if (role === undefined) return result.data;
     const [read, within] = role.holds === 'expression' ? unbraced(result.data as string) : [result.data as Json, 0];
