@@ -6,7 +6,10 @@ let process: Process;
 
 beforeEach(() => {
   world = new World();
-  const takes = ({ ms }: any) => new Promise<void>((done) => world.clock.setAlarm(world.now + ms, true, done));
+  async function takes({ ms, fails }: any) {
+    await new Promise<void>((done) => world.clock.setAlarm(world.now + ms, true, done));
+    if (fails) throw new Error('boom');
+  }
   process = world.boot({ handlers: { takes }, snapshotEvents: 256 });
 });
 
@@ -44,6 +47,36 @@ describe('a timeline', () => {
     await process.start('r', { do: [{ repeat: 1, do: [{ fork }] }] });
     while (await world.pass());
     expect(timesOf((await barsOf())[0]!.bars!)).toEqual([{ span: [0, 3000], waits: [[1000, 3000]], waited_ms: 2000 }]);
+  });
+
+  it('counts a loop as waiting while all its iterations wait, and between them', async () => {
+    const body = [{ step: 'takes', params: { ms: 100 } }, { wait: 2 }];
+    await process.start('r', { do: [{ repeat: 2, delay_seconds: 1, do: body }] });
+    await world.pass(100);
+    await world.pass(500);
+    expect(timesOf(await barsOf())).toEqual([{ span: [0, 600], waits: [[100, 600]], waited_ms: 500 }]);
+    while (await world.pass());
+    expect(await barsOf()).toMatchObject([{ span: [0, 5200], waited_ms: 5000 }]);
+  });
+
+  it('counts the pause before another attempt as waiting', async () => {
+    const step = { step: 'takes', params: { ms: 100, fails: true }, retry: { attempts: 2, delay_seconds: 5 } };
+    await process.start('r', { do: [step] });
+    while (await world.pass());
+    const [{ span, waits }] = (await barsOf()) as [Bar];
+    expect(span[1]).toBeGreaterThan(2000);
+    expect(waits).toEqual([[100, span[1] - 100]]);
+  });
+
+  it('counts a subflow as waiting while its child waits for an answer', async () => {
+    const works = (id: string) => ({ id, step: 'takes', params: { ms: 100 } });
+    const child = { do: [works('first'), { id: 'ask', approval: 'Go on?' }, works('last')] };
+    await process.start('r', { do: [{ id: 'call', subflow: 'child' }] }, { child });
+    await world.pass(100);
+    await world.pass(900);
+    await process.approve('r', 'call/ask');
+    while (await world.pass());
+    expect(timesOf(await barsOf())).toEqual([{ span: [0, 1100], waits: [[100, 1000]], waited_ms: 900 }]);
   });
 
   it('leads through groups to every iteration of a long loop, and to its steps', async () => {

@@ -1,7 +1,5 @@
 import type { IterationStatus, StepView } from '#libs/engine';
-
-/** A span of time, in milliseconds since the run began. */
-export type Span = [from: number, to: number];
+import type { Span } from './spans.js';
 
 /** Names a list of bars: the run's own executions, a loop's iterations, or with `index` the executions of one of those. */
 export interface BarsOf {
@@ -22,7 +20,7 @@ export interface Bar {
   span: Span;
   started_revision: number;
   ended_revision: number | null;
-  /** In these spans nothing in the bar was at work, and something waited: for a turn, a time or an answer. */
+  /** In these spans nothing in the bar was at work, as when it waited for a turn, a time or an answer. */
   waits: Span[];
   waited_ms: number;
   /** A group says how many of its entries failed, and for how long the slowest was at work. */
@@ -103,26 +101,4 @@ export class BarList {
       slowest_ms: Math.max(old.slowest_ms!, more.slowest_ms!),
     });
   }
-}
-
-/** Gives the parts of `waits` that no span of `work` overlaps, in order. */
-export function idleSpans(waits: Span[], work: Span[]): Span[] {
-  if (waits.length === 0) return [];
-  // A span of work outweighs any number of waits.
-  const weigh = (spans: Span[], weight: number): Span[] =>
-    spans.flatMap(([from, to]): Span[] => [
-      [from, weight],
-      [to, -weight],
-    ]);
-  const edges = [...weigh(waits, 1), ...weigh(work, -waits.length)].sort(([a], [b]) => a - b);
-  const idle: Span[] = [];
-  let level = 0;
-  for (const [index, [at, change]] of edges.entries()) {
-    level += change;
-    const next = edges[index + 1]?.[0] ?? at;
-    if (level <= 0 || next === at) continue;
-    if (idle.at(-1)?.[1] === at) idle.at(-1)![1] = next;
-    else idle.push([at, next]);
-  }
-  return idle;
 }

@@ -10,8 +10,9 @@ import {
   type StepView,
 } from '#libs/engine';
 import type { RunReader } from '#libs/runtime';
-import { BarList, idleSpans, type Bar, type BarsOf, type Span } from './bars.js';
+import { BarList, type Bar, type BarsOf } from './bars.js';
 import { before } from './seek.js';
+import { addSpan, gapsIn, lengthOf, type Span } from './spans.js';
 import { hasBegun } from './steps.js';
 
 export interface Timeline {
@@ -68,8 +69,18 @@ interface Open {
 interface OpenIteration extends Open {
   bar: Pick<Bar, 'key' | 'node' | 'started_revision'>;
   since: number;
-  waits: Span[];
   work: Span[];
+}
+
+/** An execution is followed for its own bar, or for the loops and iterations round it, or both. */
+interface Followed {
+  own: Open | undefined;
+  /** Its work goes into each of these lists. */
+  round: Span[][];
+  /** A loop works only while something in it does. */
+  work: Span[] | undefined;
+  /** It rested between its attempts, or while its child waited. A rest that is going on ends at infinity. */
+  rests: Span[];
 }
 
 class Drawing {
@@ -77,8 +88,7 @@ class Drawing {
   /** These lists are wanted, by `nameOf`. */
   readonly #levels = new Map<string, Level>();
   readonly #iterations = new Map<string, OpenIteration>();
-  /** Each execution is followed for its own bar, or for the iterations round it, or both. */
-  readonly #executions = new Map<string, { own: Open | undefined; round: OpenIteration[] }>();
+  readonly #executions = new Map<string, Followed>();
   readonly #trace: Trace;
 
   constructor(
@@ -97,6 +107,7 @@ class Drawing {
   }
 
   see(event: RunEvent): void {
+    if ('key' in event) this.#noteRest(event, this.#executions.get(event.key)?.rests);
     if (event.type === 'iteration_ended') this.#endIteration(event.key, event.index, event.status, this.#now);
     if (event.type !== 'iteration_started') return;
     const { key, index } = event;
@@ -104,15 +115,7 @@ class Drawing {
     if (!list?.wants(index)) return;
     const bar = { key, node: this.state.open.get(key)!.node.id, started_revision: this.state.revision };
     const inner = this.isWhole ? this.#open({ within: key, index }) : undefined;
-    this.#iterations.set(nameOf(key, index), {
-      list,
-      position: index,
-      inner,
-      bar,
-      since: this.#now,
-      waits: [],
-      work: [],
-    });
+    this.#iterations.set(nameOf(key, index), { list, position: index, inner, bar, since: this.#now, work: [] });
   }
 
   /** Ends what is still open, from the inside out. */
@@ -142,10 +145,10 @@ class Drawing {
   #follow(execution: Execution): boolean {
     const { key, lane } = execution;
     const isLoop = isActivation(execution);
-    const round: OpenIteration[] = [];
+    const round: Span[][] = [];
     for (let at = lane.frame; !isLoop && at.activation; at = at.activation.lane.frame) {
-      const iteration = this.#iterations.get(nameOfFrame(at));
-      if (iteration) round.push(iteration);
+      for (const outer of [this.#iterations.get(nameOfFrame(at)), this.#executions.get(at.activation.key)])
+        if (outer?.work) round.push(outer.work);
     }
     const level = this.#levels.get(nameOfFrame(lane.frame));
     let own: Open | undefined;
@@ -155,26 +158,33 @@ class Drawing {
       own = { list: level.list, position: level.started - 1, inner };
     }
     if (!own && round.length === 0) return false;
-    this.#executions.set(key, { own, round });
+    this.#executions.set(key, { own, round, work: isLoop ? [] : undefined, rests: [] });
     return true;
+  }
+
+  #noteRest(event: RunEvent, rests: Span[] | undefined): void {
+    if (!rests) return;
+    const last = rests.at(-1);
+    // The handler was called this long after its attempt had started.
+    if (last && event.type === 'attempt_ended') last[1] += event.queued_ms ?? 0;
+    const isResting = restsAfter(event);
+    if (last?.[1] !== Infinity) {
+      if (isResting) rests.push([this.#now, Infinity]);
+    } else if (isResting === false) last[1] = this.#now;
   }
 
   #endExecution(view: StepView, now: number): void {
     const { key, node, type, status, started_revision, ended_revision } = view;
-    const { own, round } = this.#executions.get(key)!;
+    const { own, round, work: within, rests } = this.#executions.get(key)!;
     this.#executions.delete(key);
     const from = Math.min(now, Math.max(0, Date.parse(view.started_at) - this.began));
     const isUncalled = type === 'step' && view.attempts === 0 && status !== 'failed';
     const begun = view.work_started_at === undefined ? from : Date.parse(view.work_started_at) - this.began;
     const worksFrom = WAITING_TYPES.has(type) || isUncalled ? now : Math.min(begun, now);
-    const waits: Span[] = worksFrom > from ? [[from, worksFrom]] : [];
-    for (const iteration of round) {
-      iteration.waits.push(...waits);
-      if (now > worksFrom) iteration.work.push([worksFrom, now]);
-    }
+    const work = within ?? gapsIn([Math.max(from, worksFrom), now], rests);
+    for (const outer of round) for (const span of work) addSpan(outer, span);
     if (!own) return;
-    // A later attempt may have waited for its turn too.
-    const waited_ms = Math.min(now - from, Math.max(worksFrom - from, view.queued_ms ?? 0));
+    const { waits, waited_ms } = waitsOf([from, now], work);
     const isLoop = (type === 'loop' || type === 'foreach') && ended_revision !== started_revision;
     const bar = { key, node, status, started_revision, ended_revision, waits, waited_ms };
     this.#close(own, { kind: 'execution', ...bar, span: [from, now] }, isLoop ? { within: key } : undefined);
@@ -184,15 +194,14 @@ class Drawing {
     const iteration = this.#iterations.get(nameOf(key, index));
     if (!iteration) return;
     this.#iterations.delete(nameOf(key, index));
-    const idle = idleSpans(iteration.waits, iteration.work);
+    const span: Span = [Math.min(iteration.since, now), now];
     const bar: Bar = {
       kind: 'iteration',
       ...iteration.bar,
       status,
-      span: [Math.min(iteration.since, now), now],
+      span,
       ended_revision: status === 'running' ? null : this.state.revision,
-      waits: idle.toSorted((a, b) => lengthOf(b) - lengthOf(a)).slice(0, WAITS_SHOWN),
-      waited_ms: idle.reduce((sum, span) => sum + lengthOf(span), 0),
+      ...waitsOf(span, iteration.work),
     };
     this.#close(iteration, bar, { within: key, index });
   }
@@ -210,6 +219,17 @@ function nameOfFrame({ activation, index }: Frame): string {
   return activation ? nameOf(activation.key, index) : nameOf();
 }
 
-function lengthOf([from, to]: Span): number {
-  return to - from;
+/** Says whether an event's execution rests from now on. Undefined stands for no change. */
+function restsAfter(event: RunEvent): boolean | undefined {
+  if (event.type === 'child_reported') return event.idle;
+  if (event.type === 'attempt_started' || event.type === 'child_ended') return false;
+  return 'delay_ms' in event || event.type === 'attempt_queued' ? true : undefined;
+}
+
+function waitsOf(span: Span, work: Span[]): Pick<Bar, 'waits' | 'waited_ms'> {
+  const idle = gapsIn(span, work);
+  return {
+    waits: idle.toSorted((a, b) => lengthOf(b) - lengthOf(a)).slice(0, WAITS_SHOWN),
+    waited_ms: idle.reduce((sum, gap) => sum + lengthOf(gap), 0),
+  };
 }
