@@ -1,15 +1,19 @@
-import { sql } from 'kysely';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { Kysely, sql, SqliteDialect } from 'kysely';
 import type { Page } from 'playwright-core';
-import { openMemoryStore } from '#libs/event-store';
-import { openSqliteHistory, type History } from '#libs/history';
+import type { History } from '#libs/history';
 import { digest, inChunks } from '#libs/runtime';
 import { Stage } from '../test/browser/stage.js';
 import { atMost, figure, inFolder, medians, timed, type Row } from './measure.js';
+
+type ReadModels = History['projection']['database'];
 
 const FEW = 10_000;
 const MANY = Number(process.env.EDDY_BENCH_RUNS ?? 1_000_000);
 const HOUR_MS = 3_600_000;
 const ROUNDS = 11;
+const PATIENCE_MS = 30_000;
 /** In each case every run is within the period that the page shows. */
 const PERIODS = [
   { period: '24h', name: '24 hours', hours: 22 },
@@ -20,7 +24,7 @@ const PERIODS = [
  * The rows are written directly, since running a million flows would take far longer than opening the page. Of the runs of
  * 11 flows, a tenth have failed at one of 3 nodes, and a tenth wait for an event.
  */
-async function fill({ projection: { database } }: History, count: number, hours: number): Promise<void> {
+async function fill(database: ReadModels, count: number, hours: number): Promise<void> {
   const [now, gap] = [Date.now(), (hours * HOUR_MS) / count];
   await sql`
     WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ${count})
@@ -55,8 +59,10 @@ function overRuns<Result>(count: number, hours: number, work: (page: Page) => Pr
     try {
       // The server has made its tables once it has answered.
       await stage.client.overview();
-      const history = openSqliteHistory(data, openMemoryStore());
-      await fill(history, count, hours).finally(() => history.close());
+      // The file is opened bare, since a second projection would empty tables that its own store did not fill.
+      const dialect = new SqliteDialect({ database: new Database(join(data, 'history.db')) });
+      const database: ReadModels = new Kysely({ dialect });
+      await fill(database, count, hours).finally(() => database.destroy());
       return await work(await stage.open('/flows'));
     } finally {
       await stage.stop();
@@ -69,7 +75,12 @@ function timeOpening(page: Page, period: string, count: number): Promise<number>
   const texts = JSON.stringify([`${count.toLocaleString('en')} runs`, 'No slot for', 'For an event']);
   return timed(async () => {
     await page.goto(`/?period=${period}`, { waitUntil: 'commit' });
-    await page.waitForFunction(`${texts}.every((text) => document.body?.innerText.includes(text))`);
+    // `waitForFunction` needs `eval`, which the page forbids, and a locator polls too seldom.
+    await page.evaluate(`new Promise(function look(done, fail) {
+      if (${texts}.every((text) => document.body?.innerText.includes(text))) done();
+      else if (performance.now() > ${PATIENCE_MS}) fail(new Error('The page shows only: ' + document.body?.innerText));
+      else requestAnimationFrame(() => look(done, fail));
+    })`);
   });
 }
 
