@@ -134,6 +134,17 @@ it('has a bar for each iteration of a long run, and zooms', async () => {
   expect((await widthOf(bar)) / before).toBeCloseTo(2, 1);
   await press(page, 'Show the whole run');
   await sees(inView, 'The whole run');
+
+  // The list follows the current event, through groups that it has yet to load.
+  await select(page, 'each');
+  await page.getByLabel('Go to iteration').fill('450');
+  await page.keyboard.press('Enter');
+  await sees(page.locator('.timeline-row[aria-current=true]'), 'iteration 450');
+  await page.waitForFunction(`(() => {
+    const row = document.querySelector('.timeline-row[aria-current=true]');
+    const { x, y, height } = row.getBoundingClientRect();
+    return row.contains(document.elementFromPoint(x + 100, y + height / 2));
+  })()`);
 });
 
 it('finds where a run passed its budget', async () => {

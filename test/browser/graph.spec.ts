@@ -144,13 +144,15 @@ it('fades a node that the iteration of an until loop skipped', async () => {
 
 it('leads from a child to the execution that called it', async () => {
   const { client } = stage();
-  await client.flows.commit('leaf', { do: [{ step: 'work' }] });
+  await client.flows.commit('leaf', { do: [{ step: 'work' }, { end: 'partial' }] });
   await start('trunk', { do: [each(['A', 'B', 'C'], [{ id: 'call', subflow: 'leaf' }])] });
   const { child } = await client.runs.step('trunk', 'call#2');
   const page = await stage().open(`/runs/${encodeURIComponent(child!)}`);
   await page.getByRole('complementary').getByRole('link', { name: 'trunk', exact: true }).click();
   await sees(page.getByRole('complementary', { name: 'Node call' }), 'call#2');
   await mark(page, 'each', 'iteration 2 / 3').waitFor();
+  // The child's own outcome has no port, and the run went on by the edge of `success`.
+  await runPage(page).node('call').locator('[data-fired]').waitFor();
 });
 
 it('shows a step’s progress as it comes, and its checkpoint, logs, files and time queued', async () => {
@@ -197,6 +199,8 @@ it.each([390, 768])('can be read, stepped through and answered at a width of %i 
   await sees(run.section('Waiting now'), 'Ship it?');
   const slider = page.getByRole('slider', { name: 'Event' });
   expect((await slider.boundingBox())!.width).toBeGreaterThan(200);
+  const rowOf = async (name: string) => (await page.getByRole('button', { name }).boundingBox())!.y;
+  expect(await rowOf('First event')).toBe(await rowOf('Latest event'));
   for (const part of [slider, run.section('Waiting now'), ...(await page.locator('.run-toolbar > *').all())]) {
     const box = (await part.boundingBox())!;
     expect(box.x + box.width).toBeLessThanOrEqual(width);

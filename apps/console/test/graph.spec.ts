@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import type { StepView } from '#libs/engine';
-import { addedNodesOf, outlineFlow, SKIPPED, type Outline, type Plan } from '#libs/flow';
+import { addedNodesOf, OTHER_OUTCOMES, outlineFlow, SKIPPED, type Outline, type Plan } from '#libs/flow';
 import { Moments, Steps, type Moment } from '#libs/history';
 import type { Json } from '#libs/json';
 import { blocks, flowOf } from '../../../libs/engine/test/generated-flows.js';
@@ -101,7 +102,7 @@ class Judge {
 
       const outcomes = (isSummary ? ended : ended.filter((step) => step === shown)).flatMap((it) => it.outcome ?? []);
       const fired = taken.filter((outcome) => outcome !== 'loop' && outcome !== 'iterate');
-      assert.deepEqual(new Set(fired), new Set(outcomes), where);
+      assert.deepEqual(new Set(fired), new Set(outcomes.map((outcome) => this.#portOf(id, outcome))), where);
       const indexes = begun.filter(({ within }) => within === shown.key).map((it) => it.iteration_path.at(-1)!);
       if (indexes.length > 0) {
         assert(seen!.progress!.started > Math.max(...indexes) && taken.length > fired.length, where);
@@ -139,6 +140,15 @@ class Judge {
       assert(undos.includes(this.#byKey.get(`${key}:undo`)!), `${where} leaves ${key} standing`);
   }
 
+  /** An outcome that has no port of its own must colour the port that leads where the run went. */
+  #portOf(id: string, outcome: string): string {
+    const { outcomes } = this.outline.nodes.find((node) => node.id === id)!;
+    const { edges } = this.plan.nodes.find((node) => node.id === id)!;
+    if (outcomes.includes(outcome) || !(outcome in edges)) return outcome;
+    this.met.add('an outcome with no port');
+    return isDeepStrictEqual(edges[outcome], edges.success) ? 'success' : OTHER_OUTCOMES;
+  }
+
   #headsOf(id: string): string[] {
     const { owner } = this.outline.nodes.find((node) => node.id === id)!;
     return owner === null ? [] : [...this.#headsOf(owner), owner];
@@ -166,7 +176,7 @@ const nested = nestedFlows.map((flow) => ({ flow, subflows: flows }));
 
 it.each([
   ['graph', graphs, ['cancelled loop', 'failed loop', 'some undone', 'some not undone', 'undone', 'not undone']],
-  ['nested flow', nested, ['cancelled loop', 'failed node', 'undone']],
+  ['nested flow', nested, ['cancelled loop', 'failed node', 'undone', 'an outcome with no port']],
 ])('draws a run of any %s as its list of steps has it, at every moment', async (_, generated, kinds) => {
   const met = new Set<string>();
   const property = fc.asyncProperty(generated as typeof graphs, fates, async (given, fate) => {

@@ -76,18 +76,22 @@ function* recordsOf(node: any, events: any[]): Generator<[field: string, text: o
 it('agrees with every value that a generated run recorded', async () => {
   const compared = new Map<string, number>();
   const count = (field: string, more: number) => compared.set(field, (compared.get(field) ?? 0) + more);
+  const cancelRounds = fc.option(fc.nat(3), { freq: 2 });
   await fc.assert(
-    fc.asyncProperty(blocks({ races: true, subflows: false }), async (block) => {
+    fc.asyncProperty(blocks({ races: true, subflows: false }), cancelRounds, async (block, cancelRound) => {
       const world = new World();
       const process = world.boot({ snapshotEvents: 16 });
       const plain = flowOf(block).flow;
       const { plans, entry } = process.compile(plain);
-      const flow = inquisitive(plain, (id) =>
-        plans[entry]!.nodes.some((node) => node.id === id && node.owner !== null),
-      );
+      const depthOf = (id: string): number => {
+        const { owner } = plans[entry]!.nodes.find((node) => node.id === id)!;
+        return owner === null ? 0 : 1 + depthOf(owner);
+      };
+      const flow = inquisitive(plain, (id) => depthOf(id) > 0);
       await process.start('r', flow);
-      for (let run; (run = await process.runtime.reader.show('r')).ended_at === null;) {
-        if (run.waiting[0]) await process.approve('r', run.waiting[0].key).catch(() => {});
+      for (let run, round = 0; (run = await process.runtime.reader.show('r')).ended_at === null; round++) {
+        if (round === cancelRound) await process.runtime.cancel('r');
+        else if (run.waiting[0]) await process.approve('r', run.waiting[0].key).catch(() => {});
         await world.pass(1000);
       }
       const events: any[] = [];
@@ -100,6 +104,8 @@ it('agrees with every value that a generated run recorded', async () => {
           const values = (await test(node.id, field, text)).map(({ value, error }) => error ?? value);
           expect({ node: node.id, field, values }).toEqual({ node: node.id, field, values: recorded });
           count(field.split('.')[0]!, recorded.length);
+          if (node.condition) count(node.loop_mode, recorded.length);
+          if (depthOf(node.id) > 1) count('nested', recorded.length);
         }
         if (!node.retry) continue;
         const tests = await test(node.id, 'retry.when', { expression: node.retry.when });
@@ -108,7 +114,8 @@ it('agrees with every value that a generated run recorded', async () => {
           expect(tests.find((one) => one.revision === revision - 1)?.value).toBe(true);
         count('retry', retries.length);
       }
-      const { outputs } = events.at(-1).ending;
+      const { outputs, status } = events.at(-1).ending;
+      count(status, 1);
       const values = await test(undefined, 'outputs', { expression: flow.outputs.seen });
       expect(values.map(({ value }) => value)).toEqual(outputs ? [outputs.seen] : []);
       count('outputs', values.length);
@@ -116,7 +123,8 @@ it('agrees with every value that a generated run recorded', async () => {
     { seed, numRuns },
   );
   const kinds = 'assignments cases collect compensate condition count data outputs params prompt retry'.split(' ');
-  expect(kinds.filter((kind) => !compared.get(kind))).toEqual([]);
+  const shapes = 'nested until while completed failed cancelled'.split(' ');
+  expect([...kinds, ...shapes].filter((kind) => !compared.get(kind))).toEqual([]);
 });
 
 describe('a field', () => {

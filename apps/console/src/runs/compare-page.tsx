@@ -1,7 +1,7 @@
 import './debugger.css';
 import { GitCompareArrows } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import type { RunView } from '#libs/engine';
+import { undoneBy, type RunView } from '#libs/engine';
 import type { ComparedPair, Comparison as Compared } from '#libs/history';
 import { href, Link, useSearchParams, type PageProps } from '../shell/router.js';
 import { useApi } from '../shell/queries.js';
@@ -149,6 +149,7 @@ function Executions({ pairs, ids }: { pairs: ComparedPair[]; ids: string[] }): R
         {pairs.map((pair) => (
           <tr key={`${pair.left?.key} ${pair.right?.key}`}>
             <th>
+              {undoneBy((pair.left ?? pair.right)!.key) !== undefined && 'Compensation of '}
               <strong>{pair.node}</strong>{' '}
               {pair.iteration_path.length > 0 && `in iteration ${pathName(pair.iteration_path)}`}
             </th>

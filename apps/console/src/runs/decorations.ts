@@ -1,6 +1,14 @@
 import { nodeOf, undoneBy, type NodeMoment, type RunEvent } from '#libs/engine';
 import { getKey } from '#libs/json';
-import { BODY_OUTCOMES, END, SKIPPED, type AddedNodes, type Outline, type OutlineNode } from '#libs/flow';
+import {
+  BODY_OUTCOMES,
+  END,
+  OTHER_OUTCOMES,
+  SKIPPED,
+  type AddedNodes,
+  type Outline,
+  type OutlineNode,
+} from '#libs/flow';
 import type { Moment } from '#libs/history';
 import type { Decoration, Decorations } from '../canvas/elements.js';
 import { iterationName, numeral } from './words.js';
@@ -73,15 +81,25 @@ export function undoNote({ owed, undone, failed, running }: NonNullable<NodeMome
   return undone === 0 && running > 0 ? 'undoing' : `${some(undone)}undone`;
 }
 
-function firedBy({ edges }: Outline, { id, type }: OutlineNode, seen: NodeMoment): string[] {
-  const { outcome, outcomes, progress, edge_taken: taken } = seen;
+/** An outcome that a handler or a child adds, and that is not drawn, leaves by `*`. A nested flow draws that as `success`. */
+function portOf({ kind }: Outline, { type, outcomes }: OutlineNode, outcome: string): string {
+  // An entry whose `if` fails has the outcome `error`, and leads nowhere.
+  if ((type !== 'step' && type !== 'subflow') || outcome === 'error' || outcomes.includes(outcome)) return outcome;
+  if (outcomes.includes(OTHER_OUTCOMES)) return OTHER_OUTCOMES;
+  return kind === 'nested' ? 'success' : outcome;
+}
+
+function firedBy(outline: Outline, node: OutlineNode, seen: NodeMoment): string[] {
+  const { id, type } = node;
+  const { outcome, progress, edge_taken: taken } = seen;
   if (taken === undefined || outcome === null) {
+    const outcomes = seen.outcomes.map((each) => portOf(outline, node, each));
     const body = type && BODY_OUTCOMES[type];
     return body && progress?.started ? [...outcomes, body] : outcomes;
   }
   if (taken === 'sequential') return ['success'];
   const target = !taken || taken.goto === 'end' ? END : taken.goto;
-  const ways = edges.filter(({ from, to }) => from === id && to === target).map((edge) => edge.outcome);
+  const ways = outline.edges.filter(({ from, to }) => from === id && to === target).map((edge) => edge.outcome);
   return ways.filter((way) => way.startsWith('stop if') === !taken).slice(0, 1);
 }
 

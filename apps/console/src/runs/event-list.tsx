@@ -46,7 +46,7 @@ export function EventList(): ReactNode {
 export function centre(list: HTMLElement): void {
   const row = list.querySelector<HTMLElement>('[aria-current=true]');
   if (!row) return;
-  const top = row.offsetTop - list.scrollTop;
-  if (top < row.offsetHeight || top > list.clientHeight - 2 * row.offsetHeight)
-    list.scrollTop = row.offsetTop - (list.clientHeight - row.offsetHeight) / 2;
+  const { top: start, height } = row.getBoundingClientRect();
+  const top = start - list.getBoundingClientRect().top;
+  if (top < height || top > list.clientHeight - 2 * height) list.scrollTop += top - (list.clientHeight - height) / 2;
 }

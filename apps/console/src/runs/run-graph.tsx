@@ -3,7 +3,7 @@ import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { useEffect, useMemo, useRef, type ReactNode } from 'react';
 import { FlowCanvas } from '../canvas/flow-canvas.js';
 import { IconButton } from '../ui/button.js';
-import { decorationsOf, subjectOf } from './decorations.js';
+import { decorationsOf, nodeIn, subjectOf } from './decorations.js';
 import { useInspection } from './use-run.js';
 import { brief, iterationName } from './words.js';
 
@@ -20,7 +20,7 @@ export function RunGraph(): ReactNode {
     <div className="run-graph">
       <FlowCanvas outline={outline} decorations={decorations} selected={selected} onSelect={select}>
         {moment.focus.length > 0 && <Focus />}
-        <KeepInView id={subject} />
+        <KeepInView subject={subject} picked={selected} />
       </FlowCanvas>
     </div>
   );
@@ -33,6 +33,7 @@ function Focus(): ReactNode {
     <Panel position="top-left" className="focus" role="group" aria-label="Iterations in view">
       {moment.focus.map(({ key, node, index, item }) => {
         const go = (to: number): void => find({ within: key, index: to }, `${iterationName(to)} of ${key}`);
+        const isLast = index + 1 === nodeIn(moment, node)?.progress?.total;
         return (
           <div key={key} className="floating">
             <IconButton
@@ -43,9 +44,14 @@ function Focus(): ReactNode {
             />
             <button type="button" className="clip" title="List the iterations" onClick={() => select(node)}>
               <strong>{node}</strong> {iterationName(index)}{' '}
-              {item !== undefined && <code className="muted">{brief(item, 24)}</code>}
+              {item !== undefined && <code className="muted">· {brief(item, 24)}</code>}
             </button>
-            <IconButton icon={ChevronRight} label={`Next iteration of ${node}`} onClick={() => go(index + 1)} />
+            <IconButton
+              icon={ChevronRight}
+              label={`Next iteration of ${node}`}
+              disabled={isLast}
+              onClick={() => go(index + 1)}
+            />
           </div>
         );
       })}
@@ -53,14 +59,14 @@ function Focus(): ReactNode {
   );
 }
 
-/** Opens a wide flow at a readable zoom, and pans when the current node leaves the window. */
-function KeepInView({ id }: { id: string | undefined }): ReactNode {
+/** Opens a wide flow at a readable zoom, and pans when the current node leaves the window, or the window is resized. */
+function KeepInView({ subject, picked }: { subject?: string; picked?: string }): ReactNode {
   const flow = useReactFlow();
   const isFitted = useOptionsStore(({ fitViewQueued }) => !fitViewQueued);
   const width = useViewportStore((state) => state.width);
   const height = useViewportStore((state) => state.height);
   const hasOpened = useRef(false);
-  useEffect(() => {
+  function reveal(id: string | undefined): void {
     if (!isFitted || id === undefined || !flow.getNode(id)) return;
     const view = flow.getViewport();
     const zoom = hasOpened.current ? view.zoom : Math.max(view.zoom, READABLE_ZOOM);
@@ -76,6 +82,8 @@ function KeepInView({ id }: { id: string | undefined }): ReactNode {
     const next = { x: offset('x', 'width', width), y: offset('y', 'height', height), zoom };
     void flow.setViewport(next, { duration: hasOpened.current ? 200 : 0, interpolate: 'linear' });
     hasOpened.current = true;
-  }, [id, isFitted]);
+  }
+  useEffect(() => reveal(hasOpened.current ? subject : (picked ?? subject)), [subject]);
+  useEffect(() => reveal(picked ?? subject), [isFitted, width, height]);
   return null;
 }

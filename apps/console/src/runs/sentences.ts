@@ -31,8 +31,8 @@ const SENTENCES: Sentences = {
     const started = `A run of ${flow} started${retry_of ? `, as a retry of ${retry_of}` : ''}.`;
     return Array.isArray(waits_again) ? `${started} It waits again for ${waits_again.join(', ')}.` : started;
   },
-  run_claimed: () => 'A process took ownership of the run.',
-  run_released: () => 'The run was released by its owner.',
+  run_claimed: () => 'A process took up the run.',
+  run_released: () => 'The run was put aside, until a process takes it up again.',
   run_queued: () => 'The run was queued.',
   run_admitted: () => 'The run was admitted.',
   run_refused: (error) => `The run was refused${why(error)}`,
