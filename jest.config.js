@@ -13,6 +13,19 @@ module.exports = {
   // Jest leaves one core idle by default, and many of these tests mostly wait for a child process.
   maxWorkers: '100%',
   testTimeout: 60_000,
+  // Looking up a global in Jest's sandbox is slow enough to make the engine several times slower, so modules get these as locals.
+  sandboxInjectedGlobals: [
+    'Array',
+    'JSON',
+    'Math',
+    'Number',
+    'Object',
+    'Promise',
+    'Reflect',
+    'Set',
+    'String',
+    'Symbol',
+  ],
   // node-diff3 comes only as an ES module.
   transformIgnorePatterns: ['/node_modules/(?!node-diff3/)'],
   transform: {

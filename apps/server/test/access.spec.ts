@@ -7,9 +7,9 @@ const FLOW = chain({ ask: { type: 'approval', prompt: 'private-prompt' } }, { de
 const OPEN = /^GET (\/health|\/\*|\*|\/docs.*|\/v1\/peers\/.*)$|^HEAD \/docs|^POST \/hooks\//;
 /** Every other route is for any key. */
 const RUN =
-  /^POST \/v1\/(events|jobs\/(retry|cancel|:id\/stop)|flows\/:name\/(runs|backfill)|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$/;
+  /^POST \/v1\/(events|jobs\/(retry|cancel|:id\/stop)|flows\/:name\/(runs|backfill)|runs\/:\w+\/(approvals|cancel|pause|resume|step|retry))$|\/breakpoints$/;
 const ADMIN =
-  /^(PUT|DELETE|PATCH) \/v1|\/v1\/(keys|secrets|organisations|audit|prune|jobs\/delete|encryption-key|handlers\/check)|\/(archive|restore)$|^POST \/v1\/runs$/;
+  /^(PUT|DELETE|PATCH) \/v1(?!.*\/breakpoints$)|\/v1\/(keys|secrets|organisations|audit|prune|jobs\/delete|encryption-key|handlers\/check)|\/(archive|restore|test-field)$|^POST \/v1\/runs$/;
 const WHOLE_SERVER = /\/v1\/encryption-key|\/v1\/organisations|\/metrics/;
 
 /** What a route needs to get past its validation. */
@@ -21,6 +21,8 @@ const BODIES: [RegExp, unknown][] = [
   [/jobs\/(retry|cancel|delete)$/, { flow: 'private_flow', status: 'halted' }],
   [/prune$/, { older_than_seconds: 0 }],
   [/search$/, { failure: true }],
+  [/breakpoints$/, { breakpoints: ['ask'] }],
+  [/test-field$/, { node: 'ask', field: 'prompt', template: '{{ inputs.note }}' }],
   [/^PUT \/v1\/(vars|secrets)/, { value: 'their own' }],
   [/^PUT \/v1\/flows|validate$/, chain({})],
   [/validate-expression$/, { expression: 'inputs', run_id: 'private-run' }],
@@ -28,7 +30,13 @@ const BODIES: [RegExp, unknown][] = [
   [/^POST \/v1\/events/, { event: 'paid', correlation: '1' }],
   [/^POST \/v1\/keys/, { name: 'theirs', role: 'read' }],
 ];
-const QUERIES: Record<string, string> = { diff: '?from=1', scope: '?node=ask', download: '?path=/inputs/file' };
+const QUERIES: Record<string, string> = {
+  comparison: '?with=private-run',
+  receiver: '?event=paid&correlation=1',
+  diff: '?from=1',
+  scope: '?node=ask',
+  download: '?path=/inputs/file',
+};
 
 let eddy: TestServer;
 let keyId: string;
@@ -125,7 +133,7 @@ it("shows another organisation's admin nothing, and lets it change nothing", asy
   const { key } = await eddy.client.organisations.create('rival');
   const server = routes.filter((route) => WHOLE_SERVER.test(route));
   const named = routes.filter(
-    (route) => /:|expression/.test(route) && !route.startsWith('PUT') && !server.includes(route),
+    (route) => /:|expression/.test(route) && !/^PUT .*:name$/.test(route) && !server.includes(route),
   );
   expect(await statuses(server, key)).toEqual(each(server, 403));
   expect(await statuses(named, key)).toEqual(each(named, 404));

@@ -40,7 +40,7 @@ const fieldNames = (name: string) => (rpcs[name]!.requestType.type as any).field
 /** A sound request that names the first organisation's things. */
 function requestFor(name: string, id: string) {
   const samples: Record<string, unknown> = {
-    ...{ name: 'ours', id, run: id, key: 'ask', node: 'ask', from: 1, decision: 'approved', role: 'read' },
+    ...{ name: 'ours', id, run: id, with: id, key: 'ask', node: 'ask', from: 1, decision: 'approved', role: 'read' },
     ...{
       source: ASK,
       source_json: JSON.stringify(chain({})),
@@ -54,13 +54,18 @@ function requestFor(name: string, id: string) {
       value: 'v',
       value_json: '1',
       path: '/inputs',
+      field: 'prompt',
     },
   };
   const { required = [] } = described(declarations.get(name)!.request);
   const needed = fieldNames(name).filter((field: string) => required.includes(field.replace(/_json$/, '')));
   const extra = fieldNames(name).includes('all')
     ? { all: true }
-    : { SearchRun: { node: 'ask' }, CheckExpression: { run_id: id } }[name];
+    : {
+        SearchRun: { node: 'ask' },
+        TestField: { node: 'ask', template_json: '"Ours?"' },
+        CheckExpression: { run_id: id },
+      }[name];
   return { ...Object.fromEntries(needed.map((field: string) => [field, samples[field]])), ...extra };
 }
 
