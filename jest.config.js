@@ -1,47 +1,28 @@
+const { testTimeout, ...shared } = module.require('./test/jest.shared.js');
+
+/** These suites need more than Node, and each has a configuration of its own. */
+const APART = ['test/(browser|cluster|firefox|python)/', 'test/package/installed'];
+const FAULTS = 'test/faults/';
+/** These take ten seconds or more a file. They are left to `test:long`, so that `npm test` stays under five minutes. */
+const LONG = [
+  'apps/cli/test/remote\\.',
+  'apps/server/test/(grpc|live|process|schedules|secrets|traces|workers)\\.',
+  'libs/event-store/test/(esdb-store|sqlite-space)\\.',
+  'libs/kafka/test/same-rows\\.',
+  'libs/runtime/test/(properties|sagas)\\.',
+  'test/(conformance/|licence-audit\\.|limits/|simulation/|stored-data/)',
+];
+
+const inRoot = (pattern) => `<rootDir>/${pattern}`;
+const allBut = (patterns) => [`<rootDir>/(?!${patterns.join('|')})`];
+
 module.exports = {
-  testEnvironment: 'node',
-  roots: ['<rootDir>/apps', '<rootDir>/libs', '<rootDir>/test'],
-  testMatch: ['**/*.spec.ts'],
-  testPathIgnorePatterns: [
-    '/node_modules/',
-    '<rootDir>/test/cluster/',
-    '<rootDir>/test/browser/',
-    '<rootDir>/test/firefox/',
-    '<rootDir>/test/python/',
-    '<rootDir>/test/package/installed',
-  ],
+  testTimeout,
   // Jest leaves one core idle by default, and many of these tests mostly wait for a child process.
   maxWorkers: '100%',
-  testTimeout: 60_000,
-  // Looking up a global in Jest's sandbox is slow enough to make the engine several times slower, so modules get these as locals.
-  sandboxInjectedGlobals: [
-    'Array',
-    'JSON',
-    'Math',
-    'Number',
-    'Object',
-    'Promise',
-    'Reflect',
-    'Set',
-    'String',
-    'Symbol',
+  projects: [
+    { ...shared, displayName: 'quick', testPathIgnorePatterns: [...APART, FAULTS, ...LONG].map(inRoot) },
+    { ...shared, displayName: 'long', testPathIgnorePatterns: allBut(LONG) },
+    { ...shared, displayName: 'faults', testPathIgnorePatterns: allBut([FAULTS]) },
   ],
-  // node-diff3 comes only as an ES module.
-  transformIgnorePatterns: ['/node_modules/(?!node-diff3/)'],
-  transform: {
-    '\\.ts$|/node-diff3/.*\\.mjs$': [
-      '@swc/jest',
-      {
-        jsc: {
-          target: 'es2023',
-          parser: { syntax: 'typescript', decorators: true },
-          transform: { legacyDecorator: true, decoratorMetadata: true, useDefineForClassFields: false },
-        },
-      },
-    ],
-  },
-  moduleNameMapper: {
-    '^#libs/(.*)$': '<rootDir>/libs/$1/src/index.ts',
-    '^(\\.{1,2}/.*)\\.js$': '$1',
-  },
 };

@@ -1,7 +1,5 @@
 module.exports = {
-  ...module.require('../../jest.config.js'),
-  rootDir: '../..',
+  ...module.require('../jest.shared.js'),
   roots: ['<rootDir>/test/browser'],
-  testPathIgnorePatterns: [],
   ...(process.env.EDDY_TEST_CLUSTER && { globalSetup: '<rootDir>/test/browser/cluster-setup.js' }),
 };

@@ -63,7 +63,7 @@ it('has no devDependency that nothing uses', () => {
   const run = devDependencies.filter((name) =>
     [name, ...Object.keys(manifestOf(name).bin ?? {})].some((bin) => commands.includes(bin)),
   );
-  const configured = devDependencies.filter((name) => read('jest.config.js').includes(`'${name}'`));
+  const configured = devDependencies.filter((name) => read('test/jest.shared.js').includes(`'${name}'`));
   const used = [...imported, ...run, ...configured, 'node'];
   const peers = configured.flatMap((name) => Object.keys(manifestOf(name).peerDependencies ?? {}));
   expect(

@@ -1,8 +1,6 @@
 module.exports = {
-  ...module.require('../../jest.config.js'),
-  rootDir: '../..',
+  ...module.require('../jest.shared.js'),
   roots: ['<rootDir>/test/package'],
-  testPathIgnorePatterns: [],
   // An install from Git may compile SQLite twice.
   testTimeout: 1_200_000,
 };

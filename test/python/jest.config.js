@@ -1,6 +1,4 @@
 module.exports = {
-  ...module.require('../../jest.config.js'),
-  rootDir: '../..',
+  ...module.require('../jest.shared.js'),
   roots: ['<rootDir>/test/python'],
-  testPathIgnorePatterns: [],
 };
