@@ -7,6 +7,12 @@ import { inParallel, until, type TestCluster } from './test-cluster.js';
 
 const { services, clusterOn } = useServices();
 
+/** An idle run goes to sleep after a while, with one more event. This leaves out what that changes in its row. */
+function asIfAwake(row: Record<string, any>) {
+  const { owner, due, due_by_itself, slept_at, revision, ...rest } = row;
+  return row.ended_at ? row : { ...rest, revision: owner ? revision : revision - 1 };
+}
+
 describe.each(STORES)('on %s', (store) => {
   let cluster: TestCluster;
   let client: EddyServer['client'];
@@ -24,7 +30,8 @@ describe.each(STORES)('on %s', (store) => {
       const ends = await services.kafka.withAdmin((admin) => admin.fetchTopicOffsets(cluster.topic));
       if (relayed !== positions.get('store')) return undefined;
       if (ends.some(({ partition, high }) => positions.get(`partition-${partition}`) !== high)) return undefined;
-      return { runs: await rowsOf('runs'), approvals: await rowsOf('approvals'), skips: await rowsOf('skips') };
+      const runs = (await rowsOf('runs')).map(asIfAwake);
+      return { runs, approvals: await rowsOf('approvals'), skips: await rowsOf('skips') };
     });
   }
 
@@ -78,9 +85,10 @@ describe.each(STORES)('on %s', (store) => {
       if (n % 3 < 2) await client.runs.get(id, { wait: 100 });
     });
     await until(async () => (await client.runs.list({ status: 'waiting' })).items.length === 12);
-    await until(async () =>
-      (await tables()).runs.every((run) => run.ended_at || (run.owner && run.inbox_read >= run.inbox_length)),
-    );
+    await until(async () => {
+      await tables();
+      return (await rowsOf('runs')).every((run) => run.ended_at || (run.owner && run.inbox_read >= run.inbox_length));
+    });
 
     const found = await tables();
     expect([found.runs.length, found.approvals.length, found.skips.length]).toEqual([34, 12, 1]);
