@@ -46,6 +46,7 @@ async function pictureRun(stage: Stage): Promise<void> {
   await pick(BRANCH);
   await page.getByText('Cases', { exact: true }).waitFor();
   await sees(await evaluate('device.id'), 'edge-2');
+  await page.getByText('rollout was approved', { exact: true }).waitFor({ state: 'hidden' });
   await save(page, 'run');
 }
 

@@ -16,7 +16,7 @@ export function BreakpointChoices({
 }): ReactNode {
   const { source } = useInspection();
   return (
-    <fieldset className="group row wrap">
+    <fieldset className="group row wrap checks">
       <legend>Pause before</legend>
       {source.plan.nodes
         .filter(({ added_for }) => !added_for)

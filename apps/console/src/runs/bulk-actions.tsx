@@ -21,7 +21,7 @@ const EFFECTS = {
   retry: 'Each retry reuses the steps that succeeded, and a run that already has a retry is passed over.',
   cancel: 'Only unfinished runs are taken. Their steps in flight are aborted, and their compensations run.',
   delete:
-    'Each run is erased with its children and its whole chain of retries, matching or not. This cannot be undone.',
+    'A run that has not ended is passed over. Any other is erased with its children and its whole chain of retries, matching or not. This cannot be undone.',
 };
 
 /** Offers to retry, cancel or delete all the runs that pass a filter. */

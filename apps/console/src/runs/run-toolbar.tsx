@@ -86,7 +86,7 @@ export function RunToolbar(): ReactNode {
             </Button>
           }
         >
-          <p>Steps in flight are aborted, its child runs are cancelled, and compensations run.</p>
+          <p>Its steps in flight are aborted, its child runs are cancelled, and its compensations run.</p>
         </Dialog>
       )}
     </header>
