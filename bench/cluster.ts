@@ -1,8 +1,9 @@
 import { deepStrictEqual } from 'node:assert';
 import { startKafka, startPostgres } from '../test/cluster/services/index.js';
 import { inParallel, TestCluster } from '../test/cluster/test-cluster.js';
+import { RATE, runTwoImports } from '../test/cluster/two-imports.js';
 import { chainFlow, eachFlow, range } from './flows.js';
-import { figure, medians, timed, type Row } from './measure.js';
+import { atLeast, atMost, figure, medians, timed, type Row } from './measure.js';
 
 const WORKLOADS = [
   { name: 'runs of 1 step', runs: 1000, width: 64, steps: 1, flow: chainFlow(1), inputs: { n: 0 }, outputs: { n: 1 } },
@@ -38,6 +39,10 @@ export async function* cluster(): AsyncGenerator<Row> {
         await servers.dispose();
       }
     }
+    const { served, refused } = await runTwoImports((env) => new TestCluster(kafka, postgres.url, postgres.url, env));
+    const rate = (1000 * (served.length - 1)) / (served.at(-1)! - served[0]!);
+    yield atLeast(`3 servers, 2 imports under a limit of ${RATE} calls a second`, rate, 0.95 * RATE, '/s');
+    yield atMost('  answers of 429', refused, 0, '');
   } finally {
     await Promise.all([kafka.dispose(), postgres.dispose()]);
   }
