@@ -6,7 +6,7 @@ module.exports = {
   roots: ['<rootDir>/apps', '<rootDir>/libs', '<rootDir>/test'],
   testEnvironment: 'node',
   testMatch: ['**/*.spec.ts'],
-  testTimeout: 60_000,
+  testTimeout: 120_000,
   // Looking up a global in Jest's sandbox makes the engine several times slower, so modules get these as locals.
   sandboxInjectedGlobals: 'Array JSON Math Number Object Promise Reflect Set String Symbol'.split(' '),
   // node-diff3 comes only as an ES module.

@@ -1,7 +1,7 @@
 import { openStore } from '#libs/event-store';
 import { createEngine } from '#libs/sdk';
 import type { EddyServer } from './services/index.js';
-import { chainFlow, eachFlow, messagesIn, range, STORES, useServices, WHERE } from './suite.js';
+import { chainFlow, eachFlow, MANY_RUNS, messagesIn, range, STORES, useServices, WHERE } from './suite.js';
 import { inParallel, until, type Call, type TestCluster } from './test-cluster.js';
 
 const { services, clusterOn } = useServices();
@@ -36,7 +36,7 @@ function allCompleted({ client }: EddyServer, count: number) {
 async function takeover(pid: number, since: number) {
   const lastCalls = () => new Map(cluster.calls().flatMap((call) => (call.ended ? [] : [[call.run, call] as const])));
   const orphans = new Set([...lastCalls().values()].filter((call) => call.pid === pid).map(({ run }) => run));
-  expect(orphans.size).toBeGreaterThan(100);
+  expect(orphans.size).toBeGreaterThan(lastCalls().size / 10);
   await until(() => [...lastCalls().values()].every((call) => call.pid !== pid), 500);
   const firsts = cluster.calls().filter((call) => call.at > since && call.pid !== pid && orphans.delete(call.run));
   return (firsts.at(-1)!.at - since) / 1000;
@@ -71,8 +71,8 @@ async function audit(ids: string[], steps: number) {
 }
 
 describe.each(STORES)('on %s', (store) => {
-  it('finishes 1,000 looping runs though one server is killed, one frozen and one added', async () => {
-    const [RUNS, STEPS] = [1000, 4];
+  it(`finishes ${MANY_RUNS[store]} looping runs though one server is killed, one frozen and one added`, async () => {
+    const [RUNS, STEPS] = [MANY_RUNS[store], 4];
     cluster = clusterOn(store, { EDDY_MAX_LAG_SECONDS: '600' });
     const [killed, frozen, steady] = (await cluster.start(3)) as [EddyServer, EddyServer, EddyServer];
     await steady.client.flows.commit('loop', eachFlow('work'));
@@ -103,7 +103,7 @@ describe.each(STORES)('on %s', (store) => {
     const thawed = cluster.calls().filter(({ pid }) => pid === frozen.pid);
     const before = new Set(thawed.filter(({ at }) => at < thawedAt).map(({ call }) => call));
     const stale = thawed.filter(({ call, at, ended }) => ended && at >= thawedAt && before.has(call));
-    expect(stale.length).toBeGreaterThan(100);
+    expect(stale.length).toBeGreaterThan(RUNS / 10);
     expect(stale.filter(({ call }) => kept.has(call))).toEqual([]);
     expect(cluster.calls().some(({ pid }) => pid === added.pid)).toBe(true);
     expect(await cluster.eddy('replay', ids[7]!)).toMatchObject(runs[7]!);

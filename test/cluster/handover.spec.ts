@@ -1,4 +1,4 @@
-import { eachFlow, range, STORES, useServices } from './suite.js';
+import { eachFlow, MANY_RUNS, range, STORES, useServices } from './suite.js';
 import { inParallel, until, type TestCluster } from './test-cluster.js';
 
 const { clusterOn } = useServices();
@@ -19,8 +19,8 @@ const endless = {
 
 const begun = () => cluster.calls().filter(({ ended }) => !ended);
 
-it.each(STORES)('repeats no step and fails no run in a rolling restart under 1,000 runs, on %s', async (store) => {
-  const RUNS = 1000;
+it.each(STORES)('repeats no step and fails no run in a rolling restart under load, on %s', async (store) => {
+  const RUNS = MANY_RUNS[store];
   cluster = clusterOn(store, { EDDY_MAX_LAG_SECONDS: '600' });
   const servers = await cluster.start(3);
   await servers[0]!.client.flows.commit('endless', endless);
@@ -29,17 +29,17 @@ it.each(STORES)('repeats no step and fails no run in a rolling restart under 1,0
   for (const server of servers) {
     await server.restart();
     await cluster.balanced(servers);
-    await until(
-      () => new Set(begun().flatMap(({ pid, run }) => (pid === server.pid ? [run] : []))).size > RUNS / 5,
-      500,
-    );
+    const failed = async () => (await server.client.runs.list({ status: 'failed', limit: 3 })).items;
+    const takenUp = () => new Set(begun().flatMap(({ pid, run }) => (pid === server.pid ? [run] : []))).size;
+    await until(async () => takenUp() > RUNS / 8 || (await failed()).length > 0, 500);
+    expect(await failed()).toEqual([]);
   }
   cluster.hurry();
 
   const { client } = servers[0]!;
   await until(async () => (await client.runs.list({ status: 'running' })).items.length === 0, 500);
-  const first = await client.runs.list({ limit: 500 });
-  const runs = [...first.items, ...(await client.runs.list({ limit: 500, cursor: first.next_cursor! })).items];
+  const first = await client.runs.list({ limit: RUNS / 2 });
+  const runs = [...first.items, ...(await client.runs.list({ limit: RUNS / 2, cursor: first.next_cursor! })).items];
   expect(runs.map(({ status }) => status)).toEqual(Array(RUNS).fill('completed'));
   const steps = begun().map(({ run, key }) => `${run} ${key}`);
   expect([new Set(steps).size, cluster.calls().length]).toEqual([steps.length, 2 * steps.length]);

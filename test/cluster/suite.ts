@@ -5,6 +5,8 @@ import type { Certificate, EsdbDouble, KafkaBroker, PgBouncer, Postgres } from '
 import { TestCluster, until } from './test-cluster.js';
 
 export const STORES = ['postgres', 'esdb'] as const;
+/** A test under load starts this many runs. The double of EventStoreDB is one slow process, which falls behind with more. */
+export const MANY_RUNS = { postgres: 1000, esdb: 200 };
 
 /**
  * Starts the services before a file's tests, and stops them after. Clusters reach PostgreSQL only through PgBouncer, in

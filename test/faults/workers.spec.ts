@@ -115,7 +115,8 @@ async function site() {
     const killWorkers = async () => {
       while (kills < KILLS) {
         const { child, connected, exited } = addWorker();
-        await Promise.race([connected, sleep(1000)]);
+        // Some die as they start. The rest must get work first, however slowly a busy machine starts them.
+        if (dice.below(5) > 0) await connected;
         await sleep(dice.below(300));
         child.kill('SIGKILL');
         killedAt.set(child.pid!, Date.now());

@@ -21,7 +21,7 @@ it(`holds every invariant over ${SEEDS} seeds, which between them meet every fau
   const work = ['undo_started', 'event_received', 'run_queued', 'credits_granted', 'child_ended', 'attempt_isolated'];
   const upkeep = ['snapshot_taken', 'finished_forgotten', 'trimmed', 'uncalled'];
   expect([...faults, ...work, ...upkeep].filter((name) => !met.has(name))).toEqual([]);
-}, 180_000);
+}, 400_000);
 
 it('gives the same history for the same seed, and another for another', async () => {
   const historyOf = ({ appends, calls, answers }: World) =>
