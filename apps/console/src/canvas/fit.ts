@@ -3,13 +3,15 @@ import type { Picture } from './picture.js';
 import { overhangOf, type Box, type Shape } from './shapes.js';
 
 export const FIT_ZOOM_MAX = 1;
+/** Below this zoom the names on cards cannot be read, so the view pans instead of zooming out. */
+export const READABLE_ZOOM = 0.6;
 /** This share of the canvas's width stays free on each side. */
 const MARGIN_PERCENT = 4;
 
 /** Fits a flow to its canvas. React Flow measures only the nodes, so the padding holds the exits and marks on their right. */
 export function fitOf(picture: Picture): FitViewOptions {
   const nodes = boundsOf([...picture.boxes.values()]);
-  const whole = boundsOf([...picture.all.values()].map((shape) => extentOf(picture, shape)));
+  const whole = extentOfAll(picture);
   const overhang = picture.all.size === 0 ? 0 : 1 - nodes.width / whole.width;
   const right = MARGIN_PERCENT + overhang * (100 - 2 * MARGIN_PERCENT);
   return {
@@ -23,7 +25,11 @@ export function extentOf({ boxes }: Picture, shape: Shape): Box {
   return { ...box, width: box.width + overhangOf(shape) };
 }
 
-export function boundsOf(boxes: Box[]): Box {
+export function extentOfAll(picture: Picture): Box {
+  return boundsOf([...picture.all.values()].map((shape) => extentOf(picture, shape)));
+}
+
+function boundsOf(boxes: Box[]): Box {
   const [x, y] = [Math.min(...boxes.map((box) => box.x)), Math.min(...boxes.map((box) => box.y))];
   const [right, bottom] = [
     Math.max(...boxes.map((box) => box.x + box.width)),

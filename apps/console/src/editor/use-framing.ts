@@ -1,12 +1,10 @@
 import { useReactFlow } from '@xyflow/react';
 import { useEffect, useRef, type RefObject } from 'react';
-import { boundsOf, extentOf, FIT_ZOOM_MAX } from '../canvas/fit.js';
+import { extentOf, extentOfAll, FIT_ZOOM_MAX, READABLE_ZOOM } from '../canvas/fit.js';
 import type { Picture } from '../canvas/picture.js';
 
 const MARGIN = 48;
 const GLIDE = { duration: 180, interpolate: 'linear' } as const;
-/** Below this zoom the names on cards cannot be read, so the view pans instead of zooming out. */
-const READABLE_ZOOM = 0.6;
 /** A canvas as narrow as a phone's shows no whole flow readably, so it zooms to the selected node. */
 const NARROW = 480;
 
@@ -28,7 +26,7 @@ export function useFraming(
     const target = picture.of(selected ?? '');
     const view = flow.getViewport();
     if ((automatic && before.boxes !== boxes) || before.room !== room) {
-      const all = boundsOf([...picture.all.values()].map((shape) => extentOf(picture, shape)));
+      const all = extentOfAll(picture);
       const zoom = Math.min((width - 2 * MARGIN) / all.width, (height - 2 * MARGIN) / all.height, FIT_ZOOM_MAX);
       const isTidied = automatic && !before.automatic;
       if (boxes.size > 0 && (zoom >= READABLE_ZOOM || isTidied || (before.room !== room && !target))) {

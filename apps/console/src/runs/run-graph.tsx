@@ -1,14 +1,13 @@
 import { Panel, useOptionsStore, useReactFlow, useViewportStore } from '@xyflow/react';
 import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { useEffect, useMemo, useRef, type ReactNode } from 'react';
+import { READABLE_ZOOM } from '../canvas/fit.js';
 import { FlowCanvas } from '../canvas/flow-canvas.js';
 import { IconButton } from '../ui/button.js';
 import { decorationsOf, nodeIn, subjectOf } from './decorations.js';
 import { useInspection } from './use-run.js';
 import { brief, iterationName } from './words.js';
 
-/** Below this zoom the names on the cards cannot be read. */
-const READABLE_ZOOM = 0.6;
 /** The margin leaves room for the controls that float over the canvas. */
 const MARGIN = 56;
 
