@@ -31,7 +31,7 @@ it.each(STORES)('repeats no step and fails no run in a rolling restart under loa
     await cluster.balanced(servers);
     const failed = async () => (await server.client.runs.list({ status: 'failed', limit: 3 })).items;
     const takenUp = () => new Set(begun().flatMap(({ pid, run }) => (pid === server.pid ? [run] : []))).size;
-    await until(async () => takenUp() > RUNS / 8 || (await failed()).length > 0, 500);
+    await until(async () => takenUp() > RUNS / 5 || (await failed()).length > 0, 500);
     expect(await failed()).toEqual([]);
   }
   cluster.hurry();
